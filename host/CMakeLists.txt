@@ -7,7 +7,8 @@ add_library(snmf_engine STATIC
   engine/job_codec.cpp engine/memory.cpp engine/nndsvd.cpp engine/plan.cpp engine/project.cpp
   engine/recheck.cpp engine/restarts.cpp engine/self_check.cpp engine/sparseness.cpp engine/starts.cpp
   engine/data_product.cpp engine/sparse.cpp engine/waves.cpp engine/scaled_data.cpp
-  engine/encoder.cpp engine/nnls.cpp engine/transform.cpp)
+  engine/encoder.cpp engine/nnls.cpp engine/transform.cpp
+  engine/line_scales.cpp engine/refiner.cpp engine/replacement.cpp engine/rescaled_start.cpp)
 target_link_libraries(snmf_engine
   PUBLIC snmf_api
   PRIVATE snmf_internal snmf_cpu fmt::fmt OpenMP::OpenMP_CXX PkgConfig::OpenBLAS ${LAPACKE_LIBRARY}

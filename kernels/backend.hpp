@@ -18,6 +18,7 @@ namespace snmf::kernels {
 
 /// Which factor. Both are held with one contiguous vector per component, so H is held transposed.
 enum Side : int { kW = 0, kH = 1 };
+constexpr Side other_side(Side side) { return side == kW ? kH : kW; }
 
 /// By Side: the 1-norm that each component's vector has at unit 2-norm. Empty for a free factor.
 using UnitL1 = std::array<std::vector<double>, 2>;
@@ -58,8 +59,10 @@ struct ScaledData {
   /// Of the entries that are not missing.
   double sum = 0;
   double squares = 0;
-  /// Where entries are missing, or null if none is.
+  /// Where entries are missing, or null if none is. Its values are what is typical there.
   std::shared_ptr<const SparseMatrix> gaps = nullptr;
+  /// The loss counts each missing entry as if it held its typical value, at this weight.
+  double shrinkage = 0;
 
   [[nodiscard]] Index missing() const { return gaps ? gaps->nonzeros() : 0; }
 
@@ -109,8 +112,8 @@ struct SlotImage {
 class Run {
  public:
   virtual ~Run() = default;
-  /// Fills a slot for each restart. `given`, if not null, is the start of the first.
-  virtual void start(std::span<const Index> restarts, const Factors* given) = 0;
+  /// Fills a slot for each restart. The first few start from `given`, and the rest at random.
+  virtual void start(std::span<const Index> restarts, std::span<const Factors> given) = 0;
   /// Fills a slot for each image, as it is.
   virtual void restore(std::span<const SlotImage> images) = 0;
   /// Returns when the iterations are done. How a count is split over calls does not change the result.

@@ -87,6 +87,11 @@ SNMF_HOST_AND_DEVICE FitSums sparse_correction(Loss loss, double x, double fitte
   return {x * (x - 2 * fitted), loss == Loss::kKl ? divergence<double>(x, fitted) - fitted : 0};
 }
 
+/// What a missing entry adds to the shrinkage term, before its weight.
+SNMF_HOST_AND_DEVICE double departure(Loss loss, double typical, double fitted) {
+  return loss == Loss::kKl ? divergence<double>(typical, fitted) : (typical - fitted) * (typical - fitted);
+}
+
 /// What turns those into relative figures. See RestartRecord::misfit.
 struct FitScale {
   Loss loss;
@@ -98,6 +103,9 @@ struct FitScale {
   }
   [[nodiscard]] SNMF_HOST_AND_DEVICE double misfit(const FitSums& sums) const {
     return loss == Loss::kKl ? sqrt(2 * larger(0.0, sums.divergence) / data_sum) : relative_error(sums);
+  }
+  [[nodiscard]] double with_shrinkage(double known_misfit, double term) const {
+    return term > 0 ? hypot(known_misfit, misfit({term, term})) : known_misfit;
   }
 };
 

@@ -124,7 +124,7 @@ void time_iteration(Shape shape, Index rank, double sparseness_w, Index restarts
   Wave<CudaOps<float>> wave(problem_of(shape, options), data, restarts, card_at(0));
   std::vector<Index> numbers(restarts);
   std::iota(numbers.begin(), numbers.end(), 0);
-  wave.start(numbers, nullptr);
+  wave.start(numbers, {});
   const double at_start = wave.standings().front().relative_error;
   wave.advance(iterations);
   require(wave.standings().back().relative_error < at_start, "a restart's error did not fall");
@@ -184,7 +184,7 @@ void time_divergence(Shape shape, Index rank, double share, Index restarts) {
   Wave<CudaOps<float>> wave(problem_of(shape, options, sparse.nonzeros()), data, restarts, card_at(0));
   std::vector<Index> numbers(restarts);
   std::iota(numbers.begin(), numbers.end(), 0);
-  wave.start(numbers, nullptr);
+  wave.start(numbers, {});
   wave.advance(iterations);
   const Standing best = wave.standings().front();
   require(std::abs(measure_fit(wave.snapshot(best.slot).factors, data, 1, Loss::kKl).misfit() - best.misfit) <

@@ -103,7 +103,7 @@ class Trial {
     const Match pairing = match(result_.solution, *factors);
     if (verdict_.witness && verdict_.witness->distance >= pairing.distance) return true;
     Factors shown = in_data_units(in_matching_order(*factors, pairing), data_);
-    verdict_.witness = Witness{std::move(shown[kW]), shown[kH].transposed(), error, pairing.distance, source};
+    verdict_.witness = Witness{std::move(shown[kW]), shown[kH].transposed(), error, pairing.distance, source, {}};
     return true;
   }
 

@@ -21,7 +21,7 @@ constexpr double kRoundingError = 1e-14;
 constexpr double kStepOverError = 1e-6;
 constexpr Index kPatientSteps = 24;
 
-kernels::Problem in_float64(kernels::Problem problem) {
+kernels::Problem for_polishing(kernels::Problem problem) {
   problem.solver = Solver::kCoordinate;
   problem.loss = Loss::kFrobenius;
   problem.nonzeros = 0;
@@ -61,14 +61,14 @@ double iteration_operations(const kernels::Problem& problem) {
 
 double Polisher::bytes(const kernels::Problem& problem) {
   constexpr double kFactorCopies = 2 * Anderson::kDepth + 10;
-  const kernels::Footprint footprint = cpus().front()->footprint(in_float64(problem));
+  const kernels::Footprint footprint = cpus().front()->footprint(for_polishing(problem));
   return footprint.fixed_bytes + footprint.slot_bytes +
          kFactorCopies * Shape{problem.shape.rows + problem.shape.columns, problem.rank}.cells() *
              sizeof(double);
 }
 
 Polisher::Polisher(const kernels::ScaledData& data, kernels::Problem problem)
-    : data_(data), is_kl_(problem.loss == Loss::kKl), problem_(in_float64(std::move(problem))) {}
+    : data_(data), is_kl_(problem.loss == Loss::kKl), problem_(for_polishing(std::move(problem))) {}
 
 Polished Polisher::polish(const Factors& start, double& operations) {
   if (is_kl_ && !(measure_fit(start, data_, problem_.threads).error() <= kNearlyExactUnderKl))

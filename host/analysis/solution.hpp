@@ -22,6 +22,18 @@ Index dead_components(const Factors& factors);
 Matrix inner_products(const Matrix& a, const Matrix& b);
 Matrix product_of(const Factors& factors);
 
+/// Single entries of WH.
+class FittedEntries {
+ public:
+  explicit FittedEntries(const Factors& factors) : rows_{factors[kW].transposed(), factors[kH].transposed()} {}
+  double operator()(Index row, Index column) const {
+    return std::transform_reduce(rows_[kW].column(row), rows_[kW].column(row + 1), rows_[kH].column(column), 0.0);
+  }
+
+ private:
+  Factors rows_;
+};
+
 /// Whether no entry is negative and every constrained vector has its sparseness, to float64's rounding.
 bool is_feasible(const Factors& factors, const kernels::UnitL1& unit_l1);
 

@@ -147,6 +147,10 @@ Options solver_options(const Json& config) {
                                        {"auto", Solver::kAuto}};
   options.solver = solvers.at(config.value("solver", "auto"));
   options.momentum = config.value("momentum", "off") == "on";
+  options.refine = config.value("refine", "off") == "on";
+  options.shrinkage = optional_number(config.value("shrinkage", Json()));
+  options.rival = {config.value("rival_t", options.rival.t), config.value("rival_loss", options.rival.loss),
+                   config.value("rival_cosine", options.rival.cosine)};
   options.tf32 = config.value("tf32", false);
   options.restarts = config["restarts"];
   options.seed = config["seed"];

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "kernels/panels.hpp"
+#include "snmf/sparse.hpp"
 
 namespace snmf {
 
@@ -69,5 +70,21 @@ class Blocks {
   int exponent_;
   Index width_;
 };
+
+/// Calls f(row, column, value times 2^exponent) for each entry that is stored, on this thread.
+template <class F>
+void for_each_stored(const DataView& x, int exponent, F f) {
+  if (const SparseMatrix* const sparse = x.sparse()) {
+    const PowerOfTwo unit(exponent);
+    return sparse->for_each([&](Index row, Index column, double value) { f(row, column, unit.times(value)); });
+  }
+  Blocks(x.dense(), exponent).fold_strips<char>(1, [&](char, const Block& block) {
+    const double* value = block.values;
+    for (Index column = 0; column < block.shape.columns; ++column) {
+      for (Index row = 0; row < block.shape.rows; ++row)
+        f(block.first_row + row, block.first_column + column, *value++);
+    }
+  });
+}
 
 }  // namespace snmf

@@ -25,6 +25,7 @@ Options search_options(Shape shape, Index rank, const CertifyOptions& given) {
   options.seed = given.seed;
   options.resources = given.resources;
   options.max_iter = kMostIterations;
+  options.refine = false;
   // Each vector's own sparseness takes the place of these.
   if (given.fixed_w) options.sparseness_w = 0;
   if (given.fixed_h) options.sparseness_h = 0;

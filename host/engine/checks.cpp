@@ -118,6 +118,10 @@ void check_options(Shape shape, const Options& options) {
   check_range("max_iter", options.max_iter, 0, std::numeric_limits<int>::max());
   check_range("polish", options.polish, 0, kMostPolish);
   check_share("tol", options.tol);
+  if (options.shrinkage) check_share("shrinkage", *options.shrinkage);
+  check_share("rival_loss", options.rival.loss);
+  check_share("rival_cosine", options.rival.cosine);
+  if (!(options.rival.t >= 0)) throw InputError(fmt::format("rival_t is {}; use 0 or more", options.rival.t));
   if (options.sparseness_w)
     check_sparseness("sparseness_w", *options.sparseness_w, shape.rows, "the columns of W");
   if (options.sparseness_h)

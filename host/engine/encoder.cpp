@@ -41,6 +41,16 @@ void Sample::add(Index row, double value) {
   values.push_back(value);
 }
 
+Sample sample_at(const DataView& x, Index column) {
+  Sample sample;
+  if (const SparseMatrix* const sparse = x.sparse()) {
+    for (Index i = sparse->starts()[column]; i < sparse->starts()[column + 1]; ++i)
+      sample.add(sparse->rows()[i], sparse->values()[i]);
+  }
+  for (Index row = 0; row < x.dense().rows(); ++row) sample.add(row, x.dense()(row, column));
+  return sample;
+}
+
 Encoder::Encoder(const MatrixView& w, Loss loss) : loss_(loss) {
   Matrix scaled(w);
   for (Index k = 0; k < scaled.columns(); ++k) {
@@ -143,6 +153,28 @@ Encoder::Code Encoder::encode(Sample sample) const {
   code.residual = std::max(code.residual, 0.0);
   for (Index k = 0; k < rows_.rows(); ++k) code.h[k] = std::ldexp(code.h[k], code.exponent - exponents_[k]);
   return code;
+}
+
+Matrix best_partners(const kernels::ScaledData& data, const Matrix& factor, kernels::Side side, int threads,
+                     const std::function<void()>& tick) {
+  const SparseMatrix* const sparse = data.x.sparse();
+  const SparseMatrix turned = side == kH && sparse != nullptr ? sparse->transposed() : SparseMatrix();
+  const DataView x = side == kW ? data.x : (sparse != nullptr ? DataView(turned) : data.x.dense().transposed());
+  const Encoder encoder(factor.view(), Loss::kFrobenius);
+  Matrix partners(x.shape().columns, factor.columns());
+  const Index batch = Index{256} * threads;
+  for (Index first = 0; first < partners.rows(); first += batch) {
+#pragma omp parallel for num_threads(threads) schedule(dynamic)
+    for (Index j = first; j < std::min(partners.rows(), first + batch); ++j) {
+      Sample sample = sample_at(x, j);
+      scale(sample.values, 1, data.exponent);
+      const std::vector<double> code = encoder.encode(std::move(sample)).h;
+      for (Index k = 0; k < partners.columns(); ++k) partners(j, k) = code[k];
+    }
+    kernels::release(x.dense());
+    tick();
+  }
+  return partners;
 }
 
 }  // namespace snmf

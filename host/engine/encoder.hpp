@@ -1,10 +1,11 @@
 // One sample's code against a fixed W, to convergence. Samples meet nowhere, so none can change another's.
 #pragma once
 
+#include <functional>
 #include <span>
 #include <vector>
 
-#include "snmf/factorize.hpp"
+#include "kernels/backend.hpp"
 
 namespace snmf {
 
@@ -16,6 +17,8 @@ struct Sample {
 
   void add(Index row, double value);
 };
+
+Sample sample_at(const DataView& x, Index column);
 
 class Encoder {
  public:
@@ -46,5 +49,9 @@ class Encoder {
   Matrix gram_;
   Vector sums_;
 };
+
+/// The other factor that fits the data best in least squares, given the one on `side`. `tick` is called often.
+Matrix best_partners(const kernels::ScaledData& data, const Matrix& factor, kernels::Side side, int threads,
+                     const std::function<void()>& tick);
 
 }  // namespace snmf

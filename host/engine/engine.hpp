@@ -9,6 +9,9 @@ namespace snmf {
 
 kernels::Problem problem_of(Shape shape, const Options& options, Index nonzeros = 0);
 
+/// The problem in float64, with X in about the same memory.
+kernels::Problem in_float64(kernels::Problem problem);
+
 /// kFused or kGeneral. Throws InputError if the options ask for a path that cannot take the problem.
 Path path_for(Shape shape, const Options& options);
 
@@ -25,6 +28,14 @@ struct Placement {
   double spare_bytes = 0;
   /// What the host needs then for the whole analysis.
   double judged_bytes = 0;
+  /// See Options::refine.
+  bool refines = false;
+  /// False for the fit that makes a rescaled start, which needs none of its own.
+  bool rescales = true;
+  /// How many restarts run together on the general path: in the problem's precision, and in float64 to refine
+  /// a job in float32.
+  Index general_slots = 1;
+  Index float64_slots = 1;
 };
 Placement place(const DataSize& size, const Options& options);
 Placement place_on(const kernels::Backend& backend, const DataSize& size, const Options& options);

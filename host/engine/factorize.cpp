@@ -14,20 +14,23 @@
 namespace snmf {
 namespace {
 
-/// A fused restart keeps no trace, but it can be run again to any iteration.
+/// A fused stage keeps no trace, but it can be run again to any iteration.
 std::vector<TracePoint> replayed_trace(const Placement& placement, const kernels::ScaledData& data,
-                                       const Options& options, const RestartRecord& record) {
+                                       const Options& options, const Census& census) {
+  const RestartRecord& record = census.best;
+  const std::vector<TracePoint> later =
+      census.best_trace.empty() ? std::vector<TracePoint>{{record.iterations, record.misfit}} : census.best_trace;
   const auto matrix = placement.backend->hold(data, 1);
   const std::optional<Factors> start =
-      record.restart == 0 ? chosen_start(data, options, placement.plan.threads) : std::nullopt;
+      record.restart == 0 ? chosen_start(data, options, placement.problem) : std::nullopt;
   kernels::Problem problem = placement.problem;
   std::vector<TracePoint> trace;
-  for (problem.stop.max_iter = 1; problem.stop.max_iter < record.iterations; problem.stop.max_iter *= 2) {
+  for (problem.stop.max_iter = 1; problem.stop.max_iter < later.front().iteration; problem.stop.max_iter *= 2) {
     trace.push_back(
         {problem.stop.max_iter,
          matrix->solve(problem, record.restart, 1, start ? &*start : nullptr)->records()[0].misfit});
   }
-  trace.push_back({record.iterations, record.misfit});
+  trace.insert(trace.end(), later.begin(), later.end());
   return trace;
 }
 
@@ -72,7 +75,7 @@ Result factorize_on(Placement placement, const DataView& x, const Options& optio
 
   const Stopwatch judging;
   result.trace = placement.plan.path == Path::kFused
-                     ? replayed_trace(placement, data, options, state.census.best)
+                     ? replayed_trace(placement, data, options, state.census)
                      : state.census.best_trace;
   if (options.verdict == Judge::kAlways || (options.verdict == Judge::kAuto && result.finished > 1)) {
     Judgement judgement =

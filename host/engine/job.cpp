@@ -29,7 +29,7 @@ class Job {
         earlier_seconds_(state.solve_seconds),
         examiner_(examined, placement.problem, {options.verdict != Judge::kNever, options.polish}) {
     if (options.first_restart == 0 && state.census.restarts == 0 && state.underway.empty()) {
-      start_ = chosen_start(data, options, placement.plan.threads);
+      start_ = chosen_start(data, options, placement.problem);
     }
     restarts_ = restarts_on(placement, data, std::move(state.underway));
   }

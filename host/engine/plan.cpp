@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "host/analysis/examiner.hpp"
 #include "host/analysis/judge.hpp"
@@ -11,6 +12,7 @@
 #include "host/engine/engine.hpp"
 #include "host/engine/memory.hpp"
 #include "host/engine/nndsvd.hpp"
+#include "host/engine/refiner.hpp"
 #include "host/engine/sparseness.hpp"
 #include "snmf/errors.hpp"
 
@@ -23,6 +25,11 @@ double factor_bytes(const kernels::Problem& problem) {
 
 /// A checkpoint holds what it saves twice more while it is written.
 constexpr double kSavedCopies = 3;
+constexpr double kMostCellsHeldTwice = 8e6;
+/// How many fused restarts are refined together.
+constexpr Index kFusedRefiningSlots = 16;
+
+bool refines(const Options& options) { return options.refine && options.tol > 0 && options.max_iter > 0; }
 
 double input_bytes(const kernels::Problem& problem, const DataSize& size) {
   // The list that entries are read into, with room to sort it, is larger than their matrix and its transpose.
@@ -41,7 +48,6 @@ double input_bytes(const kernels::Problem& problem, const DataSize& size) {
 /// A CPU is fastest with X laid out both ways, but a large X gets one working copy, which may be the input
 /// itself.
 int wanted_copies(const DataSize& size, Device device) {
-  constexpr double kMostCellsHeldTwice = 8e6;
   if (device == Device::kCuda) return 1;
   if (size.nonzeros > 0 || size.shape.cells() <= kMostCellsHeldTwice) return 2;
   return size.is_paged || size.entry_bytes < sizeof(float) ? 1 : 0;
@@ -63,16 +69,32 @@ double host_bytes(const kernels::Problem& problem, const DataSize& size, const O
       options.verdict == Judge::kNever ? 0 : most_groups(problem, options.restarts, options.polish);
   const double copies = kResultCopies + kSavedCopies * static_cast<double>(groups + 1) +
                         (options.init == Init::kRandom ? 0 : kStartCopies);
-  return input_bytes(problem, size) + factor_bytes(problem) * copies +
+  return input_bytes(problem, size) + factor_bytes(problem) * copies + (refines(options) ? Refiner::bytes(problem) : 0) +
          (options.init == Init::kNndsvd ? nndsvd_bytes(problem.shape, options.rank) : 0) +
          (groups > 0 && Examiner::polishes(problem) ? judge_bytes(problem) : 0);
 }
 
 /// What the host holds for each slot: distances and a record, or factors at their end and in a checkpoint.
 double host_slot_bytes(const kernels::Problem& problem, const Options& options, Path path) {
-  if (path == Path::kGeneral) return kSavedCopies * factor_bytes(problem);
+  // A restart that is being refined has its best factors besides those of its stage.
+  if (path == Path::kGeneral) return kSavedCopies * factor_bytes(problem) * (refines(options) ? 2 : 1);
   return static_cast<double>(most_groups(problem, options.restarts, options.polish) * sizeof(double) +
                              sizeof(RestartRecord));
+}
+
+/// With room for the stages that refine a restart. A stage in float64 takes the place of those in float32.
+kernels::Footprint device_footprint(const kernels::Backend& backend, const kernels::Problem& problem, Path path,
+                                    const Options& options) {
+  kernels::Footprint footprint = path == Path::kFused ? backend.fused_footprint(problem) : backend.footprint(problem);
+  if (!refines(options)) return footprint;
+  const kernels::Footprint fine = backend.footprint(in_float64(problem));
+  if (path == Path::kFused) {
+    footprint.fixed_bytes += fine.fixed_bytes + static_cast<double>(std::min(options.restarts, kFusedRefiningSlots)) *
+                                                    (fine.slot_bytes + host_slot_bytes(problem, options, Path::kGeneral));
+  } else {
+    footprint.fixed_bytes = std::max(footprint.fixed_bytes, fine.fixed_bytes + fine.slot_bytes - footprint.slot_bytes);
+  }
+  return footprint;
 }
 
 /// Throws InputError if not even one restart fits.
@@ -87,8 +109,7 @@ Placement fit_on(const kernels::Backend& backend, const kernels::Problem& proble
   plan.working_copies = problem.nonzeros > 0 || path == Path::kFused ? 1 : problem.copies;
   plan.threads = problem.threads;
 
-  const kernels::Footprint device =
-      plan.path == Path::kFused ? backend.fused_footprint(problem) : backend.footprint(problem);
+  const kernels::Footprint device = device_footprint(backend, problem, path, options);
   const std::optional<double> gpu_free = backend.free_bytes();
   const double kept = host_bytes(problem, size, options);
   const kernels::Footprint host{
@@ -107,6 +128,9 @@ Placement fit_on(const kernels::Backend& backend, const kernels::Problem& proble
   const Budget on_host = host_budget(options.resources);
   fit(host, on_host);
   if (gpu_free) fit(device, gpu_budget(options.resources, *gpu_free));
+  placement.refines = refines(options);
+  placement.general_slots = path == Path::kFused ? kFusedRefiningSlots : plan.wave_size;
+  placement.float64_slots = path == Path::kFused ? kFusedRefiningSlots : (plan.wave_size + 1) / 2;
   const auto slots = static_cast<double>(plan.wave_size);
   plan.host_bytes = host.fixed_bytes + host.slot_bytes * slots;
   plan.gpu_bytes = gpu_free ? device.fixed_bytes + device.slot_bytes * slots : 0;
@@ -151,6 +175,13 @@ kernels::Problem problem_of(Shape shape, const Options& options, Index nonzeros)
       nonzeros,
       options.momentum && solver_for(options) == Solver::kCoordinate,
       options.tf32};
+}
+
+kernels::Problem in_float64(kernels::Problem problem) {
+  if (std::exchange(problem.precision, Precision::kFloat64) == Precision::kFloat64) return problem;
+  problem.copies = problem.copies > 0 && problem.shape.cells() <= kMostCellsHeldTwice ? 1 : 0;
+  problem.tf32 = false;
+  return problem;
 }
 
 Path path_for(Shape shape, const Options& options) {

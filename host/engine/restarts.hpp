@@ -5,29 +5,9 @@
 #include <functional>
 
 #include "host/engine/engine.hpp"
+#include "host/engine/underway.hpp"
 
 namespace snmf {
-
-/// A restart of a batch that is not over yet.
-struct Underway {
-  kernels::SlotImage image;
-  Index iteration = 0;
-  kernels::Convergence convergence;
-  bool has_ended = false;
-  RestartRecord record;
-  std::vector<TracePoint> trace;
-};
-
-struct BatchProgress {
-  Index ended = 0;
-  Index iteration = 0;
-  double lowest_error = HUGE_VAL;
-  /// Iterations, summed over the batch's restarts: done since it began or was resumed, and a guess at the
-  /// rest.
-  double work_done = 0;
-  std::optional<double> work_left;
-  Index size = 0;
-};
 
 class Restarts {
  public:
@@ -45,9 +25,5 @@ class Restarts {
 /// The placement and the data must outlive it. `underway` is what an earlier one left.
 std::unique_ptr<Restarts> restarts_on(const Placement& placement, const kernels::ScaledData& data,
                                       std::deque<Underway> underway = {});
-
-/// The general path's.
-std::unique_ptr<Restarts> restarts_in_waves(const Placement& placement, const kernels::ScaledData& data,
-                                            std::deque<Underway> underway);
 
 }  // namespace snmf

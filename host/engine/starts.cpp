@@ -4,14 +4,12 @@
 #include <climits>
 #include <numeric>
 
+#include "host/analysis/solution.hpp"
 #include "host/engine/nndsvd.hpp"
 #include "host/engine/sparseness.hpp"
 
 namespace snmf {
 namespace {
-
-using kernels::kH;
-using kernels::kW;
 
 double sum_of(std::span<const double> vector) { return std::accumulate(vector.begin(), vector.end(), 0.0); }
 
@@ -31,13 +29,25 @@ kernels::Factors given_start(const kernels::ScaledData& data, const Options& opt
   return start;
 }
 
-/// Multiplicative updates take very long to lift an entry from zero.
-void lift_zeros(Matrix& factor) {
-  const double small = sum_of(factor.values()) / factor.shape().cells() / 100;
-  std::replace(factor.data(), factor.column(factor.columns()), 0.0, small);
+/// To a hundredth of their row's mean, or in a row of zeros of the factor's.
+void lift_small_entries(Matrix& factor) {
+  const double overall = sum_of(factor.values()) / factor.shape().cells();
+  for (Index row = 0; row < factor.rows(); ++row) {
+    double mean = 0;
+    for (Index k = 0; k < factor.columns(); ++k) mean += factor(row, k) / static_cast<double>(factor.columns());
+    for (Index k = 0; k < factor.columns(); ++k)
+      factor(row, k) = std::max(factor(row, k), (mean > 0 ? mean : overall) / 100);
+  }
 }
 
 }  // namespace
+
+kernels::Factors suited_to(Solver solver, kernels::Factors start) {
+  if (solver == Solver::kCoordinate) return start;
+  start = balanced(std::move(start));
+  std::ranges::for_each(start, lift_small_entries);
+  return start;
+}
 
 int take_out_scale(kernels::Factors& factors) {
   const Index rank = factors[kW].columns();
@@ -59,14 +69,10 @@ int take_out_scale(kernels::Factors& factors) {
 }
 
 std::optional<kernels::Factors> chosen_start(const kernels::ScaledData& data, const Options& options,
-                                             int threads) {
+                                             const kernels::Problem& problem) {
   if (options.init == Init::kRandom) return std::nullopt;
   if (options.init == Init::kGiven) return given_start(data, options);
-  kernels::Factors start = nndsvd(data, options.rank, threads);
-  if (options.loss == Loss::kKl || options.solver == Solver::kHoyer ||
-      options.solver == Solver::kMultiplicative)
-    std::ranges::for_each(start, lift_zeros);
-  return start;
+  return suited_to(problem.solver, nndsvd(data, options.rank, problem.threads));
 }
 
 }  // namespace snmf

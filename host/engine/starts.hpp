@@ -8,7 +8,10 @@ namespace snmf {
 
 /// Restart 0's factors in the scaled data's units, or nothing if it starts at random.
 std::optional<kernels::Factors> chosen_start(const kernels::ScaledData& data, const Options& options,
-                                             int threads);
+                                             const kernels::Problem& problem);
+
+/// Multiplicative updates take very long to lift an entry from zero, so for them small entries are raised.
+kernels::Factors suited_to(Solver solver, kernels::Factors start);
 
 /// A user's factors may have any scale. This makes W's columns unit and H's heaviest row about so. Their
 /// product was 2^result times what it is now.

@@ -15,16 +15,6 @@
 namespace snmf {
 namespace {
 
-Sample sample_at(const DataView& x, Index column) {
-  Sample sample;
-  if (const SparseMatrix* const sparse = x.sparse()) {
-    for (Index i = sparse->starts()[column]; i < sparse->starts()[column + 1]; ++i)
-      sample.add(sparse->rows()[i], sparse->values()[i]);
-  }
-  for (Index row = 0; row < x.dense().rows(); ++row) sample.add(row, x.dense()(row, column));
-  return sample;
-}
-
 void check_transform(const DataView& x, const MatrixView& w, const Resources& resources) {
   check_shape(x.shape());
   check_shape(w.shape());

@@ -1,16 +1,18 @@
-// Restarts on the general path: waves that iterate in step, are looked at together, and can be paused.
+#include "host/engine/waves.hpp"
+
 #include <algorithm>
-#include <numeric>
 #include <utility>
 
 #include "host/analysis/solution.hpp"
-#include "host/engine/restarts.hpp"
 #include "host/engine/stopwatch.hpp"
 
 namespace snmf {
 namespace {
 
 using kernels::Endings;
+
+/// How long the device runs between two ticks.
+constexpr double kSliceSeconds = 0.1;
 
 class WaveEndings final : public Endings {
  public:
@@ -58,143 +60,183 @@ Index last_check(Index iteration, const kernels::StopRule& rule) {
   return check;
 }
 
-class Waves final : public Restarts {
- public:
-  Waves(const Placement& placement, const kernels::ScaledData& data, std::deque<Underway> waiting)
-      : placement_(placement), data_(data), rule_(placement.problem.stop), waiting_(std::move(waiting)) {}
-
-  std::unique_ptr<Endings> next(Index first, Index most, const Factors* given, const Tick& tick) override {
-    if (!run_) {
-      slots_ = std::min(most, placement_.plan.wave_size);
-      run_ = placement_.backend->open(placement_.problem, data_, slots_);
-    }
-    first_ = first;
-    progress_ = {};
-    if (waiting_.empty()) {
-      start(std::min(most, slots_), first == 0 ? given : nullptr);
-    } else {
-      resume();
-    }
-    progress_.size = std::ssize(wave_);
-    while (running() > 0) {
-      const Index checked = last_check(progress_.iteration, rule_);
-      const Index check = rule_.next_check(checked);
-      advance_toward(check);
-      if (progress_.iteration == check) retire_ended();
-      if (running() == 0) break;
-      progress_.work_left = work_left(progress_.iteration == check ? check : checked);
-      tick(progress_);
-    }
-    return std::make_unique<WaveEndings>(std::exchange(wave_, {}));
-  }
-
-  std::deque<Underway> underway() override {
-    std::deque<Underway> all(wave_.begin(), wave_.end());
-    for (Index slot = 0; slot < running(); ++slot) {
-      kernels::SlotImage image = run_->snapshot(slot);
-      Underway& paused = all[image.restart - first_];
-      paused.image = std::move(image);
-      paused.iteration = progress_.iteration;
-    }
-    all.insert(all.end(), waiting_.begin(), waiting_.end());
-    return all;
-  }
-
- private:
-  /// How long the device runs between two ticks.
-  static constexpr double kSliceSeconds = 0.1;
-
-  [[nodiscard]] Index running() const { return std::ssize(wave_) - progress_.ended; }
-
-  void start(Index count, const Factors* given) {
-    std::vector<Index> restarts(count);
-    std::iota(restarts.begin(), restarts.end(), first_);
-    wave_.resize(count);
-    run_->start(restarts, given);
-  }
-
-  /// As many as fit, and as stand at the same iteration.
-  void resume() {
-    std::vector<kernels::SlotImage> images;
-    for (; !waiting_.empty(); waiting_.pop_front()) {
-      Underway& next = waiting_.front();
-      if (next.has_ended) {
-        ++progress_.ended;
-      } else {
-        if (std::ssize(images) == slots_ || (!images.empty() && next.iteration != progress_.iteration)) break;
-        progress_.iteration = next.iteration;
-        images.push_back(std::exchange(next.image, {}));
-      }
-      wave_.push_back(std::move(next));
-    }
-    run_->restore(images);
-  }
-
-  void advance_toward(Index check) {
-    if (progress_.iteration == check) return;
-    const auto slots = static_cast<double>(running());
-    const double affordable = work_ > 0 ? kSliceSeconds * work_ / (slots * work_seconds_) : 1;
-    const auto count =
-        static_cast<Index>(std::clamp(affordable, 1.0, static_cast<double>(check - progress_.iteration)));
-    const Stopwatch watch;
-    run_->advance(count);
-    work_seconds_ += watch.seconds();
-    work_ += slots * static_cast<double>(count);
-    progress_.work_done += slots * static_cast<double>(count);
-    progress_.iteration += count;
-  }
-
-  void retire_ended() {
-    std::vector<Index> slots;
-    for (const kernels::Standing& standing : run_->standings()) {
-      progress_.lowest_error = std::min(progress_.lowest_error, standing.misfit);
-      Underway& restart = wave_[standing.restart - first_];
-      restart.trace.push_back({progress_.iteration, standing.misfit});
-      if (!restart.convergence.ends(progress_.iteration, standing.misfit, rule_)) continue;
-      restart.has_ended = true;
-      restart.record =
-          restart.convergence.record(standing.restart, progress_.iteration, standing.dead_components, rule_);
-      if (restart.record.status != Status::kFailed) restart.record.relative_error = standing.relative_error;
-      restart.image.factors = run_->snapshot(standing.slot).factors;
-      slots.push_back(standing.slot);
-    }
-    progress_.ended += std::ssize(slots);
-    run_->retire(std::move(slots));
-  }
-
-  [[nodiscard]] std::optional<double> work_left(Index checked) const {
-    double work = 0;
-    for (const Underway& restart : wave_) {
-      if (restart.has_ended) continue;
-      const std::optional<double> stop = expected_stop(restart.convergence, checked, rule_);
-      if (!stop) return std::nullopt;
-      work += std::max(*stop, static_cast<double>(rule_.next_check(checked))) -
-              static_cast<double>(progress_.iteration);
-    }
-    return work;
-  }
-
-  const Placement& placement_;
-  const kernels::ScaledData& data_;
-  kernels::StopRule rule_;
-  std::deque<Underway> waiting_;
-  std::unique_ptr<kernels::Run> run_;
-  Index slots_ = 0;
-
-  /// By restart, from `first_`.
-  std::vector<Underway> wave_;
-  Index first_ = 0;
-  BatchProgress progress_;
-  /// Iterations summed over restarts, and their time.
-  double work_ = 0;
-  double work_seconds_ = 0;
-};
-
 }  // namespace
 
-std::unique_ptr<Restarts> restarts_in_waves(const Placement& placement, const kernels::ScaledData& data,
-                                            std::deque<Underway> underway) {
-  return std::make_unique<Waves>(placement, data, std::move(underway));
+Waves::Waves(const Placement& placement, const kernels::ScaledData& data, std::deque<Underway> waiting)
+    : placement_(placement),
+      data_(data),
+      refiner_(placement, data),
+      waiting_(std::move(waiting)),
+      precision_(placement.problem.precision) {}
+
+std::unique_ptr<Endings> Waves::next(Index first, Index most, const Factors* given, const Tick& tick) {
+  if (slots_ == 0) slots_ = std::min(most, placement_.general_slots);
+  first_ = first;
+  fill_wave(most, first == 0 ? given : nullptr);
+  progress_ = {};
+  progress_.size = std::ssize(wave_);
+  progress_.ended = std::ranges::count_if(wave_, &Underway::has_ended);
+  while (progress_.ended < progress_.size) {
+    for (Underway& restart : wave_) {
+      if (!restart.refinement.is_between_stages) continue;
+      refiner_.choose_next_stage(restart, [&] { tick(progress_); });
+      progress_.ended += restart.has_ended ? 1 : 0;
+    }
+    for (std::vector<Index> group; !(group = next_group()).empty();) {
+      load(std::move(group));
+      run_group(tick);
+    }
+  }
+  return std::make_unique<WaveEndings>(std::exchange(wave_, {}));
+}
+
+std::deque<Underway> Waves::underway() {
+  std::deque<Underway> all(wave_.begin(), wave_.end());
+  for (Index slot = 0; slot < std::ssize(running_); ++slot) {
+    kernels::SlotImage image = run_->snapshot(slot);
+    Underway& paused = all[image.restart - first_];
+    paused.image = std::move(image);
+    paused.iteration = iteration_;
+  }
+  all.insert(all.end(), waiting_.begin(), waiting_.end());
+  return all;
+}
+
+void Waves::refine(const Endings& endings) {
+  for (Index slot = 0; slot < std::ssize(endings.records()); ++slot) {
+    const RestartRecord& record = endings.records()[slot];
+    Underway& restart = waiting_.emplace_back();
+    restart.image.restart = record.restart;
+    restart.trace.push_back({record.iterations, record.misfit});
+    refiner_.end_stage(restart, record, endings.factors(slot));
+  }
+}
+
+/// Those that wait come first, and new ones start only when none does.
+void Waves::fill_wave(Index most, const Factors* given) {
+  if (waiting_.empty()) {
+    wave_.resize(std::min(most, slots_));
+    for (Index i = 0; i < std::ssize(wave_); ++i) wave_[i].image.restart = first_ + i;
+    if (given != nullptr) wave_.front().image.factors = *given;
+  }
+  for (Index unfinished = 0; !waiting_.empty() && unfinished < slots_; waiting_.pop_front()) {
+    unfinished += waiting_.front().has_ended ? 0 : 1;
+    wave_.push_back(std::move(waiting_.front()));
+  }
+}
+
+/// As many as fit of those that can run in step: in one precision, and from the same iteration.
+std::vector<Index> Waves::next_group() const {
+  const auto footing = [&](Index place) {
+    return std::pair(refiner_.precision_of(wave_[place]), wave_[place].iteration);
+  };
+  std::vector<Index> group;
+  for (Index place = 0; place < std::ssize(wave_); ++place) {
+    if (wave_[place].has_ended || wave_[place].refinement.is_between_stages) continue;
+    if (group.empty() ||
+        (footing(place) == footing(group.front()) && std::ssize(group) < slots_in(footing(place).first))) {
+      group.push_back(place);
+    }
+  }
+  return group;
+}
+
+Index Waves::slots_in(Precision precision) const {
+  return precision == placement_.problem.precision ? slots_ : std::min(slots_, placement_.float64_slots);
+}
+
+void Waves::load(std::vector<Index> group) {
+  const Precision precision = refiner_.precision_of(wave_[group.front()]);
+  if (!run_ || precision != precision_) {
+    // The plan has room for one at a time.
+    run_.reset();
+    precision_ = precision;
+    run_ = placement_.backend->open(
+        precision == placement_.problem.precision ? placement_.problem : in_float64(placement_.problem), data_,
+        slots_in(precision));
+  }
+  running_ = std::move(group);
+  iteration_ = wave_[running_.front()].iteration;
+  if (iteration_ > 0) {
+    std::vector<kernels::SlotImage> images;
+    for (const Index place : running_) images.push_back(std::exchange(wave_[place].image, {}));
+    return run_->restore(images);
+  }
+  const auto has_start = [&](Index place) { return wave_[place].image.factors[kW].columns() > 0; };
+  std::ranges::stable_partition(running_, has_start);
+  std::vector<Index> restarts;
+  std::vector<Factors> starts;
+  for (const Index place : running_) {
+    restarts.push_back(first_ + place);
+    if (has_start(place)) starts.push_back(std::exchange(wave_[place].image.factors, {}));
+  }
+  run_->start(restarts, starts);
+}
+
+void Waves::run_group(const Tick& tick) {
+  while (!running_.empty()) {
+    // Checks fall alike for all, but each restart has its own number of iterations left.
+    Index check = INT64_MAX;
+    for (const Index place : running_) {
+      const kernels::StopRule rule = refiner_.rule_for(wave_[place]);
+      check = std::min(check, rule.next_check(last_check(iteration_, rule)));
+    }
+    advance_toward(check);
+    if (iteration_ == check) retire_ended();
+    if (progress_.ended == progress_.size) break;
+    progress_.work_left = work_left();
+    tick(progress_);
+  }
+}
+
+void Waves::advance_toward(Index check) {
+  if (iteration_ == check) return;
+  const auto slots = static_cast<double>(running_.size());
+  const double affordable = work_ > 0 ? kSliceSeconds * work_ / (slots * work_seconds_) : 1;
+  const auto count = static_cast<Index>(std::clamp(affordable, 1.0, static_cast<double>(check - iteration_)));
+  const Stopwatch watch;
+  run_->advance(count);
+  work_seconds_ += watch.seconds();
+  work_ += slots * static_cast<double>(count);
+  progress_.work_done += slots * static_cast<double>(count);
+  iteration_ += count;
+  progress_.iteration = std::max(progress_.iteration, wave_[running_.front()].record.iterations + iteration_);
+}
+
+void Waves::retire_ended() {
+  std::vector<Index> slots;
+  for (const kernels::Standing& standing : run_->standings()) {
+    Underway& restart = wave_[standing.restart - first_];
+    const kernels::StopRule rule = refiner_.rule_for(restart);
+    if (last_check(iteration_, rule) != iteration_) continue;
+    progress_.lowest_error = std::min(progress_.lowest_error, standing.misfit);
+    const bool is_first = restart.refinement.stage == Stage::kFirst;
+    restart.trace.push_back({restart.record.iterations + iteration_,
+                             is_first ? standing.misfit : std::min(standing.misfit, restart.record.misfit)});
+    restart.iteration = iteration_;
+    if (!refiner_.stage_ends(restart, standing.misfit)) continue;
+    RestartRecord record =
+        restart.convergence.record(standing.restart, iteration_, standing.dead_components, rule);
+    if (record.status != Status::kFailed) record.relative_error = standing.relative_error;
+    refiner_.end_stage(restart, record, run_->snapshot(standing.slot).factors);
+    progress_.ended += restart.has_ended ? 1 : 0;
+    slots.push_back(standing.slot);
+    std::erase(running_, standing.restart - first_);
+  }
+  run_->retire(std::move(slots));
+}
+
+/// Of the stages that are running.
+std::optional<double> Waves::work_left() const {
+  double work = 0;
+  for (const Index place : running_) {
+    const kernels::StopRule rule = refiner_.rule_for(wave_[place]);
+    const Index checked = last_check(iteration_, rule);
+    const std::optional<double> stop = expected_stop(wave_[place].convergence, checked, rule);
+    if (!stop) return std::nullopt;
+    work += std::max(*stop, static_cast<double>(rule.next_check(checked))) - static_cast<double>(iteration_);
+  }
+  return work;
 }
 
 }  // namespace snmf

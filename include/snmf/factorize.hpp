@@ -39,6 +39,13 @@ struct Options {
   /// Whether kCoordinate carries a factor's last change on, which about halves its iterations. It does so
   /// only on the general path and without missing entries, and takes back any step that raises the error.
   bool momentum = true;
+  /// Whether a restart that has stopped goes on in search of a better fit: with its least useful component
+  /// replaced, from a fit to evenly scaled data, and in float64 where float32 cannot see further. That counts
+  /// toward `max_iter`, and needs a `tol` above 0.
+  bool refine = true;
+  /// The weight, from 0 to 1, with which WH is drawn toward a typical value at each missing entry. When it is
+  /// absent, the weight is the one that best predicts entries that are held out.
+  std::optional<double> shrinkage;
   /// How restart 0 starts. All others start at random.
   Init init = Init::kRandom;
   /// For Init::kGiven: rows x rank.
@@ -64,6 +71,7 @@ struct Options {
   Judge verdict = Judge::kAuto;
   /// How many restarts that may be new solutions are polished in float64.
   Index polish = 16;
+  RivalThresholds rival;
   Resources resources;
 };
 
@@ -78,7 +86,7 @@ struct RestartRecord {
   /// Components that ended with no part in WH.
   Index dead_components = 0;
   /// What restarts are stopped and ranked by: the relative error, or under kKl the root of twice the
-  /// divergence over the sum of X. The loss is in proportion to its square.
+  /// divergence over the sum of X. The loss is in proportion to its square. It includes the shrinkage term.
   double misfit = 0;
 };
 
@@ -112,9 +120,12 @@ struct Result {
   Matrix h;
   /// The restart that gave W and H, with its error recomputed from them in float64.
   RestartRecord best;
+  /// Over the entries that are known.
   double loss = 0;
   /// The loss at a misfit of 1.
   double unit_loss = 0;
+  /// The weight that the fit used. 0 if no entry is missing.
+  double shrinkage = 0;
   /// How the restart with the lowest misfit got there.
   std::vector<TracePoint> trace;
   /// How many restarts have run.

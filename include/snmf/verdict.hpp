@@ -21,22 +21,33 @@ inline constexpr double kZeroEntry = 1e-9;
 /// A singular value of WH counts toward its rank when it is more than this share of the largest.
 inline constexpr double kRankTolerance = 1e-7;
 
+/// When another restart is a rival: a fit with other components that the data cannot tell from the best.
+struct RivalThresholds {
+  /// Its extra loss, sample by sample, has a mean of fewer standard errors than this.
+  double t = 2;
+  /// Its loss is within this share of the best.
+  double loss = 0.01;
+  /// One of its components has a cosine below this with its match. With none below, the two fits agree.
+  double cosine = 0.95;
+};
+
 enum class Uniqueness { kUnique, kLocallyUnique, kNotUnique, kNoAlternativeFound, kInconclusive };
-/// A proof about an inexact fit concerns WH, not the data.
-enum class Scope { kData, kFittedProduct };
+/// A proof about an inexact fit concerns WH, not the data. kWithinNoise goes with kNotUnique: the witness does
+/// not tie exactly, but the data cannot tell it from the solution.
+enum class Scope { kData, kFittedProduct, kWithinNoise };
 enum class LocalTest { kNotRun, kPassed, kFailed };
 
 /// Where the restarts ended. Each is counted once.
 struct RestartCounts {
   /// At the solution.
   Index agreeing = 0;
-  /// At a different one that fits as well.
+  /// At a different one that fits as well, exactly or within the noise.
   Index rival = 0;
   /// At a worse fit.
   Index worse = 0;
   /// Still moving.
   Index unconverged = 0;
-  /// Elsewhere, about as good, and not polished for lack of allowance.
+  /// Elsewhere and about as good, but not shown to be a rival or to be worse.
   Index unexamined = 0;
   Index failed = 0;
 };
@@ -60,6 +71,18 @@ struct Witness {
   double distance = 0;
   /// "restart", "near_restart", "feasible_direction", "null_space" or "symmetry".
   std::string source;
+  /// For a rival within the noise: the mean of its extra loss over the samples, in standard errors.
+  std::optional<double> t;
+};
+
+/// Whether one component of the solution is in every fit that is as good.
+struct ComponentSupport {
+  /// The least cosine with its match in the witness and the rivals.
+  double lowest_cosine = 1;
+  /// Whether that reaches RivalThresholds::cosine.
+  bool is_shared = true;
+  /// How many of the rival restarts have it.
+  Index rivals_with_it = 0;
 };
 
 struct Verdict {
@@ -85,6 +108,8 @@ struct Verdict {
   std::vector<SolutionClass> classes;
   /// For each component, its mean cosine with its match in other restarts. Empty if there are none.
   std::vector<double> stability;
+  /// For each component. Empty unless the verdict is kNotUnique.
+  std::vector<ComponentSupport> components;
   /// What was left undone to bound the cost.
   std::vector<std::string> skipped;
 };

@@ -179,6 +179,7 @@ SNMF_COMPILE_TASK(DivergenceUpdate);
 SNMF_COMPILE_TASK(GatherRows);
 SNMF_COMPILE_TASK(SumGaps);
 SNMF_COMPILE_TASK(SweepAroundGaps);
+SNMF_COMPILE_TASK(MeasureDepartures);
 SNMF_COMPILE_TASK(SparseProduct);
 SNMF_COMPILE_TASK(MeasureSparseRow);
 SNMF_COMPILE_TASK(MeasureComponent);

@@ -26,8 +26,8 @@ struct StartVectors {
   static constexpr bool kStages = false;
   HalfStep<T> step;
   double sum;
-  /// Slot 0 already holds its start.
-  bool first_is_given;
+  /// How many slots already hold their starts.
+  Index given;
 
   template <class Team>
   SNMF_MATH void operator()(const Team& team, Index vector) const {
@@ -36,7 +36,7 @@ struct StartVectors {
     // A restart that broke down in this slot may have left NaN in the padding.
     team.each_index(a.stride - a.length, [&](Index i) { x[a.length + i] = 0; });
     start_vector(team, x, a.length, a.is_constrained() ? a.unit_l1[vector % step.rank] : 0,
-                 !first_is_given || vector >= step.rank, draw_key(step, a.side, vector, 0), sum);
+                 vector >= given * step.rank, draw_key(step, a.side, vector, 0), sum);
     if (team.leader()) a.states[vector] = {};
   }
 };

@@ -2,8 +2,11 @@
 #pragma once
 
 #include <array>
+#include <numeric>
 
 #include "kernels/solvers/gaps.hpp"
+#include "kernels/solvers/sparse_rows.hpp"
+#include "kernels/solvers/standings.hpp"
 
 namespace snmf::kernels {
 
@@ -20,13 +23,15 @@ class WithGaps : public Ops {
   }
 
   static double slot_bytes(const Problem& problem) {
-    return Ops::slot_bytes(problem) +
-           (problem.missing == 0 ? 0 : static_cast<double>(slot_entries(problem)) * sizeof(T));
+    if (problem.missing == 0) return Ops::slot_bytes(problem);
+    return Ops::slot_bytes(problem) + static_cast<double>(slot_entries(problem)) * sizeof(T) +
+           static_cast<double>(problem.shape.rows) * sizeof(double);
   }
 
   template <class... DeviceArguments>
   WithGaps(const Problem& problem, const ScaledData& data, Index slots, const DeviceArguments&... device)
-      : Ops(problem, data, slots, device...), has_gaps_(data.gaps != nullptr), solver_(problem.solver) {
+      : Ops(problem, data, slots, device...), has_gaps_(data.gaps != nullptr), solver_(problem.solver),
+        shrinkage_(data.shrinkage), scale_{problem.loss, data.squares, data.sum} {
     if (!has_gaps_) return;
     gaps_[kH] = Held(*this, *data.gaps, 0);
     gaps_[kW] = Held(*this, data.gaps->transposed(), 0);
@@ -34,16 +39,19 @@ class WithGaps : public Ops {
     rows_ = this->template allocate<T>(slots * slot_entries(problem));
     scratch_ = {row_width<T>(problem.rank), rows_.get(), rows_.get() + entries, rows_.get() + 2 * entries};
     gram_rows_ = rows_.get() + kScratches * entries;
+    departures_ = this->template allocate<double>(slots * problem.shape.rows);
   }
 
   void data_product(const HalfStep<T>& step) {
     Ops::data_product(step);
+    add_typical_values(step, false);
     if (has_gaps_ && (step.a.is_constrained() || solver_ != Solver::kCoordinate))
       sum_gaps(step, Loss::kFrobenius);
   }
 
   void ratio_product(const HalfStep<T>& step) {
     Ops::ratio_product(step);
+    add_typical_values(step, true);
     if (has_gaps_) sum_gaps(step, Loss::kKl);
   }
 
@@ -51,7 +59,23 @@ class WithGaps : public Ops {
   void sweep_free(const HalfStep<T>& step, int sweeps) {
     if (!has_gaps_) return Ops::sweep_free(step, sweeps);
     gather_rows(*this, step.gram, step.slots, gram_rows_);
-    for_each_row(step, SweepAroundGaps<T>{step, gaps_[step.a.side].rows(), scratch_, gram_rows_});
+    for_each_row(step, SweepAroundGaps<T>{step, gaps_[step.a.side].rows(), scratch_, gram_rows_, left_out()});
+  }
+
+  /// `step` is the one that updates W.
+  std::vector<Standing> standings(const HalfStep<T>& step) {
+    std::vector<Standing> result = Ops::standings(step);
+    if (shrinkage_ == 0) return result;
+    for_each_row(step, MeasureDepartures<T>{step, gaps_[kW].rows(), scratch_, scale_.loss, departures_.get()});
+    std::vector<double> departures(step.slots * step.a.length);
+    this->download(departures.data(), departures_.get(), std::ssize(departures));
+    for (Standing& standing : result) {
+      const auto first = departures.begin() + standing.slot * step.a.length;
+      standing.misfit =
+          scale_.with_shrinkage(standing.misfit, shrinkage_ * std::accumulate(first, first + step.a.length, 0.0));
+    }
+    std::ranges::sort(result, RanksHigher{});
+    return result;
   }
 
  private:
@@ -61,8 +85,16 @@ class WithGaps : public Ops {
     return kScratches * row_entries<T>(problem) + problem.rank * row_width<T>(problem.rank);
   }
 
+  [[nodiscard]] T left_out() const { return static_cast<T>(1 - shrinkage_); }
+
+  void add_typical_values(const HalfStep<T>& step, bool over_fit) {
+    if (shrinkage_ == 0) return;
+    for_each_row(step, SparseProduct<T>{step, gaps_[step.a.side].rows(), scratch_, over_fit,
+                                        static_cast<T>(shrinkage_)});
+  }
+
   void sum_gaps(const HalfStep<T>& step, Loss loss) {
-    for_each_row(step, SumGaps<T>{step, gaps_[step.a.side].rows(), scratch_, loss});
+    for_each_row(step, SumGaps<T>{step, gaps_[step.a.side].rows(), scratch_, loss, left_out()});
   }
 
   template <class Task>
@@ -73,9 +105,12 @@ class WithGaps : public Ops {
 
   bool has_gaps_;
   Solver solver_;
+  double shrinkage_;
+  FitScale scale_;
   /// By Side.
   std::array<Held, 2> gaps_;
   typename Ops::template Buffer<T> rows_;
+  typename Ops::template Buffer<double> departures_;
   RowScratch<T> scratch_;
   T* gram_rows_ = nullptr;
 };

@@ -1,7 +1,8 @@
 // Missing entries. P reads them as zeros and G counts them, so each row corrects for its own. Work follows
-// the gaps.
+// the gaps. Under shrinkage a missing entry keeps a small weight, and `left_out` is the rest.
 #pragma once
 
+#include "kernels/divergence.hpp"
 #include "kernels/solvers/rows.hpp"
 
 namespace snmf::kernels {
@@ -16,6 +17,7 @@ struct SumGaps {
   SparseRows<T> gaps;
   RowScratch<T> scratch;
   Loss loss;
+  T left_out;
 
   template <class Team>
   SNMF_MATH void operator()(const Team& team, Index index) const {
@@ -30,7 +32,7 @@ struct SumGaps {
     team.template each<T>(width, [&](auto at) { at.store(sums, V{}); });
     for (Index place = gaps.starts[row]; place < gaps.starts[row + 1]; ++place) {
       const T* const partner = b + gaps.columns[place] * width;
-      const T weight = loss == Loss::kKl ? 1 : row_dot(team, a, partner, width);
+      const T weight = left_out * (loss == Loss::kKl ? 1 : row_dot(team, a, partner, width));
       team.template each<T>(width,
                             [&](auto at) { at.store(sums, at.load(sums) + at.load(partner) * weight); });
     }
@@ -53,6 +55,7 @@ struct SweepAroundGaps {
   SparseRows<T> gaps;
   RowScratch<T> scratch;
   const T* gram_rows;
+  T left_out;
 
   template <class Team>
   SNMF_MATH void operator()(const Team& team, Index index) const {
@@ -77,7 +80,7 @@ struct SweepAroundGaps {
         }
         unrolled(kColumns, [&](int i) {
           at.store(own_gram + i * width,
-                   at.load(gram + smaller(first + i, step.rank - 1) * width) - missing[i]);
+                   at.load(gram + smaller(first + i, step.rank - 1) * width) - missing[i] * left_out);
         });
       });
       for (Index k = first; k < smaller(first + kTogether, step.rank); ++k) {
@@ -94,6 +97,31 @@ struct SweepAroundGaps {
         team.sync();
       }
     }
+  }
+};
+
+/// A row's part in the shrinkage term, before its weight.
+template <class T>
+struct MeasureDepartures {
+  static constexpr bool kStages = false;
+  HalfStep<T> step;
+  SparseRows<T> gaps;
+  RowScratch<T> scratch;
+  Loss loss;
+  double* sums;
+
+  template <class Team>
+  SNMF_MATH void operator()(const Team& team, Index index) const {
+    const Index row = index % step.a.length;
+    const Index width = scratch.width;
+    gather_row<Team, T>(team, step.a, index, scratch.a, width);
+    const T* const b = scratch.b + index / step.a.length * step.b.length * width;
+    double sum = 0;
+    for (Index place = gaps.starts[row]; place < gaps.starts[row + 1]; ++place) {
+      sum += departure(loss, gaps.values[place],
+                       dot_of(team, scratch.a + index * width, b + gaps.columns[place] * width, width));
+    }
+    if (team.leader()) sums[index] = sum;
   }
 };
 

@@ -15,6 +15,8 @@ struct SparseProduct {
   SparseRows<T> x;
   RowScratch<T> scratch;
   bool over_fit;
+  /// If above 0, P is not replaced: this share of the row is added to it.
+  T added_share = 0;
 
   template <class Team>
   SNMF_MATH void operator()(const Team& team, Index index) const {
@@ -35,7 +37,10 @@ struct SparseProduct {
     if (!kIsSimd || packs > kMostPacks) sum_in_memory(team, work);
     prefetch_rows_ahead(step.product, index);
     T* const product = step.product.column(slot, 0) + row;
-    team.each_index(step.rank, [&](Index k) { product[k * step.product.stride] = work.sums[k]; });
+    team.each_index(step.rank, [&](Index k) {
+      T& entry = product[k * step.product.stride];
+      entry = added_share > 0 ? entry + added_share * work.sums[k] : work.sums[k];
+    });
   }
 
  private:

@@ -110,15 +110,16 @@ class Wave final : public Run {
     }
   }
 
-  void start(std::span<const Index> restarts, const Factors* given) override {
+  void start(std::span<const Index> restarts, std::span<const Factors> given) override {
     std::vector<SlotState> states(restarts.size());
     std::ranges::transform(restarts, states.begin(), [&](Index restart) { return fresh_state(restart); });
     ops_.upload(slot_states_.get(), states.data(), std::ssize(states));
     for (HalfStep<T>& step : steps_) {
       step.slots = std::ssize(restarts);
-      if (given != nullptr) upload_columns(ops_, (*given)[step.a.side].view(), step.a);
+      for (Index slot = 0; slot < std::ssize(given); ++slot)
+        upload_columns(ops_, given[slot][step.a.side].view(), step.a.from_slot(slot));
       ops_.for_each_vector(step.vectors(), step.a.length,
-                           StartVectors<T>{step, drawn_sum_, given != nullptr});
+                           StartVectors<T>{step, drawn_sum_, std::ssize(given)});
     }
   }
 

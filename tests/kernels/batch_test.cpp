@@ -18,7 +18,7 @@ TEST_P(Waves, RetiringOthersDoesNotDisturbARestart) {
     Options options = options_for(3, 0.5, 0.3);
     options.solver = solver;
     const auto run = backend().open(problem_of(x.shape(), options), scale_data(x.view(), 1), 9);
-    run->start(std::vector<Index>{0, 1, 2, 3, 4, 5, 6, 7, 8}, nullptr);
+    run->start(std::vector<Index>{0, 1, 2, 3, 4, 5, 6, 7, 8}, {});
     run->advance(3);
     run->retire({0, 7, 3, 4, 5, 1});
     run->advance(3);
@@ -29,7 +29,7 @@ TEST_P(Waves, RetiringOthersDoesNotDisturbARestart) {
     for (const kernels::Standing& standing : together)
       w_of[standing.restart] = run->snapshot(standing.slot).factors[kernels::kW];
     for (const Index restart : {2, 6, 8}) {
-      run->start(std::vector<Index>{restart}, nullptr);
+      run->start(std::vector<Index>{restart}, {});
       run->advance(6);
       EXPECT_TRUE(all_near(run->snapshot(0).factors[kernels::kW], w_of.at(restart),
                            batch_tolerance(backend(), by_precision(1e-3, 1e-10))));
@@ -46,7 +46,7 @@ TEST_P(Waves, ARestoredSlotGoesOnAsIfNeverStopped) {
       return backend().open(problem_of(x.shape(), options), scale_data(x.view(), 1), 2);
     };
     const auto run = open();
-    run->start(std::vector<Index>{4, 5}, nullptr);
+    run->start(std::vector<Index>{4, 5}, {});
     run->advance(5);
     const auto other = open();
     other->restore(std::vector{run->snapshot(0), run->snapshot(1)});
@@ -65,13 +65,13 @@ TEST_P(Waves, ABrokenRestartRanksLastAndHarmsNoOther) {
     Options options = options_for(2, {}, 0.3);
     options.solver = solver;
     const auto run = backend().open(problem_of(x.shape(), options), scale_data(x.view(), 1), 3);
-    run->start(std::vector<Index>{0, 1, 2}, &broken);
+    run->start(std::vector<Index>{0, 1, 2}, {&broken, 1});
     run->advance(4);
     const std::vector<kernels::Standing> standings = run->standings();
     EXPECT_LT(standings[1].relative_error, 1);
     EXPECT_EQ(standings[2].restart, 0);
     EXPECT_EQ(standings[2].relative_error, HUGE_VAL);
-    run->start(std::vector<Index>{3}, nullptr);
+    run->start(std::vector<Index>{3}, {});
     run->advance(4);
     EXPECT_LT(run->standings()[0].relative_error, 1);
   }

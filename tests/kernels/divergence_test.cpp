@@ -28,7 +28,7 @@ void expect_same_steps(const kernels::Backend& backend, const Matrix& x, bool as
   const double sum = reference::dot(x.values(), Vector(x.values().size(), 1));
   const auto run = backend.open(problem_of(x.shape(), options, as_sparse ? sparse.nonzeros() : 0),
                                 scale_data_by(as_sparse ? DataView(sparse) : x.view(), 0, 1), 2);
-  run->start(std::array<Index, 2>{0, 1}, nullptr);
+  run->start(std::array<Index, 2>{0, 1}, {});
   const auto model = [&] {
     const kernels::Factors factors = run->snapshot(1).factors;
     return reference::Model{factors[kW], factors[kH].transposed(), {}, {}};
@@ -139,13 +139,13 @@ TEST_P(LeeSeung, ExtrapolationSurvivesAPauseAndAMoveToAnotherSlot) {
   const Matrix x = random_matrix(10, 12, 4);
   const kernels::Problem problem = problem_of(x.shape(), under(options_for(3), Loss::kKl, Solver::kAuto));
   const auto moved = backend().open(problem, scale_data(x.view(), 1), 2);
-  moved->start(std::array<Index, 2>{0, 1}, nullptr);
+  moved->start(std::array<Index, 2>{0, 1}, {});
   moved->advance(5);
   const auto restored = backend().open(problem, scale_data(x.view(), 1), 1);
   restored->restore(std::vector{moved->snapshot(1)});
   moved->retire({0});
   const auto unbroken = backend().open(problem, scale_data(x.view(), 1), 1);
-  unbroken->start(std::array<Index, 1>{1}, nullptr);
+  unbroken->start(std::array<Index, 1>{1}, {});
   unbroken->advance(10);
   for (kernels::Run* run : {moved.get(), restored.get()}) {
     run->advance(5);

@@ -63,7 +63,7 @@ TEST_P(Gaps, FreeSweepsFollowTheReference) {
   for (const Index rank : {3, 9}) {
     const auto run =
         backend().open(problem_of(x.shape(), options_for(rank)), scale_data_by(x.view(), 0, 1), 2);
-    run->start(std::array<Index, 2>{0, 1}, nullptr);
+    run->start(std::array<Index, 2>{0, 1}, {});
     kernels::Factors expected = run->snapshot(1).factors;
     for (int step = 0; step < 2; ++step) {
       run->advance(1);
@@ -83,7 +83,7 @@ TEST_P(Gaps, TheLossOverKnownEntriesIsReportedAndNeverRises) {
       const kernels::ScaledData data = scale_data_by(view, 0, 1);
       const kernels::Problem problem = problem_of(x.shape(), options, view.size().nonzeros);
       const auto run = backend().open(problem, data, 1);
-      run->start(std::array<Index, 1>{0}, nullptr);
+      run->start(std::array<Index, 1>{0}, {});
       double before = HUGE_VAL;
       for (int step = 0; step < 5; ++step) {
         run->advance(1);

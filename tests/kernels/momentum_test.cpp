@@ -20,7 +20,7 @@ TEST_P(Momentum, NeverRaisesTheErrorAndKeepsTheConstraints) {
        {options_for(4), options_for(4, 0.6), options_for(4, {}, 0.5), options_for(4, 0.3, 0.4)}) {
     const auto run =
         backend().open(problem_of(x.shape(), with_momentum(options)), scale_data_by(x.view(), 0, 1), 1);
-    run->start(std::array<Index, 1>{0}, nullptr);
+    run->start(std::array<Index, 1>{0}, {});
     double before = HUGE_VAL;
     for (int step = 0; step < 30; ++step) {
       run->advance(1);
@@ -43,7 +43,7 @@ TEST_P(Momentum, TakesBackALeapThatWouldRaiseTheError) {
   const Matrix x = random_matrix(12, 20, 1);
   const auto run =
       backend().open(problem_of(x.shape(), with_momentum(options_for(4, 0.6))), scale_data(x.view(), 1), 1);
-  run->start(std::array<Index, 1>{0}, nullptr);
+  run->start(std::array<Index, 1>{0}, {});
   run->advance(15);
   kernels::SlotImage misled = run->snapshot(0);
   misled.previous[kW] = times(random_matrix(12, 4, 2), 3);
@@ -63,14 +63,14 @@ TEST_P(Momentum, SurvivesAMoveToAnotherSlotAndACheckpoint) {
                           slots);
   };
   const auto moved = open(2);
-  moved->start(std::array<Index, 2>{0, 1}, nullptr);
+  moved->start(std::array<Index, 2>{0, 1}, {});
   moved->advance(4);
   moved->retire({0});
   const auto restored = open(1);
   restored->restore(std::array{moved->snapshot(0)});
   restored->advance(3);
   const auto unbroken = open(1);
-  unbroken->start(std::array<Index, 1>{1}, nullptr);
+  unbroken->start(std::array<Index, 1>{1}, {});
   unbroken->advance(7);
   EXPECT_TRUE(all_near(restored->snapshot(0).factors[kW], unbroken->snapshot(0).factors[kW],
                        by_precision(1e-4, 1e-11)));

@@ -28,7 +28,7 @@ class Stepper {
       matrix_ = backend.hold(data, 1);
     } else {
       run_ = backend.open(problem_, data, 1);
-      run_->start(std::array<Index, 1>{0}, start);
+      run_->start(std::array<Index, 1>{0}, {start, start != nullptr ? 1U : 0U});
     }
     problem_.stop = {};
     advance(0);

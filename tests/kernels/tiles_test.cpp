@@ -28,7 +28,7 @@ Vector outcome(const kernels::Backend& backend, const MatrixView& x, const Optio
   problem.copies = copies;
   problem.panel_cells = kernels::kSmallPanel;
   const auto run = backend.open(problem, scale_data(x, 1), 1);
-  run->start(std::array<Index, 1>{0}, nullptr);
+  run->start(std::array<Index, 1>{0}, {});
   run->advance(1);
   Vector numbers = run->snapshot(0).factors[kernels::kH].values();
   numbers.push_back(run->standings()[0].misfit);

@@ -20,7 +20,7 @@ TEST(Residency, IterationsReplayOneGraphAndTheHostWaitsOnce) {
     options.sparseness_w = 0.5;
     options.solver = solver;
     const auto run = backends.front()->open(problem_of(x.shape(), options), scale_data(x.view(), 1), 2);
-    run->start(restarts, nullptr);
+    run->start(restarts, {});
     run->advance(2);
     stand_in::counts() = {};
     run->advance(5);
@@ -38,7 +38,7 @@ TEST(Residency, AnIterationAtRank49LaunchesACountedNumberOfKernels) {
   options.rank = 49;
   options.sparseness_w = 0.5;
   const auto run = backends.front()->open(problem_of(x.shape(), options), scale_data(x.view(), 1), 1);
-  run->start(std::array<Index, 1>{0}, nullptr);
+  run->start(std::array<Index, 1>{0}, {});
   stand_in::counts() = {};
   run->advance(1);
   // Two to normalise, one free sweep, two sweeps of seven panels, and four for the momentum.

@@ -1,0 +1,24 @@
+// How large each feature and each sample is. A line is a row or a column.
+#pragma once
+
+#include "kernels/backend.hpp"
+
+namespace snmf {
+
+/// By Side: a number for each row, and one for each column.
+using LineValues = std::array<std::vector<double>, 2>;
+
+/// In the solvers' units, and of the entries that are known.
+struct LineScales {
+  LineValues sums;
+  LineValues norms;
+  /// The side on which a few lines dwarf the usual one, or the worse if both do.
+  std::optional<kernels::Side> uneven_side;
+  /// What would be left of |X|, as a share of it, with its mean taken off or with all lines of the usual size;
+  /// whichever is least.
+  double finest_detail = 1;
+};
+
+LineScales line_scales(const kernels::ScaledData& data);
+
+}  // namespace snmf
