@@ -2,13 +2,15 @@
 add_library(snmf_engine STATIC
   analysis/anderson.cpp analysis/census.cpp analysis/cone.cpp analysis/contenders.cpp
   analysis/examiner.cpp analysis/judge.cpp analysis/local_test.cpp
-  analysis/mixing.cpp analysis/polish.cpp analysis/solution.cpp analysis/structure.cpp analysis/witness.cpp
+  analysis/mixing.cpp analysis/polish.cpp analysis/referee.cpp analysis/rivals.cpp
+  analysis/solution.cpp analysis/structure.cpp analysis/witness.cpp
   engine/backends.cpp engine/certify.cpp engine/checks.cpp engine/factorize.cpp engine/job.cpp
   engine/job_codec.cpp engine/memory.cpp engine/nndsvd.cpp engine/plan.cpp engine/project.cpp
   engine/recheck.cpp engine/restarts.cpp engine/self_check.cpp engine/sparseness.cpp engine/starts.cpp
   engine/data_product.cpp engine/sparse.cpp engine/waves.cpp engine/scaled_data.cpp
   engine/encoder.cpp engine/nnls.cpp engine/transform.cpp
-  engine/line_scales.cpp engine/refiner.cpp engine/replacement.cpp engine/rescaled_start.cpp)
+  engine/line_scales.cpp engine/refiner.cpp engine/replacement.cpp engine/rescaled_start.cpp
+  engine/blas_buffers.cpp engine/fold.cpp engine/shrinkage.cpp engine/typical_values.cpp)
 target_link_libraries(snmf_engine
   PUBLIC snmf_api
   PRIVATE snmf_internal snmf_cpu fmt::fmt OpenMP::OpenMP_CXX PkgConfig::OpenBLAS ${LAPACKE_LIBRARY}
@@ -48,7 +50,7 @@ add_library(snmf_host STATIC
   report/montage.cpp report/output_folder.cpp report/phase_map.cpp report/result_files.cpp report/scatter.cpp
   report/study_files.cpp report/svg.cpp report/verdict_files.cpp report/chart.cpp report/figures.cpp
   report/markup.cpp report/methods.cpp report/page.cpp report/pictures.cpp report/report.cpp
-  report/topic_files.cpp report/topic_sections.cpp
+  report/topic_files.cpp report/topic_sections.cpp report/verdict_section.cpp report/witness_figure.cpp
   cli/baseline_command.cpp cli/compare_command.cpp cli/fit.cpp cli/topics_command.cpp
   cli/certify_command.cpp cli/demo_command.cpp cli/demo_faces.cpp cli/devices_command.cpp
   cli/factorize_command.cpp cli/inputs.cpp cli/interrupt_guard.cpp cli/progress_line.cpp

@@ -20,6 +20,14 @@ bool is_clearly_worse(double error, double best) {
   return error > 1.02 * best + 1e-4;
 }
 
+Index most_contenders(Shape shape, Index rank) {
+  constexpr double kMostBytes = 32e6;
+  // Comparing a restart with all of them must cost much less than running it.
+  constexpr double kCellsForEach = 64;
+  const double fitting = kMostBytes / (Shape{shape.rows + shape.columns, rank}.cells() * sizeof(double));
+  return static_cast<Index>(std::clamp(std::min(fitting, shape.cells() / kCellsForEach), 16.0, 240.0));
+}
+
 void Group::take_in(const Group& other) {
   if (other.restarts > 0 && (restarts == 0 || is_better(other.leader, leader))) leader = other.leader;
   reach = std::max(reach, other.reach);
@@ -56,8 +64,29 @@ bool Census::enter(Factors solution, double error, Group& lone) {
   return true;
 }
 
+void Census::add_contender(Group contender) {
+  const auto near = std::ranges::find_if(groups, [&](const Group& group) {
+    return group.is_contender() && match(group.factors, contender.factors).distance <= kWidestReach;
+  });
+  if (near != groups.end()) {
+    if (is_better(contender.leader, near->leader)) {
+      near->factors = std::move(contender.factors);
+      near->error = contender.error;
+    }
+    return near->take_in(contender);
+  }
+  const Factors& factors = contender.factors;
+  const Index most = most_contenders({factors[kW].rows(), factors[kH].rows()}, factors[kW].columns());
+  const auto may_go = [](const Group& group) { return group.is_contender() && group.sampled == 0; };
+  if (std::ranges::count_if(groups, may_go) < most) return groups.push_back(std::move(contender));
+  Group& worst = *std::ranges::max_element(groups, {}, [&](const Group& group) { return may_go(group) ? group.error : -1; });
+  if (contender.error < worst.error) std::swap(contender, worst);
+  dissolve(contender);
+}
+
 void Census::dissolve(const Group& group) {
-  if (group.state == Group::kUnconverged) {
+  // Near an exact fit, a restart that a polish could not settle is still on its way.
+  if (group.state == Group::kUnconverged && (!group.is_contender() || lowest_error() <= kSameFit)) {
     ungrouped.unconverged += group.restarts;
   } else if (is_clearly_worse(group.error, lowest_error())) {
     ungrouped.worse += group.restarts;
@@ -89,6 +118,8 @@ void Census::merge(Census later) {
     } else if (group.sampled > 0 || (is_settled && (std::ssize(groups) < kMostGroups ||
                                                     group.error < lowest_error() - kSameFit))) {
       groups.push_back(std::move(group));
+    } else if (group.is_contender()) {
+      add_contender(std::move(group));
     } else {
       dissolve(group);
     }

@@ -10,7 +10,8 @@
 
 namespace snmf {
 
-/// A solution and the restarts that led to it, or else one of the first few restarts as it ended.
+/// A solution and the restarts that led to it. Unless it is settled, it is a restart as it ended: one of the
+/// first few, or a contender, which is a converged one about as good as the best, with those that ended near it.
 struct Group {
   enum State { kSettled, kUnconverged, kUnpolished };
   State state = kSettled;
@@ -28,10 +29,17 @@ struct Group {
   RestartRecord leader;
 
   void take_in(const Group& other);
+  [[nodiscard]] bool is_contender() const { return state != kSettled && leader.status == Status::kConverged; }
 };
 
 /// No restart further than this from a solution is counted toward it without a polish of its own.
 inline constexpr double kWidestReach = 0.1;
+
+/// By how much a device's figure for an error may be off.
+inline constexpr double kDeviceRounding = 1e-6;
+
+/// How many contenders a census keeps, besides the first few restarts.
+Index most_contenders(Shape shape, Index rank);
 
 struct Census {
   std::vector<Group> groups;
@@ -59,6 +67,8 @@ struct Census {
   /// Enters the settled solution that a lone restart was polished into. The restart counts toward it if it
   /// had converged or was there already; returns whether so.
   bool enter(Factors solution, double error, Group& lone);
+  /// Joins it to a contender nearby, or keeps it. When there are too many, the worst goes.
+  void add_contender(Group contender);
   /// Counts a group's restarts, and lets the group go.
   void dissolve(const Group& group);
   /// Adds the census of later restarts.

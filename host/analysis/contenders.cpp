@@ -2,11 +2,10 @@
 
 #include <algorithm>
 
+#include "host/engine/recheck.hpp"
+
 namespace snmf {
 namespace {
-
-/// By how much a device's figure for an error may be too low.
-constexpr double kDeviceRounding = 1e-6;
 
 Group take(Census& census, std::vector<Group>::iterator place) {
   Group group = std::move(*place);
@@ -42,12 +41,20 @@ bool settle(Census& census, Group lone, Polisher& polisher, double& operations) 
 
 }  // namespace
 
-const Group* settled_best(const Census& census, Unfinished unfinished) {
+Standard standard_for(const Census& census, const kernels::ScaledData& data, const kernels::Problem& problem,
+                      Unfinished unfinished) {
+  if (census.best.status == Status::kFailed) return {HUGE_VAL, unfinished};
+  return {measure_fit(census.best_factors, data, problem.threads, problem.loss).misfit() +
+              std::max(kSameFit, cost_of_feasibility(census.best_factors, problem)),
+          unfinished};
+}
+
+const Group* settled_best(const Census& census, Standard standard) {
   double lowest = HUGE_VAL;
   for (const Group& group : census.groups) {
     if (group.state == Group::kSettled) lowest = std::min(lowest, group.error);
   }
-  if (census.best.status != Status::kFailed && lowest > census.best.misfit + kDeviceRounding) return nullptr;
+  if (lowest > standard.highest_error) return nullptr;
   const Group* best = nullptr;
   for (const Group& group : census.groups) {
     if (group.state != Group::kSettled || group.error > lowest + kSameFit / 2) continue;
@@ -57,14 +64,14 @@ const Group* settled_best(const Census& census, Unfinished unfinished) {
   const bool is_cut_short = best != nullptr && best->restarts == 0 &&
                             census.best.status != Status::kConverged &&
                             match(best->factors, census.best_factors).distance > kSameSolution;
-  return is_cut_short && unfinished == Unfinished::kKeep ? nullptr : best;
+  return is_cut_short && standard.unfinished == Unfinished::kKeep ? nullptr : best;
 }
 
-void polish_contenders(Census& census, Polisher& polisher, double operations, Unfinished unfinished) {
-  if (settled_best(census, unfinished) == nullptr && census.best.status != Status::kFailed) {
+void polish_contenders(Census& census, Polisher& polisher, double operations, Standard standard) {
+  if (settled_best(census, standard) == nullptr && census.best.status != Status::kFailed) {
     settle(census, take_best_restart(census), polisher, operations);
   }
-  const Group* const best = settled_best(census, unfinished);
+  const Group* const best = settled_best(census, standard);
   if (best == nullptr) return;
   const double best_error = best->error;
   for (bool goes_on = true; goes_on;) {

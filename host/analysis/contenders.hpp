@@ -10,10 +10,19 @@ namespace snmf {
 /// and then wants them as they ended.
 enum class Unfinished { kKeep, kFinish };
 
+/// What a settled solution must do to stand for the restarts.
+struct Standard {
+  /// It fits no worse than the best restart, whose own figure is the device's.
+  double highest_error;
+  Unfinished unfinished;
+};
+Standard standard_for(const Census& census, const kernels::ScaledData& data, const kernels::Problem& problem,
+                      Unfinished unfinished);
+
 /// The best settled solution, unless something better has been seen; else null.
-const Group* settled_best(const Census& census, Unfinished unfinished);
+const Group* settled_best(const Census& census, Standard standard);
 
 /// Polishes the best restart if need be, and then what the census left unpolished that might rival it.
-void polish_contenders(Census& census, Polisher& polisher, double operations, Unfinished unfinished);
+void polish_contenders(Census& census, Polisher& polisher, double operations, Standard standard);
 
 }  // namespace snmf

@@ -17,7 +17,7 @@ Index size_of(Allowance allowance, Index polish) { return allowance == kNovel ? 
 
 Index most_groups(const kernels::Problem& problem, Index restarts, Index polish) {
   const Index polished = Examiner::polishes(problem) ? 2 * (polish + 1) : 0;
-  return 1 + std::min(2 * restarts, polished + std::min(restarts, kStabilitySample));
+  return 1 + std::min(2 * restarts, polished + std::min(restarts, kStabilitySample + most_contenders(problem.shape, problem.rank)));
 }
 
 bool Examiner::polishes(const kernels::Problem& problem) {
@@ -35,7 +35,7 @@ Examiner::Examiner(const kernels::ScaledData& data, const kernels::Problem& prob
 void Examiner::add_planted(Census& census) {
   const Factors& planted = *settings_.planted;
   if (is_feasible(planted, problem_.unit_l1))
-    census.planted_error = measure_fit(planted, data_, problem_.threads).error();
+    census.planted_error = measure_fit(planted, data_, problem_.threads).misfit();
   if (census.planted_error <= kSameProduct) return census.add_known(planted);
   if (!polishes(problem_)) return;
   double operations = kOperationsPerPolish;
@@ -84,6 +84,12 @@ void Examiner::add(Census& census, const kernels::Endings& endings, Index first_
                             [&](double distance) { return distance <= tolerance; });
 }
 
+/// Against an exact solution only a polish could tell.
+bool Examiner::may_be_rival(const RestartRecord& record, double lowest_error) const {
+  return record.status == Status::kConverged && lowest_error > kSameFit &&
+         !is_clearly_worse(record.misfit, lowest_error * std::sqrt(1 + settings_.rival_loss));
+}
+
 void Examiner::place(Census& census, const RestartRecord& record, Nearest nearest,
                      const std::function<Factors()>& factors) {
   const bool has_converged = record.status == Status::kConverged;
@@ -113,8 +119,9 @@ void Examiner::place(Census& census, const RestartRecord& record, Nearest neares
   } else if (is_within_reach) {
     return nearest.group->take_in(alone);
   }
-  if (alone.sampled == 0) return census.dissolve(alone);
+  if (alone.sampled == 0 && !may_be_rival(record, census.lowest_error())) return census.dissolve(alone);
   alone.factors = factors();
+  if (alone.sampled == 0) return census.add_contender(std::move(alone));
   census.groups.push_back(std::move(alone));
 }
 

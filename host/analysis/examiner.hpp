@@ -20,6 +20,8 @@ class Examiner {
     bool compares = true;
     /// See Options::polish.
     Index polish = 0;
+    /// See RivalThresholds::loss.
+    double rival_loss = 0;
     /// If not null, restarts within `recovery_tolerance` of it are counted.
     const Factors* planted = nullptr;
     double recovery_tolerance = 0;
@@ -41,6 +43,7 @@ class Examiner {
     Group* group = nullptr;
     double distance = HUGE_VAL;
   };
+  [[nodiscard]] bool may_be_rival(const RestartRecord& record, double lowest_error) const;
   void place(Census& census, const RestartRecord& record, Nearest nearest,
              const std::function<Factors()>& factors);
 

@@ -6,8 +6,10 @@
 #include <utility>
 
 #include "host/analysis/local_test.hpp"
+#include "host/analysis/rivals.hpp"
 #include "host/analysis/witness.hpp"
 #include "host/engine/blas.hpp"
+#include "host/engine/line_scales.hpp"
 #include "host/engine/recheck.hpp"
 
 namespace snmf {
@@ -26,42 +28,41 @@ constexpr double kBlindError = 1e-7;
 class Trial {
  public:
   Trial(const kernels::ScaledData& data, const kernels::Problem& problem, Census census, double spare_bytes,
-        Unfinished unfinished)
+        Unfinished unfinished, RivalThresholds rival)
       : data_(data),
         problem_(problem),
         census_(std::move(census)),
-        unfinished_(unfinished),
+        standard_(standard_for(census_, data, problem, unfinished)),
+        rival_(rival),
         has_room_(judge_bytes(problem) <= spare_bytes),
         allowance_(std::clamp(census_.iterations * iteration_operations(problem) / 2, kLeastOperations,
                               kMostOperations)),
-        search_operations_(allowance_) {}
+        search_operations_(allowance_),
+        rivals_(data, problem, rival.cosine) {}
 
   Judgement run() && {
     const bool is_judged = problem_.rank <= kMostJudgedRank;
     if (is_judged && has_room_) {
       Polisher polisher(data_, problem_);
-      polish_contenders(census_, polisher, allowance_, unfinished_);
+      polish_contenders(census_, polisher, allowance_, standard_);
     }
     choose_solution();
     count_restarts();
-    if (!is_judged) {
-      verdict_.reason = fmt::format("nothing is tested above rank {}", kMostJudgedRank);
-      verdict_.skipped.emplace_back("every test: the rank is past the limit");
-      return std::move(result_);
-    }
     measure_stability();
-    if (!has_room_) {
+    if (!is_judged) {
+      verdict_.skipped.emplace_back("every test: the rank is past the limit");
+    } else if (!has_room_) {
       verdict_.skipped.push_back(fmt::format("polishing and the search for a second solution: {}",
                                              data_.x.sparse() != nullptr
                                                  ? "they would make the matrix dense"
                                                  : "the matrix is too large, or the memory too small"));
     }
-    if (!verdict_.is_polished &&
-        !(result_.leader.status == Status::kConverged && result_.error > kNearlyExact)) {
+    if (!is_judged) {
+      verdict_.reason = fmt::format("nothing is tested above rank {}", kMostJudgedRank);
+    } else if (!verdict_.is_polished && !(has_converged() && result_.error > kNearlyExact)) {
       verdict_.reason = why_unsettled();
     } else if (result_.error > census_.planted_error + kSameFit) {
       verdict_.reason = "no restart fits as well as the planted factors; raise max_iter or restarts";
-      verdict_.witness.reset();
     } else {
       if (!verdict_.is_polished && has_room_) {
         verdict_.skipped.emplace_back(
@@ -71,12 +72,13 @@ class Trial {
       }
       test_solution();
     }
+    if (is_worth_a_witness() && !rivals_.empty()) rivals_.conclude(verdict_);
     return std::move(result_);
   }
 
  private:
   void choose_solution() {
-    solution_ = settled_best(census_, unfinished_);
+    solution_ = settled_best(census_, standard_);
     verdict_.is_polished = solution_ != nullptr;
     if (solution_ == nullptr && census_.best.status == Status::kFailed) {
       throw std::runtime_error("every restart broke down with numbers that are not finite");
@@ -85,6 +87,15 @@ class Trial {
     result_.leader = solution_ != nullptr ? solution_->leader : census_.best;
     const Loss loss = solution_ != nullptr ? Loss::kFrobenius : problem_.loss;
     result_.error = measure_fit(result_.solution, data_, problem_.threads, loss).misfit();
+    structure_ = structure_of(result_.solution, problem_.unit_l1);
+    has_collapsed_ = structure_.numerical_rank < problem_.rank && result_.error > kSameFit && has_rank(data_, problem_.rank);
+  }
+
+  [[nodiscard]] bool has_converged() const { return verdict_.is_polished || result_.leader.status == Status::kConverged; }
+
+  /// A second solution proves nothing beside a fit that is plainly not the best.
+  [[nodiscard]] bool is_worth_a_witness() const {
+    return has_converged() && !has_collapsed_ && result_.error <= census_.planted_error + kSameFit;
   }
 
   WitnessSearch& search() {
@@ -92,35 +103,37 @@ class Trial {
     return *search_;
   }
 
+  /// Polishing is blind to features in much smaller units, so what looks settled may not be.
+  void look_for_lopsidedness() { is_lopsided_ = result_.error < kBlindError && !search().fits_each_line(data_); }
+
   /// The last check of every witness, against the data itself.
-  bool offer(const std::optional<Factors>& factors, const char* source) {
+  bool offer(const std::optional<Factors>& factors, const char* source, Index restarts = 0) {
     if (!factors) return false;
-    // Polishing is blind to features in much smaller units, so what looks settled may not be.
-    is_lopsided_ = result_.error < kBlindError && !search().fits_each_line(data_);
+    look_for_lopsidedness();
     if (is_lopsided_) return false;
-    const double error = measure_fit(*factors, data_, problem_.threads).error();
-    if (!(std::abs(error - result_.error) <= kSameFit)) return false;
-    const Match pairing = match(result_.solution, *factors);
-    if (verdict_.witness && verdict_.witness->distance >= pairing.distance) return true;
-    Factors shown = in_data_units(in_matching_order(*factors, pairing), data_);
-    verdict_.witness = Witness{std::move(shown[kW]), shown[kH].transposed(), error, pairing.distance, source, {}};
+    if (!(std::abs(measure_fit(*factors, data_, problem_.threads).misfit() - result_.error) <= kSameFit)) return false;
+    rivals_.add(*factors, {Comparison::kTie, match(result_.solution, *factors), 0, {}}, source, restarts);
     return true;
   }
 
   void count_restarts() {
+    // An exact solution that has settled is compared by polishing alone.
+    if (result_.error > kSameFit || !verdict_.is_polished) {
+      const bool is_beyond_polish = !has_room_ && result_.error <= kNearlyExact;
+      referee_.emplace(result_.solution, data_, problem_, rival_,
+ Referee::Rounding{verdict_.is_polished ? kSameFit : std::max(kSameFit, FLT_EPSILON * result_.error), is_beyond_polish ? line_scales(data_).exact_misfit() : 0});
+    }
     RestartCounts& counts = verdict_.restarts;
     counts = census_.ungrouped;
-    if (is_clearly_worse(census_.lowest_unexamined, result_.error))
+    if (is_clearly_worse(census_.lowest_unexamined, result_.error) ||
+        (result_.error > kNearlyExact && referee_->rules_out(census_.lowest_unexamined))) {
       counts.worse += std::exchange(counts.unexamined, 0);
+    }
     for (const Group& group : census_.groups) {
-      if (group.state == Group::kUnconverged) {
-        counts.unconverged += group.restarts;
-      } else if (group.state == Group::kSettled && solution_ != nullptr) {
+      if (group.state == Group::kSettled && solution_ != nullptr) {
         count_class(group);
-      } else if (solution_ == nullptr && group.leader.restart == result_.leader.restart) {
-        counts.agreeing += group.restarts;
       } else {
-        (is_clearly_worse(group.error, result_.error) ? counts.worse : counts.unexamined) += group.restarts;
+        counts.*count_for(group) += group.restarts;
       }
     }
     std::ranges::stable_sort(verdict_.classes, {}, [](const SolutionClass& each) {
@@ -128,22 +141,45 @@ class Trial {
     });
     if (counts.unexamined > 0) {
       verdict_.skipped.push_back(
-          fmt::format("polishing {} restarts that ended elsewhere with a similar error", counts.unexamined));
+          fmt::format("{} of the restarts, which ended elsewhere with a similar error", counts.unexamined));
     }
+  }
+
+  using Count = Index RestartCounts::*;
+
+  /// For a group that no polish has compared with the solution.
+  Count count_for(const Group& group) {
+    if (group.state == Group::kUnconverged && !(group.is_contender() && referee_)) return &RestartCounts::unconverged;
+    if (!referee_) return is_clearly_worse(group.error, result_.error) ? &RestartCounts::worse : &RestartCounts::unexamined;
+    const Comparison comparison = referee_->compare(group.factors, group.error);
+    if (comparison.outcome == Comparison::kAgreeing) return &RestartCounts::agreeing;
+    if (comparison.outcome == Comparison::kWorse) {
+      const bool may_yet_tie = result_.error <= kNearlyExact && !is_clearly_worse(group.error, result_.error);
+      return may_yet_tie ? &RestartCounts::unexamined : &RestartCounts::worse;
+    }
+    is_undecided_ = is_undecided_ || comparison.outcome == Comparison::kUndecided;
+    if (comparison.outcome == Comparison::kUndecided || !is_worth_a_witness()) return &RestartCounts::unexamined;
+    rivals_.add(group.factors, comparison, "restart", group.restarts);
+    return &RestartCounts::rival;
   }
 
   void count_class(const Group& group) {
     using Kind = SolutionClass::Kind;
-    RestartCounts& counts = verdict_.restarts;
-    const Kind kind = &group == solution_
-                          ? Kind::kBest
-                          : (group.error > result_.error + kSameFit ? Kind::kWorse : Kind::kRival);
-    if (kind == Kind::kRival && !(has_room_ && offer(search().from_rival(group.factors), "restart"))) {
-      counts.unconverged += group.restarts;
+    const bool ties = group.error <= result_.error + kSameFit;
+    Count count = &RestartCounts::worse;
+    if (&group == solution_) {
+      count = &RestartCounts::agreeing;
+    } else if (ties && has_room_ && is_worth_a_witness() &&
+               offer(search().from_rival(group.factors), "restart", group.restarts)) {
+      count = &RestartCounts::rival;
+    } else if (referee_ && !is_lopsided_ && count_for(group) == &RestartCounts::rival) {
+      count = &RestartCounts::rival;
+    } else if (ties) {
+      verdict_.restarts.unconverged += group.restarts;
       return;
     }
-    (kind == Kind::kBest ? counts.agreeing : (kind == Kind::kRival ? counts.rival : counts.worse)) +=
-        group.restarts;
+    verdict_.restarts.*count += group.restarts;
+    const Kind kind = &group == solution_ ? Kind::kBest : (count == &RestartCounts::rival ? Kind::kRival : Kind::kWorse);
     const double distance = kind == Kind::kBest ? 0 : match(result_.solution, group.factors).distance;
     verdict_.classes.push_back({kind, group.error, distance, group.restarts});
   }
@@ -167,13 +203,13 @@ class Trial {
   }
 
   void test_solution() {
-    const Structure structure = structure_of(result_.solution, problem_.unit_l1);
+    const Structure& structure = structure_;
     verdict_.numerical_rank = structure.numerical_rank;
     verdict_.is_degenerate = structure.is_degenerate;
     verdict_.w_is_separable = structure.is_separable[kW];
     verdict_.h_is_separable = structure.is_separable[kH];
     // Only a settled solution can have a witness: one still on its way may yet be pinned by its zeros.
-    const bool seeks_witness = verdict_.is_polished && has_room_ && !verdict_.witness;
+    const bool seeks_witness = verdict_.is_polished && has_room_ && !has_collapsed_ && !rivals_.has_tie();
     std::optional<std::string> theorem;
     if (structure.numerical_rank < problem_.rank) {
       if (seeks_witness && !offer(search().at_random(), "feasible_direction"))
@@ -187,9 +223,9 @@ class Trial {
       if (local.test == LocalTest::kNotRun) verdict_.skipped.push_back("the local test: " + local.why_not);
       if (seeks_witness && !theorem) seek_same_product(local);
     }
-    if (seeks_witness && !verdict_.witness && result_.error > kSameFit && !data_.gaps)
+    if (seeks_witness && !rivals_.has_tie() && result_.error > kSameFit && !data_.gaps)
       offer(search().by_symmetry(data_.x.dense()), "symmetry");
-    conclude(theorem);
+    if (rivals_.empty()) conclude(theorem);
   }
 
   void seek_same_product(const LocalOutcome& local) {
@@ -219,23 +255,39 @@ class Trial {
     return verdict_.local_test == LocalTest::kFailed ? "the local test fails" : "the local test was skipped";
   }
 
+  /// Planted factors are a start, and so is an unconverged restart that a polish has finished.
+  [[nodiscard]] Index starts_at_solution() const {
+    const bool has_other = solution_ != nullptr && (solution_->is_known || solution_->restarts == 0);
+    return verdict_.restarts.agreeing + (has_other ? 1 : 0);
+  }
+
   void conclude(const std::optional<std::string>& theorem) {
     const auto say = [&](Uniqueness uniqueness, std::string reason) {
       verdict_.uniqueness = uniqueness;
       verdict_.reason = std::move(reason);
     };
     const RestartCounts& counts = verdict_.restarts;
-    if (verdict_.witness) {
-      return say(
-          Uniqueness::kNotUnique,
-          fmt::format("a second solution fits as well, at a distance of {:.3g}", verdict_.witness->distance));
+    if (has_collapsed_) {
+      return say(Uniqueness::kInconclusive,
+                 fmt::format("{}, though the data has more; raise restarts, or lower the rank", why_no_proof()));
     }
+    if (!theorem && verdict_.is_polished && has_room_ && verdict_.local_test != LocalTest::kPassed) look_for_lopsidedness();
     if (is_lopsided_)
       return say(Uniqueness::kInconclusive,
                  "some features or samples are too small beside the rest to be fitted; rescale them");
+    if (is_undecided_) {
+      return say(Uniqueness::kInconclusive,
+                 "a restart with other components fits nearly as well, and there are too few samples to tell the "
+                 "two apart; add samples, or lower the rank");
+    }
+    // Other products may agree with the data wherever it is known.
+    const bool is_exact = result_.error <= kSameFit && !data_.gaps;
+    if (!is_exact && starts_at_solution() < 2) {
+      return say(Uniqueness::kInconclusive,
+                 fmt::format("only one start has reached this fit, so a better one may exist; raise restarts above {}",
+                             census_.restarts));
+    }
     if (theorem || (data_has_rank_ && verdict_.local_test == LocalTest::kPassed)) {
-      // Other products may agree with the data wherever it is known.
-      const bool is_exact = result_.error <= kSameFit && !data_.gaps;
       verdict_.scope = is_exact ? Scope::kData : Scope::kFittedProduct;
       const std::string caveat = is_exact
                                      ? ""
@@ -247,7 +299,7 @@ class Trial {
           fmt::format("the local test passes, and no rival was found in {} restarts, of which {} agree{}",
                       census_.restarts, counts.agreeing, caveat));
     }
-    if (verdict_.is_polished && counts.agreeing > 1 && counts.unexamined == 0) {
+    if (counts.agreeing > 1 && counts.unexamined == 0) {
       return say(Uniqueness::kNoAlternativeFound,
                  fmt::format("no proof, as {}; but {} of {} restarts agree, and no other fits as well",
                              why_no_proof(), counts.agreeing, census_.restarts));
@@ -261,15 +313,22 @@ class Trial {
   const kernels::ScaledData& data_;
   const kernels::Problem& problem_;
   Census census_;
-  Unfinished unfinished_;
+  Standard standard_;
+  RivalThresholds rival_;
   bool has_room_;
   bool data_has_rank_ = true;
   bool is_lopsided_ = false;
+  /// The product has lost rank that the data has.
+  bool has_collapsed_ = false;
+  bool is_undecided_ = false;
   double allowance_;
   double search_operations_;
   /// In the census, or null if the solution is not settled.
   const Group* solution_ = nullptr;
+  Structure structure_;
   std::optional<WitnessSearch> search_;
+  std::optional<Referee> referee_;
+  Rivals rivals_;
   Judgement result_;
   Verdict& verdict_ = result_.verdict;
 };
@@ -283,9 +342,9 @@ double judge_bytes(const kernels::Problem& problem) {
 }
 
 Judgement judge(const kernels::ScaledData& data, const kernels::Problem& problem, Census census,
-                double spare_bytes, Unfinished unfinished) {
+                double spare_bytes, Unfinished unfinished, RivalThresholds rival) {
   const SerialBlas serial;
-  return Trial(data, problem, std::move(census), spare_bytes, unfinished).run();
+  return Trial(data, problem, std::move(census), spare_bytes, unfinished, rival).run();
 }
 
 }  // namespace snmf

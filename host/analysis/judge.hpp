@@ -16,7 +16,7 @@ struct Judgement {
 
 /// The analysis holds no more than `spare_bytes`, and says what it skipped for that.
 Judgement judge(const kernels::ScaledData& data, const kernels::Problem& problem, Census census,
-                double spare_bytes, Unfinished unfinished);
+                double spare_bytes, Unfinished unfinished, RivalThresholds rival = {});
 
 /// What the whole analysis would hold.
 double judge_bytes(const kernels::Problem& problem);

@@ -20,6 +20,7 @@ constexpr double kRoundingError = 1e-14;
 /// Near an exact fit it goes on while it gains, so that the product is right to kSameProduct.
 constexpr double kStepOverError = 1e-6;
 constexpr Index kPatientSteps = 24;
+constexpr double kFloat32Rounding = 1e-6;
 
 kernels::Problem for_polishing(kernels::Problem problem) {
   problem.solver = Solver::kCoordinate;
@@ -59,6 +60,10 @@ double iteration_operations(const kernels::Problem& problem) {
          factor_entries * static_cast<double>(6 * problem.rank + 200);
 }
 
+double cost_of_feasibility(const Factors& factors, const kernels::Problem& problem) {
+  return is_feasible(factors, problem.unit_l1) ? 0 : kFloat32Rounding;
+}
+
 double Polisher::bytes(const kernels::Problem& problem) {
   constexpr double kFactorCopies = 2 * Anderson::kDepth + 10;
   const kernels::Footprint footprint = cpus().front()->footprint(for_polishing(problem));
@@ -71,8 +76,8 @@ Polisher::Polisher(const kernels::ScaledData& data, kernels::Problem problem)
     : data_(data), is_kl_(problem.loss == Loss::kKl), problem_(for_polishing(std::move(problem))) {}
 
 Polished Polisher::polish(const Factors& start, double& operations) {
-  if (is_kl_ && !(measure_fit(start, data_, problem_.threads).error() <= kNearlyExactUnderKl))
-    return {start, HUGE_VAL, false};
+  const double given_error = measure_fit(start, data_, problem_.threads).misfit();
+  if (is_kl_ && !(given_error <= kNearlyExactUnderKl)) return {start, HUGE_VAL, false};
   if (!run_) run_ = cpus().front()->open(problem_, data_, 1);
   const double step_operations = (kIterationsPerStep + 1) * iteration_operations(problem_);
   kernels::SlotImage point{0, balanced(start), {}, {}};
@@ -86,7 +91,7 @@ Polished Polisher::polish(const Factors& start, double& operations) {
     fill_from(entries, point.factors);
     run_->restore({&point, 1});
     run_->advance(kIterationsPerStep);
-    const double error = run_->standings().front().relative_error;
+    const double error = run_->standings().front().misfit;
     if (is_mixture && !(error <= best.error * (1 + kRoundingError) + DBL_EPSILON)) {
       anderson.forget();
       entries = flattened(best.factors);
@@ -112,6 +117,8 @@ Polished Polisher::polish(const Factors& start, double& operations) {
     for (double& entry : entries) entry = std::max(entry, 0.0);
     is_mixture = true;
   }
+  const double allowed = given_error + kRoundingError + cost_of_feasibility(start, problem_);
+  if (is_feasible(start, problem_.unit_l1, kFloat32Rounding) && !(best.error <= allowed)) return {start, given_error, false};
   return best;
 }
 

@@ -20,6 +20,9 @@ struct Polished {
 /// Costs are counted in operations, not seconds, so that results do not depend on the machine's load.
 double iteration_operations(const kernels::Problem& problem);
 
+/// By how much the error may rise when a sparseness that was met in float32 is met to the last digit.
+double cost_of_feasibility(const Factors& factors, const kernels::Problem& problem);
+
 /// Only an exact fit is the same under both losses, so under KL a polish is tried from this relative error,
 /// and settles only at 0.
 inline constexpr double kNearlyExactUnderKl = 1e-2;
@@ -33,7 +36,7 @@ class Polisher {
   /// `data` must outlive it.
   Polisher(const kernels::ScaledData& data, kernels::Problem problem);
 
-  /// Takes what it spends off `operations`, and stops when they run out.
+  /// Takes what it spends off `operations`, and stops when they run out. A feasible start never comes back worse.
   Polished polish(const Factors& start, double& operations);
 
  private:

@@ -44,15 +44,14 @@ Matrix product_of(const Factors& factors) {
   return inner_products(factors[kW].transposed(), factors[kH].transposed());
 }
 
-bool is_feasible(const Factors& factors, const kernels::UnitL1& unit_l1) {
-  constexpr double kRounding = 1e-12;
+bool is_feasible(const Factors& factors, const kernels::UnitL1& unit_l1, double rounding) {
   for (const auto side : {kW, kH}) {
     if (!std::ranges::all_of(factors[side].values(),
                              [](double value) { return value >= 0 && std::isfinite(value); })) {
       return false;
     }
     for (Index k = 0; k < std::ssize(unit_l1[side]); ++k) {
-      if (!(std::abs(unit_l1_of(column_of(factors[side], k)) / unit_l1[side][k] - 1) <= kRounding))
+      if (!(std::abs(unit_l1_of(column_of(factors[side], k)) / unit_l1[side][k] - 1) <= rounding))
         return false;
     }
   }
@@ -68,11 +67,12 @@ Match match(const Factors& first, const Factors& second) {
   std::ranges::transform(w_cosines.values(), h_cosines.values(), costs.data(), [](double w, double h) {
     return kernels::squared_gap(w) + kernels::squared_gap(h);
   });
-  Match result{kernels::optimal_matching(costs), {}, 0};
+  Match result{kernels::optimal_matching(costs), {}, {}, 0};
   for (Index k = 0; k < costs.rows(); ++k) {
     const double w = w_cosines(k, result.partners[k]);
     const double h = h_cosines(k, result.partners[k]);
     result.cosines.push_back(std::min(1.0, (w + h) / 2));
+    result.lower_cosines.push_back(std::min({1.0, w, h}));
     result.distance = std::max(result.distance, std::sqrt(kernels::squared_gap(std::min(w, h))));
   }
   return result;

@@ -34,14 +34,15 @@ class FittedEntries {
   Factors rows_;
 };
 
-/// Whether no entry is negative and every constrained vector has its sparseness, to float64's rounding.
-bool is_feasible(const Factors& factors, const kernels::UnitL1& unit_l1);
+/// Whether no entry is negative and every constrained vector has its sparseness, to within `rounding`.
+bool is_feasible(const Factors& factors, const kernels::UnitL1& unit_l1, double rounding = 1e-12);
 
 /// The pairing of components with the least sum of squared gaps between their unit vectors.
 struct Match {
-  /// For each component of the first solution: its partner, and the mean of their two cosines.
+  /// For each component of the first solution: its partner, and the mean and the lower of their two cosines.
   std::vector<int> partners;
   std::vector<double> cosines;
+  std::vector<double> lower_cosines;
   /// The widest of those gaps.
   double distance = 0;
 };

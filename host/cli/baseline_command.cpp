@@ -6,6 +6,7 @@
 #include "host/cli/progress_line.hpp"
 #include "host/config/job_config.hpp"
 #include "host/engine/backends.hpp"
+#include "host/engine/blas_buffers.hpp"
 #include "host/engine/memory.hpp"
 #include "host/report/report.hpp"
 #include "host/report/result_files.hpp"
@@ -25,6 +26,7 @@ Baseline run_baseline(const Json& config, const Destination& destination) {
     throw InputError(fmt::format("rank is {}, but {} of a {} x {} matrix takes at most {}", rank,
                                  is_pca ? "pca" : "vq", shape.rows, shape.columns, most_rank));
   }
+  reserve_blas_buffers(thread_count(resources), thread_count(resources));
   host_budget(resources).require(
       shape.cells() * static_cast<double>(source.size().entry_bytes) + baseline_bytes(shape, rank),
       fmt::format("a dense {} x {} matrix", shape.rows, shape.columns));

@@ -8,6 +8,7 @@
 #include "host/cli/commands.hpp"
 #include "host/engine/backends.hpp"
 #include "host/engine/blas.hpp"
+#include "host/engine/blas_buffers.hpp"
 #include "host/engine/checks.hpp"
 #include "host/engine/engine.hpp"
 #include "host/engine/stopwatch.hpp"
@@ -109,6 +110,7 @@ class Bench {
     constexpr int kSize = 2048;
     const std::vector<float> a = uniform_entries({kSize, Index{8} * kSize});
     std::vector<float> out(a.size());
+    reserve_blas_buffers(1, threads_);
     const BlasThreads blas(threads_);
     const double gflops = 2e-9 * std::pow(kSize, 3) * calls_a_second([&] {
                             cblas_sgemm(CblasColMajor, CblasNoTrans, CblasNoTrans, kSize, kSize, kSize, 1,

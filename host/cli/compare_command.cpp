@@ -78,9 +78,10 @@ void run_compare(const Json& config, const Destination& destination) {
   };
   if (destination.dry_run) return static_cast<void>(run_factorize(part_of(config, "factorize"), into("nmf")));
 
-  OutputFolder folder(destination.out,
-                      claim_for(config, dataset.hash, with_common_names({"comparison.svg", "methods.csv"}),
-                                destination.overwrite));
+  OutputFolder::Claim claim = claim_for(config, dataset.hash, with_common_names({"comparison.svg", "methods.csv"}), destination.overwrite);
+  Json in_force = config;
+  keep_settings_begun_with(destination.out, in_force, claim);
+  OutputFolder folder(destination.out, claim);
   const Result nmf = run_factorize(part_of(config, "factorize"), into("nmf"));
   const Baseline vq = run_baseline(part_of(config, "vq"), into("vq"));
   const Baseline pca = run_baseline(part_of(config, "pca"), into("pca"));
@@ -103,7 +104,7 @@ void run_compare(const Json& config, const Destination& destination) {
                     {"verdict_scope", verdict["verdict_scope"]},
                     {"reason", "for NMF: " + nmf.verdict->reason}});
   }
-  Files files = job_files(config, summary);
+  Files files = job_files(in_force, summary);
   files["methods.csv"] = table;
   files["comparison.svg"] = comparison_svg(models, dataset, sample);
   publish(folder, files);

@@ -5,6 +5,7 @@
 #include "host/cli/inputs.hpp"
 #include "host/cli/interrupt_guard.hpp"
 #include "host/cli/progress_line.hpp"
+#include "host/config/job_config.hpp"
 #include "host/io/hash.hpp"
 #include "host/report/names.hpp"
 #include "host/report/report.hpp"
@@ -67,6 +68,10 @@ Result run_fit(FitJob& job, const Destination& destination) {
   claim.names.insert(claim.names.end(), job.names.begin(), job.names.end());
   claim.job["init_w_hash"] = hash_of_matrix(job.options.init_w.view());
   claim.job["init_h_hash"] = hash_of_matrix(job.options.init_h.view());
+  keep_settings_begun_with(destination.out, job.config, claim);
+  const Options kept = factorize_options(job.config);
+  job.options.refine = kept.refine;
+  job.options.shrinkage = kept.shrinkage;
   OutputFolder folder(destination.out, claim);
   fmt::print(stderr, "{}", outline);
   // The job keeps to the device that was announced.

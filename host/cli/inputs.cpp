@@ -151,6 +151,8 @@ OutputFolder::Claim claim_for(const Json& config, const std::string& data_hash,
   for (const char* key :
        {"restarts", "instances", "threads", "memory_limit", "top_words", "sample", "save_filled"})
     claim.job.erase(key);
+  // Verdicts are judged anew from the restarts.
+  for (const char* key : {"rival_t", "rival_loss", "rival_cosine"}) claim.job.erase(key);
   // The data's hash stands for how it was read.
   for (const char* key : {"variable", "resize", "header", "row_labels", "label_columns", "delimiter",
                           "decimal", "totals", "encoding"})
@@ -159,6 +161,17 @@ OutputFolder::Claim claim_for(const Json& config, const std::string& data_hash,
   if (config.value("normalize", "none") == "none") claim.job.erase("image_shape");
   claim.job["data_hash"] = data_hash;
   return claim;
+}
+
+void keep_settings_begun_with(const std::filesystem::path& out, Json& config, OutputFolder::Claim& claim) {
+  Json as_begun = claim.job;
+  as_begun.erase("refine");
+  as_begun.erase("shrinkage");
+  if (optional_number(config.value("shrinkage", Json())).value_or(0) > 0 || OutputFolder::job_in(out) != as_begun) return;
+  claim.job = std::move(as_begun);
+  config["refine"] = "off";
+  if (config.contains("shrinkage")) config["shrinkage"] = 0;
+  fmt::print(stderr, "note: snmf 0.1.0 began {}, so it goes on without refinement or shrinkage; use another --out for those\n", out.string());
 }
 
 }  // namespace snmf

@@ -17,7 +17,7 @@ namespace snmf {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Measured, mean, error)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Consensus, clusters, agreement, cophenetic, picture)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Surveyed, held_out, stability, relative_error, unconverged, consensus)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Surveyed, folds, exact_misfit, split_half, stability, relative_error, unconverged, consensus)
 
 namespace {
 
@@ -62,6 +62,8 @@ Plan plan_of(const std::vector<Candidate>& candidates, const DataSize& size) {
 void survey_all(std::vector<Candidate>& candidates, const MatrixView& x, Index folds, FitStore& store) {
   const std::string checkpoint = store.checkpoint();
   auto done = checkpoint.empty() ? std::vector<Surveyed>{} : from_bytes<std::vector<Surveyed>>(checkpoint);
+  // Stores of 0.1.0 kept only the folds' mean, so their settings are surveyed again.
+  std::erase_if(done, [](const Surveyed& each) { return each.folds.empty(); });
   if (!done.empty())
     fmt::print(stderr, "resuming, with {} of {} settings done\n", done.size(), candidates.size());
   const InterruptGuard guard;
@@ -82,12 +84,13 @@ void survey_all(std::vector<Candidate>& candidates, const MatrixView& x, Index f
 }
 
 void print_table(const std::vector<Candidate>& candidates) {
-  fmt::print("{:<24} {:>20} {:>15} {:>11}\n", "", "held-out error", "stability", "cophenetic");
+  fmt::print("{:<24} {:>20} {:>15} {:>11} {:>11}\n", "", "held-out error", "stability", "cophenetic", "split-half");
+  const auto if_known = [](double value) { return std::isnan(value) ? "" : fmt::format("{:.3f}", value); };
   for (const auto& [options, result] : candidates) {
     fmt::print(
-        "{:<24} {:>10.4g} ± {:<7.2g} {:>7.3f} ± {:.3f} {:>11}\n", describe(options), result.held_out.mean,
-        result.held_out.error, result.stability.mean, result.stability.error,
-        std::isnan(result.consensus.cophenetic) ? "" : fmt::format("{:.3f}", result.consensus.cophenetic));
+        "{:<24} {:>10.4g} ± {:<7.2g} {:>7.3f} ± {:.3f} {:>11} {:>11}\n", describe(options), result.held_out().mean,
+        result.held_out().error, result.stability.mean, result.stability.error,
+        if_known(result.consensus.cophenetic), if_known(result.split_half));
   }
 }
 
@@ -115,6 +118,8 @@ void run_rank(Json config, const Destination& destination) {
 
   OutputFolder::Claim claim = claim_for(config, dataset.hash, survey_names(), destination.overwrite);
   claim.job["restarts"] = config["restarts"];
+  keep_settings_begun_with(destination.out, config, claim);
+  candidates = candidates_of(config);
   OutputFolder folder(destination.out, claim);
   fmt::print(stderr, "{}", outline);
   for (Candidate& each : candidates) each.options.resources.device = plan.device;

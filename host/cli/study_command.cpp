@@ -94,9 +94,10 @@ void work_until_done(const Study& study, const StudyPlan& plan, StudyStore& stor
 
 void print_outcome(const StudyFiles& written, double seconds, const std::filesystem::path& out) {
   std::vector<std::string> counts;
-  for (std::size_t i = 0; i < kVerdictNames.size(); ++i) {
-    if (written.verdicts.at(i) > 0)
-      counts.push_back(fmt::format("{} {}", written.verdicts.at(i), kVerdictNames.at(i)));
+  for (const auto& [uniqueness, scope] : kScopedVerdicts) {
+    if (const Index count = written.verdicts.of(uniqueness, scope); count > 0) {
+      counts.push_back(fmt::format("{} {}{}", count, name_of(uniqueness), scope == Scope::kData ? "" : fmt::format(" ({})", name_of(scope))));
+    }
   }
   if (!written.files.contains("phase_map.svg"))
     fmt::print(stderr, "note: there are too many cells for a figure; see cells.csv\n");

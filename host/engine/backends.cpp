@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <string_view>
 
+#include "host/engine/blas_buffers.hpp"
 #include "snmf/errors.hpp"
 #include "snmf/version.hpp"
 
@@ -73,7 +74,7 @@ Choice choose_backend(const Resources& resources, bool worth_a_gpu,
 }
 
 int thread_count(const Resources& resources) {
-  return resources.threads > 0 ? resources.threads : omp_get_max_threads();
+  return resources.threads > 0 ? resources.threads : std::min(omp_get_max_threads(), threads_with_room_for_blas());
 }
 
 }  // namespace snmf

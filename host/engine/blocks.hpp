@@ -71,6 +71,13 @@ class Blocks {
   Index width_;
 };
 
+/// For each of `lines`, its place among `count` that are spread evenly over them, or else -1.
+inline std::vector<Index> evenly_sampled(Index lines, Index count) {
+  std::vector<Index> places(lines, -1);
+  for (Index place = 0; place < count; ++place) places[place * lines / count] = place;
+  return places;
+}
+
 /// Calls f(row, column, value times 2^exponent) for each entry that is stored, on this thread.
 template <class F>
 void for_each_stored(const DataView& x, int exponent, F f) {

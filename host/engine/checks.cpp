@@ -118,7 +118,8 @@ void check_options(Shape shape, const Options& options) {
   check_range("max_iter", options.max_iter, 0, std::numeric_limits<int>::max());
   check_range("polish", options.polish, 0, kMostPolish);
   check_share("tol", options.tol);
-  if (options.shrinkage) check_share("shrinkage", *options.shrinkage);
+  if (const double weight = options.shrinkage.value_or(0); !(weight >= 0 && weight <= 100))
+    throw InputError(fmt::format("shrinkage is {}; use a value from 0 to 100", weight));
   check_share("rival_loss", options.rival.loss);
   check_share("rival_cosine", options.rival.cosine);
   if (!(options.rival.t >= 0)) throw InputError(fmt::format("rival_t is {}; use 0 or more", options.rival.t));

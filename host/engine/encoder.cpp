@@ -1,6 +1,7 @@
 #include "host/engine/encoder.hpp"
 
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 #include <numeric>
 
@@ -59,7 +60,9 @@ Encoder::Encoder(const MatrixView& w, Loss loss) : loss_(loss) {
     sums_.push_back(std::reduce(scaled.column(k), scaled.column(k + 1)));
   }
   gram_ = inner_products(scaled, scaled);
-  rows_ = scaled.transposed();
+  rows_ = Matrix(w.columns(), w.rows() + w.columns());
+  scaled.view().transposed().copy_to(rows_.data(), rows_.rows());
+  for (Index k = 0; k < w.columns(); ++k) rows_(k, w.rows() + k) = 1;
 }
 
 Matrix Encoder::gram_without(std::span<const Index> gaps) const {
@@ -82,7 +85,7 @@ Encoder::Vector Encoder::fit(std::span<const Index> rows, const Vector& h) const
 }
 
 /// Multiplicative updates come near, and Newton's steps within h >= 0 finish.
-Encoder::Vector Encoder::least_divergence(const Sample& whole) const {
+Encoder::Vector Encoder::least_divergence(const Sample& whole, const Prior& prior) const {
   constexpr int kUpdates = 20;
   constexpr int kMostSteps = 200;
   // No step takes an entry's fit below this share, from where Newton's would climb back slowly.
@@ -94,10 +97,14 @@ Encoder::Vector Encoder::least_divergence(const Sample& whole) const {
   for (std::size_t i = 0; i < whole.rows.size(); ++i) {
     if (std::ranges::max(column_of(rows_, whole.rows[i])) > 0) sample.add(whole.rows[i], whole.values[i]);
   }
-  const Vector& x = sample.values;
-  const Vector support = combination(sample.rows, Vector(x.size(), 1));
+  const Vector support = combination(sample.rows, Vector(sample.rows.size(), 1));
   Vector sums = combination(whole.gaps, Vector(whole.gaps.size(), 1));
   for (Index k = 0; k < rank; ++k) sums[k] = std::max(support[k], sums_[k] - sums[k]);
+  for (Index k = 0; k < std::ssize(prior.weights); ++k) {
+    sample.add(rows_.columns() - rank + k, prior.weights[k] * sums_[k] * prior.typical / std::sqrt(gram_(k, k) + DBL_MIN));
+    sums[k] += prior.weights[k] * sums_[k];
+  }
+  const Vector& x = sample.values;
   Vector h(rank, 1);
   Vector weights(x.size());
   for (int step = 0; step < kUpdates + kMostSteps; ++step) {
@@ -137,6 +144,32 @@ Encoder::Vector Encoder::least_divergence(const Sample& whole) const {
   return h;
 }
 
+Encoder::Vector Encoder::least_squares(Matrix gram, Vector pull, const Prior& prior) const {
+  for (Index k = 0; k < std::ssize(prior.weights); ++k) {
+    gram(k, k) += prior.weights[k] * gram_(k, k);
+    pull[k] += prior.weights[k] * prior.typical * std::sqrt(gram_(k, k));
+  }
+  return non_negative_minimum(gram, pull);
+}
+
+/// A component that the known entries hardly touch could take any size to fit their noise. It is drawn toward
+/// the size of the others, as hard as the sample is noisy. Empty if there is no such component.
+Encoder::Prior Encoder::prior_for(const Matrix& known_gram, const Vector& h, double residual_share) const {
+  constexpr double kWellSeen = 0.1;
+  Prior prior{Vector(h.size())};
+  double well_seen = 0;
+  for (Index k = 0; k < gram_.rows(); ++k) {
+    if (gram_(k, k) == 0) continue;
+    const double seen = known_gram(k, k) / gram_(k, k);
+    prior.weights[k] = residual_share * std::max(0.0, 1 - seen / kWellSeen);
+    prior.typical += seen * h[k] * std::sqrt(gram_(k, k));
+    well_seen += seen;
+  }
+  if (!(std::ranges::max(prior.weights) > 0 && well_seen > 0)) return {};
+  prior.typical /= well_seen;
+  return prior;
+}
+
 Encoder::Code Encoder::encode(Sample sample) const {
   Code code{Vector(rows_.rows())};
   if (sample.rows.empty()) return code;
@@ -145,12 +178,17 @@ Encoder::Code Encoder::encode(Sample sample) const {
   const Matrix own_gram = sample.gaps.empty() ? Matrix() : gram_without(sample.gaps);
   const Matrix& gram = sample.gaps.empty() ? gram_ : own_gram;
   const Vector pull = combination(sample.rows, sample.values);
-  code.h = loss_ == Loss::kKl ? least_divergence(sample) : non_negative_minimum(gram, pull);
-  code.residual = code.squares = dot(sample.values, sample.values);
-  for (Index k = 0; k < rows_.rows(); ++k) {
-    if (code.h[k] > 0) code.residual += code.h[k] * (dot(column_of(gram, k), code.h) - 2 * pull[k]);
-  }
-  code.residual = std::max(code.residual, 0.0);
+  code.squares = dot(sample.values, sample.values);
+  const auto solve = [&](const Prior& prior) {
+    code.h = loss_ == Loss::kKl ? least_divergence(sample, prior) : least_squares(gram, pull, prior);
+    code.residual = code.squares;
+    for (Index k = 0; k < rows_.rows(); ++k) {
+      if (code.h[k] > 0) code.residual += code.h[k] * (dot(column_of(gram, k), code.h) - 2 * pull[k]);
+    }
+    code.residual = std::max(code.residual, 0.0);
+  };
+  solve({});
+  if (const Prior prior = prior_for(gram, code.h, code.residual / code.squares); !prior.weights.empty()) solve(prior);
   for (Index k = 0; k < rows_.rows(); ++k) code.h[k] = std::ldexp(code.h[k], code.exponent - exponents_[k]);
   return code;
 }

@@ -37,13 +37,22 @@ class Encoder {
  private:
   using Vector = std::vector<double>;
 
+  /// Draws each component toward one value of its code, with a weight of its own.
+  struct Prior {
+    Vector weights;
+    double typical = 0;
+  };
+
   [[nodiscard]] Matrix gram_without(std::span<const Index> gaps) const;
   [[nodiscard]] Vector combination(std::span<const Index> rows, const Vector& weights) const;
   [[nodiscard]] Vector fit(std::span<const Index> rows, const Vector& h) const;
-  [[nodiscard]] Vector least_divergence(const Sample& sample) const;
+  [[nodiscard]] Vector least_divergence(const Sample& sample, const Prior& prior) const;
+  [[nodiscard]] Vector least_squares(Matrix gram, Vector pull, const Prior& prior) const;
+  [[nodiscard]] Prior prior_for(const Matrix& known_gram, const Vector& h, double residual_share) const;
 
   Loss loss_;
-  /// W transposed, with each component scaled by a power of two to about unit norm.
+  /// W transposed, with each component scaled by a power of two to about unit norm. The identity follows it:
+  /// under KL a prior is an entry in a row of its own.
   Matrix rows_;
   std::vector<int> exponents_;
   Matrix gram_;

@@ -28,6 +28,7 @@ struct Placement {
   double spare_bytes = 0;
   /// What the host needs then for the whole analysis.
   double judged_bytes = 0;
+  RivalThresholds rival = {};
   /// See Options::refine.
   bool refines = false;
   /// False for the fit that makes a rescaled start, which needs none of its own.
@@ -46,6 +47,9 @@ inline constexpr double kMostCellsCopied = 1e6;
 
 /// Checks X's entries, and finds its scale and its gaps.
 kernels::ScaledData scale_data(const DataView& x, int threads);
+
+/// With its missing entries counted.
+DataSize size_of(const kernels::ScaledData& data);
 
 /// At a scale of the caller's choosing, and unchecked.
 kernels::ScaledData scale_data_by(const DataView& x, int exponent, int threads);

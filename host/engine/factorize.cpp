@@ -8,6 +8,7 @@
 #include "host/engine/job.hpp"
 #include "host/engine/memory.hpp"
 #include "host/engine/recheck.hpp"
+#include "host/engine/shrinkage.hpp"
 #include "host/engine/starts.hpp"
 #include "host/engine/stopwatch.hpp"
 
@@ -48,12 +49,16 @@ Result factorize_on(Placement placement, const DataView& x, const Options& optio
   const Stopwatch preparing;
   kernels::ScaledData data = scale_data(x, placement.plan.threads);
   if (data.missing() != placement.problem.missing) {
-    DataSize size = x.size();
-    size.missing = data.missing();
     const std::string reason = placement.plan.reason;
-    placement = place_on(*placement.backend, size, options);
+    placement = place_on(*placement.backend, size_of(data), options);
     placement.plan.reason = reason;
   }
+  if (checkpoint.empty()) {
+    state.refines = placement.refines;
+    state.shrinkage = choose_shrinkage(*placement.backend, data, options, monitor);
+  }
+  placement.refines = placement.refines && state.refines;
+  data = with_shrinkage(std::move(data), state.shrinkage);
   const bool is_copied = x.sparse() != nullptr && x.shape().cells() <= kMostCellsCopied;
   const Matrix copy = is_copied ? x.sparse()->dense() : Matrix();
   kernels::ScaledData examined = data;
@@ -79,10 +84,11 @@ Result factorize_on(Placement placement, const DataView& x, const Options& optio
                      : state.census.best_trace;
   if (options.verdict == Judge::kAlways || (options.verdict == Judge::kAuto && result.finished > 1)) {
     Judgement judgement =
-        judge(examined, placement.problem, std::move(state.census), placement.spare_bytes, Unfinished::kKeep);
+        judge(examined, placement.problem, std::move(state.census), placement.spare_bytes, Unfinished::kKeep, placement.rival);
     if (judgement.verdict.is_polished) {
       result.best = judgement.leader;
-      result.best.relative_error = result.best.misfit = judgement.error;
+      result.best.relative_error = measure_fit(judgement.solution, examined, placement.plan.threads).error();
+      result.best.misfit = judgement.error;
       result.best.dead_components = dead_components(judgement.solution);
       finish_result(std::move(judgement.solution), examined, options, result);
     }

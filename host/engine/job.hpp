@@ -12,6 +12,9 @@ struct JobState {
   std::deque<Underway> underway;
   double solve_seconds = 0;
   double analysis_seconds = 0;
+  /// What the job began with, and keeps to. Checkpoints of 0.1.0 have neither.
+  bool refines = false;
+  double shrinkage = 0;
 };
 
 std::string encode(const JobState& state);

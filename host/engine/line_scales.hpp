@@ -17,6 +17,9 @@ struct LineScales {
   /// What would be left of |X|, as a share of it, with its mean taken off or with all lines of the usual size;
   /// whichever is least.
   double finest_detail = 1;
+
+  /// Up to this, a fit is exact as far as float32 can tell.
+  [[nodiscard]] double exact_misfit() const { return 1e-5 * finest_detail; }
 };
 
 LineScales line_scales(const kernels::ScaledData& data);

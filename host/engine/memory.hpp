@@ -27,6 +27,10 @@ Budget host_budget(const Resources& resources);
 Budget gpu_budget(const Resources& resources, double free_bytes);
 
 /// Such as "1.5 GiB".
+/// Both are infinite unless ulimit -v is set.
+double address_space_limit();
+double unused_address_space();
+
 std::string format_bytes(double bytes);
 
 }  // namespace snmf

@@ -8,11 +8,13 @@
 #include "host/analysis/examiner.hpp"
 #include "host/analysis/judge.hpp"
 #include "host/engine/backends.hpp"
+#include "host/engine/blas_buffers.hpp"
 #include "host/engine/checks.hpp"
 #include "host/engine/engine.hpp"
 #include "host/engine/memory.hpp"
 #include "host/engine/nndsvd.hpp"
 #include "host/engine/refiner.hpp"
+#include "host/engine/shrinkage.hpp"
 #include "host/engine/sparseness.hpp"
 #include "snmf/errors.hpp"
 
@@ -70,6 +72,7 @@ double host_bytes(const kernels::Problem& problem, const DataSize& size, const O
   const double copies = kResultCopies + kSavedCopies * static_cast<double>(groups + 1) +
                         (options.init == Init::kRandom ? 0 : kStartCopies);
   return input_bytes(problem, size) + factor_bytes(problem) * copies + (refines(options) ? Refiner::bytes(problem) : 0) +
+ (problem.missing > 0 && !options.shrinkage ? shrinkage_bytes(problem) : 0) +
          (options.init == Init::kNndsvd ? nndsvd_bytes(problem.shape, options.rank) : 0) +
          (groups > 0 && Examiner::polishes(problem) ? judge_bytes(problem) : 0);
 }
@@ -128,6 +131,7 @@ Placement fit_on(const kernels::Backend& backend, const kernels::Problem& proble
   const Budget on_host = host_budget(options.resources);
   fit(host, on_host);
   if (gpu_free) fit(device, gpu_budget(options.resources, *gpu_free));
+  placement.rival = options.rival;
   placement.refines = refines(options);
   placement.general_slots = path == Path::kFused ? kFusedRefiningSlots : plan.wave_size;
   placement.float64_slots = path == Path::kFused ? kFusedRefiningSlots : (plan.wave_size + 1) / 2;
@@ -237,6 +241,7 @@ Placement place_on(const kernels::Backend& backend, const DataSize& size, const 
 
 Placement place(const DataSize& size, const Options& options) {
   check_options(size.shape, options);
+  reserve_blas_buffers(thread_count(options.resources));
   const auto fit = [&](const kernels::Backend& backend) { return place_on(backend, size, options); };
   const Choice choice = choose_backend(
       options.resources,

@@ -36,64 +36,91 @@ void check_factor(const Matrix& factor, std::optional<double> target, const char
   }
 }
 
-FitSums dense_totals(const kernels::Factors& factors, const kernels::ScaledData& data, int threads,
-                     Loss loss) {
-  const auto add_block = [&](FitSums& totals, const Block& block) {
+std::vector<FitSums> dense_sums(const kernels::Factors& factors, const kernels::ScaledData& data, int threads,
+                                Loss loss) {
+  std::vector<FitSums> samples(data.x.shape().columns);
+  Blocks(data.x.dense(), data.exponent).fold_strips<char>(threads, [&](char, const Block& block) {
+    const Index rows = block.shape.rows;
     std::vector<double> fitted(block.size());
-    gemm(CblasNoTrans, CblasTrans, block.shape.rows, block.shape.columns, factors[kW].columns(), 1,
+    gemm(CblasNoTrans, CblasTrans, rows, block.shape.columns, factors[kW].columns(), 1,
          factors[kW].data() + block.first_row, factors[kW].rows(), factors[kH].data() + block.first_column,
-         factors[kH].rows(), 0, fitted.data(), block.shape.rows);
-    const auto size = static_cast<blasint>(block.size());
-    for (Index i = 0; data.gaps && i < size; ++i) {
+         factors[kH].rows(), 0, fitted.data(), rows);
+    for (Index i = 0; data.gaps && i < block.size(); ++i) {
       if (std::isnan(block.values[i])) block.values[i] = fitted[i] = 0;
     }
-    if (loss == Loss::kKl) {
-      totals.divergence +=
-          std::transform_reduce(fitted.begin(), fitted.end(), block.values, 0.0, std::plus{},
-                                [](double p, double x) { return kernels::divergence<double>(x, p); });
+    for (Index j = 0; j < block.shape.columns; ++j) {
+      const double* const x = block.values + j * rows;
+      const double* const p = fitted.data() + j * rows;
+      FitSums& sums = samples[block.first_column + j];
+      sums.squares += std::transform_reduce(x, x + rows, p, 0.0, std::plus{}, [](double value, double fit) {
+        return (value - fit) * (value - fit);
+      });
+      if (loss == Loss::kKl)
+        sums.divergence += std::transform_reduce(x, x + rows, p, 0.0, std::plus{}, kernels::divergence<double, double>);
     }
-
-    cblas_daxpy(size, -1, block.values, 1, fitted.data(), 1);
-    totals.squares += cblas_ddot(size, fitted.data(), 1, fitted.data(), 1);
-  };
-  FitSums whole;
-  for (const FitSums& strip :
-       Blocks(data.x.dense(), data.exponent).fold_strips<FitSums>(threads, add_block)) {
-    whole = whole + strip;
-  }
-  return whole;
+  });
+  return samples;
 }
 
 /// Those of an all-zero X, corrected at each non-zero.
-FitSums sparse_totals(const kernels::Factors& factors, const kernels::ScaledData& data, Loss loss) {
-  const Index rank = factors[kW].columns();
-  FitSums totals;
-  const std::vector<double> w_gram = inner_products(factors[kW], factors[kW]).values();
-  totals.squares =
-      std::inner_product(w_gram.begin(), w_gram.end(), inner_products(factors[kH], factors[kH]).data(), 0.0);
-  for (Index k = 0; k < rank; ++k) {
-    totals.divergence += std::reduce(factors[kW].column(k), factors[kW].column(k + 1)) *
-                         std::reduce(factors[kH].column(k), factors[kH].column(k + 1));
+std::vector<FitSums> sparse_sums(const kernels::Factors& factors, const kernels::ScaledData& data, Loss loss) {
+  std::vector<FitSums> samples(data.x.shape().columns);
+  const Matrix& h = factors[kH];
+  const Matrix h_times_gram = inner_products(h.transposed(), inner_products(factors[kW], factors[kW]));
+  for (Index k = 0; k < h.columns(); ++k) {
+    const double w_sum = std::reduce(factors[kW].column(k), factors[kW].column(k + 1));
+    for (Index j = 0; j < h.rows(); ++j) samples[j] = samples[j] + FitSums{h_times_gram(j, k) * h(j, k), w_sum * h(j, k)};
   }
-  const Matrix w_rows = factors[kW].transposed();
-  const Matrix h_rows = factors[kH].transposed();
-  const PowerOfTwo unit(data.exponent);
-  data.x.sparse()->for_each([&](Index row, Index column, double value) {
-    const double x = unit.times(value);
-    const double fitted =
-        cblas_ddot(static_cast<blasint>(rank), w_rows.column(row), 1, h_rows.column(column), 1);
-    totals = totals + kernels::sparse_correction(loss, x, fitted, std::isnan(x));
+  const FittedEntries fitted(factors);
+  for_each_stored(data.x, data.exponent, [&](Index row, Index column, double x) {
+    samples[column] = samples[column] + kernels::sparse_correction(loss, x, fitted(row, column), std::isnan(x));
   });
-  return totals;
+  return samples;
+}
+
+/// Each is against the scale of the whole data.
+std::vector<Fit> sample_fits(const kernels::Factors& factors, const kernels::ScaledData& data, int threads, Loss loss) {
+  const SerialBlas serial;
+  std::vector<Fit> fits;
+  for (const FitSums& sums : data.x.sparse() != nullptr ? sparse_sums(factors, data, loss) : dense_sums(factors, data, threads, loss))
+    fits.push_back({sums, {loss, data.squares, data.sum}});
+  if (data.shrinkage == 0) return fits;
+  const FittedEntries fitted(factors);
+  data.gaps->for_each([&](Index row, Index column, double typical) {
+    fits[column].shrinkage_term += data.shrinkage * kernels::departure(loss, typical, fitted(row, column));
+  });
+  return fits;
 }
 
 }  // namespace
 
 Fit measure_fit(const kernels::Factors& factors, const kernels::ScaledData& data, int threads, Loss loss) {
-  const SerialBlas serial;
-  const FitSums totals = data.x.sparse() != nullptr ? sparse_totals(factors, data, loss)
-                                                    : dense_totals(factors, data, threads, loss);
-  return {totals, {loss, data.squares, data.sum}};
+  Fit whole{{}, {loss, data.squares, data.sum}};
+  for (const Fit& sample : sample_fits(factors, data, threads, loss)) {
+    whole.sums = whole.sums + sample.sums;
+    whole.shrinkage_term += sample.shrinkage_term;
+  }
+  return whole;
+}
+
+std::vector<double> sample_losses(const kernels::Factors& factors, const kernels::ScaledData& data, int threads,
+                                  Loss loss) {
+  std::vector<double> losses;
+  for (const Fit& sample : sample_fits(factors, data, threads, loss)) losses.push_back(sample.misfit() * sample.misfit());
+  return losses;
+}
+
+void add_predictions(const kernels::Factors& factors, std::span<const SparseMatrix::Entry> held_out,
+                     double mean, Fit& fit) {
+  // Under KL, one count where the fit has zero would outweigh all the rest.
+  const double least_fit = fit.scale.loss == Loss::kKl ? 1e-3 * mean : 0;
+  const FittedEntries fitted(factors);
+  for (const auto& [row, column, value] : held_out) {
+    const double predicted = std::max(least_fit, fitted(row, column));
+    fit.sums = fit.sums + FitSums{(value - predicted) * (value - predicted), kernels::divergence<double>(value, predicted)};
+    fit.scale.data_squares += value * value;
+    fit.scale.data_sum += value;
+  }
 }
 
 int share_for_w(int exponent) {
@@ -132,7 +159,8 @@ void finish_result(kernels::Factors factors, const kernels::ScaledData& data, co
   const double unit_loss = (is_kl ? data.sum : fit.scale.data_squares) / 2;
   const int exponent = (is_kl ? -1 : -2) * data.exponent;
   result.unit_loss = std::ldexp(unit_loss, exponent);
-  result.loss = std::ldexp(unit_loss * fit.misfit() * fit.misfit(), exponent);
+  result.loss = std::ldexp(unit_loss * std::pow(fit.scale.misfit(fit.sums), 2), exponent);
+  result.shrinkage = data.shrinkage;
   result.h = factors[kH].transposed();
   result.w = std::move(factors[kW]);
 }

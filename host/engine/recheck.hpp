@@ -7,14 +7,24 @@
 namespace snmf {
 
 struct Fit {
+  /// Over the entries that are known.
   kernels::FitSums sums;
   kernels::FitScale scale;
+  double shrinkage_term = 0;
 
   [[nodiscard]] double error() const { return scale.relative_error(sums); }
-  [[nodiscard]] double misfit() const { return scale.misfit(sums); }
+  [[nodiscard]] double misfit() const { return scale.with_shrinkage(scale.misfit(sums), shrinkage_term); }
 };
 Fit measure_fit(const kernels::Factors& factors, const kernels::ScaledData& data, int threads,
                 Loss loss = Loss::kFrobenius);
+
+/// Each sample's part in the square of the misfit.
+std::vector<double> sample_losses(const kernels::Factors& factors, const kernels::ScaledData& data, int threads,
+                                  Loss loss);
+
+/// Adds to `fit` how well WH predicts entries that it has not seen. `mean` is that of the data.
+void add_predictions(const kernels::Factors& factors, std::span<const SparseMatrix::Entry> held_out,
+                     double mean, Fit& fit);
 
 /// H takes the whole of a scale of 2^exponent, unless that lies so near the ends of float64 that H would not
 /// hold it. Then W takes this part of the exponent.

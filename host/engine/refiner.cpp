@@ -13,11 +13,12 @@ using kernels::Factors;
 
 /// Below this misfit, float32 loses a slow descent in its rounding.
 constexpr double kFloat32Limit = 5e-3;
-/// A misfit below this share of the data's finest detail is an exact fit.
-constexpr double kExact = 1e-5;
 /// A descent that crawls is put to the trials too: a stage is cut off after this many iterations, or after as
 /// many as came before it.
 constexpr Index kLongStage = 1024;
+/// A first stage that is below kFloat32Limit is cut off sooner: from this iteration on, once a doubling gains less.
+constexpr Index kShortStage = 128;
+constexpr double kCrawlingGain = 0.5;
 
 void finish(Underway& restart) {
   restart.has_ended = true;
@@ -64,8 +65,11 @@ double Refiner::misfit_to_beat(const Underway& restart) const {
 
 bool Refiner::stage_ends(Underway& restart, double misfit) const {
   if (restart.convergence.ends(restart.iteration, misfit, rule_for(restart))) return true;
+  const double gain = restart.convergence.gain;
+  if (restart.refinement.stage == Stage::kFirst)
+    return placement_.refines && misfit < kFloat32Limit && restart.iteration >= kShortStage && gain < kCrawlingGain;
   // By the stopping rule's own estimate, no more is left to gain than the last doubling gained.
-  return is_trial(restart.refinement.stage) && misfit * (1 - restart.convergence.gain) > misfit_to_beat(restart);
+  return is_trial(restart.refinement.stage) && misfit * (1 - gain) > misfit_to_beat(restart);
 }
 
 void Refiner::end_stage(Underway& restart, const RestartRecord& record, Factors factors) const {
@@ -90,7 +94,7 @@ void Refiner::end_stage(Underway& restart, const RestartRecord& record, Factors 
 void Refiner::choose_next_stage(Underway& restart, const std::function<void()>& tick) const {
   Refinement& refinement = restart.refinement;
   const bool has_converged = restart.record.status == Status::kConverged;
-  const bool is_exact = restart.record.misfit <= kExact * scales().finest_detail;
+  const bool is_exact = restart.record.misfit <= scales().exact_misfit();
   if (is_exact && has_converged) return finish(restart);
   // After a gain, every trial but the rescaled start has something new to work on.
   Stage stage = refinement.has_gained ? Stage::kLifted : after(refinement.stage);
@@ -114,14 +118,13 @@ std::optional<Factors> Refiner::start_of(Stage stage, const Underway& restart,
   const kernels::Problem& problem = placement_.problem;
   const Factors& kept = restart.refinement.kept;
   const bool is_close = restart.record.misfit < kFloat32Limit;
-  const bool is_multiplicative = problem.solver != Solver::kCoordinate;
   switch (stage) {
     case Stage::kRescaled:
-      // Multiplicative updates crawl toward a close fit, which that start's own solver reaches quickly.
-      if (!placement_.rescales || !(scales().uneven_side || (is_close && is_multiplicative))) return std::nullopt;
+      // Without momentum a solver crawls toward a close fit, which that start's own solver reaches quickly.
+      if (!placement_.rescales || !(scales().uneven_side || (is_close && !problem.momentum))) return std::nullopt;
       return rescaled_start(data_, problem, scales(), restart.record.restart, tick);
     case Stage::kLifted:
-      return is_multiplicative ? std::optional(kept) : std::nullopt;
+      return problem.solver != Solver::kCoordinate ? std::optional(kept) : std::nullopt;
     case Stage::kContinued:
       if (restart.record.status != Status::kConverged || (is_close && !restart.refinement.kept_is_float64))
         return kept;

@@ -53,6 +53,12 @@ kernels::ScaledData scale_data_by(const DataView& x, int exponent, int threads) 
   return data;
 }
 
+DataSize size_of(const kernels::ScaledData& data) {
+  DataSize size = data.x.size();
+  size.missing = data.missing();
+  return size;
+}
+
 kernels::ScaledData scale_data(const DataView& x, int threads) {
   return scale_data_by(x, -std::ilogb(check_factorizable(x, {.missing = true}, threads).largest), threads);
 }

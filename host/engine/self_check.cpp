@@ -36,6 +36,7 @@ void check_known_factorization(const kernels::Backend& backend, Precision precis
   options.sparseness_w = sparseness({x.data(), static_cast<std::size_t>(x.rows())});
   options.restarts = 4;
   options.max_iter = 32;
+  options.refine = false;
   options.path = path;
   options.verdict = Judge::kNever;
   options.precision = precision;

@@ -6,6 +6,7 @@
 
 #include "host/engine/backends.hpp"
 #include "host/engine/blas.hpp"
+#include "host/engine/blas_buffers.hpp"
 #include "host/engine/checks.hpp"
 #include "host/engine/encoder.hpp"
 #include "host/engine/memory.hpp"
@@ -26,6 +27,7 @@ void check_transform(const DataView& x, const MatrixView& w, const Resources& re
                                  w.rows(), x.shape().columns == w.rows() ? "; transpose them" : ""));
   }
   const Index threads = thread_count(resources);
+  reserve_blas_buffers(thread_count(resources));
   host_budget(resources).require(
       Shape{2 * (w.rows() + x.shape().columns) + 4 * threads * w.columns(), w.columns()}.cells() *
           sizeof(double),

@@ -1,4 +1,4 @@
-// snmf._core: arrays in and out, and the interpreter's lock and signals. Settings come as a config in JSON.
+// snmf._core: arrays in and out. Settings come as a config in JSON.
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/filesystem.h>
@@ -10,10 +10,12 @@
 #include <omp.h>
 #include <pthread.h>
 
-#include "host/cli/progress_line.hpp"
 #include "host/config/job_config.hpp"
+#include "host/config/schema.hpp"
+#include "host/engine/backends.hpp"
 #include "host/engine/checks.hpp"
 #include "host/python/outcome.hpp"
+#include "host/python/unlocked.hpp"
 #include "snmf/snmf.hpp"
 
 namespace snmf::python {
@@ -73,24 +75,6 @@ Json settled(const std::string& text) {
     if (config.value(key, Json()).is_string()) config[key] = "an array";
   }
   return config;
-}
-
-/// Runs work(monitor) without the interpreter's lock, which is taken back now and then for signals and
-/// progress.
-template <class F>
-auto unlocked(const std::optional<nb::callable>& progress, F work) {
-  constexpr double kSecondsBetweenLooks = 0.05;
-  Stopwatch since_look;
-  const auto on_progress = [&](const Progress& state) {
-    if (since_look.seconds() < kSecondsBetweenLooks) return true;
-    since_look = {};
-    const nb::gil_scoped_acquire lock;
-    if (PyErr_CheckSignals() != 0) throw nb::python_error();
-    if (progress) (*progress)(state.finished, state.restarts, describe(state));
-    return true;
-  };
-  const nb::gil_scoped_release unlock;
-  return work(Monitor{on_progress, {}});
 }
 
 Outcome run_factorize(const std::string& config, const LoadedMatrix& x,
@@ -154,7 +138,11 @@ void save(const std::filesystem::path& folder, const std::map<std::string, nb::b
 NB_MODULE(_core, module) {
   using nb::literals::operator""_a;
   // A forked child would wait for ever on the parent's threads, so those are ended first.
-  pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, nullptr);
+  pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, RunningJob::forget_all);
+  // It would wait as long for a static that another thread had begun to make.
+  cpus();
+  job_names();
+  nb::module_::import_("atexit").attr("register")(nb::cpp_function(RunningJob::end_all));
   module.attr("version") = kVersion;
   module.attr("format_version") = kFormatVersion;
   const nb::exception<InputError> input_error(module, "InputError", PyExc_ValueError);

@@ -12,7 +12,7 @@ namespace snmf::python {
 FileBytes Outcome::files(const std::string& wanted) const {
   const auto records = [&](const auto& f) { std::ranges::for_each(result.restarts, f); };
   // Only the pictures take time before they are written.
-  const bool draws = wanted.empty() || wanted.ends_with(".png");
+  const bool draws = wanted.empty() || wanted.ends_with(".png") || wanted.ends_with(".svg");
   const Files all = config["job"] == "certify"
                         ? certificate_files(result.verdict.value_or(Verdict{}), config, result.w, result.h)
                         : result_files(result, config, dataset, records, Json::object(), draws);

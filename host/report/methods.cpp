@@ -80,18 +80,14 @@ class Writer {
                  "sparseness (Hoyer 2004) of {held} fixed, was assessed with snmf {version} and up to "
                  "{restarts} restarts, ") +
              kTests + ".";
-    if (job == "simulation")
-      return fill(
-          "The simulation in section 4 of Theis et al. 2005 was repeated with snmf {version} at rank {rank} "
-          "with {samples} samples, until {accepted} of {draws} draws were accepted (seed {seed}).");
+    if (job == "simulation") return simulation();
     if (job == "study") return study();
     if (job == "rank")
       return preparation() +
              fill(
                  "The rank of the {rows} × {columns} matrix was surveyed with snmf {version} under the "
                  "{objective} loss (seed {seed}). In each of {folds} folds, another tenth of the entries was "
-                 "left out of the fit and then predicted; the simplest setting within one standard error of "
-                 "the lowest mean error was preferred. Stability is the mean cosine between optimally "
+                 "left out of the fit and then predicted. {preference} Stability is the mean cosine between optimally "
                  "matched components of {restarts} runs on all entries. Samples were clustered by average "
                  "linkage on their consensus over those runs (Brunet et al. 2004).");
     if (job == "transform")
@@ -160,6 +156,12 @@ class Writer {
         get("tf32") == "true" && get("device") == "cuda" ? "float32 with TF32 products" : get("precision"));
     if (fields_.value("missing", Json(0)) > 0)
       text += fill("The {missing} missing entries were left out of the loss. ");
+    if (fields_.value("shrinkage", Json(0)) > 0) {
+      text += fill("At each of them WH was drawn, with a weight of {shrinkage}, toward the value that the means of its row and column predict. ");
+    }
+    if (get("refine") == "on" && get("tol") != "0") {
+      text += "A run that stopped was tried again with its least useful component replaced, from a fit to evenly scaled data if scales differed much, and in float64 if its fit was close. ";
+    }
     if (has("sparseness_w"))
       text += fill("Every column of W was held at a sparseness of {sparseness_w} (Hoyer 2004). ");
     if (has("sparseness_h"))
@@ -170,7 +172,7 @@ class Writer {
     text += fill(
         " (seed {seed}, tolerance {tol}) took {iterations} of at most {max_iter} iterations, and reached a "
         "relative error of {relative_error}.");
-    if (has("verdict_scope")) text += fmt::format(" Uniqueness was assessed {}.", kTests);
+    if (has("verdict_scope")) text += fmt::format(" Uniqueness was assessed {}.{}", kTests, rivals());
     return text;
   }
 
@@ -181,7 +183,33 @@ class Writer {
            fill(
                ", from {restarts} random starts (seed {seed}, at most {max_iter} iterations), with "
                "sparseness as defined by Hoyer 2004. Uniqueness was assessed ") +
-           kTests + ". Shares are of instances, with Wilson's 95% intervals.";
+           kTests + "." + rivals() + " Shares are of instances, with Wilson's 95% intervals." + sources();
+  }
+
+  [[nodiscard]] std::string rivals() const {
+    if (!has("rival_t")) return "";
+    return fill(
+        " A converged run counted as a rival within the noise if one of its matched components had a cosine below "
+        "{rival_cosine}, its loss was within a share of {rival_loss} of the best, and its extra loss over the "
+        "samples had a paired t below {rival_t}.");
+  }
+
+  [[nodiscard]] std::string sources() const {
+    const Json grid = fields_.value("grid", Json::object());
+    const auto is_planted = [&](const char* key) { return grid.value(key, Json::array({nullptr})) != Json::array({nullptr}); };
+    if (!is_planted("planted_sparseness_w") && !is_planted("planted_sparseness_h")) return "";
+    return " Planted vectors were given their sparseness by Hoyer's projection, which sets entries to exactly zero. "
+           "The shares hold for such sources only: those of equal sparseness without zeros can be far less often unique.";
+  }
+
+  [[nodiscard]] std::string simulation() const {
+    return fill(
+               "The simulation in section 4 of Theis et al. 2005 was repeated with snmf {version} at rank {rank} "
+               "with {samples} samples, until {accepted} of {draws} draws were accepted (seed {seed}). Delta and rho "
+               "correlated at {correlation} over all accepted draws") +
+           (has("correlation_below_threshold")
+                ? fill(", but at {correlation_below_threshold} among those below the threshold, which are the ones plotted.")
+                : ".");
   }
 
   Json fields_;
@@ -195,6 +223,11 @@ std::string plain(const Json& value) {
                                  : value.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
+std::string spaced(std::string name) {
+  std::ranges::replace(name, '_', ' ');
+  return name;
+}
+
 Methods methods_of(const Json& config, const Json& summary) {
   Json settings = config;
   // The summary has the loss's value under the name by which the config has its kind.
@@ -204,6 +237,10 @@ Methods methods_of(const Json& config, const Json& summary) {
         {"none", "neither factor"}, {"w", "W's columns"}, {"h", "H's rows"}, {"both", "both factors"}};
     settings["held"] = names.value(plain(config["fixed"]), "");
   }
+  // A folder says which rules it was judged by through the settings that it has.
+  settings["preference"] = config.contains("refine")
+                               ? "The simplest setting was preferred whose errors, paired by fold, were not above the lowest by more than two standard errors."
+                               : "The simplest setting within one standard error of the lowest mean error was preferred.";
   Methods methods{Writer(settings, summary).paragraph(), {}};
   for (const auto& [citation, work] : kWorks) {
     if (methods.paragraph.find(citation) != std::string::npos) methods.references.emplace_back(work);

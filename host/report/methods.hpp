@@ -19,4 +19,7 @@ Methods methods_of(const Json& config, const Json& summary);
 /// A value for a reader: text without quotes, and numbers to six digits.
 std::string plain(const Json& value);
 
+/// A name from a file, with spaces for its underscores.
+std::string spaced(std::string name);
+
 }  // namespace snmf

@@ -21,7 +21,9 @@ inline const char* name_of(LocalTest test) {
 inline const char* name_of(SolutionClass::Kind kind) {
   return std::array{"best", "rival", "worse"}.at(static_cast<int>(kind));
 }
-inline const char* name_of(Scope scope) { return scope == Scope::kData ? "data" : "fitted_product"; }
+inline const char* name_of(Scope scope) {
+  return std::array{"data", "fitted_product", "within_noise"}.at(static_cast<int>(scope));
+}
 inline const char* name_of(Device device) { return device == Device::kCuda ? "cuda" : "cpu"; }
 inline const char* name_of(Path path) { return path == Path::kFused ? "fused" : "general"; }
 

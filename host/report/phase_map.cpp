@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "host/report/methods.hpp"
 #include "host/report/share.hpp"
 #include "host/report/svg.hpp"
 
@@ -18,19 +19,30 @@ constexpr double kTop = 66;
 constexpr double kLetterWidth = 7.2;
 constexpr double kLeastWidth = 620;
 
-/// By Uniqueness, from Okabe and Ito's colours, which colour-blind readers can tell apart.
-constexpr std::array kColours{"#0072b2", "#56b4e9", "#d55e00", "#f0e442", "#999999"};
+struct Look {
+  const char* colour;
+  const char* label;
+  /// For a cell that has one instance.
+  const char* upper;
+  const char* lower;
+};
 
-constexpr std::array<std::pair<const char*, const char*>, 5> kShortNames{
-    {{"", "unique"}, {"locally", "unique"}, {"not", "unique"}, {"no other", "found"}, {"incon-", "clusive"}}};
+/// In the order of kScopedVerdicts. Most are Okabe and Ito's colours, which colour-blind readers can tell apart.
+constexpr std::array<Look, kScopedVerdicts.size()> kLooks{
+    {{"#0072b2", "unique", "", "unique"},
+     {"#009e73", "unique for the fitted product", "unique", "for WH"},
+     {"#56b4e9", "locally unique", "locally", "unique"},
+     {"#9fe0cb", "locally unique for the fitted product", "locally,", "for WH"},
+     {"#d55e00", "not unique", "not", "unique"},
+     {"#cc79a7", "not unique within the noise", "rival within", "the noise"},
+     {"#f0e442", "no alternative found", "no other", "found"},
+     {"#999999", "inconclusive", "incon-", "clusive"}}};
 
 std::string label_of(const std::string& key) {
   if (key == "sparseness_w" || key == "sparseness_h")
     return key.back() == 'w' ? "sparseness of W" : "sparseness of H";
   if (key.starts_with("planted_sparseness")) return "planted " + label_of(key.substr(key.find('_') + 1));
-  std::string label = key;
-  std::ranges::replace(label, '_', ' ');
-  return label;
+  return spaced(key);
 }
 
 std::string text_of(const Json& value) {
@@ -94,37 +106,45 @@ std::string conditions(const Study& study, const Json& grid) {
   return fmt::format("{}", fmt::join(parts, ", "));
 }
 
-void draw_cell(Svg& svg, Svg::Point corner, const VerdictCounts& counts, Index instances) {
+void draw_cell(Svg& svg, Svg::Point corner, double height, const VerdictCounts& verdicts, Index instances) {
   constexpr double kBar = 6;
-  const Share share(counts[static_cast<int>(Uniqueness::kNotUnique)], instances);
+  const Share exact(verdicts.of(Uniqueness::kNotUnique, Scope::kData), instances);
+  const Share noisy(verdicts.of(Uniqueness::kNotUnique, Scope::kWithinNoise), instances);
+  const Share undecided(verdicts.of(Uniqueness::kNoAlternativeFound) + verdicts.of(Uniqueness::kInconclusive), instances);
   const double width = kCellWidth - 3;
   const double middle = corner.x + width / 2;
-  const Share undecided(counts[static_cast<int>(Uniqueness::kNoAlternativeFound)] +
-                            counts[static_cast<int>(Uniqueness::kInconclusive)],
-                        instances);
-  svg.rectangle(corner, width, kCellHeight - 3, tint(share.value, undecided.value));
+  svg.rectangle(corner, width, height - 3, tint(exact.value + noisy.value, undecided.value));
   if (instances == 1) {
-    const auto [upper, lower] = kShortNames.at(std::ranges::max_element(counts) - counts.begin());
-    svg.text({middle, corner.y + 18}, upper, {.size = 12});
-    svg.text({middle, corner.y + 33}, lower, {.size = 12});
+    const Look& look = kLooks.at(std::ranges::max_element(verdicts.counts) - verdicts.counts.begin());
+    svg.text({middle, corner.y + 18}, look.upper, {.size = 12});
+    svg.text({middle, corner.y + 33}, look.lower, {.size = 12});
   } else {
-    svg.text({middle, corner.y + 20}, percent(share.value) + "%", {.size = 15, .is_bold = true});
-    svg.text({middle, corner.y + 35}, percent(share.low) + "–" + percent(share.high), {.size = 11});
+    svg.text({middle, corner.y + 20}, percent(exact.value) + "%", {.size = 15, .is_bold = true});
+    svg.text({middle, corner.y + 35}, percent(exact.low) + "–" + percent(exact.high), {.size = 11});
+    if (noisy.value > 0) svg.text({middle, corner.y + 51}, "+ " + percent(noisy.value) + "%", {.is_bold = true});
   }
-  for (std::size_t i = 0; i < counts.size(); ++i) {
-    const double part = width * static_cast<double>(counts.at(i)) / static_cast<double>(instances);
-    if (part > 0) svg.rectangle({corner.x, corner.y + kCellHeight - 3 - kBar}, part, kBar, kColours.at(i));
+  for (std::size_t i = 0; i < kLooks.size(); ++i) {
+    const double part = width * static_cast<double>(verdicts.counts.at(i)) / static_cast<double>(instances);
+    if (part > 0) svg.rectangle({corner.x, corner.y + height - 3 - kBar}, part, kBar, kLooks.at(i).colour);
     corner.x += part;
   }
 }
 
-void draw_legend(Svg& svg, Svg::Point at) {
-  for (std::size_t i = 0; i < kColours.size(); ++i) {
-    const std::string label = label_of(kVerdictNames.at(i));
-    svg.rectangle({at.x, at.y - 8}, 16, 8, kColours.at(i));
+/// The verdicts about the data have one line, and those in other scopes a second.
+void draw_legend(Svg& svg, Svg::Point at, bool of_data) {
+  for (std::size_t i = 0; i < kLooks.size(); ++i) {
+    if ((kScopedVerdicts.at(i).scope == Scope::kData) != of_data) continue;
+    const std::string_view label = kLooks.at(i).label;
+    svg.rectangle({at.x, at.y - 8}, 16, 8, kLooks.at(i).colour);
     svg.text({at.x + 21, at.y}, label, {.size = 12, .anchor = "start"});
     at.x += 36 + 6.2 * static_cast<double>(label.size());
   }
+}
+
+bool has_scope(const std::vector<VerdictCounts>& by_cell, Scope scope) {
+  return std::ranges::any_of(by_cell, [&](const VerdictCounts& cell) {
+    return std::ranges::any_of(kScopedVerdicts, [&](const ScopedVerdict& each) { return cell.of(each.uniqueness, scope) > 0; });
+  });
 }
 
 }  // namespace
@@ -142,29 +162,38 @@ std::optional<std::string> phase_map_svg(const Study& study, const Json& grid,
     }
     longest = std::max(longest, row_labels[row].size());
   }
+  const bool has_noise = has_scope(by_cell, Scope::kWithinNoise);
+  const bool has_scopes = has_noise || has_scope(by_cell, Scope::kFittedProduct);
+  const bool has_third_line = has_noise && study.instances > 1;
+  const double cell_height = kCellHeight + (has_third_line ? 16 : 0);
   const std::string title = study.instances == 1
                                 ? "The verdict in each cell"
                                 : "Share of instances with a second solution, and its 95% interval";
   const std::string subtitle = conditions(study, grid);
   const double left = 24 + kLetterWidth * static_cast<double>(longest);
   const double right = left + kCellWidth * static_cast<double>(layout.columns);
-  const double bottom = kTop + kCellHeight * static_cast<double>(row_labels.size());
-  Svg svg(std::max({kLeastWidth, right + 16, 32 + 6.5 * static_cast<double>(subtitle.size())}), bottom + 84,
+  const double bottom = kTop + cell_height * static_cast<double>(row_labels.size());
+  Svg svg(std::max({kLeastWidth + (has_scopes ? 80 : 0), right + 16, 32 + 6.5 * static_cast<double>(subtitle.size())}), bottom + 84 + (has_scopes ? 20 : 0) + (has_third_line ? 22 : 0),
           title);
   svg.text({16, 28}, title, {.size = 17, .anchor = "start", .is_bold = true});
   svg.text({16, 49}, subtitle, {.anchor = "start", .colour = "#555"});
   for (std::size_t row = 0; row < row_labels.size(); ++row) {
-    const double y = bottom - kCellHeight * static_cast<double>(row + 1);
+    const double y = bottom - cell_height * static_cast<double>(row + 1);
     svg.text({left - 9, y + 28}, row_labels[row], {.anchor = "end"});
     for (std::size_t column = 0; column < layout.columns; ++column) {
       const double x = left + kCellWidth * static_cast<double>(column);
-      draw_cell(svg, {x, y}, by_cell[layout.cell(row, column)], study.instances);
+      draw_cell(svg, {x, y}, cell_height, by_cell[layout.cell(row, column)], study.instances);
       if (row == 0)
         svg.text({x + kCellWidth / 2 - 1.5, bottom + 15}, text_of(grid[layout.across][column]), {});
     }
   }
   svg.text({(left + right) / 2, bottom + 37}, label_of(layout.across), {.size = 14});
-  draw_legend(svg, {16, bottom + 68});
+  draw_legend(svg, {16, bottom + 68}, true);
+  if (has_scopes) draw_legend(svg, {16, bottom + 88}, false);
+  if (has_third_line) {
+    svg.text({16, bottom + 110}, "The first share counts exact ties. The share after + has a rival only within the noise.",
+             {.size = 12, .anchor = "start", .colour = "#555"});
+  }
   return svg.file();
 }
 

@@ -1,7 +1,6 @@
 #include "host/report/report.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -11,6 +10,7 @@
 #include "host/report/methods.hpp"
 #include "host/report/page.hpp"
 #include "host/report/topic_sections.hpp"
+#include "host/report/verdict_section.hpp"
 
 namespace snmf {
 namespace {
@@ -19,16 +19,6 @@ namespace fs = std::filesystem;
 
 std::vector<std::string> report_names() {
   return {"report.html", "convergence.svg", "restarts.svg", "stability.svg", "variance.svg"};
-}
-
-std::string spaced(std::string name) {
-  std::ranges::replace(name, '_', ' ');
-  return name;
-}
-
-std::string sentence(std::string text) {
-  if (!text.empty()) text[0] = static_cast<char>(std::toupper(static_cast<unsigned char>(text[0])));
-  return text;
 }
 
 class Report {
@@ -42,7 +32,7 @@ class Report {
         page_(title()) {}
 
   Files files() && {
-    add_verdict();
+    add_verdict_section(page_, job_, summary_);
     add_pictures();
     add_result();
     if (job_ == "topics") add_topic_sections(page_, folder_);
@@ -87,52 +77,12 @@ class Report {
     return config_.value("input", Json()).is_string() ? kind + " of " + file_name("input") : kind;
   }
 
-  [[nodiscard]] std::string get(const char* key) const { return plain(summary_.value(key, Json())); }
-
   static std::vector<Page::Row> rows_of(const Json& object) {
     std::vector<Page::Row> rows;
     for (const auto& [key, value] : object.items()) {
       if (!value.is_null()) rows.push_back({spaced(key), plain(value)});
     }
     return rows;
-  }
-
-  void add_verdict() {
-    page_.heading("Verdict");
-    if (summary_.contains("verdict")) {
-      page_.banner(sentence(spaced(get("verdict"))), sentence(get("reason")) + ".");
-      if (summary_.contains("witness"))
-        page_.paragraph("The second solution is in witness_W.npy and witness_H.npy.");
-      std::vector<std::string> skipped;
-      for (const Json& what : summary_.value("skipped", Json::array()))
-        skipped.push_back("Skipped " + plain(what) + ".");
-      page_.list(skipped);
-    } else if (job_ == "study") {
-      std::vector<std::string> counts;
-      for (const Page::Row& row : rows_of(summary_.value("verdicts", Json::object())))
-        counts.push_back(row[1] + " " + row[0]);
-      page_.banner(
-          plain(summary_.value("verdicts", Json::object()).value("not_unique", Json())) +
-              " instances have a second solution",
-          fmt::format("In all: {}. A share of not unique is a lower bound.", fmt::join(counts, ", ")));
-    } else if (job_ == "simulation") {
-      const Json agrees = summary_.value("agrees_with_paper", Json());
-      page_.banner(agrees.is_null() ? "No published count to compare"
-                                    : (agrees == true ? "The paper's count is reproduced"
-                                                      : "The paper's count is not reproduced"),
-                   fmt::format("{} of {} accepted draws fell below the threshold.", get("below_threshold"),
-                               get("accepted")));
-    } else if (job_ == "rank") {
-      page_.banner(
-          summary_["recommended_rank"].is_null() ? "No clear answer" : "Rank " + get("recommended_rank"),
-          sentence(get("reason")) + ".");
-    } else if (job_ == "pca" || job_ == "vq" || job_ == "transform") {
-      page_.banner("None is given", "Verdicts on uniqueness are for non-negative factorizations.");
-    } else {
-      page_.banner("None is given",
-                   "Nothing here says that these factors are the only ones. Run more than one restart, with "
-                   "verdict on auto, to find out.");
-    }
   }
 
   /// The table's first rows, in those of these columns that have a value.
@@ -160,9 +110,9 @@ class Report {
   void add_result() {
     page_.heading("In numbers");
     Json facts = Json::object();
-    for (const char* key : {"rows", "columns", "nonzeros", "missing", "rank", "cells", "instances",
+    for (const char* key : {"rows", "columns", "nonzeros", "missing", "shrinkage", "rank", "cells", "instances",
                             "restarts", "relative_error", "loss", "status", "iterations", "dead_components",
-                            "draws", "correlation", "device_description", "solve_seconds"}) {
+                            "draws", "correlation", "correlation_below_threshold", "device_description", "solve_seconds"}) {
       facts[key] = summary_.value(key, Json());
     }
     facts.update(summary_.value("tests", Json::object()));
@@ -177,7 +127,7 @@ class Report {
     add_table("classes.csv", {"class", "kind", "restarts", "relative_error", "distance"}, 12);
     add_table("ranks.csv",
               {"rank", "sparseness_w", "sparseness_h", "held_out", "held_out_se", "stability", "stability_se",
-               "cophenetic", "relative_error", "unconverged"},
+               "cophenetic", "split_half", "relative_error", "unconverged"},
               1000);
     add_table("methods.csv", {"method", "relative_error", "sample_error", "sparseness_w", "sparseness_h"}, 3);
     add_table("counts.csv", {"source", "accepted", "below_threshold", "share", "share_low", "share_high"}, 2);
@@ -193,9 +143,12 @@ class Report {
         job_ == "pca" ? "The components in reading order: blue is positive, and orange negative."
                       : "The components in reading order, each from black at 0 to white at its own maximum.";
     for (const Picture& picture : std::initializer_list<Picture>{
+             {"witness.svg", "The solution beside its witness",
+              "Components are numbered from 0, as in W.npy. The witness is one of the fits that are as good, so a "
+              "component may look the same in it and differ in another. From shared.csv."},
              {"comparison.svg", "Comparison",
               "Each basis, and one sample rebuilt from its encoding in that basis."},
-             {"phase_map.svg", "Phase map", "The bar under each cell shows the shares of all five verdicts."},
+             {"phase_map.svg", "Phase map", "The bar under each cell shows the shares of all verdicts."},
              {"held_out.svg", "Held-out error", "From ranks.csv. A halo marks the recommended setting."},
              {"agreement.svg", "Stability", "From ranks.csv."},
              {"cophenetic.svg", "Cophenetic correlation", "From ranks.csv."},
@@ -224,7 +177,7 @@ class Report {
     for (const auto& [key, values] : grid.items()) {
       if (values.size() > 1) columns.push_back(key);
     }
-    columns.insert(columns.end(), {"share_unique", "share_locally_unique", "share_not_unique",
+    columns.insert(columns.end(), {"share_unique", "share_locally_unique", "share_not_unique", "share_not_unique_within_noise",
                                    "share_no_alternative_found", "share_inconclusive", "share_recovered"});
     add_table("cells.csv", columns, 500);
   }

@@ -9,6 +9,7 @@
 #include "host/report/report.hpp"
 #include "host/report/table_files.hpp"
 #include "host/report/verdict_files.hpp"
+#include "host/report/witness_figure.hpp"
 #include "snmf/version.hpp"
 
 namespace snmf {
@@ -100,6 +101,7 @@ Files result_files(const Result& result, const Json& config, const Dataset& data
                   {"wave_size", result.plan.wave_size},
                   {"solve_seconds", result.solve_seconds},
                   {"analysis_seconds", result.analysis_seconds}});
+  if (dataset.missing > 0) summary["shrinkage"] = result.shrinkage;
   summary.update(more);
   if (result.verdict) summary.update(verdict_summary(*result.verdict));
   Files files = job_files(config, summary);
@@ -108,6 +110,8 @@ Files result_files(const Result& result, const Json& config, const Dataset& data
   if (with_pictures) files.merge(pictures_of(model, dataset));
   if (config.value("save_filled", false)) files.merge(filled_files(model, dataset, config["transpose"]));
   if (result.verdict) files.merge(verdict_files(*result.verdict));
+  if (with_pictures && result.verdict && result.verdict->witness)
+    files["witness.svg"] = witness_svg(result.w, result.h, *result.verdict, dataset);
   files["convergence.csv"] = convergence_csv(result.trace, result.unit_loss, config["loss"] == "kl");
   files["restarts.csv"] =
       Content([records = std::move(records), unit_loss = result.unit_loss](const Content::Sink& sink) {
@@ -128,6 +132,7 @@ Files certificate_files(const Verdict& verdict, const Json& config, const Matrix
                   {"h_hash", hash_of_matrix(h.view())}});
   Files files = job_files(config, summary);
   files.merge(verdict_files(verdict));
+  if (verdict.witness) files["witness.svg"] = witness_svg(w, h, verdict, {});
   return files;
 }
 

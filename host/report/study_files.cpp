@@ -36,8 +36,7 @@ struct Tally {
   Json sums = Json::object();
 
   void add(const Json& finding, double recovery_tolerance) {
-    ++verdicts.at(std::ranges::find(kVerdictNames, finding["verdict"].get<std::string>()) -
-                  kVerdictNames.begin());
+    verdicts.add(finding);
     pass_local_test += finding["local_test"] == name_of(LocalTest::kPassed) ? 1 : 0;
     if (const Json& distance = finding["distance_to_planted"]; !distance.is_null()) {
       recovered = recovered.value_or(0) + (distance.get<double>() <= recovery_tolerance ? 1 : 0);
@@ -62,7 +61,7 @@ Json cell_row(const Study& study, Index cell, const Tally& tally) {
     row["share_" + name + "_low"] = count ? Json(share.low) : Json();
     row["share_" + name + "_high"] = count ? Json(share.high) : Json();
   };
-  for (std::size_t i = 0; i < kVerdictNames.size(); ++i) add_share(kVerdictNames.at(i), tally.verdicts.at(i));
+  for (std::size_t i = 0; i < kVerdictNames.size(); ++i) add_share(kVerdictNames.at(i), tally.verdicts.of(static_cast<Uniqueness>(i)));
   add_share("local_test_passed", tally.pass_local_test);
   add_share("recovered", tally.recovered);
   for (const auto& [key, sum] : tally.sums.items()) {
@@ -71,6 +70,10 @@ Json cell_row(const Study& study, Index cell, const Tally& tally) {
     const std::string name =
         is_count ? "restarts_" + key : (key == "relative_error" ? "mean_relative_error" : key);
     row[name] = sum.is_null() ? Json() : Json(sum.get<double>() / whole);
+  }
+  for (const ScopedVerdict& each : kScopedVerdicts) {
+    if (each.has_scope())
+      add_share(fmt::format("{}_{}", name_of(each.uniqueness), name_of(each.scope)), tally.verdicts.of(each.uniqueness, each.scope));
   }
   return row;
 }
@@ -98,19 +101,25 @@ StudyFiles study_files(const Study& study, const Json& config, StudyStore& store
   for (Index cell = 0; cell < std::ssize(study.cells); ++cell) {
     Tally tally;
     store.for_each_finding(cell, study.instances,
-                           [&](const Json& finding) { tally.add(finding, study.recovery_tolerance); });
+                           [&](const Json& finding) {
+ tally.add(finding, study.recovery_tolerance);
+ result.verdicts.add(finding);
+ });
     const Json row = cell_row(study, cell, tally);
     if (cell == 0) cells_csv = csv_line(row, true);
     cells_csv += csv_line(row, false);
     by_cell.push_back(tally.verdicts);
-    std::ranges::transform(result.verdicts, tally.verdicts, result.verdicts.begin(), std::plus{});
   }
   summary.update({{"cells", study.cells.size()},
                   {"instances", study.instances},
                   {"restarts", study.restarts},
                   {"seed", config["seed"]}});
   for (std::size_t i = 0; i < kVerdictNames.size(); ++i)
-    summary["verdicts"][kVerdictNames.at(i)] = result.verdicts.at(i);
+    summary["verdicts"][kVerdictNames.at(i)] = result.verdicts.of(static_cast<Uniqueness>(i));
+  for (const ScopedVerdict& each : kScopedVerdicts) {
+    if (each.has_scope())
+      summary["verdicts_by_scope"][name_of(each.uniqueness)][name_of(each.scope)] = result.verdicts.of(each.uniqueness, each.scope);
+  }
   const StudyStore::Seconds seconds = store.seconds();
   summary["solve_seconds"] = seconds.solve;
   summary["analysis_seconds"] = seconds.analysis;

@@ -1,14 +1,11 @@
 // A finished study's tables and figure.
 #pragma once
 
-#include "host/report/names.hpp"
 #include "host/report/output_folder.hpp"
+#include "host/report/verdict_counts.hpp"
 #include "host/store/study_store.hpp"
 
 namespace snmf {
-
-/// By Uniqueness.
-using VerdictCounts = std::array<Index, kVerdictNames.size()>;
 
 std::vector<std::string> study_names();
 

@@ -20,15 +20,14 @@ std::string setting_fields(const Options& options) {
 }
 
 std::string ranks_csv(const Candidates& candidates) {
+  const auto if_known = [](double value) { return std::isnan(value) ? "" : fmt::format("{}", value); };
   std::string text =
       "rank,sparseness_w,sparseness_h,held_out,held_out_se,stability,stability_se,cophenetic,relative_error,"
-      "unconverged\n";
+      "unconverged,split_half\n";
   for (const auto& [options, result] : candidates) {
-    const double cophenetic = result.consensus.cophenetic;
-    text += fmt::format("{},{},{},{},{},{},{},{}\n", setting_fields(options), result.held_out.mean,
-                        result.held_out.error, result.stability.mean, result.stability.error,
-                        std::isnan(cophenetic) ? "" : fmt::format("{}", cophenetic), result.relative_error,
-                        result.unconverged);
+    text += fmt::format("{},{},{},{},{},{},{},{},{}\n", setting_fields(options), result.held_out().mean,
+                        result.held_out().error, result.stability.mean, result.stability.error,
+                        if_known(result.consensus.cophenetic), result.relative_error, result.unconverged, if_known(result.split_half));
   }
   return text;
 }
@@ -123,7 +122,7 @@ Files survey_files(const Candidates& candidates, const Recommendation& recommend
   Files files;
   files["ranks.csv"] = ranks_csv(candidates);
   files["held_out.svg"] = figure({"Error on held-out entries", "The mean over folds, with one standard error",
-                                  "held-out error", [](const Surveyed& each) { return each.held_out; }});
+                                  "held-out error", [](const Surveyed& each) { return each.held_out(); }});
   files["agreement.svg"] =
       figure({"Stability across restarts", "At 1, all restarts find the same components",
               "mean cosine of matched components", [](const Surveyed& each) { return each.stability; }});

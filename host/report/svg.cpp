@@ -28,6 +28,12 @@ void Svg::line(Point from, Point to, std::string_view colour, double width) {
                   from.x, from.y, to.x, to.y, colour, width);
 }
 
+void Svg::polyline(const std::vector<Point>& points, std::string_view colour, double width) {
+  body_ += fmt::format(R"(<polyline fill="none" stroke="{}" stroke-width="{}" points=")", colour, width);
+  for (const Point& point : points) body_ += fmt::format("{:.1f},{:.1f} ", point.x, point.y);
+  body_ += "\"/>\n";
+}
+
 void Svg::dot(Point centre, double radius, std::string_view fill, double opacity) {
   body_ += fmt::format(R"(<circle cx="{:.1f}" cy="{:.1f}" r="{}" fill="{}" opacity="{}"/>)"
                        "\n",

@@ -3,6 +3,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace snmf {
 
@@ -25,6 +26,7 @@ class Svg {
 
   void rectangle(Point corner, double width, double height, std::string_view fill);
   void line(Point from, Point to, std::string_view colour, double width = 1);
+  void polyline(const std::vector<Point>& points, std::string_view colour, double width);
   void dot(Point centre, double radius, std::string_view fill, double opacity = 1);
   /// Centred in a square.
   void picture(Point corner, double side, std::string_view png);

@@ -9,9 +9,24 @@
 #include "host/report/names.hpp"
 
 namespace snmf {
+namespace {
+
+std::vector<Index> components_where(const Verdict& verdict, bool is_shared) {
+  std::vector<Index> numbers;
+  for (Index k = 0; k < std::ssize(verdict.components); ++k) {
+    if (verdict.components[k].is_shared == is_shared) numbers.push_back(k);
+  }
+  return numbers;
+}
+
+std::string listed(const std::vector<Index>& numbers) {
+  return numbers.empty() ? "none" : fmt::format("{}", fmt::join(numbers, ", "));
+}
+
+}  // namespace
 
 std::vector<std::string> verdict_names() {
-  return {"witness_W.npy", "witness_H.npy", "classes.csv", "stability.csv"};
+  return {"witness_W.npy", "witness_H.npy", "classes.csv", "stability.csv", "shared.csv", "witness.svg"};
 }
 
 Files verdict_files(const Verdict& verdict) {
@@ -35,6 +50,14 @@ Files verdict_files(const Verdict& verdict) {
       text += fmt::format("{},{}\n", k, verdict.stability[k]);
     files["stability.csv"] = text;
   }
+  if (!verdict.components.empty()) {
+    std::string text = "component,shared,lowest_cosine,rivals_with_it\n";
+    for (std::size_t k = 0; k < verdict.components.size(); ++k) {
+      const ComponentSupport& each = verdict.components[k];
+      text += fmt::format("{},{},{},{}\n", k, each.is_shared ? "yes" : "no", each.lowest_cosine, each.rivals_with_it);
+    }
+    files["shared.csv"] = text;
+  }
   return files;
 }
 
@@ -51,6 +74,9 @@ Json verdict_summary(const Verdict& verdict) {
     summary["witness"] = {{"source", verdict.witness->source},
                           {"relative_error", verdict.witness->relative_error},
                           {"distance", verdict.witness->distance}};
+    if (verdict.witness->t) summary["witness"]["t"] = *verdict.witness->t;
+    summary["shared_components"] = components_where(verdict, true);
+    summary["unshared_components"] = components_where(verdict, false);
   }
   summary["polished"] = verdict.is_polished;
   if (verdict.numerical_rank) {
@@ -78,6 +104,10 @@ std::string describe(const Verdict& verdict) {
     if (count != 0) counts.push_back(fmt::format("{} {}", count.dump(), name));
   }
   if (!counts.empty()) text += fmt::format("restarts: {}\n", fmt::join(counts, ", "));
+  if (const std::vector<Index> unshared = components_where(verdict, false); !unshared.empty()) {
+    text += fmt::format("components in every fit that is as good: {}\ncomponents that differ between those fits: {}\n",
+                        listed(components_where(verdict, true)), listed(unshared));
+  }
   if (!verdict.stability.empty()) {
     const auto [least, most] = std::ranges::minmax(verdict.stability);
     text += fmt::format("stability of the components: {:.3f} to {:.3f}\n", least, most);

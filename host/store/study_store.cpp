@@ -76,7 +76,18 @@ StudyStore::StudyStore(const std::filesystem::path& path, const Study& study, De
                      {cell, settings, restarts_per_block(study.cells[cell])});
     block_sizes_.push_back(number("SELECT block_size FROM cells WHERE cell = ?", {cell}));
   }
+  forget_findings_unless_by(study.cells.front().options.rival);
   commit();
+}
+
+/// Their restarts stay, and are judged again. Stores of 0.1.0 name no rules.
+void StudyStore::forget_findings_unless_by(const RivalThresholds& rival) {
+  const std::string rules = fmt::format("rival_t {}, rival_loss {}, rival_cosine {}", rival.t, rival.loss, rival.cosine);
+  database_.change("CREATE TABLE IF NOT EXISTS rules (rules TEXT)", {});
+  if (number("SELECT count(*) FROM rules WHERE rules = ?", {rules}) > 0) return;
+  database_.change("UPDATE instances SET restarts = 0", {});
+  database_.change("DELETE FROM rules", {});
+  database_.change("INSERT INTO rules VALUES (?)", {rules});
 }
 
 Index StudyStore::number(const std::string& sql, const Row& parameters) {

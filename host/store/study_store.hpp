@@ -39,6 +39,7 @@ class StudyStore {
   void for_each_finding(Index cell, Index instances, const std::function<void(const Json&)>& f);
 
  private:
+  void forget_findings_unless_by(const RivalThresholds& rival);
   Index number(const std::string& sql, const Database::Row& parameters);
   void add(const Finding& finding);
 

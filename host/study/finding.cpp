@@ -21,7 +21,7 @@ Finding finding_of(const Subject& subject, const kernels::ScaledData& data, cons
                               ? Json(match(subject.planted.planted, census.best_factors).distance)
                               : Json();
   const Judgement judgement =
-      judge(data, placement.problem, std::move(census), placement.spare_bytes, Unfinished::kFinish);
+      judge(data, placement.problem, std::move(census), placement.spare_bytes, Unfinished::kFinish, placement.rival);
   const Verdict& verdict = judgement.verdict;
 
   Finding finding;

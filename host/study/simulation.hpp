@@ -12,8 +12,9 @@ struct SimulationResult {
   Index draws = 0;
   Index accepted = 0;
   Index below_threshold = 0;
-  /// Of delta and rho, over all accepted draws.
+  /// Of delta and rho, over all accepted draws and over those that are plotted. NaN for fewer than two.
   double correlation = 0;
+  double correlation_below_threshold = 0;
   /// The first kMostPoints below the threshold.
   std::vector<kernels::AcceptedDraw> points;
 

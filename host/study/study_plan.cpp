@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "host/engine/backends.hpp"
+#include "host/engine/blas_buffers.hpp"
 #include "host/engine/memory.hpp"
 #include "snmf/errors.hpp"
 
@@ -23,6 +24,7 @@ double block_count(const Study& study) {
 
 StudyPlan plan_for(const Study& study, const kernels::Backend& backend, const Resources& resources,
                    int workers, int sharers) {
+  reserve_blas_buffers(thread_count(resources));
   double bytes = std::min(host_budget(resources).bytes, host_budget({}).bytes / sharers);
   if (const auto free = backend.free_bytes(); free && workers > 1) bytes = std::min(bytes, *free);
   StudyPlan plan{workers, {}, {}};

@@ -68,7 +68,7 @@ class UnitRun {
 
   void add_restarts(Census& census, const Subject& subject, const kernels::ScaledData& data, Index i) {
     Examiner examiner(data, placement_.problem,
-                      {true, cell_.options.polish, subject.has_truth ? &subject.planted.planted : nullptr,
+                      {true, cell_.options.polish, cell_.options.rival.loss, subject.has_truth ? &subject.planted.planted : nullptr,
                        study_.recovery_tolerance, unit_.block});
     if (unit_.done == 0 && subject.has_truth) examiner.add_planted(census);
     const Index count = unit_.until - unit_.done;

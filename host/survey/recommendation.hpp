@@ -7,7 +7,7 @@
 namespace snmf {
 
 struct Recommendation {
-  /// The lowest rank that predicts as well as any, and of those the most stable.
+  /// The lowest rank that predicts not clearly worse than any, and of those the most stable.
   std::size_t candidate = 0;
   /// Otherwise the evidence does not single it out.
   bool is_clear = false;

@@ -10,10 +10,12 @@
 #include "host/analysis/solution.hpp"
 #include "host/engine/blas.hpp"
 #include "host/engine/blocks.hpp"
+#include "host/engine/line_scales.hpp"
 #include "host/engine/memory.hpp"
+#include "host/engine/recheck.hpp"
 #include "host/engine/restarts.hpp"
+#include "host/engine/shrinkage.hpp"
 #include "host/engine/sparseness.hpp"
-#include "kernels/divergence.hpp"
 #include "snmf/errors.hpp"
 
 namespace snmf {
@@ -22,14 +24,8 @@ namespace {
 constexpr Index kParts = 10;
 /// The better of two is seldom in a poor local minimum.
 constexpr Index kRestartsInAFold = 2;
-
-Measured measured(const std::vector<double>& values) {
-  const auto count = static_cast<double>(values.size());
-  const double mean = std::reduce(values.begin(), values.end()) / count;
-  double squares = 0;
-  for (const double value : values) squares += (value - mean) * (value - mean);
-  return {mean, std::sqrt(squares / (count - 1) / count)};
-}
+/// With more, spare components would predict by learning the typical values, and a higher rank would win on noise.
+constexpr double kMostShrinkage = 1;
 
 Options in_a_fold(Options options) {
   options.restarts = kRestartsInAFold;
@@ -37,45 +33,65 @@ Options in_a_fold(Options options) {
   return options;
 }
 
-/// Calls f(row, column, value in the solvers' units, whether it is held out).
-template <class F>
-void for_each_entry(const kernels::ScaledData& data, const Options& options, Index fold, F f) {
-  Blocks(data.x.dense(), data.exponent).fold_strips<char>(1, [&](char, const Block& block) {
-    for (Index i = 0; i < block.size(); ++i) {
-      const std::array place{block.row_of(i), block.column_of(i)};
-      f(place[0], place[1], block.values[i],
-        static_cast<Index>(XXH3_64bits_withSeed(place.data(), sizeof place, options.seed) % kParts) == fold);
-    }
+/// Which of `parts` a place belongs to, at random.
+Index part_of(std::array<Index, 2> place, Index parts, const Options& options) {
+  return static_cast<Index>(XXH3_64bits_withSeed(place.data(), sizeof place, options.seed) % parts);
+}
+
+/// The first fold chooses the shrinkage, and leaves it in `options` for all that follows.
+template <class T>
+double held_out_misfit(const kernels::ScaledData& data, Options& options, Index fold, const Monitor& monitor) {
+  const Shape shape = data.x.shape();
+  std::vector<T> seen(shape.rows * shape.columns);
+  std::vector<SparseMatrix::Entry> held_out;
+  for_each_stored(data.x, data.exponent, [&](Index row, Index column, double value) {
+    const bool is_held = !std::isnan(value) && part_of({row, column}, kParts, options) == fold;
+    seen[row + column * shape.rows] = static_cast<T>(is_held ? NAN : value);
+    if (is_held) held_out.push_back({static_cast<std::int32_t>(row), static_cast<std::int32_t>(column), value});
   });
+  const MatrixView x = MatrixView::column_major(seen.data(), shape);
+  if (!options.shrinkage) {
+    const kernels::ScaledData fold_data = scale_data(x, 1);
+    options.shrinkage = choose_shrinkage(*place(size_of(fold_data), in_a_fold(options)).backend, fold_data, options, monitor, kMostShrinkage);
+  }
+  const Result fit = factorize(x, in_a_fold(options), monitor);
+  Fit predictions{{}, {options.loss, 0, 0}};
+  add_predictions({fit.w, fit.h.transposed()}, held_out, data.full_sum() / shape.cells(), predictions);
+  if (predictions.scale.data_sum == 0)
+    throw InputError("a tenth of the entries holds nothing but zeros, so there are too few for a survey");
+  return predictions.misfit();
+}
+
+/// Of one half of the samples, or empty if it holds nothing. From each vector its part along `average` is gone.
+template <class T>
+Matrix parts_in_half(const kernels::ScaledData& data, const Options& options, Index half, const Matrix& average,
+                     const Monitor& monitor) {
+  // Of each pair of neighbours, one goes into each half.
+  const Shape shape{data.x.shape().rows, data.x.shape().columns / 2};
+  std::vector<T> entries(shape.rows * shape.columns);
+  for (Index pair = 0; pair < shape.columns; ++pair) {
+    const Index column = 2 * pair + (part_of({-1, pair}, 2, options) + half) % 2;
+    data.x.dense().block(0, column, {shape.rows, 1}).copy_to(entries.data() + pair * shape.rows, 0, data.exponent);
+  }
+  if (std::ranges::none_of(entries, [](T value) { return value > 0; })) return {};
+  Matrix w = factorize(MatrixView::column_major(entries.data(), shape), in_a_fold(options), monitor).w;
+  const Matrix along = inner_products(average, w);
+  gemm(CblasNoTrans, CblasNoTrans, w.rows(), w.columns(), Index{1}, -1, average.data(), w.rows(), along.data(),
+       Index{1}, 1, w.data(), w.rows());
+  return w;
 }
 
 template <class T>
-double held_out_misfit(const kernels::ScaledData& data, const Options& options, Index fold,
-                       const Monitor& monitor) {
-  const Shape shape = data.x.shape();
-  std::vector<T> seen(shape.rows * shape.columns);
-  for_each_entry(data, options, fold, [&](Index row, Index column, double value, bool is_held) {
-    seen[row + column * shape.rows] = static_cast<T>(is_held ? NAN : value);
-  });
-  const Result fit = factorize(MatrixView::column_major(seen.data(), shape), in_a_fold(options), monitor);
-
-  // Under KL, one count where the fit has zero would outweigh all the rest.
-  const double least_fit = options.loss == Loss::kKl ? 1e-3 * data.full_sum() / shape.cells() : 0;
-  const Matrix w_rows = fit.w.transposed();
-  kernels::FitSums sums;
-  kernels::FitScale scale{options.loss, 0, 0};
-  for_each_entry(data, options, fold, [&](Index row, Index column, double value, bool is_held) {
-    if (!is_held || std::isnan(value)) return;
-    const double fitted = std::max(
-        least_fit, std::inner_product(w_rows.column(row), w_rows.column(row + 1), fit.h.column(column), 0.0));
-    sums = sums +
-           kernels::FitSums{(value - fitted) * (value - fitted), kernels::divergence<double>(value, fitted)};
-    scale.data_squares += value * value;
-    scale.data_sum += value;
-  });
-  if (scale.data_sum == 0)
-    throw InputError("a tenth of the entries holds nothing but zeros, so there are too few for a survey");
-  return scale.misfit(sums);
+double split_half_agreement(const kernels::ScaledData& data, const Options& options, const LineScales& scales,
+                            const Monitor& monitor) {
+  if (options.rank == 1 || data.x.shape().columns < 4) return NAN;
+  Matrix average(MatrixView::column_major(scales.sums[kW].data(), {data.x.shape().rows, 1}));
+  scale(entries_of(average), 1 / norm_of(average.values()));
+  const Matrix first = parts_in_half<T>(data, options, 0, average, monitor);
+  const Matrix second = parts_in_half<T>(data, options, 1, average, monitor);
+  if (first.columns() == 0 || second.columns() == 0) return NAN;
+  const std::vector<double> cosines = match({first, first}, {second, second}).cosines;
+  return std::reduce(cosines.begin(), cosines.end()) / static_cast<double>(options.rank);
 }
 
 /// Each sample goes with the component that is longest in it.
@@ -110,9 +126,7 @@ Measured stability_of(const std::vector<Factors>& restarts) {
 
 void compare_restarts(const kernels::ScaledData& data, const Options& options, const Monitor& monitor,
                       Surveyed& result) {
-  DataSize size = data.x.size();
-  size.missing = data.missing();
-  const Placement placement = place(size, options);
+  const Placement placement = place(size_of(data), options);
   const auto source = restarts_on(placement, data);
   const auto tick = [&](const BatchProgress&) {
     if (!monitor.on_progress({})) throw Interrupted();
@@ -143,7 +157,7 @@ Plan plan_survey(const DataSize& size, const Options& options) {
       {size.shape, copy_bytes, 0, size.missing + size.shape.rows * size.shape.columns / kParts},
       in_a_fold(options));
   const Index in_tree = std::min(size.shape.columns, kMostSamplesInTree);
-  plan.host_bytes +=
+  plan.host_bytes += size.shape.cells() / kParts * sizeof(SparseMatrix::Entry) +
       (size.is_paged ? 0 : size.shape.cells() * static_cast<double>(size.entry_bytes)) +
       (Shape{size.shape.rows + size.shape.columns, (options.rank + 1) * options.restarts}.cells() +
        2 * Shape{in_tree, in_tree}.cells()) *
@@ -152,18 +166,17 @@ Plan plan_survey(const DataSize& size, const Options& options) {
   return plan;
 }
 
-Surveyed survey(const MatrixView& x, const Options& options, Index folds, const Monitor& monitor) {
+Surveyed survey(const MatrixView& x, Options options, Index folds, const Monitor& monitor) {
   const SerialBlas serial;
   const kernels::ScaledData data = scale_data(x, 1);
-  std::vector<double> misfits(folds);
-  for (Index fold = 0; fold < folds; ++fold) {
-    misfits[fold] =
-        (options.precision == Precision::kFloat32 ? held_out_misfit<float>
-                                                  : held_out_misfit<double>)(data, options, fold, monitor);
-  }
+  const LineScales scales = line_scales(data);
+  const bool is_single = options.precision == Precision::kFloat32;
   Surveyed result;
-  result.held_out = measured(misfits);
-  compare_restarts(data, options, monitor, result);
+  result.exact_misfit = scales.exact_misfit();
+  for (Index fold = 0; fold < folds; ++fold)
+    result.folds.push_back((is_single ? held_out_misfit<float> : held_out_misfit<double>)(data, options, fold, monitor));
+  result.split_half = (is_single ? split_half_agreement<float> : split_half_agreement<double>)(data, options, scales, monitor);
+  compare_restarts(with_shrinkage(data, options.shrinkage.value_or(0)), options, monitor, result);
   return result;
 }
 

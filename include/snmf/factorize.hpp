@@ -43,8 +43,8 @@ struct Options {
   /// replaced, from a fit to evenly scaled data, and in float64 where float32 cannot see further. That counts
   /// toward `max_iter`, and needs a `tol` above 0.
   bool refine = true;
-  /// The weight, from 0 to 1, with which WH is drawn toward a typical value at each missing entry. When it is
-  /// absent, the weight is the one that best predicts entries that are held out.
+  /// The weight, from 0 to 100, with which WH is drawn toward a typical value at each missing entry; a known
+  /// entry has 1. When it is absent, the weight is the one that best predicts entries that are held out.
   std::optional<double> shrinkage;
   /// How restart 0 starts. All others start at random.
   Init init = Init::kRandom;

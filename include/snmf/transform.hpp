@@ -21,8 +21,8 @@ struct Encoding {
   double relative_error = 0;
 };
 
-/// For each column x, the non-negative h that minimises the loss of W h. Entries that are NaN are left out.
-/// A sample's code is the same bits whatever the other samples are.
+/// For each column x, the non-negative h that minimises the loss of W h. Entries that are NaN are left out,
+/// and a component that lies almost wholly among them is held back. A sample's code is the same bits whatever the other samples are.
 SNMF_API Encoding transform(const DataView& x, const MatrixView& w, const TransformOptions& options = {},
                             const Monitor& monitor = {});
 

@@ -41,8 +41,9 @@ constexpr T kGapDamping = T{1} / 1024;
 /// A multiplicative update's `above / below`, where `below` has counted `gaps` too much.
 template <class T, class V>
 SNMF_MATH void discount_gaps(V& above, V& below, V gaps) {
-  above = above > 0 ? above + gaps * kGapDamping<T> : above;
-  below -= gaps * (1 - kGapDamping<T>);
+  const V filled = larger(V{}, gaps) * kGapDamping<T>;
+  above = above > 0 ? above + filled : above;
+  below -= gaps - filled;
 }
 
 }  // namespace snmf::kernels

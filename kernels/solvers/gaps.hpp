@@ -1,5 +1,5 @@
 // Missing entries. P reads them as zeros and G counts them, so each row corrects for its own. Work follows
-// the gaps. Under shrinkage a missing entry keeps a small weight, and `left_out` is the rest.
+// the gaps. Under shrinkage a missing entry has a weight, and `left_out` is 1 less that.
 #pragma once
 
 #include "kernels/divergence.hpp"
@@ -41,6 +41,11 @@ struct SumGaps {
     team.each_index(step.rank, [&](Index k) {
       T& entry = out[k * step.product.stride];
       entry = fills ? entry + sums[k] : sums[k];
+      if (!fills || left_out >= 0) return;
+      // The bound's curvature is that of the heaviest entries, so the step is shorter by their weight.
+      T fitted = 0;
+      for (Index j = 0; j < step.rank; ++j) fitted += a[j] * step.gram.column(slot, k)[j];
+      entry = fitted + (entry - fitted) / (1 - left_out);
     });
   }
 };

@@ -52,6 +52,7 @@ class OnBackend : public testing::TestWithParam<Variant> {
     options.path = path();
     // The reference and the fused path take plain steps.
     options.momentum = false;
+    options.refine = false;
     options.verdict = Judge::kNever;
     return options;
   }

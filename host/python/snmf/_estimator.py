@@ -38,7 +38,7 @@ class SparseNMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         It spans samples, so it shapes the fit and `activations_`, but not `transform`.
     n_restarts : int
         The best is kept. With more than one, there is a verdict.
-    loss, solver, init, max_iter, tol, precision, device, threads
+    loss, solver, init, refine, shrinkage, max_iter, tol, precision, device, threads
         As for `snmf.factorize`.
     random_state : int, RandomState or None
 
@@ -51,6 +51,10 @@ class SparseNMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     n_components_, n_iter_, n_features_in_, feature_names_in_
     """
 
+    # An estimator that 0.1.0 pickled has neither.
+    refine: bool = False
+    shrinkage: float | None = 0
+
     def __init__(
         self,
         n_components: int | None = None,
@@ -60,6 +64,8 @@ class SparseNMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         loss: Loss = "frobenius",
         solver: Literal["auto", "coordinate", "hoyer", "multiplicative", "extrapolated"] = "auto",
         init: Literal["random", "nndsvd"] = "random",
+        refine: bool = True,
+        shrinkage: float | None = None,
         n_restarts: int = 1,
         max_iter: int = 20000,
         tol: float = 0.002,
@@ -74,6 +80,8 @@ class SparseNMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         self.loss = loss
         self.solver = solver
         self.init = init
+        self.refine = refine
+        self.shrinkage = shrinkage
         self.n_restarts = n_restarts
         self.max_iter = max_iter
         self.tol = tol
@@ -108,7 +116,7 @@ class SparseNMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         settings = {key: getattr(self, name) for key, name in OWN_NAMES.items()}
         settings["rank"] = X.shape[1] if self.n_components is None else self.n_components
         settings["seed"] = self.random_state if is_seed else check_random_state(self.random_state).randint(2**31)
-        for key in ("loss", "solver", "init", "max_iter", "tol", "precision", "device", "threads"):
+        for key in ("loss", "solver", "init", "refine", "shrinkage", "max_iter", "tol", "precision", "device", "threads"):
             settings[key] = getattr(self, key)
         try:
             with warnings.catch_warnings():

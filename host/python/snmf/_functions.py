@@ -40,6 +40,8 @@ def factorize(
     loss: Loss = "frobenius",
     solver: Literal["auto", "coordinate", "hoyer", "multiplicative", "extrapolated"] = "auto",
     momentum: bool = True,
+    refine: bool = True,
+    shrinkage: float | None = None,
     init: Literal["auto", "random", "nndsvd"] = "auto",
     init_w: ArrayLike | None = None,
     init_h: ArrayLike | None = None,
@@ -53,6 +55,9 @@ def factorize(
     path: Literal["auto", "fused", "general"] = "auto",
     verdict: Literal["auto", "always", "never"] = "auto",
     polish: int = 16,
+    rival_t: float = 2,
+    rival_loss: float = 0.01,
+    rival_cosine: float = 0.95,
     image_shape: tuple[int, int] | None = None,
     device: Device = "auto",
     threads: int = 0,
@@ -85,8 +90,7 @@ def factorize(
     config, data = _inputs.config_text(settings), _inputs.data(X)
     result = watched(progress, lambda show: _core.factorize(config, data, labels, w, h, show))
     if tol > 0 and result.summary["status"] == "max_iter":
-        advice = "raise it, bring features to a like scale, or try init='nndsvd'"
-        warnings.warn(f"max_iter={max_iter} was reached before convergence; {advice}", NotConverged, stacklevel=2)
+        warnings.warn(f"max_iter={max_iter} was reached before convergence; raise it", NotConverged, stacklevel=2)
     return result
 
 

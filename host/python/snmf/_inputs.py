@@ -11,7 +11,7 @@ from snmf import _core
 from snmf._core import InputError
 
 HELD_TYPES = tuple(map(np.dtype, (np.float32, np.float64, np.uint8, np.uint16)))
-SWITCHES = {"momentum": ("off", "on"), "header": ("no", "yes"), "row_labels": ("no", "yes")}
+SWITCHES = {"momentum": ("off", "on"), "refine": ("off", "on"), "header": ("no", "yes"), "row_labels": ("no", "yes")}
 
 
 def is_frame(x: object) -> bool:

@@ -7,9 +7,9 @@ import json
 import os
 import tempfile
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +22,22 @@ Array = NDArray[np.float64]
 FileSource = Callable[[str], dict[str, bytes]]
 
 TEXT_COLUMNS = ("label", "title", "word", "topic_words")
+
+Value = TypeVar("Value")
+
+
+class cached(Generic[Value]):
+    """functools.cached_property, without the lock that it has before Python 3.12, on which a forked child hangs."""
+
+    def __init__(self, compute: Callable[[Any], Value]) -> None:
+        self.compute = compute
+        self.__doc__ = compute.__doc__
+
+    def __get__(self, instance: object, owner: type | None = None) -> Value:
+        if instance is None:
+            return self  # type: ignore[return-value]
+        value = vars(instance)[self.compute.__name__] = self.compute(instance)
+        return value
 
 
 def column_of(name: str, texts: tuple[str, ...]) -> NDArray[Any]:
@@ -55,22 +71,22 @@ class Result:
         array.flags.writeable = False
         return array
 
-    @cached_property
+    @cached
     def W(self) -> Array:
         """Features x rank, with columns of 2-norm 1."""
         return self._array("W")
 
-    @cached_property
+    @cached
     def H(self) -> Array:
         """Rank x samples. W @ H is in the data's own units."""
         return self._array("H")
 
-    @cached_property
+    @cached
     def summary(self) -> dict[str, Any]:
         """All of summary.json."""
         return dict(json.loads(self._file("summary.json") or b"{}"))
 
-    @cached_property
+    @cached
     def config(self) -> dict[str, Any]:
         """Every setting in force."""
         return dict(json.loads(self._file("config.json") or b"{}"))
@@ -89,10 +105,15 @@ class Result:
         """The theorem, the evidence, or what stood in the way."""
         return self.summary.get("reason")
 
-    @cached_property
+    @cached
     def witness(self) -> tuple[Array, Array] | None:
         """The W and H of the second solution behind not_unique."""
         return (self._array("witness_W"), self._array("witness_H")) if "witness" in self.summary else None
+
+    @property
+    def shared_components(self) -> list[int] | None:
+        """Under not_unique, the components that every fit as good as this one has."""
+        return self.summary.get("shared_components")
 
     def table(self, name: str) -> dict[str, NDArray[Any]]:
         """The columns of a CSV file such as "restarts", "stability" or "cells", ready for pandas.DataFrame."""
@@ -107,7 +128,7 @@ class Result:
         """Writes a result folder with its report and pictures. `overwrite` replaces only what snmf wrote."""
         _core.save(folder, self._source(""), overwrite)
 
-    @cached_property
+    @cached
     def report(self) -> str:
         """The page of report.html."""
         if content := self._file("report.html"):

@@ -1,0 +1,136 @@
+#include "host/engine/shrinkage.hpp"
+
+#include <deque>
+
+#include "host/engine/blas.hpp"
+#include "host/engine/fold.hpp"
+#include "host/engine/recheck.hpp"
+#include "host/engine/restarts.hpp"
+#include "host/engine/typical_values.hpp"
+#include "snmf/errors.hpp"
+
+namespace snmf {
+namespace {
+
+using kernels::Factors;
+
+constexpr std::array kWeights{0.0, 0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0};
+/// Where the search begins, and stays if the data cannot tell.
+constexpr Index kUsualWeight = 5;
+constexpr Index kFirstIterations = 1000;
+constexpr Index kLaterIterations = 300;
+/// Too little shrinkage does far more harm than too much, so less of it must lower the held-out loss by more.
+constexpr double kGainForMore = 0.002;
+constexpr double kGainForLess = 0.01;
+/// Small data is split several times over, until this many entries have been held out.
+constexpr Index kEnoughHeldOut = 200;
+constexpr Index kMostFolds = 8;
+
+/// The fit of each fold at one weight.
+struct Attempt {
+  Index weight;
+  std::vector<Factors> fits;
+  double held_out_loss = 0;
+  /// Whether it fits what it has seen far better than it predicts.
+  bool has_room_to_spare = false;
+};
+
+class Search {
+ public:
+  Search(const kernels::Backend& backend, const Options& options, const Monitor& monitor)
+      : backend_(backend), options_(options), monitor_(monitor), restarts_(options.restarts) {
+    options_.restarts = 1;
+    options_.verdict = Judge::kNever;
+    options_.path = Path::kGeneral;
+    options_.init = Init::kRandom;
+    options_.shrinkage = 0;
+    options_.tol = Options().tol;
+    options_.refine = true;
+  }
+
+  [[nodiscard]] std::unique_ptr<kernels::Endings> fit(const kernels::ScaledData& data, const Factors* start) const {
+    Options options = options_;
+    options.max_iter = start == nullptr ? kFirstIterations : kLaterIterations;
+    const Placement placement = place_on(backend_, size_of(data), options);
+    return restarts_on(placement, data)->next(0, 1, start, [&](const BatchProgress&) {
+ if (monitor_.on_progress && !monitor_.on_progress({0, restarts_, 0, HUGE_VAL, {}})) throw Interrupted();
+ });
+  }
+
+  [[nodiscard]] Attempt attempt(const std::deque<Fold>& folds, Index weight, const Attempt* from) const {
+    Attempt result{weight, {}};
+    double seen_error = 0;
+    Fit predictions{{}, {options_.loss, 0, 0}};
+    for (const Fold& fold : folds) {
+      kernels::ScaledData data = fold.seen();
+      data.shrinkage = kWeights[weight];
+      const Factors* const start = from != nullptr ? &from->fits[result.fits.size()] : nullptr;
+      const auto ended = fit(data, start);
+      result.fits.push_back(ended->factors(0));
+      seen_error = std::max(seen_error, ended->records()[0].relative_error);
+      add_predictions(result.fits.back(), fold.held_out(), data.full_sum() / data.x.shape().cells(), predictions);
+    }
+    result.held_out_loss = options_.loss == Loss::kKl ? predictions.sums.divergence : predictions.sums.squares;
+    result.has_room_to_spare = 2 * seen_error < predictions.error();
+    return result;
+  }
+
+ private:
+  const kernels::Backend& backend_;
+  Options options_;
+  const Monitor& monitor_;
+  Index restarts_;
+};
+
+/// Small data has no entry to spare, but needs no shrinkage if it pins down a fit that is exact.
+bool is_small_and_exact(const kernels::ScaledData& data, Index rank, const Search& search) {
+  constexpr double kExact = 1e-4;
+  const Shape shape = data.x.shape();
+  const Index known = shape.rows * shape.columns - data.missing();
+  return known < kEnoughHeldOut && known >= rank * (shape.rows + shape.columns - rank) &&
+         search.fit(data, nullptr)->records()[0].misfit < kExact;
+}
+
+}  // namespace
+
+double choose_shrinkage(const kernels::Backend& backend, const kernels::ScaledData& data, const Options& options,
+                        const Monitor& monitor, double most) {
+  if (!data.gaps) return 0;
+  if (options.shrinkage) return *options.shrinkage;
+  const SerialBlas serial;
+  const Search search(backend, options, monitor);
+  if (is_small_and_exact(data, options.rank, search)) return 0;
+  std::deque<Fold> folds;
+  Index held_out = 0;
+  for (Index number = 0; number < kMostFolds && held_out < kEnoughHeldOut; ++number) {
+    const Fold& fold = folds.emplace_back(data, options.rank, options.seed + number);
+    held_out += std::ssize(fold.held_out());
+    if (fold.held_out().empty() || fold.seen().sum == 0) folds.pop_back();
+  }
+  Attempt best = search.attempt(folds, kUsualWeight, nullptr);
+  for (const auto& [step, to_gain] : {std::pair(1, kGainForMore), std::pair(-1, kGainForLess)}) {
+    for (Index weight = best.weight + step; weight >= 0 && weight < std::ssize(kWeights) && kWeights[weight] <= most; weight += step) {
+      Attempt next = search.attempt(folds, weight, &best);
+      if (!(next.held_out_loss < best.held_out_loss * (1 - to_gain))) break;
+      best = std::move(next);
+    }
+    if (best.weight != kUsualWeight) break;
+  }
+  // In nearly exact data a spare component learns the typical values, and keeps them as the weight falls. Only a
+  // fresh fit shows what none would do.
+  if (best.weight > 0 && best.has_room_to_spare && search.attempt(folds, 0, nullptr).held_out_loss < best.held_out_loss / 2) return 0;
+  return kWeights[best.weight];
+}
+
+double shrinkage_bytes(const kernels::Problem& problem) {
+  return Fold::bytes(problem) +
+         3 * Shape{problem.shape.rows + problem.shape.columns, problem.rank}.cells() * sizeof(double);
+}
+
+kernels::ScaledData with_shrinkage(kernels::ScaledData data, double weight) {
+  if (!data.gaps || weight == 0) return data;
+  data.shrinkage = weight;
+  return with_typical_values(std::move(data));
+}
+
+}  // namespace snmf

@@ -1,0 +1,67 @@
+// Running a job without the interpreter's lock.
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include <optional>
+#include <thread>
+
+#include "host/cli/progress_line.hpp"
+
+namespace snmf::python {
+
+/// Counts a job while it runs. Once the interpreter is shutting down, it ends any thread that asks for its
+/// lock, which would abort the process from within a job. So before that, jobs in other threads are made to
+/// raise SystemExit. The interpreter's lock guards everything here.
+class RunningJob {
+ public:
+  RunningJob() {
+    leave_if_exiting();
+    ++count_;
+  }
+  ~RunningJob() { --count_; }
+  RunningJob(const RunningJob&) = delete;
+  RunningJob& operator=(const RunningJob&) = delete;
+
+  static void leave_if_exiting() {
+    if (exiting_.value_or(std::this_thread::get_id()) == std::this_thread::get_id()) return;
+    PyErr_SetNone(PyExc_SystemExit);
+    throw nanobind::python_error();
+  }
+
+  static void end_all() {
+    exiting_ = std::this_thread::get_id();
+    while (count_ > 0) {
+      const nanobind::gil_scoped_release unlock;
+      std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    }
+  }
+
+  /// A forked child has none of its parent's other threads.
+  static void forget_all() { count_ = 0; }
+
+ private:
+  static inline int count_ = 0;
+  static inline std::optional<std::thread::id> exiting_;
+};
+
+/// Runs work(monitor), and takes the lock back now and then for signals and progress.
+template <class F>
+auto unlocked(const std::optional<nanobind::callable>& progress, F work) {
+  constexpr double kSecondsBetweenLooks = 0.05;
+  Stopwatch since_look;
+  const auto on_progress = [&](const Progress& state) {
+    if (since_look.seconds() < kSecondsBetweenLooks) return true;
+    since_look = {};
+    const nanobind::gil_scoped_acquire lock;
+    RunningJob::leave_if_exiting();
+    if (PyErr_CheckSignals() != 0) throw nanobind::python_error();
+    if (progress) (*progress)(state.finished, state.restarts, describe(state));
+    return true;
+  };
+  const RunningJob running;
+  const nanobind::gil_scoped_release unlock;
+  return work(Monitor{on_progress, {}});
+}
+
+}  // namespace snmf::python
