@@ -17,7 +17,7 @@ from bench.command import DEVICE, Data
 from bench.limits import copy_rate, sgemm_rate
 from bench.page import page, without_curves
 from bench.peers import rcppml
-from bench.solvers import divergence, large, limit, own, package, races, small, stopping, studies
+from bench.solvers import defaults, divergence, large, limit, own, package, races, small, stopping, studies
 
 PARTS = {
     "races": races.measure,
@@ -29,6 +29,7 @@ PARTS = {
     "own": own.measure,
     "studies": studies.measure,
     "stopping": stopping.measure,
+    "defaults": defaults.measure,
 }
 
 

@@ -1,6 +1,6 @@
 # The library behind include/snmf.
 add_library(snmf_engine STATIC
-  analysis/anderson.cpp analysis/census.cpp analysis/cone.cpp analysis/contenders.cpp
+  analysis/anderson.cpp analysis/census.cpp analysis/conclusion.cpp analysis/cone.cpp analysis/contenders.cpp
   analysis/examiner.cpp analysis/judge.cpp analysis/local_test.cpp
   analysis/mixing.cpp analysis/polish.cpp analysis/referee.cpp analysis/rivals.cpp
   analysis/solution.cpp analysis/structure.cpp analysis/witness.cpp

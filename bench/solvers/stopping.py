@@ -1,4 +1,4 @@
-"""How far the default stopping rule ends above a long run from the same start."""
+"""How far the stopping rule alone, without refinement, ends above a long run from the same start."""
 
 import statistics
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ LONG_RUN = 10_240
 
 
 def gaps(program: Path, x: Array, **settings: float) -> dict[str, object]:
-    stopped = factorize(program, x, threads=0, **settings)
+    stopped = factorize(program, x, threads=0, refine="off", **settings)
     long = factorize(program, x, threads=0, tol=0, max_iter=max(LONG_RUN, 2 * max(stopped.iterations)), **settings)
     percent = [100 * (early / late - 1) for early, late in zip(stopped.errors, long.errors, strict=True)]
     return {

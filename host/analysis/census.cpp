@@ -79,7 +79,8 @@ void Census::add_contender(Group contender) {
   const Index most = most_contenders({factors[kW].rows(), factors[kH].rows()}, factors[kW].columns());
   const auto may_go = [](const Group& group) { return group.is_contender() && group.sampled == 0; };
   if (std::ranges::count_if(groups, may_go) < most) return groups.push_back(std::move(contender));
-  Group& worst = *std::ranges::max_element(groups, {}, [&](const Group& group) { return may_go(group) ? group.error : -1; });
+  Group& worst = *std::ranges::max_element(
+      groups, {}, [&](const Group& group) { return may_go(group) ? group.error : -1; });
   if (contender.error < worst.error) std::swap(contender, worst);
   dissolve(contender);
 }

@@ -11,7 +11,8 @@
 namespace snmf {
 
 /// A solution and the restarts that led to it. Unless it is settled, it is a restart as it ended: one of the
-/// first few, or a contender, which is a converged one about as good as the best, with those that ended near it.
+/// first few, or a contender, which is a converged one about as good as the best, with those that ended near
+/// it.
 struct Group {
   enum State { kSettled, kUnconverged, kUnpolished };
   State state = kSettled;

@@ -17,7 +17,9 @@ Index size_of(Allowance allowance, Index polish) { return allowance == kNovel ? 
 
 Index most_groups(const kernels::Problem& problem, Index restarts, Index polish) {
   const Index polished = Examiner::polishes(problem) ? 2 * (polish + 1) : 0;
-  return 1 + std::min(2 * restarts, polished + std::min(restarts, kStabilitySample + most_contenders(problem.shape, problem.rank)));
+  return 1 + std::min(2 * restarts,
+                      polished + std::min(restarts,
+                                          kStabilitySample + most_contenders(problem.shape, problem.rank)));
 }
 
 bool Examiner::polishes(const kernels::Problem& problem) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "host/analysis/conclusion.hpp"
 #include "host/analysis/local_test.hpp"
 #include "host/analysis/rivals.hpp"
 #include "host/analysis/witness.hpp"
@@ -88,14 +89,17 @@ class Trial {
     const Loss loss = solution_ != nullptr ? Loss::kFrobenius : problem_.loss;
     result_.error = measure_fit(result_.solution, data_, problem_.threads, loss).misfit();
     structure_ = structure_of(result_.solution, problem_.unit_l1);
-    has_collapsed_ = structure_.numerical_rank < problem_.rank && result_.error > kSameFit && has_rank(data_, problem_.rank);
+    evidence_.has_collapsed = structure_.numerical_rank < problem_.rank && result_.error > kSameFit &&
+                              has_rank(data_, problem_.rank);
   }
 
-  [[nodiscard]] bool has_converged() const { return verdict_.is_polished || result_.leader.status == Status::kConverged; }
+  [[nodiscard]] bool has_converged() const {
+    return verdict_.is_polished || result_.leader.status == Status::kConverged;
+  }
 
   /// A second solution proves nothing beside a fit that is plainly not the best.
   [[nodiscard]] bool is_worth_a_witness() const {
-    return has_converged() && !has_collapsed_ && result_.error <= census_.planted_error + kSameFit;
+    return has_converged() && !evidence_.has_collapsed && result_.error <= census_.planted_error + kSameFit;
   }
 
   WitnessSearch& search() {
@@ -104,14 +108,17 @@ class Trial {
   }
 
   /// Polishing is blind to features in much smaller units, so what looks settled may not be.
-  void look_for_lopsidedness() { is_lopsided_ = result_.error < kBlindError && !search().fits_each_line(data_); }
+  void look_for_lopsidedness() {
+    evidence_.is_lopsided = result_.error < kBlindError && !search().fits_each_line(data_);
+  }
 
   /// The last check of every witness, against the data itself.
   bool offer(const std::optional<Factors>& factors, const char* source, Index restarts = 0) {
     if (!factors) return false;
     look_for_lopsidedness();
-    if (is_lopsided_) return false;
-    if (!(std::abs(measure_fit(*factors, data_, problem_.threads).misfit() - result_.error) <= kSameFit)) return false;
+    if (evidence_.is_lopsided) return false;
+    if (!(std::abs(measure_fit(*factors, data_, problem_.threads).misfit() - result_.error) <= kSameFit))
+      return false;
     rivals_.add(*factors, {Comparison::kTie, match(result_.solution, *factors), 0, {}}, source, restarts);
     return true;
   }
@@ -120,8 +127,10 @@ class Trial {
     // An exact solution that has settled is compared by polishing alone.
     if (result_.error > kSameFit || !verdict_.is_polished) {
       const bool is_beyond_polish = !has_room_ && result_.error <= kNearlyExact;
-      referee_.emplace(result_.solution, data_, problem_, rival_,
- Referee::Rounding{verdict_.is_polished ? kSameFit : std::max(kSameFit, FLT_EPSILON * result_.error), is_beyond_polish ? line_scales(data_).exact_misfit() : 0});
+      referee_.emplace(
+          result_.solution, data_, problem_, rival_,
+          Referee::Rounding{verdict_.is_polished ? kSameFit : std::max(kSameFit, FLT_EPSILON * result_.error),
+                            is_beyond_polish ? line_scales(data_).exact_misfit() : 0});
     }
     RestartCounts& counts = verdict_.restarts;
     counts = census_.ungrouped;
@@ -149,16 +158,20 @@ class Trial {
 
   /// For a group that no polish has compared with the solution.
   Count count_for(const Group& group) {
-    if (group.state == Group::kUnconverged && !(group.is_contender() && referee_)) return &RestartCounts::unconverged;
-    if (!referee_) return is_clearly_worse(group.error, result_.error) ? &RestartCounts::worse : &RestartCounts::unexamined;
+    if (group.state == Group::kUnconverged && !(group.is_contender() && referee_))
+      return &RestartCounts::unconverged;
+    if (!referee_)
+      return is_clearly_worse(group.error, result_.error) ? &RestartCounts::worse
+                                                          : &RestartCounts::unexamined;
     const Comparison comparison = referee_->compare(group.factors, group.error);
     if (comparison.outcome == Comparison::kAgreeing) return &RestartCounts::agreeing;
     if (comparison.outcome == Comparison::kWorse) {
       const bool may_yet_tie = result_.error <= kNearlyExact && !is_clearly_worse(group.error, result_.error);
       return may_yet_tie ? &RestartCounts::unexamined : &RestartCounts::worse;
     }
-    is_undecided_ = is_undecided_ || comparison.outcome == Comparison::kUndecided;
-    if (comparison.outcome == Comparison::kUndecided || !is_worth_a_witness()) return &RestartCounts::unexamined;
+    evidence_.is_undecided = evidence_.is_undecided || comparison.outcome == Comparison::kUndecided;
+    if (comparison.outcome == Comparison::kUndecided || !is_worth_a_witness())
+      return &RestartCounts::unexamined;
     rivals_.add(group.factors, comparison, "restart", group.restarts);
     return &RestartCounts::rival;
   }
@@ -172,14 +185,15 @@ class Trial {
     } else if (ties && has_room_ && is_worth_a_witness() &&
                offer(search().from_rival(group.factors), "restart", group.restarts)) {
       count = &RestartCounts::rival;
-    } else if (referee_ && !is_lopsided_ && count_for(group) == &RestartCounts::rival) {
+    } else if (referee_ && !evidence_.is_lopsided && count_for(group) == &RestartCounts::rival) {
       count = &RestartCounts::rival;
     } else if (ties) {
       verdict_.restarts.unconverged += group.restarts;
       return;
     }
     verdict_.restarts.*count += group.restarts;
-    const Kind kind = &group == solution_ ? Kind::kBest : (count == &RestartCounts::rival ? Kind::kRival : Kind::kWorse);
+    const Kind kind =
+        &group == solution_ ? Kind::kBest : (count == &RestartCounts::rival ? Kind::kRival : Kind::kWorse);
     const double distance = kind == Kind::kBest ? 0 : match(result_.solution, group.factors).distance;
     verdict_.classes.push_back({kind, group.error, distance, group.restarts});
   }
@@ -203,29 +217,28 @@ class Trial {
   }
 
   void test_solution() {
-    const Structure& structure = structure_;
-    verdict_.numerical_rank = structure.numerical_rank;
-    verdict_.is_degenerate = structure.is_degenerate;
-    verdict_.w_is_separable = structure.is_separable[kW];
-    verdict_.h_is_separable = structure.is_separable[kH];
+    verdict_.numerical_rank = structure_.numerical_rank;
+    verdict_.is_degenerate = structure_.is_degenerate;
+    verdict_.w_is_separable = structure_.is_separable[kW];
+    verdict_.h_is_separable = structure_.is_separable[kH];
     // Only a settled solution can have a witness: one still on its way may yet be pinned by its zeros.
-    const bool seeks_witness = verdict_.is_polished && has_room_ && !has_collapsed_ && !rivals_.has_tie();
-    std::optional<std::string> theorem;
-    if (structure.numerical_rank < problem_.rank) {
+    const bool seeks_witness =
+        verdict_.is_polished && has_room_ && !evidence_.has_collapsed && !rivals_.has_tie();
+    if (structure_.numerical_rank < problem_.rank) {
       if (seeks_witness && !offer(search().at_random(), "feasible_direction"))
         offer(search().in_null_space(), "null_space");
     } else {
       // A full-rank fit to data of less rank is forced by the constraints, and is no model of the data.
-      data_has_rank_ = result_.error <= kSameFit || has_rank(data_, problem_.rank);
-      if (data_has_rank_) theorem = uniqueness_theorem(structure);
-      const LocalOutcome local = local_test(result_.solution, problem_.unit_l1, structure);
+      evidence_.data_has_rank = result_.error <= kSameFit || has_rank(data_, problem_.rank);
+      if (evidence_.data_has_rank) evidence_.theorem = uniqueness_theorem(structure_);
+      const LocalOutcome local = local_test(result_.solution, problem_.unit_l1, structure_);
       verdict_.local_test = local.test;
       if (local.test == LocalTest::kNotRun) verdict_.skipped.push_back("the local test: " + local.why_not);
-      if (seeks_witness && !theorem) seek_same_product(local);
+      if (seeks_witness && !evidence_.theorem) seek_same_product(local);
     }
     if (seeks_witness && !rivals_.has_tie() && result_.error > kSameFit && !data_.gaps)
       offer(search().by_symmetry(data_.x.dense()), "symmetry");
-    if (rivals_.empty()) conclude(theorem);
+    if (rivals_.empty()) conclude_without_a_rival();
   }
 
   void seek_same_product(const LocalOutcome& local) {
@@ -246,68 +259,21 @@ class Trial {
            "scale, rescale them";
   }
 
-  [[nodiscard]] std::string why_no_proof() const {
-    if (verdict_.numerical_rank < problem_.rank) {
-      return fmt::format("WH has rank {} of {}{}", verdict_.numerical_rank.value_or(0), problem_.rank,
-                         verdict_.is_degenerate ? ", and H is degenerate" : "");
-    }
-    if (!data_has_rank_) return fmt::format("the data's rank is below {}", problem_.rank);
-    return verdict_.local_test == LocalTest::kFailed ? "the local test fails" : "the local test was skipped";
-  }
-
   /// Planted factors are a start, and so is an unconverged restart that a polish has finished.
   [[nodiscard]] Index starts_at_solution() const {
     const bool has_other = solution_ != nullptr && (solution_->is_known || solution_->restarts == 0);
     return verdict_.restarts.agreeing + (has_other ? 1 : 0);
   }
 
-  void conclude(const std::optional<std::string>& theorem) {
-    const auto say = [&](Uniqueness uniqueness, std::string reason) {
-      verdict_.uniqueness = uniqueness;
-      verdict_.reason = std::move(reason);
-    };
-    const RestartCounts& counts = verdict_.restarts;
-    if (has_collapsed_) {
-      return say(Uniqueness::kInconclusive,
-                 fmt::format("{}, though the data has more; raise restarts, or lower the rank", why_no_proof()));
-    }
-    if (!theorem && verdict_.is_polished && has_room_ && verdict_.local_test != LocalTest::kPassed) look_for_lopsidedness();
-    if (is_lopsided_)
-      return say(Uniqueness::kInconclusive,
-                 "some features or samples are too small beside the rest to be fitted; rescale them");
-    if (is_undecided_) {
-      return say(Uniqueness::kInconclusive,
-                 "a restart with other components fits nearly as well, and there are too few samples to tell the "
-                 "two apart; add samples, or lower the rank");
-    }
-    // Other products may agree with the data wherever it is known.
-    const bool is_exact = result_.error <= kSameFit && !data_.gaps;
-    if (!is_exact && starts_at_solution() < 2) {
-      return say(Uniqueness::kInconclusive,
-                 fmt::format("only one start has reached this fit, so a better one may exist; raise restarts above {}",
-                             census_.restarts));
-    }
-    if (theorem || (data_has_rank_ && verdict_.local_test == LocalTest::kPassed)) {
-      verdict_.scope = is_exact ? Scope::kData : Scope::kFittedProduct;
-      const std::string caveat = is_exact
-                                     ? ""
-                                     : fmt::format("; {}, so the proof concerns the product WH, not the data",
-                                                   data_.gaps ? "entries are missing" : "the fit is inexact");
-      if (theorem) return say(Uniqueness::kUnique, *theorem + caveat);
-      return say(
-          Uniqueness::kLocallyUnique,
-          fmt::format("the local test passes, and no rival was found in {} restarts, of which {} agree{}",
-                      census_.restarts, counts.agreeing, caveat));
-    }
-    if (counts.agreeing > 1 && counts.unexamined == 0) {
-      return say(Uniqueness::kNoAlternativeFound,
-                 fmt::format("no proof, as {}; but {} of {} restarts agree, and no other fits as well",
-                             why_no_proof(), counts.agreeing, census_.restarts));
-    }
-    say(Uniqueness::kInconclusive,
-        fmt::format(
-            "no proof, as {}; no second solution was confirmed, and {} of {} restarts are known to agree",
-            why_no_proof(), counts.agreeing, census_.restarts));
+  void conclude_without_a_rival() {
+    const bool is_proved = evidence_.theorem || verdict_.local_test == LocalTest::kPassed;
+    if (!is_proved && verdict_.is_polished && has_room_) look_for_lopsidedness();
+    evidence_.rank = problem_.rank;
+    evidence_.restarts = census_.restarts;
+    evidence_.starts_at_solution = starts_at_solution();
+    evidence_.is_exact = result_.error <= kSameFit;
+    evidence_.has_missing = data_.gaps != nullptr;
+    conclude(evidence_, verdict_);
   }
 
   const kernels::ScaledData& data_;
@@ -316,11 +282,7 @@ class Trial {
   Standard standard_;
   RivalThresholds rival_;
   bool has_room_;
-  bool data_has_rank_ = true;
-  bool is_lopsided_ = false;
-  /// The product has lost rank that the data has.
-  bool has_collapsed_ = false;
-  bool is_undecided_ = false;
+  Evidence evidence_;
   double allowance_;
   double search_operations_;
   /// In the census, or null if the solution is not settled.

@@ -118,7 +118,8 @@ Polished Polisher::polish(const Factors& start, double& operations) {
     is_mixture = true;
   }
   const double allowed = given_error + kRoundingError + cost_of_feasibility(start, problem_);
-  if (is_feasible(start, problem_.unit_l1, kFloat32Rounding) && !(best.error <= allowed)) return {start, given_error, false};
+  if (is_feasible(start, problem_.unit_l1, kFloat32Rounding) && !(best.error <= allowed))
+    return {start, given_error, false};
   return best;
 }
 

@@ -36,7 +36,8 @@ class Polisher {
   /// `data` must outlive it.
   Polisher(const kernels::ScaledData& data, kernels::Problem problem);
 
-  /// Takes what it spends off `operations`, and stops when they run out. A feasible start never comes back worse.
+  /// Takes what it spends off `operations`, and stops when they run out. A feasible start never comes back
+  /// worse.
   Polished polish(const Factors& start, double& operations);
 
  private:

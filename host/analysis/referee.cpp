@@ -9,7 +9,9 @@
 namespace snmf {
 namespace {
 
-double misfit_of(const std::vector<double>& losses) { return std::sqrt(std::reduce(losses.begin(), losses.end())); }
+double misfit_of(const std::vector<double>& losses) {
+  return std::sqrt(std::reduce(losses.begin(), losses.end()));
+}
 
 }  // namespace
 

@@ -1,5 +1,5 @@
-// Compares a converged restart with an inexact solution. It needs no polishing, so it serves any size, loss or
-// storage.
+// Compares a converged restart with an inexact solution. It needs no polishing, so it serves any size, loss
+// or storage.
 #pragma once
 
 #include "host/analysis/solution.hpp"

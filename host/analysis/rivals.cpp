@@ -29,8 +29,12 @@ void Rivals::add(const Factors& factors, const Comparison& comparison, const cha
   if (witness_ && weakness(shown_) <= weakness(comparison)) return;
   shown_ = comparison;
   Factors shown = in_data_units(in_matching_order(factors, comparison.pairing), data_);
-  witness_ = Witness{std::move(shown[kW]), shown[kH].transposed(), measure_fit(factors, data_, problem_.threads).error(),
-                     comparison.pairing.distance, source, comparison.t};
+  witness_ = Witness{std::move(shown[kW]),
+                     shown[kH].transposed(),
+                     measure_fit(factors, data_, problem_.threads).error(),
+                     comparison.pairing.distance,
+                     source,
+                     comparison.t};
 }
 
 void Rivals::conclude(Verdict& verdict) const {
@@ -43,11 +47,13 @@ void Rivals::conclude(Verdict& verdict) const {
     verdict.reason = fmt::format("a second solution fits as well, at a distance of {:.3g}", distance);
   } else if (shown_.t) {
     verdict.reason = fmt::format(
-        "a restart with other components fits as well, within the noise: its loss is {:.2g}% higher, which over "
+        "a restart with other components fits as well, within the noise: its loss is {:.2g}% higher, which "
+        "over "
         "the samples is {:.1f} standard errors",
         100 * shown_.extra_loss, *shown_.t);
   } else {
-    verdict.reason = fmt::format("a second solution is exact too, as far as float32 can tell, at a distance of {:.3g}", distance);
+    verdict.reason = fmt::format(
+        "a second solution is exact too, as far as float32 can tell, at a distance of {:.3g}", distance);
   }
 }
 

@@ -1,4 +1,5 @@
-// The second solutions that a verdict has found: the one that it shows, and which components all of them have.
+// The second solutions that a verdict has found: the one that it shows, and which components all of them
+// have.
 #pragma once
 
 #include "host/analysis/referee.hpp"

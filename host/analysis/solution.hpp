@@ -25,9 +25,11 @@ Matrix product_of(const Factors& factors);
 /// Single entries of WH.
 class FittedEntries {
  public:
-  explicit FittedEntries(const Factors& factors) : rows_{factors[kW].transposed(), factors[kH].transposed()} {}
+  explicit FittedEntries(const Factors& factors)
+      : rows_{factors[kW].transposed(), factors[kH].transposed()} {}
   double operator()(Index row, Index column) const {
-    return std::transform_reduce(rows_[kW].column(row), rows_[kW].column(row + 1), rows_[kH].column(column), 0.0);
+    return std::transform_reduce(rows_[kW].column(row), rows_[kW].column(row + 1), rows_[kH].column(column),
+                                 0.0);
   }
 
  private:

@@ -78,7 +78,8 @@ void run_compare(const Json& config, const Destination& destination) {
   };
   if (destination.dry_run) return static_cast<void>(run_factorize(part_of(config, "factorize"), into("nmf")));
 
-  OutputFolder::Claim claim = claim_for(config, dataset.hash, with_common_names({"comparison.svg", "methods.csv"}), destination.overwrite);
+  OutputFolder::Claim claim = claim_for(
+      config, dataset.hash, with_common_names({"comparison.svg", "methods.csv"}), destination.overwrite);
   Json in_force = config;
   keep_settings_begun_with(destination.out, in_force, claim);
   OutputFolder folder(destination.out, claim);

@@ -167,11 +167,16 @@ void keep_settings_begun_with(const std::filesystem::path& out, Json& config, Ou
   Json as_begun = claim.job;
   as_begun.erase("refine");
   as_begun.erase("shrinkage");
-  if (optional_number(config.value("shrinkage", Json())).value_or(0) > 0 || OutputFolder::job_in(out) != as_begun) return;
+  if (optional_number(config.value("shrinkage", Json())).value_or(0) > 0 ||
+      OutputFolder::job_in(out) != as_begun)
+    return;
   claim.job = std::move(as_begun);
   config["refine"] = "off";
   if (config.contains("shrinkage")) config["shrinkage"] = 0;
-  fmt::print(stderr, "note: snmf 0.1.0 began {}, so it goes on without refinement or shrinkage; use another --out for those\n", out.string());
+  fmt::print(stderr,
+             "note: snmf 0.1.0 began {}, so it goes on without refinement or shrinkage; use another --out "
+             "for those\n",
+             out.string());
 }
 
 }  // namespace snmf

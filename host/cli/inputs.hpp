@@ -64,8 +64,8 @@ class DatasetSource {
 OutputFolder::Claim claim_for(const Json& config, const std::string& data_hash,
                               std::vector<std::string> names, bool overwrite);
 
-/// A folder that 0.1.0 began goes on as it began, without refinement or shrinkage. If `out` holds this job from
-/// then, `config` gets those settings and `claim` is made to match.
+/// A folder that 0.1.0 began goes on as it began, without refinement or shrinkage. If `out` holds this job
+/// from then, `config` gets those settings and `claim` is made to match.
 void keep_settings_begun_with(const std::filesystem::path& out, Json& config, OutputFolder::Claim& claim);
 
 }  // namespace snmf

@@ -231,8 +231,8 @@ int report(const char* message, int status) {
 }  // namespace snmf
 
 int main(int argc, char** argv) {
-  // OpenBLAS has already started a thread for each core, and under ulimit -v those may be waiting for ever for
-  // their buffers. Only a new start can do without them.
+  // OpenBLAS has already started a thread for each core, and under ulimit -v those may be waiting for ever
+  // for their buffers. Only a new start can do without them.
   if (std::isfinite(snmf::address_space_limit()) && openblas_get_parallel() == OPENBLAS_THREAD &&
       openblas_get_num_threads() > 1) {
     setenv("OPENBLAS_NUM_THREADS", "1", 1);

@@ -17,7 +17,8 @@ namespace snmf {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Measured, mean, error)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Consensus, clusters, agreement, cophenetic, picture)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Surveyed, folds, exact_misfit, split_half, stability, relative_error, unconverged, consensus)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Surveyed, folds, exact_misfit, split_half, stability,
+                                                relative_error, unconverged, consensus)
 
 namespace {
 
@@ -84,13 +85,13 @@ void survey_all(std::vector<Candidate>& candidates, const MatrixView& x, Index f
 }
 
 void print_table(const std::vector<Candidate>& candidates) {
-  fmt::print("{:<24} {:>20} {:>15} {:>11} {:>11}\n", "", "held-out error", "stability", "cophenetic", "split-half");
+  fmt::print("{:<24} {:>20} {:>15} {:>11} {:>11}\n", "", "held-out error", "stability", "cophenetic",
+             "split-half");
   const auto if_known = [](double value) { return std::isnan(value) ? "" : fmt::format("{:.3f}", value); };
   for (const auto& [options, result] : candidates) {
-    fmt::print(
-        "{:<24} {:>10.4g} ± {:<7.2g} {:>7.3f} ± {:.3f} {:>11} {:>11}\n", describe(options), result.held_out().mean,
-        result.held_out().error, result.stability.mean, result.stability.error,
-        if_known(result.consensus.cophenetic), if_known(result.split_half));
+    fmt::print("{:<24} {:>10.4g} ± {:<7.2g} {:>7.3f} ± {:.3f} {:>11} {:>11}\n", describe(options),
+               result.held_out().mean, result.held_out().error, result.stability.mean, result.stability.error,
+               if_known(result.consensus.cophenetic), if_known(result.split_half));
   }
 }
 

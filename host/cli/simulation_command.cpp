@@ -107,8 +107,11 @@ void run_simulation(const Json& config, const Destination& destination) {
   files["points.csv"] = points_csv(result);
   files["figure2.svg"] = figure_two_svg(result, simulation.rank, threshold);
   publish(folder, files);
-  fmt::print("{}{:.3g}% of draws were accepted; delta and rho correlate at {:.2f} over those, and at {:.2f} below the threshold\nresults in {}\n", shown,
-             100 * Share(result.accepted, result.draws).value, result.correlation, result.correlation_below_threshold, destination.out.string());
+  fmt::print(
+      "{}{:.3g}% of draws were accepted; delta and rho correlate at {:.2f} over those, and at {:.2f} below "
+      "the threshold\nresults in {}\n",
+      shown, 100 * Share(result.accepted, result.draws).value, result.correlation,
+      result.correlation_below_threshold, destination.out.string());
 }
 
 }  // namespace snmf

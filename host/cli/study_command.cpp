@@ -96,7 +96,8 @@ void print_outcome(const StudyFiles& written, double seconds, const std::filesys
   std::vector<std::string> counts;
   for (const auto& [uniqueness, scope] : kScopedVerdicts) {
     if (const Index count = written.verdicts.of(uniqueness, scope); count > 0) {
-      counts.push_back(fmt::format("{} {}{}", count, name_of(uniqueness), scope == Scope::kData ? "" : fmt::format(" ({})", name_of(scope))));
+      counts.push_back(fmt::format("{} {}{}", count, name_of(uniqueness),
+                                   scope == Scope::kData ? "" : fmt::format(" ({})", name_of(scope))));
     }
   }
   if (!written.files.contains("phase_map.svg"))

@@ -74,7 +74,8 @@ Choice choose_backend(const Resources& resources, bool worth_a_gpu,
 }
 
 int thread_count(const Resources& resources) {
-  return resources.threads > 0 ? resources.threads : std::min(omp_get_max_threads(), threads_with_room_for_blas());
+  return resources.threads > 0 ? resources.threads
+                               : std::min(omp_get_max_threads(), threads_with_room_for_blas());
 }
 
 }  // namespace snmf

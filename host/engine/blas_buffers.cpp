@@ -36,8 +36,9 @@ void reserve_blas_buffers(int callers, int own_threads) {
   const int wanted = callers + starting;
   if (wanted > spare) {
     Budget{unused_address_space(), "ulimit -v leaves"}.require(
-        (wanted - spare) * kBytesForAThread, fmt::format("linear algebra on {} thread{}", std::max(callers, own_threads),
-                                                         std::max(callers, own_threads) == 1 ? "" : "s"));
+        (wanted - spare) * kBytesForAThread,
+        fmt::format("linear algebra on {} thread{}", std::max(callers, own_threads),
+                    std::max(callers, own_threads) == 1 ? "" : "s"));
     std::vector<void*> buffers(wanted);
     std::ranges::generate(buffers, [] { return blas_memory_alloc(0); });
     std::ranges::for_each(buffers, blas_memory_free);

@@ -1,6 +1,6 @@
-// OpenBLAS maps a large buffer for each thread that uses it, and if the system refuses, it asks again for ever.
-// So under a limit on the address space (ulimit -v) the buffers are mapped before a job starts. OpenBLAS keeps
-// them, and the job's own memory is planned in what is left.
+// OpenBLAS maps a large buffer for each thread that uses it, and if the system refuses, it asks again for
+// ever. So under a limit on the address space (ulimit -v) the buffers are mapped before a job starts.
+// OpenBLAS keeps them, and the job's own memory is planned in what is left.
 #pragma once
 
 namespace snmf {

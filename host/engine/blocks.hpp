@@ -83,7 +83,8 @@ template <class F>
 void for_each_stored(const DataView& x, int exponent, F f) {
   if (const SparseMatrix* const sparse = x.sparse()) {
     const PowerOfTwo unit(exponent);
-    return sparse->for_each([&](Index row, Index column, double value) { f(row, column, unit.times(value)); });
+    return sparse->for_each(
+        [&](Index row, Index column, double value) { f(row, column, unit.times(value)); });
   }
   Blocks(x.dense(), exponent).fold_strips<char>(1, [&](char, const Block& block) {
     const double* value = block.values;

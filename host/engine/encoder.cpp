@@ -101,7 +101,8 @@ Encoder::Vector Encoder::least_divergence(const Sample& whole, const Prior& prio
   Vector sums = combination(whole.gaps, Vector(whole.gaps.size(), 1));
   for (Index k = 0; k < rank; ++k) sums[k] = std::max(support[k], sums_[k] - sums[k]);
   for (Index k = 0; k < std::ssize(prior.weights); ++k) {
-    sample.add(rows_.columns() - rank + k, prior.weights[k] * sums_[k] * prior.typical / std::sqrt(gram_(k, k) + DBL_MIN));
+    sample.add(rows_.columns() - rank + k,
+               prior.weights[k] * sums_[k] * prior.typical / std::sqrt(gram_(k, k) + DBL_MIN));
     sums[k] += prior.weights[k] * sums_[k];
   }
   const Vector& x = sample.values;
@@ -188,7 +189,8 @@ Encoder::Code Encoder::encode(Sample sample) const {
     code.residual = std::max(code.residual, 0.0);
   };
   solve({});
-  if (const Prior prior = prior_for(gram, code.h, code.residual / code.squares); !prior.weights.empty()) solve(prior);
+  if (const Prior prior = prior_for(gram, code.h, code.residual / code.squares); !prior.weights.empty())
+    solve(prior);
   for (Index k = 0; k < rows_.rows(); ++k) code.h[k] = std::ldexp(code.h[k], code.exponent - exponents_[k]);
   return code;
 }
@@ -197,7 +199,8 @@ Matrix best_partners(const kernels::ScaledData& data, const Matrix& factor, kern
                      const std::function<void()>& tick) {
   const SparseMatrix* const sparse = data.x.sparse();
   const SparseMatrix turned = side == kH && sparse != nullptr ? sparse->transposed() : SparseMatrix();
-  const DataView x = side == kW ? data.x : (sparse != nullptr ? DataView(turned) : data.x.dense().transposed());
+  const DataView x =
+      side == kW ? data.x : (sparse != nullptr ? DataView(turned) : data.x.dense().transposed());
   const Encoder encoder(factor.view(), Loss::kFrobenius);
   Matrix partners(x.shape().columns, factor.columns());
   const Index batch = Index{256} * threads;

@@ -59,7 +59,8 @@ class Encoder {
   Vector sums_;
 };
 
-/// The other factor that fits the data best in least squares, given the one on `side`. `tick` is called often.
+/// The other factor that fits the data best in least squares, given the one on `side`. `tick` is called
+/// often.
 Matrix best_partners(const kernels::ScaledData& data, const Matrix& factor, kernels::Side side, int threads,
                      const std::function<void()>& tick);
 

@@ -19,14 +19,16 @@ namespace {
 std::vector<TracePoint> replayed_trace(const Placement& placement, const kernels::ScaledData& data,
                                        const Options& options, const Census& census) {
   const RestartRecord& record = census.best;
-  const std::vector<TracePoint> later =
-      census.best_trace.empty() ? std::vector<TracePoint>{{record.iterations, record.misfit}} : census.best_trace;
+  const std::vector<TracePoint> later = census.best_trace.empty()
+                                            ? std::vector<TracePoint>{{record.iterations, record.misfit}}
+                                            : census.best_trace;
   const auto matrix = placement.backend->hold(data, 1);
   const std::optional<Factors> start =
       record.restart == 0 ? chosen_start(data, options, placement.problem) : std::nullopt;
   kernels::Problem problem = placement.problem;
   std::vector<TracePoint> trace;
-  for (problem.stop.max_iter = 1; problem.stop.max_iter < later.front().iteration; problem.stop.max_iter *= 2) {
+  for (problem.stop.max_iter = 1; problem.stop.max_iter < later.front().iteration;
+       problem.stop.max_iter *= 2) {
     trace.push_back(
         {problem.stop.max_iter,
          matrix->solve(problem, record.restart, 1, start ? &*start : nullptr)->records()[0].misfit});
@@ -79,12 +81,11 @@ Result factorize_on(Placement placement, const DataView& x, const Options& optio
   result.solve_seconds = state.solve_seconds + checking.seconds();
 
   const Stopwatch judging;
-  result.trace = placement.plan.path == Path::kFused
-                     ? replayed_trace(placement, data, options, state.census)
-                     : state.census.best_trace;
+  result.trace = placement.plan.path == Path::kFused ? replayed_trace(placement, data, options, state.census)
+                                                     : state.census.best_trace;
   if (options.verdict == Judge::kAlways || (options.verdict == Judge::kAuto && result.finished > 1)) {
-    Judgement judgement =
-        judge(examined, placement.problem, std::move(state.census), placement.spare_bytes, Unfinished::kKeep, placement.rival);
+    Judgement judgement = judge(examined, placement.problem, std::move(state.census), placement.spare_bytes,
+                                Unfinished::kKeep, placement.rival);
     if (judgement.verdict.is_polished) {
       result.best = judgement.leader;
       result.best.relative_error = measure_fit(judgement.solution, examined, placement.plan.threads).error();

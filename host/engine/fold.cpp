@@ -17,8 +17,10 @@ constexpr Index kLeastKnown = 2;
 
 Shape fold_shape(Shape shape, Index missing, Index rank) {
   constexpr double kEnoughKnown = 2e6;
-  const double known_in_a_sample = (shape.cells() - static_cast<double>(missing)) / static_cast<double>(shape.columns);
-  return {shape.rows, std::min(shape.columns, std::max(8 * rank, static_cast<Index>(kEnoughKnown / known_in_a_sample)))};
+  const double known_in_a_sample =
+      (shape.cells() - static_cast<double>(missing)) / static_cast<double>(shape.columns);
+  return {shape.rows,
+          std::min(shape.columns, std::max(8 * rank, static_cast<Index>(kEnoughKnown / known_in_a_sample)))};
 }
 
 /// The rows that some other sample lacks, in their order from a random one on.
@@ -59,13 +61,16 @@ Fold::Fold(const kernels::ScaledData& data, Index rank, std::uint64_t seed)
     Index& left = known_in_column[column];
     const auto hide = [&](Index row, Index one_in) {
       float& entry = entries_[row + column * shape_.rows];
-      if ((known - left) * one_in >= known || std::isnan(entry) || std::min(left, known_in_row[row]) <= kLeastKnown) return;
+      if ((known - left) * one_in >= known || std::isnan(entry) ||
+          std::min(left, known_in_row[row]) <= kLeastKnown)
+        return;
       held_out_.push_back({static_cast<std::int32_t>(row), static_cast<std::int32_t>(column), entry});
       entry = NAN;
       --left, --known_in_row[row];
     };
     for (const Index row : borrowed_pattern(*data.gaps, random)) hide(row, kMostLostOneIn);
-    for (Index draw = 0; draw < shape_.rows; ++draw) hide(static_cast<Index>(random() % shape_.rows), kLeastLostOneIn);
+    for (Index draw = 0; draw < shape_.rows; ++draw)
+      hide(static_cast<Index>(random() % shape_.rows), kLeastLostOneIn);
   }
   seen_ = scale_data_by(seen_.x, 0, 1);
   if (seen_.gaps) seen_ = with_typical_values(std::move(seen_));

@@ -27,7 +27,8 @@ class Job {
         total_(std::max(options.restarts, state.census.restarts + std::ssize(state.underway))),
         earlier_restarts_(state.census.restarts),
         earlier_seconds_(state.solve_seconds),
-        examiner_(examined, placement.problem, {options.verdict != Judge::kNever, options.polish, options.rival.loss}) {
+        examiner_(examined, placement.problem,
+                  {options.verdict != Judge::kNever, options.polish, options.rival.loss}) {
     if (options.first_restart == 0 && state.census.restarts == 0 && state.underway.empty()) {
       start_ = chosen_start(data, options, placement.problem);
     }

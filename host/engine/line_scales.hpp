@@ -14,8 +14,8 @@ struct LineScales {
   LineValues norms;
   /// The side on which a few lines dwarf the usual one, or the worse if both do.
   std::optional<kernels::Side> uneven_side;
-  /// What would be left of |X|, as a share of it, with its mean taken off or with all lines of the usual size;
-  /// whichever is least.
+  /// What would be left of |X|, as a share of it, with its mean taken off or with all lines of the usual
+  /// size; whichever is least.
   double finest_detail = 1;
 
   /// Up to this, a fit is exact as far as float32 can tell.

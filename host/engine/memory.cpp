@@ -58,15 +58,20 @@ double control_group_limit(const std::filesystem::path& root) {
 
 double address_space_limit() {
   rlimit limit{};
-  return getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY ? static_cast<double>(limit.rlim_cur) : HUGE_VAL;
+  return getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY
+             ? static_cast<double>(limit.rlim_cur)
+             : HUGE_VAL;
 }
 
-double unused_address_space() { return address_space_limit() - proc_bytes("/proc/self/status", "VmSize:", 0); }
+double unused_address_space() {
+  return address_space_limit() - proc_bytes("/proc/self/status", "VmSize:", 0);
+}
 
 double host_capacity() {
   const double held = proc_bytes("/proc/self/status", "RssAnon:", 0);
-  return std::min(control_group_limit(),
-                  held + std::min(unused_address_space(), proc_bytes("/proc/meminfo", "MemAvailable:", HUGE_VAL)));
+  return std::min(
+      control_group_limit(),
+      held + std::min(unused_address_space(), proc_bytes("/proc/meminfo", "MemAvailable:", HUGE_VAL)));
 }
 
 void Budget::require(double needed, const std::string& what) const {

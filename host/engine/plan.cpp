@@ -71,8 +71,9 @@ double host_bytes(const kernels::Problem& problem, const DataSize& size, const O
       options.verdict == Judge::kNever ? 0 : most_groups(problem, options.restarts, options.polish);
   const double copies = kResultCopies + kSavedCopies * static_cast<double>(groups + 1) +
                         (options.init == Init::kRandom ? 0 : kStartCopies);
-  return input_bytes(problem, size) + factor_bytes(problem) * copies + (refines(options) ? Refiner::bytes(problem) : 0) +
- (problem.missing > 0 && !options.shrinkage ? shrinkage_bytes(problem) : 0) +
+  return input_bytes(problem, size) + factor_bytes(problem) * copies +
+         (refines(options) ? Refiner::bytes(problem) : 0) +
+         (problem.missing > 0 && !options.shrinkage ? shrinkage_bytes(problem) : 0) +
          (options.init == Init::kNndsvd ? nndsvd_bytes(problem.shape, options.rank) : 0) +
          (groups > 0 && Examiner::polishes(problem) ? judge_bytes(problem) : 0);
 }
@@ -86,16 +87,19 @@ double host_slot_bytes(const kernels::Problem& problem, const Options& options, 
 }
 
 /// With room for the stages that refine a restart. A stage in float64 takes the place of those in float32.
-kernels::Footprint device_footprint(const kernels::Backend& backend, const kernels::Problem& problem, Path path,
-                                    const Options& options) {
-  kernels::Footprint footprint = path == Path::kFused ? backend.fused_footprint(problem) : backend.footprint(problem);
+kernels::Footprint device_footprint(const kernels::Backend& backend, const kernels::Problem& problem,
+                                    Path path, const Options& options) {
+  kernels::Footprint footprint =
+      path == Path::kFused ? backend.fused_footprint(problem) : backend.footprint(problem);
   if (!refines(options)) return footprint;
   const kernels::Footprint fine = backend.footprint(in_float64(problem));
   if (path == Path::kFused) {
-    footprint.fixed_bytes += fine.fixed_bytes + static_cast<double>(std::min(options.restarts, kFusedRefiningSlots)) *
-                                                    (fine.slot_bytes + host_slot_bytes(problem, options, Path::kGeneral));
+    footprint.fixed_bytes +=
+        fine.fixed_bytes + static_cast<double>(std::min(options.restarts, kFusedRefiningSlots)) *
+                               (fine.slot_bytes + host_slot_bytes(problem, options, Path::kGeneral));
   } else {
-    footprint.fixed_bytes = std::max(footprint.fixed_bytes, fine.fixed_bytes + fine.slot_bytes - footprint.slot_bytes);
+    footprint.fixed_bytes =
+        std::max(footprint.fixed_bytes, fine.fixed_bytes + fine.slot_bytes - footprint.slot_bytes);
   }
   return footprint;
 }

@@ -56,33 +56,39 @@ std::vector<FitSums> dense_sums(const kernels::Factors& factors, const kernels::
         return (value - fit) * (value - fit);
       });
       if (loss == Loss::kKl)
-        sums.divergence += std::transform_reduce(x, x + rows, p, 0.0, std::plus{}, kernels::divergence<double, double>);
+        sums.divergence +=
+            std::transform_reduce(x, x + rows, p, 0.0, std::plus{}, kernels::divergence<double, double>);
     }
   });
   return samples;
 }
 
 /// Those of an all-zero X, corrected at each non-zero.
-std::vector<FitSums> sparse_sums(const kernels::Factors& factors, const kernels::ScaledData& data, Loss loss) {
+std::vector<FitSums> sparse_sums(const kernels::Factors& factors, const kernels::ScaledData& data,
+                                 Loss loss) {
   std::vector<FitSums> samples(data.x.shape().columns);
   const Matrix& h = factors[kH];
   const Matrix h_times_gram = inner_products(h.transposed(), inner_products(factors[kW], factors[kW]));
   for (Index k = 0; k < h.columns(); ++k) {
     const double w_sum = std::reduce(factors[kW].column(k), factors[kW].column(k + 1));
-    for (Index j = 0; j < h.rows(); ++j) samples[j] = samples[j] + FitSums{h_times_gram(j, k) * h(j, k), w_sum * h(j, k)};
+    for (Index j = 0; j < h.rows(); ++j)
+      samples[j] = samples[j] + FitSums{h_times_gram(j, k) * h(j, k), w_sum * h(j, k)};
   }
   const FittedEntries fitted(factors);
   for_each_stored(data.x, data.exponent, [&](Index row, Index column, double x) {
-    samples[column] = samples[column] + kernels::sparse_correction(loss, x, fitted(row, column), std::isnan(x));
+    samples[column] =
+        samples[column] + kernels::sparse_correction(loss, x, fitted(row, column), std::isnan(x));
   });
   return samples;
 }
 
 /// Each is against the scale of the whole data.
-std::vector<Fit> sample_fits(const kernels::Factors& factors, const kernels::ScaledData& data, int threads, Loss loss) {
+std::vector<Fit> sample_fits(const kernels::Factors& factors, const kernels::ScaledData& data, int threads,
+                             Loss loss) {
   const SerialBlas serial;
   std::vector<Fit> fits;
-  for (const FitSums& sums : data.x.sparse() != nullptr ? sparse_sums(factors, data, loss) : dense_sums(factors, data, threads, loss))
+  for (const FitSums& sums : data.x.sparse() != nullptr ? sparse_sums(factors, data, loss)
+                                                        : dense_sums(factors, data, threads, loss))
     fits.push_back({sums, {loss, data.squares, data.sum}});
   if (data.shrinkage == 0) return fits;
   const FittedEntries fitted(factors);
@@ -103,10 +109,11 @@ Fit measure_fit(const kernels::Factors& factors, const kernels::ScaledData& data
   return whole;
 }
 
-std::vector<double> sample_losses(const kernels::Factors& factors, const kernels::ScaledData& data, int threads,
-                                  Loss loss) {
+std::vector<double> sample_losses(const kernels::Factors& factors, const kernels::ScaledData& data,
+                                  int threads, Loss loss) {
   std::vector<double> losses;
-  for (const Fit& sample : sample_fits(factors, data, threads, loss)) losses.push_back(sample.misfit() * sample.misfit());
+  for (const Fit& sample : sample_fits(factors, data, threads, loss))
+    losses.push_back(sample.misfit() * sample.misfit());
   return losses;
 }
 
@@ -117,7 +124,8 @@ void add_predictions(const kernels::Factors& factors, std::span<const SparseMatr
   const FittedEntries fitted(factors);
   for (const auto& [row, column, value] : held_out) {
     const double predicted = std::max(least_fit, fitted(row, column));
-    fit.sums = fit.sums + FitSums{(value - predicted) * (value - predicted), kernels::divergence<double>(value, predicted)};
+    fit.sums = fit.sums + FitSums{(value - predicted) * (value - predicted),
+                                  kernels::divergence<double>(value, predicted)};
     fit.scale.data_squares += value * value;
     fit.scale.data_sum += value;
   }

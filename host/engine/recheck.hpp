@@ -19,8 +19,8 @@ Fit measure_fit(const kernels::Factors& factors, const kernels::ScaledData& data
                 Loss loss = Loss::kFrobenius);
 
 /// Each sample's part in the square of the misfit.
-std::vector<double> sample_losses(const kernels::Factors& factors, const kernels::ScaledData& data, int threads,
-                                  Loss loss);
+std::vector<double> sample_losses(const kernels::Factors& factors, const kernels::ScaledData& data,
+                                  int threads, Loss loss);
 
 /// Adds to `fit` how well WH predicts entries that it has not seen. `mean` is that of the data.
 void add_predictions(const kernels::Factors& factors, std::span<const SparseMatrix::Entry> held_out,

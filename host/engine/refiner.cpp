@@ -16,7 +16,8 @@ constexpr double kFloat32Limit = 5e-3;
 /// A descent that crawls is put to the trials too: a stage is cut off after this many iterations, or after as
 /// many as came before it.
 constexpr Index kLongStage = 1024;
-/// A first stage that is below kFloat32Limit is cut off sooner: from this iteration on, once a doubling gains less.
+/// A first stage that is below kFloat32Limit is cut off sooner: from this iteration on, once a doubling gains
+/// less.
 constexpr Index kShortStage = 128;
 constexpr double kCrawlingGain = 0.5;
 
@@ -67,7 +68,8 @@ bool Refiner::stage_ends(Underway& restart, double misfit) const {
   if (restart.convergence.ends(restart.iteration, misfit, rule_for(restart))) return true;
   const double gain = restart.convergence.gain;
   if (restart.refinement.stage == Stage::kFirst)
-    return placement_.refines && misfit < kFloat32Limit && restart.iteration >= kShortStage && gain < kCrawlingGain;
+    return placement_.refines && misfit < kFloat32Limit && restart.iteration >= kShortStage &&
+           gain < kCrawlingGain;
   // By the stopping rule's own estimate, no more is left to gain than the last doubling gained.
   return is_trial(restart.refinement.stage) && misfit * (1 - gain) > misfit_to_beat(restart);
 }
@@ -103,7 +105,8 @@ void Refiner::choose_next_stage(Underway& restart, const std::function<void()>& 
     std::optional<Factors> start = start_of(stage, restart, tick);
     if (!start) continue;
     restart.image.factors =
-        is_trial(stage) ? suited_to(placement_.problem.solver, std::move(*start)) : std::move(*start);
+        is_trial(stage) ? suited_to(placement_.problem.solver, std::move(*start), restart.record.misfit)
+                        : std::move(*start);
     refinement.stage = stage;
     refinement.is_between_stages = false;
     refinement.needs_float64 = refinement.needs_float64 || restart.record.misfit < kFloat32Limit;
@@ -121,7 +124,8 @@ std::optional<Factors> Refiner::start_of(Stage stage, const Underway& restart,
   switch (stage) {
     case Stage::kRescaled:
       // Without momentum a solver crawls toward a close fit, which that start's own solver reaches quickly.
-      if (!placement_.rescales || !(scales().uneven_side || (is_close && !problem.momentum))) return std::nullopt;
+      if (!placement_.rescales || !(scales().uneven_side || (is_close && !problem.momentum)))
+        return std::nullopt;
       return rescaled_start(data_, problem, scales(), restart.record.restart, tick);
     case Stage::kLifted:
       return problem.solver != Solver::kCoordinate ? std::optional(kept) : std::nullopt;

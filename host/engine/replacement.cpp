@@ -88,7 +88,8 @@ class Residual {
     if (!data.gaps) return;
     const double mean = data.full_sum() / data.x.shape().cells();
     const FittedEntries fitted(factors);
-    data.gaps->for_each([&](Index row, Index column, double) { at_gaps_.push_back(mean - fitted(row, column)); });
+    data.gaps->for_each(
+        [&](Index row, Index column, double) { at_gaps_.push_back(mean - fitted(row, column)); });
   }
 
   /// Like data_product.
@@ -157,14 +158,15 @@ Factors with_replacement(Factors factors, Index place, const kernels::ScaledData
   // The piece is sought before the merger, or it would often be the component that has just gone.
   const Factors piece = best_piece(Residual(factors, data, problem.threads), weights, random);
   merge(merger, factors);
-  for (const Side side : {kW, kH}) std::ranges::copy(piece[side].values(), factors[side].column(merger.component));
+  for (const Side side : {kW, kH})
+    std::ranges::copy(piece[side].values(), factors[side].column(merger.component));
   return balanced(std::move(factors));
 }
 
 double replacement_bytes(const kernels::Problem& problem) {
   const Index lines = problem.shape.rows + problem.shape.columns;
-  return (Shape{lines, 2 * problem.rank + 4 * kStarts}.cells() + 5 * Shape{problem.rank, problem.rank}.cells() +
-          static_cast<double>(problem.missing)) *
+  return (Shape{lines, 2 * problem.rank + 4 * kStarts}.cells() +
+          5 * Shape{problem.rank, problem.rank}.cells() + static_cast<double>(problem.missing)) *
          sizeof(double);
 }
 

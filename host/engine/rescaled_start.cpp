@@ -26,7 +26,8 @@ constexpr int kMostRounds = 50;
 /// Of every line on `side`, the sample holds the entries in this many lines of the other.
 Index sampled_lines(const kernels::Problem& problem, Side side) {
   constexpr Index kCheapCells = Index{1} << 16;
-  return std::min(problem.length(other_side(side)), std::max(4 * problem.rank, kCheapCells / problem.length(side)));
+  return std::min(problem.length(other_side(side)),
+                  std::max(4 * problem.rank, kCheapCells / problem.length(side)));
 }
 
 /// It has a row for each line on `side`, and each row has a norm of 1 over the whole data. Missing entries
@@ -45,7 +46,8 @@ Matrix even_sample(const kernels::ScaledData& data, const kernels::Problem& prob
   return sample;
 }
 
-/// The factor that has a row for each of the sample's. It is a free fit in least squares, which is the quickest.
+/// The factor that has a row for each of the sample's. It is a free fit in least squares, which is the
+/// quickest.
 Matrix fit_sample(const Matrix& sample, const kernels::Problem& problem, Index restart,
                   const std::function<void()>& tick) {
   Options options;
@@ -60,7 +62,9 @@ Matrix fit_sample(const Matrix& sample, const kernels::Problem& problem, Index r
   if (data.sum == 0) return {sample.rows(), problem.rank};
   Placement placement = place_on(*cpus().front(), {sample.shape()}, options);
   placement.rescales = false;
-  return restarts_on(placement, data)->next(restart, 1, nullptr, [&](const BatchProgress&) { tick(); })->factors(0)[kW];
+  return restarts_on(placement, data)
+      ->next(restart, 1, nullptr, [&](const BatchProgress&) { tick(); })
+      ->factors(0)[kW];
 }
 
 }  // namespace
@@ -76,7 +80,8 @@ Factors rescaled_start(const kernels::ScaledData& data, const kernels::Problem& 
     std::ranges::transform(column_of(start[side], k), norms, start[side].column(k), std::multiplies{});
   // The vectors on this side are now nearly parallel, so a solver's sweeps would not find their partners.
   const auto solve_for = [&](Side unknown) {
-    start[unknown] = best_partners(data, start[other_side(unknown)], other_side(unknown), problem.threads, tick);
+    start[unknown] =
+        best_partners(data, start[other_side(unknown)], other_side(unknown), problem.threads, tick);
   };
   solve_for(other_side(side));
   double error = HUGE_VAL;
@@ -91,10 +96,12 @@ Factors rescaled_start(const kernels::ScaledData& data, const kernels::Problem& 
 
 double rescaled_start_bytes(const kernels::Problem& problem) {
   // The sample and its working copies, the factors of both fits, and a sparse X transposed.
-  const auto sample_cells = [&](Side side) { return Shape{problem.length(side), sampled_lines(problem, side)}.cells(); };
+  const auto sample_cells = [&](Side side) {
+    return Shape{problem.length(side), sampled_lines(problem, side)}.cells();
+  };
   return (3 * std::max(sample_cells(kW), sample_cells(kH)) +
           4 * Shape{problem.shape.rows + problem.shape.columns, problem.rank}.cells() +
- 1.5 * static_cast<double>(problem.nonzeros)) *
+          1.5 * static_cast<double>(problem.nonzeros)) *
          sizeof(double);
 }
 

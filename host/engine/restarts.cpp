@@ -19,8 +19,7 @@ class FusedRestarts final : public Restarts {
         matrix_(placement.backend->hold(data, placement.problem.threads)),
         batch_(std::max<Index>(kLeastBatch, placement.plan.wave_size / kFirstShare)) {}
 
-  std::unique_ptr<Endings> next(Index first, Index most, const Factors* given,
-                                const Tick& tick) override {
+  std::unique_ptr<Endings> next(Index first, Index most, const Factors* given, const Tick& tick) override {
     const auto solve = [&](const kernels::Problem& problem, Index count) {
       return matrix_->solve(problem, first, std::min({count, most, placement_.plan.wave_size}),
                             first == 0 ? given : nullptr);
@@ -29,7 +28,8 @@ class FusedRestarts final : public Restarts {
       if (!refining_.has_waiting()) {
         kernels::Problem first_stage = placement_.problem;
         first_stage.stop = refining_.first_rule();
-        refining_.refine(*solve(first_stage, std::min(placement_.general_slots, kRefinedFusedRestarts - first)));
+        refining_.refine(
+            *solve(first_stage, std::min(placement_.general_slots, kRefinedFusedRestarts - first)));
       }
       return refining_.next(first, most, nullptr, tick);
     }
@@ -60,7 +60,8 @@ class FusedRestarts final : public Restarts {
 
 std::unique_ptr<Restarts> restarts_on(const Placement& placement, const kernels::ScaledData& data,
                                       std::deque<Underway> underway) {
-  if (placement.plan.path == Path::kFused) return std::make_unique<FusedRestarts>(placement, data, std::move(underway));
+  if (placement.plan.path == Path::kFused)
+    return std::make_unique<FusedRestarts>(placement, data, std::move(underway));
   return std::make_unique<Waves>(placement, data, std::move(underway));
 }
 

@@ -48,13 +48,14 @@ class Search {
     options_.refine = true;
   }
 
-  [[nodiscard]] std::unique_ptr<kernels::Endings> fit(const kernels::ScaledData& data, const Factors* start) const {
+  [[nodiscard]] std::unique_ptr<kernels::Endings> fit(const kernels::ScaledData& data,
+                                                      const Factors* start) const {
     Options options = options_;
     options.max_iter = start == nullptr ? kFirstIterations : kLaterIterations;
     const Placement placement = place_on(backend_, size_of(data), options);
     return restarts_on(placement, data)->next(0, 1, start, [&](const BatchProgress&) {
- if (monitor_.on_progress && !monitor_.on_progress({0, restarts_, 0, HUGE_VAL, {}})) throw Interrupted();
- });
+      if (monitor_.on_progress && !monitor_.on_progress({0, restarts_, 0, HUGE_VAL, {}})) throw Interrupted();
+    });
   }
 
   [[nodiscard]] Attempt attempt(const std::deque<Fold>& folds, Index weight, const Attempt* from) const {
@@ -68,9 +69,11 @@ class Search {
       const auto ended = fit(data, start);
       result.fits.push_back(ended->factors(0));
       seen_error = std::max(seen_error, ended->records()[0].relative_error);
-      add_predictions(result.fits.back(), fold.held_out(), data.full_sum() / data.x.shape().cells(), predictions);
+      add_predictions(result.fits.back(), fold.held_out(), data.full_sum() / data.x.shape().cells(),
+                      predictions);
     }
-    result.held_out_loss = options_.loss == Loss::kKl ? predictions.sums.divergence : predictions.sums.squares;
+    result.held_out_loss =
+        options_.loss == Loss::kKl ? predictions.sums.divergence : predictions.sums.squares;
     result.has_room_to_spare = 2 * seen_error < predictions.error();
     return result;
   }
@@ -93,8 +96,8 @@ bool is_small_and_exact(const kernels::ScaledData& data, Index rank, const Searc
 
 }  // namespace
 
-double choose_shrinkage(const kernels::Backend& backend, const kernels::ScaledData& data, const Options& options,
-                        const Monitor& monitor, double most) {
+double choose_shrinkage(const kernels::Backend& backend, const kernels::ScaledData& data,
+                        const Options& options, const Monitor& monitor, double most) {
   if (!data.gaps) return 0;
   if (options.shrinkage) return *options.shrinkage;
   const SerialBlas serial;
@@ -109,16 +112,19 @@ double choose_shrinkage(const kernels::Backend& backend, const kernels::ScaledDa
   }
   Attempt best = search.attempt(folds, kUsualWeight, nullptr);
   for (const auto& [step, to_gain] : {std::pair(1, kGainForMore), std::pair(-1, kGainForLess)}) {
-    for (Index weight = best.weight + step; weight >= 0 && weight < std::ssize(kWeights) && kWeights[weight] <= most; weight += step) {
+    for (Index weight = best.weight + step;
+         weight >= 0 && weight < std::ssize(kWeights) && kWeights[weight] <= most; weight += step) {
       Attempt next = search.attempt(folds, weight, &best);
       if (!(next.held_out_loss < best.held_out_loss * (1 - to_gain))) break;
       best = std::move(next);
     }
     if (best.weight != kUsualWeight) break;
   }
-  // In nearly exact data a spare component learns the typical values, and keeps them as the weight falls. Only a
-  // fresh fit shows what none would do.
-  if (best.weight > 0 && best.has_room_to_spare && search.attempt(folds, 0, nullptr).held_out_loss < best.held_out_loss / 2) return 0;
+  // In nearly exact data a spare component learns the typical values, and keeps them as the weight falls.
+  // Only a fresh fit shows what none would do.
+  if (best.weight > 0 && best.has_room_to_spare &&
+      search.attempt(folds, 0, nullptr).held_out_loss < best.held_out_loss / 2)
+    return 0;
   return kWeights[best.weight];
 }
 

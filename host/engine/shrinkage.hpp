@@ -6,10 +6,10 @@
 
 namespace snmf {
 
-/// The weight, up to `most`, with which fits best predict entries that are hidden from them. It is the options' own if
-/// they have one, and 0 if nothing is missing.
-double choose_shrinkage(const kernels::Backend& backend, const kernels::ScaledData& data, const Options& options,
-                        const Monitor& monitor, double most = HUGE_VAL);
+/// The weight, up to `most`, with which fits best predict entries that are hidden from them. It is the
+/// options' own if they have one, and 0 if nothing is missing.
+double choose_shrinkage(const kernels::Backend& backend, const kernels::ScaledData& data,
+                        const Options& options, const Monitor& monitor, double most = HUGE_VAL);
 
 /// What that holds, besides the device's memory.
 double shrinkage_bytes(const kernels::Problem& problem);

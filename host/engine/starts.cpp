@@ -29,23 +29,24 @@ kernels::Factors given_start(const kernels::ScaledData& data, const Options& opt
   return start;
 }
 
-/// To a hundredth of their row's mean, or in a row of zeros of the factor's.
-void lift_small_entries(Matrix& factor) {
+/// To a share of their row's mean, or in a row of zeros of the factor's.
+void lift_small_entries(Matrix& factor, double share) {
   const double overall = sum_of(factor.values()) / factor.shape().cells();
   for (Index row = 0; row < factor.rows(); ++row) {
     double mean = 0;
-    for (Index k = 0; k < factor.columns(); ++k) mean += factor(row, k) / static_cast<double>(factor.columns());
     for (Index k = 0; k < factor.columns(); ++k)
-      factor(row, k) = std::max(factor(row, k), (mean > 0 ? mean : overall) / 100);
+      mean += factor(row, k) / static_cast<double>(factor.columns());
+    for (Index k = 0; k < factor.columns(); ++k)
+      factor(row, k) = std::max(factor(row, k), (mean > 0 ? mean : overall) * share);
   }
 }
 
 }  // namespace
 
-kernels::Factors suited_to(Solver solver, kernels::Factors start) {
+kernels::Factors suited_to(Solver solver, kernels::Factors start, double misfit) {
   if (solver == Solver::kCoordinate) return start;
   start = balanced(std::move(start));
-  std::ranges::for_each(start, lift_small_entries);
+  for (Matrix& factor : start) lift_small_entries(factor, std::min(0.01, misfit));
   return start;
 }
 

@@ -10,8 +10,9 @@ namespace snmf {
 std::optional<kernels::Factors> chosen_start(const kernels::ScaledData& data, const Options& options,
                                              const kernels::Problem& problem);
 
-/// Multiplicative updates take very long to lift an entry from zero, so for them small entries are raised.
-kernels::Factors suited_to(Solver solver, kernels::Factors start);
+/// Multiplicative updates take very long to lift an entry from zero, so for them small entries are raised: to
+/// a hundredth of their row's mean, or less if that would spoil a fit as close as `misfit`.
+kernels::Factors suited_to(Solver solver, kernels::Factors start, double misfit = 1);
 
 /// A user's factors may have any scale. This makes W's columns unit and H's heaviest row about so. Their
 /// product was 2^result times what it is now.

@@ -17,7 +17,9 @@ struct LineSums {
   double xb = 0;
   double xx = 0;
 
-  void add_expected(double value, double sign) { count += sign, b += sign * value, bb += sign * value * value; }
+  void add_expected(double value, double sign) {
+    count += sign, b += sign * value, bb += sign * value * value;
+  }
   [[nodiscard]] bool is_known() const { return count > 0 && b > 0; }
   [[nodiscard]] double effect() const { return x / b; }
   /// Of the effect. One entry alone could as well have been 0.
@@ -46,7 +48,8 @@ std::vector<double> effects_on(kernels::Side side, const kernels::ScaledData& da
   spread /= static_cast<double>(std::ranges::count_if(lines, &LineSums::is_known));
   std::vector<double> effects(lines.size());
   std::ranges::transform(lines, effects.begin(), [&](const LineSums& line) {
-    return line.is_known() && spread > 0 ? std::lerp(1.0, line.effect(), spread / (spread + line.variance())) : 1;
+    return line.is_known() && spread > 0 ? std::lerp(1.0, line.effect(), spread / (spread + line.variance()))
+                                         : 1;
   });
   return effects;
 }

@@ -152,8 +152,8 @@ void Waves::load(std::vector<Index> group) {
     run_.reset();
     precision_ = precision;
     run_ = placement_.backend->open(
-        precision == placement_.problem.precision ? placement_.problem : in_float64(placement_.problem), data_,
-        slots_in(precision));
+        precision == placement_.problem.precision ? placement_.problem : in_float64(placement_.problem),
+        data_, slots_in(precision));
   }
   running_ = std::move(group);
   iteration_ = wave_[running_.front()].iteration;

@@ -87,7 +87,8 @@ class Writer {
              fill(
                  "The rank of the {rows} × {columns} matrix was surveyed with snmf {version} under the "
                  "{objective} loss (seed {seed}). In each of {folds} folds, another tenth of the entries was "
-                 "left out of the fit and then predicted. {preference} Stability is the mean cosine between optimally "
+                 "left out of the fit and then predicted. {preference} Stability is the mean cosine between "
+                 "optimally "
                  "matched components of {restarts} runs on all entries. Samples were clustered by average "
                  "linkage on their consensus over those runs (Brunet et al. 2004).");
     if (job == "transform")
@@ -157,10 +158,14 @@ class Writer {
     if (fields_.value("missing", Json(0)) > 0)
       text += fill("The {missing} missing entries were left out of the loss. ");
     if (fields_.value("shrinkage", Json(0)) > 0) {
-      text += fill("At each of them WH was drawn, with a weight of {shrinkage}, toward the value that the means of its row and column predict. ");
+      text += fill(
+          "At each of them WH was drawn, with a weight of {shrinkage}, toward the value that the means of "
+          "its row and column predict. ");
     }
     if (get("refine") == "on" && get("tol") != "0") {
-      text += "A run that stopped was tried again with its least useful component replaced, from a fit to evenly scaled data if scales differed much, and in float64 if its fit was close. ";
+      text +=
+          "A run that stopped was tried again with its least useful component replaced, from a fit to evenly "
+          "scaled data if scales differed much, and in float64 if its fit was close. ";
     }
     if (has("sparseness_w"))
       text += fill("Every column of W was held at a sparseness of {sparseness_w} (Hoyer 2004). ");
@@ -189,27 +194,35 @@ class Writer {
   [[nodiscard]] std::string rivals() const {
     if (!has("rival_t")) return "";
     return fill(
-        " A converged run counted as a rival within the noise if one of its matched components had a cosine below "
-        "{rival_cosine}, its loss was within a share of {rival_loss} of the best, and its extra loss over the "
+        " A converged run counted as a rival within the noise if one of its matched components had a cosine "
+        "below "
+        "{rival_cosine}, its loss was within a share of {rival_loss} of the best, and its extra loss over "
+        "the "
         "samples had a paired t below {rival_t}.");
   }
 
   [[nodiscard]] std::string sources() const {
     const Json grid = fields_.value("grid", Json::object());
-    const auto is_planted = [&](const char* key) { return grid.value(key, Json::array({nullptr})) != Json::array({nullptr}); };
+    const auto is_planted = [&](const char* key) {
+      return grid.value(key, Json::array({nullptr})) != Json::array({nullptr});
+    };
     if (!is_planted("planted_sparseness_w") && !is_planted("planted_sparseness_h")) return "";
-    return " Planted vectors were given their sparseness by Hoyer's projection, which sets entries to exactly zero. "
-           "The shares hold for such sources only: those of equal sparseness without zeros can be far less often unique.";
+    return " Planted vectors were given their sparseness by Hoyer's projection, which sets entries to "
+           "exactly zero. "
+           "The shares hold for such sources only: those of equal sparseness without zeros can be far less "
+           "often unique.";
   }
 
   [[nodiscard]] std::string simulation() const {
     return fill(
-               "The simulation in section 4 of Theis et al. 2005 was repeated with snmf {version} at rank {rank} "
-               "with {samples} samples, until {accepted} of {draws} draws were accepted (seed {seed}). Delta and rho "
+               "The simulation in section 4 of Theis et al. 2005 was repeated with snmf {version} at rank "
+               "{rank} "
+               "with {samples} samples, until {accepted} of {draws} draws were accepted (seed {seed}). Delta "
+               "and rho "
                "correlated at {correlation} over all accepted draws") +
-           (has("correlation_below_threshold")
-                ? fill(", but at {correlation_below_threshold} among those below the threshold, which are the ones plotted.")
-                : ".");
+           (has("correlation_below_threshold") ? fill(", but at {correlation_below_threshold} among those "
+                                                      "below the threshold, which are the ones plotted.")
+                                               : ".");
   }
 
   Json fields_;
@@ -238,9 +251,11 @@ Methods methods_of(const Json& config, const Json& summary) {
     settings["held"] = names.value(plain(config["fixed"]), "");
   }
   // A folder says which rules it was judged by through the settings that it has.
-  settings["preference"] = config.contains("refine")
-                               ? "The simplest setting was preferred whose errors, paired by fold, were not above the lowest by more than two standard errors."
-                               : "The simplest setting within one standard error of the lowest mean error was preferred.";
+  settings["preference"] =
+      config.contains("refine")
+          ? "The simplest setting was preferred whose errors, paired by fold, were not above the lowest by "
+            "more than two standard errors."
+          : "The simplest setting within one standard error of the lowest mean error was preferred.";
   Methods methods{Writer(settings, summary).paragraph(), {}};
   for (const auto& [citation, work] : kWorks) {
     if (methods.paragraph.find(citation) != std::string::npos) methods.references.emplace_back(work);

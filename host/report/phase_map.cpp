@@ -27,7 +27,8 @@ struct Look {
   const char* lower;
 };
 
-/// In the order of kScopedVerdicts. Most are Okabe and Ito's colours, which colour-blind readers can tell apart.
+/// In the order of kScopedVerdicts. Most are Okabe and Ito's colours, which colour-blind readers can tell
+/// apart.
 constexpr std::array<Look, kScopedVerdicts.size()> kLooks{
     {{"#0072b2", "unique", "", "unique"},
      {"#009e73", "unique for the fitted product", "unique", "for WH"},
@@ -110,7 +111,8 @@ void draw_cell(Svg& svg, Svg::Point corner, double height, const VerdictCounts& 
   constexpr double kBar = 6;
   const Share exact(verdicts.of(Uniqueness::kNotUnique, Scope::kData), instances);
   const Share noisy(verdicts.of(Uniqueness::kNotUnique, Scope::kWithinNoise), instances);
-  const Share undecided(verdicts.of(Uniqueness::kNoAlternativeFound) + verdicts.of(Uniqueness::kInconclusive), instances);
+  const Share undecided(verdicts.of(Uniqueness::kNoAlternativeFound) + verdicts.of(Uniqueness::kInconclusive),
+                        instances);
   const double width = kCellWidth - 3;
   const double middle = corner.x + width / 2;
   svg.rectangle(corner, width, height - 3, tint(exact.value + noisy.value, undecided.value));
@@ -121,7 +123,8 @@ void draw_cell(Svg& svg, Svg::Point corner, double height, const VerdictCounts& 
   } else {
     svg.text({middle, corner.y + 20}, percent(exact.value) + "%", {.size = 15, .is_bold = true});
     svg.text({middle, corner.y + 35}, percent(exact.low) + "–" + percent(exact.high), {.size = 11});
-    if (noisy.value > 0) svg.text({middle, corner.y + 51}, "+ " + percent(noisy.value) + "%", {.is_bold = true});
+    if (noisy.value > 0)
+      svg.text({middle, corner.y + 51}, "+ " + percent(noisy.value) + "%", {.is_bold = true});
   }
   for (std::size_t i = 0; i < kLooks.size(); ++i) {
     const double part = width * static_cast<double>(verdicts.counts.at(i)) / static_cast<double>(instances);
@@ -143,7 +146,8 @@ void draw_legend(Svg& svg, Svg::Point at, bool of_data) {
 
 bool has_scope(const std::vector<VerdictCounts>& by_cell, Scope scope) {
   return std::ranges::any_of(by_cell, [&](const VerdictCounts& cell) {
-    return std::ranges::any_of(kScopedVerdicts, [&](const ScopedVerdict& each) { return cell.of(each.uniqueness, scope) > 0; });
+    return std::ranges::any_of(
+        kScopedVerdicts, [&](const ScopedVerdict& each) { return cell.of(each.uniqueness, scope) > 0; });
   });
 }
 
@@ -173,8 +177,9 @@ std::optional<std::string> phase_map_svg(const Study& study, const Json& grid,
   const double left = 24 + kLetterWidth * static_cast<double>(longest);
   const double right = left + kCellWidth * static_cast<double>(layout.columns);
   const double bottom = kTop + cell_height * static_cast<double>(row_labels.size());
-  Svg svg(std::max({kLeastWidth + (has_scopes ? 80 : 0), right + 16, 32 + 6.5 * static_cast<double>(subtitle.size())}), bottom + 84 + (has_scopes ? 20 : 0) + (has_third_line ? 22 : 0),
-          title);
+  Svg svg(std::max({kLeastWidth + (has_scopes ? 80 : 0), right + 16,
+                    32 + 6.5 * static_cast<double>(subtitle.size())}),
+          bottom + 84 + (has_scopes ? 20 : 0) + (has_third_line ? 22 : 0), title);
   svg.text({16, 28}, title, {.size = 17, .anchor = "start", .is_bold = true});
   svg.text({16, 49}, subtitle, {.anchor = "start", .colour = "#555"});
   for (std::size_t row = 0; row < row_labels.size(); ++row) {
@@ -191,7 +196,8 @@ std::optional<std::string> phase_map_svg(const Study& study, const Json& grid,
   draw_legend(svg, {16, bottom + 68}, true);
   if (has_scopes) draw_legend(svg, {16, bottom + 88}, false);
   if (has_third_line) {
-    svg.text({16, bottom + 110}, "The first share counts exact ties. The share after + has a rival only within the noise.",
+    svg.text({16, bottom + 110},
+             "The first share counts exact ties. The share after + has a rival only within the noise.",
              {.size = 12, .anchor = "start", .colour = "#555"});
   }
   return svg.file();

@@ -110,9 +110,10 @@ class Report {
   void add_result() {
     page_.heading("In numbers");
     Json facts = Json::object();
-    for (const char* key : {"rows", "columns", "nonzeros", "missing", "shrinkage", "rank", "cells", "instances",
-                            "restarts", "relative_error", "loss", "status", "iterations", "dead_components",
-                            "draws", "correlation", "correlation_below_threshold", "device_description", "solve_seconds"}) {
+    for (const char* key :
+         {"rows", "columns", "nonzeros", "missing", "shrinkage", "rank", "cells", "instances", "restarts",
+          "relative_error", "loss", "status", "iterations", "dead_components", "draws", "correlation",
+          "correlation_below_threshold", "device_description", "solve_seconds"}) {
       facts[key] = summary_.value(key, Json());
     }
     facts.update(summary_.value("tests", Json::object()));
@@ -144,7 +145,8 @@ class Report {
                       : "The components in reading order, each from black at 0 to white at its own maximum.";
     for (const Picture& picture : std::initializer_list<Picture>{
              {"witness.svg", "The solution beside its witness",
-              "Components are numbered from 0, as in W.npy. The witness is one of the fits that are as good, so a "
+              "Components are numbered from 0, as in W.npy. The witness is one of the fits that are as good, "
+              "so a "
               "component may look the same in it and differ in another. From shared.csv."},
              {"comparison.svg", "Comparison",
               "Each basis, and one sample rebuilt from its encoding in that basis."},
@@ -177,8 +179,9 @@ class Report {
     for (const auto& [key, values] : grid.items()) {
       if (values.size() > 1) columns.push_back(key);
     }
-    columns.insert(columns.end(), {"share_unique", "share_locally_unique", "share_not_unique", "share_not_unique_within_noise",
-                                   "share_no_alternative_found", "share_inconclusive", "share_recovered"});
+    columns.insert(columns.end(), {"share_unique", "share_locally_unique", "share_not_unique",
+                                   "share_not_unique_within_noise", "share_no_alternative_found",
+                                   "share_inconclusive", "share_recovered"});
     add_table("cells.csv", columns, 500);
   }
 

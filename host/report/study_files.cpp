@@ -61,7 +61,8 @@ Json cell_row(const Study& study, Index cell, const Tally& tally) {
     row["share_" + name + "_low"] = count ? Json(share.low) : Json();
     row["share_" + name + "_high"] = count ? Json(share.high) : Json();
   };
-  for (std::size_t i = 0; i < kVerdictNames.size(); ++i) add_share(kVerdictNames.at(i), tally.verdicts.of(static_cast<Uniqueness>(i)));
+  for (std::size_t i = 0; i < kVerdictNames.size(); ++i)
+    add_share(kVerdictNames.at(i), tally.verdicts.of(static_cast<Uniqueness>(i)));
   add_share("local_test_passed", tally.pass_local_test);
   add_share("recovered", tally.recovered);
   for (const auto& [key, sum] : tally.sums.items()) {
@@ -73,7 +74,8 @@ Json cell_row(const Study& study, Index cell, const Tally& tally) {
   }
   for (const ScopedVerdict& each : kScopedVerdicts) {
     if (each.has_scope())
-      add_share(fmt::format("{}_{}", name_of(each.uniqueness), name_of(each.scope)), tally.verdicts.of(each.uniqueness, each.scope));
+      add_share(fmt::format("{}_{}", name_of(each.uniqueness), name_of(each.scope)),
+                tally.verdicts.of(each.uniqueness, each.scope));
   }
   return row;
 }
@@ -100,11 +102,10 @@ StudyFiles study_files(const Study& study, const Json& config, StudyStore& store
   std::string cells_csv;
   for (Index cell = 0; cell < std::ssize(study.cells); ++cell) {
     Tally tally;
-    store.for_each_finding(cell, study.instances,
-                           [&](const Json& finding) {
- tally.add(finding, study.recovery_tolerance);
- result.verdicts.add(finding);
- });
+    store.for_each_finding(cell, study.instances, [&](const Json& finding) {
+      tally.add(finding, study.recovery_tolerance);
+      result.verdicts.add(finding);
+    });
     const Json row = cell_row(study, cell, tally);
     if (cell == 0) cells_csv = csv_line(row, true);
     cells_csv += csv_line(row, false);
@@ -118,7 +119,8 @@ StudyFiles study_files(const Study& study, const Json& config, StudyStore& store
     summary["verdicts"][kVerdictNames.at(i)] = result.verdicts.of(static_cast<Uniqueness>(i));
   for (const ScopedVerdict& each : kScopedVerdicts) {
     if (each.has_scope())
-      summary["verdicts_by_scope"][name_of(each.uniqueness)][name_of(each.scope)] = result.verdicts.of(each.uniqueness, each.scope);
+      summary["verdicts_by_scope"][name_of(each.uniqueness)][name_of(each.scope)] =
+          result.verdicts.of(each.uniqueness, each.scope);
   }
   const StudyStore::Seconds seconds = store.seconds();
   summary["solve_seconds"] = seconds.solve;

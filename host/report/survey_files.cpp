@@ -27,7 +27,8 @@ std::string ranks_csv(const Candidates& candidates) {
   for (const auto& [options, result] : candidates) {
     text += fmt::format("{},{},{},{},{},{},{},{},{}\n", setting_fields(options), result.held_out().mean,
                         result.held_out().error, result.stability.mean, result.stability.error,
-                        if_known(result.consensus.cophenetic), result.relative_error, result.unconverged, if_known(result.split_half));
+                        if_known(result.consensus.cophenetic), result.relative_error, result.unconverged,
+                        if_known(result.split_half));
   }
   return text;
 }

@@ -14,14 +14,15 @@ struct ScopedVerdict {
   [[nodiscard]] bool has_scope() const { return uniqueness <= Uniqueness::kNotUnique; }
 };
 
-inline constexpr std::array<ScopedVerdict, 8> kScopedVerdicts{{{Uniqueness::kUnique, Scope::kData},
-                                                               {Uniqueness::kUnique, Scope::kFittedProduct},
-                                                               {Uniqueness::kLocallyUnique, Scope::kData},
-                                                               {Uniqueness::kLocallyUnique, Scope::kFittedProduct},
-                                                               {Uniqueness::kNotUnique, Scope::kData},
-                                                               {Uniqueness::kNotUnique, Scope::kWithinNoise},
-                                                               {Uniqueness::kNoAlternativeFound, Scope::kData},
-                                                               {Uniqueness::kInconclusive, Scope::kData}}};
+inline constexpr std::array<ScopedVerdict, 8> kScopedVerdicts{
+    {{Uniqueness::kUnique, Scope::kData},
+     {Uniqueness::kUnique, Scope::kFittedProduct},
+     {Uniqueness::kLocallyUnique, Scope::kData},
+     {Uniqueness::kLocallyUnique, Scope::kFittedProduct},
+     {Uniqueness::kNotUnique, Scope::kData},
+     {Uniqueness::kNotUnique, Scope::kWithinNoise},
+     {Uniqueness::kNoAlternativeFound, Scope::kData},
+     {Uniqueness::kInconclusive, Scope::kData}}};
 
 struct VerdictCounts {
   /// In the order of kScopedVerdicts.
@@ -31,7 +32,8 @@ struct VerdictCounts {
   void add(const Json& finding) {
     for (std::size_t i = 0; i < counts.size(); ++i) {
       const auto [uniqueness, scope] = kScopedVerdicts.at(i);
-      counts.at(i) += finding["verdict"] == name_of(uniqueness) && finding["verdict_scope"] == name_of(scope) ? 1 : 0;
+      counts.at(i) +=
+          finding["verdict"] == name_of(uniqueness) && finding["verdict_scope"] == name_of(scope) ? 1 : 0;
     }
   }
 

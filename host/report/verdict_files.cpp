@@ -54,7 +54,8 @@ Files verdict_files(const Verdict& verdict) {
     std::string text = "component,shared,lowest_cosine,rivals_with_it\n";
     for (std::size_t k = 0; k < verdict.components.size(); ++k) {
       const ComponentSupport& each = verdict.components[k];
-      text += fmt::format("{},{},{},{}\n", k, each.is_shared ? "yes" : "no", each.lowest_cosine, each.rivals_with_it);
+      text += fmt::format("{},{},{},{}\n", k, each.is_shared ? "yes" : "no", each.lowest_cosine,
+                          each.rivals_with_it);
     }
     files["shared.csv"] = text;
   }
@@ -105,8 +106,9 @@ std::string describe(const Verdict& verdict) {
   }
   if (!counts.empty()) text += fmt::format("restarts: {}\n", fmt::join(counts, ", "));
   if (const std::vector<Index> unshared = components_where(verdict, false); !unshared.empty()) {
-    text += fmt::format("components in every fit that is as good: {}\ncomponents that differ between those fits: {}\n",
-                        listed(components_where(verdict, true)), listed(unshared));
+    text += fmt::format(
+        "components in every fit that is as good: {}\ncomponents that differ between those fits: {}\n",
+        listed(components_where(verdict, true)), listed(unshared));
   }
   if (!verdict.stability.empty()) {
     const auto [least, most] = std::ranges::minmax(verdict.stability);

@@ -32,7 +32,8 @@ std::vector<double> curve_of(const MatrixView& vector) {
   return curve;
 }
 
-void draw_curves(Svg& svg, Svg::Point corner, double width, const MatrixView& ours, const MatrixView& theirs) {
+void draw_curves(Svg& svg, Svg::Point corner, double width, const MatrixView& ours,
+                 const MatrixView& theirs) {
   const std::array curves{curve_of(ours), curve_of(theirs)};
   const double top = std::max({std::ranges::max(curves[0]), std::ranges::max(curves[1]), 1e-9});
   svg.rectangle(corner, width, kTile, "#f4f4f4");
@@ -53,14 +54,17 @@ struct Section {
 };
 
 std::vector<Section> sections_of(const Verdict& verdict) {
-  std::vector<Section> sections{{"The same in every fit that is as good", {}}, {"Different in at least one such fit", {}}};
+  std::vector<Section> sections{{"The same in every fit that is as good", {}},
+                                {"Different in at least one such fit", {}}};
   for (Index k = 0; k < std::ssize(verdict.components); ++k)
     sections[verdict.components[k].is_shared ? 0 : 1].components.push_back(k);
   std::erase_if(sections, [](const Section& section) { return section.components.empty(); });
   for (auto& [heading, components] : sections) {
-    std::ranges::stable_sort(components, std::greater{}, [&](Index k) { return verdict.components[k].rivals_with_it; });
+    std::ranges::stable_sort(components, std::greater{},
+                             [&](Index k) { return verdict.components[k].rivals_with_it; });
     heading += fmt::format(": {} of {} components", components.size(), verdict.components.size());
-    if (components.size() > kMostInASection) heading += fmt::format(", of which {} are drawn", kMostInASection);
+    if (components.size() > kMostInASection)
+      heading += fmt::format(", of which {} are drawn", kMostInASection);
     components.resize(std::min(components.size(), kMostInASection));
   }
   return sections;
@@ -86,29 +90,34 @@ std::string witness_svg(const Matrix& w, const Matrix& h, const Verdict& verdict
   Svg svg(kWidth, bottom, "Each component beside its match in the witness");
   svg.text({kMargin, 22},
            dataset.image_shape ? "In each pair, the solution is on the left and the witness on the right."
-                               : "A column of W is on the left, and its row of H on the right. The solution is blue, and the witness orange.",
+                               : "A column of W is on the left, and its row of H on the right. The solution "
+                                 "is blue, and the witness orange.",
            {.anchor = "start", .colour = "#555"});
   for (const auto& [heading, components] : sections) {
     svg.text({kMargin, top + 24}, heading, {.size = 17, .anchor = "start", .is_bold = true});
     top += kHeadingHeight;
     for (std::size_t i = 0; i < components.size(); ++i) {
       const Index k = components[i];
-      const Svg::Point at{kMargin + card_width * static_cast<double>(i % across), top + height_of(i - i % across)};
+      const Svg::Point at{kMargin + card_width * static_cast<double>(i % across),
+                          top + height_of(i - i % across)};
       if (dataset.image_shape) {
         const int side = dataset.images_are_rows ? 1 : 0;
         svg.picture(at, kTile, montage_png(vector_of(ours.at(side), k), *dataset.image_shape));
-        svg.picture({at.x + kTile - 4, at.y}, kTile, montage_png(vector_of(theirs.at(side), k), *dataset.image_shape));
+        svg.picture({at.x + kTile - 4, at.y}, kTile,
+                    montage_png(vector_of(theirs.at(side), k), *dataset.image_shape));
       } else {
         const double width = card_width / 2 - 14;
         for (const int side : {0, 1})
-          draw_curves(svg, {at.x + side * (width + 6), at.y}, width, vector_of(ours.at(side), k), vector_of(theirs.at(side), k));
+          draw_curves(svg, {at.x + side * (width + 6), at.y}, width, vector_of(ours.at(side), k),
+                      vector_of(theirs.at(side), k));
       }
       const double middle = at.x + card_width / 2 - 8;
       const ComponentSupport& support = verdict.components[k];
       svg.text({middle, at.y + kTile + 16}, fmt::format("component {}", k), {.is_bold = true});
       svg.text({middle, at.y + kTile + 31},
-               verdict.restarts.rival > 0 ? fmt::format("in {} of {} rival restarts", support.rivals_with_it, verdict.restarts.rival)
-                                          : fmt::format("cosine {:.3f}", support.lowest_cosine),
+               verdict.restarts.rival > 0
+                   ? fmt::format("in {} of {} rival restarts", support.rivals_with_it, verdict.restarts.rival)
+                   : fmt::format("cosine {:.3f}", support.lowest_cosine),
                {.size = 12, .colour = "#555"});
     }
     top += height_of(components.size());

@@ -82,7 +82,8 @@ StudyStore::StudyStore(const std::filesystem::path& path, const Study& study, De
 
 /// Their restarts stay, and are judged again. Stores of 0.1.0 name no rules.
 void StudyStore::forget_findings_unless_by(const RivalThresholds& rival) {
-  const std::string rules = fmt::format("rival_t {}, rival_loss {}, rival_cosine {}", rival.t, rival.loss, rival.cosine);
+  const std::string rules =
+      fmt::format("rival_t {}, rival_loss {}, rival_cosine {}", rival.t, rival.loss, rival.cosine);
   database_.change("CREATE TABLE IF NOT EXISTS rules (rules TEXT)", {});
   if (number("SELECT count(*) FROM rules WHERE rules = ?", {rules}) > 0) return;
   database_.change("UPDATE instances SET restarts = 0", {});

@@ -67,9 +67,10 @@ class UnitRun {
   }
 
   void add_restarts(Census& census, const Subject& subject, const kernels::ScaledData& data, Index i) {
-    Examiner examiner(data, placement_.problem,
-                      {true, cell_.options.polish, cell_.options.rival.loss, subject.has_truth ? &subject.planted.planted : nullptr,
-                       study_.recovery_tolerance, unit_.block});
+    Examiner examiner(
+        data, placement_.problem,
+        {true, cell_.options.polish, cell_.options.rival.loss,
+         subject.has_truth ? &subject.planted.planted : nullptr, study_.recovery_tolerance, unit_.block});
     if (unit_.done == 0 && subject.has_truth) examiner.add_planted(census);
     const Index count = unit_.until - unit_.done;
     if (together_) return examiner.add(census, *together_, i * count, count);

@@ -18,7 +18,8 @@ std::string describe(const Options& candidate, bool with_rank) {
 
 namespace {
 
-/// A setting is clearly worse than another if, fold by fold, its error is higher by this many standard errors.
+/// A setting is clearly worse than another if, fold by fold, its error is higher by this many standard
+/// errors.
 constexpr double kClearly = 2;
 constexpr double kLeastStable = 0.9;
 constexpr double kClearlySteadier = 0.05;
@@ -64,14 +65,20 @@ std::string comparison(const Candidate& chosen, const Candidate& lowest) {
   const Measured error = chosen.result.held_out();
   const std::string name = describe(chosen.options);
   if (is_exact(chosen))
-    return fmt::format("{} is the simplest setting that predicts the held-out entries exactly, to {:.2g}", name, error.mean);
+    return fmt::format(
+        "{} is the simplest setting that predicts the held-out entries as closely as its fits converge, to "
+        "{:.2g}",
+        name, error.mean);
   if (&chosen == &lowest) {
-    return fmt::format("{} has the lowest held-out error, {:.4g} ± {:.2g}, and no simpler setting comes within two standard errors of it, fold by fold",
-                       name, error.mean, error.error);
+    return fmt::format("{} has the lowest held-out error, {:.4g} ± {:.2g}{}", name, error.mean, error.error,
+                       chosen.options.rank == 1
+                           ? ""
+                           : ", and fold by fold no lower rank comes within two standard errors of it");
   }
   const Measured more = excess(chosen, lowest);
   return fmt::format(
-      "{} is the simplest setting whose held-out error, {:.4g} ± {:.2g}, is within two standard errors of the lowest: "
+      "{} is the simplest setting whose held-out error, {:.4g} ± {:.2g}, is within two standard errors of "
+      "the lowest: "
       "fold by fold it is {:.2g} ± {:.2g} above that of {}",
       name, error.mean, error.error, more.mean, more.error, describe(lowest.options));
 }
@@ -81,21 +88,28 @@ std::string remarks(const std::vector<Candidate>& candidates, const Candidate& c
   std::string text = fmt::format("; its restarts agree to a mean cosine of {:.3f}", stability);
   if (stability < kLeastStable) text += ". That is low: the components themselves are not pinned down";
   const auto steadier = std::find_if(candidates.rbegin(), candidates.rend(), [&](const Candidate& each) {
-    return &each < &chosen && each.options.rank > 1 && each.result.stability.mean > stability + kClearlySteadier;
+    return &each < &chosen && each.options.rank > 1 &&
+           each.result.stability.mean > stability + kClearlySteadier;
   });
   if (steadier != candidates.rend()) {
     text += fmt::format(". For components that repeat, {} is steadier ({:.3f}), with an error of {:.4g}",
-                        describe(steadier->options), steadier->result.stability.mean, steadier->result.held_out().mean);
+                        describe(steadier->options), steadier->result.stability.mean,
+                        steadier->result.held_out().mean);
   }
-  if (chosen.options.rank == 1 && std::ranges::any_of(candidates, [](const Candidate& each) { return each.result.split_half < kReproduced; }))
-    text += ". The data shows no parts beyond its average: those found in one half of the samples do not recur in the other";
+  if (chosen.options.rank == 1 && std::ranges::any_of(candidates, [](const Candidate& each) {
+        return each.result.split_half < kReproduced;
+      }))
+    text +=
+        ". The data shows no parts beyond its average: those found in one half of the samples do not recur "
+        "in the other";
   return text;
 }
 
 }  // namespace
 
 Recommendation recommend(const std::vector<Candidate>& candidates) {
-  const Candidate& lowest = *std::ranges::min_element(candidates, {}, [](const Candidate& each) { return each.result.held_out().mean; });
+  const Candidate& lowest = *std::ranges::min_element(
+      candidates, {}, [](const Candidate& each) { return each.result.held_out().mean; });
   const Candidate& chosen = *std::ranges::min_element(candidates, {}, [&](const Candidate& each) {
     return std::tuple(is_clearly_worse(each, lowest), each.options.rank, -each.result.stability.mean);
   });
@@ -116,20 +130,24 @@ Recommendation recommend(const std::vector<Candidate>& candidates) {
         "stability and purpose",
         *ranks.rbegin());
   } else if (ranks.size() > 1 && rank == *ranks.begin() && rank > 1) {
-    result.statement = fmt::format("no rank predicts clearly better than {}, the lowest tried; try lower ones", rank);
+    result.statement =
+        fmt::format("no rank predicts clearly better than {}, the lowest tried; try lower ones", rank);
   } else if (error.error > 0.25 * std::fmax(error.mean, gain) && !is_exact(chosen)) {
     result.statement =
         "the folds disagree too much to tell the settings apart; there are too few entries, or a few "
         "dominate";
   } else if (richer != nullptr) {
     result.statement = fmt::format(
-        "no setting predicts single entries clearly better than {}, yet {} has more parts that reproduce: two "
+        "no setting predicts single entries clearly better than {}, yet {} has more parts that reproduce: "
+        "two "
         "halves of the samples give the same ones, to a cosine of {:.2f}. Choose by stability and purpose",
         describe(chosen.options), describe(richer->options), richer->result.split_half);
   } else if (gain < kSlightGain * error.mean && chosen.result.split_half < kLeastStable) {
     result.statement = fmt::format(
-        "the held-out errors favour {}, but only by {:.2g}% over the lower ranks, and two halves of the samples agree on "
-        "its parts only to a cosine of {:.2f}; the noise hides how many there are. Choose by stability and purpose",
+        "the held-out errors favour {}, but only by {:.2g}% over the lower ranks, and two halves of the "
+        "samples agree on "
+        "its parts only to a cosine of {:.2f}; the noise hides how many there are. Choose by stability and "
+        "purpose",
         describe(chosen.options), 100 * gain / error.mean, chosen.result.split_half);
   } else {
     result.is_clear = true;

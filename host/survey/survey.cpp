@@ -24,8 +24,11 @@ namespace {
 constexpr Index kParts = 10;
 /// The better of two is seldom in a poor local minimum.
 constexpr Index kRestartsInAFold = 2;
-/// With more, spare components would predict by learning the typical values, and a higher rank would win on noise.
+/// With more, spare components would predict by learning the typical values, and a higher rank would win on
+/// noise.
 constexpr double kMostShrinkage = 1;
+/// A fit on its way to being exact may be this many times further from it when max_iter ends it.
+constexpr double kCutShort = 100;
 
 Options in_a_fold(Options options) {
   options.restarts = kRestartsInAFold;
@@ -38,46 +41,55 @@ Index part_of(std::array<Index, 2> place, Index parts, const Options& options) {
   return static_cast<Index>(XXH3_64bits_withSeed(place.data(), sizeof place, options.seed) % parts);
 }
 
-/// The first fold chooses the shrinkage, and leaves it in `options` for all that follows.
+/// The fit's record, with the misfit of its predictions. The first fold chooses the shrinkage, and leaves it
+/// in `options` for all that follows.
 template <class T>
-double held_out_misfit(const kernels::ScaledData& data, Options& options, Index fold, const Monitor& monitor) {
+RestartRecord predict_fold(const kernels::ScaledData& data, Options& options, Index fold,
+                           const Monitor& monitor) {
   const Shape shape = data.x.shape();
   std::vector<T> seen(shape.rows * shape.columns);
   std::vector<SparseMatrix::Entry> held_out;
   for_each_stored(data.x, data.exponent, [&](Index row, Index column, double value) {
     const bool is_held = !std::isnan(value) && part_of({row, column}, kParts, options) == fold;
     seen[row + column * shape.rows] = static_cast<T>(is_held ? NAN : value);
-    if (is_held) held_out.push_back({static_cast<std::int32_t>(row), static_cast<std::int32_t>(column), value});
+    if (is_held)
+      held_out.push_back({static_cast<std::int32_t>(row), static_cast<std::int32_t>(column), value});
   });
   const MatrixView x = MatrixView::column_major(seen.data(), shape);
   if (!options.shrinkage) {
     const kernels::ScaledData fold_data = scale_data(x, 1);
-    options.shrinkage = choose_shrinkage(*place(size_of(fold_data), in_a_fold(options)).backend, fold_data, options, monitor, kMostShrinkage);
+    options.shrinkage = choose_shrinkage(*place(size_of(fold_data), in_a_fold(options)).backend, fold_data,
+                                         options, monitor, kMostShrinkage);
   }
   const Result fit = factorize(x, in_a_fold(options), monitor);
   Fit predictions{{}, {options.loss, 0, 0}};
   add_predictions({fit.w, fit.h.transposed()}, held_out, data.full_sum() / shape.cells(), predictions);
   if (predictions.scale.data_sum == 0)
     throw InputError("a tenth of the entries holds nothing but zeros, so there are too few for a survey");
-  return predictions.misfit();
+  RestartRecord record = fit.best;
+  record.misfit = predictions.misfit();
+  return record;
 }
 
-/// Of one half of the samples, or empty if it holds nothing. From each vector its part along `average` is gone.
+/// Of one half of the samples, or empty if it holds nothing. From each vector its part along `average` is
+/// gone.
 template <class T>
-Matrix parts_in_half(const kernels::ScaledData& data, const Options& options, Index half, const Matrix& average,
-                     const Monitor& monitor) {
+Matrix parts_in_half(const kernels::ScaledData& data, const Options& options, Index half,
+                     const Matrix& average, const Monitor& monitor) {
   // Of each pair of neighbours, one goes into each half.
   const Shape shape{data.x.shape().rows, data.x.shape().columns / 2};
   std::vector<T> entries(shape.rows * shape.columns);
   for (Index pair = 0; pair < shape.columns; ++pair) {
     const Index column = 2 * pair + (part_of({-1, pair}, 2, options) + half) % 2;
-    data.x.dense().block(0, column, {shape.rows, 1}).copy_to(entries.data() + pair * shape.rows, 0, data.exponent);
+    data.x.dense()
+        .block(0, column, {shape.rows, 1})
+        .copy_to(entries.data() + pair * shape.rows, 0, data.exponent);
   }
   if (std::ranges::none_of(entries, [](T value) { return value > 0; })) return {};
   Matrix w = factorize(MatrixView::column_major(entries.data(), shape), in_a_fold(options), monitor).w;
   const Matrix along = inner_products(average, w);
-  gemm(CblasNoTrans, CblasNoTrans, w.rows(), w.columns(), Index{1}, -1, average.data(), w.rows(), along.data(),
-       Index{1}, 1, w.data(), w.rows());
+  gemm(CblasNoTrans, CblasNoTrans, w.rows(), w.columns(), Index{1}, -1, average.data(), w.rows(),
+       along.data(), Index{1}, 1, w.data(), w.rows());
   return w;
 }
 
@@ -157,7 +169,8 @@ Plan plan_survey(const DataSize& size, const Options& options) {
       {size.shape, copy_bytes, 0, size.missing + size.shape.rows * size.shape.columns / kParts},
       in_a_fold(options));
   const Index in_tree = std::min(size.shape.columns, kMostSamplesInTree);
-  plan.host_bytes += size.shape.cells() / kParts * sizeof(SparseMatrix::Entry) +
+  plan.host_bytes +=
+      size.shape.cells() / kParts * sizeof(SparseMatrix::Entry) +
       (size.is_paged ? 0 : size.shape.cells() * static_cast<double>(size.entry_bytes)) +
       (Shape{size.shape.rows + size.shape.columns, (options.rank + 1) * options.restarts}.cells() +
        2 * Shape{in_tree, in_tree}.cells()) *
@@ -173,9 +186,14 @@ Surveyed survey(const MatrixView& x, Options options, Index folds, const Monitor
   const bool is_single = options.precision == Precision::kFloat32;
   Surveyed result;
   result.exact_misfit = scales.exact_misfit();
-  for (Index fold = 0; fold < folds; ++fold)
-    result.folds.push_back((is_single ? held_out_misfit<float> : held_out_misfit<double>)(data, options, fold, monitor));
-  result.split_half = (is_single ? split_half_agreement<float> : split_half_agreement<double>)(data, options, scales, monitor);
+  for (Index fold = 0; fold < folds; ++fold) {
+    const RestartRecord record =
+        (is_single ? predict_fold<float> : predict_fold<double>)(data, options, fold, monitor);
+    result.folds.push_back(record.misfit);
+    if (record.status != Status::kConverged) result.exact_misfit = kCutShort * scales.exact_misfit();
+  }
+  result.split_half = (is_single ? split_half_agreement<float>
+                                 : split_half_agreement<double>)(data, options, scales, monitor);
   compare_restarts(with_shrinkage(data, options.shrinkage.value_or(0)), options, monitor, result);
   return result;
 }

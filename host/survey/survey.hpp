@@ -10,7 +10,7 @@ namespace snmf {
 struct Surveyed {
   /// The misfit of each fold's predictions.
   std::vector<double> folds;
-  /// Up to this, that misfit is only rounding.
+  /// Up to this, that misfit is only rounding, or what is left of a descent that max_iter ended.
   double exact_misfit = 0;
   /// How alike the components are that two halves of the samples give, apart from the average that any fit
   /// has: near 1 for real parts, and near 0 for noise. NaN if the samples cannot be halved, and at rank 1.

@@ -22,7 +22,8 @@ struct Encoding {
 };
 
 /// For each column x, the non-negative h that minimises the loss of W h. Entries that are NaN are left out,
-/// and a component that lies almost wholly among them is held back. A sample's code is the same bits whatever the other samples are.
+/// and a component that lies almost wholly among them is held back. A sample's code is the same bits whatever
+/// the other samples are.
 SNMF_API Encoding transform(const DataView& x, const MatrixView& w, const TransformOptions& options = {},
                             const Monitor& monitor = {});
 

@@ -32,8 +32,8 @@ struct RivalThresholds {
 };
 
 enum class Uniqueness { kUnique, kLocallyUnique, kNotUnique, kNoAlternativeFound, kInconclusive };
-/// A proof about an inexact fit concerns WH, not the data. kWithinNoise goes with kNotUnique: the witness does
-/// not tie exactly, but the data cannot tell it from the solution.
+/// A proof about an inexact fit concerns WH, not the data. kWithinNoise goes with kNotUnique: the witness
+/// does not tie exactly, but the data cannot tell it from the solution.
 enum class Scope { kData, kFittedProduct, kWithinNoise };
 enum class LocalTest { kNotRun, kPassed, kFailed };
 
@@ -72,7 +72,7 @@ struct Witness {
   /// "restart", "near_restart", "feasible_direction", "null_space" or "symmetry".
   std::string source;
   /// For a rival within the noise: the mean of its extra loss over the samples, in standard errors.
-  std::optional<double> t;
+  std::optional<double> t = std::nullopt;
 };
 
 /// Whether one component of the solution is in every fit that is as good.

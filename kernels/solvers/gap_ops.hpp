@@ -30,8 +30,11 @@ class WithGaps : public Ops {
 
   template <class... DeviceArguments>
   WithGaps(const Problem& problem, const ScaledData& data, Index slots, const DeviceArguments&... device)
-      : Ops(problem, data, slots, device...), has_gaps_(data.gaps != nullptr), solver_(problem.solver),
-        shrinkage_(data.shrinkage), scale_{problem.loss, data.squares, data.sum} {
+      : Ops(problem, data, slots, device...),
+        has_gaps_(data.gaps != nullptr),
+        solver_(problem.solver),
+        shrinkage_(data.shrinkage),
+        scale_{problem.loss, data.squares, data.sum} {
     if (!has_gaps_) return;
     gaps_[kH] = Held(*this, *data.gaps, 0);
     gaps_[kW] = Held(*this, data.gaps->transposed(), 0);
@@ -66,13 +69,14 @@ class WithGaps : public Ops {
   std::vector<Standing> standings(const HalfStep<T>& step) {
     std::vector<Standing> result = Ops::standings(step);
     if (shrinkage_ == 0) return result;
-    for_each_row(step, MeasureDepartures<T>{step, gaps_[kW].rows(), scratch_, scale_.loss, departures_.get()});
+    for_each_row(step,
+                 MeasureDepartures<T>{step, gaps_[kW].rows(), scratch_, scale_.loss, departures_.get()});
     std::vector<double> departures(step.slots * step.a.length);
     this->download(departures.data(), departures_.get(), std::ssize(departures));
     for (Standing& standing : result) {
       const auto first = departures.begin() + standing.slot * step.a.length;
-      standing.misfit =
-          scale_.with_shrinkage(standing.misfit, shrinkage_ * std::accumulate(first, first + step.a.length, 0.0));
+      standing.misfit = scale_.with_shrinkage(
+          standing.misfit, shrinkage_ * std::accumulate(first, first + step.a.length, 0.0));
     }
     std::ranges::sort(result, RanksHigher{});
     return result;

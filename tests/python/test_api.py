@@ -243,3 +243,39 @@ def test_run_takes_what_factorize_takes(tmp_path):
 def test_saving_a_result_where_it_lies_keeps_its_store(tmp_path):
     snmf.run_study(STUDY, tmp_path).save(tmp_path, overwrite=True)
     assert (tmp_path / "store.sqlite").exists()
+
+
+def test_refinement_is_the_default_and_can_be_turned_off():
+    x = np.diag([6.0, 3, 1])
+    assert snmf.factorize(x, 3, seed=1).relative_error < 1e-6
+    assert snmf.factorize(x, 3, seed=1, refine=False).relative_error > 0.1
+    assert snmf.SparseNMF(3, random_state=1).fit(x).reconstruction_err_ < 1e-5
+    assert snmf.SparseNMF(3, random_state=1, refine=False).fit(x).reconstruction_err_ > 0.5
+
+
+FITTING_IN_A_THREAD = """
+import os, signal, threading, time, numpy, snmf
+x = numpy.random.default_rng(0).random((30, 40))
+def fit():
+    while True:
+        snmf.factorize(x, 3, restarts=2, {settings}).summary
+threading.Thread(target=fit, daemon=True).start()
+time.sleep(0.3)
+"""
+
+
+@pytest.mark.parametrize("settings", ["", "tol=0, max_iter=10**9"])
+def test_python_exits_while_a_daemon_thread_is_fitting(settings):
+    for _ in range(5):
+        subprocess.run([sys.executable, "-c", FITTING_IN_A_THREAD.format(settings=settings)], check=True, timeout=120)
+
+
+def test_children_forked_while_another_thread_is_fitting_can_fit():
+    code = """
+for _ in range(80):
+    if (child := os.fork()) == 0:
+        signal.alarm(60)
+        os._exit(int(snmf.factorize(x, 2).summary["rank"] != 2))
+    assert os.waitpid(child, 0)[1] == 0
+"""
+    subprocess.run([sys.executable, "-c", FITTING_IN_A_THREAD.format(settings="") + code], check=True, timeout=600)

@@ -28,19 +28,37 @@ TEST(Consensus, PlacesSamplesThatTheTreeWasNotGrownOn) {
   for (int j = 0; j < kSamples; ++j) ASSERT_EQ(consensus.clusters[j], truth(j));
 }
 
-TEST(Recommendation, IsTheSimplestWithinAStandardErrorOrElseSaysSo) {
-  const auto from = [](Index first, const std::vector<double>& errors) {
-    std::vector<Candidate> candidates(errors.size());
-    for (std::size_t i = 0; i < errors.size(); ++i) {
-      candidates[i].options.rank = first++;
-      candidates[i].result.held_out = {errors[i], 0.01};
-    }
-    const Recommendation result = recommend(candidates);
-    return result.is_clear ? describe(candidates[result.candidate].options) : result.statement;
-  };
-  EXPECT_EQ(from(1, {0.5, 0.205, 0.2, 0.22}), "rank 2");
-  EXPECT_THAT(from(1, {0.5, 0.4, 0.3, 0.25}), testing::HasSubstr("still falling at rank 4"));
-  EXPECT_THAT(from(3, {0.2, 0.3, 0.4}), testing::HasSubstr("try lower ones"));
+/// Ranks from `first` on. Their folds differ by far more than their errors do, and their differences by 0.2%.
+std::string recommended(Index first, const std::vector<double>& errors,
+                        const std::vector<double>& split_half = {}) {
+  std::vector<Candidate> candidates(errors.size());
+  for (std::size_t i = 0; i < errors.size(); ++i) {
+    candidates[i].options.rank = first++;
+    candidates[i].result.split_half = split_half.empty() ? NAN : split_half[i];
+    const double jitter = i % 2 == 0 ? 0.002 : 0;
+    candidates[i].result.folds = {errors[i] * (0.9 + jitter), errors[i], errors[i] * (1.1 - jitter)};
+  }
+  const Recommendation result = recommend(candidates);
+  return (result.is_clear ? "clear: " : "") + result.statement;
+}
+
+TEST(Recommendation, IsTheSimplestThatIsNotClearlyWorseFoldByFoldAtAnyScale) {
+  using testing::StartsWith;
+  for (const double unit : {1.0, 1e-4}) {
+    EXPECT_THAT(recommended(1, {0.5 * unit, 0.2001 * unit, 0.2 * unit, 0.22 * unit}),
+                StartsWith("clear: rank 2 is the simplest"));
+    EXPECT_THAT(recommended(1, {0.5 * unit, 0.21 * unit, 0.2 * unit, 0.22 * unit}),
+                StartsWith("clear: rank 3 has the lowest"));
+  }
+  EXPECT_THAT(recommended(1, {0.5, 0.4, 0.3, 0.25}), testing::HasSubstr("still falling at rank 4"));
+  EXPECT_THAT(recommended(3, {0.2, 0.3, 0.4}), testing::HasSubstr("try lower ones"));
+}
+
+TEST(Recommendation, SaysNoPartsOnlyWhenNoneReproduce) {
+  EXPECT_THAT(recommended(1, {0.9, 0.95, 0.97}, {NAN, 0.1, 0.2}), testing::HasSubstr("no parts"));
+  EXPECT_THAT(recommended(1, {0.9, 0.95, 0.97}, {NAN, 0.1, 0.8}), testing::StartsWith("no setting predicts"));
+  EXPECT_THAT(recommended(1, {0.9, 0.89, 0.95}, {NAN, 0.4, 0.3}),
+              testing::HasSubstr("the noise hides how many"));
 }
 
 }  // namespace

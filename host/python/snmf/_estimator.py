@@ -116,7 +116,18 @@ class SparseNMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         settings = {key: getattr(self, name) for key, name in OWN_NAMES.items()}
         settings["rank"] = X.shape[1] if self.n_components is None else self.n_components
         settings["seed"] = self.random_state if is_seed else check_random_state(self.random_state).randint(2**31)
-        for key in ("loss", "solver", "init", "refine", "shrinkage", "max_iter", "tol", "precision", "device", "threads"):
+        for key in (
+            "loss",
+            "solver",
+            "init",
+            "refine",
+            "shrinkage",
+            "max_iter",
+            "tol",
+            "precision",
+            "device",
+            "threads",
+        ):
             settings[key] = getattr(self, key)
         try:
             with warnings.catch_warnings():

@@ -1,0 +1,87 @@
+"""How near the best known fit a default one ends, on kinds of data where a plain descent often does not."""
+
+import json
+import statistics
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import scipy.sparse
+from scipy.special import kl_div
+
+from bench.command import DEVICE, Data, checked_error
+from bench.solvers.families import FAMILIES, Drawn, Family
+
+SEEDS = range(10)
+# Misfits below this are all exact, as far as float32 can tell.
+EXACT = 1e-6
+
+
+@dataclass(frozen=True)
+class Ending:
+    misfit: float
+    has_converged: bool
+    seconds: float
+
+
+def fit(program: Path, family: Family, drawn: Drawn, **settings: float | str) -> Ending:
+    x = drawn.x
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        np.save(folder / "x.npy", x)
+        scipy.sparse.save_npz(folder / "x.npz", scipy.sparse.csc_array(x))
+        np.save(folder / "w.npy", drawn.w)
+        np.save(folder / "h.npy", drawn.h)
+        config = {
+            "input": "x.npz" if family.is_sparse else "x.npy",
+            "rank": len(drawn.h),
+            "loss": family.loss,
+            "sparseness_w": family.sparseness_w,
+            "device": DEVICE,
+            "verdict": "never",
+            **settings,
+        }
+        (folder / "job.json").write_text(json.dumps(config))
+        out = folder / "out"
+        subprocess.run([program, "run", folder / "job.json", "--out", out], check=True, capture_output=True)
+        w, h = np.load(out / "W.npy"), np.load(out / "H.npy")
+        summary = json.loads((out / "summary.json").read_text())
+    misfit = checked_error(x, w, h, family.sparseness_w, 1e-5)
+    if family.loss == "kl":
+        misfit = float(np.sqrt(2 * max(0, kl_div(x, w @ h).sum()) / x.sum()))
+    return Ending(max(misfit, EXACT), summary["status"] == "converged", summary["solve_seconds"])
+
+
+def tally(endings: list[Ending], best: list[float]) -> dict[str, float]:
+    ratios = [ending.misfit / lowest for ending, lowest in zip(endings, best, strict=True)]
+    return {
+        "within_1_percent": sum(ratio <= 1.01 for ratio in ratios),
+        "converged_over_10_percent": sum(
+            ending.has_converged and not ratio <= 1.1 for ending, ratio in zip(endings, ratios, strict=True)
+        ),
+        "worst_ratio": round(max(ratios), 3),
+        "median_seconds": round(statistics.median(ending.seconds for ending in endings), 4),
+    }
+
+
+def measure(program: Path, _data: Data) -> Iterator[dict[str, object]]:
+    everything: tuple[list[Ending], list[Ending], list[float]] = ([], [], [])
+    for name, family in FAMILIES.items():
+        defaults, plain, best = [], [], []
+        for seed in SEEDS:
+            drawn = family.draw(np.random.default_rng(seed))
+            defaults.append(fit(program, family, drawn, seed=seed, threads=1))
+            plain.append(fit(program, family, drawn, seed=seed, threads=1, refine="off"))
+            others = [
+                fit(program, family, drawn, precision="float64", tol=2e-4, init_w="w.npy", init_h="h.npy"),
+                fit(program, family, drawn, precision="float64", tol=2e-4, init="nndsvd"),
+                fit(program, family, drawn, seed=seed, first_restart=1, restarts=8),
+            ]
+            best.append(min(ending.misfit for ending in (defaults[-1], plain[-1], *others)))
+        yield {"family": name, "default": tally(defaults, best), "refine off": tally(plain, best)}
+        everything = (everything[0] + defaults, everything[1] + plain, everything[2] + best)
+    defaults, plain, best = everything
+    yield {"family": f"all {len(best)}", "default": tally(defaults, best), "refine off": tally(plain, best)}

@@ -1,0 +1,29 @@
+// The verdict on a solution for which no second one was found.
+#pragma once
+
+#include "snmf/verdict.hpp"
+
+namespace snmf {
+
+/// What is known besides the tests and counts in the Verdict itself.
+struct Evidence {
+  Index rank = 0;
+  Index restarts = 0;
+  /// Planted factors count as one.
+  Index starts_at_solution = 0;
+  std::optional<std::string> theorem;
+  bool is_exact = false;
+  bool has_missing = false;
+  bool data_has_rank = true;
+  /// The product has lost rank that the data has.
+  bool has_collapsed = false;
+  /// Some features or samples are not fitted on their own scale.
+  bool is_lopsided = false;
+  /// A restart may be a rival, but there are too few samples to tell.
+  bool is_undecided = false;
+};
+
+/// Sets the verdict's word, scope and reason.
+void conclude(const Evidence& evidence, Verdict& verdict);
+
+}  // namespace snmf

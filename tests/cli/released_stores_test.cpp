@@ -1,0 +1,80 @@
+// Folders that 0.1.0 stored, in tests/stores, still open and go on as they began.
+#include "tests/support/command.hpp"
+
+namespace snmf::test {
+namespace {
+
+using testing::HasSubstr;
+
+class StoredBy010 : public WithCommand {
+ protected:
+  void SetUp() override {
+    WithCommand::SetUp();
+    fs::copy(SNMF_STORES "/0.1.0", folder, fs::copy_options::recursive);
+  }
+
+  [[nodiscard]] double error_in(const std::string& name) const {
+    return json(name + "/summary.json")["relative_error"];
+  }
+};
+
+TEST_F(StoredBy010, EveryFinishedFolderIsRedrawn) {
+  EXPECT_TRUE(ends(0, "for name in stalled tied missing survey study; do snmf report $name || exit; done"));
+}
+
+TEST_F(StoredBy010, AFitKeepsItsPlainRestartsHoweverOftenItGoesOn) {
+  const double stalled = error_in("stalled");
+  const std::string job = "snmf factorize diagonal.csv --rank 3 --seed 1";
+  for (int run = 0; run < 2; ++run) {
+    ASSERT_TRUE(ends(0, job + " --out stalled", "resuming"));
+    EXPECT_NEAR(error_in("stalled"), stalled, 1e-12);
+    EXPECT_EQ(json("stalled/config.json")["refine"], "off");
+  }
+  ASSERT_TRUE(
+      ends(0, job + " --restarts 2 --out stalled && " + job + " --restarts 2 --refine off --out plain"));
+  const auto last_restart = [&](const std::string& name) {
+    return shell("tail -1 " + name + "/restarts.csv").out;
+  };
+  EXPECT_EQ(last_restart("stalled"), last_restart("plain"));
+
+  ASSERT_TRUE(ends(0, job + " --out fresh"));
+  EXPECT_LT(error_in("fresh"), 1e-6);
+  EXPECT_TRUE(ends(2, job + " --refine off --out fresh", "its refine is"));
+}
+
+TEST_F(StoredBy010, AFitWithMissingEntriesStaysUnshrunk) {
+  const double before = error_in("missing");
+  const std::string job = "snmf factorize holes.csv --rank 3 --out missing";
+  ASSERT_TRUE(ends(0, job, "resuming"));
+  EXPECT_NEAR(error_in("missing"), before, 1e-12);
+  EXPECT_EQ(json("missing/summary.json")["shrinkage"], 0);
+  EXPECT_TRUE(ends(2, job + " --shrinkage 0.1", "a different job"));
+}
+
+TEST_F(StoredBy010, RestartsThatWereUnderWayAreFinished) {
+  const std::string job =
+      "snmf factorize counts.csv --rank 5 --solver hoyer --path general --precision float64 --tol 1e-12 "
+      "--max-iter 300000 --restarts 2 --threads 1";
+  ASSERT_TRUE(ends(0, job + " --out paused", "resuming"));
+  ASSERT_TRUE(ends(0, job + " --refine off --out unbroken"));
+  EXPECT_NEAR(error_in("paused"), error_in("unbroken"), 1e-7);
+}
+
+TEST_F(StoredBy010, VerdictsAreJudgedAgain) {
+  ASSERT_EQ(json("tied/summary.json")["verdict"], "unique");
+  ASSERT_TRUE(ends(0, "snmf factorize identity.csv --rank 2 --loss kl --restarts 4 --out tied", "resuming"));
+  EXPECT_EQ(json("tied/summary.json")["verdict"], "not_unique");
+
+  ASSERT_EQ(json("study/summary.json")["verdicts"]["unique"], 3);
+  ASSERT_TRUE(ends(0, "snmf run study.json --out study", "6 of 6 restarts are already done"));
+  EXPECT_LT(json("study/summary.json")["verdicts"]["unique"], 3);
+}
+
+TEST_F(StoredBy010, ASurveyIsComparedFoldByFold) {
+  ASSERT_TRUE(ends(0, "snmf rank counts.csv --ranks 2:4 --restarts 3 --out survey"));
+  EXPECT_THAT(json("survey/summary.json")["reason"].get<std::string>(), HasSubstr("fold by fold"));
+  EXPECT_EQ(json("survey/config.json")["shrinkage"], 0);
+}
+
+}  // namespace
+}  // namespace snmf::test
