@@ -60,7 +60,7 @@ class Trial {
     }
     if (!is_judged) {
       verdict_.reason = fmt::format("nothing is tested above rank {}", kMostJudgedRank);
-    } else if (!verdict_.is_polished && !(has_converged() && result_.error > kNearlyExact)) {
+    } else if (!verdict_.is_polished && (!has_converged() || is_nearly_exact_)) {
       verdict_.reason = why_unsettled();
     } else if (result_.error > census_.planted_error + kSameFit) {
       verdict_.reason = "no restart fits as well as the planted factors; raise max_iter or restarts";
@@ -88,6 +88,8 @@ class Trial {
     result_.leader = solution_ != nullptr ? solution_->leader : census_.best;
     const Loss loss = solution_ != nullptr ? Loss::kFrobenius : problem_.loss;
     result_.error = measure_fit(result_.solution, data_, problem_.threads, loss).misfit();
+    is_nearly_exact_ = result_.error <= kNearlyExact &&
+                       (result_.error < kBlindError || data_.gaps || !has_rank(data_, problem_.rank + 1));
     structure_ = structure_of(result_.solution, problem_.unit_l1);
     evidence_.has_collapsed = structure_.numerical_rank < problem_.rank && result_.error > kSameFit &&
                               has_rank(data_, problem_.rank);
@@ -124,18 +126,16 @@ class Trial {
   }
 
   void count_restarts() {
-    // An exact solution that has settled is compared by polishing alone.
-    if (result_.error > kSameFit || !verdict_.is_polished) {
-      const bool is_beyond_polish = !has_room_ && result_.error <= kNearlyExact;
-      referee_.emplace(
-          result_.solution, data_, problem_, rival_,
-          Referee::Rounding{verdict_.is_polished ? kSameFit : std::max(kSameFit, FLT_EPSILON * result_.error),
-                            is_beyond_polish ? line_scales(data_).exact_misfit() : 0});
+    // What is left of a nearly exact fit is no noise, so where a polish is possible, only that can compare.
+    if (!is_nearly_exact_ || !has_room_) {
+      const double tie = verdict_.is_polished ? kSameFit : std::max(kSameFit, FLT_EPSILON * result_.error);
+      referee_.emplace(result_.solution, data_, problem_, rival_,
+                       Referee::Rounding{tie, is_nearly_exact_ ? line_scales(data_).exact_misfit() : 0});
     }
     RestartCounts& counts = verdict_.restarts;
     counts = census_.ungrouped;
     if (is_clearly_worse(census_.lowest_unexamined, result_.error) ||
-        (result_.error > kNearlyExact && referee_->rules_out(census_.lowest_unexamined))) {
+        (!is_nearly_exact_ && referee_->rules_out(census_.lowest_unexamined))) {
       counts.worse += std::exchange(counts.unexamined, 0);
     }
     for (const Group& group : census_.groups) {
@@ -160,13 +160,16 @@ class Trial {
   Count count_for(const Group& group) {
     if (group.state == Group::kUnconverged && !(group.is_contender() && referee_))
       return &RestartCounts::unconverged;
-    if (!referee_)
+    if (!referee_) {
+      if (solution_ == nullptr && group.leader.restart == result_.leader.restart)
+        return &RestartCounts::agreeing;
       return is_clearly_worse(group.error, result_.error) ? &RestartCounts::worse
                                                           : &RestartCounts::unexamined;
+    }
     const Comparison comparison = referee_->compare(group.factors, group.error);
     if (comparison.outcome == Comparison::kAgreeing) return &RestartCounts::agreeing;
     if (comparison.outcome == Comparison::kWorse) {
-      const bool may_yet_tie = result_.error <= kNearlyExact && !is_clearly_worse(group.error, result_.error);
+      const bool may_yet_tie = is_nearly_exact_ && !is_clearly_worse(group.error, result_.error);
       return may_yet_tie ? &RestartCounts::unexamined : &RestartCounts::worse;
     }
     evidence_.is_undecided = evidence_.is_undecided || comparison.outcome == Comparison::kUndecided;
@@ -283,6 +286,8 @@ class Trial {
   RivalThresholds rival_;
   bool has_room_;
   Evidence evidence_;
+  /// It is exact, or may be on its way to that: the data has no more rank than the fit.
+  bool is_nearly_exact_ = false;
   double allowance_;
   double search_operations_;
   /// In the census, or null if the solution is not settled.

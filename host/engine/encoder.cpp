@@ -189,7 +189,11 @@ Encoder::Code Encoder::encode(Sample sample) const {
     code.residual = std::max(code.residual, 0.0);
   };
   solve({});
-  if (const Prior prior = prior_for(gram, code.h, code.residual / code.squares); !prior.weights.empty())
+  // Fewer known entries cannot tell how noisy a sample is.
+  constexpr Index kLeastKnown = 32;
+  const Index known = rows_.columns() - rows_.rows() - std::ssize(sample.gaps);
+  if (const Prior prior = prior_for(gram, code.h, code.residual / code.squares);
+      known >= kLeastKnown && !prior.weights.empty())
     solve(prior);
   for (Index k = 0; k < rows_.rows(); ++k) code.h[k] = std::ldexp(code.h[k], code.exponent - exponents_[k]);
   return code;

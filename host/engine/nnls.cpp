@@ -64,7 +64,7 @@ class FreeSet {
 
 /// The variable at zero along which the loss falls most, or -1 if none does beyond rounding.
 Index steepest(const Matrix& gram, const Vector& pull, const Vector& h, const FreeSet& free) {
-  constexpr double kRounding = 1e-12;
+  constexpr double kRounding = 4e-15;
   Index best = -1;
   double best_slope = 0;
   for (Index k = 0; k < gram.rows(); ++k) {

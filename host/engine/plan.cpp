@@ -31,7 +31,10 @@ constexpr double kMostCellsHeldTwice = 8e6;
 /// How many fused restarts are refined together.
 constexpr Index kFusedRefiningSlots = 16;
 
-bool refines(const Options& options) { return options.refine && options.tol > 0 && options.max_iter > 0; }
+/// No descent is found to have stopped before its first doubling.
+bool refines(const Options& options) {
+  return options.refine && options.tol > 0 && options.max_iter > 2 * kernels::kFirstCheck;
+}
 
 double input_bytes(const kernels::Problem& problem, const DataSize& size) {
   // The list that entries are read into, with room to sort it, is larger than their matrix and its transpose.

@@ -13,6 +13,9 @@ using kernels::Factors;
 
 /// Below this misfit, float32 loses a slow descent in its rounding.
 constexpr double kFloat32Limit = 5e-3;
+/// Lines that dwarf the rest are fitted first, and leave less error than this. Those of text or counts do
+/// not.
+constexpr double kDominatedError = 0.25;
 /// A descent that crawls is put to the trials too: a stage is cut off after this many iterations, or after as
 /// many as came before it.
 constexpr Index kLongStage = 1024;
@@ -121,11 +124,11 @@ std::optional<Factors> Refiner::start_of(Stage stage, const Underway& restart,
   const kernels::Problem& problem = placement_.problem;
   const Factors& kept = restart.refinement.kept;
   const bool is_close = restart.record.misfit < kFloat32Limit;
+  const bool is_dominated = scales().uneven_side && restart.record.relative_error < kDominatedError;
   switch (stage) {
     case Stage::kRescaled:
       // Without momentum a solver crawls toward a close fit, which that start's own solver reaches quickly.
-      if (!placement_.rescales || !(scales().uneven_side || (is_close && !problem.momentum)))
-        return std::nullopt;
+      if (!placement_.rescales || !(is_dominated || (is_close && !problem.momentum))) return std::nullopt;
       return rescaled_start(data_, problem, scales(), restart.record.restart, tick);
     case Stage::kLifted:
       return problem.solver != Solver::kCoordinate ? std::optional(kept) : std::nullopt;

@@ -20,8 +20,8 @@ using kernels::Side;
 
 constexpr Index kMostIterations = 6000;
 /// Exact solves for one factor and then the other go on while such a round gains this share.
-constexpr double kLeastGain = 0.01;
-constexpr int kMostRounds = 50;
+constexpr double kLeastGain = 0.005;
+constexpr int kMostRounds = 100;
 
 /// Of every line on `side`, the sample holds the entries in this many lines of the other.
 Index sampled_lines(const kernels::Problem& problem, Side side) {

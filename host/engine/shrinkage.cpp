@@ -85,12 +85,14 @@ class Search {
   Index restarts_;
 };
 
-/// Small data has no entry to spare, but needs no shrinkage if it pins down a fit that is exact.
-bool is_small_and_exact(const kernels::ScaledData& data, Index rank, const Search& search) {
+/// Small data has few entries to spare, and needs no shrinkage if it has an exact fit. With fewer known
+/// entries than the fit has freedoms that says little, unless nothing else can be tried.
+bool is_small_and_exact(const kernels::ScaledData& data, Index rank, const Search& search,
+                        bool can_hold_out) {
   constexpr double kExact = 1e-4;
   const Shape shape = data.x.shape();
   const Index known = shape.rows * shape.columns - data.missing();
-  return known < kEnoughHeldOut && known >= rank * (shape.rows + shape.columns - rank) &&
+  return known < kEnoughHeldOut && (!can_hold_out || known >= rank * (shape.rows + shape.columns - rank)) &&
          search.fit(data, nullptr)->records()[0].misfit < kExact;
 }
 
@@ -102,7 +104,6 @@ double choose_shrinkage(const kernels::Backend& backend, const kernels::ScaledDa
   if (options.shrinkage) return *options.shrinkage;
   const SerialBlas serial;
   const Search search(backend, options, monitor);
-  if (is_small_and_exact(data, options.rank, search)) return 0;
   std::deque<Fold> folds;
   Index held_out = 0;
   for (Index number = 0; number < kMostFolds && held_out < kEnoughHeldOut; ++number) {
@@ -110,6 +111,7 @@ double choose_shrinkage(const kernels::Backend& backend, const kernels::ScaledDa
     held_out += std::ssize(fold.held_out());
     if (fold.held_out().empty() || fold.seen().sum == 0) folds.pop_back();
   }
+  if (is_small_and_exact(data, options.rank, search, !folds.empty())) return 0;
   Attempt best = search.attempt(folds, kUsualWeight, nullptr);
   for (const auto& [step, to_gain] : {std::pair(1, kGainForMore), std::pair(-1, kGainForLess)}) {
     for (Index weight = best.weight + step;

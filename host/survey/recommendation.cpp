@@ -48,19 +48,6 @@ double gain_over_lower_ranks(const Candidate& chosen, const std::vector<Candidat
   return gain;
 }
 
-/// Single entries of sparse counts are nearly all noise, so held-out errors can miss real parts. This is the
-/// setting of higher rank whose parts reproduce best, if they do so as well as those of `chosen`; or null.
-const Candidate* richer_than(const Candidate& chosen, const std::vector<Candidate>& candidates) {
-  const Candidate* richer = nullptr;
-  double best = std::fmax(kReproduced, chosen.result.split_half);
-  for (const Candidate& each : candidates) {
-    const bool may_be_right = chosen.options.rank == 1 || excess(each, chosen).in_errors() <= kClearly;
-    if (each.options.rank > chosen.options.rank && may_be_right && each.result.split_half >= best)
-      richer = &each, best = each.result.split_half;
-  }
-  return is_exact(chosen) ? nullptr : richer;
-}
-
 std::string comparison(const Candidate& chosen, const Candidate& lowest) {
   const Measured error = chosen.result.held_out();
   const std::string name = describe(chosen.options);
@@ -113,7 +100,8 @@ Recommendation recommend(const std::vector<Candidate>& candidates) {
   const Candidate& chosen = *std::ranges::min_element(candidates, {}, [&](const Candidate& each) {
     return std::tuple(is_clearly_worse(each, lowest), each.options.rank, -each.result.stability.mean);
   });
-  const Candidate* const richer = richer_than(chosen, candidates);
+  const Candidate& most_reproduced = *std::ranges::max_element(
+      candidates, {}, [](const Candidate& each) { return std::fmax(each.result.split_half, 0); });
   std::set<Index> ranks;
   for (const Candidate& each : candidates) ranks.insert(each.options.rank);
   const Index rank = chosen.options.rank;
@@ -136,12 +124,12 @@ Recommendation recommend(const std::vector<Candidate>& candidates) {
     result.statement =
         "the folds disagree too much to tell the settings apart; there are too few entries, or a few "
         "dominate";
-  } else if (richer != nullptr) {
+  } else if (rank == 1 && !is_exact(chosen) && most_reproduced.result.split_half >= kReproduced) {
+    // Single entries of sparse counts are nearly all noise, so held-out errors can miss real parts.
     result.statement = fmt::format(
-        "no setting predicts single entries clearly better than {}, yet {} has more parts that reproduce: "
-        "two "
+        "no setting predicts single entries clearly better than rank 1, yet {} has parts that reproduce: two "
         "halves of the samples give the same ones, to a cosine of {:.2f}. Choose by stability and purpose",
-        describe(chosen.options), describe(richer->options), richer->result.split_half);
+        describe(most_reproduced.options), most_reproduced.result.split_half);
   } else if (gain < kSlightGain * error.mean && chosen.result.split_half < kLeastStable) {
     result.statement = fmt::format(
         "the held-out errors favour {}, but only by {:.2g}% over the lower ranks, and two halves of the "

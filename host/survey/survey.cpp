@@ -86,7 +86,10 @@ Matrix parts_in_half(const kernels::ScaledData& data, const Options& options, In
         .copy_to(entries.data() + pair * shape.rows, 0, data.exponent);
   }
   if (std::ranges::none_of(entries, [](T value) { return value > 0; })) return {};
-  Matrix w = factorize(MatrixView::column_major(entries.data(), shape), in_a_fold(options), monitor).w;
+  // What the data leaves open, a fit keeps from its start, so the halves must not share one.
+  Options own = in_a_fold(options);
+  own.first_restart = half * kRestartsInAFold;
+  Matrix w = factorize(MatrixView::column_major(entries.data(), shape), own, monitor).w;
   const Matrix along = inner_products(average, w);
   gemm(CblasNoTrans, CblasNoTrans, w.rows(), w.columns(), Index{1}, -1, average.data(), w.rows(),
        along.data(), Index{1}, 1, w.data(), w.rows());

@@ -45,7 +45,8 @@ TEST_F(Headlines, AReportNamesThePartsToTrustAndDrawsTheWitness) {
 }
 
 TEST_F(Headlines, AStudyKeepsTheScopesApartAndIsJudgedAgainAtOtherThresholds) {
-  write("study.json", R"({"job": "study", "instances": 10, "restarts": 8, "grid": {"rows": 10, "columns": 50,
+  write("study.json",
+        R"({"job": "study", "instances": 10, "restarts": 256, "grid": {"rows": 10, "columns": 50,
                          "rank": 4, "planted_sparseness_h": 0.5, "sparseness_h": 0.7}})");
   ASSERT_TRUE(ends(0, "snmf run study.json --out study"));
   const Json scopes = json("study/summary.json")["verdicts_by_scope"];
@@ -62,7 +63,7 @@ TEST_F(Headlines, AStudyKeepsTheScopesApartAndIsJudgedAgainAtOtherThresholds) {
   EXPECT_THAT(text("study/report.html"), HasSubstr("hold for such sources only"));
 
   ASSERT_TRUE(
-      ends(0, "snmf run study.json --set rival_t=0 --out study", "80 of 80 restarts are already done"));
+      ends(0, "snmf run study.json --set rival_t=0 --out study", "2560 of 2560 restarts are already done"));
   EXPECT_EQ(json("study/summary.json")["verdicts_by_scope"]["not_unique"]["within_noise"], 0);
 }
 
