@@ -233,8 +233,10 @@ std::optional<double> Waves::work_left() const {
     const kernels::StopRule rule = refiner_.rule_for(wave_[place]);
     const Index checked = last_check(iteration_, rule);
     const std::optional<double> stop = expected_stop(wave_[place].convergence, checked, rule);
-    if (!stop) return std::nullopt;
-    work += std::max(*stop, static_cast<double>(rule.next_check(checked))) - static_cast<double>(iteration_);
+    // Most trials end within a few checks.
+    if (!stop && wave_[place].refinement.stage == Stage::kFirst) return std::nullopt;
+    work += std::max(stop.value_or(0), static_cast<double>(rule.next_check(checked))) -
+            static_cast<double>(iteration_);
   }
   return work;
 }

@@ -145,7 +145,8 @@ class Report {
                       : "The components in reading order, each from black at 0 to white at its own maximum.";
     for (const Picture& picture : std::initializer_list<Picture>{
              {"witness.svg", "The solution beside its witness",
-              "Components are numbered from 0, as in W.npy. The witness is one of the fits that are as good, "
+              "Components are numbered from 0, as in W.npy, and are the same if their cosines reach "
+              "rival_cosine. The witness is one of the fits that are as good, "
               "so a "
               "component may look the same in it and differ in another. From shared.csv."},
              {"comparison.svg", "Comparison",
