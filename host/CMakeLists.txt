@@ -9,7 +9,7 @@ add_library(snmf_engine STATIC
   engine/recheck.cpp engine/restarts.cpp engine/self_check.cpp engine/sparseness.cpp engine/starts.cpp
   engine/data_product.cpp engine/sparse.cpp engine/waves.cpp engine/scaled_data.cpp
   engine/encoder.cpp engine/nnls.cpp engine/transform.cpp
-  engine/line_scales.cpp engine/refiner.cpp engine/replacement.cpp engine/rescaled_start.cpp
+  engine/line_scales.cpp engine/merger.cpp engine/refiner.cpp engine/replacement.cpp engine/rescaled_start.cpp
   engine/blas_buffers.cpp engine/fold.cpp engine/shrinkage.cpp engine/typical_values.cpp)
 target_link_libraries(snmf_engine
   PUBLIC snmf_api
@@ -67,7 +67,7 @@ else()
   target_sources(snmf_host PRIVATE io/without_hdf5.cpp)
 endif()
 
-add_executable(snmf cli/main.cpp cli/examples.cpp)
+add_executable(snmf cli/main.cpp cli/examples.cpp cli/lean_start.cpp)
 file(RELATIVE_PATH configs_from_program ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_DATADIR}/snmf/configs)
 set_source_files_properties(cli/examples.cpp PROPERTIES COMPILE_DEFINITIONS SNMF_CONFIGS_FROM_PROGRAM="${configs_from_program}")
 target_link_libraries(snmf PRIVATE snmf_host CLI11::CLI11)

@@ -99,6 +99,18 @@ def unequal_parts(random: Generator) -> Drawn:
     return with_noise(random, w, random.random((6, 120)) ** 2 * np.geomspace(20, 1, 6)[:, None], 0.05)
 
 
+def parts_with_a_dominant_sample(random: Generator) -> Drawn:
+    even = unequal_parts(random)
+    scales = np.r_[1000, np.ones(119)]
+    return Drawn(even.x * scales, even.w, even.h * scales)
+
+
+def dominant_both_ways(random: Generator) -> Drawn:
+    drawn = dominant_feature(random)
+    scales = np.r_[1000, np.ones(79)]
+    return Drawn(drawn.x * scales, drawn.w, drawn.h * scales)
+
+
 FAMILIES = {
     "baseline": Family(baseline),
     "baseline, KL": Family(baseline, "kl"),
@@ -111,6 +123,8 @@ FAMILIES = {
     "dominant feature": Family(dominant_feature),
     "dominant feature, KL": Family(dominant_feature, "kl"),
     "dominant sample": Family(dominant_sample),
+    "dominant feature and sample": Family(dominant_both_ways),
+    "dominant sample, s_W 2/3": Family(parts_with_a_dominant_sample, sparseness_w=2 / 3),
     "mixed units": Family(mixed_units),
     "alike components": Family(alike_components),
     "spectra on a slope": Family(spectra),

@@ -116,8 +116,9 @@ void Census::merge(Census later) {
     const bool is_settled = group.state == Group::kSettled;
     if (Group* const same = is_settled ? group_at(group.factors) : nullptr) {
       same->take_in(group);
-    } else if (group.sampled > 0 || (is_settled && (std::ssize(groups) < kMostGroups ||
-                                                    group.error < lowest_error() - kSameFit))) {
+    } else if (group.sampled > 0 ||
+               (is_settled && (std::ranges::count(groups, Group::kSettled, &Group::state) < kMostGroups ||
+                               group.error < lowest_error() - kSameFit))) {
       groups.push_back(std::move(group));
     } else if (group.is_contender()) {
       add_contender(std::move(group));

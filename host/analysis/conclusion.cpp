@@ -55,7 +55,7 @@ void conclude(const Evidence& evidence, Verdict& verdict) {
     return say(
         Uniqueness::kLocallyUnique,
         fmt::format("the local test passes, and no rival was found in {} restarts, of which {} agree{}",
-                    evidence.restarts, counts.agreeing, caveat));
+                    counts.agreeing + counts.worse, counts.agreeing, caveat));
   }
   if (counts.agreeing > 1 && counts.unexamined == 0) {
     return say(Uniqueness::kNoAlternativeFound,

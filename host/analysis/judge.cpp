@@ -29,12 +29,13 @@ constexpr double kBlindError = 1e-7;
 class Trial {
  public:
   Trial(const kernels::ScaledData& data, const kernels::Problem& problem, Census census, double spare_bytes,
-        Unfinished unfinished, RivalThresholds rival)
+        Unfinished unfinished, RivalThresholds rival, const Factors* planted)
       : data_(data),
         problem_(problem),
         census_(std::move(census)),
         standard_(standard_for(census_, data, problem, unfinished)),
         rival_(rival),
+        planted_(planted),
         has_room_(judge_bytes(problem) <= spare_bytes),
         allowance_(std::clamp(census_.iterations * iteration_operations(problem) / 2, kLeastOperations,
                               kMostOperations)),
@@ -265,7 +266,10 @@ class Trial {
   /// Planted factors are a start, and so is an unconverged restart that a polish has finished.
   [[nodiscard]] Index starts_at_solution() const {
     const bool has_other = solution_ != nullptr && (solution_->is_known || solution_->restarts == 0);
-    return verdict_.restarts.agreeing + (has_other ? 1 : 0);
+    const bool has_unpolished_planted =
+        planted_ != nullptr && std::ranges::none_of(census_.groups, &Group::is_known) &&
+        std::ranges::min(match(result_.solution, *planted_).lower_cosines) >= rival_.cosine;
+    return verdict_.restarts.agreeing + (has_other ? 1 : 0) + (has_unpolished_planted ? 1 : 0);
   }
 
   void conclude_without_a_rival() {
@@ -284,6 +288,7 @@ class Trial {
   Census census_;
   Standard standard_;
   RivalThresholds rival_;
+  const Factors* planted_;
   bool has_room_;
   Evidence evidence_;
   /// It is exact, or may be on its way to that: the data has no more rank than the fit.
@@ -309,9 +314,9 @@ double judge_bytes(const kernels::Problem& problem) {
 }
 
 Judgement judge(const kernels::ScaledData& data, const kernels::Problem& problem, Census census,
-                double spare_bytes, Unfinished unfinished, RivalThresholds rival) {
+                double spare_bytes, Unfinished unfinished, RivalThresholds rival, const Factors* planted) {
   const SerialBlas serial;
-  return Trial(data, problem, std::move(census), spare_bytes, unfinished, rival).run();
+  return Trial(data, problem, std::move(census), spare_bytes, unfinished, rival, planted).run();
 }
 
 }  // namespace snmf

@@ -16,7 +16,8 @@ struct Judgement {
 
 /// The analysis holds no more than `spare_bytes`, and says what it skipped for that.
 Judgement judge(const kernels::ScaledData& data, const kernels::Problem& problem, Census census,
-                double spare_bytes, Unfinished unfinished, RivalThresholds rival = {});
+                double spare_bytes, Unfinished unfinished, RivalThresholds rival = {},
+                const Factors* planted = nullptr);
 
 /// What the whole analysis would hold.
 double judge_bytes(const kernels::Problem& problem);

@@ -12,6 +12,7 @@
 #include "host/io/hash.hpp"
 #include "snmf/errors.hpp"
 #include "snmf/factorize.hpp"
+#include "snmf/verdict.hpp"
 
 namespace snmf {
 namespace {
@@ -151,8 +152,9 @@ OutputFolder::Claim claim_for(const Json& config, const std::string& data_hash,
   for (const char* key :
        {"restarts", "instances", "threads", "memory_limit", "top_words", "sample", "save_filled"})
     claim.job.erase(key);
-  // Verdicts are judged anew from the restarts.
-  for (const char* key : {"rival_t", "rival_loss", "rival_cosine"}) claim.job.erase(key);
+  // Verdicts are judged anew from the restarts, but a wider rival_loss needs more of them kept.
+  for (const char* key : {"rival_t", "rival_cosine"}) claim.job.erase(key);
+  if (config.value("rival_loss", 0.0) <= RivalThresholds().loss) claim.job.erase("rival_loss");
   // The data's hash stands for how it was read.
   for (const char* key : {"variable", "resize", "header", "row_labels", "label_columns", "delimiter",
                           "decimal", "totals", "encoding"})

@@ -1,8 +1,6 @@
 // Turns the command line into a job, and a fault into an exit status.
-#include <cblas.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <unistd.h>
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
@@ -13,7 +11,6 @@
 #include "host/config/job_config.hpp"
 #include "host/config/nearest.hpp"
 #include "host/config/schema.hpp"
-#include "host/engine/memory.hpp"
 #include "host/io/hash.hpp"
 #include "host/report/report.hpp"
 #include "snmf/errors.hpp"
@@ -231,13 +228,6 @@ int report(const char* message, int status) {
 }  // namespace snmf
 
 int main(int argc, char** argv) {
-  // OpenBLAS has already started a thread for each core, and under ulimit -v those may be waiting for ever
-  // for their buffers. Only a new start can do without them.
-  if (std::isfinite(snmf::address_space_limit()) && openblas_get_parallel() == OPENBLAS_THREAD &&
-      openblas_get_num_threads() > 1) {
-    setenv("OPENBLAS_NUM_THREADS", "1", 1);
-    execv(std::filesystem::read_symlink("/proc/self/exe").c_str(), argv);
-  }
   // A file-size limit then gives a write error, and the partial file is removed.
   std::signal(SIGXFSZ, SIG_IGN);
   try {

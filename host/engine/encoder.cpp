@@ -189,12 +189,14 @@ Encoder::Code Encoder::encode(Sample sample) const {
     code.residual = std::max(code.residual, 0.0);
   };
   solve({});
-  // Fewer known entries cannot tell how noisy a sample is.
-  constexpr Index kLeastKnown = 32;
-  const Index known = rows_.columns() - rows_.rows() - std::ssize(sample.gaps);
-  if (const Prior prior = prior_for(gram, code.h, code.residual / code.squares);
-      known >= kLeastKnown && !prior.weights.empty())
-    solve(prior);
+  // Among few features, one missing entry may be most of a component without that being a hole.
+  constexpr Index kLeastFeatures = 32;
+  // With hardly more known entries than components, the residual cannot tell how noisy a sample is.
+  constexpr double kAssumedNoise = 0.01;
+  const Index features = rows_.columns() - rows_.rows();
+  const double least_noise = features - std::ssize(sample.gaps) < 2 * rows_.rows() ? kAssumedNoise : 0;
+  const Prior prior = prior_for(gram, code.h, std::max(least_noise, code.residual / code.squares));
+  if (features >= kLeastFeatures && !prior.weights.empty()) solve(prior);
   for (Index k = 0; k < rows_.rows(); ++k) code.h[k] = std::ldexp(code.h[k], code.exponent - exponents_[k]);
   return code;
 }

@@ -11,8 +11,9 @@ using LineValues = std::array<std::vector<double>, 2>;
 /// In the solvers' units, and of the entries that are known.
 struct LineScales {
   LineValues sums;
-  LineValues norms;
-  /// The side on which a few lines dwarf the usual one, or the worse if both do.
+  /// By Side: whether a few lines dwarf the usual one.
+  std::array<bool, 2> is_uneven{};
+  /// The worse of those sides.
   std::optional<kernels::Side> uneven_side;
   /// What would be left of |X|, as a share of it, with its mean taken off or with all lines of the usual
   /// size; whichever is least.

@@ -31,9 +31,11 @@ constexpr double kMostCellsHeldTwice = 8e6;
 /// How many fused restarts are refined together.
 constexpr Index kFusedRefiningSlots = 16;
 
+bool refines(const Options& options) { return options.refine && options.tol > 0; }
+
 /// No descent is found to have stopped before its first doubling.
-bool refines(const Options& options) {
-  return options.refine && options.tol > 0 && options.max_iter > 2 * kernels::kFirstCheck;
+bool makes_trials(const Options& options) {
+  return refines(options) && options.max_iter > 2 * kernels::kFirstCheck;
 }
 
 double input_bytes(const kernels::Problem& problem, const DataSize& size) {
@@ -75,7 +77,7 @@ double host_bytes(const kernels::Problem& problem, const DataSize& size, const O
   const double copies = kResultCopies + kSavedCopies * static_cast<double>(groups + 1) +
                         (options.init == Init::kRandom ? 0 : kStartCopies);
   return input_bytes(problem, size) + factor_bytes(problem) * copies +
-         (refines(options) ? Refiner::bytes(problem) : 0) +
+         (makes_trials(options) ? Refiner::bytes(problem) : 0) +
          (problem.missing > 0 && !options.shrinkage ? shrinkage_bytes(problem) : 0) +
          (options.init == Init::kNndsvd ? nndsvd_bytes(problem.shape, options.rank) : 0) +
          (groups > 0 && Examiner::polishes(problem) ? judge_bytes(problem) : 0);
@@ -84,7 +86,7 @@ double host_bytes(const kernels::Problem& problem, const DataSize& size, const O
 /// What the host holds for each slot: distances and a record, or factors at their end and in a checkpoint.
 double host_slot_bytes(const kernels::Problem& problem, const Options& options, Path path) {
   // A restart that is being refined has its best factors besides those of its stage.
-  if (path == Path::kGeneral) return kSavedCopies * factor_bytes(problem) * (refines(options) ? 2 : 1);
+  if (path == Path::kGeneral) return kSavedCopies * factor_bytes(problem) * (makes_trials(options) ? 2 : 1);
   return static_cast<double>(most_groups(problem, options.restarts, options.polish) * sizeof(double) +
                              sizeof(RestartRecord));
 }
@@ -94,7 +96,7 @@ kernels::Footprint device_footprint(const kernels::Backend& backend, const kerne
                                     Path path, const Options& options) {
   kernels::Footprint footprint =
       path == Path::kFused ? backend.fused_footprint(problem) : backend.footprint(problem);
-  if (!refines(options)) return footprint;
+  if (!makes_trials(options)) return footprint;
   const kernels::Footprint fine = backend.footprint(in_float64(problem));
   if (path == Path::kFused) {
     footprint.fixed_bytes +=

@@ -81,6 +81,8 @@ void Refiner::end_stage(Underway& restart, const RestartRecord& record, Factors 
   Refinement& refinement = restart.refinement;
   const Index iterations = restart.record.iterations + record.iterations;
   refinement.has_gained = record.misfit < misfit_to_beat(restart);
+  refinement.replacements += refinement.stage == Stage::kReplacement ? 1 : 0;
+  if (refinement.has_gained) refinement.replacements = 0;
   if (refinement.stage == Stage::kFirst || refinement.has_gained ||
       (refinement.stage == Stage::kContinued && record.status != Status::kFailed)) {
     restart.record = record;
@@ -92,17 +94,23 @@ void Refiner::end_stage(Underway& restart, const RestartRecord& record, Factors 
   restart.iteration = 0;
   restart.convergence = {};
   refinement.is_between_stages = true;
-  if (!placement_.refines || restart.record.status == Status::kFailed || rule_for(restart).max_iter == 0)
-    finish(restart);
+  if (!placement_.refines || restart.record.status == Status::kFailed) finish(restart);
 }
 
 void Refiner::choose_next_stage(Underway& restart, const std::function<void()>& tick) const {
   Refinement& refinement = restart.refinement;
   const bool has_converged = restart.record.status == Status::kConverged;
+  if (!has_converged && rule_for(restart).max_iter == 0) return finish(restart);
   const bool is_exact = restart.record.misfit <= scales().exact_misfit();
   if (is_exact && has_converged) return finish(restart);
+  if (rule_for(restart).max_iter == 0) {
+    // A stop that has been put to no trial may be a saddle.
+    if (refinement.stage == Stage::kFirst) restart.record.status = Status::kMaxIter;
+    return finish(restart);
+  }
   // After a gain, every trial but the rescaled start has something new to work on.
-  Stage stage = refinement.has_gained ? Stage::kLifted : after(refinement.stage);
+  Stage stage = refinement.has_gained ? Stage::kLifted : refinement.stage;
+  if (!refinement.has_gained && stage != Stage::kReplacement) stage = after(stage);
   if (is_exact || (stage == Stage::kLast && !has_converged)) stage = Stage::kContinued;
   for (; stage != Stage::kLast; stage = after(stage)) {
     std::optional<Factors> start = start_of(stage, restart, tick);
@@ -136,11 +144,10 @@ std::optional<Factors> Refiner::start_of(Stage stage, const Underway& restart,
       if (restart.record.status != Status::kConverged || (is_close && !restart.refinement.kept_is_float64))
         return kept;
       return std::nullopt;
-    default: {
-      const Index place = stage == Stage::kReplacement ? 0 : 1;
-      if (place >= problem.rank) return std::nullopt;
-      return with_replacement(kept, place, data_, problem, scales(), restart.record);
-    }
+    default:
+      if (restart.refinement.replacements >= replacements_to_try(problem)) return std::nullopt;
+      return with_replacement(kept, restart.refinement.replacements, data_, problem, scales(),
+                              restart.record);
   }
 }
 

@@ -2,12 +2,11 @@
 
 #include <algorithm>
 #include <random>
-#include <utility>
 
 #include "host/analysis/solution.hpp"
 #include "host/engine/blas.hpp"
 #include "host/engine/data_product.hpp"
-#include "host/engine/nnls.hpp"
+#include "host/engine/merger.hpp"
 #include "host/engine/sparseness.hpp"
 
 namespace snmf {
@@ -19,6 +18,7 @@ using kernels::Side;
 /// The power method runs from several starts at once, which share its passes over X.
 constexpr Index kStarts = 4;
 constexpr int kPasses = 8;
+constexpr Index kLeastUsefulTried = 2;
 
 /// Squared errors weighed by these, one for the row times one for the column, are close to the loss: under KL
 /// an entry's variance goes with its row's sum and its column's.
@@ -33,51 +33,6 @@ Matrix weighed(Matrix vectors, const std::vector<double>& weights) {
   for (Index k = 0; k < vectors.columns(); ++k)
     std::ranges::transform(column_of(vectors, k), weights, vectors.column(k), std::multiplies{});
   return vectors;
-}
-
-/// A vector as a non-negative mixture of the others on its side.
-struct Mixture {
-  std::vector<double> shares;
-  /// The squares of what that leaves of it.
-  double left;
-};
-
-Mixture mixture_for(Index k, Matrix gram) {
-  const double squares = std::exchange(gram(k, k), 0);
-  const std::vector<double> pull(gram.column(k), gram.column(k + 1));
-  std::vector<double> shares = non_negative_minimum(gram, pull);
-  const double explained = std::inner_product(pull.begin(), pull.end(), shares.begin(), 0.0);
-  return {std::move(shares), std::max(0.0, squares - explained)};
-}
-
-/// How the other components would take over from one.
-struct Merger {
-  Index component;
-  Side side;
-  std::vector<double> shares;
-  /// The loss that is left once both factors have adapted.
-  double cost;
-};
-
-Merger cheapest_merger(const Factors& factors, Index place, const LineValues& weights) {
-  const std::array grams{inner_products(factors[kW], weighed(factors[kW], weights[kW])),
-                         inner_products(factors[kH], weighed(factors[kH], weights[kH]))};
-  std::vector<Merger> mergers;
-  for (Index k = 0; k < factors[kW].columns(); ++k) {
-    std::array mixtures{mixture_for(k, grams[kW]), mixture_for(k, grams[kH])};
-    const Side side = mixtures[kW].left * grams[kH](k, k) <= mixtures[kH].left * grams[kW](k, k) ? kW : kH;
-    mergers.push_back({k, side, std::move(mixtures[side].shares), mixtures[kW].left * mixtures[kH].left});
-  }
-  std::ranges::stable_sort(mergers, {}, &Merger::cost);
-  return mergers[place];
-}
-
-void merge(const Merger& merger, Factors& factors) {
-  Matrix& partners = factors[other_side(merger.side)];
-  for (Index j = 0; j < partners.columns(); ++j) {
-    cblas_daxpy(static_cast<blasint>(partners.rows()), merger.shares[j], partners.column(merger.component), 1,
-                partners.column(j), 1);
-  }
 }
 
 /// X - WH, which is zero where X is missing, and is never formed.
@@ -118,17 +73,23 @@ class Residual {
 };
 
 /// The best that the power method finds within the non-negative vectors.
-Factors best_piece(const Residual& residual, const LineValues& weights, std::mt19937_64& random) {
-  Factors pieces{Matrix(), Matrix(std::ssize(weights[kH]), kStarts)};
+Factors best_piece(const Residual& residual, const LineValues& weights, std::mt19937_64& random,
+                   Index starts) {
+  Factors pieces{Matrix(), Matrix(std::ssize(weights[kH]), starts)};
   // The fourth power makes the starts unlike each other.
   std::ranges::generate(entries_of(pieces[kH]),
                         [&] { return std::pow(0x1p-64 * static_cast<double>(random()), 4); });
+  // Every line has the same chance, whatever its weight.
+  for (Index j = 0; j < starts; ++j) {
+    std::ranges::transform(column_of(pieces[kH], j), weights[kH], pieces[kH].column(j),
+                           [](double draw, double weight) { return weight > 0 ? draw / weight : 0; });
+  }
   for (int pass = 0; pass < kPasses; ++pass) {
     const Side side = pass % 2 == 0 ? kW : kH;
     const Matrix partners = weighed(pieces[other_side(side)], weights[other_side(side)]);
     const Matrix squares = inner_products(partners, pieces[other_side(side)]);
     pieces[side] = residual.times(side, partners);
-    for (Index j = 0; j < kStarts; ++j) {
+    for (Index j = 0; j < starts; ++j) {
       for (double& entry : column_of(pieces[side], j))
         entry = entry > 0 && squares(j, j) > 0 ? entry / squares(j, j) : 0;
     }
@@ -136,7 +97,7 @@ Factors best_piece(const Residual& residual, const LineValues& weights, std::mt1
   const Matrix w_squares = inner_products(pieces[kW], weighed(pieces[kW], weights[kW]));
   const Matrix h_squares = inner_products(pieces[kH], weighed(pieces[kH], weights[kH]));
   Index best = 0;
-  for (Index j = 1; j < kStarts; ++j) {
+  for (Index j = 1; j < starts; ++j) {
     if (w_squares(j, j) * h_squares(j, j) > w_squares(best, best) * h_squares(best, best)) best = j;
   }
   for (Matrix& vectors : pieces) vectors = Matrix(vectors.view().block(0, best, {vectors.rows(), 1}));
@@ -145,21 +106,32 @@ Factors best_piece(const Residual& residual, const LineValues& weights, std::mt1
 
 }  // namespace
 
-Factors with_replacement(Factors factors, Index place, const kernels::ScaledData& data,
+Index replacements_to_try(const kernels::Problem& problem) {
+  // Small problems have the most unequal local minima, and their trials take milliseconds.
+  constexpr double kSmall = 1e5;
+  const bool is_small = problem.shape.cells() * static_cast<double>(problem.rank) <= kSmall;
+  return std::min(problem.rank, kLeastUsefulTried + (is_small ? 1 : 0)) * (is_small ? 3 : 1);
+}
+
+Factors with_replacement(Factors factors, Index attempt, const kernels::ScaledData& data,
                          const kernels::Problem& problem, const LineScales& scales,
                          const RestartRecord& record) {
   const SerialBlas serial;
   const LineValues weights = line_weights(problem.loss, scales.sums);
+  const Index places = std::min(problem.rank, kLeastUsefulTried + 1);
+  // Once each has had the best piece, the least useful gets most of the rest.
+  const Index place = attempt < places ? attempt : std::min(places - 1, attempt % 3 / 2);
   factors = balanced(std::move(factors));
-  const Merger merger = cheapest_merger(factors, place, weights);
   std::seed_seq seeds{problem.seed, problem.seed >> 32U, static_cast<std::uint64_t>(record.restart),
                       static_cast<std::uint64_t>(record.iterations)};
   std::mt19937_64 random(seeds);
   // The piece is sought before the merger, or it would often be the component that has just gone.
-  const Factors piece = best_piece(Residual(factors, data, problem.threads), weights, random);
-  merge(merger, factors);
-  for (const Side side : {kW, kH})
-    std::ranges::copy(piece[side].values(), factors[side].column(merger.component));
+  const Factors piece =
+      best_piece(Residual(factors, data, problem.threads), weights, random, attempt < places ? kStarts : 1);
+  const std::array grams{inner_products(factors[kW], weighed(factors[kW], weights[kW])),
+                         inner_products(factors[kH], weighed(factors[kH], weights[kH]))};
+  const Index freed = merge_away(factors, place, grams, problem.loss);
+  for (const Side side : {kW, kH}) std::ranges::copy(piece[side].values(), factors[side].column(freed));
   return balanced(std::move(factors));
 }
 

@@ -5,10 +5,13 @@
 
 namespace snmf {
 
-/// Hands one component's work to the others, and puts the best non-negative rank-one piece of the residual in
-/// its place. With `place` 0 that is the least useful component, with 1 the next.
-/// `record` is the restart's, and seeds the search.
-kernels::Factors with_replacement(kernels::Factors factors, Index place, const kernels::ScaledData& data,
+/// How many may fail in a row before a fit is left as it is.
+Index replacements_to_try(const kernels::Problem& problem);
+
+/// Hands one component's work to the others, and puts a non-negative rank-one piece of the residual in its
+/// place. Attempt 0 takes the least useful component and the best piece, and later ones take others. `record`
+/// is the restart's, and seeds the search.
+kernels::Factors with_replacement(kernels::Factors factors, Index attempt, const kernels::ScaledData& data,
                                   const kernels::Problem& problem, const LineScales& scales,
                                   const RestartRecord& record);
 

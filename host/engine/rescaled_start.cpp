@@ -11,6 +11,7 @@
 #include "host/engine/restarts.hpp"
 #include "host/engine/sparseness.hpp"
 #include "host/engine/typical_values.hpp"
+#include "kernels/measure.hpp"
 
 namespace snmf {
 namespace {
@@ -30,28 +31,49 @@ Index sampled_lines(const kernels::Problem& problem, Side side) {
                   std::max(4 * problem.rank, kCheapCells / problem.length(side)));
 }
 
-/// It has a row for each line on `side`, and each row has a norm of 1 over the whole data. Missing entries
-/// get their typical values, since the solver is much slower around them.
-Matrix even_sample(const kernels::ScaledData& data, const kernels::Problem& problem, Side side,
-                   const std::vector<double>& norms) {
+/// It has a row for each line on `side`. Missing entries get their typical values, since the solver is much
+/// slower around them.
+Matrix sample_of(const kernels::ScaledData& data, const kernels::Problem& problem, Side side) {
   Matrix sample(problem.length(side), sampled_lines(problem, side));
   const std::vector<Index> places = evenly_sampled(problem.length(other_side(side)), sample.columns());
   const auto put = [&](Index row, Index column, double value) {
     const Index line = side == kW ? row : column;
     const Index place = places[side == kW ? column : row];
-    if (place >= 0 && norms[line] > 0) sample(line, place) = value / norms[line];
+    if (place >= 0) sample(line, place) = value;
   };
   for_each_stored(data.x, data.exponent, put);
   if (data.gaps) with_typical_values(data).gaps->for_each(put);
   return sample;
 }
 
-/// The factor that has a row for each of the sample's. It is a free fit in least squares, which is the
-/// quickest.
-Matrix fit_sample(const Matrix& sample, const kernels::Problem& problem, Index restart,
-                  const std::function<void()>& tick) {
+/// Brings every column to a norm of 1, and multiplies `norms` by what they had.
+void even_out_columns(Matrix& matrix, std::vector<double>& norms) {
+  for (Index j = 0; j < matrix.columns(); ++j) {
+    const double norm = norm_of(column_of(matrix, j));
+    if (norm > 0) scale(column_of(matrix, j), 1 / norm), norms[j] *= norm;
+  }
+}
+
+/// Returns what the rows were divided by. Large columns would set every row's norm, so both take turns.
+std::vector<double> even_out(Matrix& sample, bool columns_too) {
+  constexpr int kTurns = 3;
+  std::vector<double> row_norms(sample.rows(), 1);
+  std::vector<double> column_norms(sample.columns(), 1);
+  for (int turn = 0; turn < kTurns; ++turn) {
+    Matrix rows = sample.transposed();
+    even_out_columns(rows, row_norms);
+    sample = rows.transposed();
+    if (columns_too) even_out_columns(sample, column_norms);
+  }
+  return row_norms;
+}
+
+/// The factor that has a row for each of the sample's. The fit is in least squares, which is the quickest.
+Matrix fit_sample(const Matrix& sample, const kernels::Problem& problem, std::optional<double> sparseness_h,
+                  Index restart, const std::function<void()>& tick) {
   Options options;
   options.rank = problem.rank;
+  options.sparseness_h = sparseness_h;
   options.seed = problem.seed;
   options.max_iter = kMostIterations;
   // Rounding in the large lines would drown the small ones.
@@ -73,9 +95,17 @@ Factors rescaled_start(const kernels::ScaledData& data, const kernels::Problem& 
                        const LineScales& scales, Index restart, const std::function<void()>& tick) {
   const SerialBlas serial;
   const Side side = scales.uneven_side.value_or(kW);
-  const std::vector<double>& norms = scales.norms[side];
+  // Scaling the lines on one side leaves the other side's sparseness as it is.
+  const std::vector<double>& held_l1 = problem.unit_l1[other_side(side)];
+  const std::optional<double> held =
+      held_l1.empty()
+          ? std::nullopt
+          : std::optional(kernels::hoyer_measure(problem.length(other_side(side)), held_l1[0], 1));
+  Matrix sample = sample_of(data, problem, side);
+  const bool has_uneven_partners = scales.is_uneven[other_side(side)];
+  const std::vector<double> norms = even_out(sample, has_uneven_partners && !held);
   Factors start;
-  start[side] = fit_sample(even_sample(data, problem, side, norms), problem, restart, tick);
+  start[side] = fit_sample(sample, problem, held, restart, tick);
   for (Index k = 0; k < problem.rank; ++k)
     std::ranges::transform(column_of(start[side], k), norms, start[side].column(k), std::multiplies{});
   // The vectors on this side are now nearly parallel, so a solver's sweeps would not find their partners.
@@ -84,8 +114,9 @@ Factors rescaled_start(const kernels::ScaledData& data, const kernels::Problem& 
         best_partners(data, start[other_side(unknown)], other_side(unknown), problem.threads, tick);
   };
   solve_for(other_side(side));
+  // More solves would drift away from that sparseness.
   double error = HUGE_VAL;
-  for (int round = 0; round < kMostRounds; ++round) {
+  for (int round = 0; round < (held ? 0 : kMostRounds); ++round) {
     solve_for(side);
     solve_for(other_side(side));
     const double before = std::exchange(error, measure_fit(start, data, problem.threads).error());

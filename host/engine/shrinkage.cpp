@@ -23,8 +23,8 @@ constexpr Index kLaterIterations = 300;
 constexpr double kGainForMore = 0.002;
 constexpr double kGainForLess = 0.01;
 /// Small data is split several times over, until this many entries have been held out.
-constexpr Index kEnoughHeldOut = 200;
-constexpr Index kMostFolds = 8;
+constexpr Index kEnoughHeldOut = 4000;
+constexpr Index kMostFolds = 4;
 
 /// The fit of each fold at one weight.
 struct Attempt {
@@ -85,15 +85,26 @@ class Search {
   Index restarts_;
 };
 
-/// Small data has few entries to spare, and needs no shrinkage if it has an exact fit. With fewer known
-/// entries than the fit has freedoms that says little, unless nothing else can be tried.
-bool is_small_and_exact(const kernels::ScaledData& data, Index rank, const Search& search,
-                        bool can_hold_out) {
+/// Data with few entries to spare needs no shrinkage if it has an exact fit. With fewer known entries than
+/// the fit has freedoms that says little, unless nothing else can be tried.
+bool is_plainly_exact(const kernels::ScaledData& data, Index rank, const Search& search, bool can_hold_out) {
   constexpr double kExact = 1e-4;
+  constexpr Index kFewKnown = 200;
   const Shape shape = data.x.shape();
   const Index known = shape.rows * shape.columns - data.missing();
-  return known < kEnoughHeldOut && (!can_hold_out || known >= rank * (shape.rows + shape.columns - rank)) &&
+  return (!can_hold_out || (known < kFewKnown && known >= rank * (shape.rows + shape.columns - rank))) &&
          search.fit(data, nullptr)->records()[0].misfit < kExact;
+}
+
+/// Whether some feature or sample has known entries, but too few to fix its codes even in exact data.
+bool has_open_codes(const kernels::ScaledData& data, Index rank) {
+  const Shape shape = data.x.shape();
+  std::array known{std::vector(shape.rows, shape.columns), std::vector(shape.columns, shape.rows)};
+  data.gaps->for_each([&](Index row, Index column, double) { --known[0][row], --known[1][column]; });
+  const auto is_open = [&](Index count) {
+    return count > 0 && count < std::min({rank, shape.rows, shape.columns});
+  };
+  return std::ranges::any_of(known[0], is_open) || std::ranges::any_of(known[1], is_open);
 }
 
 }  // namespace
@@ -111,7 +122,8 @@ double choose_shrinkage(const kernels::Backend& backend, const kernels::ScaledDa
     held_out += std::ssize(fold.held_out());
     if (fold.held_out().empty() || fold.seen().sum == 0) folds.pop_back();
   }
-  if (is_small_and_exact(data, options.rank, search, !folds.empty())) return 0;
+  const double least = kWeights[has_open_codes(data, options.rank) ? 1 : 0];
+  if (is_plainly_exact(data, options.rank, search, !folds.empty())) return least;
   Attempt best = search.attempt(folds, kUsualWeight, nullptr);
   for (const auto& [step, to_gain] : {std::pair(1, kGainForMore), std::pair(-1, kGainForLess)}) {
     for (Index weight = best.weight + step;
@@ -126,13 +138,16 @@ double choose_shrinkage(const kernels::Backend& backend, const kernels::ScaledDa
   // Only a fresh fit shows what none would do.
   if (best.weight > 0 && best.has_room_to_spare &&
       search.attempt(folds, 0, nullptr).held_out_loss < best.held_out_loss / 2)
-    return 0;
-  return kWeights[best.weight];
+    return least;
+  return std::max(least, kWeights[best.weight]);
 }
 
 double shrinkage_bytes(const kernels::Problem& problem) {
-  return Fold::bytes(problem) +
-         3 * Shape{problem.shape.rows + problem.shape.columns, problem.rank}.cells() * sizeof(double);
+  // A fold holds out a twentieth of the known entries, or more.
+  const double known = problem.shape.cells() - static_cast<double>(problem.missing);
+  return std::min<double>(kMostFolds, std::ceil(20 * kEnoughHeldOut / known)) *
+         (Fold::bytes(problem) +
+          3 * Shape{problem.shape.rows + problem.shape.columns, problem.rank}.cells() * sizeof(double));
 }
 
 kernels::ScaledData with_shrinkage(kernels::ScaledData data, double weight) {

@@ -12,9 +12,8 @@ enum class Stage {
   kRescaled,
   /// With the entries raised that multiplicative updates have all but locked at zero.
   kLifted,
-  /// With the least useful component replaced, and then the next.
+  /// With a component of little use replaced. There are several of these.
   kReplacement,
-  kSecondReplacement,
   /// The best fit goes on as it is: it was cut off, or needs float64.
   kContinued,
   kLast
@@ -26,6 +25,8 @@ struct Refinement {
   bool is_between_stages = false;
   /// Whether that stage found a better fit.
   bool has_gained = false;
+  /// How many have been tried since the last gain.
+  Index replacements = 0;
   /// Once set, every later stage is in float64.
   bool needs_float64 = false;
   /// The best factors of the stages that have ended.

@@ -138,7 +138,7 @@ void save(const std::filesystem::path& folder, const std::map<std::string, nb::b
 NB_MODULE(_core, module) {
   using nb::literals::operator""_a;
   // A forked child would wait for ever on the parent's threads, so those are ended first.
-  pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, RunningJob::forget_all);
+  pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, RunningJob::forget_others);
   // It would wait as long for a static that another thread had begun to make.
   cpus();
   job_names();

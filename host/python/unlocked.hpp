@@ -18,8 +18,9 @@ class RunningJob {
   RunningJob() {
     leave_if_exiting();
     ++count_;
+    ++own_count_;
   }
-  ~RunningJob() { --count_; }
+  ~RunningJob() { --count_, --own_count_; }
   RunningJob(const RunningJob&) = delete;
   RunningJob& operator=(const RunningJob&) = delete;
 
@@ -31,17 +32,18 @@ class RunningJob {
 
   static void end_all() {
     exiting_ = std::this_thread::get_id();
-    while (count_ > 0) {
+    while (count_ > own_count_) {
       const nanobind::gil_scoped_release unlock;
       std::this_thread::sleep_for(std::chrono::milliseconds(2));
     }
   }
 
   /// A forked child has none of its parent's other threads.
-  static void forget_all() { count_ = 0; }
+  static void forget_others() { count_ = own_count_; }
 
  private:
   static inline int count_ = 0;
+  static inline thread_local int own_count_ = 0;
   static inline std::optional<std::thread::id> exiting_;
 };
 

@@ -25,6 +25,34 @@ std::vector<char> known_columns(const MatrixView& x) {
   return is_known;
 }
 
+/// For each feature, its mean if the model fits its known entries with more than twice the squares that the
+/// mean leaves; else NaN. The loss hardly sees a feature in tiny units, so the model may say nothing about
+/// it.
+std::vector<double> means_of_unfitted_features(const Model& model, const MatrixView& x) {
+  struct Sums {
+    double count = 0;
+    double mean = 0;
+    double spread = 0;
+    double residual = 0;
+  };
+  std::vector<Sums> features(x.rows());
+  for_each_stored(x, 0, [&](Index row, Index column, double value) {
+    if (std::isnan(value)) return;
+    Sums& sums = features[row];
+    const double step = value - sums.mean;
+    sums.mean += step / ++sums.count;
+    sums.spread += step * (value - sums.mean);
+    sums.residual += std::pow(value - model.at(row, column), 2);
+  });
+  // Fewer entries have too little spread by chance.
+  constexpr double kLeastKnown = 10;
+  std::vector<double> means(features.size());
+  std::ranges::transform(features, means.begin(), [](const Sums& sums) {
+    return sums.count >= kLeastKnown && sums.residual > 2 * sums.spread ? sums.mean : NAN;
+  });
+  return means;
+}
+
 }  // namespace
 
 Content labelled_csv(Shape shape, RowSource rows, const std::vector<std::string>& row_labels,
@@ -58,15 +86,17 @@ Files factor_tables(const Model& model, const Dataset& dataset) {
 
 Files filled_files(const Model& model, const Dataset& dataset, bool was_transposed) {
   const MatrixView x = was_transposed ? dataset.matrix.view().transposed() : dataset.matrix.view();
-  const RowSource rows = [=, has_row = known_columns(x.transposed()), has_column = known_columns(x)](
-                             Index first, Index count) {
+  const RowSource rows = [=, has_row = known_columns(x.transposed()), has_column = known_columns(x),
+                          means = means_of_unfitted_features(model, dataset.matrix.view())](Index first,
+                                                                                            Index count) {
     Matrix block(x.block(first, 0, {count, x.columns()}).transposed());
     kernels::release(x);
     for (Index i = first; i < first + count; ++i) {
       for (Index j = 0; j < x.columns(); ++j) {
         double& entry = block(j, i - first);
-        if (std::isnan(entry) && has_row[i] != 0 && has_column[j] != 0)
-          entry = was_transposed ? model.at(j, i) : model.at(i, j);
+        if (!std::isnan(entry) || has_row[i] == 0 || has_column[j] == 0) continue;
+        const auto [feature, sample] = was_transposed ? std::pair(j, i) : std::pair(i, j);
+        entry = std::isnan(means[feature]) ? model.at(feature, sample) : means[feature];
       }
     }
     return block;

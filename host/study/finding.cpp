@@ -20,8 +20,9 @@ Finding finding_of(const Subject& subject, const kernels::ScaledData& data, cons
   const Json to_planted = subject.has_truth && has_best
                               ? Json(match(subject.planted.planted, census.best_factors).distance)
                               : Json();
-  const Judgement judgement = judge(data, placement.problem, std::move(census), placement.spare_bytes,
-                                    Unfinished::kFinish, placement.rival);
+  const Judgement judgement =
+      judge(data, placement.problem, std::move(census), placement.spare_bytes, Unfinished::kFinish,
+            placement.rival, subject.has_truth ? &subject.planted.planted : nullptr);
   const Verdict& verdict = judgement.verdict;
 
   Finding finding;

@@ -36,7 +36,7 @@ Measured excess(const Candidate& each, const Candidate& over) {
 }
 
 bool is_clearly_worse(const Candidate& each, const Candidate& lowest) {
-  return !is_exact(each) && excess(each, lowest).in_errors() > kClearly;
+  return !is_exact(each) && (is_exact(lowest) || excess(each, lowest).in_errors() > kClearly);
 }
 
 /// In held-out error, over the best of them. NaN if there is none.

@@ -75,7 +75,7 @@ RestartRecord predict_fold(const kernels::ScaledData& data, Options& options, In
 /// gone.
 template <class T>
 Matrix parts_in_half(const kernels::ScaledData& data, const Options& options, Index half,
-                     const Matrix& average, const Monitor& monitor) {
+                     const std::vector<double>& average, const Monitor& monitor) {
   // Of each pair of neighbours, one goes into each half.
   const Shape shape{data.x.shape().rows, data.x.shape().columns / 2};
   std::vector<T> entries(shape.rows * shape.columns);
@@ -90,18 +90,28 @@ Matrix parts_in_half(const kernels::ScaledData& data, const Options& options, In
   Options own = in_a_fold(options);
   own.first_restart = half * kRestartsInAFold;
   Matrix w = factorize(MatrixView::column_major(entries.data(), shape), own, monitor).w;
-  const Matrix along = inner_products(average, w);
-  gemm(CblasNoTrans, CblasNoTrans, w.rows(), w.columns(), Index{1}, -1, average.data(), w.rows(),
-       along.data(), Index{1}, 1, w.data(), w.rows());
+  for (Index k = 0; k < w.columns(); ++k) {
+    // A component that only fits the noise of one large feature recurs in any half, so that entry does not
+    // count.
+    const std::span vector = column_of(w, k);
+    const auto largest = std::ranges::max_element(vector) - vector.begin();
+    std::vector<double> rest = average;
+    vector[largest] = rest[largest] = 0;
+    const double along =
+        std::inner_product(rest.begin(), rest.end(), vector.begin(), 0.0) / std::pow(norm_of(rest), 2);
+    std::ranges::transform(vector, rest, vector.begin(),
+                           [&](double entry, double mean) { return entry - along * mean; });
+  }
   return w;
 }
 
 template <class T>
 double split_half_agreement(const kernels::ScaledData& data, const Options& options, const LineScales& scales,
                             const Monitor& monitor) {
-  if (options.rank == 1 || data.x.shape().columns < 4) return NAN;
-  Matrix average(MatrixView::column_major(scales.sums[kW].data(), {data.x.shape().rows, 1}));
-  scale(entries_of(average), 1 / norm_of(average.values()));
+  if (options.rank == 1 || data.x.shape().columns < 4 ||
+      std::ranges::count_if(scales.sums[kW], [](double sum) { return sum > 0; }) < 3)
+    return NAN;
+  const std::vector<double>& average = scales.sums[kW];
   const Matrix first = parts_in_half<T>(data, options, 0, average, monitor);
   const Matrix second = parts_in_half<T>(data, options, 1, average, monitor);
   if (first.columns() == 0 || second.columns() == 0) return NAN;

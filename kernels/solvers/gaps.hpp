@@ -36,6 +36,8 @@ struct SumGaps {
       team.template each<T>(width,
                             [&](auto at) { at.store(sums, at.load(sums) + at.load(partner) * weight); });
     }
+    // Each member reads the whole of the row below.
+    if (left_out < 0) team.sync();
     const bool fills = step.a.is_constrained();
     T* const out = (fills ? step.product : step.gap_sums).column(slot, 0) + row;
     team.each_index(step.rank, [&](Index k) {

@@ -44,6 +44,14 @@ TEST_F(Headlines, AReportNamesThePartsToTrustAndDrawsTheWitness) {
   EXPECT_THAT(text("fit/witness.svg"), HasSubstr("The same in every fit that is as good: 1 of 2"));
 }
 
+TEST_F(Headlines, AFeatureInTinyUnitsIsFilledOnItsOwnScale) {
+  Matrix x = with_noise(on_a_baseline(planted(8, 60, 2, 1), 1), 0.05, 1);
+  for (Index j = 0; j < x.columns(); ++j) x(0, j) *= 1e-6;
+  write("x.npy", npy_bytes(with_missing(x, 0.2, 1)));
+  ASSERT_TRUE(ends(0, "snmf factorize x.npy --rank 2 --sparseness-w 0.05 --save-filled --out fit"));
+  EXPECT_LT(std::ranges::max(reference::column(array("fit/filled.npy").transposed(), 0)), 3e-6);
+}
+
 TEST_F(Headlines, AStudyKeepsTheScopesApartAndIsJudgedAgainAtOtherThresholds) {
   write("study.json",
         R"({"job": "study", "instances": 10, "restarts": 256, "grid": {"rows": 10, "columns": 50,
@@ -77,7 +85,7 @@ TEST_F(Headlines, TheSimulationGivesBothCorrelations) {
 TEST_F(Headlines, NoJobSpinsUnderALimitOnTheAddressSpace) {
   write("x.npy", npy_bytes(random_matrix(150, 200, 1)));
   write("study.json", R"({"job": "study", "instances": 2, "grid": {"rows": 10, "columns": 50, "rank": 3}})");
-  for (const int limit : {200'000, 280'000, 340'000, 480'000, 2'000'000}) {
+  for (const int limit : {160'000, 280'000, 340'000, 480'000, 2'000'000}) {
     for (const std::string job :
          {"factorize x.npy --rank 3 --restarts 2", "factorize x.npy --rank 3 --threads 4",
           "pca x.npy --rank 3 --threads 16", "vq x.npy --rank 3", "run study.json"}) {

@@ -85,6 +85,20 @@ TEST(DefaultFit, FitsTheRestBesideADominantFeatureOrSample) {
   }
 }
 
+TEST(DefaultFit, MergesTheTwoLightestGroupsUnderKlWhenTheRankIsShort) {
+  const Matrix x = matrix({{5, 0, 0, 0}, {0, 3, 0, 0}, {0, 0, 1, 0}, {0, 0, 0, 1}});
+  for (unsigned seed = 0; seed < 6; ++seed)
+    EXPECT_NEAR(factorize(x.view(), defaults(3, seed, Loss::kKl)).loss, 2 * std::log(2), 1e-4) << seed;
+}
+
+TEST(DefaultFit, HasNotConvergedIfNoIterationIsLeftForATrial) {
+  Options options = defaults(3, 1);
+  options.max_iter = 32;
+  const Result result = factorize(matrix({{6, 0, 0}, {0, 3, 0}, {0, 0, 1}}).view(), options);
+  EXPECT_GT(result.best.relative_error, 0.1);
+  EXPECT_EQ(result.best.status, Status::kMaxIter);
+}
+
 TEST(DefaultFit, LeavesAStartWhoseZerosLockMultiplicativeUpdates) {
   Options options = defaults(2, 0, Loss::kKl);
   options.init = Init::kGiven;

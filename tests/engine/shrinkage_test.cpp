@@ -90,6 +90,9 @@ TEST(Filling, AtWeightOneIsTheFitToTheDataWithItsTypicalValues) {
 TEST(Filling, IsExactWhereTheDataPinsItDown) {
   for (const Loss loss : {Loss::kFrobenius, Loss::kKl}) {
     EXPECT_NEAR(fitted(matrix({{1, 2}, {3, NAN}}), 1, loss)(1, 1), 6, 1e-4);
+    Matrix two_rows = planted(2, 150, 1, 1);
+    const double lost = std::exchange(two_rows(0, 7), NAN);
+    EXPECT_NEAR(fitted(two_rows, 1, loss)(0, 7) / lost, 1, 1e-3);
     const Matrix whole = planted(30, 40, 2, 1);
     EXPECT_TRUE(all_near(fitted(with_missing(whole, 0.3, 1), 2, loss), whole, 1e-3));
   }
