@@ -274,7 +274,11 @@ class Trial {
 
   void conclude_without_a_rival() {
     const bool is_proved = evidence_.theorem || verdict_.local_test == LocalTest::kPassed;
-    if (!is_proved && verdict_.is_polished && has_room_) look_for_lopsidedness();
+    // Beside much larger lines, a polish may stop before the zeros that a proof needs.
+    if (!is_proved && verdict_.is_polished && has_room_ && result_.error < kBlindError) {
+      look_for_lopsidedness();
+      evidence_.is_lopsided = evidence_.is_lopsided || line_scales(data_).uneven_side;
+    }
     evidence_.rank = problem_.rank;
     evidence_.restarts = census_.restarts;
     evidence_.starts_at_solution = starts_at_solution();

@@ -12,7 +12,6 @@ namespace snmf {
 namespace {
 
 using kernels::Side;
-using Grams = std::array<Matrix, 2>;
 
 void add_vector(Matrix& factor, double share, Index from, Index to) {
   cblas_daxpy(static_cast<blasint>(factor.rows()), share, factor.column(from), 1, factor.column(to), 1);
@@ -33,7 +32,8 @@ Mixture mixture_for(Index k, Matrix gram) {
   return {std::move(shares), std::max(0.0, squares - explained)};
 }
 
-/// In least squares, one of the component's vectors is replaced by a mixture of the others on its side.
+}  // namespace
+
 Index merge_into_mixture(Factors& factors, Index place, const Grams& grams) {
   struct Merger {
     Index component;
@@ -55,8 +55,6 @@ Index merge_into_mixture(Factors& factors, Index place, const Grams& grams) {
   return merger.component;
 }
 
-/// Under KL no count may go unexplained, so two components become one with the row and column sums of both.
-/// If they share nothing, that costs their sum times the entropy of its split.
 Index merge_into_partner(Factors& factors, Index place, const Grams& grams) {
   const Index rank = factors[kW].columns();
   const auto sum_of = [&](Side side, Index k) {
@@ -67,6 +65,7 @@ Index merge_into_partner(Factors& factors, Index place, const Grams& grams) {
   std::vector<std::tuple<double, Index, Index>> pairs;
   for (Index k = 0; k < rank; ++k) {
     for (Index j = 0; j < k; ++j) {
+      // If they share nothing, the cost is their sum times the entropy of its split.
       const double both = masses[j] + masses[k];
       double cost = masses[j] * std::log(both / masses[j]) + masses[k] * std::log(both / masses[k]);
       for (const Matrix& gram : grams) cost *= 1 - gram(j, k) * gram(j, k) / (gram(j, j) * gram(k, k));
@@ -84,14 +83,6 @@ Index merge_into_partner(Factors& factors, Index place, const Grams& grams) {
     add_vector(factors[side], sums[kernels::other_side(side)][1] / norm, freed, kept);
   }
   return freed;
-}
-
-}  // namespace
-
-Index merge_away(Factors& factors, Index place, const Grams& grams, Loss loss) {
-  if (factors[kW].columns() == 1) return 0;
-  return loss == Loss::kKl ? merge_into_partner(factors, place, grams)
-                           : merge_into_mixture(factors, place, grams);
 }
 
 }  // namespace snmf

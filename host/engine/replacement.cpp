@@ -110,7 +110,7 @@ Index replacements_to_try(const kernels::Problem& problem) {
   // Small problems have the most unequal local minima, and their trials take milliseconds.
   constexpr double kSmall = 1e5;
   const bool is_small = problem.shape.cells() * static_cast<double>(problem.rank) <= kSmall;
-  return std::min(problem.rank, kLeastUsefulTried + (is_small ? 1 : 0)) * (is_small ? 3 : 1);
+  return is_small ? std::min<Index>(3 * problem.rank, 9) : std::min(problem.rank, kLeastUsefulTried);
 }
 
 Factors with_replacement(Factors factors, Index attempt, const kernels::ScaledData& data,
@@ -118,19 +118,20 @@ Factors with_replacement(Factors factors, Index attempt, const kernels::ScaledDa
                          const RestartRecord& record) {
   const SerialBlas serial;
   const LineValues weights = line_weights(problem.loss, scales.sums);
-  const Index places = std::min(problem.rank, kLeastUsefulTried + 1);
-  // Once each has had the best piece, the least useful gets most of the rest.
-  const Index place = attempt < places ? attempt : std::min(places - 1, attempt % 3 / 2);
+  // The least useful component gets most of the attempts. Under KL the two kinds of merger take turns.
+  const bool takes_partner = problem.loss == Loss::kKl && problem.rank > 1 && attempt % 2 == 0;
+  const Index turn = problem.loss == Loss::kKl ? attempt / 2 : attempt;
+  const Index place = std::min(problem.rank - 1, turn % 4 == 1 ? 1 + turn / 4 : 0);
   factors = balanced(std::move(factors));
   std::seed_seq seeds{problem.seed, problem.seed >> 32U, static_cast<std::uint64_t>(record.restart),
                       static_cast<std::uint64_t>(record.iterations)};
   std::mt19937_64 random(seeds);
   // The piece is sought before the merger, or it would often be the component that has just gone.
-  const Factors piece =
-      best_piece(Residual(factors, data, problem.threads), weights, random, attempt < places ? kStarts : 1);
+  const Factors piece = best_piece(Residual(factors, data, problem.threads), weights, random,
+                                   attempt < kLeastUsefulTried ? kStarts : 1);
   const std::array grams{inner_products(factors[kW], weighed(factors[kW], weights[kW])),
                          inner_products(factors[kH], weighed(factors[kH], weights[kH]))};
-  const Index freed = merge_away(factors, place, grams, problem.loss);
+  const Index freed = (takes_partner ? merge_into_partner : merge_into_mixture)(factors, place, grams);
   for (const Side side : {kW, kH}) std::ranges::copy(piece[side].values(), factors[side].column(freed));
   return balanced(std::move(factors));
 }

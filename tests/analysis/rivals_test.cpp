@@ -119,7 +119,9 @@ TEST(Polishing, NeverReturnsAWorseFitOrACollapsedWitness) {
       Options options = with_restarts(2, 16);
       options.refine = refine;
       const Result result = factorize(x.view(), options);
-      EXPECT_NE(result.verdict.value_or(Verdict{}).uniqueness, Uniqueness::kNotUnique) << seed;
+      EXPECT_THAT(result.verdict.value_or(Verdict{}).uniqueness,
+                  testing::AnyOf(Uniqueness::kUnique, Uniqueness::kInconclusive))
+          << seed;
       options.verdict = Judge::kNever;
       EXPECT_LE(result.best.relative_error, factorize(x.view(), options).best.relative_error + kSameFit)
           << seed;

@@ -42,7 +42,12 @@ Verdict verdict_on(const Matrix& x, const Options& options) {
   const RestartCounts& n = verdict.restarts;
   EXPECT_EQ(n.agreeing + n.rival + n.worse + n.unconverged + n.unexamined + n.failed, options.restarts);
   EXPECT_GE(std::min({n.agreeing, n.rival, n.worse, n.unconverged, n.unexamined}), 0);
-  if (verdict.witness) {
+  if (verdict.witness && verdict.scope == Scope::kWithinNoise) {
+    const Witness& witness = *verdict.witness;
+    EXPECT_LE(std::pow(reference::relative_error(x, witness.w, witness.h) / result.best.relative_error, 2),
+              1.01);
+    EXPECT_GT(reference::distance(result.w, result.h, witness.w, witness.h), std::sqrt(2 * 0.05));
+  } else if (verdict.witness) {
     EXPECT_TRUE(is_second_solution(x, result.w, result.h, verdict.witness->w, verdict.witness->h, false,
                                    options.sparseness_h.has_value()));
   }
