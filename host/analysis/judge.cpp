@@ -183,13 +183,15 @@ class Trial {
   void count_class(const Group& group) {
     using Kind = SolutionClass::Kind;
     const bool ties = group.error <= result_.error + kSameFit;
+    const auto is_exact_rival = [&] {
+      return ties && has_room_ && is_worth_a_witness() &&
+             offer(search().from_rival(group.factors), "restart", group.restarts);
+    };
     Count count = &RestartCounts::worse;
     if (&group == solution_) {
       count = &RestartCounts::agreeing;
-    } else if (ties && has_room_ && is_worth_a_witness() &&
-               offer(search().from_rival(group.factors), "restart", group.restarts)) {
-      count = &RestartCounts::rival;
-    } else if (referee_ && !evidence_.is_lopsided && count_for(group) == &RestartCounts::rival) {
+    } else if (is_exact_rival() ||
+               (referee_ && !evidence_.is_lopsided && count_for(group) == &RestartCounts::rival)) {
       count = &RestartCounts::rival;
     } else if (ties) {
       verdict_.restarts.unconverged += group.restarts;

@@ -163,7 +163,7 @@ void Waves::load(std::vector<Index> group) {
     return run_->restore(images);
   }
   const auto has_start = [&](Index place) { return wave_[place].image.factors[kW].columns() > 0; };
-  std::ranges::stable_partition(running_, has_start);
+  std::stable_partition(running_.begin(), running_.end(), has_start);
   std::vector<Index> restarts;
   std::vector<Factors> starts;
   for (const Index place : running_) {

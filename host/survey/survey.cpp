@@ -192,7 +192,8 @@ Plan plan_survey(const DataSize& size, const Options& options) {
   return plan;
 }
 
-Surveyed survey(const MatrixView& x, Options options, Index folds, const Monitor& monitor) {
+Surveyed survey(const MatrixView& x, const Options& given, Index folds, const Monitor& monitor) {
+  Options options = given;
   const SerialBlas serial;
   const kernels::ScaledData data = scale_data(x, 1);
   const LineScales scales = line_scales(data);

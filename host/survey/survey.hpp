@@ -34,6 +34,6 @@ struct Candidate {
 Plan plan_survey(const DataSize& size, const Options& options);
 
 /// `x` is dense. Each fold holds out another tenth of its entries, the same for every candidate.
-Surveyed survey(const MatrixView& x, Options options, Index folds, const Monitor& monitor);
+Surveyed survey(const MatrixView& x, const Options& given, Index folds, const Monitor& monitor);
 
 }  // namespace snmf
