@@ -38,6 +38,7 @@ add_library(snmf_host STATIC
   io/csv.cpp io/dataset.cpp io/folder.cpp io/lines.cpp io/matrix_market.cpp io/npz.cpp
   io/array.cpp io/idx.cpp io/image.cpp io/jpeg.cpp io/label_signs.cpp io/limits.cpp io/loaded_matrix.cpp io/png.cpp io/table.cpp
   io/table_cell.cpp io/table_layout.cpp io/table_records.cpp io/table_sample.cpp io/unzipped.cpp
+  io/manifest.cpp io/negative.cpp io/orientation.cpp io/sparse_arrays.cpp io/ten_x.cpp
   survey/consensus.cpp survey/recommendation.cpp survey/survey.cpp
   report/survey_files.cpp report/table_files.cpp
   cli/bench_command.cpp cli/inspect_command.cpp cli/rank_command.cpp cli/saved_model.cpp cli/transform_command.cpp
@@ -61,7 +62,7 @@ target_link_libraries(snmf_host
          PkgConfig::OpenBLAS SQLite::SQLite3 Threads::Threads ${LAPACKE_LIBRARY} PkgConfig::Icu PkgConfig::Zip
          ZLIB::ZLIB PkgConfig::Jpeg)
 if(TARGET snmf_hdf5)
-  target_sources(snmf_host PRIVATE io/hdf5.cpp io/matlab.cpp)
+  target_sources(snmf_host PRIVATE io/hdf5.cpp io/hdf5_file.cpp io/matlab.cpp)
   target_link_libraries(snmf_host PUBLIC snmf_hdf5)
 else()
   target_sources(snmf_host PRIVATE io/without_hdf5.cpp)

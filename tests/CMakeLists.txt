@@ -12,7 +12,7 @@ add_library(snmf_suite OBJECT main.cpp
   io/tables_test.cpp io/arrays_test.cpp survey/survey_test.cpp cli/own_data_test.cpp
   cli/common_faults_test.cpp kernels/momentum_test.cpp kernels/philox_test.cpp fuzz/fuzz_readers.cpp
   engine/refinement_test.cpp engine/shrinkage_test.cpp analysis/rivals_test.cpp cli/headlines_test.cpp
-  cli/released_stores_test.cpp)
+  cli/released_stores_test.cpp cli/users_files_test.cpp io/variables_test.cpp)
 target_compile_definitions(snmf_suite PRIVATE SNMF_CONFIGS="${PROJECT_SOURCE_DIR}/configs"
   SNMF_STORES="${CMAKE_CURRENT_SOURCE_DIR}/stores"
   SNMF_FUZZ_CORPUS="${CMAKE_CURRENT_SOURCE_DIR}/fuzz/corpus" $<$<TARGET_EXISTS:snmf_hdf5>:SNMF_HAS_HDF5>)

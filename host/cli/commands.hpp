@@ -18,7 +18,7 @@ struct Destination {
 };
 
 /// These take a settled config. A dry run returns an empty result.
-Result run_factorize(const Json& config, const Destination& destination);
+Result run_factorize(const Json& given, const Destination& destination);
 void run_project(const Json& config, const Destination& destination);
 
 void run_topics(const Json& config, const Destination& destination);

@@ -1,10 +1,15 @@
 #include "host/cli/fit.hpp"
 #include "host/cli/inputs.hpp"
 #include "host/config/job_config.hpp"
+#include "host/io/manifest.hpp"
 
 namespace snmf {
 
-Result run_factorize(const Json& config, const Destination& destination) {
+Result run_factorize(const Json& given, const Destination& destination) {
+  Json config = given;
+  // Leaving the flag out must not delete what it gave before, nor leave it behind the factors.
+  if (!destination.overwrite && files_written_in(destination.out).contains("filled.npy"))
+    config["save_filled"] = true;
   Options options = factorize_options(config);
   const DatasetSource source(config, {.dense = config["save_filled"], .allowed = {.missing = true}});
   if (options.init == Init::kGiven) {

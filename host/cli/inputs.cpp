@@ -10,6 +10,7 @@
 #include "host/engine/memory.hpp"
 #include "host/io/files.hpp"
 #include "host/io/hash.hpp"
+#include "host/io/negative.hpp"
 #include "snmf/errors.hpp"
 #include "snmf/factorize.hpp"
 #include "snmf/verdict.hpp"
@@ -31,12 +32,15 @@ std::optional<Shape> checked_image_shape(const Json& config, const Input& input)
   return given;
 }
 
-template <class F>
-auto naming(const fs::path& path, F check) {
+/// Names the file in any fault of its entries.
+EntryScan check_input(const fs::path& path, const DataView& x, const Needs& needs, int threads) {
   try {
-    return check();
+    return (needs.may_be_zero || needs.allowed.negative ? check_entries : check_factorizable)(
+        x, needs.allowed, threads);
   } catch (const InputError& error) {
-    throw InputError(fmt::format("{}: {}", path.string(), error.what()));
+    const bool has_way_on = needs.is_data && !needs.allowed.negative;
+    throw InputError(
+        fmt::format("{}: {}{}", path.string(), error.what(), has_way_on ? describe_negatives(x) : ""));
   }
 }
 
@@ -73,14 +77,16 @@ Keep keep_for(const Input& input, const Resources& resources, std::size_t more_e
 
 LoadedMatrix load_checked(const fs::path& path, const Input& input) {
   LoadedMatrix matrix = input.load();
-  naming(path, [&] { return check_factorizable(matrix.data(), {}, 1); });
+  check_input(path, matrix.data(), {}, 1);
   return matrix;
 }
 
 Matrix load_factor(const fs::path& path, const Resources& resources) {
   const Input input = as_dense(open_matrix(path));
   host_budget(resources).require(2 * input.shape.cells() * sizeof(double), path.string());
-  return Matrix(load_checked(path, input).view());
+  const LoadedMatrix factor = input.load();
+  check_input(path, factor.data(), {.is_data = false}, 1);
+  return Matrix(factor.view());
 }
 
 std::string describe_input(const Input& input, Index missing) {
@@ -124,12 +130,15 @@ std::string DatasetSource::describe(const Dataset& dataset) const {
 }
 
 Dataset DatasetSource::load() const {
-  Dataset dataset{input_.load(keep_),       "",           0,     input_.labels,
-                  input_.format == "table", image_shape_, false, input_.white};
-  const auto check = needs_.may_be_zero || needs_.allowed.negative ? check_entries : check_factorizable;
-  dataset.missing = naming(path_, [&] {
-                      return check(dataset.matrix.data(), needs_.allowed, thread_count(resources_));
-                    }).missing;
+  Dataset dataset{input_.load(keep_),
+                  "",
+                  0,
+                  input_.labels,
+                  input_.format == "table" || !input_.labels.rows.empty(),
+                  image_shape_,
+                  false,
+                  input_.white};
+  dataset.missing = check_input(path_, dataset.matrix.data(), needs_, thread_count(resources_)).missing;
   dataset.hash = hash_of_matrix(dataset.matrix.data());
   if (transpose_) {
     dataset.matrix.transpose();
@@ -157,7 +166,7 @@ OutputFolder::Claim claim_for(const Json& config, const std::string& data_hash,
   if (config.value("rival_loss", 0.0) <= RivalThresholds().loss) claim.job.erase("rival_loss");
   // The data's hash stands for how it was read.
   for (const char* key : {"variable", "resize", "header", "row_labels", "label_columns", "delimiter",
-                          "decimal", "totals", "encoding"})
+                          "decimal", "totals", "encoding", "negative"})
     claim.job.erase(key);
   // Which way the images lie matters only to their normalization.
   if (config.value("normalize", "none") == "none") claim.job.erase("image_shape");

@@ -32,6 +32,8 @@ struct Needs {
   /// Whether it may have no positive entry.
   bool may_be_zero = false;
   Allowed allowed = {};
+  /// A factor is not read by the job's settings.
+  bool is_data = true;
 };
 
 /// A config's `input`, with the settings for reading it and its `transpose`, `image_shape` and `normalize`.

@@ -4,6 +4,7 @@
 #include "host/cli/inputs.hpp"
 #include "host/config/job_config.hpp"
 #include "host/io/files.hpp"
+#include "host/io/manifest.hpp"
 #include "host/io/npy.hpp"
 #include "snmf/errors.hpp"
 
@@ -26,6 +27,8 @@ void run_project(const Json& config, const Destination& destination) {
     refuse_file(out, "must name a .npy file");
   if (fs::equivalent(path, out, error))
     refuse_file(out, "is the input, which would be lost; use another --out");
+  if (files_written_in(fs::absolute(out).parent_path()).contains(out.filename()))
+    refuse_file(out, "is part of another job's result; use another --out");
   Projected result;
   const LoadedMatrix data = input.load();
   try {

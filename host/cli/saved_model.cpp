@@ -43,6 +43,32 @@ std::vector<Index> places_of(const Names& wanted, const Names& present) {
   return result;
 }
 
+/// A place of -1 gives a row of missing entries.
+LoadedMatrix rows_at(const DataView& x, const std::vector<Index>& places) {
+  const Shape shape{std::ssize(places), x.shape().columns};
+  if (x.sparse() == nullptr) {
+    Entries entries = static_cast<double*>(nullptr);
+    LoadedMatrix ordered =
+        LoadedMatrix::allocate(shape, true, x.dense().is_paged() ? Keep::kOnDisk : Keep::kInMemory, entries);
+    double* next = std::get<double*>(entries);
+    for (const Index place : places) {
+      for (Index j = 0; j < shape.columns; ++j) *next++ = place < 0 ? NAN : x.dense()(place, j);
+    }
+    return ordered;
+  }
+  const SparseMatrix rows = x.sparse()->transposed();
+  std::vector<SparseMatrix::Entry> entries;
+  for (std::int32_t row = 0; row < shape.rows; ++row) {
+    if (const Index place = places[row]; place >= 0) {
+      for (Index i = rows.starts()[place]; i < rows.starts()[place + 1]; ++i)
+        entries.push_back({row, rows.rows()[i], rows.values()[i]});
+    } else {
+      for (std::int32_t j = 0; j < shape.columns; ++j) entries.push_back({row, j, NAN});
+    }
+  }
+  return LoadedMatrix(SparseMatrix(shape, std::move(entries)));
+}
+
 }  // namespace
 
 SavedModel::SavedModel(fs::path folder, const Resources& resources)
@@ -94,19 +120,12 @@ void SavedModel::match_features(Samples& samples) const {
                     "own did, with the same labels",
                     absent, wanted.size(), brief(wanted[std::ranges::find(places, -1) - places.begin()])));
   }
-  const MatrixView x = dataset.matrix.view();
-  Entries entries = static_cast<double*>(nullptr);
-  LoadedMatrix ordered = LoadedMatrix::allocate({std::ssize(wanted), x.columns()}, true,
-                                                x.is_paged() ? Keep::kOnDisk : Keep::kInMemory, entries);
-  double* next = std::get<double*>(entries);
-  for (const Index place : places) {
-    for (Index j = 0; j < x.columns(); ++j) *next++ = place < 0 ? NAN : x(place, j);
-  }
+  const Index present = dataset.matrix.shape().rows;
   samples.description += fmt::format(
       "features matched by label: {} of the model's are absent and count as missing, and {} others are left "
       "out\n",
-      absent, x.rows() - (std::ssize(wanted) - absent));
-  dataset.matrix = std::move(ordered);
+      absent, present - (std::ssize(wanted) - absent));
+  dataset.matrix = rows_at(dataset.matrix.data(), places);
   dataset.missing = check_entries(dataset.matrix.data(), {true, true}, 1).missing;
   dataset.labels.rows = std::move(wanted);
 }
@@ -120,7 +139,8 @@ SavedModel::Samples SavedModel::samples(const Json& job) const {
     refuse_file(folder_, "has whole images as its features, so new ones cannot be encoded");
   Json reading = job;
   const Json rules = job_schema("transform")["properties"];
-  for (const char* key : {"header", "row_labels", "label_columns", "totals", "encoding"}) {
+  for (const char* key :
+       {"header", "row_labels", "label_columns", "totals", "encoding", "decimal", "negative"}) {
     if (job[key] == rules[key]["default"]) reading[key] = config_[key];
   }
   ReadOptions options = read_options(reading);

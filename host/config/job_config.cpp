@@ -203,7 +203,8 @@ ReadOptions read_options(const Json& config) {
           {mark("delimiter"), mark("decimal"), answer("header", "auto", "yes"),
            answer("row_labels", "auto", "yes"), answer("totals", "ask", "keep"), config["encoding"],
            config["label_columns"].is_null() ? std::nullopt
-                                             : std::optional(config["label_columns"].get<Index>())}};
+                                             : std::optional(config["label_columns"].get<Index>())},
+          config.value("negative", "") == "zero"};
 }
 
 std::optional<Shape> image_size(const Json& config, const char* key) {

@@ -176,10 +176,12 @@ std::string choose_variable(const fs::path& path, const std::vector<Variable>& v
   constexpr std::size_t kMostListed = 40;
   if (variables.size() > kMostVariables)
     refuse_file(path, fmt::format("has more than the limit of {} variables", kMostVariables));
-  const auto numeric = std::ranges::count_if(variables, &Variable::is_numeric);
-  const auto found = std::ranges::find_if(
-      variables, [&](const Variable& each) { return wanted ? each.name == *wanted : each.is_numeric; });
-  if (found != variables.end() && found->is_numeric && (wanted || numeric == 1)) return found->name;
+  const auto numeric = std::ranges::count(variables, Variable::kNumeric, &Variable::kind);
+  const auto unopened = std::ranges::count(variables, Variable::kUnopened, &Variable::kind);
+  const auto found = std::ranges::find_if(variables, [&](const Variable& each) {
+    return each.kind == Variable::kNumeric && each.name == wanted.value_or(each.name);
+  });
+  if (found != variables.end() && (wanted || numeric + unopened == 1)) return found->name;
   std::string list;
   for (std::size_t i = 0; i < std::min(variables.size(), kMostListed); ++i)
     list += fmt::format("\n  {}: {}", brief(variables[i].name), variables[i].description);
@@ -188,9 +190,19 @@ std::string choose_variable(const fs::path& path, const std::vector<Variable>& v
   if (wanted)
     refuse_file(path, fmt::format("has no array of real numbers named {}; it has{}", brief(*wanted), list));
   if (numeric == 0) refuse_file(path, "holds no array of real numbers; it has" + list);
+  if (numeric == 1) {
+    refuse_file(path, fmt::format("has a variable that cannot be opened, which may be the data; to take {} "
+                                  "all the same, give it with --variable{}",
+                                  brief(found->name), list));
+  }
   throw SeveralVariables(
       fmt::format("{} has several variables; choose one with --variable NAME{}", path.string(), list),
       variables);
+}
+
+Input named(Input input, const std::string& variable) {
+  input.notes.insert(input.notes.begin(), "variable " + brief(variable));
+  return input;
 }
 
 }  // namespace snmf

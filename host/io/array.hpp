@@ -39,10 +39,13 @@ double stored_bytes(const ArrayLayout& layout, const std::string& code);
 std::string describe_dimensions(const std::vector<Index>& dimensions);
 
 struct Variable {
+  /// kUnopened may hold the data, but snmf cannot read it.
+  enum Kind { kNumeric, kOther, kUnopened };
+
   std::string name;
   /// Its dimensions, or why it cannot be read.
   std::string description;
-  bool is_numeric = true;
+  Kind kind = kNumeric;
 };
 
 /// A file has several variables, and none was named.
@@ -55,8 +58,11 @@ class SeveralVariables : public InputError {
 
 inline constexpr std::size_t kMostVariables = 100'000;
 
-/// The wanted one, or the only one with numbers. Throws InputError, with the list, otherwise.
+/// The wanted one, or the only one that may hold numbers. Throws InputError, with the list, otherwise.
 std::string choose_variable(const std::filesystem::path& path, const std::vector<Variable>& variables,
                             const std::optional<std::string>& wanted);
+
+/// Says in its notes which variable it is.
+Input named(Input input, const std::string& variable);
 
 }  // namespace snmf

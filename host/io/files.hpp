@@ -45,6 +45,7 @@ class StagedFile {
   StagedFile(const StagedFile&) = delete;
   StagedFile& operator=(const StagedFile&) = delete;
 
+  [[nodiscard]] const std::filesystem::path& temporary() const { return temporary_; }
   void publish() const;
 
  private:

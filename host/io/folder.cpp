@@ -7,6 +7,7 @@
 #include <set>
 
 #include "host/io/files.hpp"
+#include "host/io/manifest.hpp"
 
 namespace snmf {
 namespace {
@@ -38,8 +39,9 @@ void list_files(const fs::path& root, const fs::path& relative, std::set<fs::pat
     names.push_back(entry.path().filename());
   if (error) refuse_file(root / relative, "cannot be listed: " + error.message());
   std::ranges::sort(names, is_naturally_before);
+  const std::set<std::string> results = files_written_in(root / relative);
   for (const std::string& name : names) {
-    if (name.starts_with('.')) continue;
+    if (name.starts_with('.') || results.contains(name)) continue;
     if (fs::is_directory(root / relative / name, error)) {
       list_files(root, relative / name, entered, files);
     } else {

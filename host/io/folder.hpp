@@ -10,7 +10,7 @@ namespace snmf {
 bool is_naturally_before(std::string_view a, std::string_view b);
 
 /// The files in a folder and below it, relative to it and in natural order. Names that start with a dot are
-/// left out. Links are followed, but no folder is entered twice.
+/// left out, and so are snmf's own results. Links are followed, but no folder is entered twice.
 std::vector<std::string> files_below(const std::filesystem::path& folder);
 
 }  // namespace snmf

@@ -7,6 +7,7 @@
 #include <array>
 
 #include "host/engine/blocks.hpp"
+#include "host/io/files.hpp"
 
 namespace snmf {
 namespace {
@@ -16,6 +17,16 @@ std::string hex(XXH128_hash_t hash) { return fmt::format("{:016x}{:016x}", hash.
 }  // namespace
 
 std::string hash_of_bytes(std::string_view bytes) { return hex(XXH3_128bits(bytes.data(), bytes.size())); }
+
+std::string hash_of_file(const std::filesystem::path& path) {
+  XXH3_state_t state{};
+  XXH3_128bits_reset(&state);
+  std::ifstream file = open_file(path);
+  for (std::string chunk(std::size_t{1} << 16, '\0');
+       file.read(chunk.data(), std::ssize(chunk)).gcount() > 0;)
+    XXH3_128bits_update(&state, chunk.data(), file.gcount());
+  return hex(XXH3_128bits_digest(&state));
+}
 
 std::string hash_of_matrix(const DataView& x) {
   XXH3_state_t state{};

@@ -1,134 +1,103 @@
 #include "host/io/hdf5.hpp"
 
-#include <fmt/format.h>
-#include <hdf5.h>
-
 #include <algorithm>
 
-#include "host/io/files.hpp"
-#include "host/io/limits.hpp"
+#include "host/io/hdf5_file.hpp"
+#include "host/io/sparse_arrays.hpp"
+#include "host/io/ten_x.hpp"
 
 namespace snmf {
 namespace {
 
-namespace fs = std::filesystem;
-
-/// Closes any of HDF5's objects. A failed call gives a negative id, with which later calls fail too.
-class Handle {
- public:
-  explicit Handle(hid_t id) : id_(id) {}
-  ~Handle() { H5Idec_ref(id_); }
-  Handle(const Handle&) = delete;
-  Handle& operator=(const Handle&) = delete;
-  operator hid_t() const { return id_; }
-
- private:
-  hid_t id_;
-};
-
-hid_t open_for_reading(const fs::path& path) {
-  H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
-  open_file(path);
-  const hid_t file = H5Fopen(path.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT);
-  if (file < 0) refuse_file(path, "is truncated, is locked by a writer, or is not an HDF5 file");
-  return file;
+bool has_group(const Hdf5File& file, const std::string& name) {
+  return std::ranges::count(file.groups(), name) > 0;
 }
 
-struct Hdf5Dataset {
-  Hdf5Dataset(hid_t file, const std::string& name)
-      : id(H5Dopen2(file, name.c_str(), H5P_DEFAULT)), space(H5Dget_space(id)) {
-    extents.resize(std::max(0, H5Sget_simple_extent_ndims(space)));
-    H5Sget_simple_extent_dims(space, extents.data(), nullptr);
-    const Handle type(H5Dget_type(id));
-    const H5T_class_t kind = H5Tget_class(type);
-    const bool is_unsigned = kind == H5T_INTEGER && H5Tget_sign(type) == H5T_SGN_NONE;
-    // h5py writes a bool as an enum.
-    if (kind == H5T_FLOAT || kind == H5T_INTEGER || (kind == H5T_ENUM && H5Tget_nmembers(type) == 2)) {
-      code = fmt::format("{}{}", kind == H5T_FLOAT ? 'f' : (is_unsigned ? 'u' : 'i'), H5Tget_size(type));
-    }
+/// Absent unless the group holds a sparse matrix.
+std::optional<SparseFormat> format_of(const Hdf5File& file, const std::string& group) {
+  if (!file.datasets().contains(group + "/indptr")) return std::nullopt;
+  if (file.datasets().contains(group + "/barcodes")) return SparseFormat::kByColumns;
+  const std::string encoding = file.text_of(group, "encoding-type") + file.text_of(group, "h5sparse_format");
+  if (encoding.starts_with("csr")) return SparseFormat::kByRows;
+  return encoding.starts_with("csc") ? std::optional(SparseFormat::kByColumns) : std::nullopt;
+}
+
+/// A sparse matrix is one variable, in place of all that its group holds.
+std::vector<Variable> variables_in(const Hdf5File& file) {
+  std::map<std::string, Variable> found = file.datasets();
+  for (const std::string& group : file.groups()) {
+    if (!format_of(file, group)) continue;
+    // In the order of text, 0 follows the slash.
+    found.erase(found.lower_bound(group + "/"), found.lower_bound(group + "0"));
+    found[group] = {group, "sparse"};
   }
+  std::vector<Variable> variables(found.size());
+  std::ranges::transform(found, variables.begin(), [](const auto& each) { return each.second; });
+  return variables;
+}
 
-  [[nodiscard]] std::vector<Index> dimensions() const { return {extents.begin(), extents.end()}; }
-
-  [[nodiscard]] Variable variable(const std::string& name) const {
-    const Handle creation(H5Dget_create_plist(id));
-    // A file from anywhere must not make snmf read others.
-    if (H5Pget_external_count(creation) > 0 || H5Pget_layout(creation) == H5D_VIRTUAL)
-      return {name, "stored in other files", false};
-    if (!held_type(code) || extents.empty()) return {name, "no array of real numbers", false};
-    return {name, describe_dimensions(dimensions())};
-  }
-
-  Handle id;
-  Handle space;
-  std::vector<hsize_t> extents;
-  std::string code;
-};
-
-std::vector<Variable> variables_in(const fs::path& path, hid_t file) {
-  const auto add = [](hid_t group, const char* name, const H5L_info_t* link, void* list) -> herr_t {
-    constexpr std::ptrdiff_t kMostDepth = 64;
-    auto& found = *static_cast<std::vector<Variable>*>(list);
-    if (std::ranges::count(std::string_view(name), '/') >= kMostDepth) return 2;
-    if (link->type != H5L_TYPE_HARD) return 0;
-    if (const Hdf5Dataset dataset(group, name); dataset.id >= 0) found.push_back(dataset.variable(name));
-    return found.size() > kMostVariables ? 1 : 0;
+Input open_sparse(const Hdf5File& file, const std::string& group, SparseFormat format) {
+  const auto open = [file, group](const std::string& name) { return file.array(group + "/" + name); };
+  std::vector<double> sizes = file.numbers_of(group, "shape");
+  if (sizes.empty()) sizes = file.numbers_of(group, "h5sparse_shape");
+  Input in_attribute;
+  in_attribute.shape = {std::ssize(sizes), 1};
+  in_attribute.read = [&](Keep) {
+    return LoadedMatrix(MatrixView::column_major(sizes.data(), {std::ssize(sizes), 1}), nullptr);
   };
-  std::vector<Variable> found;
-  const herr_t status = H5Lvisit(file, H5_INDEX_NAME, H5_ITER_INC, add, &found);
-  if (status < 0) refuse_file(path, "is damaged");
-  if (status == 2) refuse_file(path, "nests its groups past the limit of 64");
-  return found;
+  Input input = sparse_from_arrays(
+      file.path(), format, stored_shape(file.path(), sizes.empty() ? open("shape") : in_attribute), open);
+
+  // 10x's labels, in its third version and else in its second.
+  const auto features = [&](const char* newer, const char* older) {
+    return file.strings(group + (has_group(file, group + "/features") ? newer : older), input.shape.rows);
+  };
+  input.labels = {features("/features/id", "/genes"), file.strings(group + "/barcodes", input.shape.columns)};
+  const std::vector<std::string> names = features("/features/name", "/gene_names");
+  if (names.size() == input.labels.rows.size())
+    std::ranges::transform(input.labels.rows, names, input.labels.rows.begin(), feature_label);
+  return input;
 }
 
-hid_t memory_type(Entries entries) {
-  return std::array{H5T_NATIVE_FLOAT, H5T_NATIVE_DOUBLE, H5T_NATIVE_UINT8, H5T_NATIVE_UINT16}.at(
-      entries.index());
+/// The row names of one of AnnData's tables.
+std::vector<std::string> index_of(const Hdf5File& file, const std::string& table, Index count) {
+  if (!has_group(file, table)) return {};
+  const std::string named = file.text_of(table, "_index");
+  const std::string column = table + "/" + (named.empty() ? "_index" : named);
+  // Strings that may be absent lie in a group, beside their mask.
+  return file.strings(has_group(file, column) ? column + "/values" : column, count);
 }
 
-class Slabs {
- public:
-  Slabs(const fs::path& path, const std::string& name)
-      : path_(path), file_(open_for_reading(path)), dataset_(file_, name), start_(dataset_.extents.size()) {}
-
-  void read(Entries out, Index count) {
-    std::vector<hsize_t> extents = dataset_.extents;
-    extents.at(0) = count;
-    const Handle memory(H5Screate_simple(static_cast<int>(extents.size()), extents.data(), nullptr));
-    H5Sselect_hyperslab(dataset_.space, H5S_SELECT_SET, start_.data(), nullptr, extents.data(), nullptr);
-    void* const target = std::visit([](auto* data) -> void* { return data; }, out);
-    if (H5Dread(dataset_.id, memory_type(out), memory, dataset_.space, H5P_DEFAULT, target) < 0) {
-      refuse_file(path_,
-                  "is damaged, or is compressed by a filter that HDF5 lacks here; gzip is always there");
-    }
-    start_[0] += count;
-  }
-
- private:
-  fs::path path_;
-  Handle file_;
-  Hdf5Dataset dataset_;
-  std::vector<hsize_t> start_;
-};
+/// AnnData has a cell in each row.
+Input with_cells_as_samples(Input input, const Hdf5File& file, const std::string& name) {
+  const bool has_genes = name == "X" || name == "raw/X" || name.starts_with("layers/");
+  if (!(has_genes || name.starts_with("obsm/")) || input.image_shape || input.is_vector) return input;
+  input.shape = input.shape.transposed();
+  input.read = [read = input.read](Keep keep) {
+    LoadedMatrix matrix = read(keep);
+    matrix.transpose();
+    return matrix;
+  };
+  input.labels.columns = index_of(file, "obs", input.shape.columns);
+  if (has_genes) input.labels.rows = index_of(file, name == "raw/X" ? "raw/var" : "var", input.shape.rows);
+  input.notes.emplace_back("AnnData, turned so that cells are columns");
+  return input;
+}
 
 }  // namespace
 
-Input open_hdf5(const fs::path& path, const std::optional<std::string>& variable, Order order) {
-  const Handle file(open_for_reading(path));
-  const std::string name =
-      choose_variable(path, variables_in(path, file),
-                      variable && variable->starts_with('/') ? variable->substr(1) : variable);
-  const Hdf5Dataset dataset(file, name);
-  ArrayLayout layout{dataset.dimensions(), order};
-  if (order == Order::kMatlab) std::ranges::reverse(layout.dimensions);
-  Input input =
-      array_input(path, layout, held_type(dataset.code).value_or(Entries{}), [path, name]() -> SlabReader {
-        return [slabs = std::make_shared<Slabs>(path, name)](Entries out, Index count) {
-          slabs->read(out, count);
-        };
-      });
-  check_expansion(path, static_cast<double>(size_of_file(path)), stored_bytes(layout, dataset.code));
-  return input;
+Input open_hdf5(const std::filesystem::path& path, const std::optional<std::string>& variable) {
+  const Hdf5File file(path);
+  const auto has = [&](const std::string& name) {
+    return has_group(file, name) || file.datasets().contains(name);
+  };
+  const bool is_anndata = has("obs") && has("var");
+  std::optional<std::string> wanted = variable && variable->starts_with('/') ? variable->substr(1) : variable;
+  if (!wanted && is_anndata && has("X")) wanted = "X";
+  const std::string name = choose_variable(path, variables_in(file), wanted);
+  const std::optional<SparseFormat> format = format_of(file, name);
+  Input input = format ? open_sparse(file, name, *format) : file.array(name);
+  return named(is_anndata ? with_cells_as_samples(std::move(input), file, name) : std::move(input), name);
 }
 
 }  // namespace snmf

@@ -4,9 +4,8 @@
 
 namespace snmf {
 
-/// A dataset by its path in the file. With Order::kMatlab its dimensions are reversed, as MATLAB 7.3 means
-/// them.
-Input open_hdf5(const std::filesystem::path& path, const std::optional<std::string>& variable,
-                Order order = Order::kC);
+/// A dataset by its path in the file, or a sparse matrix by that of its group. The files of AnnData and 10x
+/// give their counts, with genes as rows and cells as columns.
+Input open_hdf5(const std::filesystem::path& path, const std::optional<std::string>& variable);
 
 }  // namespace snmf

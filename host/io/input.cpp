@@ -11,9 +11,11 @@
 #include "host/io/limits.hpp"
 #include "host/io/matlab.hpp"
 #include "host/io/matrix_market.hpp"
+#include "host/io/negative.hpp"
 #include "host/io/npy.hpp"
 #include "host/io/npz.hpp"
 #include "host/io/table.hpp"
+#include "host/io/ten_x.hpp"
 #include "host/io/unzipped.hpp"
 #include "snmf/errors.hpp"
 
@@ -22,26 +24,37 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr std::size_t kSniffedBytes = 512;
+
+[[noreturn]] void refuse_format(const fs::path& path) {
+  refuse_file(
+      path,
+      "is in a format that snmf does not read; save a table as CSV (gzipped or not), an array as .npy, and "
+      "images as PNG in a folder");
+}
+
+/// Text in UTF-16 or UTF-32 has zero bytes too, but never six in a row.
+bool is_binary(std::string_view start) {
+  return start.find(std::string_view("\0\0\0\0\0\0", 6)) != std::string_view::npos;
+}
+
 /// By its name if that says, and else by its first bytes.
 std::string format_of(const fs::path& path) {
   std::error_code unreadable;
-  if (fs::is_directory(path, unreadable)) return "image folder";
+  if (fs::is_directory(path, unreadable)) return is_ten_x_folder(path) ? "10x folder" : "image folder";
   if (size_of_file(path) == 0) refuse_file(path, "is empty");
   const bool is_gzipped = lowercase_extension(path) == ".gz";
   const std::string extension = lowercase_extension(is_gzipped ? path.stem() : path);
   for (const char* other : {".xlsx", ".xls", ".ods", ".parquet", ".feather", ".rds", ".rdata", ".pkl", ".zip",
-                            ".tif", ".tiff", ".bz2", ".xz", ".zst"}) {
-    if (extension == other)
-      refuse_file(path,
-                  "is in a format that snmf does not read; save a table as CSV (gzipped or not), an array as "
-                  ".npy, and images "
-                  "as PNG in a folder");
+                            ".tar", ".tgz", ".tif", ".tiff", ".bz2", ".xz", ".zst", ".json"}) {
+    if (extension == other) refuse_format(path);
   }
-  std::string start(16, '\0');
+  std::string start(kSniffedBytes, '\0');
   start.resize(Unzipped(path).read(start.data(), start.size()));
   const std::map<std::string, std::string> by_name{
-      {".npy", "npy"},   {".npz", "npz"},          {".mat", "MATLAB"},      {".h5", "HDF5"},
-      {".hdf5", "HDF5"}, {".mtx", "MatrixMarket"}, {".mm", "MatrixMarket"}, {".idx", "IDX"}};
+      {".npy", "npy"},          {".npz", "npz"},         {".mat", "MATLAB"},
+      {".h5", "HDF5"},          {".hdf5", "HDF5"},       {".h5ad", "HDF5"},
+      {".mtx", "MatrixMarket"}, {".mm", "MatrixMarket"}, {".idx", "IDX"}};
   const std::map<std::string, std::string> by_start{{"\x93NUMPY", "npy"},
                                                     {"\x89HDF", "HDF5"},
                                                     {"MATLAB 5.0 MAT", "MATLAB"},
@@ -51,6 +64,7 @@ std::string format_of(const fs::path& path) {
       is_image_name(is_gzipped ? path.stem() : path) ? "image" : (is_idx(start) ? "IDX" : "table");
   for (const auto& [bytes, name] : by_start) format = start.starts_with(bytes) ? name : format;
   if (by_name.contains(extension)) format = by_name.at(extension);
+  if (format == "table" && is_binary(start)) refuse_format(path);
   if (is_gzipped && format != "table" && format != "IDX" && format != "MatrixMarket")
     refuse_file(path, "must be unpacked first, with gunzip");
   return format;
@@ -63,6 +77,7 @@ Input open_as(const std::string& format, const fs::path& path, const ReadOptions
   if (format == "MATLAB") return open_matlab(path, options.variable);
   if (format == "HDF5") return open_hdf5(path, options.variable);
   if (options.variable) refuse_file(path, "has no variables to choose from; leave variable out");
+  if (format == "10x folder") return open_ten_x_folder(path);
   if (format == "image folder") return open_image_folder(path, options.resize);
   if (format == "image") return open_image(path, options.resize);
   if (format == "npy") return open_npy(path);
@@ -78,7 +93,7 @@ Input open_input(const fs::path& path, const ReadOptions& options) {
   Input input = open_as(format, path, options);
   input.format = format;
   if (input.nonzeros == 0) check_claim(path, input.shape);
-  return input;
+  return options.zeroes_negatives ? with_negatives_zeroed(std::move(input)) : input;
 }
 
 Input as_dense(Input input) {

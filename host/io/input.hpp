@@ -32,6 +32,7 @@ struct ReadOptions {
   /// The height and width that every image is brought to.
   std::optional<Shape> resize;
   TableOptions table;
+  bool zeroes_negatives = false;
 };
 
 /// Each is empty or complete.

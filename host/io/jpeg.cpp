@@ -1,34 +1,48 @@
 #include <fmt/format.h>
-#include <libexif/exif-data.h>
 #include <turbojpeg.h>
 
 #include <memory>
 
 #include "host/io/files.hpp"
-#include "host/io/image.hpp"
+#include "host/io/orientation.hpp"
 
 namespace snmf {
 namespace {
 
-/// EXIF's number for how the camera was held, from 1 to 8.
-int orientation_of(const unsigned char* bytes, std::size_t size) {
-  const std::unique_ptr<ExifData, void (*)(ExifData*)> exif(
-      exif_data_new_from_data(bytes, static_cast<unsigned>(size)), exif_data_unref);
-  const ExifEntry* const entry =
-      exif ? exif_content_get_entry(exif->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION) : nullptr;
-  const int number = entry != nullptr && entry->size >= 2
-                         ? exif_get_short(entry->data, exif_data_get_byte_order(exif.get()))
-                         : 1;
-  return number >= 1 && number <= 8 ? number : 1;
-}
+struct Segments {
+  std::string_view exif;
+  /// Where the header of the first scan ends, if the image is sequential; else 0.
+  std::size_t scan_header_end = 0;
+};
 
-MatrixView upright(const unsigned char* rows, Shape stored, int orientation) {
-  const bool flips_x = orientation == 2 || orientation == 3 || orientation >= 7;
-  const bool flips_y = orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
-  const MatrixView flipped(
-      rows + (flips_y ? (stored.rows - 1) * stored.columns : 0) + (flips_x ? stored.columns - 1 : 0), stored,
-      flips_y ? -stored.columns : stored.columns, flips_x ? -1 : 1);
-  return orientation >= 5 ? flipped.transposed() : flipped;
+/// Any segment may come before EXIF's, and libexif gives up at those that it does not expect.
+Segments segments_of(std::string_view file) {
+  constexpr std::string_view kExifStart("Exif\0\0", 6);
+  enum Marker : std::size_t {
+    kBaseline = 0xc0,
+    kSequential = 0xc1,
+    kScan = 0xda,
+    kApplication1 = 0xe1,
+    kFill = 0xff
+  };
+  const auto byte = [&](std::size_t at) -> std::size_t { return static_cast<unsigned char>(file[at]); };
+  Segments found;
+  bool is_sequential = false;
+  for (std::size_t at = 2; at + 4 <= file.size() && byte(at) == kFill;) {
+    const std::size_t marker = byte(at + 1);
+    if (marker == kFill) {
+      ++at;
+      continue;
+    }
+    const std::string_view segment =
+        file.substr(at + 4, std::max<std::size_t>(2, byte(at + 2) << 8 | byte(at + 3)) - 2);
+    at += 4 + segment.size();
+    is_sequential = is_sequential || marker == kBaseline || marker == kSequential;
+    if (marker == kApplication1 && found.exif.empty() && segment.starts_with(kExifStart))
+      found.exif = segment.substr(kExifStart.size());
+    if (marker == kScan) return {found.exif, is_sequential && segment.size() > 3 ? at : 0};
+  }
+  return found;
 }
 
 }  // namespace
@@ -36,7 +50,12 @@ MatrixView upright(const unsigned char* rows, Shape stored, int orientation) {
 Image read_jpeg(const std::filesystem::path& path, ImagePart part) {
   constexpr std::uintmax_t kMostBytes = std::uintmax_t{1} << 30;
   if (size_of_file(path) > kMostBytes) refuse_file(path, "is over the limit of 1 GiB for a JPEG image");
-  const std::string file = read_file(path);
+  std::string file = read_file(path);
+  const Segments segments = segments_of(file);
+  const Orientation orientation(segments.exif);
+  // Some phones leave the last three bytes zero, which a sequential scan does not use. libjpeg would warn,
+  // and every warning is taken for damage.
+  if (segments.scan_header_end > 0) file.replace(segments.scan_header_end - 3, 3, "\0\x3f\0", 3);
   const auto* const bytes = reinterpret_cast<const unsigned char*>(file.data());
   const std::unique_ptr<void, int (*)(void*)> decoder(tjInitDecompress(), tjDestroy);
   const auto require = [&](bool has_worked) {
@@ -55,15 +74,13 @@ Image read_jpeg(const std::filesystem::path& path, ImagePart part) {
     refuse_file(path, "is a CMYK image; convert it to grey or RGB");
   const Shape stored{height, width};
   check_image_size(path, stored);
-  const int orientation = orientation_of(bytes, file.size());
-  Image image{orientation >= 5 ? stored.transposed() : stored, 255, colours != TJCS_GRAY};
+  Image image{orientation.upright(stored), 255, colours != TJCS_GRAY};
   if (part == ImagePart::kHeader) return image;
 
   std::vector<unsigned char> rows(stored.rows * stored.columns);
   require(tjDecompress2(decoder.get(), bytes, file.size(), rows.data(), width, 0, height, TJPF_GRAY,
                         TJFLAG_ACCURATEDCT | TJFLAG_STOPONWARNING | TJFLAG_LIMITSCANS) == 0);
-  image.pixels.resize(rows.size());
-  upright(rows.data(), stored, orientation).copy_to(image.pixels.data(), image.shape.rows);
+  image.pixels = orientation.upright_pixels(rows, stored);
   return image;
 }
 

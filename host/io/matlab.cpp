@@ -5,10 +5,13 @@
 
 #include <cstring>
 #include <map>
+#include <span>
+#include <sstream>
 
+#include "host/config/json.hpp"
 #include "host/engine/memory.hpp"
 #include "host/io/files.hpp"
-#include "host/io/hdf5.hpp"
+#include "host/io/hdf5_file.hpp"
 #include "host/io/limits.hpp"
 
 namespace snmf {
@@ -40,6 +43,56 @@ ByteReader reader_of(const std::shared_ptr<void>& bytes) {
   };
 }
 
+/// Calls f(field's name, field) for a structure that is no array of them.
+template <class F>
+void for_each_field(matvar_t& variable, F f) {
+  if (variable.class_type != MAT_C_STRUCT || dimensions_of(variable) != std::vector<Index>{1, 1} ||
+      variable.data == nullptr)
+    return;
+  char* const* const names = Mat_VarGetStructFieldnames(&variable);
+  for (unsigned i = 0; names != nullptr && i < Mat_VarGetNumberOfFields(&variable); ++i) {
+    if (matvar_t* const field = Mat_VarGetStructFieldByIndex(&variable, i, 0);
+        field != nullptr && names[i] != nullptr)
+      f(names[i], *field);
+  }
+}
+
+/// Text, or one number: nothing that could be the data.
+bool is_incidental(const matvar_t& variable) {
+  const std::vector<Index> sizes = dimensions_of(variable);
+  if (variable.class_type == MAT_C_CHAR || variable.class_type == MAT_C_EMPTY) return true;
+  if (!code_of(variable).empty())
+    return std::ranges::count(sizes, 0) > 0 || std::ranges::count(sizes, 1) == std::ssize(sizes);
+  if (variable.class_type != MAT_C_CELL || variable.data == nullptr || variable.data_size == 0) return false;
+  const std::span cells(static_cast<matvar_t* const*>(variable.data), variable.nbytes / variable.data_size);
+  return std::ranges::all_of(
+      cells, [](const matvar_t* cell) { return cell == nullptr || cell->class_type == MAT_C_CHAR; });
+}
+
+/// A structure is listed as its fields, such as data.X.
+void list_variable(const std::string& name, matvar_t& variable, std::vector<Variable>& found) {
+  constexpr std::ptrdiff_t kMostDepth = 64;
+  const std::size_t before = found.size();
+  const std::ptrdiff_t depth = std::ranges::count(name, '.');
+  if (depth < kMostDepth) {
+    for_each_field(variable, [&](const char* field, matvar_t& inner) {
+      list_variable(name + "." + field, inner, found);
+    });
+  }
+  if (found.size() > before) return;
+  const bool is_sparse = variable.class_type == MAT_C_SPARSE;
+  const bool is_array = is_sparse || !code_of(variable).empty();
+  if (is_incidental(variable) && (depth > 0 || !is_array)) {
+    found.push_back({name, "text, or one number", Variable::kOther});
+  } else if (is_array && variable.isComplex == 0) {
+    found.push_back({name, is_sparse ? "sparse" : describe_dimensions(dimensions_of(variable))});
+  } else {
+    found.push_back(
+        {name, is_array ? "complex numbers" : "a cell array, a table or another object; save it as a matrix",
+         Variable::kUnopened});
+  }
+}
+
 class MatFile {
  public:
   explicit MatFile(fs::path path) : path_(std::move(path)) {
@@ -50,26 +103,27 @@ class MatFile {
 
   [[nodiscard]] bool is_hdf5() const { return Mat_GetVersion(file_.get()) == MAT_FT_MAT73; }
 
+  [[nodiscard]] bool is_version_four() const { return Mat_GetVersion(file_.get()) == MAT_FT_MAT4; }
+
   std::vector<Variable> variables() {
     std::vector<Variable> found;
     for (MatVariable next;
          found.size() <= kMostVariables && (next = {Mat_VarReadNextInfo(file_.get()), Mat_VarFree});) {
-      if (next->name == nullptr) continue;
-      const bool is_sparse = next->class_type == MAT_C_SPARSE;
-      const bool is_real = (is_sparse || !code_of(*next).empty()) && next->isComplex == 0;
-      found.push_back({next->name,
-                       is_real
-                           ? (is_sparse ? "sparse" : describe_dimensions(dimensions_of(*next)))
-                           : (next->isComplex != 0 ? "complex numbers" : "text, a cell array or a structure"),
-                       is_real});
+      // What has no name is MATLAB's own store for the objects in the file.
+      if (next->name != nullptr && next->name[0] != '\0') list_variable(next->name, *next, found);
     }
     return found;
   }
 
   MatVariable read(const std::string& name, bool with_entries) {
     has_complained = false;
-    MatVariable variable((with_entries ? Mat_VarRead : Mat_VarReadInfo)(file_.get(), name.c_str()),
+    std::istringstream parts(name);
+    std::string part;
+    std::getline(parts, part, '.');
+    MatVariable variable((with_entries ? Mat_VarRead : Mat_VarReadInfo)(file_.get(), part.c_str()),
                          Mat_VarFree);
+    while (variable && std::getline(parts, part, '.'))
+      variable = {variable, Mat_VarGetStructFieldByName(variable.get(), part.c_str(), 0)};
     if (!variable || (with_entries && (has_complained || variable->data == nullptr)))
       refuse_file(path_, "is truncated or damaged");
     return variable;
@@ -117,24 +171,26 @@ std::vector<SparseMatrix::Entry> entries_of(const fs::path& path, const matvar_t
   return entries;
 }
 
-}  // namespace
-
-Input open_matlab(const fs::path& path, const std::optional<std::string>& variable) {
-  check_whole(path);
-  MatFile file(path);
-  const std::string name = choose_variable(path, file.variables(), variable);
+Input open_variable(const fs::path& path, MatFile& file, const std::string& name) {
   const MatVariable header = file.read(name, false);
   const ArrayLayout layout{dimensions_of(*header), Order::kMatlab};
   if (header->class_type == MAT_C_SPARSE) {
     // In version 4, the header has only the size of the list of entries.
     const MatVariable sparse = file.read(name, true);
+    // In version 4, a fourth column of that list is the imaginary part.
+    if (sparse->isComplex != 0 || (file.is_version_four() && layout.dimensions.back() == 4))
+      refuse_file(path,
+                  fmt::format("has complex numbers in {}; save their real part or their size", brief(name)));
     const Shape shape{dimensions_of(*sparse).at(0), dimensions_of(*sparse).at(1)};
     return sparse_input(path, shape, static_cast<const mat_sparse_t*>(sparse->data)->ndata,
                         [=] { return entries_of(path, *sparse, shape); });
   }
   // Only these can be larger than memory, and HDF5 reads them a slab at a time.
-  if (file.is_hdf5() && stored_bytes(layout, code_of(*header)) > 0)
-    return open_hdf5(path, name, Order::kMatlab);
+  if (file.is_hdf5() && stored_bytes(layout, code_of(*header)) > 0) {
+    std::string dataset = name;
+    std::ranges::replace(dataset, '.', '/');
+    return Hdf5File(path).array(dataset, Order::kMatlab);
+  }
 
   const double bytes = stored_bytes(layout, code_of(*header));
   Input input = streamed_array(path, layout, code_of(*header), false, [=]() -> ByteReader {
@@ -146,6 +202,15 @@ Input open_matlab(const fs::path& path, const std::optional<std::string>& variab
   // MATLAB stores small whole numbers in a byte each.
   check_expansion(path, static_cast<double>(size_of_file(path)), input.shape.cells());
   return input;
+}
+
+}  // namespace
+
+Input open_matlab(const fs::path& path, const std::optional<std::string>& variable) {
+  check_whole(path);
+  MatFile file(path);
+  const std::string name = choose_variable(path, file.variables(), variable);
+  return named(open_variable(path, file, name), name);
 }
 
 }  // namespace snmf

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "host/io/input.hpp"
+#include "host/io/array.hpp"
 
 namespace snmf {
 

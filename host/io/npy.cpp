@@ -136,9 +136,10 @@ Input open_npy(const NpySource& source) {
 Variable npy_variable(const std::string& name, const NpySource& source) {
   try {
     const std::vector<Index> dimensions = description_of(source).layout.dimensions;
-    return {name, dimensions.empty() ? "one number" : describe_dimensions(dimensions), !dimensions.empty()};
+    return {name, dimensions.empty() ? "one number" : describe_dimensions(dimensions),
+            dimensions.empty() ? Variable::kOther : Variable::kNumeric};
   } catch (const InputError& error) {
-    return {name, std::string(error.what()).substr(source.name.string().size() + 1), false};
+    return {name, std::string(error.what()).substr(source.name.string().size() + 1), Variable::kOther};
   }
 }
 

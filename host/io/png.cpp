@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "host/io/files.hpp"
-#include "host/io/image.hpp"
+#include "host/io/orientation.hpp"
 
 namespace snmf {
 namespace {
@@ -57,7 +57,11 @@ Image read_png(const std::filesystem::path& path, ImagePart part) {
   const Index width = png_get_image_width(reader.png, reader.info);
   const Index channels = png_get_channels(reader.png, reader.info);
   const Index bytes = png_get_bit_depth(reader.png, reader.info) / 8;
-  Image image{{height, width}, bytes == 1 ? 255 : 65535, channels >= 3};
+  png_uint_32 exif_size = 0;
+  png_bytep exif = nullptr;
+  png_get_eXIf_1(reader.png, reader.info, &exif_size, &exif);
+  const Orientation orientation({reinterpret_cast<const char*>(exif), exif_size});
+  Image image{orientation.upright({height, width}), bytes == 1 ? 255 : 65535, channels >= 3};
   check_image_size(path, image.shape);
   if (part == ImagePart::kHeader) return image;
 
@@ -65,7 +69,7 @@ Image read_png(const std::filesystem::path& path, ImagePart part) {
   std::vector<png_bytep> rows(height);
   for (Index y = 0; y < height; ++y) rows[y] = &stored[y * width * channels * bytes];
   reader.guarded([&] { png_read_image(reader.png, rows.data()); });
-  image.pixels.resize(height * width);
+  std::vector<std::uint16_t> greys(height * width);
   const auto white = static_cast<double>(image.white);
   for (Index y = 0; y < height; ++y) {
     for (Index x = 0; x < width; ++x) {
@@ -76,10 +80,11 @@ Image read_png(const std::filesystem::path& path, ImagePart part) {
       // The luma of ITU-R BT.601, which is also what a JPEG holds.
       const double grey =
           image.is_colour ? 0.299 * channel(0) + 0.587 * channel(1) + 0.114 * channel(2) : channel(0);
-      image.pixels[x * height + y] =
+      greys[y * width + x] =
           std::lround(channels % 2 == 0 ? std::lerp(white, grey, channel(channels - 1) / white) : grey);
     }
   }
+  image.pixels = orientation.upright_pixels(greys, {height, width});
   return image;
 }
 

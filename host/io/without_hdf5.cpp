@@ -9,8 +9,7 @@ Input open_matlab(const std::filesystem::path& path, const std::optional<std::st
   refuse_file(path, "needs a build with matio and HDF5 (libmatio-dev and libhdf5-dev); or save it as .npy");
 }
 
-Input open_hdf5(const std::filesystem::path& path, const std::optional<std::string>& variable,
-                Order /*order*/) {
+Input open_hdf5(const std::filesystem::path& path, const std::optional<std::string>& variable) {
   return open_matlab(path, variable);
 }
 

@@ -31,10 +31,10 @@ void for_each_value(const fs::path& table, const std::string& column, F f) {
   });
 }
 
-std::optional<std::string> convergence(const fs::path& folder, const Quantity& quantity) {
+std::optional<std::string> convergence(const OutputFolder& folder, const Quantity& quantity) {
   std::vector<double> iterations;
   std::vector<double> values;
-  for_each_value(folder / "convergence.csv", quantity.column, [&](const CsvRow& row, double value) {
+  for_each_value(folder.own("convergence.csv"), quantity.column, [&](const CsvRow& row, double value) {
     const double iteration = number_in(row, "iteration");
     if (iteration >= 1 && iteration < 1e300) iterations.push_back(iteration), values.push_back(value);
   });
@@ -53,19 +53,19 @@ std::optional<std::string> convergence(const fs::path& folder, const Quantity& q
 }
 
 /// A histogram, so that its size does not depend on the number of restarts.
-std::optional<std::string> spread(const fs::path& folder, const Quantity& quantity) {
+std::optional<std::string> spread(const OutputFolder& folder, const Quantity& quantity) {
   constexpr int kBins = 50;
   double least = HUGE_VAL;
   double most = 0;
   double count = 0;
-  for_each_value(folder / "restarts.csv", quantity.column, [&](const CsvRow&, double value) {
+  for_each_value(folder.own("restarts.csv"), quantity.column, [&](const CsvRow&, double value) {
     least = std::min(least, value), most = std::max(most, value), ++count;
   });
   if (count < 2) return std::nullopt;
   const Chart::Axis axis = Chart::Axis::around(quantity.label, least, most);
   std::array<double, kBins> converged{};
   std::array<double, kBins> all{};
-  for_each_value(folder / "restarts.csv", quantity.column, [&](const CsvRow& row, double value) {
+  for_each_value(folder.own("restarts.csv"), quantity.column, [&](const CsvRow& row, double value) {
     const int bin = std::clamp(static_cast<int>(axis.share_of(value) * kBins), 0, kBins - 1);
     ++all.at(bin);
     if (row.contains("status") && row.at("status") == "converged") ++converged.at(bin);
@@ -101,7 +101,7 @@ std::optional<std::string> by_component(const fs::path& table, const Quantity& q
 
 }  // namespace
 
-std::map<std::string, std::string> draw_figures(const fs::path& folder, bool is_kl) {
+std::map<std::string, std::string> draw_figures(const OutputFolder& folder, bool is_kl) {
   const Quantity fit =
       is_kl ? Quantity{"loss", "KL divergence"} : Quantity{"relative_error", "relative error"};
   std::map<std::string, std::string> figures;
@@ -111,9 +111,9 @@ std::map<std::string, std::string> draw_figures(const fs::path& folder, bool is_
   add("convergence.svg", convergence(folder, fit));
   add("restarts.svg", spread(folder, fit));
   add("stability.svg",
-      by_component(folder / "stability.csv", {"stability", "mean cosine with its match"},
+      by_component(folder.own("stability.csv"), {"stability", "mean cosine with its match"},
                    "Stability of the components", "At 1, every other restart found the same component", 1));
-  add("variance.svg", by_component(folder / "variance.csv", {"share", "share of the variance"},
+  add("variance.svg", by_component(folder.own("variance.csv"), {"share", "share of the variance"},
                                    "Variance of the principal components", "About the mean sample", 1e-3));
   return figures;
 }

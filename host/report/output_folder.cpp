@@ -6,15 +6,16 @@
 
 #include <cstring>
 #include <deque>
+#include <utility>
 
 #include "host/io/files.hpp"
+#include "host/io/hash.hpp"
+#include "host/io/manifest.hpp"
 
 namespace snmf {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr const char* kManifest = ".snmf.json";
 
 std::string first_difference(const Json& there, const Json& here) {
   for (const auto& [key, value] : here.items()) {
@@ -59,11 +60,8 @@ void OutputFolder::read_manifest(const Claim& claim) {
   if (manifest.value("format_version", Json()) != kFormatVersion) {
     refuse_file(path_, "was written in another format version; use a newer snmf, or another --out");
   }
-  for (const Json& entry : manifest.value("files", Json::array())) {
-    const std::string name = entry.is_string() ? entry.get<std::string>() : "";
-    // A manifest may come from anywhere, and must not reach outside its folder.
-    if (name.find('/') == std::string::npos && fs::is_regular_file(path_ / name)) written_.insert(name);
-  }
+  written_ = files_written_in(path_);
+  if (const Json hashes = manifest.value("hashes", Json()); hashes.is_object()) hashes_ = hashes;
   for (const fs::path& input : claim.inputs) {
     for (const std::string& name : written_) {
       std::error_code absent;
@@ -78,10 +76,41 @@ void OutputFolder::read_manifest(const Claim& claim) {
     refuse_file(path_, fmt::format("holds a different job ({}); use another --out, or --overwrite",
                                    first_difference(job, job_)));
   }
+  if (!claim.overwrite) find_changed(claim);
+}
+
+/// A changed array is more likely damaged than edited, so the job goes on, and only sets it aside.
+void OutputFolder::find_changed(const Claim& claim) {
+  for (const std::string& name : claim.names) {
+    // A user edits the config in order to run it.
+    if (!written_.contains(name) || !hashes_.contains(name) || name == "config.json") continue;
+    const Json& known = hashes_[name];
+    if (std::find(known.begin(), known.end(), hash_of_file(path_ / name)) != known.end()) continue;
+    if (!name.ends_with(".npy"))
+      refuse_file(path_ / name,
+                  "has been edited since snmf wrote it, and would be replaced; move it, or use --overwrite");
+    changed_arrays_.push_back(name);
+  }
+}
+
+void OutputFolder::set_changed_arrays_aside() {
+  for (const fs::path name : std::exchange(changed_arrays_, {})) {
+    fs::path aside;
+    for (int number = 1; aside.empty() || fs::exists(fs::symlink_status(aside)); ++number)
+      aside = path_ / fmt::format("{}.changed{}.npy", name.stem().string(), number);
+    fs::rename(path_ / name, aside);
+    fmt::print(stderr, "note: {} had been changed, and is kept as {}\n", name.string(), aside.string());
+  }
+}
+
+fs::path OutputFolder::own(const std::string& name) const {
+  // A folder that was copied without its hidden files can only be taken as it is.
+  return written_.contains(name) || job_.empty() ? path_ / name : fs::path();
 }
 
 std::string OutputFolder::manifest(const std::set<std::string>& names) const {
-  return json_file_text({{"format_version", kFormatVersion}, {"job", job_}, {"files", names}});
+  return json_file_text(
+      {{"format_version", kFormatVersion}, {"job", job_}, {"files", names}, {"hashes", hashes_}});
 }
 
 /// It must be gone before the manifest names this job.
@@ -123,11 +152,15 @@ void OutputFolder::replace(const Files& files, std::set<std::string> names) {
     if (entry.path().extension() == StagedFile::kExtension) fs::remove(entry.path());  // left by a kill
   }
   for (const auto& [name, content] : files) names.insert(name);
-  // The manifest goes first: after a kill halfway, the files are still known to be ours.
   std::deque<StagedFile> staged;
-  staged.emplace_back(path_ / kManifest, manifest(names));
-  for (const auto& [name, content] : files) staged.emplace_back(path_ / name, content);
+  for (const auto& [name, content] : files) {
+    hashes_[name] = Json::array({hash_of_file(staged.emplace_back(path_ / name, content).temporary())});
+    if (written_.contains(name)) hashes_[name].push_back(hash_of_file(path_ / name));
+  }
+  // The manifest goes first: after a kill halfway, the files are still known to be ours.
+  staged.emplace_front(path_ / kManifest, manifest(names));
   remove_other_store();
+  set_changed_arrays_aside();
   for (const std::string& name : written_) {
     if (!names.contains(name)) fs::remove(path_ / name);
   }

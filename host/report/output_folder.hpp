@@ -34,10 +34,13 @@ class OutputFolder {
   };
 
   /// Creates and locks the folder. Throws InputError if that fails, if it holds another job, or if a file
-  /// that snmf did not write is in the way. Nothing in it changes before `claim_store` or `write`.
+  /// that snmf did not write, or that has been edited since, is in the way. Nothing in it changes before
+  /// `claim_store` or `write`.
   OutputFolder(std::filesystem::path path, const Claim& claim);
 
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+  /// The path of a file that snmf wrote here. Empty for any other, such as a user's own of the same name.
+  [[nodiscard]] std::filesystem::path own(const std::string& name) const;
   /// Whether this job has left a store here.
   [[nodiscard]] bool has_store() const;
   /// Makes way for this job's store, and returns its path. Another job's results stay until `write`.
@@ -57,11 +60,17 @@ class OutputFolder {
   void read_manifest(const Claim& claim);
   [[nodiscard]] std::string manifest(const std::set<std::string>& names) const;
   void remove_other_store();
+  void find_changed(const Claim& claim);
+  void set_changed_arrays_aside();
 
   std::filesystem::path path_;
   Json job_;
   std::unique_ptr<DIR, int (*)(DIR*)> locked_{nullptr, closedir};
   std::set<std::string> written_;
+  /// By name: the hashes that a file may have. A kill may leave it as it was before the last write, so there
+  /// are two.
+  Json hashes_ = Json::object();
+  std::vector<std::string> changed_arrays_;
   bool holds_this_job_ = false;
 };
 

@@ -23,10 +23,10 @@ std::vector<std::string> report_names() {
 
 class Report {
  public:
-  explicit Report(fs::path folder)
-      : folder_(std::move(folder)),
-        config_(read_json_object(folder_ / "config.json", kMostConfigBytes)),
-        summary_(read_json_object(folder_ / "summary.json")),
+  explicit Report(const OutputFolder& folder)
+      : folder_(folder),
+        config_(read_json_object(folder_.path() / "config.json", kMostConfigBytes)),
+        summary_(read_json_object(folder_.path() / "summary.json")),
         job_(plain(config_.value("job", Json()))),
         figures_(draw_figures(folder_, config_.value("loss", Json()) == "kl")),
         page_(title()) {}
@@ -35,7 +35,7 @@ class Report {
     add_verdict_section(page_, job_, summary_);
     add_pictures();
     add_result();
-    if (job_ == "topics") add_topic_sections(page_, folder_);
+    if (job_ == "topics") add_topic_sections(page_, folder_.path());
     const Methods methods = methods_of(config_, summary_);
     page_.heading("Methods");
     page_.paragraph(methods.paragraph);
@@ -87,9 +87,9 @@ class Report {
 
   /// The table's first rows, in those of these columns that have a value.
   void add_table(const char* file, const std::vector<std::string>& columns, std::size_t most) {
-    if (!fs::is_regular_file(folder_ / file)) return;
+    if (!fs::is_regular_file(folder_.own(file))) return;
     std::vector<CsvRow> read;
-    read_csv(folder_ / file, [&](const CsvRow& row) { return read.push_back(row), read.size() <= most; });
+    read_csv(folder_.own(file), [&](const CsvRow& row) { return read.push_back(row), read.size() <= most; });
     const bool is_cut = read.size() > most;
     read.resize(std::min(read.size(), most));
     Page::Row header;
@@ -168,10 +168,10 @@ class Report {
              {"restarts.svg", "Restarts", "From restarts.csv."},
              {"stability.svg", "Stability", "From stability.csv."}}) {
       const bool is_drawn = std::ranges::count(report_names(), picture.file) > 0;
-      if (is_drawn ? !figures_.contains(picture.file) : !fs::is_regular_file(folder_ / picture.file))
+      if (is_drawn ? !figures_.contains(picture.file) : !fs::is_regular_file(folder_.own(picture.file)))
         continue;
       page_.heading(picture.heading);
-      page_.figure(is_drawn ? figures_[picture.file] : read_file(folder_ / picture.file), picture.caption);
+      page_.figure(is_drawn ? figures_[picture.file] : read_file(folder_.own(picture.file)), picture.caption);
     }
     if (job_ != "study") return;
     page_.heading("Cells");
@@ -186,7 +186,7 @@ class Report {
     add_table("cells.csv", columns, 500);
   }
 
-  fs::path folder_;
+  const OutputFolder& folder_;
   Json config_;
   Json summary_;
   std::string job_;
@@ -204,7 +204,7 @@ std::vector<std::string> with_common_names(std::vector<std::string> names) {
 
 void publish(OutputFolder& folder, const Files& files) {
   folder.write(files);
-  folder.add(Report(folder.path()).files());
+  folder.add(Report(folder).files());
 }
 
 Json read_summary(const fs::path& folder) {
@@ -220,7 +220,7 @@ void redraw_report(const fs::path& path) {
   read_summary(path);
   OutputFolder folder(path, {OutputFolder::job_in(path), report_names(), {}, false});
   try {
-    folder.add(Report(path).files());
+    folder.add(Report(folder).files());
   } catch (const Json::exception& error) {
     refuse_file(path, fmt::format("has a summary or a config that snmf did not write ({})", error.what()));
   } catch (const std::out_of_range&) {

@@ -1,6 +1,7 @@
 // Stacks, variables, IDX, HDF5, MATLAB, PNG and JPEG.
 #include <png.h>
 #include <turbojpeg.h>
+#include <zlib.h>
 
 #include <numeric>
 
@@ -100,6 +101,32 @@ TEST_F(Arrays, JpegIsTurnedUprightAndResized) {
       "Exif\0\0MM\0*\0\0\0\x08\0\1\1\x12\0\3\0\0\0\1\0\6\0\0\0\0\0\0"s;
   EXPECT_TRUE(all_near(read(write("a.jpg", file.substr(0, 2) + exif + file.substr(2)), {{}, Shape{2, 1}, {}}),
                        as_column({40, 200}), 1));
+  EXPECT_TRUE(is_refused([&] { read(write("a.jpg", file.substr(0, file.size() - 6))); }, "truncated"));
+}
+
+/// Orientation 3: upside down.
+std::string upside_down() { return "MM\0*\0\0\0\x08\0\1\1\x12\0\3\0\0\0\1\0\3\0\0\0\0\0\0"s; }
+
+TEST_F(Arrays, ExifIsFoundBehindOtherSegmentsAndInPng) {
+  const std::string jpeg = jpeg_file();
+  write("a.jpg",
+        jpeg.substr(0, 2) + "\xff\xfe\0\6Lavc\xff\xe1\0\x22"s + "Exif\0\0"s + upside_down() + jpeg.substr(2));
+  EXPECT_TRUE(all_near(read(folder / "a.jpg", {{}, Shape{1, 2}, {}}), matrix({{200, 40}}), 1));
+
+  const std::string chunk = "eXIf" + upside_down();
+  const auto checksum =
+      static_cast<std::uint32_t>(crc32(0, reinterpret_cast<const Bytef*>(chunk.data()), chunk.size()));
+  std::string png = png_file(Bytes{1, 2, 3, 4, 5, 6}, {2, 3}, PNG_FORMAT_GRAY);
+  png.insert(png.find("IDAT") - 4,
+             "\0\0\0\x1a"s + chunk + bytes_of<std::uint32_t>({__builtin_bswap32(checksum)}));
+  EXPECT_TRUE(all_near(read(write("a.png", png)), matrix({{6, 5, 4}, {3, 2, 1}}), 0));
+}
+
+TEST_F(Arrays, AJpegWhoseScanParametersAreZeroIsReadButNotIfItIsCut) {
+  std::string file = jpeg_file();
+  const Matrix sound = read(write("a.jpg", file));
+  file[file.find("\xff\xda") + 12] = 0;
+  EXPECT_TRUE(all_near(read(write("a.jpg", file)), sound, 0));
   EXPECT_TRUE(is_refused([&] { read(write("a.jpg", file.substr(0, file.size() - 6))); }, "truncated"));
 }
 

@@ -1,0 +1,21 @@
+// A sparse matrix that is stored as a few arrays, under the names that SciPy gives them. AnnData and 10x do
+// so too.
+#pragma once
+
+#include "host/io/input.hpp"
+
+namespace snmf {
+
+/// Opens "data", "indices", "indptr", "row", "col", "coords" or "shape".
+using ArrayOpener = std::function<Input(const std::string& name)>;
+
+/// kRowsAndColumns has "row" and "col", and kCoordinates both as the two rows of "coords".
+enum class SparseFormat { kByRows, kByColumns, kRowsAndColumns, kCoordinates };
+
+/// From an array of two numbers.
+Shape stored_shape(const std::filesystem::path& path, const Input& sizes);
+
+Input sparse_from_arrays(const std::filesystem::path& path, SparseFormat format, Shape shape,
+                         ArrayOpener open);
+
+}  // namespace snmf

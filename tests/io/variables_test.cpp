@@ -1,0 +1,242 @@
+// Files with several variables, single-cell counts, and what a file says about its own numbers.
+#include <zip.h>
+
+#include "host/io/array.hpp"
+#include "host/io/files.hpp"
+#include "tests/support/command.hpp"
+#include "tests/support/npy_file.hpp"
+
+#ifdef SNMF_HAS_HDF5
+#include <hdf5.h>
+#include <matio.h>
+#endif
+
+namespace snmf::test {
+namespace {
+
+using namespace std::string_literals;
+using testing::Contains;
+using testing::ElementsAre;
+
+class Variables : public WithCommand {
+ protected:
+  [[nodiscard]] Input open(const std::string& name, std::optional<std::string> variable = {}) const {
+    return open_input(folder / name, {std::move(variable), {}, {}});
+  }
+  [[nodiscard]] Matrix read(const std::string& name, std::optional<std::string> variable = {}) const {
+    return Matrix(as_dense(open(name, std::move(variable))).load().view());
+  }
+
+  void write_npz(const std::string& name, const std::map<std::string, std::string>& members) const {
+    zip_t* const zip = zip_open((folder / name).c_str(), ZIP_CREATE | ZIP_TRUNCATE, nullptr);
+    for (const auto& [member, bytes] : members) {
+      const zip_int64_t index = zip_file_add(zip, (member + ".npy").c_str(),
+                                             zip_source_buffer(zip, bytes.data(), bytes.size(), 0), 0);
+      zip_set_file_compression(zip, index, ZIP_CM_STORE, 0);
+    }
+    zip_close(zip);
+  }
+};
+
+TEST_F(Variables, AWrongChecksumIsFoundAtAnyLengthAndNoOtherArrayIsTaken) {
+  const std::size_t header = npy_file("'|u1'", "(1, 65000)", "").size();
+  for (const std::size_t bytes : {40'000, 65'536, 65'537, 131'072}) {
+    const std::string member =
+        npy_file("'|u1'", "(1, " + std::to_string(bytes - header) + ")", std::string(bytes - header, 'a'));
+    write_npz("a.npz", {{"X", member}});
+    EXPECT_THAT(open("a.npz").notes, Contains("variable \"X\""));
+    write_npz("a.npz", {{"X", member}, {"y", npy_bytes(matrix({{1, 2}}))}});
+    std::string file = text("a.npz");
+    file[file.find("aaaa")] = 'b';
+    write("a.npz", file);
+    EXPECT_TRUE(is_refused([&] { static_cast<void>(read("a.npz", "X")); }, "checksum")) << bytes;
+    EXPECT_TRUE(is_refused([&] { static_cast<void>(read("a.npz")); }, "--variable")) << bytes;
+  }
+}
+
+TEST_F(Variables, ScipysCoordinatesMayBeOneArray) {
+  write_npz("a.npz", {{"format", npy_file("'|S3'", "()", "coo")},
+                      {"shape", npy_bytes(as_column({2, 3}), true)},
+                      {"data", npy_bytes(as_column({5, 7}), true)},
+                      {"coords", npy_bytes(matrix({{0, 1}, {2, 0}}))}});
+  EXPECT_TRUE(all_near(read("a.npz"), matrix({{0, 0, 5}, {7, 0, 0}}), 0));
+}
+
+TEST_F(Variables, ATenXFolderStaysSparseAndIsMatchedByItsLabels) {
+  const std::string banner = "%%MatrixMarket matrix coordinate integer general\n";
+  write("a/GSM1_matrix.mtx", banner + "3 2 4\n1 1 1\n3 1 2\n1 2 3\n3 2 6\n");
+  write("a/GSM1_features.tsv",
+        "E1\tTP53\tGene Expression\nE2\tTP53\tGene Expression\nE3\tE3\tGene Expression\n");
+  write("a/GSM1_barcodes.tsv", "AA-1\r\nCC-1\r\n");
+  EXPECT_EQ(open("a").nonzeros, 4);
+  EXPECT_THAT(open("a").labels.rows, ElementsAre("E1 TP53", "E2 TP53", "E3"));
+  EXPECT_THAT(open("a").labels.columns, ElementsAre("AA-1", "CC-1"));
+
+  write("b/matrix.mtx", banner + "2 1 2\n1 1 6\n2 1 3\n");
+  write("b/genes.tsv", "E3\tE3\nE1\tTP53\n");
+  write("b/barcodes.tsv", "GG-1\n");
+  ASSERT_TRUE(ends(0, "snmf factorize a --rank 1 --out fit && snmf transform fit b --out new"));
+  EXPECT_NEAR(array("new/H.npy")(0, 0), array("fit/H.npy")(0, 1), 1e-5);
+
+  write("b/barcodes.tsv", "GG-1\nTT-1\n");
+  EXPECT_TRUE(is_refused([&] { static_cast<void>(open("b")); }, "barcodes.tsv does not have the 1 lines"));
+}
+
+TEST_F(Variables, NegativeEntriesAreCountedAndMayBeZeroed) {
+  write("x.csv", "2,-0.5,4\n1,-0.25,2\n");
+  write("x.mtx",
+        "%%MatrixMarket matrix coordinate real general\n2 3 6\n1 1 2\n2 1 1\n1 2 -0.5\n2 2 -0.25\n1 3 4\n2 3 "
+        "2\n");
+  for (const std::string name : {"x.csv", "x.mtx"}) {
+    const std::string job = "snmf factorize " + name + " --rank 1 --overwrite --out fit";
+    EXPECT_TRUE(
+        ends(2, job,
+             "2 of 6, down to -0.5, where the largest entry is 4. If they are noise, use --negative zero"));
+    ASSERT_TRUE(ends(0, job + " --negative zero && snmf transform fit " + name + " --overwrite --out new"));
+    EXPECT_TRUE(all_near(array("new/H.npy"), matrix({{std::sqrt(5), 0, std::sqrt(20)}}), 1e-5));
+  }
+}
+
+TEST_F(Variables, WhatIsNoTableIsToldSo) {
+  write("a.json", "[[1.5, 2.5, 3.5], [4.5, 5.5, 6.5]]");
+  write("a.bin", "name" + std::string(100, '\0') + "1 2 3");
+  for (const char* name : {"a.json", "a.bin"})
+    EXPECT_TRUE(is_refused([&] { static_cast<void>(open(name)); }, "a format that snmf does not read"));
+}
+
+#ifdef SNMF_HAS_HDF5
+class Hdf5Writer {
+ public:
+  explicit Hdf5Writer(const fs::path& path)
+      : file_(H5Fcreate(path.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT)) {
+    H5Pset_create_intermediate_group(links_, 1);
+    H5Tset_size(text_, H5T_VARIABLE);
+  }
+  ~Hdf5Writer() { H5Pclose(links_), H5Tclose(text_), H5Fclose(file_); }
+  Hdf5Writer(const Hdf5Writer&) = delete;
+  Hdf5Writer& operator=(const Hdf5Writer&) = delete;
+
+  void numbers(const char* name, const std::vector<hsize_t>& sizes, const Vector& values,
+               hid_t stored) const {
+    dataset(name, sizes, stored, H5T_NATIVE_DOUBLE, values.data());
+  }
+  void strings(const char* name, const std::vector<const char*>& texts) const {
+    dataset(name, {texts.size()}, text_, text_, texts.data());
+  }
+  void attribute(const char* object, const char* name, const Vector& values) const {
+    attribute(object, name, values.size(), H5T_NATIVE_DOUBLE, values.data());
+  }
+  void text_attribute(const char* object, const char* name, const char* text) const {
+    attribute(object, name, 1, text_, &text);
+  }
+
+ private:
+  void dataset(const char* name, const std::vector<hsize_t>& sizes, hid_t stored, hid_t type,
+               const void* values) const {
+    const hid_t space = H5Screate_simple(static_cast<int>(sizes.size()), sizes.data(), nullptr);
+    const hid_t id = H5Dcreate2(file_, name, stored, space, links_, H5P_DEFAULT, H5P_DEFAULT);
+    H5Dwrite(id, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values);
+    H5Dclose(id), H5Sclose(space);
+  }
+  void attribute(const char* object, const char* name, hsize_t count, hid_t type, const void* values) const {
+    const hid_t owner = H5Oopen(file_, object, H5P_DEFAULT);
+    const hid_t space = H5Screate_simple(1, &count, nullptr);
+    const hid_t id = H5Acreate2(owner, name, type, space, H5P_DEFAULT, H5P_DEFAULT);
+    H5Awrite(id, type, values);
+    H5Aclose(id), H5Sclose(space), H5Oclose(owner);
+  }
+
+  hid_t file_;
+  hid_t links_ = H5Pcreate(H5P_LINK_CREATE);
+  hid_t text_ = H5Tcopy(H5T_C_S1);
+};
+
+TEST_F(Variables, FillValuesAreMissingAndPackedNumbersAreScaled) {
+  {
+    const Hdf5Writer file(folder / "a.nc");
+    file.numbers("packed", {1, 3}, {4, 255, 8}, H5T_STD_U8LE);
+    file.attribute("packed", "_FillValue", {255});
+    file.attribute("packed", "scale_factor", {0.5});
+    file.attribute("packed", "add_offset", {10});
+    file.numbers("single", {1, 2}, {1e20, 3}, H5T_IEEE_F32LE);
+    file.attribute("single", "missing_value", {1e20});
+  }
+  EXPECT_THAT(read("a.nc", "packed").values(), ElementsAre(12, testing::IsNan(), 14));
+  EXPECT_THAT(read("a.nc", "single").values(), ElementsAre(testing::IsNan(), 3));
+}
+
+TEST_F(Variables, AnnDataIsTurnedSoThatCellsAreSamples) {
+  {
+    const Hdf5Writer file(folder / "a.h5ad");
+    file.numbers("X/data", {3}, {5, 6, 7}, H5T_IEEE_F32LE);
+    file.numbers("X/indices", {3}, {0, 2, 1}, H5T_STD_I32LE);
+    file.numbers("X/indptr", {3}, {0, 2, 3}, H5T_STD_I32LE);
+    file.text_attribute("X", "encoding-type", "csr_matrix");
+    file.attribute("X", "shape", {2, 3});
+    file.numbers("layers/counts", {2, 3}, {1, 2, 3, 4, 5, 6}, H5T_STD_I32LE);
+    file.numbers("raw/X", {2, 1}, {8, 9}, H5T_IEEE_F32LE);
+    file.strings("obs/barcode", {"AA", "CC"});
+    file.text_attribute("obs", "_index", "barcode");
+    file.strings("var/_index", {"a", "b", "c"});
+    file.strings("raw/var/_index", {"z"});
+  }
+  EXPECT_TRUE(all_near(read("a.h5ad"), matrix({{5, 0}, {0, 7}, {6, 0}}), 0));
+  EXPECT_EQ(open("a.h5ad").nonzeros, 3);
+  EXPECT_THAT(open("a.h5ad").labels.rows, ElementsAre("a", "b", "c"));
+  EXPECT_THAT(open("a.h5ad").labels.columns, ElementsAre("AA", "CC"));
+  EXPECT_TRUE(all_near(read("a.h5ad", "layers/counts"), matrix({{1, 4}, {2, 5}, {3, 6}}), 0));
+  EXPECT_THAT(open("a.h5ad", "raw/X").labels.rows, ElementsAre("z"));
+}
+
+TEST_F(Variables, MatlabsStructuresAreOpenedAndItsCellsOfNumbersAreAskedAbout) {
+  Vector values{1, 2, 3, 4, 5, 6};
+  std::array<std::size_t, 2> sizes{2, 3};
+  std::array<std::size_t, 2> one{1, 1};
+  const auto numbers = [&](const char* name, std::array<std::size_t, 2>& shape) {
+    return Mat_VarCreate(name, MAT_C_DOUBLE, MAT_T_DOUBLE, 2, shape.data(), values.data(), 0);
+  };
+  for (const mat_ft version : {MAT_FT_MAT5, MAT_FT_MAT73}) {
+    const auto save = [&](std::initializer_list<matvar_t*> variables) {
+      mat_t* const file = Mat_CreateVer((folder / "a.mat").c_str(), nullptr, version);
+      for (matvar_t* const variable : variables)
+        Mat_VarWrite(file, variable, MAT_COMPRESSION_NONE), Mat_VarFree(variable);
+      Mat_Close(file);
+    };
+    std::array fields{"X", "version"};
+    matvar_t* const data = Mat_VarCreateStruct("data", 2, one.data(), fields.data(), 2);
+    Mat_VarSetStructFieldByIndex(data, 0, 0, numbers(nullptr, sizes));
+    Mat_VarSetStructFieldByIndex(data, 1, 0, numbers(nullptr, one));
+    save({data});
+    EXPECT_TRUE(all_near(read("a.mat"), matrix({{1, 3, 5}, {2, 4, 6}}), 0));
+    EXPECT_THAT(open("a.mat").notes, Contains("variable \"data.X\""));
+
+    matvar_t* const cells = Mat_VarCreate("runs", MAT_C_CELL, MAT_T_CELL, 2, one.data(), nullptr, 0);
+    Mat_VarSetCell(cells, 0, numbers(nullptr, sizes));
+    save({cells, numbers("wavelengths", sizes)});
+    EXPECT_TRUE(
+        is_refused([&] { static_cast<void>(open("a.mat")); }, "cannot be opened, which may be the data"));
+  }
+}
+
+TEST_F(Variables, AVersionFourSparseMatrixWithAnImaginaryPartIsRefused) {
+  write("a.mat",
+        bytes_of<std::int32_t>({2, 2, 4, 0, 2}) + "X\0"s + bytes_of<double>({1, 2, 1, 4, 5, 0, 1, 0}));
+  EXPECT_TRUE(is_refused([&] { static_cast<void>(open("a.mat")); }, "complex numbers"));
+}
+
+TEST(RealCells, TheFolderAndTheFileOfTenXGiveTheSameCounts) {
+  SNMF_NEED_DATA("single_cell");
+  const Input folder = open_input(data_path("single_cell/filtered_feature_bc_matrix"));
+  const Input file = open_input(data_path("single_cell/filtered_feature_bc_matrix.h5"));
+  const Matrix counts = file.load().data().sparse()->dense();
+  EXPECT_EQ(counts.shape(), (Shape{507, 1107}));
+  EXPECT_EQ(std::reduce(counts.values().begin(), counts.values().end()), 41549);
+  EXPECT_TRUE(all_near(folder.load().data().sparse()->dense(), counts, 0));
+  EXPECT_EQ(file.labels.rows.size(), 507);
+  EXPECT_EQ(folder.labels.rows, file.labels.rows);
+  EXPECT_EQ(folder.labels.columns, file.labels.columns);
+}
+#endif
+
+}  // namespace
+}  // namespace snmf::test
