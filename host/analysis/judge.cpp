@@ -51,15 +51,14 @@ class Trial {
     choose_solution();
     count_restarts();
     measure_stability();
-    if (!is_judged) {
-      verdict_.skipped.emplace_back("every test: the rank is past the limit");
-    } else if (!has_room_) {
+    if (is_judged && !has_room_) {
       verdict_.skipped.push_back(fmt::format("polishing and the search for a second solution: {}",
                                              data_.x.sparse() != nullptr
                                                  ? "they would make the matrix dense"
                                                  : "the matrix is too large, or the memory too small"));
     }
     if (!is_judged) {
+      verdict_.skipped.emplace_back("every test: the rank is past the limit");
       verdict_.reason = fmt::format("nothing is tested above rank {}", kMostJudgedRank);
     } else if (!verdict_.is_polished && (!has_converged() || is_nearly_exact_)) {
       verdict_.reason = why_unsettled();

@@ -145,12 +145,15 @@ Encoder::Vector Encoder::least_divergence(const Sample& whole, const Prior& prio
   return h;
 }
 
-Encoder::Vector Encoder::least_squares(Matrix gram, Vector pull, const Prior& prior) const {
-  for (Index k = 0; k < std::ssize(prior.weights); ++k) {
-    gram(k, k) += prior.weights[k] * gram_(k, k);
-    pull[k] += prior.weights[k] * prior.typical * std::sqrt(gram_(k, k));
+Encoder::Vector Encoder::least_squares(const Matrix& gram, const Vector& pull, const Prior& prior) const {
+  if (prior.weights.empty()) return non_negative_minimum(gram, pull);
+  Matrix held_gram = gram;
+  Vector held_pull = pull;
+  for (Index k = 0; k < gram.rows(); ++k) {
+    held_gram(k, k) += prior.weights[k] * gram_(k, k);
+    held_pull[k] += prior.weights[k] * prior.typical * std::sqrt(gram_(k, k));
   }
-  return non_negative_minimum(gram, pull);
+  return non_negative_minimum(held_gram, held_pull);
 }
 
 /// A component that the known entries hardly touch could take any size to fit their noise. It is drawn toward
@@ -194,9 +197,11 @@ Encoder::Code Encoder::encode(Sample sample) const {
   // With hardly more known entries than components, the residual cannot tell how noisy a sample is.
   constexpr double kAssumedNoise = 0.01;
   const Index features = rows_.columns() - rows_.rows();
-  const double least_noise = features - std::ssize(sample.gaps) < 2 * rows_.rows() ? kAssumedNoise : 0;
-  const Prior prior = prior_for(gram, code.h, std::max(least_noise, code.residual / code.squares));
-  if (features >= kLeastFeatures && !prior.weights.empty()) solve(prior);
+  if (!sample.gaps.empty() && features >= kLeastFeatures) {
+    const double least_noise = features - std::ssize(sample.gaps) < 2 * rows_.rows() ? kAssumedNoise : 0;
+    const Prior prior = prior_for(gram, code.h, std::max(least_noise, code.residual / code.squares));
+    if (!prior.weights.empty()) solve(prior);
+  }
   for (Index k = 0; k < rows_.rows(); ++k) code.h[k] = std::ldexp(code.h[k], code.exponent - exponents_[k]);
   return code;
 }

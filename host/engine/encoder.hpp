@@ -47,7 +47,7 @@ class Encoder {
   [[nodiscard]] Vector combination(std::span<const Index> rows, const Vector& weights) const;
   [[nodiscard]] Vector fit(std::span<const Index> rows, const Vector& h) const;
   [[nodiscard]] Vector least_divergence(const Sample& sample, const Prior& prior) const;
-  [[nodiscard]] Vector least_squares(Matrix gram, Vector pull, const Prior& prior) const;
+  [[nodiscard]] Vector least_squares(const Matrix& gram, const Vector& pull, const Prior& prior) const;
   [[nodiscard]] Prior prior_for(const Matrix& known_gram, const Vector& h, double residual_share) const;
 
   Loss loss_;

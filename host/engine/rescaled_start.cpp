@@ -115,8 +115,9 @@ Factors rescaled_start(const kernels::ScaledData& data, const kernels::Problem& 
   };
   solve_for(other_side(side));
   // More solves would drift away from that sparseness.
+  if (held) return balanced(std::move(start));
   double error = HUGE_VAL;
-  for (int round = 0; round < (held ? 0 : kMostRounds); ++round) {
+  for (int round = 0; round < kMostRounds; ++round) {
     solve_for(side);
     solve_for(other_side(side));
     const double before = std::exchange(error, measure_fit(start, data, problem.threads).error());
