@@ -13,15 +13,18 @@ dependencies:
   - fmt
   - hdf5
   - icu
+  - libarchive
   - libexif
   - libjpeg-turbo
   - liblapacke
   - libmatio
   - libpng
-  - libzip
+  - libtiff
+  - libwebp-base
   - nlohmann_json
   - openblas
   - sqlite
+  - sqlitecpp
   - xxhash
   - zlib
   - python

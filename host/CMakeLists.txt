@@ -5,12 +5,13 @@ add_library(snmf_engine STATIC
   analysis/mixing.cpp analysis/polish.cpp analysis/referee.cpp analysis/rivals.cpp
   analysis/solution.cpp analysis/structure.cpp analysis/witness.cpp
   engine/backends.cpp engine/certify.cpp engine/checks.cpp engine/factorize.cpp engine/job.cpp
-  engine/job_codec.cpp engine/memory.cpp engine/nndsvd.cpp engine/plan.cpp engine/project.cpp
+  engine/checkpoint.cpp engine/hash.cpp engine/memory.cpp engine/nndsvd.cpp engine/plan.cpp engine/project.cpp
   engine/recheck.cpp engine/restarts.cpp engine/self_check.cpp engine/sparseness.cpp engine/starts.cpp
   engine/data_product.cpp engine/sparse.cpp engine/waves.cpp engine/scaled_data.cpp
   engine/encoder.cpp engine/nnls.cpp engine/transform.cpp
   engine/line_scales.cpp engine/merger.cpp engine/refiner.cpp engine/replacement.cpp engine/rescaled_start.cpp
   engine/blas_buffers.cpp engine/fold.cpp engine/shrinkage.cpp engine/typical_values.cpp)
+target_include_directories(snmf_engine SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 target_link_libraries(snmf_engine
   PUBLIC snmf_api
   PRIVATE snmf_internal snmf_cpu fmt::fmt OpenMP::OpenMP_CXX PkgConfig::OpenBLAS ${LAPACKE_LIBRARY}
@@ -30,25 +31,47 @@ file(READ ${PROJECT_SOURCE_DIR}/configs/schema.json SNMF_SCHEMA_TEXT)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/configs/schema.json)
 configure_file(config/schema_text.cpp.in schema_text.cpp @ONLY)
 
-# Files, configs and commands.
+# The readers.
+add_library(snmf_io STATIC
+  config/json.cpp
+  io/archive.cpp io/array.cpp io/csv.cpp io/dataset.cpp io/files.cpp io/folder.cpp io/idx.cpp io/input.cpp
+  io/label_matching.cpp io/labels.cpp io/limits.cpp io/lines.cpp io/loaded_matrix.cpp io/manifest.cpp
+  io/matrix_market.cpp io/negative.cpp io/npy.cpp io/npz.cpp io/sparse_arrays.cpp io/ten_x.cpp io/unzipped.cpp
+  io/images/absent_decoders.cpp io/images/file_set.cpp io/images/image.cpp io/images/image_list.cpp
+  io/images/image_set.cpp io/images/jpeg.cpp io/images/netpbm.cpp io/images/orientation.cpp io/images/png.cpp
+  io/tables/cell.cpp io/tables/decimal_mark.cpp io/tables/declared_layout.cpp io/tables/header.cpp
+  io/tables/layout.cpp io/tables/left_out.cpp io/tables/odd_edge.cpp io/tables/records.cpp io/tables/rows.cpp
+  io/tables/sample.cpp io/tables/selection.cpp io/tables/table.cpp io/tables/totals.cpp
+  text/corpus.cpp text/documents.cpp text/words.cpp)
+target_link_libraries(snmf_io
+  PUBLIC snmf_engine snmf_internal fmt::fmt nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX PNG::PNG PkgConfig::Icu
+         PkgConfig::Archive ZLIB::ZLIB PkgConfig::Jpeg)
+if(TARGET snmf_hdf5)
+  target_sources(snmf_io PRIVATE io/hdf5.cpp io/hdf5_file.cpp io/matlab.cpp)
+  target_link_libraries(snmf_io PUBLIC snmf_hdf5)
+else()
+  target_sources(snmf_io PRIVATE io/without_hdf5.cpp)
+endif()
+foreach(format bmp tiff webp)
+  if(TARGET snmf_${format})
+    target_sources(snmf_io PRIVATE io/images/${format}.cpp)
+    target_link_libraries(snmf_io PUBLIC snmf_${format})
+  endif()
+endforeach()
+
+# Configs, jobs, results and commands.
 add_library(snmf_host STATIC
   ${CMAKE_CURRENT_BINARY_DIR}/schema_text.cpp
-  config/job_config.cpp config/json.cpp config/nearest.cpp config/schema.cpp
-  io/files.cpp io/hash.cpp io/image_folder.cpp io/input.cpp io/npy.cpp io/pgm.cpp
-  io/csv.cpp io/dataset.cpp io/folder.cpp io/lines.cpp io/matrix_market.cpp io/npz.cpp
-  io/array.cpp io/idx.cpp io/image.cpp io/jpeg.cpp io/label_signs.cpp io/limits.cpp io/loaded_matrix.cpp io/png.cpp io/table.cpp
-  io/table_cell.cpp io/table_layout.cpp io/table_records.cpp io/table_sample.cpp io/unzipped.cpp
-  io/manifest.cpp io/negative.cpp io/orientation.cpp io/sparse_arrays.cpp io/ten_x.cpp
+  config/job_config.cpp config/nearest.cpp config/schema.cpp
   survey/consensus.cpp survey/recommendation.cpp survey/survey.cpp
-  report/survey_files.cpp report/table_files.cpp
+  report/reading.cpp report/survey_files.cpp report/table_files.cpp
   cli/bench_command.cpp cli/inspect_command.cpp cli/rank_command.cpp cli/saved_model.cpp cli/transform_command.cpp
-  text/corpus.cpp text/documents.cpp text/words.cpp
   baselines/baselines.cpp baselines/k_means.cpp baselines/pca.cpp
-  store/database.cpp store/fit_store.cpp store/study_store.cpp
+  store/checksum.cpp store/store.cpp store/fit_store.cpp store/study_store.cpp
   study/agenda.cpp study/coordinator.cpp study/crew.cpp study/estimate.cpp study/finding.cpp
   study/messages.cpp
   study/network.cpp study/simulation.cpp study/study.cpp study/study_plan.cpp study/unit.cpp
-  report/montage.cpp report/output_folder.cpp report/phase_map.cpp report/result_files.cpp report/scatter.cpp
+  report/folder_lock.cpp report/montage.cpp report/output_folder.cpp report/phase_map.cpp report/result_files.cpp report/scatter.cpp
   report/study_files.cpp report/svg.cpp report/verdict_files.cpp report/chart.cpp report/figures.cpp
   report/markup.cpp report/methods.cpp report/page.cpp report/pictures.cpp report/report.cpp
   report/topic_files.cpp report/topic_sections.cpp report/verdict_section.cpp report/witness_figure.cpp
@@ -56,17 +79,8 @@ add_library(snmf_host STATIC
   cli/certify_command.cpp cli/demo_command.cpp cli/demo_faces.cpp cli/devices_command.cpp
   cli/factorize_command.cpp cli/inputs.cpp cli/interrupt_guard.cpp cli/progress_line.cpp
   cli/project_command.cpp cli/simulation_command.cpp cli/study_command.cpp cli/witness_command.cpp)
-target_include_directories(snmf_host SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 target_link_libraries(snmf_host
-  PUBLIC snmf_engine snmf_internal fmt::fmt nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX PNG::PNG
-         PkgConfig::OpenBLAS SQLite::SQLite3 Threads::Threads ${LAPACKE_LIBRARY} PkgConfig::Icu PkgConfig::Zip
-         ZLIB::ZLIB PkgConfig::Jpeg)
-if(TARGET snmf_hdf5)
-  target_sources(snmf_host PRIVATE io/hdf5.cpp io/hdf5_file.cpp io/matlab.cpp)
-  target_link_libraries(snmf_host PUBLIC snmf_hdf5)
-else()
-  target_sources(snmf_host PRIVATE io/without_hdf5.cpp)
-endif()
+  PUBLIC snmf_io PkgConfig::OpenBLAS SQLiteCpp SQLite::SQLite3 Threads::Threads ${LAPACKE_LIBRARY})
 
 add_executable(snmf cli/main.cpp cli/examples.cpp cli/lean_start.cpp)
 file(RELATIVE_PATH configs_from_program ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_DATADIR}/snmf/configs)

@@ -6,8 +6,8 @@ set -eu
 
 packages="g++ cmake ninja-build pkg-config libopenblas-dev liblapacke-dev nlohmann-json3-dev libcli11-dev
   libfmt-dev libpng-dev libxxhash-dev libgtest-dev libgmock-dev libboost-context-dev
-  coinor-libclp-dev libsqlite3-dev libicu-dev libzip-dev zlib1g-dev libturbojpeg0-dev libexif-dev
-  libhdf5-dev libmatio-dev $*"
+  coinor-libclp-dev libsqlite3-dev libsqlitecpp-dev libicu-dev libarchive-dev zlib1g-dev
+  libturbojpeg0-dev libexif-dev libtiff-dev libwebp-dev libstb-dev libhdf5-dev libmatio-dev $*"
 
 missing=""
 for package in $packages; do

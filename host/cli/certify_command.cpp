@@ -4,7 +4,7 @@
 #include "host/cli/inputs.hpp"
 #include "host/cli/progress_line.hpp"
 #include "host/config/job_config.hpp"
-#include "host/io/hash.hpp"
+#include "host/engine/hash.hpp"
 #include "host/report/report.hpp"
 #include "host/report/result_files.hpp"
 #include "host/report/verdict_files.hpp"
@@ -15,9 +15,9 @@ void run_certify(const Json& config, const Destination& destination) {
   const CertifyOptions options = certify_options(config);
   const std::filesystem::path w_path = config["w"].get<std::string>();
   const std::filesystem::path h_path = config["h"].get<std::string>();
-  check_certification(open_matrix(w_path).shape, open_matrix(h_path).shape, options);
-  const Matrix w = load_factor(w_path, options.resources);
-  const Matrix h = load_factor(h_path, options.resources);
+  check_certification(open_factor(w_path).shape, open_factor(h_path).shape, options);
+  const Matrix w = load_factor(w_path, options.resources).values;
+  const Matrix h = load_factor(h_path, options.resources).values;
   if (destination.dry_run) {
     return fmt::print("job: certify {} x {} at rank {}; nothing was run\n", w.rows(), h.columns(),
                       w.columns());

@@ -8,6 +8,7 @@
 #include "host/engine/memory.hpp"
 #include "host/engine/sparseness.hpp"
 #include "host/report/pictures.hpp"
+#include "host/report/reading.hpp"
 #include "host/report/report.hpp"
 #include "host/report/result_files.hpp"
 #include "host/report/verdict_files.hpp"
@@ -68,7 +69,7 @@ void run_compare(const Json& config, const Destination& destination) {
                    baseline_bytes(shape, config["rank"]),
                "the comparison");
   const Dataset dataset = source.load();
-  if (!dataset.image_shape || dataset.images_are_rows) {
+  if (!dataset.images || dataset.images_are_rows) {
     throw InputError(
         "a comparison needs an image in each column; give image_shape for a matrix, and transpose if the "
         "images are its rows");
@@ -98,7 +99,8 @@ void run_compare(const Json& config, const Destination& destination) {
                {"rank", config["rank"]},
                {"normalize", config["normalize"]},
                {"relative_errors", {{"nmf", errors[0]}, {"vq", errors[1]}, {"pca", errors[2]}}},
-               {"data_hash", dataset.hash}};
+               {"data_hash", dataset.hash},
+{"reading", reading_summary(dataset.format, dataset.reading)}};
   if (nmf.verdict) {
     const Json verdict = verdict_summary(*nmf.verdict);
     summary.update({{"verdict", verdict["verdict"]},

@@ -1,9 +1,21 @@
 #include "host/cli/fit.hpp"
 #include "host/cli/inputs.hpp"
 #include "host/config/job_config.hpp"
+#include "host/io/label_matching.hpp"
 #include "host/io/manifest.hpp"
 
 namespace snmf {
+namespace {
+
+/// A start's rows as the data has them.
+Matrix in_order_of(const std::vector<std::string>& wanted, const Matrix& start, const std::vector<std::string>& labels,
+                   const char* what, std::string& notes) {
+  const LabelMatch match = match_start_labels(wanted, labels, what);
+  if (!match.note.empty()) notes += "note: " + match.note + "\n";
+  return match.places.empty() ? start : Matrix(rows_at(start.view(), match.places).view());
+}
+
+}  // namespace
 
 Result run_factorize(const Json& given, const Destination& destination) {
   Json config = given;
@@ -12,16 +24,20 @@ Result run_factorize(const Json& given, const Destination& destination) {
     config["save_filled"] = true;
   Options options = factorize_options(config);
   const DatasetSource source(config, {.dense = config["save_filled"], .allowed = {.missing = true}});
+  std::string notes;
   if (options.init == Init::kGiven) {
-    options.init_w = load_factor(config["init_w"].get<std::string>(), options.resources);
-    options.init_h = load_factor(config["init_h"].get<std::string>(), options.resources);
+    const Labels labels = source.labels();
+    const Factor w = load_factor(config["init_w"].get<std::string>(), options.resources);
+    const Factor h = load_factor(config["init_h"].get<std::string>(), options.resources);
+    options.init_w = in_order_of(labels.rows, w.values, w.labels.rows, "features", notes);
+    options.init_h = in_order_of(labels.columns, h.values.transposed(), h.labels.columns, "samples", notes).transposed();
   }
   DataSize size = source.size();
   plan_factorization(size, options);
   FitJob job{config, std::move(options), {}, source.load(), ""};
   size.missing = job.dataset.missing;
   job.plan = plan_factorization(size, job.options);
-  job.description = source.describe(job.dataset);
+  job.description = source.describe(job.dataset) + notes;
   return run_fit(job, destination);
 }
 

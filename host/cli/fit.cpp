@@ -6,7 +6,7 @@
 #include "host/cli/interrupt_guard.hpp"
 #include "host/cli/progress_line.hpp"
 #include "host/config/job_config.hpp"
-#include "host/io/hash.hpp"
+#include "host/engine/hash.hpp"
 #include "host/report/names.hpp"
 #include "host/report/report.hpp"
 #include "host/report/result_files.hpp"
@@ -76,7 +76,7 @@ Result run_fit(FitJob& job, const Destination& destination) {
   fmt::print(stderr, "{}", outline);
   // The job keeps to the device that was announced.
   job.options.resources.device = job.plan.device;
-  FitStore store(folder);
+  FitStore store(folder, InterruptGuard::is_raised);
   Result result = solve(job, store);
 
   job.config["restarts"] = result.finished;

@@ -5,11 +5,13 @@
 #include <fmt/ranges.h>
 #include <unistd.h>
 
+#include <span>
+
 #include "host/config/job_config.hpp"
 #include "host/engine/backends.hpp"
 #include "host/engine/memory.hpp"
 #include "host/io/files.hpp"
-#include "host/io/hash.hpp"
+#include "host/engine/hash.hpp"
 #include "host/io/negative.hpp"
 #include "snmf/errors.hpp"
 #include "snmf/factorize.hpp"
@@ -20,16 +22,23 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::optional<Shape> checked_image_shape(const Json& config, const Input& input) {
-  const std::optional<Shape> given = image_size(config, "image_shape");
-  if (!given) return input.image_shape;
+std::optional<ImageLayout> checked_image_layout(const Json& config, const Input& input) {
+  const std::optional<ImageLayout> given = image_layout(config);
+  if (!given) return input.images;
 
-  if (input.image_shape && input.image_shape != given) {
-    throw InputError(fmt::format("image_shape is {}x{}, but the images are {}x{}", given->rows,
-                                 given->columns, input.image_shape->rows, input.image_shape->columns));
+  if (input.images && input.images->shape != given->shape) {
+    throw InputError(fmt::format("image_shape is {}x{}, but the images are {}x{}", given->shape.rows,
+                                 given->shape.columns, input.images->shape.rows, input.images->shape.columns));
   }
   images_are_rows(*given, input.shape);
   return given;
+}
+
+/// For the line that says what was read.
+std::string first_few(const std::vector<std::string>& left_out) {
+  constexpr std::size_t kMost = 5;
+  return fmt::format("left out: {}{}", fmt::join(std::span(left_out).first(std::min(kMost, left_out.size())), ", "),
+                     left_out.size() > kMost ? fmt::format(" and {} more", left_out.size() - kMost) : "");
 }
 
 /// Names the file in any fault of its entries.
@@ -46,13 +55,14 @@ EntryScan check_input(const fs::path& path, const DataView& x, const Needs& need
 
 }  // namespace
 
-bool images_are_rows(Shape image, Shape matrix) {
-  const Index pixels = image.rows * image.columns;
-  if (pixels != matrix.rows && pixels != matrix.columns) {
-    throw InputError(fmt::format("image_shape {}x{} has {} pixels, but the matrix is {} x {}", image.rows,
-                                 image.columns, pixels, matrix.rows, matrix.columns));
+bool images_are_rows(const ImageLayout& image, Shape matrix) {
+  if (image.size() != matrix.rows && image.size() != matrix.columns) {
+    const bool may_be_rgb = 3 * image.size() == matrix.rows || 3 * image.size() == matrix.columns;
+    throw InputError(fmt::format("image_shape {}x{} has {} {}, but the matrix is {} x {}{}", image.shape.rows,
+                                 image.shape.columns, image.size(), image.channels > 1 ? "values in colour" : "pixels", matrix.rows, matrix.columns,
+                                 may_be_rgb ? "; if the images are in colour, use --color rgb" : ""));
   }
-  return pixels != matrix.rows;
+  return image.size() != matrix.rows;
 }
 
 Input open_matrix(const fs::path& path, const ReadOptions& options) {
@@ -81,21 +91,28 @@ LoadedMatrix load_checked(const fs::path& path, const Input& input) {
   return matrix;
 }
 
-Matrix load_factor(const fs::path& path, const Resources& resources) {
-  const Input input = as_dense(open_matrix(path));
+Input open_factor(const fs::path& path) {
+  // The other factor's shape shows if a column was misjudged.
+  return as_dense(open_matrix(path, {.table = {.doubts_edges = false}}));
+}
+
+Factor load_factor(const fs::path& path, const Resources& resources) {
+  const Input input = open_factor(path);
   host_budget(resources).require(2 * input.shape.cells() * sizeof(double), path.string());
   const LoadedMatrix factor = input.load();
   check_input(path, factor.data(), {.is_data = false}, 1);
-  return Matrix(factor.view());
+  return {Matrix(factor.view()), input.labels};
 }
 
 std::string describe_input(const Input& input, Index missing) {
-  std::vector<std::string> notes = input.notes;
+  std::vector<std::string> notes = input.reading.notes;
   if (input.nonzeros > 0) notes.insert(notes.begin(), "sparse");
-  if (input.image_shape) {
-    notes.insert(notes.begin(), fmt::format("{} images, {} wide and {} high", input.shape.columns,
-                                            input.image_shape->columns, input.image_shape->rows));
+  if (input.images) {
+    notes.insert(notes.begin(), fmt::format("{} images, {} wide and {} high{}", input.shape.columns,
+                                            input.images->shape.columns, input.images->shape.rows,
+                                            input.images->channels > 1 ? ", in colour" : ""));
   }
+  if (!input.reading.left_out.empty()) notes.push_back(first_few(input.reading.left_out));
   notes.push_back(fmt::format("missing: {}", missing));
   return fmt::format("{} x {} ({}; {})", input.shape.rows, input.shape.columns, input.format,
                      fmt::join(notes, "; "));
@@ -114,7 +131,7 @@ DatasetSource::DatasetSource(const Json& config, const Needs& needs, Input opene
       keep_(needs.memory
                 ? Keep::kInMemory
                 : keep_for(input_, resources_, normalize_ ? std::max(sizeof(float), input_.entry_bytes) : 0)),
-      image_shape_(checked_image_shape(config, input_)) {
+      images_(checked_image_layout(config, input_)) {
   needs_.allowed.negative |= normalize_;
 }
 
@@ -129,24 +146,25 @@ std::string DatasetSource::describe(const Dataset& dataset) const {
                      transpose_ ? ", transposed" : "", normalize_ ? ", normalized as by Lee and Seung" : "");
 }
 
+Labels DatasetSource::labels() const {
+  return transpose_ ? Labels{input_.labels.columns, input_.labels.rows} : input_.labels;
+}
+
 Dataset DatasetSource::load() const {
   Dataset dataset{input_.load(keep_),
                   "",
                   0,
-                  input_.labels,
+labels(),
                   input_.format == "table" || !input_.labels.rows.empty(),
-                  image_shape_,
+                  images_,
                   false,
-                  input_.white};
+                  input_.white, input_.format, input_.reading};
   dataset.missing = check_input(path_, dataset.matrix.data(), needs_, thread_count(resources_)).missing;
   dataset.hash = hash_of_matrix(dataset.matrix.data());
-  if (transpose_) {
-    dataset.matrix.transpose();
-    std::swap(dataset.labels.rows, dataset.labels.columns);
-  }
+  if (transpose_) dataset.matrix.transpose();
   // Images are the columns, unless a folder was transposed or only the rows have their length.
-  if (image_shape_)
-    dataset.images_are_rows = input_.image_shape ? transpose_ : images_are_rows(*image_shape_, size().shape);
+  if (images_)
+    dataset.images_are_rows = input_.images ? transpose_ : images_are_rows(*images_, size().shape);
   if (normalize_) normalize_as_lee_and_seung(dataset, keep_);
   return dataset;
 }
@@ -165,9 +183,7 @@ OutputFolder::Claim claim_for(const Json& config, const std::string& data_hash,
   for (const char* key : {"rival_t", "rival_cosine"}) claim.job.erase(key);
   if (config.value("rival_loss", 0.0) <= RivalThresholds().loss) claim.job.erase("rival_loss");
   // The data's hash stands for how it was read.
-  for (const char* key : {"variable", "resize", "header", "row_labels", "label_columns", "delimiter",
-                          "decimal", "totals", "encoding", "negative"})
-    claim.job.erase(key);
+  for (const char* key : kReadingKeys) claim.job.erase(key);
   // Which way the images lie matters only to their normalization.
   if (config.value("normalize", "none") == "none") claim.job.erase("image_shape");
   claim.job["data_hash"] = data_hash;

@@ -9,7 +9,7 @@
 namespace snmf {
 
 /// Only if the columns cannot be. Throws InputError if neither can.
-bool images_are_rows(Shape image, Shape matrix);
+bool images_are_rows(const ImageLayout& image, Shape matrix);
 
 Input open_matrix(const std::filesystem::path& path, const ReadOptions& options = {});
 
@@ -20,7 +20,13 @@ Keep keep_for(const Input& input, const Resources& resources, std::size_t more_e
 /// Faults are placed as the file has them, before any transposing.
 LoadedMatrix load_checked(const std::filesystem::path& path, const Input& input);
 
-Matrix load_factor(const std::filesystem::path& path, const Resources& resources);
+/// A given W or H.
+struct Factor {
+  Matrix values;
+  Labels labels;
+};
+Input open_factor(const std::filesystem::path& path);
+Factor load_factor(const std::filesystem::path& path, const Resources& resources);
 
 /// Such as "3 x 4 (table: split at commas, ...)".
 std::string describe_input(const Input& input, Index missing);
@@ -46,6 +52,9 @@ class DatasetSource {
   /// As the job will see it, but for missing entries.
   [[nodiscard]] DataSize size() const;
 
+  /// As the job will see them.
+  [[nodiscard]] Labels labels() const;
+
   [[nodiscard]] Dataset load() const;
 
   /// The line that says what was read.
@@ -59,7 +68,7 @@ class DatasetSource {
   Resources resources_;
   Input input_;
   Keep keep_;
-  std::optional<Shape> image_shape_;
+  std::optional<ImageLayout> images_;
 };
 
 /// Files count by what they hold. How many restarts run, and on how much of the machine, does not count.

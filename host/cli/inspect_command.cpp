@@ -6,6 +6,7 @@
 #include "host/engine/blocks.hpp"
 #include "host/engine/memory.hpp"
 #include "host/io/array.hpp"
+#include "host/report/reading.hpp"
 
 namespace snmf {
 namespace {
@@ -37,6 +38,11 @@ Tally tally_of(const DataView& x) {
   for (const Tally& strip : Blocks(x.stored()).fold_strips<Tally>(1, add_block)) whole.merge(strip);
   if (x.stored().shape().cells() < x.shape().cells()) whole.add(0);
   return whole;
+}
+
+std::vector<std::string> shown_all(std::vector<std::string> labels) {
+  std::ranges::transform(labels, labels.begin(), shown);
+  return labels;
 }
 
 void print_variables(const std::vector<Variable>& variables, bool as_json) {
@@ -82,11 +88,11 @@ void run_inspect(const Json& config) {
              {"least", tally.least},
              {"most", tally.most},
              {"sparse", input.nonzeros > 0},
-             {"row_labels", input.labels.rows},
-             {"column_labels", input.labels.columns},
-             {"notes", input.notes}};
-  if (input.image_shape)
-    facts["image_shape"] = fmt::format("{}x{}", input.image_shape->rows, input.image_shape->columns);
+             {"row_labels", shown_all(input.labels.rows)},
+             {"column_labels", shown_all(input.labels.columns)},
+             {"notes", input.reading.notes},
+{"left_out", input.reading.left_out}};
+  if (input.images) facts.update(image_summary(*input.images));
   fmt::print("{}", json_file_text(facts));
 }
 

@@ -11,7 +11,8 @@
 #include "host/config/job_config.hpp"
 #include "host/config/nearest.hpp"
 #include "host/config/schema.hpp"
-#include "host/io/hash.hpp"
+#include "host/engine/bad_checkpoint.hpp"
+#include "host/engine/hash.hpp"
 #include "host/report/report.hpp"
 #include "snmf/errors.hpp"
 #include "snmf/version.hpp"
@@ -232,6 +233,10 @@ int main(int argc, char** argv) {
   std::signal(SIGXFSZ, SIG_IGN);
   try {
     return snmf::run(argc, argv);
+  } catch (const snmf::BadCheckpoint& error) {
+    const std::string message = fmt::format("{}: {}; restore the store, or delete it to start the job again",
+                                            snmf::kStoreName, error.what());
+    return snmf::report(message.c_str(), snmf::kBadInput);
   } catch (const snmf::InputError& error) {
     return snmf::report(error.what(), snmf::kBadInput);
   } catch (const snmf::Interrupted&) {

@@ -7,6 +7,7 @@
 #include "host/config/job_config.hpp"
 #include "host/engine/codec.hpp"
 #include "host/report/names.hpp"
+#include "host/report/reading.hpp"
 #include "host/report/report.hpp"
 #include "host/report/result_files.hpp"
 #include "host/report/survey_files.hpp"
@@ -124,7 +125,7 @@ void run_rank(Json config, const Destination& destination) {
   OutputFolder folder(destination.out, claim);
   fmt::print(stderr, "{}", outline);
   for (Candidate& each : candidates) each.options.resources.device = plan.device;
-  FitStore store(folder);
+  FitStore store(folder, InterruptGuard::is_raised);
   survey_all(candidates, dataset.matrix.view(), config["folds"], store);
 
   const Recommendation recommendation = recommend(candidates);
@@ -139,7 +140,8 @@ void run_rank(Json config, const Destination& destination) {
                                    {"missing", size.missing},
                                    {"seed", config["seed"]},
                                    {"device", name_of(plan.device)},
-                                   {"data_hash", dataset.hash}});
+                                   {"data_hash", dataset.hash},
+{"reading", reading_summary(dataset.format, dataset.reading)}});
   files.merge(survey_files(candidates, recommendation, dataset.labels.columns));
   publish(folder, files);
   print_table(candidates);

@@ -2,15 +2,17 @@
 
 #include <fmt/format.h>
 
-#include <unordered_map>
-
 #include "host/cli/inputs.hpp"
 #include "host/config/job_config.hpp"
 #include "host/config/schema.hpp"
 #include "host/engine/memory.hpp"
+#include "host/io/array.hpp"
 #include "host/io/csv.hpp"
-#include "host/io/hash.hpp"
-#include "host/io/image_folder.hpp"
+#include "host/io/label_matching.hpp"
+#include "host/report/reading.hpp"
+#include "host/report/table_files.hpp"
+#include "host/engine/hash.hpp"
+#include "host/io/images/image_set.hpp"
 #include "host/report/report.hpp"
 #include "host/text/corpus.hpp"
 #include "snmf/errors.hpp"
@@ -22,51 +24,16 @@ namespace fs = std::filesystem;
 
 using Names = std::vector<std::string>;
 
-/// For each wanted label its place among those present, or -1.
-std::vector<Index> places_of(const Names& wanted, const Names& present) {
-  std::unordered_map<std::string_view, Index> places;
-  const auto refuse_twice = [](const std::string& label) {
-    throw InputError(fmt::format(
-        "the features differ from the model's, and cannot be matched by label, since {} comes twice",
-        brief(label)));
-  };
-  for (Index i = 0; i < std::ssize(present); ++i) {
-    if (!places.emplace(present[i], i).second) refuse_twice(present[i]);
-  }
-  std::vector<Index> result;
-  std::vector<bool> is_taken(present.size());
-  for (const std::string& label : wanted) {
-    const Index place = result.emplace_back(places.contains(label) ? places.at(label) : -1);
-    if (place >= 0 && is_taken[place]) refuse_twice(label);
-    if (place >= 0) is_taken[place] = true;
-  }
-  return result;
-}
-
-/// A place of -1 gives a row of missing entries.
-LoadedMatrix rows_at(const DataView& x, const std::vector<Index>& places) {
-  const Shape shape{std::ssize(places), x.shape().columns};
-  if (x.sparse() == nullptr) {
-    Entries entries = static_cast<double*>(nullptr);
-    LoadedMatrix ordered =
-        LoadedMatrix::allocate(shape, true, x.dense().is_paged() ? Keep::kOnDisk : Keep::kInMemory, entries);
-    double* next = std::get<double*>(entries);
-    for (const Index place : places) {
-      for (Index j = 0; j < shape.columns; ++j) *next++ = place < 0 ? NAN : x.dense()(place, j);
-    }
-    return ordered;
-  }
-  const SparseMatrix rows = x.sparse()->transposed();
-  std::vector<SparseMatrix::Entry> entries;
-  for (std::int32_t row = 0; row < shape.rows; ++row) {
-    if (const Index place = places[row]; place >= 0) {
-      for (Index i = rows.starts()[place]; i < rows.starts()[place + 1]; ++i)
-        entries.push_back({row, rows.rows()[i], rows.values()[i]});
-    } else {
-      for (std::int32_t j = 0; j < shape.columns; ++j) entries.push_back({row, j, NAN});
-    }
-  }
-  return LoadedMatrix(SparseMatrix(shape, std::move(entries)));
+Names labels_in(const fs::path& table) {
+  Names labels;
+  read_csv(table, [&](const CsvRow& row) {
+    std::vector<std::string_view> parts;
+    while (row.contains(label_heading(parts.size()))) parts.emplace_back(row.at(label_heading(parts.size())));
+    if (parts.empty()) refuse_file(table, "has no column of labels");
+    labels.push_back(label_of(parts));
+    return true;
+  });
+  return labels;
 }
 
 }  // namespace
@@ -79,7 +46,7 @@ SavedModel::SavedModel(fs::path folder, const Resources& resources)
                 fmt::format("holds the result of {}; samples are encoded against that of factorize or topics",
                             brief(config_["job"])));
   }
-  w_ = load_factor(folder_ / "W.npy", resources);
+  w_ = load_factor(folder_ / "W.npy", resources).values;
 }
 
 SavedModel::Samples SavedModel::documents(const Json& job) const {
@@ -105,21 +72,10 @@ SavedModel::Samples SavedModel::documents(const Json& job) const {
 void SavedModel::match_features(Samples& samples) const {
   Dataset& dataset = samples.dataset;
   if (!summary_.value("features_are_labelled", false)) return;
-  if (dataset.labels.rows.empty()) {
-    samples.description += "note: these features have no labels, and are taken in the model's order\n";
-    return;
-  }
-  Names wanted;
-  read_csv(folder_ / "W.csv", [&](CsvRow row) { return wanted.push_back(row["label"]), true; });
-  if (wanted == dataset.labels.rows) return;
-  const std::vector<Index> places = places_of(wanted, dataset.labels.rows);
-  const auto absent = std::ranges::count(places, -1);
-  if (2 * absent > std::ssize(wanted)) {
-    throw InputError(
-        fmt::format("the input lacks {} of the model's {} features, such as {}; it must lie as the model's "
-                    "own did, with the same labels",
-                    absent, wanted.size(), brief(wanted[std::ranges::find(places, -1) - places.begin()])));
-  }
+  Names wanted = labels_in(folder_ / "W.csv");
+  const auto [places, absent, note] = match_model_labels(wanted, dataset.labels.rows);
+  if (!note.empty()) samples.description += fmt::format("note: {}\n", note);
+  if (places.empty()) return;
   const Index present = dataset.matrix.shape().rows;
   samples.description += fmt::format(
       "features matched by label: {} of the model's are absent and count as missing, and {} others are left "
@@ -130,42 +86,72 @@ void SavedModel::match_features(Samples& samples) const {
   dataset.labels.rows = std::move(wanted);
 }
 
+ReadOptions SavedModel::read_options_for(const Json& job) const {
+  Json settings = job;
+  // Samples differ from file to file, so a list of those to keep does not carry over. What was dropped is known by
+  // its name, if it had one.
+  Names inherited{"header", "row_labels", "label_columns", "skip_lines", "totals", "encoding", "negative",
+                  config_["transpose"] == true ? "keep_columns" : "keep_rows"};
+  TableOptions recalled;
+  recall_reading(summary_, recalled);
+  if (!recalled.usual_notation) inherited.emplace_back("decimal");
+  if (recalled.unwanted.rows.empty()) inherited.emplace_back("drop_rows");
+  if (recalled.unwanted.columns.empty()) inherited.emplace_back("drop_columns");
+  const Json rules = job_schema("transform")["properties"];
+  for (const std::string& key : inherited) {
+    if (job[key] == rules[key]["default"]) settings[key] = config_[key];
+  }
+  settings.update({{"color", config_["color"]}, {"image_order", config_["image_order"]}});
+  ReadOptions options = read_options(settings);
+  recall_reading(summary_, options.table);
+  return options;
+}
+
+Input SavedModel::open_samples(const Json& job) const {
+  const fs::path path = job["input"].get<std::string>();
+  ReadOptions options = read_options_for(job);
+  if (holds_image_files(path)) options.images.resize = image_size(config_, "resize");
+  // One image, like a vector, is one sample.
+  if (summary_.contains("image_shape") && is_image_name(path)) return open_image_set(path, options.images);
+  const bool has_models_variable = !options.variable && !config_["variable"].is_null();
+  // AnnData would give X without a question, where the model may have had another layer.
+  if (!has_models_variable || lowercase_extension(path) != ".h5ad") {
+    try {
+      return open_input(path, options);
+    } catch (const SeveralVariables&) {
+      if (!has_models_variable) throw;
+    }
+  }
+  options.variable = config_["variable"].get<std::string>();
+  return open_input(path, options);
+}
+
 SavedModel::Samples SavedModel::samples(const Json& job) const {
   if (config_["job"] == "topics") return documents(job);
   const bool normalizes = config_["normalize"] != "none";
   const fs::path path = job["input"].get<std::string>();
-  const std::optional<Shape> image = image_size(summary_, "image_shape");
-  if (image && image->rows * image->columns != w_.rows())
+  const std::optional<ImageLayout> image = image_layout(summary_);
+  if (image && image->size() != w_.rows())
     refuse_file(folder_, "has whole images as its features, so new ones cannot be encoded");
-  Json reading = job;
-  const Json rules = job_schema("transform")["properties"];
-  for (const char* key :
-       {"header", "row_labels", "label_columns", "totals", "encoding", "decimal", "negative"}) {
-    if (job[key] == rules[key]["default"]) reading[key] = config_[key];
-  }
-  ReadOptions options = read_options(reading);
-  if (fs::is_directory(path) || is_image_name(path)) options.resize = image_size(config_, "resize");
-  // One image, like a vector, is one sample.
-  Input input =
-      image && is_image_name(path) ? open_images({path}, options.resize) : open_input(path, options);
+  Input input = open_samples(job);
   if (const Index white = summary_.value("white", 0);
       white > 0 && input.white > 0 && white != input.white && !normalizes) {
     refuse_file(path, fmt::format("has white at {}, but the model's images had it at {}; convert it",
                                   input.white, white));
   }
-  reading.update({{"transpose", config_["transpose"] == true && !input.is_vector && !input.image_shape},
+  Json reading = job;
+  reading.update({{"transpose", config_["transpose"] == true && !input.is_vector && !input.images},
                   {"normalize", "none"}});
-  if (image && input.image_shape && image != input.image_shape) {
-    refuse_file(path, fmt::format("has images of {}x{}, but the model's are {}x{}", input.image_shape->rows,
-                                  input.image_shape->columns, image->rows, image->columns));
+  if (image && input.images && image->shape != input.images->shape) {
+    refuse_file(path, fmt::format("has images of {}x{}, but the model's are {}x{}", input.images->shape.rows,
+                                  input.images->shape.columns, image->shape.rows, image->shape.columns));
   }
   const DatasetSource source(
       reading, {.dense = normalizes, .may_be_zero = true, .allowed = {normalizes, true}}, std::move(input));
   Samples samples{source.load(), ""};
   samples.description = source.describe(samples.dataset);
   match_features(samples);
-  if (image && image->rows * image->columns == samples.dataset.matrix.shape().rows)
-    samples.dataset.image_shape = image;
+  if (image && image->size() == samples.dataset.matrix.shape().rows) samples.dataset.images = image;
   if (normalizes)
     normalize_as_lee_and_seung(samples.dataset,
                                samples.dataset.matrix.view().is_paged() ? Keep::kOnDisk : Keep::kInMemory);

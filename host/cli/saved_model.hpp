@@ -26,6 +26,8 @@ class SavedModel {
 
  private:
   [[nodiscard]] Samples documents(const Json& job) const;
+  [[nodiscard]] ReadOptions read_options_for(const Json& job) const;
+  [[nodiscard]] Input open_samples(const Json& job) const;
   void match_features(Samples& samples) const;
 
   std::filesystem::path folder_;

@@ -11,7 +11,8 @@
 #include "host/cli/progress_line.hpp"
 #include "host/config/job_config.hpp"
 #include "host/engine/backends.hpp"
-#include "host/io/hash.hpp"
+#include "host/engine/hash.hpp"
+#include "host/report/reading.hpp"
 #include "host/report/report.hpp"
 #include "host/report/study_files.hpp"
 #include "host/study/coordinator.hpp"
@@ -125,7 +126,7 @@ void run_study(const Json& config, const Destination& destination, Network* netw
   std::optional<StudyStore> store;
   if (place.rank == 0 && !destination.dry_run) {
     folder.emplace(destination.out, claim_for(config, data_hash, study_names(), destination.overwrite));
-    store.emplace(folder->claim_store(), study, plan.total.device);
+    store.emplace(*folder, study, plan.total.device, InterruptGuard::is_raised);
   }
   keep_to(store ? store->device() : plan.total.device, network, study, resources_at(config, place), plan);
   const std::vector<int> workers = workers_by_rank(network, plan, data_hash);
@@ -142,7 +143,7 @@ void run_study(const Json& config, const Destination& destination, Network* netw
                {"device_description", plan.total.device_description},
                {"threads", plan.total.threads},
                {"ranks", place.ranks}};
-  if (input) summary["data_hash"] = data_hash;
+  if (input) summary.update({{"data_hash", data_hash}, {"reading", reading_summary(input->format, input->reading)}});
   const StudyFiles written = study_files(study, config, *store, std::move(summary));
   publish(*folder, written.files);
   print_outcome(written, watch.seconds(), destination.out);

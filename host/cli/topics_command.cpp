@@ -4,7 +4,7 @@
 #include "host/config/job_config.hpp"
 #include "host/engine/checks.hpp"
 #include "host/engine/memory.hpp"
-#include "host/io/hash.hpp"
+#include "host/engine/hash.hpp"
 #include "host/io/matrix_market.hpp"
 #include "host/report/topic_files.hpp"
 #include "host/text/words.hpp"

@@ -91,6 +91,11 @@ Precision precision_of(const Json& config) {
   return config["precision"] == "float32" ? Precision::kFloat32 : Precision::kFloat64;
 }
 
+ImageOptions image_options(const Json& settings) {
+  return {image_size(settings, "resize"), settings.value("color", Json()) == "rgb",
+          settings.value("image_order", Json()) == "row", settings.value("skip_unreadable", false)};
+}
+
 }  // namespace
 
 std::optional<double> optional_number(const Json& value) {
@@ -198,13 +203,27 @@ ReadOptions read_options(const Json& config) {
   const auto answer = [&](const char* key, const char* open, const char* yes) {
     return config[key] == open ? std::nullopt : std::optional(config[key] == yes);
   };
-  return {config["variable"].is_null() ? std::nullopt : std::optional(config["variable"].get<std::string>()),
-          image_size(config, "resize"),
-          {mark("delimiter"), mark("decimal"), answer("header", "auto", "yes"),
-           answer("row_labels", "auto", "yes"), answer("totals", "ask", "keep"), config["encoding"],
-           config["label_columns"].is_null() ? std::nullopt
-                                             : std::optional(config["label_columns"].get<Index>())},
-          config.value("negative", "") == "zero"};
+  const auto list = [&](const char* key) { return config[key].is_null() ? "" : config[key].get<std::string>(); };
+  ReadOptions options{.images = image_options(config), .zeroes_negatives = config.value("negative", "") == "zero"};
+  if (!config["variable"].is_null()) options.variable = config["variable"].get<std::string>();
+  options.table = {.delimiter = mark("delimiter"),
+                   .decimal = mark("decimal"),
+                   .header = answer("header", "auto", "yes"),
+                   .row_labels = answer("row_labels", "auto", "yes"),
+                   .keeps_totals = answer("totals", "ask", "keep"),
+                   .encoding = config["encoding"],
+                   .skip_lines = config["skip_lines"],
+                   .keep_columns = list("keep_columns"),
+                   .drop_columns = list("drop_columns"),
+                   .keep_rows = list("keep_rows"),
+                   .drop_rows = list("drop_rows")};
+  if (!config["label_columns"].is_null()) options.table.label_columns = config["label_columns"].get<Index>();
+  return options;
+}
+
+std::optional<ImageLayout> image_layout(const Json& settings) {
+  const std::optional<Shape> shape = image_size(settings, "image_shape");
+  return shape ? std::optional(image_options(settings).layout(*shape)) : std::nullopt;
 }
 
 std::optional<Shape> image_size(const Json& config, const char* key) {

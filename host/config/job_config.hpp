@@ -33,6 +33,12 @@ ReadOptions read_options(const Json& config);
 /// Of `image_shape` or `resize`. Rows are the height and columns the width.
 std::optional<Shape> image_size(const Json& config, const char* key);
 
+/// From `image_shape`, `color` and `image_order`, in a config or a summary.
+std::optional<ImageLayout> image_layout(const Json& settings);
+
+/// The keys that say how an input is read.
+inline constexpr std::array kReadingKeys{"variable", "resize", "color", "image_order", "skip_unreadable", "header", "row_labels", "label_columns", "skip_lines", "keep_columns", "drop_columns", "keep_rows", "drop_rows", "delimiter", "decimal", "totals", "negative", "encoding"};
+
 /// The keys that name files.
 inline constexpr std::array kPathKeys{"input", "init_w", "init_h", "w", "h", "stop_words_file", "model"};
 

@@ -11,9 +11,13 @@
 namespace snmf {
 
 Json read_json_object(const std::filesystem::path& path, std::uintmax_t most_bytes) {
-  constexpr int kMostDepth = 32;
   if (size_of_file(path) > most_bytes)
     refuse_file(path, fmt::format("is too big for a config; the limit is {} KiB", most_bytes / 1024));
+  return parse_json_object(path, read_file(path));
+}
+
+Json parse_json_object(const std::filesystem::path& path, std::string_view text) {
+  constexpr int kMostDepth = 32;
   std::vector<std::set<std::string>> open_objects;
   const auto watch = [&](int depth, Json::parse_event_t event, const Json& parsed) {
     if (depth > kMostDepth) refuse_file(path, fmt::format("is nested more than {} deep", kMostDepth));
@@ -26,7 +30,7 @@ Json read_json_object(const std::filesystem::path& path, std::uintmax_t most_byt
   };
   Json value;
   try {
-    value = Json::parse(read_file(path), watch, /*allow_exceptions=*/true, /*ignore_comments=*/true);
+    value = Json::parse(text, watch, /*allow_exceptions=*/true, /*ignore_comments=*/true);
   } catch (const Json::exception& error) {
     const std::string_view what = error.what();
     refuse_file(path, fmt::format("is not valid JSON in UTF-8: {}", what.substr(what.find(' ') + 1, 300)));

@@ -14,6 +14,9 @@ using Json = nlohmann::ordered_json;
 Json read_json_object(const std::filesystem::path& path,
                       std::uintmax_t most_bytes = std::uintmax_t{256} * 1024);
 
+/// The same from its text. `path` names it in messages.
+Json parse_json_object(const std::filesystem::path& path, std::string_view text);
+
 /// Indented, with a final newline.
 std::string json_file_text(const Json& value);
 

@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "host/analysis/census.hpp"
+#include "host/engine/bad_checkpoint.hpp"
 
 namespace snmf {
 
@@ -31,7 +32,7 @@ inline void from_json(const nlohmann::json& json, Matrix& matrix) {
     return shape.cells() * entry_bytes == static_cast<double>(bytes.size());
   };
   if (shape.rows < 0 || !(holds(sizeof(float)) || holds(sizeof(double))))
-    throw std::runtime_error("a stored matrix is damaged");
+    throw BadCheckpoint("the checkpoint is damaged (a matrix has the wrong size)");
   const MatrixView::Pointer entries = holds(sizeof(float))
                                           ? MatrixView::Pointer(reinterpret_cast<const float*>(bytes.data()))
                                           : reinterpret_cast<const double*>(bytes.data());
@@ -55,7 +56,11 @@ std::string to_bytes(const Value& value) {
 
 template <class Value>
 Value from_bytes(std::string_view bytes) {
-  return nlohmann::json::from_cbor(bytes).get<Value>();
+  try {
+    return nlohmann::json::from_cbor(bytes).get<Value>();
+  } catch (const nlohmann::json::exception&) {
+    throw BadCheckpoint("the checkpoint is damaged (it cannot be decoded)");
+  }
 }
 
 }  // namespace snmf

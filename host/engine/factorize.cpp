@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "host/analysis/judge.hpp"
-#include "host/engine/job.hpp"
+#include "host/engine/checkpoint.hpp"
 #include "host/engine/memory.hpp"
 #include "host/engine/recheck.hpp"
 #include "host/engine/shrinkage.hpp"
@@ -47,9 +47,12 @@ Result factorize_on(Placement placement, const DataView& x, const Options& optio
         3.0 * sizeof(RestartRecord) * static_cast<double>(options.restarts),
         fmt::format("a list of {} restarts, without Monitor::on_checkpoint,", options.restarts));
   }
-  JobState state = checkpoint.empty() ? JobState{} : decode_job_state(checkpoint);
   const Stopwatch preparing;
   kernels::ScaledData data = scale_data(x, placement.plan.threads);
+  const JobIdentity job =
+      checkpoint.empty() && !monitor.on_checkpoint ? JobIdentity{} : identity_of(x, options, placement.problem);
+  JobState state = checkpoint.empty() ? JobState{} : decode_checkpoint(checkpoint, job, data, options.rank);
+  state.job = job;
   if (data.missing() != placement.problem.missing) {
     const std::string reason = placement.plan.reason;
     placement = place_on(*placement.backend, size_of(data), options);

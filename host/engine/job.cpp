@@ -4,6 +4,7 @@
 
 #include "host/analysis/examiner.hpp"
 #include "host/engine/blas.hpp"
+#include "host/engine/checkpoint.hpp"
 #include "host/engine/starts.hpp"
 #include "host/engine/stopwatch.hpp"
 #include "snmf/errors.hpp"
@@ -79,7 +80,7 @@ class Job {
     if (!monitor_.on_checkpoint) return;
     const Stopwatch saving;
     state_.underway = restarts_->underway();
-    const std::string checkpoint = encode(state_);
+    const std::string checkpoint = encode_checkpoint(state_);
     state_.underway.clear();
     monitor_.on_checkpoint(checkpoint, records_);
     records_.clear();

@@ -1,10 +1,15 @@
 // Takes the census of one matrix's restarts, with progress and checkpoints.
 #pragma once
 
+#include <map>
+
 #include "host/analysis/census.hpp"
 #include "host/engine/restarts.hpp"
 
 namespace snmf {
+
+/// Values as text, by name.
+using JobIdentity = std::map<std::string, std::string>;
 
 /// All that a job needs in order to go on.
 struct JobState {
@@ -15,10 +20,8 @@ struct JobState {
   /// What the job began with, and keeps to. Checkpoints of 0.1.0 have neither.
   bool refines = false;
   double shrinkage = 0;
+  JobIdentity job;
 };
-
-std::string encode(const JobState& state);
-JobState decode_job_state(std::string_view bytes);
 
 /// Runs restarts until the census has `options.restarts`, and any that had begun. Returns the records that
 /// the monitor did not take.

@@ -99,8 +99,11 @@ Input shaped_as(const fs::path& name, const ArrayLayout& layout) {
   if (sizes.size() == 4 && layout.order == Order::kMatlab && sizes[2] == 1) sizes.erase(sizes.begin() + 2);
   if (sizes.size() == 4 && sizes[3] == 1) sizes.pop_back();
   if (sizes.size() == 4 && layout.order != Order::kMatlab && sizes[1] == 1) sizes.erase(sizes.begin() + 1);
+  const Index channel_place = layout.order == Order::kMatlab ? 2 : 3;
+  const bool is_rgb = sizes.size() == 4 && sizes[channel_place] == 3;
+  if (is_rgb) sizes.erase(sizes.begin() + channel_place);
   if (sizes.empty() || sizes.size() > 3) {
-    refuse_file(name, fmt::format("has {} dimensions ({}); reshape it to a matrix, or a stack of grey images",
+    refuse_file(name, fmt::format("has {} dimensions ({}); reshape it to a matrix, or a stack of images",
                                   sizes.size(), describe_dimensions(sizes)));
   }
   Input input;
@@ -108,13 +111,14 @@ Input shaped_as(const fs::path& name, const ArrayLayout& layout) {
   input.shape = {sizes[0], input.is_vector ? 1 : sizes[1]};
   if (sizes.size() == 3) {
     if (layout.order == Order::kMatlab) std::rotate(sizes.begin(), sizes.begin() + 2, sizes.end());
-    if (layout.order != Order::kMatlab && sizes[2] == 3 && std::min(sizes[0], sizes[1]) >= 16) {
+    if (!is_rgb && layout.order != Order::kMatlab && sizes[2] == 3 && std::min(sizes[0], sizes[1]) >= 16) {
       refuse_file(name,
                   fmt::format("is {}, like one image in colour; turn it to grey, or reshape it to a matrix",
                               describe_dimensions(sizes)));
     }
-    input.image_shape = {sizes[1], sizes[2]};
-    input.shape = {sizes[1] * sizes[2], sizes[0]};
+    check_claim(name, {sizes[1], sizes[2]});
+    input.images = {{sizes[1], sizes[2]}, is_rgb ? 3 : 1, is_rgb && layout.order == Order::kC};
+    input.shape = {input.images->size(), sizes[0]};
   }
   check_claim(name, input.shape);
   return input;
@@ -129,7 +133,7 @@ std::string describe_dimensions(const std::vector<Index>& dimensions) {
 Input array_input(const fs::path& name, ArrayLayout layout, Entries type, std::function<SlabReader()> open) {
   Input input = shaped_as(name, layout);
   input.entry_bytes = entry_bytes_of(type);
-  input.read = [shape = input.shape, image = input.image_shape, layout = std::move(layout), type,
+  input.read = [shape = input.shape, image = input.images, layout = std::move(layout), type,
                 open = std::move(open)](Keep keep) {
     Entries entries = type;
     LoadedMatrix matrix =
@@ -143,7 +147,7 @@ Input array_input(const fs::path& name, ArrayLayout layout, Entries type, std::f
       const Index count = std::min(together, slabs - first);
       const auto fill = [&](auto* data) {
         read(data + first * slab, count);
-        if (image && layout.order == Order::kC) turn_images(data + first * slab, *image, count);
+        if (image && !image->is_row_major && layout.order == Order::kC) turn_images(data + first * slab, image->shape, count);
       };
       std::visit(fill, entries);
       kernels::release(matrix.view());
@@ -201,7 +205,7 @@ std::string choose_variable(const fs::path& path, const std::vector<Variable>& v
 }
 
 Input named(Input input, const std::string& variable) {
-  input.notes.insert(input.notes.begin(), "variable " + brief(variable));
+  input.reading.notes.insert(input.reading.notes.begin(), "variable " + brief(variable));
   return input;
 }
 

@@ -7,6 +7,7 @@
 namespace snmf {
 
 /// A stack of images is (count, height, width), but MATLAB's is (height, width, count), in Fortran's order.
+/// In colour, three channels come after the width.
 enum class Order { kC, kFortran, kMatlab };
 
 struct ArrayLayout {

@@ -8,10 +8,10 @@
 
 namespace snmf {
 
-/// Users' text as a field: quoted, and behind an apostrophe if a spreadsheet would take it for a formula.
+/// Users' text as a field: quoted, with an apostrophe wherever a spreadsheet might see a formula start.
 std::string csv_text(std::string_view text);
 
-/// Without the apostrophe that csv_text may have put in front.
+/// Without the apostrophes that csv_text may have put in.
 std::string unguarded(std::string_view text);
 
 using CsvRow = std::map<std::string, std::string>;

@@ -13,11 +13,14 @@ struct Dataset {
   /// Of the matrix as it is here.
   Labels labels = {};
   bool is_table = false;
-  /// Height and width, if it holds images. They are its columns, unless `images_are_rows`.
-  std::optional<Shape> image_shape = std::nullopt;
+  /// If it holds images. They are its columns, unless `images_are_rows`.
+  std::optional<ImageLayout> images = std::nullopt;
   bool images_are_rows = false;
   /// See Input.
   Index white = 0;
+  /// Empty if it came from no file.
+  std::string format = {};
+  Reading reading = {};
 };
 
 /// Lee and Seung's preparation of each image, or of each column if there are none: a mean and a standard

@@ -14,8 +14,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Sorts as text in natural order: each run of digits loses its leading zeros and gains its length.
-std::string natural_key(std::string_view name) {
+/// Each run of digits loses its leading zeros and gains its length.
+std::string key_of_name(std::string_view name) {
   std::string key;
   while (!name.empty()) {
     const std::size_t digits = std::min(name.find_first_not_of("0123456789"), name.size());
@@ -38,9 +38,11 @@ void list_files(const fs::path& root, const fs::path& relative, std::set<fs::pat
   for (const auto& entry : fs::directory_iterator(root / relative, error))
     names.push_back(entry.path().filename());
   if (error) refuse_file(root / relative, "cannot be listed: " + error.message());
-  std::ranges::sort(names, is_naturally_before);
+  std::vector<std::pair<std::string, std::string>> sorted(names.size());
+  std::ranges::transform(names, sorted.begin(), [](const std::string& name) { return std::pair(natural_key(name), name); });
+  std::ranges::sort(sorted);
   const std::set<std::string> results = files_written_in(root / relative);
-  for (const std::string& name : names) {
+  for (const auto& [key, name] : sorted) {
     if (name.starts_with('.') || results.contains(name)) continue;
     if (fs::is_directory(root / relative / name, error)) {
       list_files(root, relative / name, entered, files);
@@ -52,8 +54,14 @@ void list_files(const fs::path& root, const fs::path& relative, std::set<fs::pat
 
 }  // namespace
 
-bool is_naturally_before(std::string_view a, std::string_view b) {
-  return std::pair(natural_key(a), a) < std::pair(natural_key(b), b);
+std::string natural_key(std::string_view path) {
+  std::string key;
+  for (std::size_t end = 0; end != std::string_view::npos; path.remove_prefix(end + 1)) {
+    end = path.find('/');
+    // The name itself settles ties, such as a1 and A01.
+    key.append(key_of_name(path.substr(0, end))).append(1, '\0').append(path.substr(0, end)).append(1, '\0');
+  }
+  return key;
 }
 
 std::vector<std::string> files_below(const fs::path& folder) {

@@ -6,8 +6,8 @@
 
 namespace snmf {
 
-/// s2 comes before s10, case aside.
-bool is_naturally_before(std::string_view a, std::string_view b);
+/// Sorts as text in natural order, folder by folder: s2 comes before s10, case aside.
+std::string natural_key(std::string_view path);
 
 /// The files in a folder and below it, relative to it and in natural order. Names that start with a dot are
 /// left out, and so are snmf's own results. Links are followed, but no folder is entered twice.

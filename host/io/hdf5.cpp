@@ -4,7 +4,6 @@
 
 #include "host/io/hdf5_file.hpp"
 #include "host/io/sparse_arrays.hpp"
-#include "host/io/ten_x.hpp"
 
 namespace snmf {
 namespace {
@@ -55,7 +54,8 @@ Input open_sparse(const Hdf5File& file, const std::string& group, SparseFormat f
   input.labels = {features("/features/id", "/genes"), file.strings(group + "/barcodes", input.shape.columns)};
   const std::vector<std::string> names = features("/features/name", "/gene_names");
   if (names.size() == input.labels.rows.size())
-    std::ranges::transform(input.labels.rows, names, input.labels.rows.begin(), feature_label);
+    std::ranges::transform(input.labels.rows, names, input.labels.rows.begin(),
+[](const std::string& id, const std::string& name) { return label_of({id, name}); });
   return input;
 }
 
@@ -71,7 +71,7 @@ std::vector<std::string> index_of(const Hdf5File& file, const std::string& table
 /// AnnData has a cell in each row.
 Input with_cells_as_samples(Input input, const Hdf5File& file, const std::string& name) {
   const bool has_genes = name == "X" || name == "raw/X" || name.starts_with("layers/");
-  if (!(has_genes || name.starts_with("obsm/")) || input.image_shape || input.is_vector) return input;
+  if (!(has_genes || name.starts_with("obsm/")) || input.images || input.is_vector) return input;
   input.shape = input.shape.transposed();
   input.read = [read = input.read](Keep keep) {
     LoadedMatrix matrix = read(keep);
@@ -80,7 +80,7 @@ Input with_cells_as_samples(Input input, const Hdf5File& file, const std::string
   };
   input.labels.columns = index_of(file, "obs", input.shape.columns);
   if (has_genes) input.labels.rows = index_of(file, name == "raw/X" ? "raw/var" : "var", input.shape.rows);
-  input.notes.emplace_back("AnnData, turned so that cells are columns");
+  input.reading.notes.emplace_back("AnnData, turned so that cells are columns");
   return input;
 }
 

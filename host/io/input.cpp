@@ -4,17 +4,18 @@
 
 #include <map>
 
+#include "host/io/archive.hpp"
 #include "host/io/files.hpp"
 #include "host/io/hdf5.hpp"
 #include "host/io/idx.hpp"
-#include "host/io/image_folder.hpp"
+#include "host/io/images/image_set.hpp"
 #include "host/io/limits.hpp"
 #include "host/io/matlab.hpp"
 #include "host/io/matrix_market.hpp"
 #include "host/io/negative.hpp"
 #include "host/io/npy.hpp"
 #include "host/io/npz.hpp"
-#include "host/io/table.hpp"
+#include "host/io/tables/table.hpp"
 #include "host/io/ten_x.hpp"
 #include "host/io/unzipped.hpp"
 #include "snmf/errors.hpp"
@@ -30,7 +31,7 @@ constexpr std::size_t kSniffedBytes = 512;
   refuse_file(
       path,
       "is in a format that snmf does not read; save a table as CSV (gzipped or not), an array as .npy, and "
-      "images as PNG in a folder");
+      "images as PNG in a folder or an archive");
 }
 
 /// Text in UTF-16 or UTF-32 has zero bytes too, but never six in a row.
@@ -43,10 +44,11 @@ std::string format_of(const fs::path& path) {
   std::error_code unreadable;
   if (fs::is_directory(path, unreadable)) return is_ten_x_folder(path) ? "10x folder" : "image folder";
   if (size_of_file(path) == 0) refuse_file(path, "is empty");
+  if (is_archive(path)) return "image archive";
   const bool is_gzipped = lowercase_extension(path) == ".gz";
   const std::string extension = lowercase_extension(is_gzipped ? path.stem() : path);
-  for (const char* other : {".xlsx", ".xls", ".ods", ".parquet", ".feather", ".rds", ".rdata", ".pkl", ".zip",
-                            ".tar", ".tgz", ".tif", ".tiff", ".bz2", ".xz", ".zst", ".json"}) {
+  for (const char* other :
+       {".xlsx", ".xls", ".ods", ".parquet", ".feather", ".rds", ".rdata", ".pkl", ".bz2", ".xz", ".zst", ".json"}) {
     if (extension == other) refuse_format(path);
   }
   std::string start(kSniffedBytes, '\0');
@@ -64,6 +66,7 @@ std::string format_of(const fs::path& path) {
       is_image_name(is_gzipped ? path.stem() : path) ? "image" : (is_idx(start) ? "IDX" : "table");
   for (const auto& [bytes, name] : by_start) format = start.starts_with(bytes) ? name : format;
   if (by_name.contains(extension)) format = by_name.at(extension);
+  if (format == "table" && is_archive(path, start)) return "image archive";
   if (format == "table" && is_binary(start)) refuse_format(path);
   if (is_gzipped && format != "table" && format != "IDX" && format != "MatrixMarket")
     refuse_file(path, "must be unpacked first, with gunzip");
@@ -71,15 +74,15 @@ std::string format_of(const fs::path& path) {
 }
 
 Input open_as(const std::string& format, const fs::path& path, const ReadOptions& options) {
-  if (options.resize && !format.starts_with("image"))
-    refuse_file(path, "is no image or folder of images, which resize is for");
+  if (options.images.resize && !holds_image_files(path))
+    refuse_file(path, "is no image or set of image files, which resize is for");
   if (format == "npz") return open_npz(path, options.variable);
   if (format == "MATLAB") return open_matlab(path, options.variable);
   if (format == "HDF5") return open_hdf5(path, options.variable);
   if (options.variable) refuse_file(path, "has no variables to choose from; leave variable out");
   if (format == "10x folder") return open_ten_x_folder(path);
-  if (format == "image folder") return open_image_folder(path, options.resize);
-  if (format == "image") return open_image(path, options.resize);
+  if (format == "image") return open_image(path, options.images);
+  if (format.starts_with("image")) return open_image_set(path, options.images);
   if (format == "npy") return open_npy(path);
   if (format == "IDX") return open_idx(path);
   if (format == "MatrixMarket") return open_matrix_market(path);
@@ -90,11 +93,13 @@ Input open_as(const std::string& format, const fs::path& path, const ReadOptions
 
 Input open_input(const fs::path& path, const ReadOptions& options) {
   const std::string format = format_of(path);
-  Input input = open_as(format, path, options);
+  Input input = with_image_layout(open_as(format, path, options), options.images);
   input.format = format;
   if (input.nonzeros == 0) check_claim(path, input.shape);
   return options.zeroes_negatives ? with_negatives_zeroed(std::move(input)) : input;
 }
+
+bool holds_image_files(const fs::path& path) { return format_of(path).starts_with("image"); }
 
 Input as_dense(Input input) {
   if (input.nonzeros == 0) return input;

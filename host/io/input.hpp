@@ -8,37 +8,39 @@
 #include <string>
 #include <vector>
 
+#include "host/io/images/image_layout.hpp"
+#include "host/io/labels.hpp"
 #include "host/io/loaded_matrix.hpp"
+#include "host/io/tables/options.hpp"
 
 namespace snmf {
 
-/// What is absent is found from the file, or refused if the file leaves it open.
-struct TableOptions {
-  /// A space stands for any run of blanks.
-  std::optional<char> delimiter;
-  std::optional<char> decimal;
-  std::optional<bool> header;
-  std::optional<bool> row_labels;
-  /// Whether a last row or column named "Total" is data.
-  std::optional<bool> keeps_totals;
-  /// Of a file with no byte-order mark.
-  std::string encoding = "utf-8";
-  /// How many leading columns are labels, in place of `row_labels`.
-  std::optional<Index> label_columns = std::nullopt;
+struct ImageOptions {
+  /// The height and width that every image file is brought to.
+  std::optional<Shape> resize = std::nullopt;
+  bool is_rgb = false;
+  bool is_row_major = false;
+  bool skips_unreadable = false;
+
+  [[nodiscard]] ImageLayout layout(Shape shape) const { return {shape, is_rgb ? 3 : 1, is_row_major}; }
 };
 
 struct ReadOptions {
-  std::optional<std::string> variable;
-  /// The height and width that every image is brought to.
-  std::optional<Shape> resize;
-  TableOptions table;
+  std::optional<std::string> variable = std::nullopt;
+  ImageOptions images = {};
+  TableOptions table = {};
   bool zeroes_negatives = false;
 };
 
-/// Each is empty or complete.
-struct Labels {
-  std::vector<std::string> rows;
-  std::vector<std::string> columns;
+/// How an input was read.
+struct Reading {
+  /// In phrases for the user.
+  std::vector<std::string> notes;
+  /// A phrase for each column, range of lines or file that is not in the matrix.
+  std::vector<std::string> left_out;
+  /// Of a table, for reading others like it. See TableOptions.
+  std::optional<Notation> notation;
+  Labels unwanted;
 };
 
 struct Input {
@@ -54,17 +56,19 @@ struct Input {
   /// A one-dimensional array, taken as one column.
   bool is_vector = false;
   Labels labels;
-  /// For a folder or a stack: each image's height and width. A folder's files are its column labels.
-  std::optional<Shape> image_shape;
+  /// For a set of files or a stack. A set's files are its column labels.
+  std::optional<ImageLayout> images;
   /// Of image files: the grey value of white. Otherwise 0.
   Index white = 0;
-  /// How it was read, in phrases for the user.
-  std::vector<std::string> notes;
+  Reading reading;
 
   [[nodiscard]] LoadedMatrix load(Keep keep = Keep::kInMemory) const { return read(keep); }
 };
 
 Input open_input(const std::filesystem::path& path, const ReadOptions& options = {});
+
+/// Whether it is an image, or a folder or an archive of them.
+bool holds_image_files(const std::filesystem::path& path);
 
 /// For a job that has no use for sparseness.
 Input as_dense(Input input);

@@ -40,7 +40,7 @@ Input with_negatives_zeroed(Input input) {
   if (input.entry_bytes < sizeof(float)) return input;
   input.is_mapped = false;
   input.read = [read = input.read](Keep keep) { return zeroed(read(keep).data(), keep); };
-  input.notes.emplace_back("negative entries set to zero");
+  input.reading.notes.emplace_back("negative entries set to zero");
   return input;
 }
 

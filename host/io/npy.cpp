@@ -106,10 +106,10 @@ Input open_npy(const fs::path& path) {
                          [path] { return std::make_unique<std::ifstream>(open_file(path)); }};
   Input input = open_npy(source);
   const Description stored = description_of(source);
-  const bool is_row_major = stored.layout.order == (input.image_shape ? Order::kFortran : Order::kC);
+  const bool is_row_major = stored.layout.order == (input.images ? Order::kFortran : Order::kC);
   const bool is_as_held = !stored.is_big_endian && stored.code[0] != 'i' &&
                           stored.code.substr(1) == std::to_string(input.entry_bytes) && stored.code != "u8";
-  if (!is_as_held || (input.image_shape && !is_row_major) || stored.data_start % input.entry_bytes != 0)
+  if (!is_as_held || (input.images && !is_row_major) || stored.data_start % input.entry_bytes != 0)
     return input;
   input.is_mapped = source.bytes >= kLeastMappedBytes;
   input.read = [=](Keep keep) {

@@ -4,7 +4,7 @@
 
 #include "host/io/files.hpp"
 #include "host/io/matrix_market.hpp"
-#include "host/io/table_records.hpp"
+#include "host/io/tables/records.hpp"
 
 namespace snmf {
 namespace {
@@ -39,11 +39,14 @@ fs::path the_one_ending(const fs::path& folder, std::initializer_list<std::strin
 
 std::vector<std::string> labels_in(const fs::path& path, Index count) {
   std::vector<std::string> labels;
+  bool has_names = false;
   for (TableRecords file(path, "utf-8", '\t'); std::ssize(labels) <= count && file.next();) {
     const std::vector<std::string_view>& fields = file.fields();
     if (fields.empty() || fields[0].empty()) continue;
-    labels.push_back(feature_label(std::string(fields[0]), std::string(fields.size() > 1 ? fields[1] : "")));
+    labels.push_back(label_of({fields[0], fields.size() > 1 ? fields[1] : ""}));
+    has_names = has_names || (fields.size() > 1 && !fields[1].empty());
   }
+  if (!has_names) erase_part(labels, 1);
   if (std::ssize(labels) != count)
     refuse_file(path, fmt::format("does not have the {} lines that its matrix needs", count));
   return labels;
@@ -60,10 +63,6 @@ Input open_ten_x_folder(const fs::path& folder) {
   input.labels = {labels_in(the_one_ending(folder, {"features.tsv", "genes.tsv"}), input.shape.rows),
                   labels_in(the_one_ending(folder, {"barcodes.tsv"}), input.shape.columns)};
   return input;
-}
-
-std::string feature_label(const std::string& id, const std::string& name) {
-  return name.empty() || name == id ? id : id + " " + name;
 }
 
 }  // namespace snmf

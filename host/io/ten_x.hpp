@@ -8,7 +8,4 @@ namespace snmf {
 bool is_ten_x_folder(const std::filesystem::path& folder);
 Input open_ten_x_folder(const std::filesystem::path& folder);
 
-/// Gene names repeat, and identifiers say nothing to a reader, so a label has both.
-std::string feature_label(const std::string& id, const std::string& name);
-
 }  // namespace snmf

@@ -2,7 +2,7 @@
 
 #include "host/cli/inputs.hpp"
 #include "host/config/job_config.hpp"
-#include "host/io/hash.hpp"
+#include "host/engine/hash.hpp"
 #include "host/report/report.hpp"
 #include "host/report/result_files.hpp"
 #include "snmf/errors.hpp"

@@ -41,7 +41,8 @@ void paint(png_byte* pixel, double strength, bool is_signed) {
 
 }  // namespace
 
-std::string montage_png(const MatrixView& images, Shape image_shape, const MontageStyle& style) {
+std::string montage_png(const MatrixView& images, const ImageLayout& layout, const MontageStyle& style) {
+  const Shape image_shape = layout.shape;
   const Index across =
       style.across > 0 ? style.across : static_cast<Index>(std::ceil(std::sqrt(images.columns())));
   const Index down = (images.columns() + across - 1) / across;
@@ -50,7 +51,7 @@ std::string montage_png(const MatrixView& images, Shape image_shape, const Monta
   const Shape tile{image_shape.rows * zoom, image_shape.columns * zoom};
   const Index width = kGap + across * (tile.columns + kGap);
   const Index height = kGap + down * (tile.rows + kGap);
-  const Index channels = style.is_signed ? 3 : 1;
+  const Index channels = style.is_signed ? 3 : layout.channels;
 
   std::vector<png_byte> pixels(width * height * channels, kGapGrey);
   for (Index k = 0; k < images.columns(); ++k) {
@@ -61,13 +62,17 @@ std::string montage_png(const MatrixView& images, Shape image_shape, const Monta
     const Index left = kGap + k % across * (tile.columns + kGap);
     for (Index y = 0; y < tile.rows; ++y) {
       for (Index x = 0; x < tile.columns; ++x) {
-        const double value = image(x / zoom * image_shape.rows + y / zoom, 0);
-        paint(&pixels[((top + y) * width + left + x) * channels],
-              full > 0 ? std::clamp(value / full, -1.0, 1.0) : 0, style.is_signed);
+        for (Index channel = 0; channel < layout.channels; ++channel) {
+          const double value = image(layout.place(y / zoom, x / zoom, channel), 0);
+          const double strength = full > 0 ? std::clamp(value / full, -1.0, 1.0) : 0;
+          const bool is_about_grey = style.is_signed && layout.channels > 1;
+          paint(&pixels[((top + y) * width + left + x) * channels + channel], is_about_grey ? (1 + strength) / 2 : strength,
+                style.is_signed && !is_about_grey);
+        }
       }
     }
   }
-  return encode_png(pixels, width, height, style.is_signed);
+  return encode_png(pixels, width, height, channels == 3);
 }
 
 }  // namespace snmf

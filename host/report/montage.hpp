@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "snmf/matrix.hpp"
+#include "host/io/images/image_layout.hpp"
 
 namespace snmf {
 
@@ -11,11 +11,11 @@ struct MontageStyle {
   Index across = 0;
   /// The value that is drawn at full strength; 0 is each tile's own largest.
   double full = 0;
-  /// Blue for positive and orange for negative, on white. Otherwise white on black, with negatives black.
+  /// Blue for positive and orange for negative, on white; or for images in colour, about a middle grey. Otherwise white on black, with negatives black.
   bool is_signed = false;
 };
 
-/// Each column as a tile, in reading order. Images are flattened column by column.
-std::string montage_png(const MatrixView& images, Shape image_shape, const MontageStyle& style = {});
+/// Each column as a tile, in reading order.
+std::string montage_png(const MatrixView& images, const ImageLayout& layout, const MontageStyle& style = {});
 
 }  // namespace snmf

@@ -1,15 +1,14 @@
 #include "host/report/output_folder.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/file.h>
 #include <unistd.h>
 
-#include <cstring>
 #include <deque>
 #include <utility>
 
 #include "host/io/files.hpp"
-#include "host/io/hash.hpp"
+#include "host/engine/hash.hpp"
 #include "host/io/manifest.hpp"
 
 namespace snmf {
@@ -28,30 +27,23 @@ std::string first_difference(const Json& there, const Json& here) {
   return "its settings differ";
 }
 
+/// So that renamed files outlast a power cut.
+void flush_names(const fs::path& folder) {
+  if (const int directory = open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC); directory >= 0) {
+    fsync(directory);
+    close(directory);
+  }
+}
+
 }  // namespace
 
-OutputFolder::OutputFolder(fs::path path, const Claim& claim) : path_(std::move(path)), job_(claim.job) {
-  lock();
+OutputFolder::OutputFolder(fs::path path, const Claim& claim) : path_(std::move(path)), job_(claim.job), lock_(path_) {
   if (fs::exists(path_ / kManifest)) read_manifest(claim);
   for (const std::string& name : claim.names) {
     const fs::file_status status = fs::symlink_status(path_ / name);
     if (fs::exists(status) && (!written_.contains(name) || !fs::is_regular_file(status))) {
       refuse_file(path_ / name, "was not written by snmf, and is in the way; move it, or use another --out");
     }
-  }
-}
-
-void OutputFolder::lock() {
-  std::error_code error;
-  fs::create_directories(path_, error);
-  if (error) refuse_file(path_, "cannot be used as the result folder: " + error.message());
-  locked_.reset(opendir(path_.c_str()));
-  if (!locked_ || access(path_.c_str(), W_OK) != 0) {
-    refuse_file(path_, fmt::format("cannot be used as the result folder: {}", std::strerror(errno)));
-  }
-  // Some network file systems have no locks, which is no reason to refuse them.
-  if (flock(dirfd(locked_.get()), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-    refuse_file(path_, "is in use by another snmf process");
   }
 }
 
@@ -85,7 +77,7 @@ void OutputFolder::find_changed(const Claim& claim) {
     // A user edits the config in order to run it.
     if (!written_.contains(name) || !hashes_.contains(name) || name == "config.json") continue;
     const Json& known = hashes_[name];
-    if (std::find(known.begin(), known.end(), hash_of_file(path_ / name)) != known.end()) continue;
+    if (std::find(known.begin(), known.end(), hash_of_stream(open_file(path_ / name))) != known.end()) continue;
     if (!name.ends_with(".npy"))
       refuse_file(path_ / name,
                   "has been edited since snmf wrote it, and would be replaced; move it, or use --overwrite");
@@ -129,7 +121,7 @@ fs::path OutputFolder::claim_store() {
   const StagedFile staged(path_ / kManifest, manifest(names));
   remove_other_store();
   staged.publish();
-  fsync(dirfd(locked_.get()));
+  flush_names(path_);
   written_ = std::move(names);
   holds_this_job_ = true;
   return path_ / kStoreName;
@@ -154,8 +146,8 @@ void OutputFolder::replace(const Files& files, std::set<std::string> names) {
   for (const auto& [name, content] : files) names.insert(name);
   std::deque<StagedFile> staged;
   for (const auto& [name, content] : files) {
-    hashes_[name] = Json::array({hash_of_file(staged.emplace_back(path_ / name, content).temporary())});
-    if (written_.contains(name)) hashes_[name].push_back(hash_of_file(path_ / name));
+    hashes_[name] = Json::array({hash_of_stream(open_file(staged.emplace_back(path_ / name, content).temporary()))});
+    if (written_.contains(name)) hashes_[name].push_back(hash_of_stream(open_file(path_ / name)));
   }
   // The manifest goes first: after a kill halfway, the files are still known to be ours.
   staged.emplace_front(path_ / kManifest, manifest(names));
@@ -165,7 +157,7 @@ void OutputFolder::replace(const Files& files, std::set<std::string> names) {
     if (!names.contains(name)) fs::remove(path_ / name);
   }
   for (const StagedFile& file : staged) file.publish();
-  fsync(dirfd(locked_.get()));
+  flush_names(path_);
   written_ = std::move(names);
   holds_this_job_ = true;
 }

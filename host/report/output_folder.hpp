@@ -1,17 +1,15 @@
 // Who may write what in a result folder. A hidden manifest names the job and the files that snmf wrote.
 #pragma once
 
-#include <dirent.h>
-
 #include <filesystem>
 #include <map>
-#include <memory>
 #include <set>
 #include <string>
 #include <vector>
 
 #include "host/config/json.hpp"
 #include "host/io/files.hpp"
+#include "host/report/folder_lock.hpp"
 
 namespace snmf {
 
@@ -39,6 +37,7 @@ class OutputFolder {
   OutputFolder(std::filesystem::path path, const Claim& claim);
 
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+  [[nodiscard]] const Json& job() const { return job_; }
   /// The path of a file that snmf wrote here. Empty for any other, such as a user's own of the same name.
   [[nodiscard]] std::filesystem::path own(const std::string& name) const;
   /// Whether this job has left a store here.
@@ -56,7 +55,6 @@ class OutputFolder {
 
  private:
   void replace(const Files& files, std::set<std::string> names);
-  void lock();
   void read_manifest(const Claim& claim);
   [[nodiscard]] std::string manifest(const std::set<std::string>& names) const;
   void remove_other_store();
@@ -65,7 +63,7 @@ class OutputFolder {
 
   std::filesystem::path path_;
   Json job_;
-  std::unique_ptr<DIR, int (*)(DIR*)> locked_{nullptr, closedir};
+  FolderLock lock_;
   std::set<std::string> written_;
   /// By name: the hashes that a file may have. A kill may leave it as it was before the last write, so there
   /// are two.

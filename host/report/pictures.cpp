@@ -43,7 +43,7 @@ void rebuild(const Model& model, const Dataset& dataset, Index image, std::span<
     pixels[i] = dataset.images_are_rows ? model.at(image, i) : model.at(i, image);
 }
 
-std::string reconstructions_png(const Model& model, const Dataset& dataset, Shape image_shape) {
+std::string reconstructions_png(const Model& model, const Dataset& dataset, const ImageLayout& layout) {
   constexpr Index kShown = 8;
   const Index count = dataset.images_are_rows ? model.w.rows() : model.h.columns();
   std::vector<Index> numbers(std::min(kShown, count));
@@ -54,7 +54,7 @@ std::string reconstructions_png(const Model& model, const Dataset& dataset, Shap
   std::ranges::copy(originals.values(), both.data());
   for (Index k = 0; k < shown; ++k)
     rebuild(model, dataset, numbers[k], {both.column(shown + k), both.column(shown + k + 1)});
-  return montage_png(both.view(), image_shape, {shown, std::ranges::max(originals.values())});
+  return montage_png(both.view(), layout, {shown, std::ranges::max(originals.values())});
 }
 
 }  // namespace
@@ -66,8 +66,8 @@ double Model::at(Index row, Index column) const {
 }
 
 Files pictures_of(const Model& model, const Dataset& dataset) {
-  if (!dataset.image_shape) return {};
-  const Shape image = *dataset.image_shape;
+  if (!dataset.images) return {};
+  const ImageLayout image = *dataset.images;
   Files files;
   files["basis.png"] = montage_png(dataset.images_are_rows ? model.h.view().transposed() : model.w.view(),
                                    image, {.is_signed = model.mean != nullptr});
@@ -83,7 +83,7 @@ std::string comparison_svg(const std::vector<std::pair<std::string, Model>>& mod
   constexpr double kSmall = 120;
   constexpr double kMargin = 16;
   constexpr double kEncodingTop = 74 + kPanel;
-  const Shape image = dataset.image_shape.value_or(Shape{});
+  const ImageLayout image = dataset.images.value_or(ImageLayout{});
   const Matrix original = images_of(dataset, {sample});
   const MontageStyle grey{1, std::ranges::max(original.values())};
   const double width = kMargin + static_cast<double>(models.size()) * (kPanel + kMargin);
@@ -100,7 +100,7 @@ std::string comparison_svg(const std::vector<std::pair<std::string, Model>>& mod
     const double right = left + kPanel - kSmall;
     svg.text({left + kSmall / 2, kEncodingTop - 8}, "× encoding", {});
     svg.picture({left, kEncodingTop}, kSmall,
-                montage_png(code.view(), {1, 1}, {0, std::max(most, -least), true}));
+                montage_png(code.view(), {{1, 1}}, {0, std::max(most, -least), true}));
     if (model.mean != nullptr)
       svg.text({left + kPanel / 2, kEncodingTop + kSmall / 2 - 16}, "+ mean", {.size = 12});
     svg.text({left + kPanel / 2, kEncodingTop + kSmall / 2 + 8}, "=", {.size = 24});

@@ -9,6 +9,7 @@
 #include "host/report/figures.hpp"
 #include "host/report/methods.hpp"
 #include "host/report/page.hpp"
+#include "host/report/reading.hpp"
 #include "host/report/topic_sections.hpp"
 #include "host/report/verdict_section.hpp"
 
@@ -26,7 +27,7 @@ class Report {
   explicit Report(const OutputFolder& folder)
       : folder_(folder),
         config_(read_json_object(folder_.path() / "config.json", kMostConfigBytes)),
-        summary_(read_json_object(folder_.path() / "summary.json")),
+        summary_(read_summary(folder_.path())),
         job_(plain(config_.value("job", Json()))),
         figures_(draw_figures(folder_, config_.value("loss", Json()) == "kl")),
         page_(title()) {}
@@ -36,6 +37,7 @@ class Report {
     add_pictures();
     add_result();
     if (job_ == "topics") add_topic_sections(page_, folder_.path());
+    add_reading_section(page_, summary_);
     const Methods methods = methods_of(config_, summary_);
     page_.heading("Methods");
     page_.paragraph(methods.paragraph);
@@ -140,8 +142,9 @@ class Report {
       const char* heading;
       const char* caption;
     };
+    const bool is_rgb = summary_.value("color", Json()) == "rgb";
     const char* const basis =
-        job_ == "pca" ? "The components in reading order: blue is positive, and orange negative."
+        job_ == "pca" ? (is_rgb ? "The components in reading order: grey is zero, brighter is positive and darker negative." : "The components in reading order: blue is positive, and orange negative.")
                       : "The components in reading order, each from black at 0 to white at its own maximum.";
     for (const Picture& picture : std::initializer_list<Picture>{
              {"witness.svg", "The solution beside its witness",
@@ -162,7 +165,7 @@ class Report {
              {"basis.png", "Basis", basis},
              {"mean.png", "Mean", "The mean sample, which every reconstruction starts from."},
              {"reconstructions.png", "Reconstructions",
-              "Samples from across the data, each above its reconstruction, on one grey scale."},
+              "Samples from across the data, each above its reconstruction, on one scale."},
              {"variance.svg", "Variance", "From variance.csv."},
              {"convergence.svg", "Convergence", "From convergence.csv."},
              {"restarts.svg", "Restarts", "From restarts.csv."},
@@ -210,7 +213,9 @@ void publish(OutputFolder& folder, const Files& files) {
 Json read_summary(const fs::path& folder) {
   if (!fs::is_regular_file(folder / "summary.json"))
     refuse_file(folder, "holds no finished result (it has no summary.json)");
-  Json summary = read_json_object(folder / "summary.json");
+  // It lists every file of an image set that was left out.
+  constexpr std::uintmax_t kMostBytes = std::uintmax_t{256} << 20;
+  Json summary = read_json_object(folder / "summary.json", kMostBytes);
   if (summary.value("format_version", Json()) != kFormatVersion)
     refuse_file(folder, "was written in another format version; use a newer snmf");
   return summary;

@@ -2,10 +2,11 @@
 
 #include <fmt/compile.h>
 
-#include "host/io/hash.hpp"
+#include "host/engine/hash.hpp"
 #include "host/io/npy.hpp"
 #include "host/report/names.hpp"
 #include "host/report/pictures.hpp"
+#include "host/report/reading.hpp"
 #include "host/report/report.hpp"
 #include "host/report/table_files.hpp"
 #include "host/report/verdict_files.hpp"
@@ -51,8 +52,9 @@ Json common_summary(const RestartRecord& best, double loss, const Json& config, 
     fields["nonzeros"] = sparse->nonzeros();
   if (dataset.white > 0) fields["white"] = dataset.white;
   if (dataset.is_table) fields["features_are_labelled"] = !dataset.labels.rows.empty();
-  if (dataset.image_shape)
-    fields["image_shape"] = fmt::format("{}x{}", dataset.image_shape->rows, dataset.image_shape->columns);
+  if (dataset.images) fields.update(image_summary(*dataset.images));
+  if (dataset.images_are_rows) fields["images_are_rows"] = true;
+  fields["reading"] = reading_summary(dataset.format, dataset.reading);
   return fields;
 }
 
@@ -63,10 +65,11 @@ Files factor_files(const Model& model, const Dataset& dataset) {
   if (dataset.is_table) files.merge(factor_tables(model, dataset));
   const std::vector<std::string>& image_names =
       dataset.images_are_rows ? dataset.labels.rows : dataset.labels.columns;
-  if (dataset.image_shape && !image_names.empty()) {
-    files["images.json"] = json_file_text({{"height", dataset.image_shape->rows},
-                                           {"width", dataset.image_shape->columns},
-                                           {"pixel_order", "column by column"},
+  if (dataset.images && !image_names.empty()) {
+    files["images.json"] = json_file_text({{"height", dataset.images->shape.rows},
+                                           {"width", dataset.images->shape.columns},
+                                           {"channels", dataset.images->channels},
+{"pixel_order", dataset.images->is_row_major ? "row by row" : "column by column"},
                                            {"files", image_names}});
   }
   return files;
@@ -84,7 +87,7 @@ std::vector<std::string> result_names(const Json& config, const Dataset& dataset
   std::vector<std::string> names = with_common_names(verdict_names());
   names.insert(names.end(),
                {"W.npy", "H.npy", "mean.npy", "restarts.csv", "convergence.csv", "variance.csv", kStoreName});
-  if (dataset.image_shape)
+  if (dataset.images)
     names.insert(names.end(), {"basis.png", "mean.png", "reconstructions.png", "images.json"});
   if (dataset.is_table) names.insert(names.end(), {"W.csv", "H.csv"});
   if (config.value("save_filled", false)) names.insert(names.end(), {"filled.npy", "filled.csv"});

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "host/io/csv.hpp"
+#include "host/io/labels.hpp"
 #include "host/report/chart.hpp"
 #include "host/report/montage.hpp"
 #include "host/report/report.hpp"
@@ -105,7 +106,7 @@ std::string consensus_svg(const Candidates& candidates, const Options& chosen) {
     svg.text({at.x + kSide / 2, at.y - 6}, fmt::format("rank {}", shown[i]->options.rank), {});
     svg.picture(at, kSide,
                 montage_png(MatrixView::column_major(picture.data(), {std::ssize(picture.values()), 1}),
-                            picture.shape(), {1, 1, true}));
+                            {picture.shape()}, {1, 1, true}));
   }
   return svg.file();
 }
@@ -138,7 +139,7 @@ Files survey_files(const Candidates& candidates, const Recommendation& recommend
     for (const auto& [options, result] : candidates) {
       for (std::size_t j = 0; j < result.consensus.clusters.size(); ++j) {
         sink(fmt::format("{},{},{},{},{:.4g}\n", setting_fields(options), j,
-                         sample_labels.empty() ? "" : csv_text(sample_labels[j]),
+                         sample_labels.empty() ? "" : csv_text(shown(sample_labels[j])),
                          result.consensus.clusters[j], result.consensus.agreement[j]));
       }
     }

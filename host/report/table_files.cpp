@@ -12,7 +12,15 @@ namespace {
 const std::vector<std::string> kNoLabels;
 
 std::string label_field(const std::vector<std::string>& labels, const char* word, Index index) {
-  return labels.empty() ? fmt::format("{} {}", word, index) : csv_text(labels[index]);
+  return labels.empty() ? fmt::format("{} {}", word, index) : csv_text(shown(labels[index]));
+}
+
+/// One for each part of the label.
+std::string label_fields(const std::vector<std::string>& labels, const char* word, Index index) {
+  if (labels.empty()) return label_field(labels, word, index);
+  std::string fields;
+  for (const std::string_view part : parts_of(labels[index])) fields.append(fields.empty() ? "" : ",").append(csv_text(part));
+  return fields;
 }
 
 /// For each column, whether it has an entry.
@@ -55,17 +63,21 @@ std::vector<double> means_of_unfitted_features(const Model& model, const MatrixV
 
 }  // namespace
 
+std::string label_heading(std::size_t part) { return part == 0 ? "label" : fmt::format("label {}", part + 1); }
+
 Content labelled_csv(Shape shape, RowSource rows, const std::vector<std::string>& row_labels,
                      const char* row_word, const std::vector<std::string>& column_labels,
                      const char* column_word) {
   return Content([=, rows = std::move(rows), &row_labels, &column_labels](const Content::Sink& sink) {
-    std::string line = "label";
+    std::string line = label_heading(0);
+    for (std::size_t part = 1; !row_labels.empty() && part < parts_of(row_labels[0]).size(); ++part)
+      line.append(",").append(label_heading(part));
     for (Index j = 0; j < shape.columns; ++j)
       line.append(",").append(label_field(column_labels, column_word, j));
     sink(line + "\n");
     for_each_row_block(shape, rows, [&](Index first, const Matrix& block) {
       for (Index i = 0; i < block.columns(); ++i) {
-        line = label_field(row_labels, row_word, first + i);
+        line = label_fields(row_labels, row_word, first + i);
         for (Index j = 0; j < shape.columns; ++j)
           line += std::isnan(block(j, i)) ? ",NA" : fmt::format(FMT_COMPILE(",{}"), block(j, i));
         sink(line + "\n");

@@ -6,6 +6,9 @@
 
 namespace snmf {
 
+/// Of the column for that part of the labels, from 0.
+std::string label_heading(std::size_t part);
+
 /// The labels must outlive it. Where there are none, `row_word` or `column_word` and a number from 0 stand
 /// in.
 Content labelled_csv(Shape shape, RowSource rows, const std::vector<std::string>& row_labels,

@@ -76,7 +76,7 @@ std::string witness_svg(const Matrix& w, const Matrix& h, const Verdict& verdict
   const Witness& witness = verdict.witness.value();
   const std::array ours{w.view(), h.view().transposed()};
   const std::array theirs{witness.w.view(), witness.h.view().transposed()};
-  const std::size_t across = dataset.image_shape ? 5 : 2;
+  const std::size_t across = dataset.images ? 5 : 2;
   const double card_width = (kWidth - 2 * kMargin) / static_cast<double>(across);
   const auto height_of = [&](std::size_t cards) {
     const std::size_t lines = (cards + across - 1) / across;
@@ -89,7 +89,7 @@ std::string witness_svg(const Matrix& w, const Matrix& h, const Verdict& verdict
 
   Svg svg(kWidth, bottom, "Each component beside its match in the witness");
   svg.text({kMargin, 22},
-           dataset.image_shape ? "In each pair, the solution is on the left and the witness on the right."
+           dataset.images ? "In each pair, the solution is on the left and the witness on the right."
                                : "A column of W is on the left, and its row of H on the right. The solution "
                                  "is blue, and the witness orange.",
            {.anchor = "start", .colour = "#555"});
@@ -100,11 +100,11 @@ std::string witness_svg(const Matrix& w, const Matrix& h, const Verdict& verdict
       const Index k = components[i];
       const Svg::Point at{kMargin + card_width * static_cast<double>(i % across),
                           top + height_of(i - i % across)};
-      if (dataset.image_shape) {
+      if (dataset.images) {
         const int side = dataset.images_are_rows ? 1 : 0;
-        svg.picture(at, kTile, montage_png(vector_of(ours.at(side), k), *dataset.image_shape));
+        svg.picture(at, kTile, montage_png(vector_of(ours.at(side), k), *dataset.images));
         svg.picture({at.x + kTile - 4, at.y}, kTile,
-                    montage_png(vector_of(theirs.at(side), k), *dataset.image_shape));
+                    montage_png(vector_of(theirs.at(side), k), *dataset.images));
       } else {
         const double width = card_width / 2 - 14;
         for (const int side : {0, 1})

@@ -6,8 +6,8 @@ namespace snmf {
 namespace {
 
 constexpr const char* kTables = R"(
-  CREATE TABLE checkpoint (part INTEGER PRIMARY KEY, bytes BLOB);
-  CREATE TABLE restarts (first INTEGER PRIMARY KEY, count INTEGER, records BLOB);)";
+  CREATE TABLE IF NOT EXISTS checkpoint (part INTEGER PRIMARY KEY, bytes BLOB);
+  CREATE TABLE IF NOT EXISTS restarts (first INTEGER PRIMARY KEY, count INTEGER, records BLOB))";
 
 /// Records are kept in runs, since a row for each would be slower than the solver.
 struct PackedRecord {
@@ -19,26 +19,21 @@ struct PackedRecord {
 };
 static_assert(sizeof(PackedRecord) == 24);
 
+Store::Key checkpoint_key() { return {"checkpoint", {}, Store::with()}; }
+
 }  // namespace
 
-Database& FitStore::database() {
-  if (!database_) database_.emplace(folder_.claim_store(), kTables);
-  return *database_;
+Store& FitStore::store() {
+  if (!store_) store_.emplace(folder_.claim_store(), folder_.job(), Store::Schema{"checkpoint", kTables}, should_stop_);
+  return *store_;
 }
 
-std::string FitStore::checkpoint() {
-  return folder_.has_store() ? database().get_bytes("checkpoint", "1", {}) : "";
-}
+std::string FitStore::checkpoint() { return folder_.has_store() ? store().get_bytes(checkpoint_key()) : ""; }
 
-Index FitStore::finished() {
-  Index count = 0;
-  database().query("SELECT coalesce(sum(count), 0) FROM restarts", {},
-                   [&](const Database::Row& row) { count = std::get<Index>(row[0]); });
-  return count;
-}
+Index FitStore::finished() { return store().number("SELECT sum(count) FROM restarts"); }
 
 void FitStore::save(const std::string& checkpoint, std::span<const RestartRecord> finished) {
-  database().put_bytes("checkpoint", "1", {}, checkpoint);
+  store().put_bytes(checkpoint_key(), checkpoint);
   std::vector<PackedRecord> packed;
   packed.reserve(finished.size());
   for (const RestartRecord& record : finished) {
@@ -47,19 +42,20 @@ void FitStore::save(const std::string& checkpoint, std::span<const RestartRecord
                       static_cast<std::uint32_t>(record.status)});
   }
   if (!packed.empty()) {
-    const std::string_view bytes(reinterpret_cast<const char*>(packed.data()),
-                                 packed.size() * sizeof(PackedRecord));
-    database().change("INSERT INTO restarts VALUES (?, ?, ?)",
-                      {finished[0].restart, std::ssize(packed), Database::Blob{bytes}});
+    store().change("INSERT INTO restarts VALUES (?, ?, ?)", [&](Store::Statement& insert) {
+      SQLite::bind(insert, finished[0].restart, std::ssize(packed));
+      insert.bindNoCopy(3, packed.data(), static_cast<int>(packed.size() * sizeof(PackedRecord)));
+    });
   }
-  database().commit();
+  store().commit();
 }
 
 void FitStore::for_each_record(const std::function<void(const RestartRecord&)>& f) {
-  database().query("SELECT first, records FROM restarts ORDER BY first", {}, [&](const Database::Row& row) {
-    Index restart = std::get<Index>(row[0]);
-    for (std::string_view bytes = std::get<Database::Blob>(row[1]).bytes;
-         bytes.size() >= sizeof(PackedRecord); bytes.remove_prefix(sizeof(PackedRecord))) {
+  store().query("SELECT first, records FROM restarts ORDER BY first", Store::with(), [&](Store::Statement& row) {
+    Index restart = row.getColumn(0).getInt64();
+    const std::string records = row.getColumn(1).getString();
+    for (std::string_view bytes = records; bytes.size() >= sizeof(PackedRecord);
+         bytes.remove_prefix(sizeof(PackedRecord))) {
       PackedRecord packed{};
       std::memcpy(&packed, bytes.data(), sizeof packed);
       f({restart++, packed.relative_error, packed.iterations, static_cast<Status>(packed.status),

@@ -4,15 +4,16 @@
 #include <optional>
 
 #include "host/report/output_folder.hpp"
-#include "host/store/database.hpp"
+#include "host/store/store.hpp"
 #include "snmf/factorize.hpp"
 
 namespace snmf {
 
 class FitStore {
  public:
-  /// The folder changes only at the first `save`.
-  explicit FitStore(OutputFolder& folder) : folder_(folder) {}
+  /// The folder changes only at the first `save`. See Store for `should_stop`.
+  FitStore(OutputFolder& folder, std::function<bool()> should_stop)
+      : folder_(folder), should_stop_(std::move(should_stop)) {}
 
   /// Empty if there is none.
   std::string checkpoint();
@@ -22,10 +23,11 @@ class FitStore {
   void for_each_record(const std::function<void(const RestartRecord&)>& f);
 
  private:
-  Database& database();
+  Store& store();
 
   OutputFolder& folder_;
-  std::optional<Database> database_;
+  std::function<bool()> should_stop_;
+  std::optional<Store> store_;
 };
 
 }  // namespace snmf

@@ -8,36 +8,41 @@
 namespace snmf {
 namespace {
 
-using Row = Database::Row;
+using Statement = Store::Statement;
 
 std::string tables() {
   return fmt::format(R"(
-    CREATE TABLE cells (cell INTEGER PRIMARY KEY, settings TEXT, block_size INTEGER);
-    CREATE TABLE blocks (cell, instance, block, restarts, PRIMARY KEY (cell, instance, block)) WITHOUT ROWID;
-    CREATE TABLE censuses (cell, instance, block, part, bytes, PRIMARY KEY (cell, instance, block, part));
-    CREATE TABLE instances ({}, PRIMARY KEY (cell, instance)) WITHOUT ROWID;
-    CREATE TABLE witnesses (cell, instance, name, part, bytes, PRIMARY KEY (cell, instance, name, part));
-    CREATE TABLE device (is_cuda INTEGER);
-    CREATE TABLE seconds (solve REAL, analysis REAL);
-    INSERT INTO seconds VALUES (0, 0);)",
+    CREATE TABLE IF NOT EXISTS cells (cell INTEGER PRIMARY KEY, settings TEXT, block_size INTEGER);
+    CREATE TABLE IF NOT EXISTS blocks (cell, instance, block, restarts, PRIMARY KEY (cell, instance, block)) WITHOUT ROWID;
+    CREATE TABLE IF NOT EXISTS censuses (cell, instance, block, part, bytes, PRIMARY KEY (cell, instance, block, part));
+    CREATE TABLE IF NOT EXISTS instances ({}, PRIMARY KEY (cell, instance)) WITHOUT ROWID;
+    CREATE TABLE IF NOT EXISTS witnesses (cell, instance, name, part, bytes, PRIMARY KEY (cell, instance, name, part));
+    CREATE TABLE IF NOT EXISTS device (is_cuda INTEGER);
+    CREATE TABLE IF NOT EXISTS seconds (solve REAL, analysis REAL);
+    CREATE TABLE IF NOT EXISTS rules (rules TEXT);
+    INSERT INTO seconds SELECT 0, 0 WHERE NOT EXISTS (SELECT 1 FROM seconds))",
                      fmt::join(StudyStore::finding_columns(), ", "));
 }
 
-constexpr const char* kBlockKey = "cell = ? AND instance = ? AND block = ?";
-
-Database::Value as_value(const Json& json) {
-  if (json.is_string()) return std::string_view(json.get_ref<const std::string&>());
-  if (json.is_number_integer()) return json.get<Index>();
-  return json.is_null() ? Database::Value() : json.get<double>();
+Store::Key census_key(Index cell, Index instance, Index block) {
+  return {"censuses", {"cell", "instance", "block"}, Store::with(cell, instance, block)};
 }
 
-struct AsJson {
-  Json operator()(Database::Blob /*blob*/) const { return nullptr; }
-  template <class Value>
-  Json operator()(Value value) const {
-    return value;
-  }
-};
+Store::Key witness_key(Index cell, Index instance, const std::string& name) {
+  return {"witnesses", {"cell", "instance", "name"}, Store::with(cell, instance, name)};
+}
+
+void bind_json(Statement& statement, int place, const Json& value) {
+  if (value.is_string()) return statement.bind(place, value.get<std::string>());
+  if (value.is_number_integer()) return statement.bind(place, value.get<Index>());
+  value.is_null() ? statement.bind(place) : statement.bind(place, value.get<double>());
+}
+
+Json as_json(const SQLite::Column& column) {
+  if (column.isText()) return column.getString();
+  if (column.isInteger()) return column.getInt64();
+  return column.isFloat() ? Json(column.getDouble()) : Json();
+}
 
 }  // namespace
 
@@ -66,15 +71,17 @@ std::vector<std::string> StudyStore::finding_columns() {
           "reason"};
 }
 
-StudyStore::StudyStore(const std::filesystem::path& path, const Study& study, Device device)
-    : database_(path, tables()) {
-  database_.change("INSERT INTO device SELECT ? WHERE NOT EXISTS (SELECT 1 FROM device)",
-                   {Index{device == Device::kCuda ? 1 : 0}});
+StudyStore::StudyStore(OutputFolder& folder, const Study& study, Device device, std::function<bool()> should_stop)
+    : store_(folder.claim_store(), folder.job(), {"witnesses", tables()}, std::move(should_stop)) {
+  store_.change("INSERT INTO device SELECT ? WHERE NOT EXISTS (SELECT 1 FROM device)",
+                Store::with(device == Device::kCuda ? 1 : 0));
   for (Index cell = 0; cell < std::ssize(study.cells); ++cell) {
     const std::string settings = study.cells[cell].settings.dump();
-    database_.change("INSERT OR IGNORE INTO cells VALUES (?, ?, ?)",
-                     {cell, settings, restarts_per_block(study.cells[cell])});
-    block_sizes_.push_back(number("SELECT block_size FROM cells WHERE cell = ?", {cell}));
+    store_.change("INSERT OR IGNORE INTO cells VALUES (?, ?, ?)",
+                  Store::with(cell, settings, restarts_per_block(study.cells[cell])));
+    block_sizes_.push_back(
+        store_.number("SELECT block_size FROM cells WHERE cell = ? AND settings = ?", Store::with(cell, settings)));
+    if (block_sizes_.back() <= 0) store_.refuse("is the store of another study");
   }
   forget_findings_unless_by(study.cells.front().options.rival);
   commit();
@@ -84,38 +91,33 @@ StudyStore::StudyStore(const std::filesystem::path& path, const Study& study, De
 void StudyStore::forget_findings_unless_by(const RivalThresholds& rival) {
   const std::string rules =
       fmt::format("rival_t {}, rival_loss {}, rival_cosine {}", rival.t, rival.loss, rival.cosine);
-  database_.change("CREATE TABLE IF NOT EXISTS rules (rules TEXT)", {});
-  if (number("SELECT count(*) FROM rules WHERE rules = ?", {rules}) > 0) return;
-  database_.change("UPDATE instances SET restarts = 0", {});
-  database_.change("DELETE FROM rules", {});
-  database_.change("INSERT INTO rules VALUES (?)", {rules});
-}
-
-Index StudyStore::number(const std::string& sql, const Row& parameters) {
-  Index value = 0;
-  database_.query(sql, parameters, [&](const Row& row) { value = std::get<Index>(row[0]); });
-  return value;
+  if (store_.number("SELECT count(*) FROM rules WHERE rules = ?", Store::with(rules)) > 0) return;
+  store_.change("UPDATE instances SET restarts = 0");
+  store_.change("DELETE FROM rules");
+  store_.change("INSERT INTO rules VALUES (?)", Store::with(rules));
 }
 
 Device StudyStore::device() {
-  return number("SELECT is_cuda FROM device", {}) == 1 ? Device::kCuda : Device::kCpu;
+  return store_.number("SELECT is_cuda FROM device") == 1 ? Device::kCuda : Device::kCpu;
 }
 
 Index StudyStore::restarts_in_block(Index cell, Index instance, Index block) {
-  return number(fmt::format("SELECT restarts FROM blocks WHERE {}", kBlockKey), {cell, instance, block});
+  return store_.number("SELECT restarts FROM blocks WHERE cell = ? AND instance = ? AND block = ?",
+                       Store::with(cell, instance, block));
 }
 
 Index StudyStore::restarts_judged(Index cell, Index instance) {
-  return number("SELECT restarts FROM instances WHERE cell = ? AND instance = ?", {cell, instance});
+  return store_.number("SELECT restarts FROM instances WHERE cell = ? AND instance = ?", Store::with(cell, instance));
 }
 
 std::string StudyStore::census(Index cell, Index instance, Index block) {
-  return database_.get_bytes("censuses", kBlockKey, {cell, instance, block});
+  return store_.get_bytes(census_key(cell, instance, block));
 }
 
 void StudyStore::for_each_block(const std::function<void(Index, Index, Index, Index)>& f) {
-  database_.query("SELECT * FROM blocks", {}, [&](const Row& row) {
-    f(std::get<Index>(row[0]), std::get<Index>(row[1]), std::get<Index>(row[2]), std::get<Index>(row[3]));
+  store_.query("SELECT * FROM blocks", Store::with(), [&](Statement& row) {
+    f(row.getColumn(0).getInt64(), row.getColumn(1).getInt64(), row.getColumn(2).getInt64(),
+      row.getColumn(3).getInt64());
   });
 }
 
@@ -123,31 +125,32 @@ void StudyStore::add(const UnitResult& result) {
   const Unit& unit = result.unit;
   for (Index i = 0; i < std::ssize(unit.censuses); ++i) {
     const Index instance = unit.first_instance + i;
-    database_.change("INSERT OR REPLACE INTO blocks VALUES (?, ?, ?, ?)",
-                     {unit.cell, instance, unit.block, unit.until});
-    database_.put_bytes("censuses", kBlockKey, {unit.cell, instance, unit.block}, unit.censuses[i]);
+    store_.change("INSERT OR REPLACE INTO blocks VALUES (?, ?, ?, ?)",
+                  Store::with(unit.cell, instance, unit.block, unit.until));
+    store_.put_bytes(census_key(unit.cell, instance, unit.block), unit.censuses[i]);
   }
   for (const Finding& finding : result.findings) add(finding);
-  database_.change("UPDATE seconds SET solve = solve + ?, analysis = analysis + ?",
-                   {result.solve_seconds, result.analysis_seconds});
+  store_.change("UPDATE seconds SET solve = solve + ?, analysis = analysis + ?",
+                Store::with(result.solve_seconds, result.analysis_seconds));
 }
 
 void StudyStore::add(const Finding& finding) {
-  Row row;
-  for (const std::string& name : finding_columns()) row.push_back(as_value(finding.row.at(name)));
-  database_.change(fmt::format("INSERT OR REPLACE INTO instances VALUES ({})",
-                               fmt::join(std::vector(row.size(), '?'), ", ")),
-                   row);
-  database_.change("DELETE FROM witnesses WHERE cell = ? AND instance = ?", {row[0], row[1]});
-  for (const auto& [name, bytes] : finding.evidence) {
-    database_.put_bytes("witnesses", "cell = ? AND instance = ? AND name = ?", {row[0], row[1], name}, bytes);
-  }
+  const std::vector<std::string> names = finding_columns();
+  store_.change(
+      fmt::format("INSERT OR REPLACE INTO instances VALUES ({})", fmt::join(std::vector(names.size(), '?'), ", ")),
+      [&](Statement& insert) {
+        for (int i = 0; i < std::ssize(names); ++i) bind_json(insert, i + 1, finding.row.at(names[i]));
+      });
+  const Index cell = finding.row.at("cell");
+  const Index instance = finding.row.at("instance");
+  store_.change("DELETE FROM witnesses WHERE cell = ? AND instance = ?", Store::with(cell, instance));
+  for (const auto& [name, bytes] : finding.evidence) store_.put_bytes(witness_key(cell, instance, name), bytes);
 }
 
 StudyStore::Seconds StudyStore::seconds() {
   Seconds total;
-  database_.query("SELECT solve, analysis FROM seconds", {}, [&](const Row& row) {
-    total = {std::get<double>(row[0]), std::get<double>(row[1])};
+  store_.query("SELECT solve, analysis FROM seconds", Store::with(), [&](Statement& row) {
+    total = {row.getColumn(0).getDouble(), row.getColumn(1).getDouble()};
   });
   return total;
 }
@@ -155,28 +158,23 @@ StudyStore::Seconds StudyStore::seconds() {
 void StudyStore::for_each_finding(Index cell, Index instances, const std::function<void(const Json&)>& f) {
   const std::vector<std::string> names = finding_columns();
   Json finding;
-  database_.query("SELECT * FROM instances WHERE cell = ? AND instance < ? ORDER BY instance",
-                  {cell, instances}, [&](const Row& row) {
-                    for (std::size_t i = 0; i < names.size(); ++i)
-                      finding[names[i]] = std::visit(AsJson{}, row[i]);
-                    f(finding);
-                  });
+  store_.query("SELECT * FROM instances WHERE cell = ? AND instance < ? ORDER BY instance",
+               Store::with(cell, instances), [&](Statement& row) {
+                 for (int i = 0; i < std::ssize(names); ++i) finding[names[i]] = as_json(row.getColumn(i));
+                 f(finding);
+               });
 }
 
-std::map<std::string, std::string> stored_evidence(const std::filesystem::path& store, Index cell,
+std::map<std::string, std::string> stored_evidence(const std::filesystem::path& folder, Index cell,
                                                    Index instance) {
-  Database database(store);
-  bool is_a_study = false;
-  database.query("SELECT 1 FROM sqlite_master WHERE name = 'witnesses'", {},
-                 [&](const Row&) { is_a_study = true; });
-  if (!is_a_study)
-    throw InputError(
-        "that folder is not a study's; a fit's witness is in its witness_W.npy and witness_H.npy");
+  const Json job = OutputFolder::job_in(folder);
+  if (job.value("job", Json("study")) != "study")
+    throw InputError("that folder is not a study's; a fit's witness is in its witness_W.npy and witness_H.npy");
+  Store store(folder / kStoreName, job, {"witnesses", ""}, [] { return false; });
   std::map<std::string, std::string> files;
   // Only these names, as they become file names and a store may come from anywhere.
   for (const std::string name : {"X", "W", "H", "witness_W", "witness_H"}) {
-    std::string bytes =
-        database.get_bytes("witnesses", "cell = ? AND instance = ? AND name = ?", {cell, instance, name});
+    std::string bytes = store.get_bytes(witness_key(cell, instance, name));
     if (!bytes.empty()) files[name] = std::move(bytes);
   }
   if (files.empty()) {

@@ -1,14 +1,16 @@
 // A study's store: each block's census, each instance's finding, and the witnesses.
 #pragma once
 
-#include "host/store/database.hpp"
+#include "host/report/output_folder.hpp"
+#include "host/store/store.hpp"
 #include "host/study/unit.hpp"
 
 namespace snmf {
 
 class StudyStore {
  public:
-  StudyStore(const std::filesystem::path& path, const Study& study, Device device);
+  /// See Store for `should_stop`.
+  StudyStore(OutputFolder& folder, const Study& study, Device device, std::function<bool()> should_stop);
 
   /// The kind that the study began on.
   Device device();
@@ -25,7 +27,7 @@ class StudyStore {
 
   /// A unit is kept whole or not at all, and lasts from the next commit.
   void add(const UnitResult& result);
-  void commit() { database_.commit(); }
+  void commit() { store_.commit(); }
 
   /// Summed over workers and runs.
   struct Seconds {
@@ -40,15 +42,14 @@ class StudyStore {
 
  private:
   void forget_findings_unless_by(const RivalThresholds& rival);
-  Index number(const std::string& sql, const Database::Row& parameters);
   void add(const Finding& finding);
 
-  Database database_;
+  Store store_;
   std::vector<Index> block_sizes_;
 };
 
 /// The .npy files, by name, behind an instance's `not_unique`. Throws InputError if it has none.
-std::map<std::string, std::string> stored_evidence(const std::filesystem::path& store, Index cell,
+std::map<std::string, std::string> stored_evidence(const std::filesystem::path& folder, Index cell,
                                                    Index instance);
 
 }  // namespace snmf

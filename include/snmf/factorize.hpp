@@ -170,7 +170,8 @@ SNMF_API Index check_data(const DataView& x);
 
 /// Finds non-negative W and H that minimise the loss at the given sparseness. Entries that are NaN are left
 /// out. It goes on from a `checkpoint` of the same data and options, restart count and resources aside, and
-/// then finishes at least the restarts that had begun.
+/// then finishes at least the restarts that had begun. Another job's checkpoint, or a damaged one, is an
+/// InputError.
 SNMF_API Result factorize(const DataView& x, const Options& options, const Monitor& monitor = {},
                           std::string_view checkpoint = {});
 

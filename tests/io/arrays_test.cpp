@@ -220,7 +220,7 @@ TEST_F(RealMatlab, ACutFileIsRefused) {
 TEST(RealImages, AFolderResizedGivesThePublishedMatrix) {
   SNMF_NEED_DATA("yaleb");
   const Input input = open_input(data_path("yaleb/yaleB11"), {{}, Shape{96, 84}, {}});
-  EXPECT_EQ(input.notes.back(), "other files skipped: 5");
+  EXPECT_EQ(input.reading.notes.back(), "other files skipped: 5");
   std::ifstream names(data_path("yaleb/names.txt"));
   Index column = 0;
   for (std::string line; std::getline(names, line) && !line.ends_with(input.labels.columns[7]);) ++column;

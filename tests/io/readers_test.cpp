@@ -2,8 +2,8 @@
 
 #include "host/io/files.hpp"
 #include "host/io/folder.hpp"
-#include "host/io/hash.hpp"
-#include "host/io/image_folder.hpp"
+#include "host/engine/hash.hpp"
+#include "host/io/images/image_set.hpp"
 #include "host/io/npy.hpp"
 #include "tests/support/matchers.hpp"
 #include "tests/support/matrices.hpp"
@@ -114,7 +114,7 @@ TEST_F(Readers, FoldersAreWalkedInNaturalOrder) {
   fs::create_directory_symlink(folder, folder / "s1/loop");
   const Input input = open_input(folder);
   EXPECT_EQ(input.labels.columns, names);
-  EXPECT_EQ(input.notes.back(), "other files skipped: 1");
+  EXPECT_EQ(input.reading.notes.back(), "other files skipped: 1");
   EXPECT_TRUE(
       all_near(read(folder), matrix({{0, 1, 2, 3, 4, 5}, Vector(6, 8), Vector(6, 7), Vector(6, 9)}), 0));
 }

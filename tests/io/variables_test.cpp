@@ -44,7 +44,7 @@ TEST_F(Variables, AWrongChecksumIsFoundAtAnyLengthAndNoOtherArrayIsTaken) {
     const std::string member =
         npy_file("'|u1'", "(1, " + std::to_string(bytes - header) + ")", std::string(bytes - header, 'a'));
     write_npz("a.npz", {{"X", member}});
-    EXPECT_THAT(open("a.npz").notes, Contains("variable \"X\""));
+    EXPECT_THAT(open("a.npz").reading.notes, Contains("variable \"X\""));
     write_npz("a.npz", {{"X", member}, {"y", npy_bytes(matrix({{1, 2}}))}});
     std::string file = text("a.npz");
     file[file.find("aaaa")] = 'b';
@@ -209,7 +209,7 @@ TEST_F(Variables, MatlabsStructuresAreOpenedAndItsCellsOfNumbersAreAskedAbout) {
     Mat_VarSetStructFieldByIndex(data, 1, 0, numbers(nullptr, one));
     save({data});
     EXPECT_TRUE(all_near(read("a.mat"), matrix({{1, 3, 5}, {2, 4, 6}}), 0));
-    EXPECT_THAT(open("a.mat").notes, Contains("variable \"data.X\""));
+    EXPECT_THAT(open("a.mat").reading.notes, Contains("variable \"data.X\""));
 
     matvar_t* const cells = Mat_VarCreate("runs", MAT_C_CELL, MAT_T_CELL, 2, one.data(), nullptr, 0);
     Mat_VarSetCell(cells, 0, numbers(nullptr, sizes));

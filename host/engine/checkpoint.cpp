@@ -1,0 +1,102 @@
+#include "host/engine/checkpoint.hpp"
+
+#include <fmt/format.h>
+
+#include "host/engine/codec.hpp"
+#include "host/engine/hash.hpp"
+#include "host/engine/recheck.hpp"
+
+namespace snmf {
+namespace kernels {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SlotImage, restart, factors, solver_state, previous)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Convergence, errors, gain)
+
+}  // namespace kernels
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Refinement, stage, is_between_stages, has_gained, replacements,
+                                   needs_float64, kept, kept_is_float64)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Underway, image, iteration, convergence, has_ended, record,
+                                                trace, refinement)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(JobState, census, underway, solve_seconds, analysis_seconds,
+                                                refines, shrinkage, job)
+
+namespace {
+
+/// Checkpoints of 0.1.0 are bare CBOR, which never starts so.
+constexpr std::string_view kMark = "snmf";
+
+[[noreturn]] void refuse_other_job(std::string_view difference) {
+  throw BadCheckpoint(fmt::format("the checkpoint is of another job (its {} differs)", difference));
+}
+
+/// A checkpoint of 0.1.0 names no job, but its factors must have this job's shape, and fit its data as they
+/// say they do.
+void check_factors(const JobState& state, const kernels::ScaledData& data, Index rank) {
+  const auto check_shape = [&](const Factors& factors) {
+    const Shape shape = data.x.shape();
+    if (!factors[0].values().empty() &&
+        (factors[0].shape() != Shape{shape.rows, rank} || factors[1].shape() != Shape{shape.columns, rank}))
+      refuse_other_job("shape or rank");
+  };
+  for (const Underway& restart : state.underway) check_shape(restart.image.factors);
+  const Census& census = state.census;
+  for (const Group& group : census.groups) check_shape(group.factors);
+  if (census.best_factors[0].values().empty()) return;
+  check_shape(census.best_factors);
+  // Well above what a device's float32 sums are off by.
+  constexpr double kSlack = 2e-3;
+  const double error = measure_fit(census.best_factors, data, 1).error();
+  if (!(std::abs(error - census.best.relative_error) <= kSlack * std::max(1.0, error))) refuse_other_job("data");
+}
+
+}  // namespace
+
+JobIdentity identity_of(const DataView& x, const Options& options, const kernels::Problem& problem) {
+  const auto text = [](auto value) { return fmt::format("{}", value); };
+  const auto choice = [&](auto value) { return text(static_cast<int>(value)); };
+  const auto if_set = [&](std::optional<double> value) { return value ? text(*value) : ""; };
+  return {{"data", hash_of_matrix(x, problem.threads)},
+          {"rank", text(options.rank)},
+          {"sparseness_w", if_set(options.sparseness_w)},
+          {"sparseness_h", if_set(options.sparseness_h)},
+          {"loss", choice(options.loss)},
+          {"solver", choice(problem.solver)},
+          {"momentum", text(options.momentum)},
+          {"refine", text(options.refine)},
+          {"shrinkage", if_set(options.shrinkage)},
+          {"init", choice(options.init)},
+          {"init_w", hash_of_matrix(options.init_w.view())},
+          {"init_h", hash_of_matrix(options.init_h.view())},
+          {"first_restart", text(options.first_restart)},
+          {"seed", text(options.seed)},
+          {"max_iter", text(options.max_iter)},
+          {"tol", text(options.tol)},
+          {"precision", choice(options.precision)},
+          {"path", choice(options.path)}};
+}
+
+std::string encode_checkpoint(const JobState& state) {
+  std::string bytes = to_bytes(state);
+  bytes.insert(0, std::string(kMark) + hash_of_bytes(bytes));
+  return bytes;
+}
+
+JobState decode_checkpoint(std::string_view bytes, const JobIdentity& job, const kernels::ScaledData& data,
+                           Index rank) {
+  if (!bytes.starts_with(kMark)) {
+    auto state = from_bytes<JobState>(bytes);
+    check_factors(state, data, rank);
+    return state;
+  }
+  const std::string_view checksum = bytes.substr(kMark.size(), kHashDigits);
+  bytes.remove_prefix(kMark.size() + checksum.size());
+  if (checksum != hash_of_bytes(bytes)) throw BadCheckpoint("the checkpoint is damaged (its checksum is wrong)");
+  auto state = from_bytes<JobState>(bytes);
+  for (const auto& [name, value] : job) {
+    if (state.job[name] != value) refuse_other_job(name);
+  }
+  return state;
+}
+
+}  // namespace snmf

@@ -1,0 +1,17 @@
+// A job's state as bytes: a mark, a checksum, and the state with the identity of its job in CBOR.
+#pragma once
+
+#include "host/engine/job.hpp"
+
+namespace snmf {
+
+/// The data's hash, and the options that a checkpoint depends on.
+JobIdentity identity_of(const DataView& x, const Options& options, const kernels::Problem& problem);
+
+std::string encode_checkpoint(const JobState& state);
+
+/// Throws BadCheckpoint if it is damaged, or if it is not of this job, whose data and rank are given.
+JobState decode_checkpoint(std::string_view bytes, const JobIdentity& job, const kernels::ScaledData& data,
+                           Index rank);
+
+}  // namespace snmf

@@ -1,0 +1,111 @@
+#include "host/io/archive.hpp"
+
+#include <archive.h>
+#include <archive_entry.h>
+#include <fmt/format.h>
+
+#include <clocale>
+
+#include "host/io/files.hpp"
+#include "host/io/limits.hpp"
+
+namespace snmf {
+namespace {
+
+constexpr std::size_t kBlockBytes = std::size_t{1} << 16;
+
+/// libarchive gives names in the locale's encoding, and none that the C locale cannot hold.
+int next_header_in_utf8(archive* reader, archive_entry** entry) {
+  static auto* const utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  auto* const before = uselocale(utf8);
+  const int status = archive_read_next_header(reader, entry);
+  if (status >= ARCHIVE_WARN && status != ARCHIVE_EOF) archive_entry_pathname(*entry);
+  uselocale(before);
+  return status;
+}
+
+}  // namespace
+
+bool is_archive(const std::filesystem::path& path, std::string_view start) {
+  constexpr std::size_t kTarMarkPlace = 257;
+  const std::string extension = lowercase_extension(path);
+  for (const char* known : {".zip", ".tar", ".tgz", ".tbz2", ".txz"}) {
+    if (extension == known || lowercase_extension(path.stem()) == ".tar") return true;
+  }
+  return start.starts_with("PK\3\4") || start.substr(std::min(start.size(), kTarMarkPlace)).starts_with({"ustar\0", 6});
+}
+
+Archive::Archive(std::filesystem::path path)
+    : path_(std::move(path)),
+      packed_bytes_(static_cast<double>(size_of_file(path_))),
+      reader_(archive_read_new(), archive_read_free) {
+  for (const auto support : {archive_read_support_format_zip_seekable, archive_read_support_format_tar,
+                             archive_read_support_filter_bzip2, archive_read_support_filter_xz,
+                             archive_read_support_filter_zstd})
+    support(reader_.get());
+  const auto read_gzipped = [](archive*, void* self, const void** block) -> la_ssize_t {
+    Archive& source = *static_cast<Archive*>(self);
+    *block = source.buffer_.data();
+    try {
+      return static_cast<la_ssize_t>(source.gzipped_->read(source.buffer_.data(), source.buffer_.size()));
+    } catch (...) {
+      source.fault_ = std::current_exception();
+      return -1;
+    }
+  };
+  if (std::ifstream file = open_file(path_); file.get() == 0x1f && file.get() == 0x8b) {
+    gzipped_ = std::make_unique<Unzipped>(path_);
+    buffer_.resize(kBlockBytes);
+  }
+  const int status = gzipped_ ? archive_read_open(reader_.get(), this, nullptr, read_gzipped, nullptr)
+                              : archive_read_open_filename(reader_.get(), path_.c_str(), kBlockBytes);
+  if (status != ARCHIVE_OK) refuse(path_, "is truncated, or is no zip or tar archive");
+}
+
+bool Archive::next() {
+  while (true) {
+    archive_entry* entry = nullptr;
+    const int status = next_header_in_utf8(reader_.get(), &entry);
+    if (status < ARCHIVE_WARN) refuse(path_, "is truncated or damaged");
+    // gzip's checksum comes after tar's padding.
+    while (status == ARCHIVE_EOF && gzipped_ && gzipped_->read(buffer_.data(), buffer_.size()) > 0) {
+    }
+    if (status == ARCHIVE_EOF) return false;
+    unread_ = size_ = archive_entry_size(entry);
+    // A compressed tar file must be unpacked even to pass over a member.
+    if (archive_filter_count(reader_.get()) > 1)
+      check_expansion(path_, packed_bytes_, static_cast<double>(archive_filter_bytes(reader_.get(), 0)) + static_cast<double>(size_));
+    if (archive_entry_filetype(entry) == AE_IFDIR) continue;
+    const char* const name = archive_entry_pathname(entry);
+    name_ = name != nullptr ? name : "";
+    is_file_ = archive_entry_filetype(entry) == AE_IFREG && archive_entry_hardlink(entry) == nullptr;
+    return true;
+  }
+}
+
+void Archive::check_member_size() const {
+  check_expansion(path_, packed_bytes_, unpacked_bytes_ + static_cast<double>(unread_));
+}
+
+std::size_t Archive::read(char* out, std::size_t count, const std::filesystem::path& shown) {
+  check_member_size();
+  count = std::min<std::uintmax_t>(count, unread_);
+  unread_ -= count;
+  unpacked_bytes_ += static_cast<double>(count);
+  // The checksum is tested only by reading past the end.
+  char more = 0;
+  if (archive_read_data(reader_.get(), out, count) != static_cast<la_ssize_t>(count) ||
+      (unread_ == 0 && archive_read_data(reader_.get(), &more, 1) != 0)) {
+    refuse(shown, archive_read_has_encrypted_entries(reader_.get()) > 0
+                      ? "is encrypted; unpack the archive first"
+                      : kDamaged);
+  }
+  return count;
+}
+
+void Archive::refuse(const std::filesystem::path& shown, std::string_view fault) const {
+  if (fault_) std::rethrow_exception(fault_);
+  refuse_file(shown, fault);
+}
+
+}  // namespace snmf

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <exception>
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "host/io/unzipped.hpp"
+
+struct archive;
+
+namespace snmf {
+
+/// By its name, such as faces.tar.gz, or else by its first bytes.
+bool is_archive(const std::filesystem::path& path, std::string_view start = {});
+
+/// The members of a zip or tar file, one after another, without unpacking it. Their names are only text. Damage
+/// and bombs are InputErrors.
+class Archive {
+ public:
+  static constexpr std::string_view kDamaged = "is damaged: its checksum or its compression is wrong";
+
+  explicit Archive(std::filesystem::path path);
+  Archive(const Archive&) = delete;
+  Archive& operator=(const Archive&) = delete;
+  ~Archive() = default;
+
+  /// Passes over folders. Returns false at the end.
+  bool next();
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+  /// Otherwise it is a link, a device or the like.
+  [[nodiscard]] bool is_file() const { return is_file_; }
+  /// As the archive claims it.
+  [[nodiscard]] std::uintmax_t size() const { return size_; }
+
+  /// The member's next bytes. Returns fewer than `count` only at its end, and tests its checksum on getting there.
+  /// `shown` names it in messages.
+  std::size_t read(char* out, std::size_t count, const std::filesystem::path& shown);
+
+  /// Throws InputError if the members that were read, and this one, unpack to too much. `read` does this too.
+  void check_member_size() const;
+
+ private:
+  [[noreturn]] void refuse(const std::filesystem::path& shown, std::string_view fault) const;
+
+  std::filesystem::path path_;
+  double packed_bytes_;
+  /// zlib unpacks a tar.gz, since libarchive does not test its checksum.
+  std::unique_ptr<Unzipped> gzipped_;
+  std::vector<char> buffer_;
+  /// Of reading `gzipped_`. It cannot be thrown through libarchive.
+  std::exception_ptr fault_;
+  std::unique_ptr<archive, int (*)(archive*)> reader_;
+  std::string name_;
+  bool is_file_ = false;
+  std::uintmax_t size_ = 0;
+  std::uintmax_t unread_ = 0;
+  double unpacked_bytes_ = 0;
+};
+
+}  // namespace snmf

@@ -1,0 +1,85 @@
+#include "host/io/images/file_set.hpp"
+
+#include <mutex>
+#include <utility>
+
+#include "host/io/archive.hpp"
+#include "host/io/files.hpp"
+#include "host/io/folder.hpp"
+#include "host/io/images/image.hpp"
+#include "snmf/errors.hpp"
+
+namespace snmf {
+namespace {
+
+namespace fs = std::filesystem;
+
+void check_size(const std::string& name, std::uintmax_t bytes) {
+  if (bytes > kMostImageBytes) refuse_file(name, "is over the limit of 1 GiB for an image");
+}
+
+/// An archive has one place to read at, so this reads at once. A fault of the member alone is kept for later.
+FileSet::Bytes bytes_in(Archive& archive, const std::string& name) {
+  archive.check_member_size();
+  try {
+    if (!archive.is_file()) refuse_file(name, "is a link, which is not followed in an archive");
+    check_size(name, archive.size());
+    auto bytes = std::make_shared<std::string>(archive.size(), '\0');
+    archive.read(bytes->data(), bytes->size(), name);
+    return [bytes] { return std::move(*bytes); };
+  } catch (const InputError& fault) {
+    return [fault]() -> std::string { throw InputError(fault); };
+  }
+}
+
+FileSet::Bytes bytes_in(const fs::path& folder, const std::string& name) {
+  return [&] {
+    const fs::path path = folder / name;
+    try {
+      check_size(path, size_of_file(path));
+      return read_file(path);
+    } catch (const InputError& fault) {
+      refuse_file(name, fault.what() + path.native().size() + 1);
+    }
+  };
+}
+
+}  // namespace
+
+FileSet::FileSet(fs::path path) : path_(std::move(path)), is_archive_(!fs::is_directory(path_) && !is_image_name(path_)) {
+  if (fs::is_directory(path_)) folder_ = path_;
+  if (!is_archive_) names_ = folder_.empty() ? std::vector{path_.string()} : files_below(folder_);
+}
+
+void FileSet::walk(const Plan& plan) const {
+  const auto archive = is_archive_ ? std::make_unique<Archive>(path_) : nullptr;
+  std::mutex turn;
+  Index place = 0;
+  bool has_ended = false;
+  std::exception_ptr fault;
+  const auto take = [&]() -> std::pair<Work, Bytes> {
+    const std::scoped_lock lock(turn);
+    // It stays ended if anything here throws.
+    if (std::exchange(has_ended, true) || fault) return {};
+    while (archive ? archive->next() : place < std::ssize(names_)) {
+      const std::string& name = archive ? archive->name() : names_[place];
+      if (Work work = plan(place++, name)) {
+        Bytes bytes = archive ? bytes_in(*archive, name) : bytes_in(folder_, name);
+        has_ended = false;
+        return {std::move(work), std::move(bytes)};
+      }
+    }
+    return {};
+  };
+  constexpr std::size_t kFewFiles = 16;
+#pragma omp parallel if (is_archive_ || names_.size() > kFewFiles)
+  try {
+    for (auto task = take(); task.first; task = take()) task.first(task.second);
+  } catch (...) {
+    const std::scoped_lock lock(turn);
+    if (!fault) fault = std::current_exception();
+  }
+  if (fault) std::rethrow_exception(fault);
+}
+
+}  // namespace snmf

@@ -1,0 +1,142 @@
+#include "host/io/images/image_set.hpp"
+
+#include <limits>
+
+#include "host/io/files.hpp"
+#include "host/io/images/image_list.hpp"
+#include "host/io/limits.hpp"
+#include "kernels/panels.hpp"
+
+namespace snmf {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// From one layout into another of the same shape.
+template <class From, class To>
+void copy_image(const From* source, const ImageLayout& from, To* target, const ImageLayout& to) {
+  if (from == to) return static_cast<void>(std::copy_n(source, to.size(), target));
+  for (Index y = 0; y < to.shape.rows; ++y) {
+    for (Index x = 0; x < to.shape.columns; ++x) {
+      const auto at = [&](Index channel) { return source[from.place(y, x, channel % from.channels)]; };
+      for (Index channel = 0; channel < to.channels; ++channel) {
+        const double value = from.channels > to.channels ? luma(at(0), at(1), at(2)) : at(channel);
+        target[to.place(y, x, channel)] = static_cast<To>(std::is_integral_v<To> ? std::round(value) : value);
+      }
+    }
+  }
+}
+
+/// Only a few headers are read, to learn the images' size, unless it must be known which are unreadable.
+ImageList readable_images(const FileSet& files, bool skips_unreadable) {
+  constexpr Index kEnoughHeaders = 64;
+  if (!skips_unreadable) {
+    ImageList list = list_images(files, kEnoughHeaders, Decode::kHeader);
+    if (usual_header(list.images).shape.rows > 0) return list;
+  }
+  ImageList list = list_images(files, std::numeric_limits<Index>::max(), Decode::kGrey);
+  if (!skips_unreadable || usual_header(list.images).shape.rows == 0) require_readable(files, list.images);
+  for (const ListedImage& image : list.images) {
+    if (!image.fault.empty()) list.left_out.push_back(image.fault);
+  }
+  std::erase_if(list.images, [](const ListedImage& image) { return !image.fault.empty(); });
+  return list;
+}
+
+struct ImageSet {
+  FileSet files;
+  std::vector<ListedImage> images;
+  ImageLayout layout;
+  Index white;
+  bool resizes;
+
+  /// Every fault is found before any is reported.
+  [[nodiscard]] LoadedMatrix load(Entries entries, Keep keep) const {
+    LoadedMatrix matrix = LoadedMatrix::allocate({layout.size(), std::ssize(images)}, false, keep, entries);
+    std::vector<ListedImage> loaded = images;
+    std::vector<Index> columns(std::ranges::max(images, {}, &ListedImage::place).place + 1, -1);
+    for (Index j = 0; j < std::ssize(images); ++j) columns[images[j].place] = j, loaded[j].header = {};
+    files.walk([&](Index place, const std::string&) -> FileSet::Work {
+      if (place >= std::ssize(columns) || columns[place] < 0) return nullptr;
+      return [&, j = columns[place]](const FileSet::Bytes& bytes) {
+        Image image = loaded[j].decode(bytes, layout.channels == 3 ? Decode::kRgb : Decode::kGrey);
+        if (image.pixels.empty() || image.white != white || (!resizes && image.shape != layout.shape)) return;
+        const std::vector<std::uint16_t> pixels = resized(std::move(image), layout.shape);
+        std::visit([&](auto* data) { copy_image(pixels.data(), {layout.shape, layout.channels}, data + j * layout.size(), layout); },
+                   entries);
+        if (j % (1 + kernels::kLargePanel / layout.size()) == 0) kernels::release(matrix.view());
+      };
+    });
+    require_readable(files, loaded);
+    require_alike(files, loaded, !resizes);
+    if (loaded[0].header.white != white || (!resizes && loaded[0].header.shape != layout.shape))
+      refuse_file(files.path(), "changed while it was read");
+    return matrix;
+  }
+};
+
+}  // namespace
+
+Input open_image_set(const fs::path& path, const ImageOptions& options) {
+  FileSet files(path);
+  ImageList list = readable_images(files, options.skips_unreadable);
+  const Image usual = usual_header(list.images);
+  const ImageLayout layout = options.layout(options.resize.value_or(usual.shape));
+  // Images that are compressed, in an archive that is too.
+  if (!fs::is_directory(path))
+    check_expansion(path, static_cast<double>(size_of_file(path)), usual.shape.cells() * static_cast<double>(list.images.size()));
+  const Entries type = usual.white > 255 ? Entries(static_cast<std::uint16_t*>(nullptr)) : static_cast<std::uint8_t*>(nullptr);
+
+  Input input;
+  input.format = "image";
+  input.images = layout;
+  input.white = usual.white;
+  input.shape = {layout.size(), std::ssize(list.images)};
+  input.entry_bytes = entry_bytes_of(type);
+  if (!options.is_rgb && std::ranges::any_of(list.images, [](const ListedImage& image) { return image.header.is_colour; }))
+    input.reading.notes.emplace_back("colour turned to grey");
+  if (options.resize) input.reading.notes.emplace_back("resized");
+  input.reading.left_out = std::move(list.left_out);
+  if (!is_image_name(path) || fs::is_directory(path)) {
+    for (const ListedImage& image : list.images) input.labels.columns.push_back(label_of({image.name}));
+  }
+  const auto set = std::make_shared<const ImageSet>(
+      ImageSet{std::move(files), std::move(list.images), layout, usual.white, options.resize.has_value()});
+  input.read = [set, type](Keep keep) { return set->load(type, keep); };
+  return input;
+}
+
+Input open_image(const fs::path& path, const ImageOptions& options) {
+  if (options.is_rgb) refuse_file(path, "is one image, which is read as a matrix of grey values; leave color out");
+  Input input = open_image_set(path, {.resize = options.resize});
+  input.shape = std::exchange(input.images, std::nullopt).value_or(ImageLayout{}).shape;
+  input.read = [shape = input.shape, read = input.read](Keep) {
+    const auto column = std::make_shared<LoadedMatrix>(read(Keep::kInMemory));
+    return LoadedMatrix(MatrixView::column_major(column->view().data(), shape), column);
+  };
+  return input;
+}
+
+Input with_image_layout(Input stack, const ImageOptions& options) {
+  if (!stack.images || stack.images == options.layout(stack.images->shape)) return stack;
+  const ImageLayout from = *stack.images;
+  const ImageLayout to = options.layout(from.shape);
+  if (from.channels > to.channels) stack.reading.notes.emplace_back("colour turned to grey");
+  stack.images = to;
+  stack.shape.rows = to.size();
+  stack.is_mapped = false;
+  stack.read = [read = stack.read, from, to](Keep keep) {
+    const LoadedMatrix stored = read(keep);
+    Entries entries = std::visit([]<class T>(const T*) { return Entries(static_cast<T*>(nullptr)); }, stored.view().data());
+    LoadedMatrix matrix = LoadedMatrix::allocate({to.size(), stored.shape().columns}, false, keep, entries);
+    for (Index j = 0; j < stored.shape().columns; ++j) {
+      const Matrix image(stored.view().block(0, j, {from.size(), 1}));
+      std::visit([&](auto* data) { copy_image(image.data(), from, data + j * to.size(), to); }, entries);
+      if (j % (1 + kernels::kLargePanel / (1 + to.size())) == 0) kernels::release(stored.view()), kernels::release(matrix.view());
+    }
+    return matrix;
+  };
+  return stack;
+}
+
+}  // namespace snmf

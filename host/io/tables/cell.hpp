@@ -1,0 +1,36 @@
+// What one cell of a table holds.
+#pragma once
+
+#include <cmath>
+#include <string_view>
+
+namespace snmf {
+
+struct TableCell {
+  enum Kind { kEmpty, kMissing, kNumber, kText };
+
+  Kind kind = kEmpty;
+  /// Its value if the decimal mark is a point, and if it is a comma. NaN where it is then no number.
+  double by_point = NAN;
+  double by_comma = NAN;
+
+  [[nodiscard]] double by(char decimal) const { return decimal == ',' ? by_comma : by_point; }
+  /// By that mark if it can be, and else by the other.
+  [[nodiscard]] double rather_by(char decimal) const {
+    return std::isnan(by(decimal)) ? by(decimal == ',' ? '.' : ',') : by(decimal);
+  }
+};
+
+/// Thousands may be grouped by the other mark, a space or an apostrophe.
+TableCell read_cell(std::string_view text);
+
+/// Text in a number's place, such as "12%", "$5" or "ND", which must not pass for a label.
+bool is_quantity(std::string_view text);
+
+/// Such as "5 mg".
+bool has_unit(std::string_view text);
+
+/// In any case.
+bool is_one_of(std::string_view text, std::initializer_list<std::string_view> lowercase_words);
+
+}  // namespace snmf

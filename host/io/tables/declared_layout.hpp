@@ -1,0 +1,25 @@
+// GCT, GEO's series matrices and featureCounts' tables say what their layout is.
+#pragma once
+
+#include <filesystem>
+
+#include "host/io/tables/options.hpp"
+
+namespace snmf {
+
+struct DeclaredLayout {
+  /// Such as "GCT". Empty for a plain table.
+  std::string format;
+  /// The user's, with what they leave open filled in.
+  TableOptions options;
+  /// Before the user leaves anything out.
+  std::optional<Shape> shape = std::nullopt;
+};
+
+DeclaredLayout declared_layout(const std::filesystem::path& path, const TableOptions& options);
+
+/// Throws InputError if the table that was found is not what its file declares, as when it has been cut short.
+void check_against(const DeclaredLayout& declared, const std::filesystem::path& path, Shape found,
+                   const TableOptions& given);
+
+}  // namespace snmf

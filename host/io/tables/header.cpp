@@ -1,0 +1,204 @@
+#include "host/io/tables/header.hpp"
+
+#include <fmt/format.h>
+
+#include <set>
+#include <span>
+
+#include "host/io/files.hpp"
+#include "host/io/lines.hpp"
+#include "host/io/tables/odd_edge.hpp"
+
+namespace snmf {
+namespace {
+
+using enum TableCell::Kind;
+
+class HeadFinder {
+ public:
+  HeadFinder(const std::filesystem::path& path, const TableOptions& options, const TableSample& sample)
+      : path_(path), options_(options), sample_(sample), records_(sample.records) {}
+
+  TableHead run() && {
+    find_value_columns();
+    if (options_.annotation_lines > 0) return with_annotations();
+    std::vector<SampledRecord> lines = lines_of_names();
+    while (lines.empty() && has_more() && is_title(next())) ++head_.first_record;
+    if (lines.empty() && has_more() && is_header_of_numbers(next()))
+      lines.push_back(aligned(records_[head_.first_record++]));
+    if (!lines.empty()) skip_further_levels(lines);
+    if (!lines.empty() && options_.header != false) take_names(std::move(lines));
+    return std::move(head_);
+  }
+
+ private:
+  [[nodiscard]] const SampledRecord& next() const { return records_[head_.first_record]; }
+  [[nodiscard]] bool has_more() const { return head_.first_record + 1 < std::ssize(records_); }
+  [[nodiscard]] bool has_labels() const { return values_.front() > head_.first_column; }
+  [[nodiscard]] bool is_short(const SampledRecord& record) const { return record.width() + 1 == head_.end_column; }
+
+  [[nodiscard]] Index count(const SampledRecord& record, TableCell::Kind kind) const {
+    return std::ranges::count_if(values_, [&](Index column) { return record.kind(column) == kind; });
+  }
+
+  /// The different words above the values.
+  [[nodiscard]] Index distinct_names(const SampledRecord& record) const {
+    std::set<std::string_view> names;
+    for (const Index column : values_) {
+      if (record.kind(column) != kEmpty) names.insert(record.texts[column]);
+    }
+    return std::ssize(names);
+  }
+
+  /// R leaves out the corner.
+  [[nodiscard]] SampledRecord aligned(SampledRecord record) const {
+    if (is_short(record)) record.texts.emplace(record.texts.begin()), record.cells.emplace(record.cells.begin());
+    return record;
+  }
+
+  /// Roughly, by the later half of the rows, which no header is in.
+  void find_value_columns() {
+    std::vector<const SampledRecord*> rows;
+    for (const SampledRecord& record : records_) {
+      if (record.width() == sample_.width && record.count(kNumber) > 0) rows.push_back(&record);
+    }
+    const auto later = std::span(rows).subspan(rows.size() / 2);
+    const Index labels = options_.label_columns.value_or(options_.row_labels == true ? 1 : 0);
+    for (Index column = 0; column < sample_.width; ++column) {
+      if (std::ranges::all_of(rows, [&](const SampledRecord* row) { return row->kind(column) == kEmpty; })) continue;
+      if (head_.end_column == 0) head_.first_column = column;
+      head_.end_column = column + 1;
+      const auto words = std::ranges::count_if(later, [&](const SampledRecord* row) { return row->has_word(column); });
+      if (column >= head_.first_column + labels && 2 * words <= std::ssize(later)) values_.push_back(column);
+    }
+    if (values_.empty()) refuse_file(path_, "holds no column of numbers");
+  }
+
+  [[nodiscard]] bool has_names(const SampledRecord& record) const {
+    const auto words = std::ranges::count_if(values_, [&](Index column) { return record.has_word(column); });
+    return words > count(record, kNumber) && 2 * words > std::ssize(values_);
+  }
+
+  /// One word over and over, under a label of its own, stands for missing values, unless it is a unit.
+  [[nodiscard]] bool is_row_of_one_word(const SampledRecord& record) const {
+    return record.has_word(head_.first_column) && distinct_names(record) == 1 && values_.size() > 1 &&
+           record.width() >= head_.end_column && !is_one_of(record.texts[head_.first_column], {"unit", "units"});
+  }
+
+  /// Titles may hold a number or two, so the data starts after the last line of names above its first row.
+  std::vector<SampledRecord> lines_of_names() {
+    std::vector<SampledRecord> lines;
+    for (Index i = 0; i + 1 < std::ssize(records_); ++i) {
+      const SampledRecord& record = records_[i];
+      const Index numbers = count(record, kNumber);
+      const bool is_row = record.width() >= head_.end_column && 2 * (numbers + count(record, kMissing)) > std::ssize(values_);
+      const bool fits = record.width() >= head_.end_column - 1 &&
+                        record.width() - record.count(kEmpty) <= sample_.width + (sample_.delimiter == ' ' ? 0 : 1);
+      if (SampledRecord line = aligned(record); fits && !is_row && has_names(line)) {
+        if (!lines.empty() && is_row_of_one_word(record) && distinct_names(lines.back()) == std::ssize(values_)) break;
+        lines.push_back(std::move(line));
+        head_.first_record = i + 1;
+      } else if (is_row || (!lines.empty() && numbers > 0 && record.width() >= head_.end_column)) {
+        break;
+      }
+    }
+    return lines;
+  }
+
+  [[nodiscard]] bool is_title(const SampledRecord& record) const {
+    const bool has_values = record.count(kNumber) + count(record, kMissing) > 0 || std::ranges::any_of(record.texts, is_quantity);
+    return !has_values || (record.width() < head_.end_column - 1 && record.count(kText) > 0);
+  }
+
+  [[nodiscard]] bool is_header_of_numbers(const SampledRecord& record) const {
+    if (record.width() - record.count(kEmpty) > sample_.width) return false;
+    if (options_.header) return *options_.header;
+    const Index below = head_.first_record + 1;
+    const std::vector<Index> after_corner(values_.begin() + (has_labels() ? 0 : 1), values_.end());
+    const auto is_odd_in = [&](const std::vector<Index>& columns, Place place) {
+      return is_odd_row(sample_, sample_.across(record, columns), columns, place, below, std::ssize(records_));
+    };
+    const auto has_row_labels = [&](Place place) {
+      return has_labels() || is_odd_column(sample_, values_.front(), after_corner, place, below);
+    };
+    if (is_short(record)) return record.count(kText) == 0 && has_row_labels(Place::kLikelyForLabels);
+    const TableCell::Kind corner = record.kind(head_.first_column);
+    if (corner == kEmpty && (has_row_labels(Place::kLikelyForLabels) || is_odd_in(after_corner, Place::kLikelyForLabels)))
+      return true;
+    if (corner == kText && names_labels(record.texts[head_.first_column])) return true;
+    const Numbers numbers = sample_.across(record, values_);
+    if (count(record, kText) > 0) {
+      if (count(record, kText) >= count(record, kNumber) || is_odd_in(values_, Place::kLikelyForLabels)) return true;
+      ask(record, "it has both text and numbers, and may be a header or a row with a slip in it");
+    }
+    if (!options_.doubts_edges) return false;
+    // A corner of 0 may head a column of wavelengths and a line of times alike.
+    if (!is_odd_in(values_, has_labels() ? Place::kLikelyForLabels : Place::kFirst) &&
+        !is_odd_in(after_corner, Place::kUnusualForLabels))
+      return false;
+    if (has_labels() && are_years(numbers)) return true;
+    ask(record, first_few(numbers) + " may be a header or data");
+  }
+
+  [[noreturn]] void ask(const SampledRecord& record, const std::string& doubt) const {
+    refuse_line(path_, record.line, doubt + "; say which with --header yes or --header no");
+  }
+
+  TableHead with_annotations() {
+    take_names({records_.front()});
+    while (has_more() && next().line <= records_.front().line + options_.annotation_lines) ++head_.first_record;
+    return std::move(head_);
+  }
+
+  /// Units for some columns; or pandas' line for each level of its columns, and then one for its index's name.
+  void skip_further_levels(std::vector<SampledRecord>& lines) {
+    for (; has_more() && (has_labels() || lines.size() > 1); ++head_.first_record) {
+      const bool has_label = next().kind(head_.first_column) != kEmpty;
+      const Index filled = std::ssize(values_) - count(next(), kEmpty);
+      const bool is_level = !has_label && filled > 0 &&
+                            (count(next(), kText) == filled || lines.front().kind(head_.first_column) == kEmpty);
+      if (is_level) {
+        lines.push_back(next());
+      } else {
+        if (lines.size() > 1 && has_label && filled == 0 && lines.back().line + 1 == next().line &&
+            distinct_names(lines.front()) < std::ssize(values_))
+          ++head_.first_record;
+        break;
+      }
+    }
+  }
+
+  /// From the line that tells the most columns apart, or from all if that does not suffice.
+  void take_names(std::vector<SampledRecord> lines) {
+    // With blanks for a delimiter, a title may have as many words as the names.
+    const auto merit = [&](const SampledRecord& line) {
+      const bool is_whole = std::ranges::find(records_, line.line, &SampledRecord::line)->width() >= head_.end_column;
+      return std::pair(distinct_names(line), sample_.delimiter == ' ' ? line.line : Index{is_whole});
+    };
+    const SampledRecord best = std::ranges::max(lines, {}, merit);
+    if (distinct_names(best) == std::ssize(values_)) lines = {best};
+    head_.names.resize(sample_.width);
+    for (const SampledRecord& line : lines) {
+      head_.header_lines.push_back(line.line);
+      for (Index column = 0; column < std::min(sample_.width, line.width()); ++column) {
+        std::string& name = head_.names[column];
+        name += (name.empty() || line.texts[column].empty() ? "" : " ") + line.texts[column];
+      }
+    }
+  }
+
+  const std::filesystem::path& path_;
+  const TableOptions& options_;
+  const TableSample& sample_;
+  const std::vector<SampledRecord>& records_;
+  TableHead head_;
+  std::vector<Index> values_;
+};
+
+}  // namespace
+
+TableHead find_head(const std::filesystem::path& path, const TableOptions& options, const TableSample& sample) {
+  return HeadFinder(path, options, sample).run();
+}
+
+}  // namespace snmf

@@ -1,0 +1,249 @@
+#include "host/io/tables/layout.hpp"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "host/config/json.hpp"
+#include "host/io/files.hpp"
+#include "host/io/tables/odd_edge.hpp"
+#include "host/io/tables/selection.hpp"
+#include "snmf/errors.hpp"
+
+namespace snmf {
+namespace {
+
+namespace fs = std::filesystem;
+using enum TableCell::Kind;
+
+/// Such as 02139.
+bool is_padded_code(const std::string& text) {
+  return text.size() >= 3 && text[0] == '0' && text.find_first_not_of("0123456789") == std::string::npos;
+}
+
+/// What "pixel12" has in common with "pixel13".
+std::string stem_of(std::string name) {
+  std::erase_if(name, [](char c) { return (c >= '0' && c <= '9') || c == '.'; });
+  return name;
+}
+
+class ColumnRoles {
+ public:
+  ColumnRoles(const fs::path& path, const TableOptions& options, TableSample& sample, TableLayout& layout)
+      : path_(path), options_(options), sample_(sample), layout_(layout), corner_(layout.head.first_column) {}
+
+  void settle() {
+    layout_.roles.assign(sample_.width, Role::kData);
+    forget_unwanted_rows();
+    find_text_columns();
+    follow_the_lists();
+    if (data().empty()) refuse_file(path_, "holds no column of numbers");
+    // A total may come first, and an identifier would spoil the sum.
+    drop_totals();
+    while (!options_.label_columns && options_.row_labels != false && data().size() > 1 && leads_with_labels())
+      layout_.roles[data().front()] = Role::kLabel;
+    keep_only_those_listed();
+    drop_totals();
+    if (const std::vector<Index> columns = data(); asks() && columns.size() > 2) check_last(columns);
+  }
+
+ private:
+  [[nodiscard]] bool asks() const { return options_.doubts_edges && options_.keep_columns.empty(); }
+
+  /// Those with a number in the sample.
+  [[nodiscard]] std::vector<Index> data() const {
+    std::vector<Index> columns = layout_.columns(Role::kData);
+    std::erase_if(columns, [&](Index column) {
+      return std::ranges::none_of(sample_.records, [&](const SampledRecord& row) {
+        return row.kind(column) == kNumber || row.kind(column) == kText;
+      });
+    });
+    return columns;
+  }
+
+  void leave_out(Index column, std::string reason) {
+    layout_.roles[column] = Role::kLeftOut;
+    layout_.left_out.push_back({column + 1, layout_.name(column), std::move(reason)});
+  }
+
+  /// Notes have no number. Labels that are numbers are not known yet, so their rows stay.
+  void forget_unwanted_rows() {
+    Selection dropped("drop-rows", options_.drop_rows, options_.unwanted.rows);
+    Selection kept("keep-rows", options_.keep_rows);
+    std::erase_if(sample_.records, [&](const SampledRecord& row) {
+      std::vector<std::string_view> names;
+      for (Index column = corner_; column < row.width(); ++column) {
+        if (column == corner_ || row.has_word(column)) names.emplace_back(row.texts[column]);
+      }
+      return row.line < layout_.first_line || dropped.has(row.line, names) ||
+             (kept.is_given() && !kept.has(row.line, names)) ||
+             (row.count(kNumber) == 0 && std::ranges::none_of(row.texts, is_quantity));
+    });
+  }
+
+  /// Labels are words, and differ. One word among numbers, however often, stands for a value.
+  void find_text_columns() {
+    const Index flagged = options_.label_columns.value_or(options_.row_labels == true ? 1 : 0);
+    for (Index column = corner_; column < layout_.head.end_column; ++column) {
+      std::set<std::string_view> words;
+      Index numbers = 0;
+      for (const SampledRecord& row : sample_.records) {
+        const bool is_word = row.has_word(column) && (column == corner_ || !has_unit(row.texts[column]));
+        if (is_word) words.insert(row.texts[column]);
+        numbers += row.kind(column) == kNumber ? 1 : 0;
+      }
+      const bool is_text = std::ssize(words) > numbers && (column > corner_ || options_.row_labels != false);
+      if (is_text || column < corner_ + flagged) layout_.roles[column] = Role::kLabel;
+    }
+  }
+
+  void follow_the_lists() {
+    Selection dropped("drop-columns", options_.drop_columns, options_.unwanted.columns);
+    Selection kept("keep-columns", options_.keep_columns);
+    for (Index column = 0; column < layout_.width(); ++column) {
+      const std::string name = layout_.name(column);
+      is_listed_.push_back(kept.has(column + 1, {name}));
+      if (dropped.has(column + 1, {name})) leave_out(column, "");
+    }
+    dropped.check(path_);
+    kept.check(path_);
+  }
+
+  void keep_only_those_listed() {
+    if (options_.keep_columns.empty()) return;
+    for (const Index column : layout_.columns(Role::kData)) {
+      if (!is_listed_[column] && column >= corner_) leave_out(column, "");
+    }
+  }
+
+  void drop_totals() {
+    if (!asks()) return;
+    TotalFinder finder;
+    for (const Index column : data()) {
+      const std::string name = layout_.name(column);
+      std::vector<double> values = sample_.down(column);
+      values.resize(std::min(std::ssize(values), TotalFinder::kMostValues));
+      finder.add(column + 1, layout_.head.names.empty() ? nullptr : &name, values);
+    }
+    for (const Total& total : totals_to_drop(path_, options_, finder, "column")) leave_out(total.number - 1, total.reason);
+  }
+
+  /// Such as "id" before anything, "wavelength" before numbers, or "target" after many pixels.
+  [[nodiscard]] bool is_named_like_labels(Index column, const std::vector<Index>& rest) const {
+    constexpr std::size_t kManyNames = 8;
+    const std::string stem = stem_of(layout_.name(rest.front()));
+    const bool is_unlike_the_rest =
+        stem_of(layout_.name(column)) != stem &&
+        std::ranges::all_of(rest, [&](Index other) { return stem_of(layout_.name(other)) == stem; });
+    if (is_unlike_the_rest && stem.empty() && rest.size() > 1) return true;
+    return are_whole(sample_.down(column)) &&
+           (names_labels(layout_.name(column)) || (is_unlike_the_rest && rest.size() >= kManyNames));
+  }
+
+  /// Whether the first column of numbers is labels by the file's own word, or is a plain count.
+  [[nodiscard]] bool leads_with_labels() const {
+    const std::vector<Index> columns = data();
+    const Index column = columns.front();
+    if (is_listed_[column]) return false;
+    const std::vector<Index> rest(columns.begin() + 1, columns.end());
+    const auto has_code = [&](Index at) {
+      return std::ranges::any_of(sample_.records,
+                                 [&](const SampledRecord& row) { return at < row.width() && is_padded_code(row.texts[at]); });
+    };
+    if (has_code(column) && !has_code(rest.back())) return true;
+
+    // pandas and R leave the column of their row names unnamed.
+    const bool is_unnamed = !layout_.name(rest.back()).empty() &&
+                            (layout_.name(column).empty() || layout_.name(column).starts_with("Unnamed: 0"));
+    const bool is_first = layout_.columns(Role::kLabel).empty() || column == corner_;
+    const bool precedes_text = layout_.roles[column + 1] == Role::kLabel && is_first;
+    const Place place = is_unnamed || precedes_text ? Place::kMeantForLabels
+                                                    : (is_first ? Place::kFirst : Place::kUnusualForLabels);
+    const bool is_odd = is_odd_column(sample_, column, rest, place);
+    const bool is_named_so = is_unnamed || is_named_like_labels(column, rest);
+    constexpr std::size_t kLongCount = 5;
+    const bool is_long = options_.doubts_edges && sample_.records.size() >= kLongCount;
+    if ((is_unnamed && is_odd) || (counts_up(sample_.down(column)) && (is_named_so || (is_odd && is_long))))
+      return true;
+    // As in snmf's own tables, which may come back as a start.
+    if (!options_.doubts_edges) return is_named_so || stem_of(layout_.name(column)).starts_with("label");
+    if (!asks()) return false;
+    if (is_odd || is_named_so) ask_about_leading(column);
+    // Several identifiers side by side hide each other.
+    constexpr Index kMostHidden = 3;
+    for (Index i = 1; i < std::min(kMostHidden, std::ssize(columns) - 2) && are_whole(sample_.down(columns[i - 1])); ++i) {
+      if (is_odd_column(sample_, columns[i], {columns.begin() + i + 1, columns.end()}, Place::kUnusualForLabels))
+        ask_about_leading(columns[i]);
+    }
+    return false;
+  }
+
+  [[nodiscard]] std::string doubt_about(Index column) const {
+    return fmt::format("{}: {} ({}) may be labels or data", path_.string(),
+                       describe_place("column", column + 1, layout_.name(column)), first_few(sample_.down(column)));
+  }
+
+  [[noreturn]] void ask_about_leading(Index column) const {
+    throw InputError(column == corner_
+                         ? doubt_about(column) + "; say which with --row-labels yes or --row-labels no"
+                         : fmt::format("{}; say how many columns are labels with --label-columns {} or --label-columns {}",
+                                       doubt_about(column), column - corner_ + 1, data().front() - corner_));
+  }
+
+  void check_last(std::vector<Index> columns) const {
+    const Index last = columns.back();
+    columns.pop_back();
+    if (!is_odd_column(sample_, last, columns, Place::kUnusualForLabels) && !is_named_like_labels(last, columns)) return;
+    throw InputError(fmt::format("{}; say which with --drop-columns {} or --keep-columns {}:", doubt_about(last),
+                                 Selection::item_for(last + 1, layout_.name(last)), columns.front() + 1));
+  }
+
+  const fs::path& path_;
+  const TableOptions& options_;
+  TableSample& sample_;
+  TableLayout& layout_;
+  Index corner_;
+  /// By field: whether `keep_columns` has it.
+  std::vector<bool> is_listed_;
+};
+
+}  // namespace
+
+std::vector<Index> TableLayout::columns(Role role) const {
+  std::vector<Index> found;
+  for (Index column = 0; column < width(); ++column) {
+    if (roles[column] == role) found.push_back(column);
+  }
+  return found;
+}
+
+TableLayout layout_of(const fs::path& path, const TableOptions& options, TableSample& sample) {
+  if (sample.width == 0) refuse_file(path, "holds no table of numbers");
+  TableLayout layout;
+  layout.delimiter = sample.delimiter;
+  layout.head = find_head(path, options, sample);
+  const Index above = layout.head.first_record;
+  layout.has_titles = above > std::ssize(layout.head.header_lines);
+  // A row of gaps is not in the sample, and may come right below the header.
+  layout.first_line = layout.head.names.empty() ? sample.records[above].line : sample.records[above - 1].line + 1;
+  ColumnRoles(path, options, sample, layout).settle();
+  return layout;
+}
+
+std::string describe_place(const char* kind, Index number, const std::string& name) {
+  return fmt::format("{} {}{}", kind, number, name.empty() ? "" : " " + brief(name));
+}
+
+std::vector<Total> totals_to_drop(const fs::path& path, const TableOptions& options, const TotalFinder& finder,
+                                  const char* kind) {
+  std::vector<Total> totals = options.keeps_totals == true ? std::vector<Total>{} : finder.totals();
+  if (totals.empty() || options.keeps_totals) return totals;
+  throw InputError(fmt::format(
+      "{}: {} {}, and may be a summary or data{}; say which with --totals drop or --totals keep", path.string(),
+      describe_place(kind, totals[0].number, totals[0].name), totals[0].reason,
+      totals.size() > 1 ? fmt::format(", as may {} more, up to {}", totals.size() - 1,
+                                      describe_place(kind, totals.back().number, totals.back().name))
+                        : ""));
+}
+
+}  // namespace snmf

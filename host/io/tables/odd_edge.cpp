@@ -1,0 +1,164 @@
+#include "host/io/tables/odd_edge.hpp"
+
+#include <fmt/ranges.h>
+
+#include <array>
+#include <functional>
+#include <numeric>
+#include <span>
+
+namespace snmf {
+namespace {
+
+/// More columns or rows than this add nothing to the comparison.
+constexpr Index kMostCompared = 100;
+
+Numbers known(Numbers numbers) {
+  std::erase_if(numbers, [](double x) { return !std::isfinite(x); });
+  return numbers;
+}
+
+bool is_whole(double x) { return x == std::floor(x); }
+
+/// What may set one column or row apart.
+struct Traits {
+  explicit Traits(const Numbers& given) {
+    const Numbers numbers = known(given);
+    count = static_cast<double>(numbers.size());
+    Numbers sorted = numbers;
+    std::ranges::sort(sorted);
+    double ties = 0;
+    for (std::size_t i = 0; i < sorted.size(); ++i) {
+      ties = i > 0 && sorted[i] == sorted[i - 1] ? ties + 1 : 1;
+      distinct += ties == 1 ? 1 : 0;
+      chance_of_order *= ties / static_cast<double>(i + 1);
+      whole += is_whole(sorted[i]) ? 1 : 0;
+      if (sorted[i] != 0) level += std::log(std::abs(sorted[i])), ++nonzeros;
+    }
+    level /= std::max(1.0, nonzeros);
+    rises = distinct > 1 && numbers == sorted;
+    falls = distinct > 1 && std::ranges::is_sorted(numbers, std::greater{});
+    is_even = count > 2 && distinct == count && std::ranges::adjacent_find(sorted, [&](double a, double b) {
+                                                  return std::abs((b - a) / (sorted[1] - sorted[0]) - 1) > 0.01;
+                                                }) == sorted.end();
+    is_count = count > 1 && counts_up(numbers);
+    is_years = are_years(numbers);
+    is_all_whole = whole == count;
+    is_all_distinct = distinct == count;
+  }
+
+  double count = 0;
+  double distinct = 0;
+  double whole = 0;
+  double nonzeros = 0;
+  /// The mean logarithm of those that are not zero.
+  double level = 0;
+  /// That these numbers, shuffled, would come out rising.
+  double chance_of_order = 1;
+  bool rises, falls, is_even, is_count, is_years, is_all_whole, is_all_distinct;
+};
+
+template <class F>
+double mean_over(const std::vector<Traits>& rest, F f) {
+  return std::transform_reduce(rest.begin(), rest.end(), 0.0, std::plus{},
+                               [&](const Traits& each) { return static_cast<double>(std::invoke(f, each)); }) /
+         static_cast<double>(rest.size());
+}
+
+/// How far its level lies beyond all the others', against their spread, by a tail like Student's. The first
+/// row of a table sorted by size is the largest, but not by far.
+double chance_of_scale(const Traits& edge, std::vector<Traits> rest) {
+  std::erase_if(rest, [](const Traits& each) { return each.nonzeros == 0; });
+  if (rest.empty() || edge.nonzeros == 0) return 1;
+  const auto [least, most] = std::ranges::minmax(rest, {}, &Traits::level);
+  const double beyond = std::max({0.0, edge.level - most.level, least.level - edge.level});
+  const double mean = mean_over(rest, &Traits::level);
+  constexpr double kLeastVariance = 0.15;
+  const double variance = mean_over(rest, [&](const Traits& each) { return std::pow(each.level - mean, 2); }) +
+                          kLeastVariance + 0.5 / edge.nonzeros;
+  const double freedom = std::min(8.0, static_cast<double>(rest.size()) + 3);
+  return std::pow(1 + beyond * beyond / variance / freedom, -freedom / 2);
+}
+
+/// The product of a rough chance for each trait. None is taken as rarer than it is among the rest.
+double chance_of(const Traits& edge, const std::vector<Traits>& rest) {
+  double chance = 1;
+  const auto weigh = [&](bool Traits::*trait, double by_luck) {
+    if (edge.*trait) chance *= std::clamp(by_luck, mean_over(rest, trait), 1.0);
+  };
+  weigh(&Traits::rises, edge.chance_of_order);
+  // Labels seldom fall, but data that is sorted often does.
+  weigh(&Traits::falls, 10 * edge.chance_of_order);
+  weigh(&Traits::is_even, std::pow(0.15, edge.count - 2));
+  if (!edge.is_all_whole) return chance;
+  if (mean_over(rest, &Traits::is_even) == 0) weigh(&Traits::is_count, 0.1);
+  weigh(&Traits::is_years, std::pow(0.05, edge.count));
+  weigh(&Traits::is_all_distinct,
+        std::exp(-mean_over(rest, [](const Traits& each) { return each.count - each.distinct; })));
+  // Whole numbers with some repeats, such as ages, are data as a rule. With very many, they are classes.
+  constexpr double kMostClasses = 10;
+  if (edge.is_all_distinct || (edge.distinct > 1 && edge.distinct <= std::min(kMostClasses, edge.count / 3))) {
+    const double whole_share = mean_over(rest, &Traits::whole) / mean_over(rest, &Traits::count);
+    weigh(&Traits::is_all_whole, std::pow(std::max(0.15, whole_share), edge.count));
+  }
+  return chance * chance_of_scale(edge, rest);
+}
+
+}  // namespace
+
+bool is_odd(const Numbers& edge, const std::vector<Numbers>& rest, Place place) {
+  constexpr std::array kLeastChances{0.2, 0.05, 3e-3, 3e-4};
+  std::vector<Traits> others(rest.begin(), rest.end());
+  std::erase_if(others, [](const Traits& each) { return each.count == 0; });
+  const Traits traits(edge);
+  // Measurements are likelier than labels to be fractions.
+  if (!traits.is_all_whole) place = std::max(place, Place::kFirst);
+  return traits.count > 0 && !others.empty() &&
+         chance_of(traits, others) < kLeastChances.at(static_cast<std::size_t>(place));
+}
+
+bool is_odd_column(const TableSample& sample, Index column, const std::vector<Index>& rest, Place place,
+                   Index first_record) {
+  std::vector<Numbers> others;
+  for (Index i = 0; i < std::ssize(rest); i += 1 + std::ssize(rest) / kMostCompared)
+    others.push_back(sample.down(rest[i], first_record));
+  return is_odd(sample.down(column, first_record), others, place);
+}
+
+bool is_odd_row(const TableSample& sample, const Numbers& row, const std::vector<Index>& columns, Place place,
+                Index first_record, Index end_record) {
+  std::vector<Numbers> others;
+  for (Index i = first_record; i < end_record; i += 1 + (end_record - first_record) / kMostCompared)
+    others.push_back(sample.across(sample.records[i], columns));
+  return is_odd(row, others, place);
+}
+
+bool are_whole(const Numbers& numbers) { return std::ranges::all_of(known(numbers), is_whole); }
+
+bool are_years(const Numbers& numbers) {
+  const Numbers years = known(numbers);
+  return !years.empty() && std::ranges::all_of(years, [](double x) { return is_whole(x) && x >= 1800 && x <= 2100; });
+}
+
+bool counts_up(const Numbers& numbers) {
+  const Numbers counts = known(numbers);
+  return !counts.empty() && (counts[0] == 0 || counts[0] == 1) &&
+         std::ranges::adjacent_find(counts, [](double a, double b) { return b != a + 1; }) == counts.end();
+}
+
+bool names_labels(const std::string& name) {
+  const std::size_t length = name.size();
+  const bool ends_in_id =
+      length > 2 && (is_one_of(name.substr(length - 3), {"_id", " id", ".id"}) ||
+                     (name.ends_with("ID") && std::islower(static_cast<unsigned char>(name[length - 3])) != 0));
+  return ends_in_id || is_one_of(name, {"id", "index", "row", "label", "class", "name", "description", "gene",
+                                        "symbol", "feature", "sample", "country", "year", "date"});
+}
+
+std::string first_few(const Numbers& numbers) {
+  const Numbers all = known(numbers);
+  return fmt::format("{}{}", fmt::join(std::span(all).first(std::min<std::size_t>(4, all.size())), ", "),
+                     all.size() > 4 ? ", ..." : "");
+}
+
+}  // namespace snmf

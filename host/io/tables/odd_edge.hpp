@@ -1,0 +1,48 @@
+// Whether the numbers at a table's edge look like the rest. Labels and identifiers seldom do.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "host/io/tables/sample.hpp"
+
+namespace snmf {
+
+/// A column or a row. NaN is no number.
+using Numbers = std::vector<double>;
+
+/// How small a chance makes a doubt. That depends on how usual labels are in the place.
+enum class Place {
+  /// Unnamed, or before a column of text.
+  kMeantForLabels,
+  /// A first line above labelled rows.
+  kLikelyForLabels,
+  /// Any other first line or first column.
+  kFirst,
+  /// Inside the header or the labels, or last.
+  kUnusualForLabels
+};
+
+/// Whether chance is unlikely to explain how `edge` differs from the columns or rows of `rest`: by its order,
+/// by even steps, or as whole numbers that are distinct, years, among fractions or out of scale.
+bool is_odd(const Numbers& edge, const std::vector<Numbers>& rest, Place place);
+
+/// A column against `rest`, from a record on.
+bool is_odd_column(const TableSample& sample, Index column, const std::vector<Index>& rest, Place place,
+                   Index first_record = 0);
+/// A row against the records from `first_record` up to `end_record`, in these columns.
+bool is_odd_row(const TableSample& sample, const Numbers& row, const std::vector<Index>& columns, Place place,
+                Index first_record, Index end_record);
+
+bool are_whole(const Numbers& numbers);
+bool are_years(const Numbers& numbers);
+/// 0, 1, 2 or 1, 2, 3, and so on.
+bool counts_up(const Numbers& numbers);
+
+/// Such as "id" or "gene", which heads labels and is none itself. Small identifiers show no other sign.
+bool names_labels(const std::string& name);
+
+/// Such as "7157, 672, 1956, 4609, ...", for a message.
+std::string first_few(const Numbers& numbers);
+
+}  // namespace snmf

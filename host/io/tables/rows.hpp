@@ -1,0 +1,56 @@
+#pragma once
+
+#include "host/io/tables/left_out.hpp"
+#include "host/io/tables/layout.hpp"
+#include "host/io/tables/records.hpp"
+#include "host/io/tables/selection.hpp"
+
+namespace snmf {
+
+/// A table's rows, one at a time, without its header, comments, notes and the rows that the user leaves out.
+class TableRows {
+ public:
+  /// The layout must outlive it.
+  TableRows(const std::filesystem::path& path, const TableOptions& options, const TableLayout& layout);
+
+  /// Returns false at the end. Throws InputError for a row that does not fit, or has text among its numbers.
+  bool next();
+
+  [[nodiscard]] Index line() const { return file_.line(); }
+  [[nodiscard]] std::string_view text(Index column) const {
+    return column < std::ssize(file_.fields()) ? file_.fields()[column] : "";
+  }
+  /// One for each column of labels.
+  [[nodiscard]] const std::vector<std::string_view>& labels() const { return labels_; }
+  /// By field. Only those of the data are read.
+  [[nodiscard]] const std::vector<TableCell>& cells() const { return cells_; }
+  /// Otherwise all its cells are empty, and it may as well be a note below the data.
+  [[nodiscard]] bool has_values() const { return has_values_; }
+  /// Whether the line above it is empty, or no row.
+  [[nodiscard]] bool is_set_apart() const { return previous_line_ + 1 < line(); }
+
+  [[noreturn]] void refuse_cell(Index column, std::string_view fault) const;
+
+  /// The lines that were passed over so far.
+  LeftOutLines left_out;
+  /// Of those that `drop_rows` lists, where one label names a row.
+  std::vector<std::string> dropped_labels;
+
+ private:
+  enum class Kind { kRow, kNothing, kNote, kUnwanted };
+  Kind read_record();
+
+  std::filesystem::path path_;
+  const TableLayout& layout_;
+  std::vector<Index> data_columns_;
+  std::vector<Index> label_columns_;
+  TableRecords file_;
+  Selection kept_;
+  Selection dropped_;
+  std::vector<std::string_view> labels_;
+  std::vector<TableCell> cells_;
+  bool has_values_ = false;
+  Index previous_line_ = 0;
+};
+
+}  // namespace snmf

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "snmf/matrix.hpp"
+
+namespace snmf {
+
+/// Columns or rows as a user lists them, between commas: a name, a number from 1, or a range of numbers such
+/// as 2:5 or 2:. A name in double quotes is never a number.
+class Selection {
+ public:
+  /// `flag` names the list in messages. `names` are listed too, but need not occur.
+  Selection(std::string flag, const std::string& list, const std::vector<std::string>& names = {});
+
+  [[nodiscard]] bool is_given() const { return !ranges_.empty() || !items_.empty(); }
+
+  /// Whether it lists the column or line with this number and these names.
+  bool has(Index number, const std::vector<std::string_view>& names);
+
+  /// After `has` has seen the whole table: throws InputError for an item that meant nothing, or two things.
+  void check(const std::filesystem::path& path) const;
+
+  /// The item that means just this one, for a message.
+  static std::string item_for(Index number, const std::string& name);
+
+ private:
+  struct Item {
+    bool may_be_number = true;
+    bool must_occur = true;
+    /// The numbers of what it has matched, or 0.
+    Index by_name = 0;
+    Index by_number = 0;
+  };
+
+  std::string flag_;
+  std::vector<std::pair<Index, Index>> ranges_;
+  std::unordered_map<std::string, Item> items_;
+};
+
+}  // namespace snmf
