@@ -14,6 +14,7 @@ from PIL import Image
 from threadpoolctl import threadpool_info
 
 from bench.command import DEVICE, Data
+from bench.inputs import archives, tables
 from bench.limits import copy_rate, sgemm_rate
 from bench.page import page, without_curves
 from bench.peers import rcppml
@@ -30,6 +31,8 @@ PARTS = {
     "studies": studies.measure,
     "stopping": stopping.measure,
     "defaults": defaults.measure,
+    "tables": tables.measure,
+    "archives": archives.measure,
 }
 
 

@@ -5,7 +5,25 @@ from pathlib import Path
 from typing import Any
 
 RULES = json.loads((Path(__file__).parents[1] / "configs/schema.json").read_text())
-READING = ('variable', 'resize', 'color', 'image_order', 'skip_unreadable', 'header', 'row_labels', 'label_columns', 'skip_lines', 'keep_columns', 'drop_columns', 'keep_rows', 'drop_rows', 'delimiter', 'decimal', 'totals', 'encoding')
+READING = (
+    "variable",
+    "resize",
+    "color",
+    "image_order",
+    "skip_unreadable",
+    "header",
+    "row_labels",
+    "label_columns",
+    "skip_lines",
+    "keep_columns",
+    "drop_columns",
+    "keep_rows",
+    "drop_rows",
+    "delimiter",
+    "decimal",
+    "totals",
+    "encoding",
+)
 RESOURCES = ("device", "threads", "memory_limit")
 
 INTRODUCTION = """# Config reference

@@ -100,7 +100,7 @@ void run_compare(const Json& config, const Destination& destination) {
                {"normalize", config["normalize"]},
                {"relative_errors", {{"nmf", errors[0]}, {"vq", errors[1]}, {"pca", errors[2]}}},
                {"data_hash", dataset.hash},
-{"reading", reading_summary(dataset.format, dataset.reading)}};
+               {"reading", reading_summary(dataset.format, dataset.reading)}};
   if (nmf.verdict) {
     const Json verdict = verdict_summary(*nmf.verdict);
     summary.update({{"verdict", verdict["verdict"]},

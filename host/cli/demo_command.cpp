@@ -31,7 +31,8 @@ void run_demo(const std::filesystem::path& out) {
   const DemoFaces faces = draw_demo_faces();
   const Files files{
       {"faces.npy", npy_bytes(faces.images)},
-      {"faces.png", montage_png(faces.images.view().block(0, 0, {faces.images.rows(), kShownFaces}), {kImage})},
+      {"faces.png",
+       montage_png(faces.images.view().block(0, 0, {faces.images.rows(), kShownFaces}), {kImage})},
       {"known_parts.png", montage_png(faces.parts.view(), {kImage})}};
   OutputFolder::Claim claim{{{"job", "demo"}}, {}, {}};
   for (const auto& [name, content] : files) claim.names.push_back(name);

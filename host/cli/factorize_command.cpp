@@ -8,8 +8,8 @@ namespace snmf {
 namespace {
 
 /// A start's rows as the data has them.
-Matrix in_order_of(const std::vector<std::string>& wanted, const Matrix& start, const std::vector<std::string>& labels,
-                   const char* what, std::string& notes) {
+Matrix in_order_of(const std::vector<std::string>& wanted, const Matrix& start,
+                   const std::vector<std::string>& labels, const char* what, std::string& notes) {
   const LabelMatch match = match_start_labels(wanted, labels, what);
   if (!match.note.empty()) notes += "note: " + match.note + "\n";
   return match.places.empty() ? start : Matrix(rows_at(start.view(), match.places).view());
@@ -30,7 +30,8 @@ Result run_factorize(const Json& given, const Destination& destination) {
     const Factor w = load_factor(config["init_w"].get<std::string>(), options.resources);
     const Factor h = load_factor(config["init_h"].get<std::string>(), options.resources);
     options.init_w = in_order_of(labels.rows, w.values, w.labels.rows, "features", notes);
-    options.init_h = in_order_of(labels.columns, h.values.transposed(), h.labels.columns, "samples", notes).transposed();
+    options.init_h =
+        in_order_of(labels.columns, h.values.transposed(), h.labels.columns, "samples", notes).transposed();
   }
   DataSize size = source.size();
   plan_factorization(size, options);

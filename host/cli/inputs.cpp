@@ -9,9 +9,9 @@
 
 #include "host/config/job_config.hpp"
 #include "host/engine/backends.hpp"
+#include "host/engine/hash.hpp"
 #include "host/engine/memory.hpp"
 #include "host/io/files.hpp"
-#include "host/engine/hash.hpp"
 #include "host/io/negative.hpp"
 #include "snmf/errors.hpp"
 #include "snmf/factorize.hpp"
@@ -28,7 +28,8 @@ std::optional<ImageLayout> checked_image_layout(const Json& config, const Input&
 
   if (input.images && input.images->shape != given->shape) {
     throw InputError(fmt::format("image_shape is {}x{}, but the images are {}x{}", given->shape.rows,
-                                 given->shape.columns, input.images->shape.rows, input.images->shape.columns));
+                                 given->shape.columns, input.images->shape.rows,
+                                 input.images->shape.columns));
   }
   images_are_rows(*given, input.shape);
   return given;
@@ -37,7 +38,8 @@ std::optional<ImageLayout> checked_image_layout(const Json& config, const Input&
 /// For the line that says what was read.
 std::string first_few(const std::vector<std::string>& left_out) {
   constexpr std::size_t kMost = 5;
-  return fmt::format("left out: {}{}", fmt::join(std::span(left_out).first(std::min(kMost, left_out.size())), ", "),
+  return fmt::format("left out: {}{}",
+                     fmt::join(std::span(left_out).first(std::min(kMost, left_out.size())), ", "),
                      left_out.size() > kMost ? fmt::format(" and {} more", left_out.size() - kMost) : "");
 }
 
@@ -58,9 +60,10 @@ EntryScan check_input(const fs::path& path, const DataView& x, const Needs& need
 bool images_are_rows(const ImageLayout& image, Shape matrix) {
   if (image.size() != matrix.rows && image.size() != matrix.columns) {
     const bool may_be_rgb = 3 * image.size() == matrix.rows || 3 * image.size() == matrix.columns;
-    throw InputError(fmt::format("image_shape {}x{} has {} {}, but the matrix is {} x {}{}", image.shape.rows,
-                                 image.shape.columns, image.size(), image.channels > 1 ? "values in colour" : "pixels", matrix.rows, matrix.columns,
-                                 may_be_rgb ? "; if the images are in colour, use --color rgb" : ""));
+    throw InputError(fmt::format(
+        "image_shape {}x{} has {} {}, but the matrix is {} x {}{}", image.shape.rows, image.shape.columns,
+        image.size(), image.channels > 1 ? "values in colour" : "pixels", matrix.rows, matrix.columns,
+        may_be_rgb ? "; if the images are in colour, use --color rgb" : ""));
   }
   return image.size() != matrix.rows;
 }
@@ -154,17 +157,18 @@ Dataset DatasetSource::load() const {
   Dataset dataset{input_.load(keep_),
                   "",
                   0,
-labels(),
+                  labels(),
                   input_.format == "table" || !input_.labels.rows.empty(),
                   images_,
                   false,
-                  input_.white, input_.format, input_.reading};
+                  input_.white,
+                  input_.format,
+                  input_.reading};
   dataset.missing = check_input(path_, dataset.matrix.data(), needs_, thread_count(resources_)).missing;
   dataset.hash = hash_of_matrix(dataset.matrix.data());
   if (transpose_) dataset.matrix.transpose();
   // Images are the columns, unless a folder was transposed or only the rows have their length.
-  if (images_)
-    dataset.images_are_rows = input_.images ? transpose_ : images_are_rows(*images_, size().shape);
+  if (images_) dataset.images_are_rows = input_.images ? transpose_ : images_are_rows(*images_, size().shape);
   if (normalize_) normalize_as_lee_and_seung(dataset, keep_);
   return dataset;
 }

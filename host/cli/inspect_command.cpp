@@ -91,7 +91,7 @@ void run_inspect(const Json& config) {
              {"row_labels", shown_all(input.labels.rows)},
              {"column_labels", shown_all(input.labels.columns)},
              {"notes", input.reading.notes},
-{"left_out", input.reading.left_out}};
+             {"left_out", input.reading.left_out}};
   if (input.images) facts.update(image_summary(*input.images));
   fmt::print("{}", json_file_text(facts));
 }

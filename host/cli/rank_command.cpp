@@ -141,7 +141,7 @@ void run_rank(Json config, const Destination& destination) {
                                    {"seed", config["seed"]},
                                    {"device", name_of(plan.device)},
                                    {"data_hash", dataset.hash},
-{"reading", reading_summary(dataset.format, dataset.reading)}});
+                                   {"reading", reading_summary(dataset.format, dataset.reading)}});
   files.merge(survey_files(candidates, recommendation, dataset.labels.columns));
   publish(folder, files);
   print_table(candidates);

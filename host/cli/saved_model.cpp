@@ -5,15 +5,15 @@
 #include "host/cli/inputs.hpp"
 #include "host/config/job_config.hpp"
 #include "host/config/schema.hpp"
+#include "host/engine/hash.hpp"
 #include "host/engine/memory.hpp"
 #include "host/io/array.hpp"
 #include "host/io/csv.hpp"
+#include "host/io/images/image_set.hpp"
 #include "host/io/label_matching.hpp"
 #include "host/report/reading.hpp"
-#include "host/report/table_files.hpp"
-#include "host/engine/hash.hpp"
-#include "host/io/images/image_set.hpp"
 #include "host/report/report.hpp"
+#include "host/report/table_files.hpp"
 #include "host/text/corpus.hpp"
 #include "snmf/errors.hpp"
 
@@ -88,10 +88,11 @@ void SavedModel::match_features(Samples& samples) const {
 
 ReadOptions SavedModel::read_options_for(const Json& job) const {
   Json settings = job;
-  // Samples differ from file to file, so a list of those to keep does not carry over. What was dropped is known by
-  // its name, if it had one.
-  Names inherited{"header", "row_labels", "label_columns", "skip_lines", "totals", "encoding", "negative",
-                  config_["transpose"] == true ? "keep_columns" : "keep_rows"};
+  // Samples differ from file to file, so a list of those to keep does not carry over. What was dropped is
+  // known by its name, if it had one.
+  Names inherited{
+      "header", "row_labels", "label_columns", "skip_lines",
+      "totals", "encoding",   "negative",      config_["transpose"] == true ? "keep_columns" : "keep_rows"};
   TableOptions recalled;
   recall_reading(summary_, recalled);
   if (!recalled.usual_notation) inherited.emplace_back("decimal");

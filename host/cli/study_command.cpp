@@ -143,7 +143,8 @@ void run_study(const Json& config, const Destination& destination, Network* netw
                {"device_description", plan.total.device_description},
                {"threads", plan.total.threads},
                {"ranks", place.ranks}};
-  if (input) summary.update({{"data_hash", data_hash}, {"reading", reading_summary(input->format, input->reading)}});
+  if (input)
+    summary.update({{"data_hash", data_hash}, {"reading", reading_summary(input->format, input->reading)}});
   const StudyFiles written = study_files(study, config, *store, std::move(summary));
   publish(*folder, written.files);
   print_outcome(written, watch.seconds(), destination.out);

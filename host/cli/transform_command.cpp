@@ -5,8 +5,8 @@
 #include "host/cli/progress_line.hpp"
 #include "host/cli/saved_model.hpp"
 #include "host/config/job_config.hpp"
-#include "host/io/csv.hpp"
 #include "host/engine/hash.hpp"
+#include "host/io/csv.hpp"
 #include "host/io/npy.hpp"
 #include "host/report/reading.hpp"
 #include "host/report/report.hpp"
@@ -20,7 +20,8 @@ namespace {
 std::string samples_csv(const Encoding& encoding, const std::vector<std::string>& labels) {
   std::string text = "sample,label,relative_error\n";
   for (std::size_t j = 0; j < encoding.errors.size(); ++j)
-    text += fmt::format("{},{},{}\n", j, labels.empty() ? "" : csv_text(shown(labels[j])), encoding.errors[j]);
+    text +=
+        fmt::format("{},{},{}\n", j, labels.empty() ? "" : csv_text(shown(labels[j])), encoding.errors[j]);
   return text;
 }
 
@@ -70,7 +71,7 @@ void run_transform(const Json& config, const Destination& destination) {
                                    {"normalize", model.config().value("normalize", "none")},
                                    {"solve_seconds", watch.seconds()},
                                    {"data_hash", dataset.hash},
-{"reading", reading_summary(dataset.format, dataset.reading)},
+                                   {"reading", reading_summary(dataset.format, dataset.reading)},
                                    {"model_hash", claim.job["model_hash"]}});
   files.merge(pictures_of({model.w(), h, nullptr}, dataset));
   files["H.npy"] = npy_content(h.shape(), rows_of(h));

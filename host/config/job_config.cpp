@@ -203,8 +203,11 @@ ReadOptions read_options(const Json& config) {
   const auto answer = [&](const char* key, const char* open, const char* yes) {
     return config[key] == open ? std::nullopt : std::optional(config[key] == yes);
   };
-  const auto list = [&](const char* key) { return config[key].is_null() ? "" : config[key].get<std::string>(); };
-  ReadOptions options{.images = image_options(config), .zeroes_negatives = config.value("negative", "") == "zero"};
+  const auto list = [&](const char* key) {
+    return config[key].is_null() ? "" : config[key].get<std::string>();
+  };
+  ReadOptions options{.images = image_options(config),
+                      .zeroes_negatives = config.value("negative", "") == "zero"};
   if (!config["variable"].is_null()) options.variable = config["variable"].get<std::string>();
   options.table = {.delimiter = mark("delimiter"),
                    .decimal = mark("decimal"),

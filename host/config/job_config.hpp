@@ -37,7 +37,10 @@ std::optional<Shape> image_size(const Json& config, const char* key);
 std::optional<ImageLayout> image_layout(const Json& settings);
 
 /// The keys that say how an input is read.
-inline constexpr std::array kReadingKeys{"variable", "resize", "color", "image_order", "skip_unreadable", "header", "row_labels", "label_columns", "skip_lines", "keep_columns", "drop_columns", "keep_rows", "drop_rows", "delimiter", "decimal", "totals", "negative", "encoding"};
+inline constexpr std::array kReadingKeys{
+    "variable",   "resize",        "color",      "image_order",  "skip_unreadable", "header",
+    "row_labels", "label_columns", "skip_lines", "keep_columns", "drop_columns",    "keep_rows",
+    "drop_rows",  "delimiter",     "decimal",    "totals",       "negative",        "encoding"};
 
 /// The keys that name files.
 inline constexpr std::array kPathKeys{"input", "init_w", "init_h", "w", "h", "stop_words_file", "model"};

@@ -47,7 +47,8 @@ void check_factors(const JobState& state, const kernels::ScaledData& data, Index
   // Well above what a device's float32 sums are off by.
   constexpr double kSlack = 2e-3;
   const double error = measure_fit(census.best_factors, data, 1).error();
-  if (!(std::abs(error - census.best.relative_error) <= kSlack * std::max(1.0, error))) refuse_other_job("data");
+  if (!(std::abs(error - census.best.relative_error) <= kSlack * std::max(1.0, error)))
+    refuse_other_job("data");
 }
 
 }  // namespace
@@ -91,7 +92,8 @@ JobState decode_checkpoint(std::string_view bytes, const JobIdentity& job, const
   }
   const std::string_view checksum = bytes.substr(kMark.size(), kHashDigits);
   bytes.remove_prefix(kMark.size() + checksum.size());
-  if (checksum != hash_of_bytes(bytes)) throw BadCheckpoint("the checkpoint is damaged (its checksum is wrong)");
+  if (checksum != hash_of_bytes(bytes))
+    throw BadCheckpoint("the checkpoint is damaged (its checksum is wrong)");
   auto state = from_bytes<JobState>(bytes);
   for (const auto& [name, value] : job) {
     if (state.job[name] != value) refuse_other_job(name);

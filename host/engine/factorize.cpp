@@ -49,8 +49,9 @@ Result factorize_on(Placement placement, const DataView& x, const Options& optio
   }
   const Stopwatch preparing;
   kernels::ScaledData data = scale_data(x, placement.plan.threads);
-  const JobIdentity job =
-      checkpoint.empty() && !monitor.on_checkpoint ? JobIdentity{} : identity_of(x, options, placement.problem);
+  const JobIdentity job = checkpoint.empty() && !monitor.on_checkpoint
+                              ? JobIdentity{}
+                              : identity_of(x, options, placement.problem);
   JobState state = checkpoint.empty() ? JobState{} : decode_checkpoint(checkpoint, job, data, options.rank);
   state.job = job;
   if (data.missing() != placement.problem.missing) {

@@ -32,16 +32,17 @@ bool is_archive(const std::filesystem::path& path, std::string_view start) {
   for (const char* known : {".zip", ".tar", ".tgz", ".tbz2", ".txz"}) {
     if (extension == known || lowercase_extension(path.stem()) == ".tar") return true;
   }
-  return start.starts_with("PK\3\4") || start.substr(std::min(start.size(), kTarMarkPlace)).starts_with({"ustar\0", 6});
+  return start.starts_with("PK\3\4") ||
+         start.substr(std::min(start.size(), kTarMarkPlace)).starts_with({"ustar\0", 6});
 }
 
 Archive::Archive(std::filesystem::path path)
     : path_(std::move(path)),
       packed_bytes_(static_cast<double>(size_of_file(path_))),
       reader_(archive_read_new(), archive_read_free) {
-  for (const auto support : {archive_read_support_format_zip_seekable, archive_read_support_format_tar,
-                             archive_read_support_filter_bzip2, archive_read_support_filter_xz,
-                             archive_read_support_filter_zstd})
+  for (const auto support :
+       {archive_read_support_format_zip_seekable, archive_read_support_format_tar,
+        archive_read_support_filter_bzip2, archive_read_support_filter_xz, archive_read_support_filter_zstd})
     support(reader_.get());
   const auto read_gzipped = [](archive*, void* self, const void** block) -> la_ssize_t {
     Archive& source = *static_cast<Archive*>(self);
@@ -74,7 +75,9 @@ bool Archive::next() {
     unread_ = size_ = archive_entry_size(entry);
     // A compressed tar file must be unpacked even to pass over a member.
     if (archive_filter_count(reader_.get()) > 1)
-      check_expansion(path_, packed_bytes_, static_cast<double>(archive_filter_bytes(reader_.get(), 0)) + static_cast<double>(size_));
+      check_expansion(
+          path_, packed_bytes_,
+          static_cast<double>(archive_filter_bytes(reader_.get(), 0)) + static_cast<double>(size_));
     if (archive_entry_filetype(entry) == AE_IFDIR) continue;
     const char* const name = archive_entry_pathname(entry);
     name_ = name != nullptr ? name : "";

@@ -15,8 +15,8 @@ namespace snmf {
 /// By its name, such as faces.tar.gz, or else by its first bytes.
 bool is_archive(const std::filesystem::path& path, std::string_view start = {});
 
-/// The members of a zip or tar file, one after another, without unpacking it. Their names are only text. Damage
-/// and bombs are InputErrors.
+/// The members of a zip or tar file, one after another, without unpacking it. Their names are only text.
+/// Damage and bombs are InputErrors.
 class Archive {
  public:
   static constexpr std::string_view kDamaged = "is damaged: its checksum or its compression is wrong";
@@ -35,8 +35,8 @@ class Archive {
   /// As the archive claims it.
   [[nodiscard]] std::uintmax_t size() const { return size_; }
 
-  /// The member's next bytes. Returns fewer than `count` only at its end, and tests its checksum on getting there.
-  /// `shown` names it in messages.
+  /// The member's next bytes. Returns fewer than `count` only at its end, and tests its checksum on getting
+  /// there. `shown` names it in messages.
   std::size_t read(char* out, std::size_t count, const std::filesystem::path& shown);
 
   /// Throws InputError if the members that were read, and this one, unpack to too much. `read` does this too.

@@ -147,7 +147,8 @@ Input array_input(const fs::path& name, ArrayLayout layout, Entries type, std::f
       const Index count = std::min(together, slabs - first);
       const auto fill = [&](auto* data) {
         read(data + first * slab, count);
-        if (image && !image->is_row_major && layout.order == Order::kC) turn_images(data + first * slab, image->shape, count);
+        if (image && !image->is_row_major && layout.order == Order::kC)
+          turn_images(data + first * slab, image->shape, count);
       };
       std::visit(fill, entries);
       kernels::release(matrix.view());

@@ -18,7 +18,8 @@ bool may_end_a_cell(char c) { return std::string_view(";\t\r\n").find(c) != std:
 
 bool needs_inner_guard(std::string_view rest) {
   const std::size_t first = rest.find_first_not_of(" \"");
-  return first != std::string_view::npos && std::string_view("=+-@'").find(rest[first]) != std::string_view::npos;
+  return first != std::string_view::npos &&
+         std::string_view("=+-@'").find(rest[first]) != std::string_view::npos;
 }
 
 /// Empty at the end.
@@ -54,7 +55,8 @@ std::string unguarded(std::string_view text) {
   for (std::size_t i = 0; i < text.size(); ++i) {
     const std::string_view rest = text.substr(i + 1);
     const bool is_guard =
-        text[i] == '\'' && (i == 0 ? needs_guard(rest) : may_end_a_cell(text[i - 1]) && needs_inner_guard(rest));
+        text[i] == '\'' &&
+        (i == 0 ? needs_guard(rest) : may_end_a_cell(text[i - 1]) && needs_inner_guard(rest));
     if (!is_guard) plain += text[i];
   }
   return plain;

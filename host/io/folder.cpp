@@ -39,7 +39,8 @@ void list_files(const fs::path& root, const fs::path& relative, std::set<fs::pat
     names.push_back(entry.path().filename());
   if (error) refuse_file(root / relative, "cannot be listed: " + error.message());
   std::vector<std::pair<std::string, std::string>> sorted(names.size());
-  std::ranges::transform(names, sorted.begin(), [](const std::string& name) { return std::pair(natural_key(name), name); });
+  std::ranges::transform(names, sorted.begin(),
+                         [](const std::string& name) { return std::pair(natural_key(name), name); });
   std::ranges::sort(sorted);
   const std::set<std::string> results = files_written_in(root / relative);
   for (const auto& [key, name] : sorted) {

@@ -55,7 +55,9 @@ Input open_sparse(const Hdf5File& file, const std::string& group, SparseFormat f
   const std::vector<std::string> names = features("/features/name", "/gene_names");
   if (names.size() == input.labels.rows.size())
     std::ranges::transform(input.labels.rows, names, input.labels.rows.begin(),
-[](const std::string& id, const std::string& name) { return label_of({id, name}); });
+                           [](const std::string& id, const std::string& name) {
+                             return label_of({id, name});
+                           });
   return input;
 }
 

@@ -207,7 +207,8 @@ Input Hdf5File::array(const std::string& name, Order order) const {
                               };
                             });
   check_expansion(path_, static_cast<double>(size_of_file(path_)), stored_bytes(layout, dataset.code));
-  if (!packing.absent.empty()) input.reading.notes.push_back(fmt::format("{:g} is missing", packing.absent.front()));
+  if (!packing.absent.empty())
+    input.reading.notes.push_back(fmt::format("{:g} is missing", packing.absent.front()));
   if (packing.is_scaled())
     input.reading.notes.push_back(fmt::format("times {:g}, plus {:g}", packing.scale, packing.offset));
   return input;

@@ -47,8 +47,8 @@ std::string format_of(const fs::path& path) {
   if (is_archive(path)) return "image archive";
   const bool is_gzipped = lowercase_extension(path) == ".gz";
   const std::string extension = lowercase_extension(is_gzipped ? path.stem() : path);
-  for (const char* other :
-       {".xlsx", ".xls", ".ods", ".parquet", ".feather", ".rds", ".rdata", ".pkl", ".bz2", ".xz", ".zst", ".json"}) {
+  for (const char* other : {".xlsx", ".xls", ".ods", ".parquet", ".feather", ".rds", ".rdata", ".pkl", ".bz2",
+                            ".xz", ".zst", ".json"}) {
     if (extension == other) refuse_format(path);
   }
   std::string start(kSniffedBytes, '\0');

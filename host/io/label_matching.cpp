@@ -37,8 +37,9 @@ std::pair<Parts, Parts> paired_parts(const Names& wanted, const Names& present) 
     std::size_t best = 0;
     for (std::size_t other = 0; other < theirs.size(); ++other) {
       if (std::ranges::count(pairs.second, other) > 0) continue;
-      const std::pair shared{std::ranges::count_if(ours[part], [&](auto value) { return theirs[other].contains(value); }),
-                             other == part};
+      const std::pair shared{
+          std::ranges::count_if(ours[part], [&](auto value) { return theirs[other].contains(value); }),
+          other == part};
       if (shared > most) most = shared, best = other;
     }
     if (most.first > 0) pairs.first.push_back(part), pairs.second.push_back(best);
@@ -59,7 +60,8 @@ Names with_only(const Names& labels, const Parts& kept) {
 
 const std::string* first_repeat(const Names& labels) {
   std::unordered_set<std::string_view> seen;
-  const auto repeat = std::ranges::find_if(labels, [&](const std::string& label) { return !seen.insert(label).second; });
+  const auto repeat =
+      std::ranges::find_if(labels, [&](const std::string& label) { return !seen.insert(label).second; });
   return repeat != labels.end() ? &*repeat : nullptr;
 }
 
@@ -71,24 +73,28 @@ const std::string& first_absent(const Names& wanted, const LabelMatch& match) {
 
 LabelMatch match_labels(const Names& wanted, const Names& present, std::string_view what) {
   const auto in_order = [&](std::string_view cause) {
-    return LabelMatch{{}, 0, fmt::format("the {} are taken in the order that they come in, since {}", what, cause)};
+    return LabelMatch{
+        {}, 0, fmt::format("the {} are taken in the order that they come in, since {}", what, cause)};
   };
   if (wanted.empty()) return {};
   if (present.empty()) return in_order("they have no labels");
   const auto [our_parts, their_parts] = paired_parts(wanted, present);
   if (our_parts.empty()) {
-    if (is_row_count(wanted, 0, false) || is_row_count(present, 0, false)) return in_order("a count is no label");
+    if (is_row_count(wanted, 0, false) || is_row_count(present, 0, false))
+      return in_order("a count is no label");
     return {std::vector<Index>(wanted.size(), -1), std::ssize(wanted), ""};
   }
   const Names ours = with_only(wanted, our_parts);
   const Names theirs = with_only(present, their_parts);
   const std::string* const repeat = first_repeat(ours) != nullptr ? first_repeat(ours) : first_repeat(theirs);
   if (repeat != nullptr) {
-    const std::string cause = fmt::format("labels that repeat cannot be matched, and {} comes twice", brief(shown(*repeat)));
+    const std::string cause =
+        fmt::format("labels that repeat cannot be matched, and {} comes twice", brief(shown(*repeat)));
     if (ours == theirs) return in_order(cause);
-    throw InputError(fmt::format("the {} have other labels, or another order, but {}; add a column of labels that tells "
-                                 "them apart",
-                                 what, cause));
+    throw InputError(
+        fmt::format("the {} have other labels, or another order, but {}; add a column of labels that tells "
+                    "them apart",
+                    what, cause));
   }
   if (ours == theirs) return {};
   std::unordered_map<std::string_view, Index> places;
@@ -104,18 +110,24 @@ LabelMatch match_start_labels(const Names& wanted, const Names& present, std::st
   LabelMatch match = match_labels(wanted, present, fmt::format("start's {}", what));
   if (match.absent == 0) return match;
   if (match.absent == std::ssize(wanted)) {
-    return {{}, 0, fmt::format("the start's {} are taken in the order that they come in, since it has none of the data's labels", what)};
+    return {
+        {},
+        0,
+        fmt::format(
+            "the start's {} are taken in the order that they come in, since it has none of the data's labels",
+            what)};
   }
-  throw InputError(fmt::format("the start lacks {} of the data's {} {}, such as {}", match.absent, wanted.size(), what,
-                               brief(shown(first_absent(wanted, match)))));
+  throw InputError(fmt::format("the start lacks {} of the data's {} {}, such as {}", match.absent,
+                               wanted.size(), what, brief(shown(first_absent(wanted, match)))));
 }
 
 LabelMatch match_model_labels(const Names& wanted, const Names& present) {
   LabelMatch match = match_labels(wanted, present, "features");
   if (2 * match.absent > std::ssize(wanted)) {
-    throw InputError(fmt::format("the input lacks {} of the model's {} features, such as {}; it must lie as the model's "
-                                 "own did, with the same labels",
-                                 match.absent, wanted.size(), brief(shown(first_absent(wanted, match)))));
+    throw InputError(
+        fmt::format("the input lacks {} of the model's {} features, such as {}; it must lie as the model's "
+                    "own did, with the same labels",
+                    match.absent, wanted.size(), brief(shown(first_absent(wanted, match)))));
   }
   return match;
 }

@@ -16,8 +16,8 @@ struct LabelMatch {
   std::string note;
 };
 
-/// Labels with several parts are compared by the parts that both sides have, in whatever order. Throws InputError
-/// if the two differ and a label repeats. `what` is what they label, such as "features".
+/// Labels with several parts are compared by the parts that both sides have, in whatever order. Throws
+/// InputError if the two differ and a label repeats. `what` is what they label, such as "features".
 LabelMatch match_labels(const std::vector<std::string>& wanted, const std::vector<std::string>& present,
                         std::string_view what);
 
@@ -26,7 +26,8 @@ LabelMatch match_start_labels(const std::vector<std::string>& wanted, const std:
                               std::string_view what);
 
 /// As `match_labels`, for new samples, which must have half of a model's features at least.
-LabelMatch match_model_labels(const std::vector<std::string>& wanted, const std::vector<std::string>& present);
+LabelMatch match_model_labels(const std::vector<std::string>& wanted,
+                              const std::vector<std::string>& present);
 
 /// A place of -1 gives a row of missing entries.
 LoadedMatrix rows_at(const DataView& x, const std::vector<Index>& places);

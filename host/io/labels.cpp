@@ -15,8 +15,8 @@ std::string label_of(const std::vector<std::string_view>& parts, std::string (*c
   std::string label;
   for (std::size_t i = 0; i < parts.size(); ++i) {
     if (i > 0) label += kSeparator;
-    std::ranges::replace_copy(clean != nullptr ? clean(parts[i]) : std::string(parts[i]), std::back_inserter(label),
-                              kSeparator, ' ');
+    std::ranges::replace_copy(clean != nullptr ? clean(parts[i]) : std::string(parts[i]),
+                              std::back_inserter(label), kSeparator, ' ');
   }
   return label;
 }
@@ -32,7 +32,8 @@ std::vector<std::string_view> parts_of(std::string_view label) {
 
 std::string shown(std::string_view label) {
   std::string text;
-  for (const std::string_view part : parts_of(label)) text.append(text.empty() || part.empty() ? "" : " ").append(part);
+  for (const std::string_view part : parts_of(label))
+    text.append(text.empty() || part.empty() ? "" : " ").append(part);
   return text;
 }
 
@@ -45,7 +46,8 @@ bool is_row_count(const std::vector<std::string>& labels, std::size_t part, bool
   }
   if (may_be_shuffled) std::ranges::sort(numbers);
   return !numbers.empty() && numbers[0] <= 1 &&
-         std::ranges::adjacent_find(numbers, [](std::size_t a, std::size_t b) { return b != a + 1; }) == numbers.end();
+         std::ranges::adjacent_find(numbers, [](std::size_t a, std::size_t b) { return b != a + 1; }) ==
+             numbers.end();
 }
 
 void erase_part(std::vector<std::string>& labels, std::size_t part) {

@@ -14,13 +14,15 @@ struct Labels {
 };
 
 /// One label from these parts, each passed through `clean` if that is given.
-std::string label_of(const std::vector<std::string_view>& parts, std::string (*clean)(std::string_view) = nullptr);
+std::string label_of(const std::vector<std::string_view>& parts,
+                     std::string (*clean)(std::string_view) = nullptr);
 std::vector<std::string_view> parts_of(std::string_view label);
 
 /// As one text, with blanks between its parts.
 std::string shown(std::string_view label);
 
-/// Whether that part of the labels only numbers them, from 0 or 1. It may do so in any order if `may_be_shuffled`.
+/// Whether that part of the labels only numbers them, from 0 or 1. It may do so in any order if
+/// `may_be_shuffled`.
 bool is_row_count(const std::vector<std::string>& labels, std::size_t part, bool may_be_shuffled);
 
 /// If it is the only part, no labels are left.

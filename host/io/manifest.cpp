@@ -20,10 +20,14 @@ std::set<std::string> files_written_in(const std::filesystem::path& folder) {
   std::error_code unreadable;
   if (!std::filesystem::is_regular_file(folder / kManifest, unreadable)) return {};
   std::set<std::string> names = names_in(read_json_object(folder / kManifest));
-  std::erase_if(names, [&](const std::string& name) { return !std::filesystem::is_regular_file(folder / name, unreadable); });
+  std::erase_if(names, [&](const std::string& name) {
+    return !std::filesystem::is_regular_file(folder / name, unreadable);
+  });
   return names;
 }
 
-std::set<std::string> files_named_in(std::string_view text) { return names_in(parse_json_object(kManifest, text)); }
+std::set<std::string> files_named_in(std::string_view text) {
+  return names_in(parse_json_object(kManifest, text));
+}
 
 }  // namespace snmf

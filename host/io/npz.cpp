@@ -49,8 +49,8 @@ class NpzFile {
       if (!sizes_.emplace(name, archive->size()).second)
         refuse_file(path_, fmt::format("has two arrays named {}", brief(name)));
       const fs::path member = shown(name);
-      Variable& variable = variables_.emplace_back(
-          npy_variable(name, {member, archive->size(), [&] { return std::make_unique<MemberStream>(member, archive); }}));
+      Variable& variable = variables_.emplace_back(npy_variable(
+          name, {member, archive->size(), [&] { return std::make_unique<MemberStream>(member, archive); }}));
       if (variable.description == Archive::kDamaged) variable.kind = Variable::kUnopened;
     }
   }
@@ -81,7 +81,9 @@ class NpzFile {
   }
 
  private:
-  [[nodiscard]] fs::path shown(const std::string& name) const { return fmt::format("{} ({})", path_.string(), name); }
+  [[nodiscard]] fs::path shown(const std::string& name) const {
+    return fmt::format("{} ({})", path_.string(), name);
+  }
 
   fs::path path_;
   std::map<std::string, std::uintmax_t> sizes_;

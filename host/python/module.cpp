@@ -14,6 +14,8 @@
 #include "host/config/schema.hpp"
 #include "host/engine/backends.hpp"
 #include "host/engine/checks.hpp"
+#include "host/io/csv.hpp"
+#include "host/io/label_matching.hpp"
 #include "host/python/outcome.hpp"
 #include "host/python/unlocked.hpp"
 #include "snmf/snmf.hpp"
@@ -27,7 +29,33 @@ using AnyMatrix = nb::ndarray<nb::ro, nb::ndim<2>, nb::device::cpu>;
 template <class T>
 using Vector = nb::ndarray<const T, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
 using OutMatrix = nb::ndarray<nb::numpy, double, nb::ndim<2>, nb::f_contig>;
-using Names = std::vector<std::string>;
+/// Each as its parts.
+using Names = std::vector<std::vector<std::string>>;
+
+std::vector<std::string> labels_of(const Names& names) {
+  std::vector<std::string> labels(names.size());
+  std::ranges::transform(names, labels.begin(), [](const auto& parts) {
+    return label_of({parts.begin(), parts.end()});
+  });
+  return labels;
+}
+
+/// The places and the note of a LabelMatch.
+using Places = std::pair<std::vector<Index>, std::string>;
+
+Places match_start(const Names& wanted, const Names& present, const std::string& what) {
+  const LabelMatch match = match_start_labels(labels_of(wanted), labels_of(present), what);
+  return {match.places, match.note};
+}
+
+Places match_model(const Names& wanted, const Names& present) {
+  const LabelMatch match = match_model_labels(labels_of(wanted), labels_of(present));
+  return {match.places, match.note};
+}
+
+LoadedMatrix data_rows_at(const LoadedMatrix& x, const std::vector<Index>& places) {
+  return rows_at(x.data(), places);
+}
 
 MatrixView view_of(const AnyMatrix& array) {
   const auto as = [&]<class T>(T) {
@@ -78,11 +106,12 @@ Json settled(const std::string& text) {
 }
 
 Outcome run_factorize(const std::string& config, const LoadedMatrix& x,
-                      std::optional<std::pair<Names, Names>> labels, const std::optional<AnyMatrix>& init_w,
-                      const std::optional<AnyMatrix>& init_h, const std::optional<nb::callable>& progress) {
+                      const std::optional<std::pair<Names, Names>>& labels,
+                      const std::optional<AnyMatrix>& init_w, const std::optional<AnyMatrix>& init_h,
+                      const std::optional<nb::callable>& progress) {
   Dataset dataset{x, ""};
   dataset.is_table = labels.has_value();
-  if (labels) dataset.labels = {std::move(labels->first), std::move(labels->second)};
+  if (labels) dataset.labels = {labels_of(labels->first), labels_of(labels->second)};
   const auto copy = [](const std::optional<AnyMatrix>& factor) {
     return factor ? Matrix(view_of(*factor)) : Matrix();
   };
@@ -146,7 +175,10 @@ NB_MODULE(_core, module) {
   module.attr("version") = kVersion;
   module.attr("format_version") = kFormatVersion;
   const nb::exception<InputError> input_error(module, "InputError", PyExc_ValueError);
-  nb::class_<LoadedMatrix>(module, "Data").def_static("dense", dense_data).def_static("sparse", sparse_data);
+  nb::class_<LoadedMatrix>(module, "Data")
+      .def_static("dense", dense_data)
+      .def_static("sparse", sparse_data)
+      .def("rows_at", data_rows_at);
   nb::class_<Outcome>(module, "Outcome")
       .def_prop_ro("w", [](Outcome& self) { return array_at(self.result.w, nb::handle()); })
       .def_prop_ro("h", [](Outcome& self) { return array_at(self.result.h, nb::handle()); })
@@ -158,6 +190,9 @@ NB_MODULE(_core, module) {
   module.def("transform", run_transform);
   module.def("column_sparseness", column_sparseness);
   module.def("save", save);
+  module.def("match_start", match_start);
+  module.def("match_model", match_model);
+  module.def("unguarded", [](const std::string& text) { return unguarded(text); });
 }
 
 }  // namespace snmf::python

@@ -30,8 +30,8 @@ Outcome factorize_in_memory(Json config, Dataset dataset, Matrix init_w, Matrix 
   options.init_w = std::move(init_w);
   options.init_h = std::move(init_h);
   const Shape shape = dataset.matrix.shape();
-  dataset.image_shape = image_size(config, "image_shape");
-  if (dataset.image_shape) dataset.images_are_rows = images_are_rows(*dataset.image_shape, shape);
+  dataset.images = image_layout(config);
+  if (dataset.images) dataset.images_are_rows = images_are_rows(*dataset.images, shape);
   plan_factorization(dataset.matrix.data().size(), options);
   dataset.missing = check_data(dataset.matrix.data());
   dataset.hash = hash_of_matrix(dataset.matrix.data());

@@ -66,8 +66,8 @@ std::string montage_png(const MatrixView& images, const ImageLayout& layout, con
           const double value = image(layout.place(y / zoom, x / zoom, channel), 0);
           const double strength = full > 0 ? std::clamp(value / full, -1.0, 1.0) : 0;
           const bool is_about_grey = style.is_signed && layout.channels > 1;
-          paint(&pixels[((top + y) * width + left + x) * channels + channel], is_about_grey ? (1 + strength) / 2 : strength,
-                style.is_signed && !is_about_grey);
+          paint(&pixels[((top + y) * width + left + x) * channels + channel],
+                is_about_grey ? (1 + strength) / 2 : strength, style.is_signed && !is_about_grey);
         }
       }
     }

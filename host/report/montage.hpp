@@ -11,7 +11,8 @@ struct MontageStyle {
   Index across = 0;
   /// The value that is drawn at full strength; 0 is each tile's own largest.
   double full = 0;
-  /// Blue for positive and orange for negative, on white; or for images in colour, about a middle grey. Otherwise white on black, with negatives black.
+  /// Blue for positive and orange for negative, on white; or for images in colour, about a middle grey.
+  /// Otherwise white on black, with negatives black.
   bool is_signed = false;
 };
 

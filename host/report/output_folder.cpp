@@ -7,8 +7,8 @@
 #include <deque>
 #include <utility>
 
-#include "host/io/files.hpp"
 #include "host/engine/hash.hpp"
+#include "host/io/files.hpp"
 #include "host/io/manifest.hpp"
 
 namespace snmf {
@@ -37,7 +37,8 @@ void flush_names(const fs::path& folder) {
 
 }  // namespace
 
-OutputFolder::OutputFolder(fs::path path, const Claim& claim) : path_(std::move(path)), job_(claim.job), lock_(path_) {
+OutputFolder::OutputFolder(fs::path path, const Claim& claim)
+    : path_(std::move(path)), job_(claim.job), lock_(path_) {
   if (fs::exists(path_ / kManifest)) read_manifest(claim);
   for (const std::string& name : claim.names) {
     const fs::file_status status = fs::symlink_status(path_ / name);
@@ -77,7 +78,8 @@ void OutputFolder::find_changed(const Claim& claim) {
     // A user edits the config in order to run it.
     if (!written_.contains(name) || !hashes_.contains(name) || name == "config.json") continue;
     const Json& known = hashes_[name];
-    if (std::find(known.begin(), known.end(), hash_of_stream(open_file(path_ / name))) != known.end()) continue;
+    if (std::find(known.begin(), known.end(), hash_of_stream(open_file(path_ / name))) != known.end())
+      continue;
     if (!name.ends_with(".npy"))
       refuse_file(path_ / name,
                   "has been edited since snmf wrote it, and would be replaced; move it, or use --overwrite");
@@ -146,7 +148,8 @@ void OutputFolder::replace(const Files& files, std::set<std::string> names) {
   for (const auto& [name, content] : files) names.insert(name);
   std::deque<StagedFile> staged;
   for (const auto& [name, content] : files) {
-    hashes_[name] = Json::array({hash_of_stream(open_file(staged.emplace_back(path_ / name, content).temporary()))});
+    hashes_[name] =
+        Json::array({hash_of_stream(open_file(staged.emplace_back(path_ / name, content).temporary()))});
     if (written_.contains(name)) hashes_[name].push_back(hash_of_stream(open_file(path_ / name)));
   }
   // The manifest goes first: after a kill halfway, the files are still known to be ours.

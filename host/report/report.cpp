@@ -144,7 +144,9 @@ class Report {
     };
     const bool is_rgb = summary_.value("color", Json()) == "rgb";
     const char* const basis =
-        job_ == "pca" ? (is_rgb ? "The components in reading order: grey is zero, brighter is positive and darker negative." : "The components in reading order: blue is positive, and orange negative.")
+        job_ == "pca" ? (is_rgb ? "The components in reading order: grey is zero, brighter is positive and "
+                                  "darker negative."
+                                : "The components in reading order: blue is positive, and orange negative.")
                       : "The components in reading order, each from black at 0 to white at its own maximum.";
     for (const Picture& picture : std::initializer_list<Picture>{
              {"witness.svg", "The solution beside its witness",

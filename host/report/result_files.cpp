@@ -66,11 +66,12 @@ Files factor_files(const Model& model, const Dataset& dataset) {
   const std::vector<std::string>& image_names =
       dataset.images_are_rows ? dataset.labels.rows : dataset.labels.columns;
   if (dataset.images && !image_names.empty()) {
-    files["images.json"] = json_file_text({{"height", dataset.images->shape.rows},
-                                           {"width", dataset.images->shape.columns},
-                                           {"channels", dataset.images->channels},
-{"pixel_order", dataset.images->is_row_major ? "row by row" : "column by column"},
-                                           {"files", image_names}});
+    files["images.json"] =
+        json_file_text({{"height", dataset.images->shape.rows},
+                        {"width", dataset.images->shape.columns},
+                        {"channels", dataset.images->channels},
+                        {"pixel_order", dataset.images->is_row_major ? "row by row" : "column by column"},
+                        {"files", image_names}});
   }
   return files;
 }

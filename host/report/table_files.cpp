@@ -19,7 +19,8 @@ std::string label_field(const std::vector<std::string>& labels, const char* word
 std::string label_fields(const std::vector<std::string>& labels, const char* word, Index index) {
   if (labels.empty()) return label_field(labels, word, index);
   std::string fields;
-  for (const std::string_view part : parts_of(labels[index])) fields.append(fields.empty() ? "" : ",").append(csv_text(part));
+  for (const std::string_view part : parts_of(labels[index]))
+    fields.append(fields.empty() ? "" : ",").append(csv_text(part));
   return fields;
 }
 
@@ -63,7 +64,9 @@ std::vector<double> means_of_unfitted_features(const Model& model, const MatrixV
 
 }  // namespace
 
-std::string label_heading(std::size_t part) { return part == 0 ? "label" : fmt::format("label {}", part + 1); }
+std::string label_heading(std::size_t part) {
+  return part == 0 ? "label" : fmt::format("label {}", part + 1);
+}
 
 Content labelled_csv(Shape shape, RowSource rows, const std::vector<std::string>& row_labels,
                      const char* row_word, const std::vector<std::string>& column_labels,

@@ -90,8 +90,8 @@ std::string witness_svg(const Matrix& w, const Matrix& h, const Verdict& verdict
   Svg svg(kWidth, bottom, "Each component beside its match in the witness");
   svg.text({kMargin, 22},
            dataset.images ? "In each pair, the solution is on the left and the witness on the right."
-                               : "A column of W is on the left, and its row of H on the right. The solution "
-                                 "is blue, and the witness orange.",
+                          : "A column of W is on the left, and its row of H on the right. The solution "
+                            "is blue, and the witness orange.",
            {.anchor = "start", .colour = "#555"});
   for (const auto& [heading, components] : sections) {
     svg.text({kMargin, top + 24}, heading, {.size = 17, .anchor = "start", .is_bold = true});

@@ -50,10 +50,11 @@ void track_checksum(SQLite::Database& database, std::uint64_t& checksum) {
   // A store may come from anywhere, so only plain names get into SQL. Others still show in the schema's rows.
   const std::string is_plain = "name NOT GLOB '*[^a-z_]*'";
   for (const std::string& table :
-       texts_from(database, fmt::format("SELECT name FROM sqlite_master WHERE type = 'table' AND name != '{}' AND {}",
-                                        kIdentityTable, is_plain))) {
-    const std::vector<std::string> columns =
-        texts_from(database, fmt::format("SELECT name FROM pragma_table_info('{}') WHERE {}", table, is_plain));
+       texts_from(database,
+                  fmt::format("SELECT name FROM sqlite_master WHERE type = 'table' AND name != '{}' AND {}",
+                              kIdentityTable, is_plain))) {
+    const std::vector<std::string> columns = texts_from(
+        database, fmt::format("SELECT name FROM pragma_table_info('{}') WHERE {}", table, is_plain));
     const auto counted = [&](int sign, const std::string& row) {
       std::string call = fmt::format("count_row({}, '{}'", sign, table);
       for (const std::string& column : columns) call += fmt::format(", {}.[{}]", row, column);

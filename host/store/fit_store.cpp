@@ -24,7 +24,8 @@ Store::Key checkpoint_key() { return {"checkpoint", {}, Store::with()}; }
 }  // namespace
 
 Store& FitStore::store() {
-  if (!store_) store_.emplace(folder_.claim_store(), folder_.job(), Store::Schema{"checkpoint", kTables}, should_stop_);
+  if (!store_)
+    store_.emplace(folder_.claim_store(), folder_.job(), Store::Schema{"checkpoint", kTables}, should_stop_);
   return *store_;
 }
 
@@ -51,17 +52,18 @@ void FitStore::save(const std::string& checkpoint, std::span<const RestartRecord
 }
 
 void FitStore::for_each_record(const std::function<void(const RestartRecord&)>& f) {
-  store().query("SELECT first, records FROM restarts ORDER BY first", Store::with(), [&](Store::Statement& row) {
-    Index restart = row.getColumn(0).getInt64();
-    const std::string records = row.getColumn(1).getString();
-    for (std::string_view bytes = records; bytes.size() >= sizeof(PackedRecord);
-         bytes.remove_prefix(sizeof(PackedRecord))) {
-      PackedRecord packed{};
-      std::memcpy(&packed, bytes.data(), sizeof packed);
-      f({restart++, packed.relative_error, packed.iterations, static_cast<Status>(packed.status),
-         packed.dead_components, packed.misfit});
-    }
-  });
+  store().query("SELECT first, records FROM restarts ORDER BY first", Store::with(),
+                [&](Store::Statement& row) {
+                  Index restart = row.getColumn(0).getInt64();
+                  const std::string records = row.getColumn(1).getString();
+                  for (std::string_view bytes = records; bytes.size() >= sizeof(PackedRecord);
+                       bytes.remove_prefix(sizeof(PackedRecord))) {
+                    PackedRecord packed{};
+                    std::memcpy(&packed, bytes.data(), sizeof packed);
+                    f({restart++, packed.relative_error, packed.iterations,
+                       static_cast<Status>(packed.status), packed.dead_components, packed.misfit});
+                  }
+                });
 }
 
 }  // namespace snmf

@@ -47,7 +47,8 @@ Store::Store(fs::path path, const Json& job, const Schema& schema, std::function
       database_(connect(path_, !schema.sql.empty())) {
   sqlite3_busy_handler(
       database_.getHandle(),
-      [](void* store, int attempts) { return static_cast<Store*>(store)->keeps_waiting(attempts) ? 1 : 0; }, this);
+      [](void* store, int attempts) { return static_cast<Store*>(store)->keeps_waiting(attempts) ? 1 : 0; },
+      this);
   try {
     open(schema);
   } catch (const SQLite::Exception& error) {
@@ -72,9 +73,10 @@ void Store::open(const Schema& schema) {
   // A migration lasts only from the first commit, so a store that proves unfit stays as it was.
   if (version < kStoreVersion && !schema.sql.empty()) {
     begin();
-    database_.exec(fmt::format(
-        "{}; CREATE TABLE {} (job TEXT, checksum INTEGER); PRAGMA application_id = {}; PRAGMA user_version = {}",
-        schema.sql, kIdentityTable, kApplicationId, kStoreVersion));
+    database_.exec(
+        fmt::format("{}; CREATE TABLE {} (job TEXT, checksum INTEGER); PRAGMA application_id = {}; PRAGMA "
+                    "user_version = {}",
+                    schema.sql, kIdentityTable, kApplicationId, kStoreVersion));
   }
   track_checksum(database_, checksum_);
   if (version == kStoreVersion) check_identity();
@@ -93,7 +95,8 @@ bool Store::keeps_waiting(int attempts) {
   constexpr auto kBrief = 1s;
   const auto waited = attempts * kPause;
   if (waited == kBrief) {
-    fmt::print(stderr, "note: waiting for another program to let go of {}; end its transaction, or close it\n",
+    fmt::print(stderr,
+               "note: waiting for another program to let go of {}; end its transaction, or close it\n",
                path_.string());
   }
   if (waited >= 10min || (waited >= kBrief && should_stop_())) return false;
@@ -137,7 +140,8 @@ Index Store::number(const std::string& sql, const Action& bind) {
 
 void Store::begin() {
   try {
-    if (!transaction_) transaction_ = std::make_unique<SQLite::Transaction>(database_, SQLite::TransactionBehavior::IMMEDIATE);
+    if (!transaction_)
+      transaction_ = std::make_unique<SQLite::Transaction>(database_, SQLite::TransactionBehavior::IMMEDIATE);
   } catch (const SQLite::Exception& error) {
     fail(error);
   }

@@ -29,9 +29,9 @@ class Store {
     std::string sql;
   };
 
-  /// Creates it if it is new, and else checks all of it. Throws InputError if it is damaged, of another job, or
-  /// of a newer format. An empty `job` accepts any. While another program holds the store, it waits, and throws
-  /// Interrupted once `should_stop` says so.
+  /// Creates it if it is new, and else checks all of it. Throws InputError if it is damaged, of another job,
+  /// or of a newer format. An empty `job` accepts any. While another program holds the store, it waits, and
+  /// throws Interrupted once `should_stop` says so.
   Store(std::filesystem::path path, const Json& job, const Schema& schema, std::function<bool()> should_stop);
 
   /// Binds the parameters to each ? in turn.

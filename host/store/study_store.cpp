@@ -71,7 +71,8 @@ std::vector<std::string> StudyStore::finding_columns() {
           "reason"};
 }
 
-StudyStore::StudyStore(OutputFolder& folder, const Study& study, Device device, std::function<bool()> should_stop)
+StudyStore::StudyStore(OutputFolder& folder, const Study& study, Device device,
+                       std::function<bool()> should_stop)
     : store_(folder.claim_store(), folder.job(), {"witnesses", tables()}, std::move(should_stop)) {
   store_.change("INSERT INTO device SELECT ? WHERE NOT EXISTS (SELECT 1 FROM device)",
                 Store::with(device == Device::kCuda ? 1 : 0));
@@ -79,8 +80,8 @@ StudyStore::StudyStore(OutputFolder& folder, const Study& study, Device device, 
     const std::string settings = study.cells[cell].settings.dump();
     store_.change("INSERT OR IGNORE INTO cells VALUES (?, ?, ?)",
                   Store::with(cell, settings, restarts_per_block(study.cells[cell])));
-    block_sizes_.push_back(
-        store_.number("SELECT block_size FROM cells WHERE cell = ? AND settings = ?", Store::with(cell, settings)));
+    block_sizes_.push_back(store_.number("SELECT block_size FROM cells WHERE cell = ? AND settings = ?",
+                                         Store::with(cell, settings)));
     if (block_sizes_.back() <= 0) store_.refuse("is the store of another study");
   }
   forget_findings_unless_by(study.cells.front().options.rival);
@@ -107,7 +108,8 @@ Index StudyStore::restarts_in_block(Index cell, Index instance, Index block) {
 }
 
 Index StudyStore::restarts_judged(Index cell, Index instance) {
-  return store_.number("SELECT restarts FROM instances WHERE cell = ? AND instance = ?", Store::with(cell, instance));
+  return store_.number("SELECT restarts FROM instances WHERE cell = ? AND instance = ?",
+                       Store::with(cell, instance));
 }
 
 std::string StudyStore::census(Index cell, Index instance, Index block) {
@@ -136,15 +138,17 @@ void StudyStore::add(const UnitResult& result) {
 
 void StudyStore::add(const Finding& finding) {
   const std::vector<std::string> names = finding_columns();
-  store_.change(
-      fmt::format("INSERT OR REPLACE INTO instances VALUES ({})", fmt::join(std::vector(names.size(), '?'), ", ")),
-      [&](Statement& insert) {
-        for (int i = 0; i < std::ssize(names); ++i) bind_json(insert, i + 1, finding.row.at(names[i]));
-      });
+  store_.change(fmt::format("INSERT OR REPLACE INTO instances VALUES ({})",
+                            fmt::join(std::vector(names.size(), '?'), ", ")),
+                [&](Statement& insert) {
+                  for (int i = 0; i < std::ssize(names); ++i)
+                    bind_json(insert, i + 1, finding.row.at(names[i]));
+                });
   const Index cell = finding.row.at("cell");
   const Index instance = finding.row.at("instance");
   store_.change("DELETE FROM witnesses WHERE cell = ? AND instance = ?", Store::with(cell, instance));
-  for (const auto& [name, bytes] : finding.evidence) store_.put_bytes(witness_key(cell, instance, name), bytes);
+  for (const auto& [name, bytes] : finding.evidence)
+    store_.put_bytes(witness_key(cell, instance, name), bytes);
 }
 
 StudyStore::Seconds StudyStore::seconds() {
@@ -169,7 +173,8 @@ std::map<std::string, std::string> stored_evidence(const std::filesystem::path& 
                                                    Index instance) {
   const Json job = OutputFolder::job_in(folder);
   if (job.value("job", Json("study")) != "study")
-    throw InputError("that folder is not a study's; a fit's witness is in its witness_W.npy and witness_H.npy");
+    throw InputError(
+        "that folder is not a study's; a fit's witness is in its witness_W.npy and witness_H.npy");
   Store store(folder / kStoreName, job, {"witnesses", ""}, [] { return false; });
   std::map<std::string, std::string> files;
   // Only these names, as they become file names and a store may come from anywhere.

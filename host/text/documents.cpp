@@ -44,12 +44,15 @@ Index read_folder(const fs::path& folder, const std::function<void(Document)>& f
 /// Python writes NaN and Infinity, which JSON does not have.
 std::string with_nulls(std::string_view line) {
   constexpr std::array<std::string_view, 3> kNotJson{"NaN", "Infinity", "-Infinity"};
-  if (std::ranges::all_of(kNotJson, [&](std::string_view word) { return line.find(word) == std::string_view::npos; }))
+  if (std::ranges::all_of(kNotJson,
+                          [&](std::string_view word) { return line.find(word) == std::string_view::npos; }))
     return std::string(line);
   std::string json;
   for (bool is_quoted = false; !line.empty();) {
     const std::size_t length = is_quoted && line[0] == '\\' ? 2 : 1;
-    const auto* const word = std::find_if(kNotJson.begin(), kNotJson.end(), [&](std::string_view each) { return !is_quoted && line.starts_with(each); });
+    const auto* const word = std::find_if(kNotJson.begin(), kNotJson.end(), [&](std::string_view each) {
+      return !is_quoted && line.starts_with(each);
+    });
     is_quoted = is_quoted != (line[0] == '"');
     json += word != kNotJson.end() ? "null" : line.substr(0, length);
     line.remove_prefix(word != kNotJson.end() ? word->size() : std::min(length, line.size()));

@@ -70,6 +70,25 @@ TEST_F(StoredBy010, VerdictsAreJudgedAgain) {
   EXPECT_LT(json("study/summary.json")["verdicts"]["unique"], 3);
 }
 
+TEST_F(StoredBy010, AStoreGainsItsIdentityWhenItIsNextWritten) {
+  const auto version = [&](const std::string& name) { return text(name + "/store.sqlite").at(63); };
+  const std::string more = "snmf factorize diagonal.csv --rank 3 --seed 1 --restarts 2 --out stalled";
+  ASSERT_EQ(version("stalled"), 1);
+  ASSERT_TRUE(ends(0, more + " && snmf run study.json --out study"));
+  EXPECT_EQ(version("stalled"), 2);
+  EXPECT_EQ(version("study"), 2);
+  EXPECT_TRUE(ends(0, more, "with 2 restarts done"));
+  EXPECT_TRUE(ends(0, "snmf run study.json --out study", "6 of 6 restarts are already done"));
+}
+
+TEST_F(StoredBy010, AStoreOfOtherDataIsKnownByItsFactorsAndKept) {
+  write("diagonal.csv", "1,0,0\n0,3,0\n0,0,6\n");
+  const std::string job = "snmf factorize diagonal.csv --rank 3 --seed 1 --out other";
+  EXPECT_TRUE(
+      ends(2, job + " && cp stalled/store.sqlite other && " + job, "of another job (its data differs)"));
+  EXPECT_EQ(text("other/store.sqlite"), text("stalled/store.sqlite"));
+}
+
 TEST_F(StoredBy010, ASurveyIsComparedFoldByFold) {
   ASSERT_TRUE(ends(0, "snmf rank counts.csv --ranks 2:4 --restarts 3 --out survey"));
   EXPECT_THAT(json("survey/summary.json")["reason"].get<std::string>(), HasSubstr("fold by fold"));

@@ -95,9 +95,9 @@ TEST_F(ResultFolder, OneLongRestartGoesOnFromItsCheckpointAfterAKill) {
 TEST_F(ResultFolder, AStoreOfAnotherVersionOrADamagedOneIsRefusedAndKept) {
   ASSERT_TRUE(ends(0, job));
   std::string store = text("r/store.sqlite");
-  store[63] = 2;  // the last byte of SQLite's user_version
+  store[63] = 3;  // the last byte of SQLite's user_version
   write("r/store.sqlite", store);
-  EXPECT_TRUE(ends(2, job, "has format version 2"));
+  EXPECT_TRUE(ends(2, job, "has format version 3"));
   EXPECT_EQ(text("r/store.sqlite"), store);
   write("r/store.sqlite", std::string(5000, 'x'));
   EXPECT_TRUE(ends(2, job, "is damaged"));

@@ -1,8 +1,4 @@
-// Stacks, variables, IDX, HDF5, MATLAB, PNG and JPEG.
-#include <png.h>
-#include <turbojpeg.h>
-#include <zlib.h>
-
+// Stacks, variables, IDX, HDF5 and MATLAB.
 #include <numeric>
 
 #include "host/io/array.hpp"
@@ -22,7 +18,6 @@ namespace snmf::test {
 namespace {
 
 using namespace std::string_literals;
-using Bytes = std::vector<std::uint8_t>;
 using Arrays = InScratch;
 
 Matrix read(const fs::path& path, const ReadOptions& options = {}, Keep keep = Keep::kInMemory) {
@@ -34,32 +29,6 @@ Matrix two_images() { return matrix({{1, 4, 2, 5, 3, 6}, {7, 10, 8, 11, 9, 12}})
 
 std::string counting_bytes() { return bytes_of<std::uint8_t>({1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12}); }
 
-template <class Pixel>
-std::string png_file(const std::vector<Pixel>& pixels, Shape shape, png_uint_32 format) {
-  png_image image{};
-  image.version = PNG_IMAGE_VERSION;
-  image.width = shape.columns;
-  image.height = shape.rows;
-  image.format = format;
-  std::string bytes(4096, '\0');
-  png_alloc_size_t size = bytes.size();
-  png_image_write_to_memory(&image, bytes.data(), &size, 0, pixels.data(), 0, nullptr);
-  return bytes.substr(0, size);
-}
-
-/// 8 high and 16 wide, with its right half bright.
-std::string jpeg_file() {
-  Bytes pixels(std::size_t{8} * 16 * 3);
-  for (std::size_t i = 0; i < pixels.size(); ++i) pixels[i] = i / 3 % 16 < 8 ? 40 : 200;
-  const std::unique_ptr<void, int (*)(void*)> encoder(tjInitCompress(), tjDestroy);
-  Bytes file(tjBufSize(16, 8, TJSAMP_444));
-  unsigned char* start = file.data();
-  unsigned long size = file.size();
-  tjCompress2(encoder.get(), pixels.data(), 16, 0, 8, TJPF_RGB, &start, &size, TJSAMP_444, 100,
-              TJFLAG_NOREALLOC);
-  return bytes_of(file).substr(0, size);
-}
-
 TEST_F(Arrays, AStackIsASetOfImagesInEveryFormat) {
   const std::string fortran = bytes_of<float>({1, 7, 4, 10, 2, 8, 5, 11, 3, 9, 6, 12});
   for (const auto& [name, file] :
@@ -69,7 +38,7 @@ TEST_F(Arrays, AStackIsASetOfImagesInEveryFormat) {
         std::pair("images-idx3-ubyte", "\0\0\x08\3\0\0\0\2\0\0\0\2\0\0\0\3"s + counting_bytes())}) {
     for (const Keep keep : {Keep::kInMemory, Keep::kOnDisk})
       EXPECT_TRUE(all_near(read(write(name, file), {}, keep), two_images(), 0)) << name;
-    EXPECT_EQ(open_input(folder / name).image_shape, (Shape{2, 3}));
+    EXPECT_EQ(open_input(folder / name).images, (ImageLayout{{2, 3}}));
   }
 }
 
@@ -80,61 +49,14 @@ TEST_F(Arrays, ClaimsPastTheLimitsAreRefusedAtOnce) {
   EXPECT_TRUE(is_refused([&] { open_input(write("a.xlsx", "PK")); }, "save a table as CSV"));
 }
 
-TEST_F(Arrays, PngInGreyColourAndSixteenBits) {
-  EXPECT_TRUE(all_near(read(write("a.png", png_file(Bytes{1, 2, 3, 4, 5, 6}, {2, 3}, PNG_FORMAT_GRAY))),
-                       matrix({{1, 2, 3}, {4, 5, 6}}), 0));
-  EXPECT_TRUE(
-      all_near(read(write("a.png", png_file<std::uint16_t>({300, 65535}, {1, 2}, PNG_FORMAT_LINEAR_Y))),
-               matrix({{300, 65535}}), 0));
-  const std::string colour =
-      png_file(Bytes{255, 0, 0, 255, 9, 9, 9, 255, 0, 0, 0, 0}, {1, 3}, PNG_FORMAT_RGBA);
-  EXPECT_TRUE(all_near(read(write("misnamed.jpg", colour)), matrix({{76, 9, 255}}), 0));
-  EXPECT_TRUE(is_refused([&] { read(write("a.png", colour.substr(0, colour.size() - 20))); }, "truncated"));
-}
-
-TEST_F(Arrays, JpegIsTurnedUprightAndResized) {
-  const std::string file = jpeg_file();
-  EXPECT_TRUE(all_near(read(write("a.jpg", file), {{}, Shape{1, 2}, {}}), matrix({{40, 200}}), 1));
-  // EXIF's orientation 6: to be turned clockwise.
-  const std::string exif =
-      "\xff\xe1\0\x22"
-      "Exif\0\0MM\0*\0\0\0\x08\0\1\1\x12\0\3\0\0\0\1\0\6\0\0\0\0\0\0"s;
-  EXPECT_TRUE(all_near(read(write("a.jpg", file.substr(0, 2) + exif + file.substr(2)), {{}, Shape{2, 1}, {}}),
-                       as_column({40, 200}), 1));
-  EXPECT_TRUE(is_refused([&] { read(write("a.jpg", file.substr(0, file.size() - 6))); }, "truncated"));
-}
-
-/// Orientation 3: upside down.
-std::string upside_down() { return "MM\0*\0\0\0\x08\0\1\1\x12\0\3\0\0\0\1\0\3\0\0\0\0\0\0"s; }
-
-TEST_F(Arrays, ExifIsFoundBehindOtherSegmentsAndInPng) {
-  const std::string jpeg = jpeg_file();
-  write("a.jpg",
-        jpeg.substr(0, 2) + "\xff\xfe\0\6Lavc\xff\xe1\0\x22"s + "Exif\0\0"s + upside_down() + jpeg.substr(2));
-  EXPECT_TRUE(all_near(read(folder / "a.jpg", {{}, Shape{1, 2}, {}}), matrix({{200, 40}}), 1));
-
-  const std::string chunk = "eXIf" + upside_down();
-  const auto checksum =
-      static_cast<std::uint32_t>(crc32(0, reinterpret_cast<const Bytef*>(chunk.data()), chunk.size()));
-  std::string png = png_file(Bytes{1, 2, 3, 4, 5, 6}, {2, 3}, PNG_FORMAT_GRAY);
-  png.insert(png.find("IDAT") - 4,
-             "\0\0\0\x1a"s + chunk + bytes_of<std::uint32_t>({__builtin_bswap32(checksum)}));
-  EXPECT_TRUE(all_near(read(write("a.png", png)), matrix({{6, 5, 4}, {3, 2, 1}}), 0));
-}
-
-TEST_F(Arrays, AJpegWhoseScanParametersAreZeroIsReadButNotIfItIsCut) {
-  std::string file = jpeg_file();
-  const Matrix sound = read(write("a.jpg", file));
-  file[file.find("\xff\xda") + 12] = 0;
-  EXPECT_TRUE(all_near(read(write("a.jpg", file)), sound, 0));
-  EXPECT_TRUE(is_refused([&] { read(write("a.jpg", file.substr(0, file.size() - 6))); }, "truncated"));
-}
-
-TEST_F(Arrays, AFolderMixesFormatsAndSizesOnceItIsResized) {
-  write("1.jpeg", jpeg_file());
-  write("2.PNG", png_file(Bytes{0, 30, 90}, {1, 3}, PNG_FORMAT_GRAY));
-  EXPECT_TRUE(is_refused([&] { read(folder); }, "--resize"));
-  EXPECT_TRUE(all_near(read(folder, {{}, Shape{1, 2}, {}}), matrix({{40, 10}, {200, 70}}), 1));
+TEST_F(Arrays, AStackIsFlattenedInTheOrderAndTheColoursThatAreWanted) {
+  const fs::path grey = write("a.npy", npy_file("'|u1'", "(2, 2, 3)", counting_bytes()));
+  const Matrix as_stored = matrix({{1, 2, 3, 4, 5, 6}, {7, 8, 9, 10, 11, 12}}).transposed();
+  EXPECT_TRUE(all_near(read(grey, {.images = {.is_row_major = true}}), as_stored, 0));
+  const fs::path colour = write("b.npy", npy_file("'|u1'", "(2, 1, 2, 3)", counting_bytes()));
+  EXPECT_TRUE(all_near(read(colour, {.images = {.is_rgb = true, .is_row_major = true}}), as_stored, 0));
+  EXPECT_TRUE(all_near(read(colour, {.images = {.is_rgb = true}}), two_images(), 0));
+  EXPECT_TRUE(all_near(read(colour), matrix({{2, 8}, {5, 11}}), 0));
 }
 
 #ifdef SNMF_HAS_HDF5
@@ -219,7 +141,7 @@ TEST_F(RealMatlab, ACutFileIsRefused) {
 
 TEST(RealImages, AFolderResizedGivesThePublishedMatrix) {
   SNMF_NEED_DATA("yaleb");
-  const Input input = open_input(data_path("yaleb/yaleB11"), {{}, Shape{96, 84}, {}});
+  const Input input = open_input(data_path("yaleb/yaleB11"), {.images = {Shape{96, 84}}});
   EXPECT_EQ(input.reading.notes.back(), "other files skipped: 5");
   std::ifstream names(data_path("yaleb/names.txt"));
   Index column = 0;

@@ -1,9 +1,7 @@
 #include <numeric>
 
-#include "host/io/files.hpp"
-#include "host/io/folder.hpp"
 #include "host/engine/hash.hpp"
-#include "host/io/images/image_set.hpp"
+#include "host/io/files.hpp"
 #include "host/io/npy.hpp"
 #include "tests/support/matchers.hpp"
 #include "tests/support/matrices.hpp"
@@ -95,7 +93,7 @@ TEST_F(Readers, PgmAsProgramsWriteIt) {
 }
 
 TEST_F(Readers, BadPgm) {
-  EXPECT_TRUE(refuses("a.pgm", "P6\n1 1\n255\nabc", "not a grey PGM"));
+  EXPECT_TRUE(refuses("a.pgm", "P4\n8 1\na", "not a PGM or PPM"));
   EXPECT_TRUE(refuses("a.pgm", "P5\n2000000000 2000000000\n255\nabc", "is truncated"));
   EXPECT_TRUE(refuses("a.pgm", "P2\n2000000000 2000000000\n255\n1 2", "is truncated"));
   EXPECT_TRUE(refuses("a.pgm", "P5\n0 1\n255\na", "no width"));
@@ -114,13 +112,13 @@ TEST_F(Readers, FoldersAreWalkedInNaturalOrder) {
   fs::create_directory_symlink(folder, folder / "s1/loop");
   const Input input = open_input(folder);
   EXPECT_EQ(input.labels.columns, names);
-  EXPECT_EQ(input.reading.notes.back(), "other files skipped: 1");
+  EXPECT_THAT(input.reading.left_out, testing::ElementsAre("README is no image"));
   EXPECT_TRUE(
       all_near(read(folder), matrix({{0, 1, 2, 3, 4, 5}, Vector(6, 8), Vector(6, 7), Vector(6, 9)}), 0));
 }
 
 TEST_F(Readers, AFoldersOddImageIsNamedEvenIfItComesFirst) {
-  EXPECT_TRUE(is_refused([&] { read(folder); }, "no PGM, PNG or JPEG images"));
+  EXPECT_TRUE(is_refused([&] { read(folder); }, "or WebP images"));
   write("b.pgm", "P2 1 1 9 1");
   write("c.pgm", "P2 1 1 9 1");
   for (const char* odd : {"P2 2 1 9 1 1", "P2 1 1 65535 1"}) {

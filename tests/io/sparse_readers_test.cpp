@@ -1,8 +1,8 @@
-#include <zip.h>
 #include <zlib.h>
 
 #include "host/io/csv.hpp"
 #include "host/io/input.hpp"
+#include "tests/support/archive_file.hpp"
 #include "tests/support/matchers.hpp"
 #include "tests/support/matrices.hpp"
 #include "tests/support/npy_file.hpp"
@@ -20,11 +20,9 @@ class SparseFiles : public InScratch {
   }
 
   fs::path zipped(const std::map<std::string, std::string>& arrays) {
-    zip_t* const zip = zip_open((folder / "x.npz").c_str(), ZIP_CREATE | ZIP_TRUNCATE, nullptr);
-    for (const auto& [name, bytes] : arrays)
-      zip_file_add(zip, (name + ".npy").c_str(), zip_source_buffer(zip, bytes.data(), bytes.size(), 0), 0);
-    zip_close(zip);
-    return folder / "x.npz";
+    Members members;
+    for (const auto& [name, bytes] : arrays) members.emplace_back(name + ".npy", bytes);
+    return write_archive(folder / "x.npz", members);
   }
 
   static std::string integers(const std::vector<int>& values) {

@@ -1,34 +1,9 @@
-#include <zlib.h>
-
-#include "host/io/input.hpp"
-#include "tests/support/matchers.hpp"
-#include "tests/support/matrices.hpp"
-#include "tests/support/scratch.hpp"
+#include "tests/io/tables.hpp"
 
 namespace snmf::test {
 namespace {
 
 using namespace std::string_literals;
-using Names = std::vector<std::string>;
-
-class Tables : public InScratch {
- protected:
-  Input open(const std::string& text) { return open_input(write("t.csv", text), {{}, {}, options}); }
-  Matrix read(const std::string& text) { return Matrix(open(text).load().view()); }
-  testing::AssertionResult refuses(const std::string& text, const std::string& why) {
-    return is_refused([&] { read(text); }, why);
-  }
-
-  fs::path gzipped(const std::string& piece, int count) {
-    gzFile file = gzopen((folder / "t.csv.gz").c_str(), "wb");
-    for (int i = 0; i < count; ++i) gzwrite(file, piece.data(), piece.size());
-    gzclose(file);
-    return folder / "t.csv.gz";
-  }
-
-  TableOptions options;
-  const Matrix clean = matrix({{7.5, 2, 1200}, {4, 0.25, 6}, {9, 8, 3}});
-};
 
 TEST_F(Tables, WithoutLabelsAsProgramsSaveThem) {
   for (const char* text :
@@ -59,11 +34,11 @@ TEST_F(Tables, WithLabelsAsProgramsSaveThem) {
         "Levels, by gene, in 2024\n" + plain + "Source: a, b\n",
         "\"a\" \"b\" \"c\"\n\"x\" 7.5 2 1200\n\"y\" 4 0.25 6\n\"z\" 9 8 3\n"s,
         "\"\";\"a\";\"b\";\"c\"\n\"x\";7,5;2;1200\n\"y\";4;0,25;6\n\"z\";9;8;3\n"s,
-        "#1.2\n3\t3\nName\tAbout\ta\tb\tc\nx\tone\t7.5\t2\t1200\ny\ttwo\t4\t0.25\t6\nz\tsix\t9\t8\t3\n"s,
         "name,a,b,c\n,mg,mg,kg\nx,7.5,2,1200\ny,4,0.25,6\nz,9,8,3\nSource,,,\n"s,
         ",a,b,c\n,1,1,2\nx,7.5,2,1200\ny,4,0.25,6\nz,9,8,3\n"s,
-        "symbol,Gene_Id,a,b,c\nx,71,7.5,2,1200\ny,6,4,0.25,6\nz,9,9,8,3\n"s,
-        ",,a,b,c\nx,1,7.5,2,1200\ny,2,4,0.25,6\nz,1,9,8,3\n"s,
+        "group,p,p,q\ngene,a,b,c\nx,7.5,2,1200\ny,4,0.25,6\nz,9,8,3\n"s,
+        "name,a,b,c\n,mg,,\nx,7.5,2,1200\n,,,\ny,4,0.25,6\nz,9,8,3\n,,,\nn,,,\n"s,
+        ",gene,a,b,c\n0,x,7.5,2,1200\n1,y,4,0.25,6\n2,z,9,8,3\n"s,
         "a,b,c,kind\n7.5,2,1200,x\n4,0.25,6,y\n9,8,3,z\n"s}) {
     EXPECT_TRUE(all_near(read(text), clean, 0)) << text;
     EXPECT_EQ(open(text).labels.rows, (Names{"x", "y", "z"})) << text;
@@ -72,56 +47,57 @@ TEST_F(Tables, WithLabelsAsProgramsSaveThem) {
   EXPECT_EQ(open(",a\n\"x, \"\"1\"\"\n2\",5\n# of y,3\n").labels.rows, (Names{"x, \"1\"\n2", "# of y"}));
 }
 
-TEST_F(Tables, NumbersThatAreLabelsAreKnownAsSuch) {
-  for (const char* text :
-       {",0,1,2\n0,7.5,2,1200\n1,4,0.25,6\n2,9,8,3\n", ",a,b,c\n17,7.5,2,1200\n3,4,0.25,6\n8,9,8,3\n",
-        "ID,a,b,c\n17,7.5,2,1200\n3,4,0.25,6\n8,9,8,3\n",
-        "land,2001,2002,2005\nx,7.5,2,1200\ny,4,0.25,6\nz,9,8,3\n",
-        "\"a\" \"b\" \"c\"\n\"1\" 7.5 2 1200\n\"2\" 4 0.25 6\n\"3\" 9 8 3\n",
-        "label,\"71\",\"6\",\"9\"\n\"5\",7.5,2,1200\n\"3\",4,0.25,6\n\"8\",9,8,3\n",
-        "gene,0,6,1\nx,7.5,2,1200\ny,4,0.25,6\nz,9,8,3\n", "02139,7.5,2,1200\n94305,4,0.25,6\n10027,9,8,3\n",
-        "year,a,b,c\n1990,7.5,2,1200\n1990,4,0.25,6\n1991,9,8,3\n"}) {
-    EXPECT_TRUE(all_near(read(text), clean, 0)) << text;
-  }
+TEST_F(Tables, EveryColumnOfLabelsIsKept) {
+  const Input input = open("type,context,a,b,note\nC>A,ACA,5,1,low\nC>A,ACC,2,8,high\n");
+  EXPECT_EQ(input.labels.rows, (Names{label_of({"C>A", "ACA", "low"}), label_of({"C>A", "ACC", "high"})}));
+  EXPECT_EQ(open(",p,p,q\n,a,b,a\ngene,,,\nx,5,1,3\ny,2,8,4\n").labels.columns, (Names{"p a", "p b", "q a"}));
 }
 
-TEST_F(Tables, WhatIsAmbiguousNamesTheFlagThatSettlesIt) {
-  const std::string years = "2001,2002,2003\n7.5,2,1200\n4,0.25,6\n9,8,3\n";
-  const std::string counted = "1,7.5,2,1200\n2,4,0.25,6\n3,9,8,3\n";
-  const std::string summed = ",a,b,c,Total\nx,7.5,2,1200,1\ny,4,0.25,6,1\nz,9,8,3,1\nTOTAL,1,1,1,1\n";
-  const std::string latin = ",a,b,c\n\xe9,7.5,2,1200\ny,4,0.25,6\nz,9,8,3\n";
-  EXPECT_TRUE(refuses(years, "line 1: 2001, 2002, 2003 may be a header or data; say which with --header"));
-  EXPECT_TRUE(refuses("0,1\n0.5,0.7\n0.2,0.1\n", "--header"));
-  EXPECT_TRUE(refuses("5,oops,3\n4,1,6\n", "--header"));
-  EXPECT_TRUE(refuses(counted, "--row-labels"));
-  EXPECT_TRUE(refuses("40,38,36,34,32\n5,2,1,8,3\n", "--header"));
-  EXPECT_TRUE(refuses("dose,0,1,6,24\nx,5,2,1,8\n", "--header"));
-  EXPECT_TRUE(refuses("Run 1 5 2\nRun 2 3 9\nRun 3 7 4\n", "--label-columns 2"));
-  EXPECT_TRUE(refuses("n,a,b,c\n" + counted, "--row-labels"));
-  EXPECT_TRUE(refuses("1.200;5\n3;4\n", "--decimal"));
-  EXPECT_TRUE(refuses("\"1,200\",5\n3,4\n", "--decimal"));
-  EXPECT_TRUE(refuses(summed, "--totals"));
-  EXPECT_TRUE(refuses(latin, "--encoding"));
-  options = {.delimiter = {},
-             .decimal = {},
-             .header = true,
-             .row_labels = {},
-             .keeps_totals = false,
-             .encoding = "windows-1252"};
-  for (const std::string& text : {years, summed, latin}) EXPECT_TRUE(all_near(read(text), clean, 0)) << text;
-  EXPECT_EQ(open(latin).labels.rows[0], "\u00e9");
-  options = {.delimiter = {}, .decimal = ',', .header = false, .row_labels = false, .keeps_totals = {}};
-  EXPECT_TRUE(all_near(read("1;1.200\n2;4\n3;0\n"), matrix({{1, 1200}, {2, 4}, {3, 0}}), 0));
-  options.decimal.reset();
-  options.row_labels = true;
-  EXPECT_TRUE(all_near(read(counted), clean, 0));
-  options = {};
-  options.label_columns = 2;
-  options.header = false;
-  EXPECT_TRUE(all_near(read("Run 1 5 2\nRun 2 3 9\nRun 3 7 4\n"), matrix({{5, 2}, {3, 9}, {7, 4}}), 0));
-  options = {};
-  options.decimal = ',';
-  EXPECT_TRUE(all_near(read("a\n1,5\n2,25\n"), as_column({1.5, 2.25}), 0));
+TEST_F(Tables, FilesThatDeclareTheirLayoutAreFollowed) {
+  const auto rows = [](const std::string& more) {
+    return "71" + more + "\t7.5\t2\t1200\n6" + more + "\t4\t0.25\t6\n9" + more + "\t9\t8\t3\n";
+  };
+  const std::string geo =
+      "!Series_title\t\"A, b\"\n\n!Sample_count\t1\t1\t1\n!series_matrix_table_begin\nID_REF\t1\t2\t3\n" +
+      rows("");
+  for (const std::string& text :
+       {"#1.2\t\t\n3\t3\t\nName\tDescription\t1\t2\t3\n" + rows("\tna"),
+        "#1.3\n3\t3\t1\t2\nid\tentrez\t1\t2\t3\ndose\tna\t1\t1\t5\ncell\tna\tA\tB\tC\n" + rows("\t5"),
+        geo + "!series_matrix_table_end\n",
+        "# Program:featureCounts\nGeneid\tChr\tStart\tEnd\tStrand\tLength\t1\t2\t3\n" +
+            rows("\t1\t10\t90\t+\t81")}) {
+    EXPECT_TRUE(all_near(read(text), clean, 0)) << text;
+    EXPECT_EQ(parts_of(open(text).labels.rows.at(0))[0], "71");
+    EXPECT_EQ(open(text).labels.columns, (Names{"1", "2", "3"}));
+  }
+  EXPECT_TRUE(refuses(geo, "truncated"));
+  EXPECT_TRUE(refuses("#1.2\n4\t3\nName\tDescription\ta\tb\tc\n" + rows("\tna"), "declares 4 x 3"));
+}
+
+TEST_F(Tables, UsersNameWhatToKeepOrLeaveOutAndAllOfItIsRecorded) {
+  const std::string text =
+      "5,5\n\"open\ngene,length,a,b,c\nx,700,7.5,2,1200\ny,90,4,0.25,6\nbad,1,?!,1,1\nz,80,9,8,3\n";
+  options = {.skip_lines = 2, .drop_columns = "length", .drop_rows = "bad"};
+  EXPECT_TRUE(all_near(read(text), clean, 0));
+  EXPECT_EQ(open(text).reading.left_out,
+            (Names{"line 1 to line 2: above the table", "line 6 \"bad\"", "column 2 \"length\""}));
+  options = {.skip_lines = 2, .keep_columns = "a, 4:", .keep_rows = "4:5,z"};
+  EXPECT_TRUE(all_near(read(text), clean, 0));
+  options = {.drop_columns = "lenght"};
+  EXPECT_TRUE(refuses("g,length,a\nx,5,1\ny,2,8\n", "has no \"lenght\""));
+  options = {.drop_columns = "2"};
+  EXPECT_TRUE(refuses(",0,1,2\nx,5,1,3\ny,2,8,4\n", "write 4:4 for the name or 2:2 for the number"));
+}
+
+TEST_F(Tables, ARowOfGapsKeepsItsPlace) {
+  for (const auto& [text, row] :
+       {std::pair("a,b\n5,1\n,\n7,0\n", 1), std::pair("a,b\n,\n5,1\n7,0\n,\n\n", 0),
+        std::pair(",a,b\nx,,\ny,5,1\nz,7,0\n", 0), std::pair(",a,b\n0,5,1\n1,7,0\n2,,\n", 2),
+        std::pair("g,a,b\nx,5,1\n,,\ny,7,0\nz,,\n", 2)}) {
+    const Matrix x = read(text);
+    ASSERT_EQ(x.shape(), (Shape{3, 2})) << text;
+    EXPECT_TRUE(std::isnan(x(row, 0)) && std::isnan(x(row, 1))) << text;
+  }
 }
 
 TEST_F(Tables, GapsAreMissing) {
@@ -141,6 +117,10 @@ TEST_F(Tables, SlipsAreNamedByLineAndField) {
   EXPECT_TRUE(refuses("5,2\n4,1,6\n7,8,9\n", "line 1: it has 2 fields"));
   EXPECT_TRUE(refuses("5,2\n4,1,6\n7,8\n", "line 2: it has 3 fields"));
   EXPECT_TRUE(refuses("g,a,b\nx,ND,ND\ny,3,9\n", "line 2: \"ND\""));
+  EXPECT_TRUE(refuses("g,a,b\nx,low,low\ny,3,9\n", "line 2: \"low\""));
+  EXPECT_TRUE(refuses("g,a,b\nx,5,0.4\ny,3,low\nz,1,low\nw,4,low\n", "line 3: \"low\""));
+  EXPECT_TRUE(refuses("g,a,b\nx,5,ND\ny,3,ND\n", "--drop-columns b"));
+  EXPECT_TRUE(refuses("g,a,b\nx,5,2 mg\ny,3,7 mg\n", "\"2 mg\""));
   EXPECT_TRUE(refuses("g,a,b\nx,1%,3%\ny,0,0\nz,1,0\n", "line 2: \"1%\""));
   EXPECT_TRUE(refuses(" a b\nx  2\ny 3 9\nz 1 1\n", "line 2: it has 2 fields"));
   EXPECT_TRUE(refuses(" a b\nNew York 5 2\nParis 3 9\nRome 7 4\n", "needs quotes"));

@@ -1,8 +1,8 @@
 // Files with several variables, single-cell counts, and what a file says about its own numbers.
-#include <zip.h>
 
 #include "host/io/array.hpp"
 #include "host/io/files.hpp"
+#include "tests/support/archive_file.hpp"
 #include "tests/support/command.hpp"
 #include "tests/support/npy_file.hpp"
 
@@ -28,13 +28,9 @@ class Variables : public WithCommand {
   }
 
   void write_npz(const std::string& name, const std::map<std::string, std::string>& members) const {
-    zip_t* const zip = zip_open((folder / name).c_str(), ZIP_CREATE | ZIP_TRUNCATE, nullptr);
-    for (const auto& [member, bytes] : members) {
-      const zip_int64_t index = zip_file_add(zip, (member + ".npy").c_str(),
-                                             zip_source_buffer(zip, bytes.data(), bytes.size(), 0), 0);
-      zip_set_file_compression(zip, index, ZIP_CM_STORE, 0);
-    }
-    zip_close(zip);
+    Members arrays;
+    for (const auto& [member, bytes] : members) arrays.emplace_back(member + ".npy", bytes);
+    write_archive(folder / name, arrays, "zip:compression=store");
   }
 };
 
@@ -69,7 +65,8 @@ TEST_F(Variables, ATenXFolderStaysSparseAndIsMatchedByItsLabels) {
         "E1\tTP53\tGene Expression\nE2\tTP53\tGene Expression\nE3\tE3\tGene Expression\n");
   write("a/GSM1_barcodes.tsv", "AA-1\r\nCC-1\r\n");
   EXPECT_EQ(open("a").nonzeros, 4);
-  EXPECT_THAT(open("a").labels.rows, ElementsAre("E1 TP53", "E2 TP53", "E3"));
+  EXPECT_THAT(open("a").labels.rows,
+              ElementsAre(label_of({"E1", "TP53"}), label_of({"E2", "TP53"}), label_of({"E3", ""})));
   EXPECT_THAT(open("a").labels.columns, ElementsAre("AA-1", "CC-1"));
 
   write("b/matrix.mtx", banner + "2 1 2\n1 1 6\n2 1 3\n");

@@ -7,7 +7,8 @@ namespace snmf {
 namespace {
 
 [[noreturn, maybe_unused]] void refuse_without(const ImageFile& file, const char* library) {
-  refuse_file(file.name, fmt::format("needs {}, which this snmf was built without; convert it to PNG", library));
+  refuse_file(file.name,
+              fmt::format("needs {}, which this snmf was built without; convert it to PNG", library));
 }
 
 }  // namespace

@@ -46,7 +46,8 @@ FileSet::Bytes bytes_in(const fs::path& folder, const std::string& name) {
 
 }  // namespace
 
-FileSet::FileSet(fs::path path) : path_(std::move(path)), is_archive_(!fs::is_directory(path_) && !is_image_name(path_)) {
+FileSet::FileSet(fs::path path)
+    : path_(std::move(path)), is_archive_(!fs::is_directory(path_) && !is_image_name(path_)) {
   if (fs::is_directory(path_)) folder_ = path_;
   if (!is_archive_) names_ = folder_.empty() ? std::vector{path_.string()} : files_below(folder_);
 }

@@ -29,7 +29,8 @@ Matrix resampled_and_turned(const MatrixView& x, Index length) {
 }  // namespace
 
 bool is_image_name(const std::filesystem::path& path) {
-  constexpr std::array kExtensions{".pgm", ".ppm", ".pnm", ".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp"};
+  constexpr std::array kExtensions{".pgm",  ".ppm", ".pnm", ".png",  ".jpg",
+                                   ".jpeg", ".bmp", ".tif", ".tiff", ".webp"};
   return std::ranges::count(kExtensions, lowercase_extension(path)) > 0;
 }
 
@@ -37,7 +38,8 @@ void check_image_size(const ImageFile& file, Shape shape) {
   constexpr double kMostPixels = 2.5e8;
   if (shape.rows <= 0 || shape.columns <= 0) refuse_file(file.name, "has no pixels");
   if (shape.cells() > kMostPixels)
-    refuse_file(file.name, fmt::format("claims {} x {} pixels; the limit is 250 million", shape.columns, shape.rows));
+    refuse_file(file.name,
+                fmt::format("claims {} x {} pixels; the limit is 250 million", shape.columns, shape.rows));
   check_expansion(file.name, static_cast<double>(file.bytes.size()), shape.cells());
 }
 
@@ -56,7 +58,8 @@ Image Raster::image(const Sample* samples, Decode wanted) const {
       const Sample* const pixel = samples + i * channels;
       const double value = is_mixed ? luma(pixel[0], pixel[1], pixel[2]) : pixel[channel];
       const auto full = static_cast<double>(white);
-      computed[i] = static_cast<Sample>(std::lround(has_opacity ? std::lerp(full, value, pixel[channels - 1] / full) : value));
+      computed[i] = static_cast<Sample>(
+          std::lround(has_opacity ? std::lerp(full, value, pixel[channels - 1] / full) : value));
     }
     (computed.empty() ? orientation.upright_view(samples + channel, shape, channels)
                       : orientation.upright_view(computed.data(), shape, 1))
@@ -72,8 +75,9 @@ Image decode_image(ImageFile file, Decode wanted) {
   // Images are often saved under another format's name.
   using Decoder = std::pair<std::string_view, Image (*)(ImageFile&, Decode)>;
   for (const auto& [start, decode] :
-       {Decoder{"\xff", decode_jpeg}, Decoder{"\x89", decode_png}, Decoder{"P", decode_netpbm}, Decoder{"BM", decode_bmp},
-        Decoder{"II", decode_tiff}, Decoder{"MM", decode_tiff}, Decoder{"RIFF", decode_webp}}) {
+       {Decoder{"\xff", decode_jpeg}, Decoder{"\x89", decode_png}, Decoder{"P", decode_netpbm},
+        Decoder{"BM", decode_bmp}, Decoder{"II", decode_tiff}, Decoder{"MM", decode_tiff},
+        Decoder{"RIFF", decode_webp}}) {
     if (file.bytes.starts_with(start)) return decode(file, wanted);
   }
   refuse_file(file.name, fmt::format("is not a {} image", kImageFormats));
@@ -83,8 +87,10 @@ std::vector<std::uint16_t> resized(Image image, Shape shape) {
   if (shape == image.shape) return std::move(image.pixels);
   std::vector<std::uint16_t> pixels;
   for (std::size_t start = 0; start < image.pixels.size(); start += image.shape.rows * image.shape.columns) {
-    const Matrix half = resampled_and_turned(MatrixView::column_major(&image.pixels[start], image.shape), shape.rows);
-    std::ranges::transform(resampled_and_turned(half.view(), shape.columns).values(), std::back_inserter(pixels),
+    const Matrix half =
+        resampled_and_turned(MatrixView::column_major(&image.pixels[start], image.shape), shape.rows);
+    std::ranges::transform(resampled_and_turned(half.view(), shape.columns).values(),
+                           std::back_inserter(pixels),
                            [&](double sum) { return std::lround(sum / image.shape.cells()); });
   }
   return pixels;

@@ -16,12 +16,15 @@ struct ImageLayout {
 
   [[nodiscard]] Index size() const { return shape.rows * shape.columns * channels; }
   [[nodiscard]] Index place(Index y, Index x, Index channel) const {
-    return is_row_major ? (y * shape.columns + x) * channels + channel : y + (x + channel * shape.columns) * shape.rows;
+    return is_row_major ? (y * shape.columns + x) * channels + channel
+                        : y + (x + channel * shape.columns) * shape.rows;
   }
   bool operator==(const ImageLayout&) const = default;
 };
 
 /// The luma of ITU-R BT.601, which is also what a JPEG holds.
-inline double luma(double red, double green, double blue) { return 0.299 * red + 0.587 * green + 0.114 * blue; }
+inline double luma(double red, double green, double blue) {
+  return 0.299 * red + 0.587 * green + 0.114 * blue;
+}
 
 }  // namespace snmf

@@ -25,7 +25,9 @@ bool is_hidden(const fs::path& name) {
   });
 }
 
-std::string without_leading_dot(const std::string& name) { return name.substr(name.starts_with("./") ? 2 : 0); }
+std::string without_leading_dot(const std::string& name) {
+  return name.substr(name.starts_with("./") ? 2 : 0);
+}
 
 void sort_naturally(std::vector<ListedImage>& images) {
   std::vector<std::pair<std::string, std::size_t>> keys;
@@ -39,11 +41,15 @@ void sort_naturally(std::vector<ListedImage>& images) {
 }
 
 /// A line for each, up to a number that no one reads past.
-[[noreturn]] void refuse_each(const FileSet& files, const std::string& heading, const std::vector<std::string>& lines) {
+[[noreturn]] void refuse_each(const FileSet& files, const std::string& heading,
+                              const std::vector<std::string>& lines) {
   constexpr std::size_t kMostListed = 1000;
-  refuse_file(files.path(),
-              fmt::format("{}\n  {}{}", heading, fmt::join(std::span(lines).first(std::min(lines.size(), kMostListed)), "\n  "),
-                          lines.size() > kMostListed ? fmt::format("\n  ... and {} more", lines.size() - kMostListed) : ""));
+  refuse_file(
+      files.path(),
+      fmt::format(
+          "{}\n  {}{}", heading,
+          fmt::join(std::span(lines).first(std::min(lines.size(), kMostListed)), "\n  "),
+          lines.size() > kMostListed ? fmt::format("\n  ... and {} more", lines.size() - kMostListed) : ""));
 }
 
 }  // namespace
@@ -98,8 +104,9 @@ ImageList list_images(const FileSet& files, Index most_decoded, Decode wanted) {
     }
   }
   if (list.images.empty()) {
-    refuse_file(files.path(), fmt::format("holds no {} images ({} other files){}", kImageFormats, others.size(),
-                                          fs::is_directory(files.path()) ? "" : "; unpack it to read anything else"));
+    refuse_file(files.path(),
+                fmt::format("holds no {} images ({} other files){}", kImageFormats, others.size(),
+                            fs::is_directory(files.path()) ? "" : "; unpack it to read anything else"));
   }
   return list;
 }
@@ -112,7 +119,8 @@ void require_readable(const FileSet& files, const std::vector<ListedImage>& imag
   if (faults.empty()) return;
   if (is_image_name(files.path()) && images.size() == 1) throw InputError(faults[0]);
   refuse_each(files,
-              fmt::format("has images that cannot be read, {} of {}; mend or move them{}", faults.size(), images.size(),
+              fmt::format("has images that cannot be read, {} of {}; mend or move them{}", faults.size(),
+                          images.size(),
                           faults.size() < images.size() ? ", or leave them out with --skip-unreadable" : ""),
               faults);
 }
@@ -121,7 +129,8 @@ Image usual_header(const std::vector<ListedImage>& images) {
   std::map<std::pair<Index, Index>, Index> sizes;
   std::map<Index, Index> whites;
   for (const ListedImage& image : images) {
-    if (image.header.shape.rows > 0) ++sizes[{image.header.shape.rows, image.header.shape.columns}], ++whites[image.header.white];
+    if (image.header.shape.rows > 0)
+      ++sizes[{image.header.shape.rows, image.header.shape.columns}], ++whites[image.header.white];
   }
   if (sizes.empty()) return {};
   const auto commonest = [](const auto& counts) {
@@ -136,17 +145,21 @@ void require_alike(const FileSet& files, const std::vector<ListedImage>& images,
     const std::string expected = describe(usual);
     std::vector<std::string> odd;
     for (const ListedImage& image : images) {
-      if (const std::string found = describe(image.header); found != expected) odd.push_back(fmt::format("{} is {}", image.name, found));
+      if (const std::string found = describe(image.header); found != expected)
+        odd.push_back(fmt::format("{} is {}", image.name, found));
     }
     if (odd.empty()) return;
     refuse_each(files,
-                fmt::format("has {} images that are {}, and {} that are not; move those away, or {}", images.size() - odd.size(),
-                            expected, odd.size(), remedy),
+                fmt::format("has {} images that are {}, and {} that are not; move those away, or {}",
+                            images.size() - odd.size(), expected, odd.size(), remedy),
                 odd);
   };
   if (in_size) {
-    require_same([](const Image& each) { return fmt::format("{} wide and {} high", each.shape.columns, each.shape.rows); },
-                 "bring all to one size with --resize HEIGHTxWIDTH");
+    require_same(
+        [](const Image& each) {
+          return fmt::format("{} wide and {} high", each.shape.columns, each.shape.rows);
+        },
+        "bring all to one size with --resize HEIGHTxWIDTH");
   }
   require_same([](const Image& each) { return fmt::format("white at {}", each.white); }, "convert them");
 }

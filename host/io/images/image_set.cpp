@@ -62,8 +62,11 @@ struct ImageSet {
         Image image = loaded[j].decode(bytes, layout.channels == 3 ? Decode::kRgb : Decode::kGrey);
         if (image.pixels.empty() || image.white != white || (!resizes && image.shape != layout.shape)) return;
         const std::vector<std::uint16_t> pixels = resized(std::move(image), layout.shape);
-        std::visit([&](auto* data) { copy_image(pixels.data(), {layout.shape, layout.channels}, data + j * layout.size(), layout); },
-                   entries);
+        std::visit(
+            [&](auto* data) {
+              copy_image(pixels.data(), {layout.shape, layout.channels}, data + j * layout.size(), layout);
+            },
+            entries);
         if (j % (1 + kernels::kLargePanel / layout.size()) == 0) kernels::release(matrix.view());
       };
     });
@@ -84,8 +87,10 @@ Input open_image_set(const fs::path& path, const ImageOptions& options) {
   const ImageLayout layout = options.layout(options.resize.value_or(usual.shape));
   // Images that are compressed, in an archive that is too.
   if (!fs::is_directory(path))
-    check_expansion(path, static_cast<double>(size_of_file(path)), usual.shape.cells() * static_cast<double>(list.images.size()));
-  const Entries type = usual.white > 255 ? Entries(static_cast<std::uint16_t*>(nullptr)) : static_cast<std::uint8_t*>(nullptr);
+    check_expansion(path, static_cast<double>(size_of_file(path)),
+                    usual.shape.cells() * static_cast<double>(list.images.size()));
+  const Entries type =
+      usual.white > 255 ? Entries(static_cast<std::uint16_t*>(nullptr)) : static_cast<std::uint8_t*>(nullptr);
 
   Input input;
   input.format = "image";
@@ -93,7 +98,8 @@ Input open_image_set(const fs::path& path, const ImageOptions& options) {
   input.white = usual.white;
   input.shape = {layout.size(), std::ssize(list.images)};
   input.entry_bytes = entry_bytes_of(type);
-  if (!options.is_rgb && std::ranges::any_of(list.images, [](const ListedImage& image) { return image.header.is_colour; }))
+  if (!options.is_rgb &&
+      std::ranges::any_of(list.images, [](const ListedImage& image) { return image.header.is_colour; }))
     input.reading.notes.emplace_back("colour turned to grey");
   if (options.resize) input.reading.notes.emplace_back("resized");
   input.reading.left_out = std::move(list.left_out);
@@ -107,7 +113,8 @@ Input open_image_set(const fs::path& path, const ImageOptions& options) {
 }
 
 Input open_image(const fs::path& path, const ImageOptions& options) {
-  if (options.is_rgb) refuse_file(path, "is one image, which is read as a matrix of grey values; leave color out");
+  if (options.is_rgb)
+    refuse_file(path, "is one image, which is read as a matrix of grey values; leave color out");
   Input input = open_image_set(path, {.resize = options.resize});
   input.shape = std::exchange(input.images, std::nullopt).value_or(ImageLayout{}).shape;
   input.read = [shape = input.shape, read = input.read](Keep) {
@@ -127,12 +134,14 @@ Input with_image_layout(Input stack, const ImageOptions& options) {
   stack.is_mapped = false;
   stack.read = [read = stack.read, from, to](Keep keep) {
     const LoadedMatrix stored = read(keep);
-    Entries entries = std::visit([]<class T>(const T*) { return Entries(static_cast<T*>(nullptr)); }, stored.view().data());
+    Entries entries =
+        std::visit([]<class T>(const T*) { return Entries(static_cast<T*>(nullptr)); }, stored.view().data());
     LoadedMatrix matrix = LoadedMatrix::allocate({to.size(), stored.shape().columns}, false, keep, entries);
     for (Index j = 0; j < stored.shape().columns; ++j) {
       const Matrix image(stored.view().block(0, j, {from.size(), 1}));
       std::visit([&](auto* data) { copy_image(image.data(), from, data + j * to.size(), to); }, entries);
-      if (j % (1 + kernels::kLargePanel / (1 + to.size())) == 0) kernels::release(stored.view()), kernels::release(matrix.view());
+      if (j % (1 + kernels::kLargePanel / (1 + to.size())) == 0)
+        kernels::release(stored.view()), kernels::release(matrix.view());
     }
     return matrix;
   };

@@ -57,14 +57,14 @@ Image decode_jpeg(ImageFile& file, Decode wanted) {
   const auto require = [&](bool has_worked) {
     if (!has_worked)
       refuse_file(file.name, fmt::format("is truncated, or is no JPEG image that snmf reads: {}",
-                                    tjGetErrorStr2(decoder.get())));
+                                         tjGetErrorStr2(decoder.get())));
   };
   int width = 0;
   int height = 0;
   int subsampling = 0;
   int colours = 0;
-  require(tjDecompressHeader3(decoder.get(), bytes, file.bytes.size(), &width, &height, &subsampling, &colours) ==
-              0 &&
+  require(tjDecompressHeader3(decoder.get(), bytes, file.bytes.size(), &width, &height, &subsampling,
+                              &colours) == 0 &&
           width > 0);
   if (colours == TJCS_CMYK || colours == TJCS_YCCK)
     refuse_file(file.name, "is a CMYK image; convert it to grey or RGB");

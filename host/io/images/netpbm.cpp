@@ -62,8 +62,9 @@ void locate_binary_pixels(const ImageFile& file, std::istream& text, bool crlf_h
   header.data_start = text.tellg();
   const double extra = static_cast<double>(file.bytes.size() - header.data_start) - needed;
   if (extra < 0) {
-    refuse_file(file.name, fmt::format("is truncated: its {} x {} pixels take {:.0f} bytes, but it has {:.0f}",
-                                       header.shape.columns, header.shape.rows, needed, needed + extra));
+    refuse_file(file.name,
+                fmt::format("is truncated: its {} x {} pixels take {:.0f} bytes, but it has {:.0f}",
+                            header.shape.columns, header.shape.rows, needed, needed + extra));
   }
   if (extra == 0 || (extra == 1 && !crlf_header && file.bytes.back() == '\n')) return;
   refuse_file(file.name,
@@ -89,18 +90,20 @@ NetpbmHeader read_header(const ImageFile& file, std::istream& text) {
   if (!header.is_ascii) {
     locate_binary_pixels(file, text, crlf_header, header);
   } else if (static_cast<double>(file.bytes.size() - header.data_start) < 2 * header.samples()) {
-    refuse_file(file.name,
-                fmt::format("is truncated: too short for {} x {} pixels", header.shape.columns, header.shape.rows));
+    refuse_file(file.name, fmt::format("is truncated: too short for {} x {} pixels", header.shape.columns,
+                                       header.shape.rows));
   }
   return header;
 }
 
-std::vector<std::uint16_t> read_samples(const ImageFile& file, std::istream& text, const NetpbmHeader& header) {
+std::vector<std::uint16_t> read_samples(const ImageFile& file, std::istream& text,
+                                        const NetpbmHeader& header) {
   const auto* const bytes = reinterpret_cast<const unsigned char*>(file.bytes.data() + header.data_start);
   std::vector<std::uint16_t> samples(header.size());
   for (Index i = 0; i < header.size(); ++i) {
-    const Index value = header.is_ascii ? read_number(text).value_or(-1)
-                                        : (header.sample_bytes() == 1 ? bytes[i] : bytes[2 * i] << 8 | bytes[2 * i + 1]);
+    const Index value = header.is_ascii
+                            ? read_number(text).value_or(-1)
+                            : (header.sample_bytes() == 1 ? bytes[i] : bytes[2 * i] << 8 | bytes[2 * i + 1]);
     if (value < 0 || value > header.white) {
       const std::string fault =
           value < 0 && text.eof() ? "is truncated" : fmt::format("has no value from 0 to {}", header.white);
@@ -110,7 +113,8 @@ std::vector<std::uint16_t> read_samples(const ImageFile& file, std::istream& tex
     samples[i] = static_cast<std::uint16_t>(value);
   }
   if (header.is_ascii && skip_blanks_and_comments(text))
-    refuse_file(file.name, fmt::format("has more than its {} x {} pixels", header.shape.columns, header.shape.rows));
+    refuse_file(file.name,
+                fmt::format("has more than its {} x {} pixels", header.shape.columns, header.shape.rows));
   return samples;
 }
 
@@ -120,7 +124,8 @@ Image decode_netpbm(ImageFile& file, Decode wanted) {
   std::istringstream text(file.bytes);
   const NetpbmHeader header = read_header(file, text);
   check_image_size(file, header.shape);
-  return wanted == Decode::kHeader ? header.header() : header.image(read_samples(file, text, header).data(), wanted);
+  return wanted == Decode::kHeader ? header.header()
+                                   : header.image(read_samples(file, text, header).data(), wanted);
 }
 
 }  // namespace snmf

@@ -23,8 +23,8 @@ class Orientation {
     const bool flips_x = number_ == 2 || number_ == 3 || number_ >= 7;
     const bool flips_y = number_ == 3 || number_ == 4 || number_ == 6 || number_ == 7;
     const Index row = step * stored.columns;
-    const MatrixView flipped(rows + (flips_y ? (stored.rows - 1) * row : 0) + (flips_x ? row - step : 0), stored,
-                             flips_y ? -row : row, flips_x ? -step : step);
+    const MatrixView flipped(rows + (flips_y ? (stored.rows - 1) * row : 0) + (flips_x ? row - step : 0),
+                             stored, flips_y ? -row : row, flips_x ? -step : step);
     return number_ >= 5 ? flipped.transposed() : flipped;
   }
 

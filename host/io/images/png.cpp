@@ -58,10 +58,11 @@ Image decode_png(ImageFile& file, Decode wanted) {
   png_uint_32 exif_size = 0;
   png_bytep exif = nullptr;
   png_get_eXIf_1(reader.png, reader.info, &exif_size, &exif);
-  const Raster raster{{png_get_image_height(reader.png, reader.info), png_get_image_width(reader.png, reader.info)},
-                      png_get_channels(reader.png, reader.info),
-                      png_get_bit_depth(reader.png, reader.info) == 8 ? 255 : 65535,
-                      Orientation::in_exif({reinterpret_cast<const char*>(exif), exif_size})};
+  const Raster raster{
+      {png_get_image_height(reader.png, reader.info), png_get_image_width(reader.png, reader.info)},
+      png_get_channels(reader.png, reader.info),
+      png_get_bit_depth(reader.png, reader.info) == 8 ? 255 : 65535,
+      Orientation::in_exif({reinterpret_cast<const char*>(exif), exif_size})};
   check_image_size(file, raster.shape);
   if (wanted == Decode::kHeader) return raster.header();
 

@@ -12,14 +12,20 @@ class TiffReader {
  public:
   explicit TiffReader(ImageFile& file) : file_(file), tiff_(nullptr, TIFFClose) {
     // libtiff would print its complaints.
-    [[maybe_unused]] static const auto handlers = {TIFFSetErrorHandler(nullptr), TIFFSetWarningHandler(nullptr)};
+    [[maybe_unused]] static const auto handlers = {TIFFSetErrorHandler(nullptr),
+                                                   TIFFSetWarningHandler(nullptr)};
     tiff_.reset(TIFFClientOpen(
         "", "rm", this,
-        [](thandle_t self, void* out, tmsize_t count) { return static_cast<TiffReader*>(self)->read(out, count); },
+        [](thandle_t self, void* out, tmsize_t count) {
+          return static_cast<TiffReader*>(self)->read(out, count);
+        },
         [](thandle_t, void*, tmsize_t) { return tmsize_t{0}; },
-        [](thandle_t self, toff_t offset, int from) { return static_cast<TiffReader*>(self)->seek(offset, from); },
-        [](thandle_t) { return 0; }, [](thandle_t self) -> toff_t { return static_cast<TiffReader*>(self)->file_.bytes.size(); },
-        nullptr, nullptr));
+        [](thandle_t self, toff_t offset, int from) {
+          return static_cast<TiffReader*>(self)->seek(offset, from);
+        },
+        [](thandle_t) { return 0; },
+        [](thandle_t self) -> toff_t { return static_cast<TiffReader*>(self)->file_.bytes.size(); }, nullptr,
+        nullptr));
     require(tiff_ != nullptr);
   }
 
@@ -67,8 +73,9 @@ Image read_as_rgb(const TiffReader& reader, Raster raster, Decode wanted) {
   const bool is_colour = raster.channels >= 3;
   std::vector<std::uint32_t> pixels(raster.shape.rows * raster.shape.columns);
   // Asking for the file's own orientation leaves the rows as they are stored.
-  reader.require(TIFFReadRGBAImageOriented(reader.get(), raster.shape.columns, raster.shape.rows, pixels.data(),
-                                           static_cast<int>(reader.field<std::uint16_t>(TIFFTAG_ORIENTATION)), 1) != 0);
+  reader.require(
+      TIFFReadRGBAImageOriented(reader.get(), raster.shape.columns, raster.shape.rows, pixels.data(),
+                                static_cast<int>(reader.field<std::uint16_t>(TIFFTAG_ORIENTATION)), 1) != 0);
   raster.channels = is_colour ? 3 : 1;
   std::vector<std::uint8_t> samples(raster.size());
   for (Index i = 0; i < raster.size(); ++i) {
@@ -85,10 +92,13 @@ Image read_as_stored(const ImageFile& file, const TiffReader& reader, const Rast
   TIFF* const tiff = reader.get();
   const auto [height, width] = raster.shape;
   const bool is_tiled = TIFFIsTiled(tiff) != 0;
-  const Shape block = is_tiled ? Shape{reader.field<std::uint32_t>(TIFFTAG_TILELENGTH), reader.field<std::uint32_t>(TIFFTAG_TILEWIDTH)}
-                               : Shape{std::min(height, reader.field<std::uint32_t>(TIFFTAG_ROWSPERSTRIP)), width};
+  const Shape block = is_tiled
+                          ? Shape{reader.field<std::uint32_t>(TIFFTAG_TILELENGTH),
+                                  reader.field<std::uint32_t>(TIFFTAG_TILEWIDTH)}
+                          : Shape{std::min(height, reader.field<std::uint32_t>(TIFFTAG_ROWSPERSTRIP)), width};
   check_image_size(file, block);
-  const Index together = reader.field<std::uint16_t>(TIFFTAG_PLANARCONFIG) == PLANARCONFIG_CONTIG ? raster.channels : 1;
+  const Index together =
+      reader.field<std::uint16_t>(TIFFTAG_PLANARCONFIG) == PLANARCONFIG_CONTIG ? raster.channels : 1;
   const bool is_negative = reader.field<std::uint16_t>(TIFFTAG_PHOTOMETRIC) == PHOTOMETRIC_MINISWHITE;
   std::vector<Sample> samples(raster.size());
   std::vector<Sample> stored(block.rows * block.columns * together);
@@ -98,7 +108,8 @@ Image read_as_stored(const ImageFile& file, const TiffReader& reader, const Rast
       for (Index left = 0; left < width; left += block.columns) {
         const Index rows = std::min(block.rows, height - top);
         const auto bytes = static_cast<tmsize_t>(rows * block.columns * together * sizeof(Sample));
-        reader.require((is_tiled ? TIFFReadEncodedTile : TIFFReadEncodedStrip)(tiff, number++, stored.data(), bytes) == bytes);
+        reader.require((is_tiled ? TIFFReadEncodedTile : TIFFReadEncodedStrip)(tiff, number++, stored.data(),
+                                                                               bytes) == bytes);
         for (Index y = 0; y < rows; ++y) {
           for (Index i = 0; i < std::min(block.columns, width - left) * together; ++i) {
             const Index channel = plane + i % together;
@@ -117,7 +128,8 @@ Image read_as_stored(const ImageFile& file, const TiffReader& reader, const Rast
 
 Image decode_tiff(ImageFile& file, Decode wanted) {
   const TiffReader reader(file);
-  if (has_more_pages(reader)) refuse_file(file.name, "has several pages; save each as a file, or the stack as .npy");
+  if (has_more_pages(reader))
+    refuse_file(file.name, "has several pages; save each as a file, or the stack as .npy");
   const Index bits = reader.field<std::uint16_t>(TIFFTAG_BITSPERSAMPLE);
   const Index channels = reader.field<std::uint16_t>(TIFFTAG_SAMPLESPERPIXEL);
   const Index space = reader.field<std::uint16_t>(TIFFTAG_PHOTOMETRIC);
@@ -126,21 +138,27 @@ Image decode_tiff(ImageFile& file, Decode wanted) {
   std::uint16_t extras = 0;
   const std::uint16_t* kinds = nullptr;
   TIFFGetFieldDefaulted(reader.get(), TIFFTAG_EXTRASAMPLES, &extras, &kinds);
-  const bool is_plain = (is_grey || space == PHOTOMETRIC_RGB) && (bits == 8 || bits == 16) &&
-                        (channels == colours || (channels == colours + 1 && extras == 1 && kinds[0] == EXTRASAMPLE_UNASSALPHA));
-  if (reader.field<std::uint16_t>(TIFFTAG_SAMPLEFORMAT) != SAMPLEFORMAT_UINT || (!is_plain && (bits > 8 || (is_grey && channels > 1)))) {
-    refuse_file(file.name, fmt::format("is no grey or RGB image of up to 16 bits without a sign (it has {} channels of {} "
-                                       "bits); save it as .npy",
-                                       channels, bits));
+  const bool is_plain =
+      (is_grey || space == PHOTOMETRIC_RGB) && (bits == 8 || bits == 16) &&
+      (channels == colours || (channels == colours + 1 && extras == 1 && kinds[0] == EXTRASAMPLE_UNASSALPHA));
+  if (reader.field<std::uint16_t>(TIFFTAG_SAMPLEFORMAT) != SAMPLEFORMAT_UINT ||
+      (!is_plain && (bits > 8 || (is_grey && channels > 1)))) {
+    refuse_file(
+        file.name,
+        fmt::format("is no grey or RGB image of up to 16 bits without a sign (it has {} channels of {} "
+                    "bits); save it as .npy",
+                    channels, bits));
   }
-  const Raster raster{{reader.field<std::uint32_t>(TIFFTAG_IMAGELENGTH), reader.field<std::uint32_t>(TIFFTAG_IMAGEWIDTH)},
-                      is_plain ? channels : colours,
-                      bits == 16 ? 65535 : 255,
-                      Orientation(static_cast<int>(reader.field<std::uint16_t>(TIFFTAG_ORIENTATION)))};
+  const Raster raster{
+      {reader.field<std::uint32_t>(TIFFTAG_IMAGELENGTH), reader.field<std::uint32_t>(TIFFTAG_IMAGEWIDTH)},
+      is_plain ? channels : colours,
+      bits == 16 ? 65535 : 255,
+      Orientation(static_cast<int>(reader.field<std::uint16_t>(TIFFTAG_ORIENTATION)))};
   check_image_size(file, raster.shape);
   if (wanted == Decode::kHeader) return raster.header();
   if (!is_plain) return read_as_rgb(reader, raster, wanted);
-  return (bits == 8 ? read_as_stored<std::uint8_t> : read_as_stored<std::uint16_t>)(file, reader, raster, wanted);
+  return (bits == 8 ? read_as_stored<std::uint8_t> : read_as_stored<std::uint16_t>)(file, reader, raster,
+                                                                                    wanted);
 }
 
 }  // namespace snmf

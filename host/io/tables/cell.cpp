@@ -73,8 +73,8 @@ TableCell read_cell(std::string_view text) {
 }
 
 bool is_quantity(std::string_view text) {
-  if (is_one_of(text, {"nd", "n.d.", "n/d", "bdl", "bql", "lod", "<lod", "loq", "<loq", "<dl", "-", "--", "#div/0!",
-                       "#value!", "#ref!", "#num!", "#name?"}))
+  if (is_one_of(text, {"nd", "n.d.", "n/d", "bdl", "bql", "lod", "<lod", "loq", "<loq", "<dl", "-", "--",
+                       "#div/0!", "#value!", "#ref!", "#num!", "#name?"}))
     return true;
   std::string_view number = text;
   take(number, {"$", "\u20ac", "\u00a3", "\u00a5", "<", ">", "~", "(", "'"});

@@ -12,8 +12,8 @@ class DecimalMark {
   /// Throws InputError if the cell does not suit the mark.
   void see(const TableRows& rows, Index column);
 
-  /// Absent if no number depends on it, or nothing speaks against a point. Throws InputError, naming the flag,
-  /// if the table leaves it open.
+  /// Absent if no number depends on it, or nothing speaks against a point. Throws InputError, naming the
+  /// flag, if the table leaves it open.
   [[nodiscard]] std::optional<char> settled(const std::filesystem::path& path) const;
 
  private:

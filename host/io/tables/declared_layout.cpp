@@ -25,10 +25,12 @@ DeclaredLayout gct_layout(Lines& lines, const TableOptions& options, bool has_an
   static const std::regex counts(R"(^\s*(\d{1,9})[\s,;]+(\d{1,9})(?:[\s,;]+(\d{1,6})[\s,;]+(\d{1,6}))?)");
   const std::string line(lines.next().value_or("").substr(0, kLongest));
   std::smatch sizes;
-  if (!std::regex_search(line, sizes, counts)) lines.refuse("a GCT file has its numbers of rows and columns here");
+  if (!std::regex_search(line, sizes, counts))
+    lines.refuse("a GCT file has its numbers of rows and columns here");
   has_annotations = has_annotations && sizes[3].matched;
   constexpr Index kHeaderLine = 3;
-  DeclaredLayout layout = declared("GCT", options, kHeaderLine, has_annotations ? 1 + std::stoll(sizes[3]) : 2);
+  DeclaredLayout layout =
+      declared("GCT", options, kHeaderLine, has_annotations ? 1 + std::stoll(sizes[3]) : 2);
   if (has_annotations) layout.options.annotation_lines = std::stoll(sizes[4]);
   layout.shape = {std::stoll(sizes[1]), std::stoll(sizes[2])};
   return layout;
@@ -39,7 +41,8 @@ DeclaredLayout geo_layout(const std::filesystem::path& path, Lines& lines, const
   while (const auto line = lines.next()) {
     if (!line->starts_with("!series_matrix_table_end")) continue;
     if (lines.number() <= header_line + 1)
-      refuse_file(path, "has an empty table; GEO keeps the counts of such a series in its supplementary files");
+      refuse_file(path,
+                  "has an empty table; GEO keeps the counts of such a series in its supplementary files");
     return declared("GEO series matrix", options, header_line, 1);
   }
   refuse_file(path, "is truncated: it has no line !series_matrix_table_end");
@@ -76,13 +79,18 @@ DeclaredLayout declared_layout(const std::filesystem::path& path, const TableOpt
 void check_against(const DeclaredLayout& declared, const std::filesystem::path& path, Shape found,
                    const TableOptions& given) {
   if (!declared.shape) return;
-  const bool chooses_rows = !given.keep_rows.empty() || !given.drop_rows.empty() || !given.unwanted.rows.empty() || given.header == false;
+  const bool chooses_rows = !given.keep_rows.empty() || !given.drop_rows.empty() ||
+                            !given.unwanted.rows.empty() || given.header == false;
   const bool chooses_columns = !given.keep_columns.empty() || !given.drop_columns.empty() ||
                                !given.unwanted.columns.empty() || given.label_columns || given.row_labels;
-  if ((chooses_rows || found.rows == declared.shape->rows) && (chooses_columns || found.columns == declared.shape->columns))
+  if ((chooses_rows || found.rows == declared.shape->rows) &&
+      (chooses_columns || found.columns == declared.shape->columns))
     return;
-  refuse_file(path, fmt::format("declares {} x {} entries on line 2, but has {} x {}; if it is not truncated, correct that line",
-                                declared.shape->rows, declared.shape->columns, found.rows, found.columns));
+  refuse_file(
+      path,
+      fmt::format(
+          "declares {} x {} entries on line 2, but has {} x {}; if it is not truncated, correct that line",
+          declared.shape->rows, declared.shape->columns, found.rows, found.columns));
 }
 
 }  // namespace snmf

@@ -18,7 +18,8 @@ struct DeclaredLayout {
 
 DeclaredLayout declared_layout(const std::filesystem::path& path, const TableOptions& options);
 
-/// Throws InputError if the table that was found is not what its file declares, as when it has been cut short.
+/// Throws InputError if the table that was found is not what its file declares, as when it has been cut
+/// short.
 void check_against(const DeclaredLayout& declared, const std::filesystem::path& path, Shape found,
                    const TableOptions& given);
 

@@ -35,7 +35,9 @@ class HeadFinder {
   [[nodiscard]] const SampledRecord& next() const { return records_[head_.first_record]; }
   [[nodiscard]] bool has_more() const { return head_.first_record + 1 < std::ssize(records_); }
   [[nodiscard]] bool has_labels() const { return values_.front() > head_.first_column; }
-  [[nodiscard]] bool is_short(const SampledRecord& record) const { return record.width() + 1 == head_.end_column; }
+  [[nodiscard]] bool is_short(const SampledRecord& record) const {
+    return record.width() + 1 == head_.end_column;
+  }
 
   [[nodiscard]] Index count(const SampledRecord& record, TableCell::Kind kind) const {
     return std::ranges::count_if(values_, [&](Index column) { return record.kind(column) == kind; });
@@ -52,7 +54,8 @@ class HeadFinder {
 
   /// R leaves out the corner.
   [[nodiscard]] SampledRecord aligned(SampledRecord record) const {
-    if (is_short(record)) record.texts.emplace(record.texts.begin()), record.cells.emplace(record.cells.begin());
+    if (is_short(record))
+      record.texts.emplace(record.texts.begin()), record.cells.emplace(record.cells.begin());
     return record;
   }
 
@@ -65,10 +68,12 @@ class HeadFinder {
     const auto later = std::span(rows).subspan(rows.size() / 2);
     const Index labels = options_.label_columns.value_or(options_.row_labels == true ? 1 : 0);
     for (Index column = 0; column < sample_.width; ++column) {
-      if (std::ranges::all_of(rows, [&](const SampledRecord* row) { return row->kind(column) == kEmpty; })) continue;
+      if (std::ranges::all_of(rows, [&](const SampledRecord* row) { return row->kind(column) == kEmpty; }))
+        continue;
       if (head_.end_column == 0) head_.first_column = column;
       head_.end_column = column + 1;
-      const auto words = std::ranges::count_if(later, [&](const SampledRecord* row) { return row->has_word(column); });
+      const auto words =
+          std::ranges::count_if(later, [&](const SampledRecord* row) { return row->has_word(column); });
       if (column >= head_.first_column + labels && 2 * words <= std::ssize(later)) values_.push_back(column);
     }
     if (values_.empty()) refuse_file(path_, "holds no column of numbers");
@@ -82,7 +87,8 @@ class HeadFinder {
   /// One word over and over, under a label of its own, stands for missing values, unless it is a unit.
   [[nodiscard]] bool is_row_of_one_word(const SampledRecord& record) const {
     return record.has_word(head_.first_column) && distinct_names(record) == 1 && values_.size() > 1 &&
-           record.width() >= head_.end_column && !is_one_of(record.texts[head_.first_column], {"unit", "units"});
+           record.width() >= head_.end_column &&
+           !is_one_of(record.texts[head_.first_column], {"unit", "units"});
   }
 
   /// Titles may hold a number or two, so the data starts after the last line of names above its first row.
@@ -91,11 +97,15 @@ class HeadFinder {
     for (Index i = 0; i + 1 < std::ssize(records_); ++i) {
       const SampledRecord& record = records_[i];
       const Index numbers = count(record, kNumber);
-      const bool is_row = record.width() >= head_.end_column && 2 * (numbers + count(record, kMissing)) > std::ssize(values_);
-      const bool fits = record.width() >= head_.end_column - 1 &&
-                        record.width() - record.count(kEmpty) <= sample_.width + (sample_.delimiter == ' ' ? 0 : 1);
+      const bool is_row =
+          record.width() >= head_.end_column && 2 * (numbers + count(record, kMissing)) > std::ssize(values_);
+      const bool fits =
+          record.width() >= head_.end_column - 1 &&
+          record.width() - record.count(kEmpty) <= sample_.width + (sample_.delimiter == ' ' ? 0 : 1);
       if (SampledRecord line = aligned(record); fits && !is_row && has_names(line)) {
-        if (!lines.empty() && is_row_of_one_word(record) && distinct_names(lines.back()) == std::ssize(values_)) break;
+        if (!lines.empty() && is_row_of_one_word(record) &&
+            distinct_names(lines.back()) == std::ssize(values_))
+          break;
         lines.push_back(std::move(line));
         head_.first_record = i + 1;
       } else if (is_row || (!lines.empty() && numbers > 0 && record.width() >= head_.end_column)) {
@@ -106,7 +116,8 @@ class HeadFinder {
   }
 
   [[nodiscard]] bool is_title(const SampledRecord& record) const {
-    const bool has_values = record.count(kNumber) + count(record, kMissing) > 0 || std::ranges::any_of(record.texts, is_quantity);
+    const bool has_values =
+        record.count(kNumber) + count(record, kMissing) > 0 || std::ranges::any_of(record.texts, is_quantity);
     return !has_values || (record.width() < head_.end_column - 1 && record.count(kText) > 0);
   }
 
@@ -116,19 +127,22 @@ class HeadFinder {
     const Index below = head_.first_record + 1;
     const std::vector<Index> after_corner(values_.begin() + (has_labels() ? 0 : 1), values_.end());
     const auto is_odd_in = [&](const std::vector<Index>& columns, Place place) {
-      return is_odd_row(sample_, sample_.across(record, columns), columns, place, below, std::ssize(records_));
+      return is_odd_row(sample_, sample_.across(record, columns), columns, place, below,
+                        std::ssize(records_));
     };
     const auto has_row_labels = [&](Place place) {
       return has_labels() || is_odd_column(sample_, values_.front(), after_corner, place, below);
     };
     if (is_short(record)) return record.count(kText) == 0 && has_row_labels(Place::kLikelyForLabels);
     const TableCell::Kind corner = record.kind(head_.first_column);
-    if (corner == kEmpty && (has_row_labels(Place::kLikelyForLabels) || is_odd_in(after_corner, Place::kLikelyForLabels)))
+    if (corner == kEmpty &&
+        (has_row_labels(Place::kLikelyForLabels) || is_odd_in(after_corner, Place::kLikelyForLabels)))
       return true;
     if (corner == kText && names_labels(record.texts[head_.first_column])) return true;
     const Numbers numbers = sample_.across(record, values_);
     if (count(record, kText) > 0) {
-      if (count(record, kText) >= count(record, kNumber) || is_odd_in(values_, Place::kLikelyForLabels)) return true;
+      if (count(record, kText) >= count(record, kNumber) || is_odd_in(values_, Place::kLikelyForLabels))
+        return true;
       ask(record, "it has both text and numbers, and may be a header or a row with a slip in it");
     }
     if (!options_.doubts_edges) return false;
@@ -146,17 +160,20 @@ class HeadFinder {
 
   TableHead with_annotations() {
     take_names({records_.front()});
-    while (has_more() && next().line <= records_.front().line + options_.annotation_lines) ++head_.first_record;
+    while (has_more() && next().line <= records_.front().line + options_.annotation_lines)
+      ++head_.first_record;
     return std::move(head_);
   }
 
-  /// Units for some columns; or pandas' line for each level of its columns, and then one for its index's name.
+  /// Units for some columns; or pandas' line for each level of its columns, and then one for its index's
+  /// name.
   void skip_further_levels(std::vector<SampledRecord>& lines) {
     for (; has_more() && (has_labels() || lines.size() > 1); ++head_.first_record) {
       const bool has_label = next().kind(head_.first_column) != kEmpty;
       const Index filled = std::ssize(values_) - count(next(), kEmpty);
-      const bool is_level = !has_label && filled > 0 &&
-                            (count(next(), kText) == filled || lines.front().kind(head_.first_column) == kEmpty);
+      const bool is_level =
+          !has_label && filled > 0 &&
+          (count(next(), kText) == filled || lines.front().kind(head_.first_column) == kEmpty);
       if (is_level) {
         lines.push_back(next());
       } else {
@@ -172,7 +189,8 @@ class HeadFinder {
   void take_names(std::vector<SampledRecord> lines) {
     // With blanks for a delimiter, a title may have as many words as the names.
     const auto merit = [&](const SampledRecord& line) {
-      const bool is_whole = std::ranges::find(records_, line.line, &SampledRecord::line)->width() >= head_.end_column;
+      const bool is_whole =
+          std::ranges::find(records_, line.line, &SampledRecord::line)->width() >= head_.end_column;
       return std::pair(distinct_names(line), sample_.delimiter == ' ' ? line.line : Index{is_whole});
     };
     const SampledRecord best = std::ranges::max(lines, {}, merit);
@@ -197,7 +215,8 @@ class HeadFinder {
 
 }  // namespace
 
-TableHead find_head(const std::filesystem::path& path, const TableOptions& options, const TableSample& sample) {
+TableHead find_head(const std::filesystem::path& path, const TableOptions& options,
+                    const TableSample& sample) {
   return HeadFinder(path, options, sample).run();
 }
 

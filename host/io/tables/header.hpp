@@ -18,6 +18,7 @@ struct TableHead {
 };
 
 /// Throws InputError, naming the flag, if a first line of numbers may be a header.
-TableHead find_head(const std::filesystem::path& path, const TableOptions& options, const TableSample& sample);
+TableHead find_head(const std::filesystem::path& path, const TableOptions& options,
+                    const TableSample& sample);
 
 }  // namespace snmf

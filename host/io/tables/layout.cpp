@@ -40,7 +40,8 @@ class ColumnRoles {
     if (data().empty()) refuse_file(path_, "holds no column of numbers");
     // A total may come first, and an identifier would spoil the sum.
     drop_totals();
-    while (!options_.label_columns && options_.row_labels != false && data().size() > 1 && leads_with_labels())
+    while (!options_.label_columns && options_.row_labels != false && data().size() > 1 &&
+           leads_with_labels())
       layout_.roles[data().front()] = Role::kLabel;
     keep_only_those_listed();
     drop_totals();
@@ -125,7 +126,8 @@ class ColumnRoles {
       values.resize(std::min(std::ssize(values), TotalFinder::kMostValues));
       finder.add(column + 1, layout_.head.names.empty() ? nullptr : &name, values);
     }
-    for (const Total& total : totals_to_drop(path_, options_, finder, "column")) leave_out(total.number - 1, total.reason);
+    for (const Total& total : totals_to_drop(path_, options_, finder, "column"))
+      leave_out(total.number - 1, total.reason);
   }
 
   /// Such as "id" before anything, "wavelength" before numbers, or "target" after many pixels.
@@ -147,8 +149,9 @@ class ColumnRoles {
     if (is_listed_[column]) return false;
     const std::vector<Index> rest(columns.begin() + 1, columns.end());
     const auto has_code = [&](Index at) {
-      return std::ranges::any_of(sample_.records,
-                                 [&](const SampledRecord& row) { return at < row.width() && is_padded_code(row.texts[at]); });
+      return std::ranges::any_of(sample_.records, [&](const SampledRecord& row) {
+        return at < row.width() && is_padded_code(row.texts[at]);
+      });
     };
     if (has_code(column) && !has_code(rest.back())) return true;
 
@@ -169,10 +172,16 @@ class ColumnRoles {
     if (!options_.doubts_edges) return is_named_so || stem_of(layout_.name(column)).starts_with("label");
     if (!asks()) return false;
     if (is_odd || is_named_so) ask_about_leading(column);
-    // Several identifiers side by side hide each other.
+    // Several columns of long numbers, such as a gene's start and end, hide each other.
     constexpr Index kMostHidden = 3;
-    for (Index i = 1; i < std::min(kMostHidden, std::ssize(columns) - 2) && are_whole(sample_.down(columns[i - 1])); ++i) {
-      if (is_odd_column(sample_, columns[i], {columns.begin() + i + 1, columns.end()}, Place::kUnusualForLabels))
+    const auto has_long_numbers = [&](Index at) {
+      const Numbers numbers = sample_.down(at);
+      return are_whole(numbers) && std::ranges::any_of(numbers, [](double x) { return x >= 1000; });
+    };
+    for (Index i = 1; i < std::min(kMostHidden, std::ssize(columns) - 2) && has_long_numbers(columns[i - 1]);
+         ++i) {
+      if (is_odd_column(sample_, columns[i], {columns.begin() + i + 1, columns.end()},
+                        Place::kUnusualForLabels))
         ask_about_leading(columns[i]);
     }
     return false;
@@ -180,22 +189,27 @@ class ColumnRoles {
 
   [[nodiscard]] std::string doubt_about(Index column) const {
     return fmt::format("{}: {} ({}) may be labels or data", path_.string(),
-                       describe_place("column", column + 1, layout_.name(column)), first_few(sample_.down(column)));
+                       describe_place("column", column + 1, layout_.name(column)),
+                       first_few(sample_.down(column)));
   }
 
   [[noreturn]] void ask_about_leading(Index column) const {
-    throw InputError(column == corner_
-                         ? doubt_about(column) + "; say which with --row-labels yes or --row-labels no"
-                         : fmt::format("{}; say how many columns are labels with --label-columns {} or --label-columns {}",
-                                       doubt_about(column), column - corner_ + 1, data().front() - corner_));
+    throw InputError(
+        column == corner_
+            ? doubt_about(column) + "; say which with --row-labels yes or --row-labels no"
+            : fmt::format("{}; say how many columns are labels with --label-columns {} or --label-columns {}",
+                          doubt_about(column), column - corner_ + 1, data().front() - corner_));
   }
 
   void check_last(std::vector<Index> columns) const {
     const Index last = columns.back();
     columns.pop_back();
-    if (!is_odd_column(sample_, last, columns, Place::kUnusualForLabels) && !is_named_like_labels(last, columns)) return;
-    throw InputError(fmt::format("{}; say which with --drop-columns {} or --keep-columns {}:", doubt_about(last),
-                                 Selection::item_for(last + 1, layout_.name(last)), columns.front() + 1));
+    if (!is_odd_column(sample_, last, columns, Place::kUnusualForLabels) &&
+        !is_named_like_labels(last, columns))
+      return;
+    throw InputError(
+        fmt::format("{}; say which with --drop-columns {} or --keep-columns {}:", doubt_about(last),
+                    Selection::item_for(last + 1, layout_.name(last)), columns.front() + 1));
   }
 
   const fs::path& path_;
@@ -225,7 +239,8 @@ TableLayout layout_of(const fs::path& path, const TableOptions& options, TableSa
   const Index above = layout.head.first_record;
   layout.has_titles = above > std::ssize(layout.head.header_lines);
   // A row of gaps is not in the sample, and may come right below the header.
-  layout.first_line = layout.head.names.empty() ? sample.records[above].line : sample.records[above - 1].line + 1;
+  layout.first_line =
+      layout.head.names.empty() ? sample.records[above].line : sample.records[above - 1].line + 1;
   ColumnRoles(path, options, sample, layout).settle();
   return layout;
 }
@@ -234,13 +249,13 @@ std::string describe_place(const char* kind, Index number, const std::string& na
   return fmt::format("{} {}{}", kind, number, name.empty() ? "" : " " + brief(name));
 }
 
-std::vector<Total> totals_to_drop(const fs::path& path, const TableOptions& options, const TotalFinder& finder,
-                                  const char* kind) {
+std::vector<Total> totals_to_drop(const fs::path& path, const TableOptions& options,
+                                  const TotalFinder& finder, const char* kind) {
   std::vector<Total> totals = options.keeps_totals == true ? std::vector<Total>{} : finder.totals();
   if (totals.empty() || options.keeps_totals) return totals;
   throw InputError(fmt::format(
-      "{}: {} {}, and may be a summary or data{}; say which with --totals drop or --totals keep", path.string(),
-      describe_place(kind, totals[0].number, totals[0].name), totals[0].reason,
+      "{}: {} {}, and may be a summary or data{}; say which with --totals drop or --totals keep",
+      path.string(), describe_place(kind, totals[0].number, totals[0].name), totals[0].reason,
       totals.size() > 1 ? fmt::format(", as may {} more, up to {}", totals.size() - 1,
                                       describe_place(kind, totals.back().number, totals.back().name))
                         : ""));

@@ -22,46 +22,67 @@ bool is_whole(double x) { return x == std::floor(x); }
 
 /// What may set one column or row apart.
 struct Traits {
-  explicit Traits(const Numbers& given) {
-    const Numbers numbers = known(given);
-    count = static_cast<double>(numbers.size());
-    Numbers sorted = numbers;
-    std::ranges::sort(sorted);
-    double ties = 0;
-    for (std::size_t i = 0; i < sorted.size(); ++i) {
-      ties = i > 0 && sorted[i] == sorted[i - 1] ? ties + 1 : 1;
-      distinct += ties == 1 ? 1 : 0;
-      chance_of_order *= ties / static_cast<double>(i + 1);
-      whole += is_whole(sorted[i]) ? 1 : 0;
-      if (sorted[i] != 0) level += std::log(std::abs(sorted[i])), ++nonzeros;
-    }
-    level /= std::max(1.0, nonzeros);
-    rises = distinct > 1 && numbers == sorted;
-    falls = distinct > 1 && std::ranges::is_sorted(numbers, std::greater{});
-    is_even = count > 2 && distinct == count && std::ranges::adjacent_find(sorted, [&](double a, double b) {
-                                                  return std::abs((b - a) / (sorted[1] - sorted[0]) - 1) > 0.01;
-                                                }) == sorted.end();
-    is_count = count > 1 && counts_up(numbers);
-    is_years = are_years(numbers);
-    is_all_whole = whole == count;
-    is_all_distinct = distinct == count;
-  }
-
   double count = 0;
   double distinct = 0;
   double whole = 0;
   double nonzeros = 0;
   /// The mean logarithm of those that are not zero.
   double level = 0;
+  double range = 0;
   /// That these numbers, shuffled, would come out rising.
   double chance_of_order = 1;
-  bool rises, falls, is_even, is_count, is_years, is_all_whole, is_all_distinct;
+  bool rises = false;
+  bool falls = false;
+  /// It seldom turns, as a spectrum does.
+  bool is_smooth = false;
+  /// Sorted, it has even steps.
+  bool is_even = false;
+  bool is_count = false;
+  bool is_years = false;
+  /// Large and close together, as serial numbers are.
+  bool is_serial = false;
+  bool is_all_whole = false;
+  bool is_all_distinct = false;
 };
+
+Traits traits_of(const Numbers& given) {
+  const Numbers numbers = known(given);
+  if (numbers.empty()) return {};
+  Numbers sorted = numbers;
+  std::ranges::sort(sorted);
+  Traits its{.count = static_cast<double>(numbers.size()), .range = sorted.back() - sorted.front()};
+  double ties = 0;
+  double turns = 0;
+  for (std::size_t i = 0; i < sorted.size(); ++i) {
+    ties = i > 0 && sorted[i] == sorted[i - 1] ? ties + 1 : 1;
+    its.distinct += ties == 1 ? 1 : 0;
+    its.chance_of_order *= ties / static_cast<double>(i + 1);
+    its.whole += is_whole(sorted[i]) ? 1 : 0;
+    if (sorted[i] != 0) its.level += std::log(std::abs(sorted[i])), ++its.nonzeros;
+    turns += i > 1 && (numbers[i] - numbers[i - 1]) * (numbers[i - 1] - numbers[i - 2]) <= 0 ? 1 : 0;
+  }
+  its.level /= std::max(1.0, its.nonzeros);
+  its.is_all_whole = its.whole == its.count;
+  its.is_all_distinct = its.distinct == its.count;
+  its.rises = its.distinct > 1 && numbers == sorted;
+  its.falls = its.distinct > 1 && std::ranges::is_sorted(numbers, std::greater{});
+  its.is_smooth = 3 * turns <= its.count - 2;
+  const auto is_uneven = [&](double a, double b) {
+    return std::abs((b - a) / (sorted[1] - sorted[0]) - 1) > 0.01;
+  };
+  its.is_even =
+      its.count > 2 && its.is_all_distinct && std::ranges::adjacent_find(sorted, is_uneven) == sorted.end();
+  its.is_count = its.count > 1 && counts_up(numbers);
+  its.is_years = are_years(numbers);
+  its.is_serial = sorted.front() >= std::max(1000.0, its.range) && its.is_all_distinct;
+  return its;
+}
 
 template <class F>
 double mean_over(const std::vector<Traits>& rest, F f) {
-  return std::transform_reduce(rest.begin(), rest.end(), 0.0, std::plus{},
-                               [&](const Traits& each) { return static_cast<double>(std::invoke(f, each)); }) /
+  return std::transform_reduce(
+             rest.begin(), rest.end(), 0.0, std::plus{},
+             [&](const Traits& each) { return static_cast<double>(std::invoke(f, each)); }) /
          static_cast<double>(rest.size());
 }
 
@@ -74,32 +95,44 @@ double chance_of_scale(const Traits& edge, std::vector<Traits> rest) {
   const double beyond = std::max({0.0, edge.level - most.level, least.level - edge.level});
   const double mean = mean_over(rest, &Traits::level);
   constexpr double kLeastVariance = 0.15;
-  const double variance = mean_over(rest, [&](const Traits& each) { return std::pow(each.level - mean, 2); }) +
-                          kLeastVariance + 0.5 / edge.nonzeros;
+  const double variance =
+      mean_over(rest, [&](const Traits& each) { return std::pow(each.level - mean, 2); }) + kLeastVariance +
+      0.5 / edge.nonzeros;
   const double freedom = std::min(8.0, static_cast<double>(rest.size()) + 3);
-  return std::pow(1 + beyond * beyond / variance / freedom, -freedom / 2);
+  const double by_spread = std::pow(1 + beyond * beyond / variance / freedom, -freedom / 2);
+  // However wide their spread, one quantity is seldom a hundred times the next.
+  const double by_ratio = edge.is_all_distinct && edge.level > most.level ? 10 * std::exp(-2 * beyond) : 1;
+  return std::min(by_spread, by_ratio);
 }
 
 /// The product of a rough chance for each trait. None is taken as rarer than it is among the rest.
-double chance_of(const Traits& edge, const std::vector<Traits>& rest) {
+double chance_of(const Traits& edge, const std::vector<Traits>& rest, Place place) {
   double chance = 1;
   const auto weigh = [&](bool Traits::*trait, double by_luck) {
     if (edge.*trait) chance *= std::clamp(by_luck, mean_over(rest, trait), 1.0);
   };
-  weigh(&Traits::rises, edge.chance_of_order);
+  const bool is_likely_data = place == Place::kUnusualForLabels;
+  const double by_order = std::max(
+      edge.chance_of_order, is_likely_data && !edge.is_all_whole ? mean_over(rest, &Traits::is_smooth) : 0);
+  weigh(&Traits::rises, by_order);
   // Labels seldom fall, but data that is sorted often does.
-  weigh(&Traits::falls, 10 * edge.chance_of_order);
-  weigh(&Traits::is_even, std::pow(0.15, edge.count - 2));
-  if (!edge.is_all_whole) return chance;
-  if (mean_over(rest, &Traits::is_even) == 0) weigh(&Traits::is_count, 0.1);
+  weigh(&Traits::falls, 10 * by_order);
+  constexpr double kFewValues = 20;
+  weigh(&Traits::is_even,
+        std::pow(edge.is_all_whole && edge.range < kFewValues ? 0.15 : 0.03, edge.count - 2));
+  if (!edge.is_all_whole) return chance * (edge.is_even ? chance_of_scale(edge, rest) : 1);
+
+  if (mean_over(rest, &Traits::is_even) < 0.5) weigh(&Traits::is_count, 0.03);
   weigh(&Traits::is_years, std::pow(0.05, edge.count));
+  weigh(&Traits::is_serial, std::pow(0.4, edge.count));
   weigh(&Traits::is_all_distinct,
         std::exp(-mean_over(rest, [](const Traits& each) { return each.count - each.distinct; })));
   // Whole numbers with some repeats, such as ages, are data as a rule. With very many, they are classes.
   constexpr double kMostClasses = 10;
-  if (edge.is_all_distinct || (edge.distinct > 1 && edge.distinct <= std::min(kMostClasses, edge.count / 3))) {
+  if (edge.is_all_distinct ||
+      (edge.distinct > 1 && edge.distinct <= std::min(kMostClasses, edge.count / 3))) {
     const double whole_share = mean_over(rest, &Traits::whole) / mean_over(rest, &Traits::count);
-    weigh(&Traits::is_all_whole, std::pow(std::max(0.15, whole_share), edge.count));
+    weigh(&Traits::is_all_whole, std::pow(std::max(is_likely_data ? 0.4 : 0.15, whole_share), edge.count));
   }
   return chance * chance_of_scale(edge, rest);
 }
@@ -107,14 +140,16 @@ double chance_of(const Traits& edge, const std::vector<Traits>& rest) {
 }  // namespace
 
 bool is_odd(const Numbers& edge, const std::vector<Numbers>& rest, Place place) {
-  constexpr std::array kLeastChances{0.2, 0.05, 3e-3, 3e-4};
-  std::vector<Traits> others(rest.begin(), rest.end());
+  // By Place. These and the chances above are set by the errors that bench/inputs/tables.py counts.
+  constexpr std::array kLeastChances{0.2, 0.05, 3e-3, 5e-4};
+  std::vector<Traits> others(rest.size());
+  std::ranges::transform(rest, others.begin(), traits_of);
   std::erase_if(others, [](const Traits& each) { return each.count == 0; });
-  const Traits traits(edge);
+  const Traits traits = traits_of(edge);
   // Measurements are likelier than labels to be fractions.
-  if (!traits.is_all_whole) place = std::max(place, Place::kFirst);
+  if (!traits.is_all_whole && !traits.is_even) place = std::max(place, Place::kFirst);
   return traits.count > 0 && !others.empty() &&
-         chance_of(traits, others) < kLeastChances.at(static_cast<std::size_t>(place));
+         chance_of(traits, others, place) < kLeastChances.at(static_cast<std::size_t>(place));
 }
 
 bool is_odd_column(const TableSample& sample, Index column, const std::vector<Index>& rest, Place place,
@@ -137,7 +172,8 @@ bool are_whole(const Numbers& numbers) { return std::ranges::all_of(known(number
 
 bool are_years(const Numbers& numbers) {
   const Numbers years = known(numbers);
-  return !years.empty() && std::ranges::all_of(years, [](double x) { return is_whole(x) && x >= 1800 && x <= 2100; });
+  return !years.empty() &&
+         std::ranges::all_of(years, [](double x) { return is_whole(x) && x >= 1800 && x <= 2100; });
 }
 
 bool counts_up(const Numbers& numbers) {
@@ -149,8 +185,9 @@ bool counts_up(const Numbers& numbers) {
 bool names_labels(const std::string& name) {
   const std::size_t length = name.size();
   const bool ends_in_id =
-      length > 2 && (is_one_of(name.substr(length - 3), {"_id", " id", ".id"}) ||
-                     (name.ends_with("ID") && std::islower(static_cast<unsigned char>(name[length - 3])) != 0));
+      length > 2 &&
+      (is_one_of(name.substr(length - 3), {"_id", " id", ".id"}) ||
+       (name.ends_with("ID") && std::islower(static_cast<unsigned char>(name[length - 3])) != 0));
   return ends_in_id || is_one_of(name, {"id", "index", "row", "label", "class", "name", "description", "gene",
                                         "symbol", "feature", "sample", "country", "year", "date"});
 }

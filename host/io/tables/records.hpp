@@ -15,7 +15,7 @@ class TableRecords {
 
   /// A space stands for any run of blanks.
   TableRecords(const std::filesystem::path& path, const std::string& encoding, char delimiter,
- Index skipped_lines = 0);
+               Index skipped_lines = 0);
 
   /// Returns false at the end.
   bool next();

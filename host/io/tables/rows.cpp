@@ -6,7 +6,8 @@
 
 namespace snmf {
 
-TableRows::TableRows(const std::filesystem::path& path, const TableOptions& options, const TableLayout& layout)
+TableRows::TableRows(const std::filesystem::path& path, const TableOptions& options,
+                     const TableLayout& layout)
     : path_(path),
       layout_(layout),
       data_columns_(layout.columns(Role::kData)),
@@ -27,7 +28,8 @@ bool TableRows::next() {
     if (kind == Kind::kNothing) continue;
     const auto& fields = file_.fields();
     const auto first = std::ranges::find_if_not(fields, &std::string_view::empty);
-    left_out.add(line(), line(), kind == Kind::kUnwanted ? "" : (line() < layout_.first_line ? "above the table" : "no data"),
+    left_out.add(line(), line(),
+                 kind == Kind::kUnwanted ? "" : (line() < layout_.first_line ? "above the table" : "no data"),
                  first != fields.end() ? *first : "");
   }
   kept_.check(path_);
@@ -38,7 +40,8 @@ bool TableRows::next() {
 TableRows::Kind TableRows::read_record() {
   const std::vector<std::string_view>& fields = file_.fields();
   const std::vector<Index>& header_lines = layout_.head.header_lines;
-  if (std::ranges::count(header_lines, line()) > 0 || (fields.size() <= 1 && text(0).empty())) return Kind::kNothing;
+  if (std::ranges::count(header_lines, line()) > 0 || (fields.size() <= 1 && text(0).empty()))
+    return Kind::kNothing;
   // "# of visits" may be a label, unless it lies above the header.
   const bool may_be_row = file_.is_comment() ? layout_.roles[0] == Role::kLabel &&
                                                    (header_lines.empty() || line() > header_lines.back())
@@ -64,7 +67,8 @@ TableRows::Kind TableRows::read_record() {
   if (is_dropped || (kept_.is_given() && !is_listed)) return Kind::kUnwanted;
   if (values + texts == 0 && fits) {
     // Where rows have labels, a row of gaps has one too, and a spreadsheet's empty line has none.
-    const bool is_row = labels_.empty() ? !layout_.has_titles : !std::ranges::all_of(labels_, &std::string_view::empty);
+    const bool is_row =
+        labels_.empty() ? !layout_.has_titles : !std::ranges::all_of(labels_, &std::string_view::empty);
     return is_row ? Kind::kRow : Kind::kNote;
   }
   const std::string_view first = text(layout_.head.first_column);
@@ -79,15 +83,17 @@ TableRows::Kind TableRows::read_record() {
   if (texts == 0) return Kind::kRow;
   const Index column = std::ranges::find(cells_, TableCell::kText, &TableCell::kind) - cells_.begin();
   if (values == 0 && texts > 1) {
-    refuse_cell(column, fmt::format("is no number; write NA if it is missing, or leave the line out with --drop-rows "
-                                    "{0}:{0}, or all above it with --skip-lines {1}",
-                                    line(), line() - 1));
+    refuse_cell(column,
+                fmt::format("is no number; write NA if it is missing, or leave the line out with --drop-rows "
+                            "{0}:{0}, or all above it with --skip-lines {1}",
+                            line(), line() - 1));
   }
-  refuse_cell(column, column == layout_.head.first_column && !is_quantity(first)
-                          ? "is no number; if that column holds labels, use --row-labels yes"
-                          : "is no number; write a plain one, or NA if it is missing, or leave its column out with "
-                            "--drop-columns " +
-                                Selection::item_for(column + 1, layout_.name(column)));
+  refuse_cell(column,
+              column == layout_.head.first_column && !is_quantity(first)
+                  ? "is no number; if that column holds labels, use --row-labels yes"
+                  : "is no number; write a plain one, or NA if it is missing, or leave its column out with "
+                    "--drop-columns " +
+                        Selection::item_for(column + 1, layout_.name(column)));
 }
 
 void TableRows::refuse_cell(Index column, std::string_view fault) const {

@@ -59,15 +59,18 @@ double number_at(const SampledRecord& record, Index column, char decimal) {
 
 }  // namespace
 
-std::vector<double> TableSample::across(const SampledRecord& record, const std::vector<Index>& columns) const {
+std::vector<double> TableSample::across(const SampledRecord& record,
+                                        const std::vector<Index>& columns) const {
   std::vector<double> numbers(columns.size());
-  std::ranges::transform(columns, numbers.begin(), [&](Index column) { return number_at(record, column, decimal); });
+  std::ranges::transform(columns, numbers.begin(),
+                         [&](Index column) { return number_at(record, column, decimal); });
   return numbers;
 }
 
 std::vector<double> TableSample::down(Index column, Index first_record) const {
   std::vector<double> numbers;
-  for (Index i = first_record; i < std::ssize(records); ++i) numbers.push_back(number_at(records[i], column, decimal));
+  for (Index i = first_record; i < std::ssize(records); ++i)
+    numbers.push_back(number_at(records[i], column, decimal));
   return numbers;
 }
 

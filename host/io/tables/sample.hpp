@@ -38,7 +38,8 @@ struct TableSample {
   char decimal = '.';
 
   /// NaN where a cell holds no number.
-  [[nodiscard]] std::vector<double> across(const SampledRecord& record, const std::vector<Index>& columns) const;
+  [[nodiscard]] std::vector<double> across(const SampledRecord& record,
+                                           const std::vector<Index>& columns) const;
   [[nodiscard]] std::vector<double> down(Index column, Index first_record = 0) const;
 };
 

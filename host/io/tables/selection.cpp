@@ -13,7 +13,8 @@
 
 namespace snmf {
 
-Selection::Selection(std::string flag, const std::string& list, const std::vector<std::string>& names) : flag_(std::move(flag)) {
+Selection::Selection(std::string flag, const std::string& list, const std::vector<std::string>& names)
+    : flag_(std::move(flag)) {
   for (const std::string& name : names) items_[name] = {false, false};
   static const std::regex range(R"((\d{1,18}):(\d{0,18}))");
   std::istringstream items(list);
@@ -31,10 +32,11 @@ Selection::Selection(std::string flag, const std::string& list, const std::vecto
 }
 
 bool Selection::has(Index number, const std::vector<std::string_view>& names) {
-  bool is_listed =
-      std::ranges::any_of(ranges_, [&](const auto& ends) { return ends.first <= number && number <= ends.second; });
+  bool is_listed = std::ranges::any_of(
+      ranges_, [&](const auto& ends) { return ends.first <= number && number <= ends.second; });
   if (items_.empty()) return is_listed;
-  if (const auto item = items_.find(std::to_string(number)); item != items_.end() && item->second.may_be_number)
+  if (const auto item = items_.find(std::to_string(number));
+      item != items_.end() && item->second.may_be_number)
     item->second.by_number = number, is_listed = true;
   for (const std::string_view name : names) {
     if (const auto item = items_.find(std::string(name)); item != items_.end())

@@ -8,8 +8,8 @@
 #include "host/config/json.hpp"
 #include "host/io/csv.hpp"
 #include "host/io/files.hpp"
-#include "host/io/tables/declared_layout.hpp"
 #include "host/io/tables/decimal_mark.hpp"
+#include "host/io/tables/declared_layout.hpp"
 #include "host/io/tables/odd_edge.hpp"
 #include "kernels/panels.hpp"
 #include "snmf/errors.hpp"
@@ -40,7 +40,8 @@ bool looks_like_a_row(const TableRows& rows, const std::string& label, std::size
          !label.ends_with(':') && label.find(": ") == std::string::npos;
 }
 
-TableScan scan_table(const fs::path& path, const TableOptions& options, const TableLayout& layout, char likely_decimal) {
+TableScan scan_table(const fs::path& path, const TableOptions& options, const TableLayout& layout,
+                     char likely_decimal) {
   TableScan scan;
   scan.is_used.resize(layout.width());
   TableRows rows(path, options, layout);
@@ -51,7 +52,8 @@ TableScan scan_table(const fs::path& path, const TableOptions& options, const Ta
   std::size_t longest_label = 0;
   for (Numbers values; rows.next();) {
     const std::string label = label_of(rows.labels(), unguarded);
-    const bool is_row = rows.has_values() || (count == scan.lines.size() && looks_like_a_row(rows, label, longest_label));
+    const bool is_row =
+        rows.has_values() || (count == scan.lines.size() && looks_like_a_row(rows, label, longest_label));
     scan.lines.push_back(rows.line());
     if (!rows.labels().empty()) scan.labels.push_back(label);
     if (is_row) count = scan.lines.size();
@@ -65,12 +67,14 @@ TableScan scan_table(const fs::path& path, const TableOptions& options, const Ta
       scan.fits_float = scan.fits_float && is_float(cell.by_point) && is_float(cell.by_comma);
       scan.last_row.push_back(cell.rather_by(likely_decimal));
     }
-    values.assign(scan.last_row.begin(), scan.last_row.begin() + std::min(std::ssize(columns), TotalFinder::kMostValues));
+    values.assign(scan.last_row.begin(),
+                  scan.last_row.begin() + std::min(std::ssize(columns), TotalFinder::kMostValues));
     const std::string name = shown(label);
     scan.totals.add(rows.line(), rows.labels().empty() ? nullptr : &name, values);
   }
   for (std::size_t i = count; i < scan.lines.size(); ++i)
-    rows.left_out.add(scan.lines[i], scan.lines[i], "no data", scan.labels.empty() ? "" : shown(scan.labels[i]));
+    rows.left_out.add(scan.lines[i], scan.lines[i], "no data",
+                      scan.labels.empty() ? "" : shown(scan.labels[i]));
   scan.lines.resize(count);
   scan.labels.resize(std::min(count, scan.labels.size()));
   scan.decimal = mark.settled(path);
@@ -95,17 +99,20 @@ void drop_total_rows(const fs::path& path, const TableOptions& options, TableSca
 }
 
 /// A dose or a class may be written in a line below the header, or below the data.
-void check_edge_rows(const fs::path& path, const TableLayout& layout, TableSample sample, const TableScan& scan) {
-  std::erase_if(sample.records, [&](const SampledRecord& row) { return !std::ranges::binary_search(scan.lines, row.line); });
+void check_edge_rows(const fs::path& path, const TableLayout& layout, TableSample sample,
+                     const TableScan& scan) {
+  std::erase_if(sample.records,
+                [&](const SampledRecord& row) { return !std::ranges::binary_search(scan.lines, row.line); });
   const Index count = std::ssize(sample.records);
   if (count < 3) return;
   const std::vector<Index> columns = layout.columns(Role::kData);
   const auto check = [&](std::size_t row, const Numbers& numbers, Index first, Index end) {
     if (!is_odd_row(sample, numbers, columns, Place::kUnusualForLabels, first, end)) return;
     const std::string label = scan.labels.empty() ? "" : shown(scan.labels[row]);
-    throw InputError(fmt::format("{}: {} ({}) may be labels or data; say which with --drop-rows {} or --keep-rows 1:",
-                                 path.string(), describe_place("line", scan.lines[row], label), first_few(numbers),
-                                 Selection::item_for(scan.lines[row], label)));
+    throw InputError(fmt::format(
+        "{}: {} ({}) may be labels or data; say which with --drop-rows {} or --keep-rows 1:", path.string(),
+        describe_place("line", scan.lines[row], label), first_few(numbers),
+        Selection::item_for(scan.lines[row], label)));
   };
   if (!layout.head.names.empty() && sample.records[0].line == scan.lines[0])
     check(0, sample.across(sample.records[0], columns), 1, count);
@@ -115,14 +122,16 @@ void check_edge_rows(const fs::path& path, const TableLayout& layout, TableSampl
 void check_labels(const fs::path& path, const Labels& labels) {
   for (const auto* side : {&labels.rows, &labels.columns}) {
     if (const auto bad = std::ranges::find_if_not(*side, is_utf8); bad != side->end()) {
-      refuse_file(path, fmt::format("is not UTF-8, as the label {} shows; name its encoding, such as --encoding "
-                                    "windows-1252",
-                                    brief(shown(*bad))));
+      refuse_file(path,
+                  fmt::format("is not UTF-8, as the label {} shows; name its encoding, such as --encoding "
+                              "windows-1252",
+                              brief(shown(*bad))));
     }
   }
 }
 
-Reading reading_of(const std::string& format, const TableLayout& layout, const TableScan& scan, const Labels& labels) {
+Reading reading_of(const std::string& format, const TableLayout& layout, const TableScan& scan,
+                   const Labels& labels) {
   const std::map<char, const char*> delimiters{
       {',', "commas"}, {';', "semicolons"}, {'\t', "tabs"}, {'|', "bars"}, {' ', "blanks"}};
   Reading reading;
@@ -141,27 +150,31 @@ Reading reading_of(const std::string& format, const TableLayout& layout, const T
   std::vector<Total> columns = layout.left_out;
   std::ranges::sort(columns, {}, &Total::number);
   for (const auto& [number, name, reason] : columns) {
-    reading.left_out.push_back(describe_place("column", number, name) + (reason.empty() ? "" : ": " + reason));
+    reading.left_out.push_back(describe_place("column", number, name) +
+                               (reason.empty() ? "" : ": " + reason));
     if (reason.empty() && !name.empty()) reading.unwanted.columns.push_back(name);
   }
   return reading;
 }
 
-/// A count says where a row is, not what it is. One with a name of its own, such as "week", is still a label if
-/// there is no other.
+/// A count says where a row is, not what it is. One with a name of its own, such as "week", is still a label
+/// if there is no other.
 void drop_row_count(TableLayout& layout, std::vector<std::string>& labels) {
   const std::vector<Index> columns = layout.columns(Role::kLabel);
   for (std::size_t part = 0; part < columns.size(); ++part) {
     const std::string name = layout.name(columns[part]);
     const bool is_alone = columns.size() == 1;
-    if ((is_alone && !name.empty() && !name.starts_with("Unnamed: 0")) || !is_row_count(labels, part, !is_alone)) continue;
+    if ((is_alone && !name.empty() && !name.starts_with("Unnamed: 0")) ||
+        !is_row_count(labels, part, !is_alone))
+      continue;
     layout.left_out.push_back({columns[part] + 1, name, "a count of the rows"});
     return erase_part(labels, part);
   }
 }
 
 LoadedMatrix read_table(const fs::path& path, const TableOptions& options, const TableLayout& layout,
-                        const TableScan& scan, const std::vector<Index>& columns, Entries entries, Keep keep) {
+                        const TableScan& scan, const std::vector<Index>& columns, Entries entries,
+                        Keep keep) {
   const Shape shape{std::ssize(scan.lines), std::ssize(columns)};
   LoadedMatrix matrix = LoadedMatrix::allocate(shape, true, keep, entries);
   TableRows rows(path, options, layout);
@@ -170,7 +183,8 @@ LoadedMatrix read_table(const fs::path& path, const TableOptions& options, const
       while (rows.line() != scan.lines[row]) {
         if (!rows.next()) refuse_file(path, "changed while it was read");
       }
-      for (const Index column : columns) *next++ = static_cast<T>(rows.cells()[column].by(scan.decimal.value_or('.')));
+      for (const Index column : columns)
+        *next++ = static_cast<T>(rows.cells()[column].by(scan.decimal.value_or('.')));
       if (row % (1 + kernels::kSmallPanel / (1 + shape.columns)) == 0) kernels::release(matrix.view());
     }
   };
@@ -201,14 +215,16 @@ Input open_table(const fs::path& path, const TableOptions& given) {
   for (const Index column : layout.head.names.empty() ? std::vector<Index>{} : columns)
     input.labels.columns.push_back(label_of({layout.head.names[column]}, unguarded));
   check_labels(path, input.labels);
-  const Entries type = scan.fits_float ? Entries(static_cast<float*>(nullptr)) : static_cast<double*>(nullptr);
+  const Entries type =
+      scan.fits_float ? Entries(static_cast<float*>(nullptr)) : static_cast<double*>(nullptr);
   input.shape = {std::ssize(scan.lines), std::ssize(columns)};
   input.entry_bytes = entry_bytes_of(type);
   input.reading = reading_of(declared.format, layout, scan, input.labels);
   const auto table = std::make_shared<const std::tuple<TableLayout, TableScan, std::vector<Index>>>(
       std::move(layout), std::move(scan), std::move(columns));
   input.read = [path, options, table, type](Keep keep) {
-    return read_table(path, options, std::get<0>(*table), std::get<1>(*table), std::get<2>(*table), type, keep);
+    return read_table(path, options, std::get<0>(*table), std::get<1>(*table), std::get<2>(*table), type,
+                      keep);
   };
   return input;
 }

@@ -14,7 +14,8 @@ constexpr double kLeastChance = 0.01;
 constexpr Index kMostSummaries = 4;
 
 bool names_a_summary(const std::string& name) {
-  return name == "All" || is_one_of(name, {"total", "totals", "total:", "sum", "grand total", "mean", "average"});
+  return name == "All" ||
+         is_one_of(name, {"total", "totals", "total:", "sum", "grand total", "mean", "average"});
 }
 
 bool mentions_a_total(const std::string& name) {
@@ -38,8 +39,8 @@ void TotalFinder::Sums::add(const std::vector<double>& values) {
   for (std::size_t i = 0; i < values.size(); ++i) {
     if (std::isnan(values[i])) continue;
     Sum& each = at[i];
-    each = {each.sum + values[i], each.count + 1, std::min(each.least, values[i]), std::max(each.most, values[i]),
-            each.count == 0 ? values[i] : each.first};
+    each = {each.sum + values[i], each.count + 1, std::min(each.least, values[i]),
+            std::max(each.most, values[i]), each.count == 0 ? values[i] : each.first};
   }
 }
 
@@ -47,25 +48,28 @@ double TotalFinder::Sums::chance_of(const std::vector<double>& values, bool are_
   // A spreadsheet saves what it shows, so a total and its terms are each rounded.
   const double roundings = are_means ? 1 : std::sqrt(static_cast<double>(rows + 1));
   double unit = 0;
-  double chance = 1;
+  // Two rows add up to a third in many a small example.
+  double chance = rows > 2 ? 0.2 : 1;
   Index hits = 0;
   Index misses = 0;
-  std::set<double> proportions;
+  std::set<std::pair<double, double>> proportions;
   for (std::size_t i = 0; i < at.size() && 10 * misses <= std::ssize(at); ++i) {
     const double expected = are_means ? at[i].sum / at[i].count : at[i].sum;
     const double scope = std::min(std::abs(expected), are_means ? at[i].most - at[i].least : HUGE_VAL);
     if (std::isnan(values[i]) || at[i].count == 0 || (scope == 0 && values[i] == expected)) continue;
     const double error = std::abs(values[i] - expected);
-    if (error <= 0.05 * scope && unit == 0) unit = rounding_unit(values);
-    if (!(error <= std::min(0.05 * scope, roundings * unit + 1e-5 * std::abs(expected)))) {
+    const bool is_near = error <= 0.1 * scope;
+    if (is_near && unit == 0) unit = rounding_unit(values);
+    if (!is_near || error > roundings * unit + 1e-5 * scope || (unit == 1 && error > 0.02 * scope)) {
       ++misses;
       continue;
     }
     ++hits;
     // In multiples of 1, 2, 3, every third entry is a sum by the same single piece of luck.
     constexpr Index kFewTerms = 4;
-    if (rows > kFewTerms || proportions.insert(std::round(50 * at[i].first / expected)).second)
-      chance *= std::max(0.05, unit / (unit + scope));
+    const auto share = [&](double term) { return std::round(50 * term / expected); };
+    if (rows > kFewTerms || proportions.emplace(share(at[i].first), share(at[i].most)).second)
+      chance *= std::max(0.06, unit / (unit + scope));
   }
   return hits > 0 && 9 * misses <= hits ? chance : HUGE_VAL;
 }
@@ -98,8 +102,9 @@ std::vector<Total> TotalFinder::totals() const {
   // In a small table of exact mixtures, any row may be the sum of two others.
   const auto summary = std::ranges::find_if(last_, [&](const Row& row) {
     const Index later = all_.rows - 1 - row.follows;
-    return !row.total.reason.empty() && (later == 0 || row.follows > 2 * later + 1 ||
-                                         (names_a_summary(row.total.name) && row.total.reason.ends_with("it")));
+    return !row.total.reason.empty() &&
+           (later == 0 || row.follows > 2 * later + 1 ||
+            (names_a_summary(row.total.name) && row.total.reason.ends_with("it")));
   });
   for (auto row = summary; row != last_.end(); ++row) {
     found.push_back(row->total);
@@ -109,7 +114,8 @@ std::vector<Total> TotalFinder::totals() const {
   for (std::size_t i = 0; i < after_first.at.size(); ++i)
     after_first.at[i].sum -= std::isnan(first_.values[i]) ? 0 : first_.values[i];
   const bool is_marked = mentions_a_total(first_.total.name);
-  if (all_.rows > (is_marked ? 2 : 3) && after_first.chance_of(first_.values, false) < (is_marked ? 1 : kLeastChance))
+  if (all_.rows > (is_marked ? 2 : 3) &&
+      after_first.chance_of(first_.values, false) < (is_marked ? 1 : kLeastChance))
     found.push_back({first_.total.number, first_.total.name, "is the sum of those after it"});
   std::ranges::sort(found, {}, &Total::number);
   return found;

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from snmf import _core, _inputs
+from snmf import _core, _inputs, _labels
 from snmf._core import InputError
 from snmf._progress import progress_line
 from snmf._result import Result, load
@@ -42,17 +42,18 @@ def as_file(key: str, x: Any, folder: Path) -> dict[str, Any]:
 
         scipy.sparse.save_npz(folder / f"{key}.npz", x.tocsc(), compressed=False)
         return {key: folder / f"{key}.npz"}
-    values = _inputs.dense(x, key, (1, 2, 3))
-    labels = _inputs.labels(x)
-    if labels is None or key != "input":
+    values = _inputs.dense(x, key, (1, 2, 3, 4))
+    if not _inputs.is_frame(x) or key != "input":
         np.save(folder / f"{key}.npy", values)
         return {key: folder / f"{key}.npy"}
-    with (folder / "input.csv").open("w", encoding="utf-8", newline="") as file:
+    levels = x.index.nlevels
+    corner = [""] if _labels.is_count(x.index) else ["label"] * levels
+    with (folder / f"{key}.csv").open("w", encoding="utf-8", newline="") as file:
         table = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
-        table.writerow(["label", *labels[1]])
-        table.writerows([label, *row.tolist()] for label, row in zip(labels[0], values, strict=True))
-    layout = {"header": "yes", "label_columns": 1, "delimiter": "comma", "decimal": "point", "totals": "keep"}
-    return {key: folder / "input.csv", **layout}
+        table.writerow(corner + [" ".join(label) for label in _labels.texts_of(x.columns)])
+        table.writerows(label + row.tolist() for label, row in zip(_labels.texts_of(x.index), values, strict=True))
+    layout = {"header": "yes", "label_columns": levels, "delimiter": "comma", "decimal": "point", "totals": "keep"}
+    return {key: folder / f"{key}.csv", **layout, "keep_columns": "1:", "keep_rows": "1:"}
 
 
 def call(arguments: list[str], progress: bool | None) -> None:
@@ -107,9 +108,13 @@ def run(
             config = Path(scratch) / "config.json"
             config.write_text(_inputs.config_text({"job": job}))
         settings = _inputs.as_in_a_config(settings)
+        for axis, key in enumerate(("init_w", "init_h")):
+            if _inputs.is_frame(settings.get(key)) and not settings.get("transpose"):
+                settings[key] = _labels.start_like(settings.get("input"), settings[key], axis)
         for key in ("input", "init_w", "init_h", "w", "h"):
             if not isinstance(settings.get(key), str | os.PathLike | None):
-                settings.update(as_file(key, settings[key], Path(scratch)))
+                chosen = {name: settings[name] for name in _inputs.LISTS if name in settings}
+                settings.update(as_file(key, settings[key], Path(scratch)) | chosen)
         folder = os.path.abspath(Path(scratch) / "result" if out is None else out)
         flags = ["--overwrite"] if overwrite else []
         try:

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 _Progress = Callable[[int, int, str], object] | None
+_Labels = list[list[str]]
 
 version: str
 format_version: int
@@ -24,6 +25,7 @@ class Data:
         value: NDArray[np.float64],
         /,
     ) -> Data: ...
+    def rows_at(self, places: list[int], /) -> Data: ...
 
 class Outcome:
     @property
@@ -35,7 +37,7 @@ class Outcome:
 def factorize(
     config: str,
     x: Data,
-    labels: tuple[list[str], list[str]] | None,
+    labels: tuple[_Labels, _Labels] | None,
     init_w: NDArray[Any] | None,
     init_h: NDArray[Any] | None,
     progress: _Progress,
@@ -45,3 +47,6 @@ def project(config: str, x: NDArray[Any], /) -> NDArray[np.float64]: ...
 def transform(x: Data, w: NDArray[Any], is_kl: bool, threads: int, /) -> NDArray[np.float64]: ...
 def column_sparseness(x: NDArray[Any], /) -> list[float]: ...
 def save(folder: os.PathLike[str] | str, files: dict[str, bytes], overwrite: bool, /) -> None: ...
+def match_start(wanted: _Labels, present: _Labels, what: str, /) -> tuple[list[int], str]: ...
+def match_model(wanted: _Labels, present: _Labels, /) -> tuple[list[int], str]: ...
+def unguarded(text: str, /) -> str: ...

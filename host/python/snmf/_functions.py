@@ -7,12 +7,13 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from snmf import _core, _inputs
+from snmf import _core, _inputs, _labels
 from snmf._core import InputError
 from snmf._progress import progress_line
 from snmf._result import Result, result_of
 
 Device = Literal["auto", "cpu", "cuda"]
+ImageOrder = Literal["column", "row"]
 Loss = Literal["frobenius", "kl"]
 # True or False; None to show it in a notebook or on a terminal; or a function of (finished, restarts).
 Progress = bool | Callable[[int, int], object] | None
@@ -59,6 +60,8 @@ def factorize(
     rival_loss: float = 0.01,
     rival_cosine: float = 0.95,
     image_shape: tuple[int, int] | None = None,
+    image_order: ImageOrder = "column",
+    color: Literal["grey", "rgb"] = "grey",
     device: Device = "auto",
     threads: int = 0,
     memory_limit: int | str | None = None,
@@ -67,25 +70,28 @@ def factorize(
     """Finds non-negative W and H with X about W @ H, and with more than one restart a verdict on their uniqueness.
 
     X is an array, a SciPy sparse matrix or a DataFrame, with a sample in each column; or a stack of images
-    (count, height, width). NaN is missing. `sparseness_w` holds every column of W, and `sparseness_h` every row of H,
-    at that value of Hoyer's measure. The other settings are the command's.
+    (count, height, width), or in colour (count, height, width, 3). NaN is missing. `sparseness_w` holds every column
+    of W, and `sparseness_h` every row of H, at that value of Hoyer's measure. For images that NumPy has flattened,
+    give `image_shape` and `image_order="row"`. The other settings are the command's.
 
     The result refers to X for its pictures, so leave X as it is until they are drawn.
     """
     settings = dict(locals())
     del settings["X"], settings["progress"]
-    labels = _inputs.labels(X)
+    labels = _labels.of_frame(X)
+    w = None if init_w is None else _labels.start_like(X, init_w, 0)
+    h = None if init_h is None else _labels.start_like(X, init_h, 1)
     if not _inputs.is_sparse(X):
-        X = _inputs.dense(X, "X", (2, 3))
-    if X.ndim == 3:
-        image_shape = X.shape[1:]
-        X = X.transpose(0, 2, 1).reshape(len(X), X.shape[1] * X.shape[2]).T
-    w, h = (None if factor is None else _inputs.dense(factor, "a start factor") for factor in (init_w, init_h))
+        X = _inputs.dense(X, "X", (2, 3, 4))
+    if X.ndim > 2:
+        image_shape, color = X.shape[1:3], "rgb" if X.shape[3:] == (3,) else "grey"
+        X = _inputs.images_as_columns(X, image_order)
     settings.update(
         input="X",
         init_w=None if w is None else "W",
         init_h=None if h is None else "H",
         image_shape=image_shape,
+        color=color,
     )
     config, data = _inputs.config_text(settings), _inputs.data(X)
     result = watched(progress, lambda show: _core.factorize(config, data, labels, w, h, show))
@@ -113,13 +119,32 @@ def certify(
     return watched(progress, lambda show: _core.certify(config, w, h, show))
 
 
-def transform(X: Any, W: ArrayLike, *, loss: Loss = "frobenius", threads: int = 0) -> NDArray[np.float64]:
-    """The best non-negative H for a fixed W, each column on its own. Features are matched by position."""
+def transform(
+    X: Any,
+    W: ArrayLike | Result,
+    *,
+    loss: Loss | None = None,
+    image_order: ImageOrder | None = None,
+    threads: int = 0,
+) -> NDArray[np.float64]:
+    """The best non-negative H for a fixed W, each column on its own. X is as for `factorize`, or one sample.
+
+    Features are matched by label if both have labels, and else by position. W may be the Result of a fit, which
+    then gives its labels, `loss` and `image_order`. Otherwise those two are "frobenius" and "column".
+    """
+    config, wanted = (W.config, W._feature_labels()) if isinstance(W, Result) else ({}, _labels.along(W, 0))
+    loss = loss or config.get("loss", "frobenius")
     if loss not in ("frobenius", "kl"):
         raise InputError(f"loss is {loss!r}; use frobenius or kl")
-    if not _inputs.is_sparse(X) and np.ndim(X) == 1:
-        return transform(_inputs.dense(X, "X", (1,))[:, None], W, loss=loss, threads=threads)[:, 0]
-    return _core.transform(_inputs.data(X), _inputs.dense(W, "W"), loss == "kl", threads)
+    present = _labels.along(X, 0)
+    if not _inputs.is_sparse(X):
+        X = _inputs.dense(X, "X", (1, 2, 3, 4))
+    is_one_sample = X.ndim == 1 and not _inputs.is_sparse(X)
+    if X.ndim > 2:
+        X = _inputs.images_as_columns(X, image_order or config.get("image_order", "column"))
+    data = _labels.in_models_order(_inputs.data(X[:, None] if is_one_sample else X), present, wanted)
+    h = _core.transform(data, _inputs.dense(W.W if isinstance(W, Result) else W, "W"), loss == "kl", threads)
+    return h[:, 0] if is_one_sample else h
 
 
 def as_columns(x: ArrayLike, axis: int) -> tuple[NDArray[Any], int]:

@@ -1,6 +1,7 @@
 """Users' arrays and settings as the engine takes them. An array is copied only if its type or alignment needs it."""
 
 import json
+import math
 import os
 from typing import Any
 
@@ -11,6 +12,7 @@ from snmf import _core
 from snmf._core import InputError
 
 HELD_TYPES = tuple(map(np.dtype, (np.float32, np.float64, np.uint8, np.uint16)))
+LISTS = ("keep_columns", "drop_columns", "keep_rows", "drop_rows")
 SWITCHES = {"momentum": ("off", "on"), "refine": ("off", "on"), "header": ("no", "yes"), "row_labels": ("no", "yes")}
 
 
@@ -65,8 +67,14 @@ def data(x: Any) -> _core.Data:
     return _core.Data.sparse(x.shape[0], x.shape[1], row, column, values)
 
 
-def labels(x: Any) -> tuple[list[str], list[str]] | None:
-    return (list(map(str, x.index)), list(map(str, x.columns))) if is_frame(x) else None
+def images_as_columns(stack: NDArray[Any], order: str) -> NDArray[Any]:
+    """From (count, height, width), or in colour (count, height, width, 3)."""
+    if order not in ("column", "row"):
+        raise InputError(f"image_order is {order!r}; use column or row")
+    if stack.ndim == 4 and stack.shape[3] not in (1, 3):
+        raise InputError(f"X has the shape {stack.shape}; images in colour are (count, height, width, 3)")
+    pixels = math.prod(stack.shape[1:])
+    return stack.reshape(len(stack), pixels, order="C" if order == "row" else "F").T
 
 
 def as_in_a_config(settings: dict[str, Any]) -> dict[str, Any]:
@@ -75,6 +83,9 @@ def as_in_a_config(settings: dict[str, Any]) -> dict[str, Any]:
     for key, value in settings.items():
         if key in ("image_shape", "resize") and isinstance(value, tuple | list):
             result[key] = "x".join(map(str, value))
+        elif key in LISTS and isinstance(value, tuple | list | range | int):
+            items = [value] if isinstance(value, int) else value
+            result[key] = ",".join(f'"{item}"' if isinstance(item, str) else f"{item}:{item}" for item in items)
         elif key in SWITCHES and isinstance(value, bool | np.bool_):
             result[key] = SWITCHES[key][bool(value)]
     return result

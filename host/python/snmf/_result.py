@@ -4,6 +4,7 @@ import csv
 import html
 import io
 import json
+import math
 import os
 import tempfile
 from collections.abc import Callable
@@ -41,13 +42,13 @@ class cached(Generic[Value]):
 
 
 def column_of(name: str, texts: tuple[str, ...]) -> NDArray[Any]:
-    for kind in () if name in TEXT_COLUMNS else (np.int64, np.float64):
+    for kind in () if name.rstrip("0123456789 ") in TEXT_COLUMNS else (np.int64, np.float64):
         try:
             return np.array([text or "nan" for text in texts], dtype=kind)
         except ValueError:
             continue
-    # An apostrophe keeps a spreadsheet from taking text for a formula.
-    return np.array([text.removeprefix("'") for text in texts])
+    # Apostrophes keep a spreadsheet from taking text for a formula.
+    return np.array([_core.unguarded(text) for text in texts])
 
 
 def pick(files: dict[str, bytes], wanted: str) -> dict[str, bytes]:
@@ -80,6 +81,22 @@ class Result:
     def H(self) -> Array:
         """Rank x samples. W @ H is in the data's own units."""
         return self._array("H")
+
+    @property
+    def parts(self) -> Array:
+        """The components as images: (rank, height, width), or in colour (rank, height, width, 3)."""
+        if "image_shape" not in self.summary:
+            raise AttributeError("this result has no parts as images; give image_shape, or a stack of images")
+        shape = [*map(int, self.summary["image_shape"].split("x")), *[3] * (self.summary.get("color") == "rgb")]
+        are_rows = self.summary.get("images_are_rows", len(self.W) != math.prod(shape))
+        vectors = self.H if are_rows else self.W.T
+        return vectors.reshape(len(vectors), *shape, order="C" if self.summary.get("image_order") == "row" else "F")
+
+    def _feature_labels(self) -> list[list[str]]:
+        if not self.summary.get("features_are_labelled"):
+            return []
+        parts = [column.tolist() for name, column in self.table("W").items() if name.startswith("label")]
+        return [list(label) for label in zip(*parts, strict=True)]
 
     @cached
     def summary(self) -> dict[str, Any]:
@@ -122,7 +139,7 @@ class Result:
             raise KeyError(f"this result has no table {name!r}")
         header, *rows = csv.reader(io.StringIO(content.decode(errors="replace"), newline=""))
         columns = list(zip(*rows, strict=True)) or [()] * len(header)
-        return {name.removeprefix("'"): column_of(name, texts) for name, texts in zip(header, columns, strict=True)}
+        return {_core.unguarded(name): column_of(name, texts) for name, texts in zip(header, columns, strict=True)}
 
     def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Writes a result folder with its report and pictures. `overwrite` replaces only what snmf wrote."""

@@ -1,0 +1,97 @@
+// Rows are matched by their labels, and new files are read as a model's own was.
+#include "tests/support/command.hpp"
+
+namespace snmf::test {
+namespace {
+
+using testing::HasSubstr;
+
+class Labelled : public WithCommand {
+ protected:
+  /// The error of encoding `samples` against a fit of rank 1 to `data`.
+  double error_of(const std::string& data, const std::string& samples, const std::string& flags = "") {
+    write("data.csv", data);
+    write("new.csv", samples);
+    EXPECT_TRUE(ends(0, "rm -rf fit codes; snmf factorize data.csv --rank 1 --out fit " + flags +
+                            " && snmf transform fit new.csv --out codes"));
+    return json("codes/summary.json")["relative_error"];
+  }
+};
+
+TEST_F(Labelled, ARowCountIsNoLabel) {
+  EXPECT_LT(
+      error_of(",gene,a,b\n0,TP53,9,18\n1,MYC,2,4\n2,EGFR,1,2\n", ",gene,c\n0,EGFR,1\n1,MYC,2\n2,TP53,9\n"),
+      1e-6);
+  EXPECT_THAT(text("fit/W.csv"), HasSubstr("label,component 0\n\"TP53\","));
+}
+
+TEST_F(Labelled, SeveralColumnsNameARowTogetherInWhateverOrder) {
+  const std::string data = "type,context,a,b\nC>A,ACA,9,18\nC>A,ACC,2,4\nC>G,ACA,1,2\n";
+  EXPECT_LT(error_of(data, "context,type,c\nACC,C>A,2\nACA,C>A,9\nACA,C>G,1\n"), 1e-6);
+  EXPECT_THAT(text("fit/W.csv"), HasSubstr("label,label 2,component 0\n\"C>A\",\"ACA\","));
+  write("new.csv", "type,c\nC>G,1\nC>A,2\nC>A,9\n");
+  EXPECT_TRUE(ends(2, "snmf transform fit new.csv --out other", "labels that repeat cannot be matched"));
+  write("new.csv", "type,c\nC>A,9\nC>A,2\nC>G,1\n");
+  EXPECT_TRUE(ends(0, "snmf transform fit new.csv --out other", "labels that repeat cannot be matched"));
+}
+
+TEST_F(Labelled, NewFilesAreReadAsTheModelsWas) {
+  const std::string grouped = "gene\ta\tb\nx\t1.200\t2.400\ny\t300\t600\nz\t20\t40\n";
+  EXPECT_LT(error_of(grouped, grouped, "--decimal comma"), 1e-6);
+  EXPECT_LT(error_of("gene;a;b\nx;1.200;2.400\ny;0,5;1\nz;20;40\n", "gene;c\nx;2.400\ny;1\nz;40\n"), 1e-6);
+  EXPECT_LT(error_of("7 7\ng,size,a,b\nx,70,9,18\ny,80,2,4\nother,1,1,1\n", "7 7\ng,c,size\ny,2,80\nx,9,70\n",
+                     "--skip-lines 1 --drop-columns 2 --drop-rows other"),
+            1e-6);
+  EXPECT_EQ(json("fit/summary.json")["reading"]["left_out"],
+            Json::array({"line 1: above the table", "line 5 \"other\"", "column 2 \"size\""}));
+  EXPECT_THAT(text("fit/report.html"), HasSubstr("column 2 &quot;size&quot;"));
+  EXPECT_EQ(json("codes/summary.json")["columns"], 1);
+}
+
+TEST_F(Labelled, AStartIsMatchedToTheData) {
+  write("x.csv", "g,a,b\nx,9,18\ny,2,4\nz,1,2\n");
+  write("w.csv", "g,k\nz,1\nx,9\ny,2\n");
+  write("h.csv", "k,b,a\nk,2,1\n");
+  const std::string job =
+      "snmf factorize x.csv --rank 1 --init-w w.csv --init-h h.csv --max-iter 0 --out fit";
+  ASSERT_TRUE(ends(0, job));
+  EXPECT_LT(json("fit/summary.json")["relative_error"], 1e-6);
+  write("w.csv", "g,k\nz,1\nx,9\nv,2\n");
+  EXPECT_TRUE(ends(2, job, "lacks 1 of the data's 3 features, such as \"y\""));
+}
+
+TEST_F(Labelled, NoCellIsAFormulaHoweverTheFileIsSplit) {
+  const std::string data = "gene,\"a;=1+1;b\",c\n\"x\t@y\",9,18\n\"z;'-1\",2,4\n";
+  EXPECT_LT(error_of(data, "gene,c\n\"z;'-1\",2\n\"x\t@y\",9\n"), 1e-6);
+  EXPECT_THAT(text("fit/H.csv"), HasSubstr("\"a;'=1+1;b\""));
+  EXPECT_THAT(text("fit/W.csv"), HasSubstr("\"x\t'@y\""));
+}
+
+TEST_F(Labelled, AModelKeepsItsOrderAndItsColoursForNewImages) {
+  write("set/1.ppm", "P3 2 1 255 1 2 3 4 5 60");
+  write("set/2.ppm", "P3 2 1 255 2 4 6 8 10 120");
+  ASSERT_TRUE(ends(0,
+                   "snmf factorize set --rank 1 --color rgb --image-order row --out fit && "
+                   "snmf transform fit set/2.ppm --out codes"));
+  EXPECT_NEAR(array("fit/W.npy")(1, 0) / array("fit/W.npy")(0, 0), 2, 1e-5);
+  EXPECT_LT(json("codes/summary.json")["relative_error"], 1e-6);
+
+  // The same images, as NumPy flattens them, draw the same picture.
+  write("x.npy", npy_bytes(matrix({{1, 2, 3, 4, 5, 60}, {2, 4, 6, 8, 10, 120}})));
+  ASSERT_TRUE(ends(0,
+                   "snmf factorize x.npy --transpose --rank 1 --image-shape 1x2 --color rgb --image-order "
+                   "row --out flat && "
+                   "snmf factorize set --rank 1 --color rgb --out planes"));
+  EXPECT_EQ(text("flat/basis.png"), text("planes/basis.png"));
+}
+
+TEST_F(Labelled, DocumentsMayHavePythonsNaN) {
+  write("a.jsonl",
+        "{\"text\":\"apple \\\"NaN pear\"}\n{\"text\":\"pear fig\",\"score\":NaN,\"low\":-Infinity}\n");
+  ASSERT_TRUE(ends(0, "snmf topics a.jsonl --rank 1 --min-documents 1 --max-document-share 1 --out fit"));
+  EXPECT_EQ(json("fit/summary.json")["columns"], 2);
+  EXPECT_THAT(text("fit/vocabulary.csv"), HasSubstr("\"nan\""));
+}
+
+}  // namespace
+}  // namespace snmf::test
