@@ -4,7 +4,7 @@ DATA ?= ../shared/data
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
 
-.PHONY: all configure demo test test-packages bench gpu-kit clean
+.PHONY: all configure demo test test-sanitized test-packages bench gpu-kit clean
 
 all: configure
 	cmake --build $(BUILD) -j $(JOBS) --target snmf_programs
@@ -22,6 +22,12 @@ test:
 	$(MAKE) configure
 	cmake --build $(BUILD) -j $(JOBS)
 	ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure
+
+test-sanitized:
+	@scripts/setup.sh
+	cmake -S . -B $(BUILD)/sanitized -G Ninja -DSNMF_SANITIZE=ON -DSNMF_CUDA=OFF -DSNMF_MPI=OFF $(CMAKE_FLAGS)
+	cmake --build $(BUILD)/sanitized -j $(JOBS) --target snmf_core_tests
+	SNMF_DATA_DIR="$(abspath $(DATA))" $(BUILD)/sanitized/snmf_core_tests --gtest_brief=1 --gtest_filter='-*cuda_*:*OnTheCudaBackEnd'
 
 test-packages: all
 	scripts/test_packages.sh $(BUILD)

@@ -60,7 +60,7 @@ Archive::Archive(std::filesystem::path path)
   }
   const int status = gzipped_ ? archive_read_open(reader_.get(), this, nullptr, read_gzipped, nullptr)
                               : archive_read_open_filename(reader_.get(), path_.c_str(), kBlockBytes);
-  if (status != ARCHIVE_OK) refuse(path_, "is truncated, or is no zip or tar archive");
+  if (status != ARCHIVE_OK) refuse(path_, "is truncated or damaged, or is no zip or tar archive");
 }
 
 bool Archive::next() {

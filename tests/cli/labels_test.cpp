@@ -68,8 +68,8 @@ TEST_F(Labelled, NoCellIsAFormulaHoweverTheFileIsSplit) {
 }
 
 TEST_F(Labelled, AModelKeepsItsOrderAndItsColoursForNewImages) {
-  write("set/1.ppm", "P3 2 1 255 1 2 3 4 5 60");
-  write("set/2.ppm", "P3 2 1 255 2 4 6 8 10 120");
+  write("set/1.ppm", "P3 2 1 255 1 2 3 4 5 59");
+  write("set/2.ppm", "P3 2 1 255 2 4 6 8 10 118");
   ASSERT_TRUE(ends(0,
                    "snmf factorize set --rank 1 --color rgb --image-order row --out fit && "
                    "snmf transform fit set/2.ppm --out codes"));
@@ -77,7 +77,7 @@ TEST_F(Labelled, AModelKeepsItsOrderAndItsColoursForNewImages) {
   EXPECT_LT(json("codes/summary.json")["relative_error"], 1e-6);
 
   // The same images, as NumPy flattens them, draw the same picture.
-  write("x.npy", npy_bytes(matrix({{1, 2, 3, 4, 5, 60}, {2, 4, 6, 8, 10, 120}})));
+  write("x.npy", npy_bytes(matrix({{1, 2, 3, 4, 5, 59}, {2, 4, 6, 8, 10, 118}})));
   ASSERT_TRUE(ends(0,
                    "snmf factorize x.npy --transpose --rank 1 --image-shape 1x2 --color rgb --image-order "
                    "row --out flat && "

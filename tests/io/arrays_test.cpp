@@ -53,7 +53,7 @@ TEST_F(Arrays, AStackIsFlattenedInTheOrderAndTheColoursThatAreWanted) {
   const fs::path grey = write("a.npy", npy_file("'|u1'", "(2, 2, 3)", counting_bytes()));
   const Matrix as_stored = matrix({{1, 2, 3, 4, 5, 6}, {7, 8, 9, 10, 11, 12}}).transposed();
   EXPECT_TRUE(all_near(read(grey, {.images = {.is_row_major = true}}), as_stored, 0));
-  const fs::path colour = write("b.npy", npy_file("'|u1'", "(2, 1, 2, 3)", counting_bytes()));
+  const fs::path colour = write("b.npy", npy_file("'|u1'", "(2, 2, 1, 3)", counting_bytes()));
   EXPECT_TRUE(all_near(read(colour, {.images = {.is_rgb = true, .is_row_major = true}}), as_stored, 0));
   EXPECT_TRUE(all_near(read(colour, {.images = {.is_rgb = true}}), two_images(), 0));
   EXPECT_TRUE(all_near(read(colour), matrix({{2, 8}, {5, 11}}), 0));
@@ -142,7 +142,7 @@ TEST_F(RealMatlab, ACutFileIsRefused) {
 TEST(RealImages, AFolderResizedGivesThePublishedMatrix) {
   SNMF_NEED_DATA("yaleb");
   const Input input = open_input(data_path("yaleb/yaleB11"), {.images = {Shape{96, 84}}});
-  EXPECT_EQ(input.reading.notes.back(), "other files skipped: 5");
+  EXPECT_EQ(input.reading.left_out.size(), 5);
   std::ifstream names(data_path("yaleb/names.txt"));
   Index column = 0;
   for (std::string line; std::getline(names, line) && !line.ends_with(input.labels.columns[7]);) ++column;

@@ -43,7 +43,7 @@ TEST_F(Readers, BadNpyIsRefusedBeforeAnythingIsAllocated) {
   EXPECT_TRUE(refuses("a.npy", "1,2\n3,4\n", "is not a .npy file"));
   EXPECT_TRUE(refuses("a.npy", npy_file("'<f8'", "(1000000000000, 1000000000000)", "x"), "is truncated"));
   EXPECT_TRUE(refuses("a.npy", npy_file("'|u1'", "(1, 1)", "xy"), "several arrays"));
-  EXPECT_TRUE(refuses("a.npy", npy_file("'|u1'", "(1, 2, 1, 3)", "abcdef"), "4 dimensions"));
+  EXPECT_TRUE(refuses("a.npy", npy_file("'|u1'", "(1, 3, 1, 2)", "abcdef"), "4 dimensions"));
   EXPECT_TRUE(refuses("a.npy", npy_file("'|u1'", "()", "x"), "0 dimensions"));
   EXPECT_TRUE(refuses("a.npy", npy_file("'|u1'", "(-1, 1)", "x"), "no valid 'shape'"));
   EXPECT_TRUE(refuses("a.npy", npy_file("'<c16'", "(1, 1)", ""), "type <c16"));

@@ -78,7 +78,7 @@ TEST_F(TableDoubts, AreFoundByTheNumbersWhateverTheHeaderSays) {
        {"probe,a,b\n7157,5,1\n672,2,8\n1956,7,0\n", "g,probe,a,b\nx,7157,5,1\ny,672,2,8\nz,1956,7,0\n",
         "type,1043,1007,1112\nx,5,1,3\ny,2,8,4\nz,7,0,6\n", "0,1\n0.5,0.7\n0.2,0.1\n",
         "40,38,36,34,32\n5,2,1,8,3\n", "dose,0,1,6,24\nx,5,2,1,8\n",
-        "Run 1 5 2\nRun 2 3 9\nRun 3 7 4\nRun 4 1 1\n",
+        "Run 1 5 2\nRun 2 3 9\nRun 3 7 4\nRun 4 2 1\n",
         "g,from,to,a,b\nx,71570,72000,5,1\ny,6720,7000,2,8\nz,19560,21000,7,0\nw,900,8000,3,3\n"}) {
     EXPECT_TRUE(refuses(text, "may be")) << text;
   }

@@ -66,7 +66,7 @@ TEST_F(Variables, ATenXFolderStaysSparseAndIsMatchedByItsLabels) {
   write("a/GSM1_barcodes.tsv", "AA-1\r\nCC-1\r\n");
   EXPECT_EQ(open("a").nonzeros, 4);
   EXPECT_THAT(open("a").labels.rows,
-              ElementsAre(label_of({"E1", "TP53"}), label_of({"E2", "TP53"}), label_of({"E3", ""})));
+              ElementsAre(label_of({"E1", "TP53"}), label_of({"E2", "TP53"}), label_of({"E3", "E3"})));
   EXPECT_THAT(open("a").labels.columns, ElementsAre("AA-1", "CC-1"));
 
   write("b/matrix.mtx", banner + "2 1 2\n1 1 6\n2 1 3\n");

@@ -81,6 +81,9 @@ class HeadFinder {
 
   [[nodiscard]] bool has_names(const SampledRecord& record) const {
     const auto words = std::ranges::count_if(values_, [&](Index column) { return record.has_word(column); });
+    // Above nothing but text, the only numbers may be those of the rows.
+    if (values_ == std::vector{head_.first_column} && record.kind(head_.first_column) == kEmpty)
+      return record.has_word(head_.end_column - 1);
     return words > count(record, kNumber) && 2 * words > std::ssize(values_);
   }
 

@@ -37,7 +37,10 @@ class ColumnRoles {
     forget_unwanted_rows();
     find_text_columns();
     follow_the_lists();
-    if (data().empty()) refuse_file(path_, "holds no column of numbers");
+    const bool has_only_a_count = data() == std::vector{corner_} && layout_.width() > 1 &&
+                                  !layout_.head.names.empty() && layout_.name(corner_).empty() &&
+                                  counts_up(sample_.down(corner_));
+    if (data().empty() || has_only_a_count) refuse_file(path_, "holds no column of numbers");
     // A total may come first, and an identifier would spoil the sum.
     drop_totals();
     while (!options_.label_columns && options_.row_labels != false && data().size() > 1 &&
@@ -87,13 +90,14 @@ class ColumnRoles {
     const Index flagged = options_.label_columns.value_or(options_.row_labels == true ? 1 : 0);
     for (Index column = corner_; column < layout_.head.end_column; ++column) {
       std::set<std::string_view> words;
-      Index numbers = 0;
+      std::set<std::string_view> numbers;
       for (const SampledRecord& row : sample_.records) {
-        const bool is_word = row.has_word(column) && (column == corner_ || !has_unit(row.texts[column]));
-        if (is_word) words.insert(row.texts[column]);
-        numbers += row.kind(column) == kNumber ? 1 : 0;
+        if (row.has_word(column) && (column == corner_ || !has_unit(row.texts[column])))
+          words.insert(row.texts[column]);
+        if (row.kind(column) == kNumber) numbers.insert(row.texts[column]);
       }
-      const bool is_text = std::ssize(words) > numbers && (column > corner_ || options_.row_labels != false);
+      const bool is_text =
+          words.size() > numbers.size() && (column > corner_ || options_.row_labels != false);
       if (is_text || column < corner_ + flagged) layout_.roles[column] = Role::kLabel;
     }
   }
@@ -156,8 +160,7 @@ class ColumnRoles {
     if (has_code(column) && !has_code(rest.back())) return true;
 
     // pandas and R leave the column of their row names unnamed.
-    const bool is_unnamed = !layout_.name(rest.back()).empty() &&
-                            (layout_.name(column).empty() || layout_.name(column).starts_with("Unnamed: 0"));
+    const bool is_unnamed = layout_.is_unnamed(column) && !layout_.is_unnamed(rest.back());
     const bool is_first = layout_.columns(Role::kLabel).empty() || column == corner_;
     const bool precedes_text = layout_.roles[column + 1] == Role::kLabel && is_first;
     const Place place = is_unnamed || precedes_text ? Place::kMeantForLabels

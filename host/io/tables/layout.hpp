@@ -25,6 +25,10 @@ struct TableLayout {
   [[nodiscard]] std::vector<Index> columns(Role role) const;
   /// Empty without a header.
   [[nodiscard]] std::string name(Index column) const { return head.names.empty() ? "" : head.names[column]; }
+  /// pandas fills in a name when it reads such a column back.
+  [[nodiscard]] bool is_unnamed(Index column) const {
+    return name(column).empty() || name(column).starts_with("Unnamed: 0");
+  }
 };
 
 /// Leaves only rows of data in the sample. Throws InputError, naming the flag that settles it, where the file

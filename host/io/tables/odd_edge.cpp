@@ -99,9 +99,13 @@ double chance_of_scale(const Traits& edge, std::vector<Traits> rest) {
       mean_over(rest, [&](const Traits& each) { return std::pow(each.level - mean, 2); }) + kLeastVariance +
       0.5 / edge.nonzeros;
   const double freedom = std::min(8.0, static_cast<double>(rest.size()) + 3);
+  // Beside one or two quantities, a third has a scale of its own as a matter of course. Identifiers are
+  // distinct.
+  if (rest.size() < 3 && !(edge.is_all_distinct || edge.is_years)) return 1;
   const double by_spread = std::pow(1 + beyond * beyond / variance / freedom, -freedom / 2);
   // However wide their spread, one quantity is seldom a hundred times the next.
-  const double by_ratio = edge.is_all_distinct && edge.level > most.level ? 10 * std::exp(-2 * beyond) : 1;
+  const double by_ratio =
+      edge.is_all_distinct && edge.count > 2 && edge.level > most.level ? 10 * std::exp(-2 * beyond) : 1;
   return std::min(by_spread, by_ratio);
 }
 
@@ -114,6 +118,8 @@ double chance_of(const Traits& edge, const std::vector<Traits>& rest, Place plac
   const bool is_likely_data = place == Place::kUnusualForLabels;
   const double by_order = std::max(
       edge.chance_of_order, is_likely_data && !edge.is_all_whole ? mean_over(rest, &Traits::is_smooth) : 0);
+  // A scale of fractions has no ties, but sorted measurements do.
+  if (!edge.is_all_whole && !edge.is_all_distinct) return 1;
   weigh(&Traits::rises, by_order);
   // Labels seldom fall, but data that is sorted often does.
   weigh(&Traits::falls, 10 * by_order);

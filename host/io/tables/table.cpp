@@ -36,6 +36,7 @@ struct TableScan {
 
 /// Below the data, a label with no values is a note, unless it could pass for one of the labels.
 bool looks_like_a_row(const TableRows& rows, const std::string& label, std::size_t longest_label) {
+  if (std::ssize(rows.labels()) - std::ranges::count(rows.labels(), "") > 1) return true;
   return !label.empty() && !rows.is_set_apart() && label.size() <= longest_label + longest_label / 4 + 1 &&
          !label.ends_with(':') && label.find(": ") == std::string::npos;
 }
@@ -160,15 +161,16 @@ Reading reading_of(const std::string& format, const TableLayout& layout, const T
 /// A count says where a row is, not what it is. One with a name of its own, such as "week", is still a label
 /// if there is no other.
 void drop_row_count(TableLayout& layout, std::vector<std::string>& labels) {
-  const std::vector<Index> columns = layout.columns(Role::kLabel);
-  for (std::size_t part = 0; part < columns.size(); ++part) {
-    const std::string name = layout.name(columns[part]);
-    const bool is_alone = columns.size() == 1;
-    if ((is_alone && !name.empty() && !name.starts_with("Unnamed: 0")) ||
-        !is_row_count(labels, part, !is_alone))
+  std::size_t part = 0;
+  for (const Index column : layout.columns(Role::kLabel)) {
+    const std::string name = layout.name(column);
+    const bool is_alone = parts_of(labels[0]).size() == 1;
+    if ((is_alone && !layout.is_unnamed(column)) || !is_row_count(labels, part, !is_alone)) {
+      ++part;
       continue;
-    layout.left_out.push_back({columns[part] + 1, name, "a count of the rows"});
-    return erase_part(labels, part);
+    }
+    layout.left_out.push_back({column + 1, name, "a count of the rows"});
+    erase_part(labels, part);
   }
 }
 

@@ -111,8 +111,10 @@ std::vector<Total> TotalFinder::totals() const {
     if (row->total.reason.empty()) found.back().reason = "follows a total";
   }
   Sums after_first = all_;
-  for (std::size_t i = 0; i < after_first.at.size(); ++i)
+  for (std::size_t i = 0; i < after_first.at.size(); ++i) {
     after_first.at[i].sum -= std::isnan(first_.values[i]) ? 0 : first_.values[i];
+    after_first.at[i].first = after_first.at[i].least;
+  }
   const bool is_marked = mentions_a_total(first_.total.name);
   if (all_.rows > (is_marked ? 2 : 3) &&
       after_first.chance_of(first_.values, false) < (is_marked ? 1 : kLeastChance))
