@@ -231,6 +231,8 @@ int report(const char* message, int status) {
 int main(int argc, char** argv) {
   // A file-size limit then gives a write error, and the partial file is removed.
   std::signal(SIGXFSZ, SIG_IGN);
+  // Or else the C library looks for that file again for each member of a zip archive.
+  setenv("TZ", ":/etc/localtime", 0);
   try {
     return snmf::run(argc, argv);
   } catch (const snmf::BadCheckpoint& error) {

@@ -44,7 +44,7 @@ TEST_F(Labelled, NewFilesAreReadAsTheModelsWas) {
             1e-6);
   EXPECT_EQ(json("fit/summary.json")["reading"]["left_out"],
             Json::array({"line 1: above the table", "line 5 \"other\"", "column 2 \"size\""}));
-  EXPECT_THAT(text("fit/report.html"), HasSubstr("column 2 &quot;size&quot;"));
+  EXPECT_THAT(text("fit/report.html"), HasSubstr("column 2 &#34;size&#34;"));
   EXPECT_EQ(json("codes/summary.json")["columns"], 1);
 }
 

@@ -58,24 +58,31 @@ void FileSet::walk(const Plan& plan) const {
   Index place = 0;
   bool has_ended = false;
   std::exception_ptr fault;
-  const auto take = [&]() -> std::pair<Work, Bytes> {
+  using Tasks = std::vector<std::pair<Work, Bytes>>;
+  const auto take = [&] {
+    // Small members are taken together, or threads would spend their time on taking turns.
+    constexpr std::uintmax_t kEnoughBytes = 1 << 16;
     const std::scoped_lock lock(turn);
+    Tasks tasks;
     // It stays ended if anything here throws.
-    if (std::exchange(has_ended, true) || fault) return {};
-    while (archive ? archive->next() : place < std::ssize(names_)) {
+    if (std::exchange(has_ended, true) || fault) return tasks;
+    for (std::uintmax_t bytes = 0; bytes < kEnoughBytes;) {
+      if (!(archive ? archive->next() : place < std::ssize(names_))) return tasks;
       const std::string& name = archive ? archive->name() : names_[place];
       if (Work work = plan(place++, name)) {
-        Bytes bytes = archive ? bytes_in(*archive, name) : bytes_in(folder_, name);
-        has_ended = false;
-        return {std::move(work), std::move(bytes)};
+        tasks.emplace_back(std::move(work), archive ? bytes_in(*archive, name) : bytes_in(folder_, name));
+        bytes += archive ? 1 + archive->size() : kEnoughBytes;
       }
     }
-    return {};
+    has_ended = false;
+    return tasks;
   };
   constexpr std::size_t kFewFiles = 16;
 #pragma omp parallel if (is_archive_ || names_.size() > kFewFiles)
   try {
-    for (auto task = take(); task.first; task = take()) task.first(task.second);
+    for (Tasks tasks = take(); !tasks.empty(); tasks = take()) {
+      for (const auto& [work, bytes] : tasks) work(bytes);
+    }
   } catch (...) {
     const std::scoped_lock lock(turn);
     if (!fault) fault = std::current_exception();

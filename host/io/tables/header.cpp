@@ -80,10 +80,12 @@ class HeadFinder {
   }
 
   [[nodiscard]] bool has_names(const SampledRecord& record) const {
-    const auto words = std::ranges::count_if(values_, [&](Index column) { return record.has_word(column); });
-    // Above nothing but text, the only numbers may be those of the rows.
-    if (values_ == std::vector{head_.first_column} && record.kind(head_.first_column) == kEmpty)
-      return record.has_word(head_.end_column - 1);
+    // pandas and R leave the column of their row numbers unnamed.
+    const bool has_blank_corner =
+        record.kind(head_.first_column) == kEmpty && record.has_word(head_.end_column - 1);
+    const auto words = std::ranges::count_if(values_, [&](Index column) {
+      return record.has_word(column) || (column == head_.first_column && has_blank_corner);
+    });
     return words > count(record, kNumber) && 2 * words > std::ssize(values_);
   }
 
