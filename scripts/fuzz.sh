@@ -8,9 +8,9 @@ scripts/setup.sh clang libclang-rt-dev
 mkdir -p build-fuzz/{objects,corpus}
 flags=(-std=c++20 -O1 -g1 "-fsanitize=fuzzer,address,undefined" -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
 cd build-fuzz/objects
-printf '%s\n' "$root"/host/io/*.cpp "$root"/host/config/json.cpp "$root"/host/engine/{memory,sparse}.cpp "$root"/tests/fuzz/*.cpp |
-  grep -Ev '/(hdf5|matlab|dataset|hash)\.cpp' |
-  xargs -P "$(nproc)" -n 1 ${LAUNCHER:+"$LAUNCHER"} clang++ "${flags[@]}" -I"$root" -I"$root/include" -c
+find "$root"/host/io "$root"/tests/fuzz "$root"/host/{config/json,engine/memory,engine/sparse,text/documents}.cpp -name '*.cpp' |
+  grep -Ev '/(hdf5|hdf5_file|matlab|dataset|absent_decoders)\.cpp' |
+  xargs -P "$(nproc)" -n 1 ${LAUNCHER:+"$LAUNCHER"} clang++ "${flags[@]}" -I"$root" -I"$root/include" -isystem /usr/include/stb -c
 cd ..
-clang++ "${flags[@]}" objects/*.o -o fuzz_readers -lfmt -lz -lzip -licuuc -lpng -lturbojpeg -lexif
-./fuzz_readers -max_total_time="${1:-300}" -max_len=1024 -timeout=10 -malloc_limit_mb=256 corpus "$root/tests/fuzz/corpus"
+clang++ "${flags[@]}" objects/*.o -o fuzz_readers -lfmt -lz -larchive -licuuc -lpng -lturbojpeg -lexif -ltiff -lwebp -lwebpdemux
+./fuzz_readers -max_total_time="${1:-300}" -max_len=2048 -timeout=10 -malloc_limit_mb=256 corpus "$root/tests/fuzz/corpus"

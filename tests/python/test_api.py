@@ -150,6 +150,45 @@ def test_a_frames_labels_reach_the_tables():
     assert list(result.table("H")) == ["label", "-a", "b"]
 
 
+def test_two_frames_are_matched_by_all_their_labels():
+    index = pd.MultiIndex.from_tuples([("C>A", "ACA"), ("C>A", "ACC"), ("C>G", "ACA")])
+    frame = pd.DataFrame([[9.0, 18], [2, 4], [1, 2]], index=index, columns=["a", "b"])
+    result = snmf.factorize(frame, 1)
+    assert list(result.table("W")["label 2"]) == ["ACA", "ACC", "ACA"]
+    w, h = pd.DataFrame(result.W, index=index), pd.DataFrame(result.H, columns=frame.columns)
+    for model in (w, result):
+        assert_allclose(snmf.transform(frame.iloc[::-1], model), result.H, rtol=1e-5)
+    start = {"rank": 1, "init_w": w.iloc[::-1], "init_h": h[["b", "a"]], "max_iter": 0}
+    assert snmf.factorize(frame, **start).relative_error < 1e-6
+    assert snmf.run({"input": frame, **start}).relative_error < 1e-6
+    with pytest.raises(snmf.InputError, match="repeat"):
+        snmf.transform(frame.droplevel(1).iloc[::-1], w)
+    # pandas' own numbering is no label.
+    assert_allclose(snmf.transform(frame, pd.DataFrame(result.W)), result.H, rtol=1e-5)
+
+
+def test_a_frame_is_never_asked_about():
+    frame = pd.DataFrame({"id": [7157, 672, 1956, 9785], "a": [5, 2, 7, 14], "total": [7162, 674, 1963, 9799]})
+    assert snmf.run({"input": frame, "rank": 1}).H.shape == (1, 3)
+    assert snmf.run({"input": frame, "rank": 1, "drop_columns": ["id"]}).H.shape == (1, 2)
+
+
+@pytest.mark.parametrize("order", ["column", "row"])
+@pytest.mark.parametrize("shape", [(4, 5), (4, 5, 3)])
+def test_parts_are_images_however_they_were_flattened(order, shape, tmp_path):
+    part = np.random.default_rng(0).random(shape)
+    stack = np.multiply.outer([1, 2, 3.5], part)
+    result = snmf.factorize(stack, 1, image_order=order)
+    result.save(tmp_path)
+    flat = stack.reshape(3, -1)
+    color = "rgb" if len(shape) == 3 else "grey"
+    as_numpy = [snmf.factorize(x, 1, image_shape=shape[:2], image_order="row", color=color) for x in (flat, flat.T)]
+    for each in (result, snmf.load(tmp_path), *as_numpy):
+        assert_allclose(each.parts / each.parts.max(), [part / part.max()], atol=1e-5)
+    assert_allclose(snmf.transform(stack, result.W, image_order=order), result.H, rtol=1e-5)
+    assert_allclose(snmf.transform(stack, result), result.H, rtol=1e-5)
+
+
 @pytest.mark.parametrize("job", [lambda: snmf.factorize(X, **LONG), lambda: snmf.run({"input": X, **LONG})])
 def test_other_threads_run_and_ctrl_c_is_honoured(job):
     def interrupt():
