@@ -22,6 +22,7 @@ add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;$<$<BOOL:${SNMF_WER
 
 set(SNMF_SANITIZER_FLAGS -fsanitize=address,undefined -fno-sanitize-recover=all)
 if(SNMF_SANITIZE)
-  add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${SNMF_SANITIZER_FLAGS};-O1;-g1>")
+  # Under the sanitizers, GCC wrongly sees uninitialised values in <regex>.
+  add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${SNMF_SANITIZER_FLAGS};-O1;-g1;$<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>>")
   add_link_options(${SNMF_SANITIZER_FLAGS})
 endif()

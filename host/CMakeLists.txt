@@ -41,7 +41,7 @@ add_library(snmf_io STATIC
   io/images/image_set.cpp io/images/jpeg.cpp io/images/netpbm.cpp io/images/orientation.cpp io/images/png.cpp
   io/tables/cell.cpp io/tables/decimal_mark.cpp io/tables/declared_layout.cpp io/tables/header.cpp
   io/tables/layout.cpp io/tables/left_out.cpp io/tables/odd_edge.cpp io/tables/records.cpp io/tables/rows.cpp
-  io/tables/sample.cpp io/tables/selection.cpp io/tables/table.cpp io/tables/totals.cpp
+  io/tables/sample.cpp io/tables/scan.cpp io/tables/selection.cpp io/tables/table.cpp io/tables/totals.cpp
   text/corpus.cpp text/documents.cpp text/words.cpp)
 target_link_libraries(snmf_io
   PUBLIC snmf_engine snmf_internal fmt::fmt nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX PNG::PNG PkgConfig::Icu

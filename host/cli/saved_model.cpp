@@ -71,8 +71,12 @@ SavedModel::Samples SavedModel::documents(const Json& job) const {
 
 void SavedModel::match_features(Samples& samples) const {
   Dataset& dataset = samples.dataset;
-  if (!summary_.value("features_are_labelled", false)) return;
-  Names wanted = labels_in(folder_ / "W.csv");
+  Names wanted;
+  if (summary_.value("features_are_labelled", false)) {
+    wanted = labels_in(folder_ / "W.csv");
+  } else if (config_["transpose"] != true && !dataset.labels.rows.empty()) {
+    wanted = recall_row_count(summary_, w_.rows());
+  }
   const auto [places, absent, note] = match_model_labels(wanted, dataset.labels.rows);
   if (!note.empty()) samples.description += fmt::format("note: {}\n", note);
   if (places.empty()) return;
@@ -105,6 +109,7 @@ ReadOptions SavedModel::read_options_for(const Json& job) const {
   settings.update({{"color", config_["color"]}, {"image_order", config_["image_order"]}});
   ReadOptions options = read_options(settings);
   recall_reading(summary_, options.table);
+  if (job["row_labels"] != "auto" || !job["label_columns"].is_null()) options.table.label_names.clear();
   return options;
 }
 

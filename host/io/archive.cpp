@@ -4,6 +4,7 @@
 #include <archive_entry.h>
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <clocale>
 
 #include "host/io/files.hpp"
@@ -29,7 +30,7 @@ int next_header_in_utf8(archive* reader, archive_entry** entry) {
 bool is_archive(const std::filesystem::path& path, std::string_view start) {
   constexpr std::size_t kTarMarkPlace = 257;
   const std::string extension = lowercase_extension(path);
-  for (const char* known : {".zip", ".tar", ".tgz", ".tbz2", ".txz"}) {
+  for (const char* known : {".zip", ".tar", ".tgz", ".tbz2", ".txz", ".tzst"}) {
     if (extension == known || lowercase_extension(path.stem()) == ".tar") return true;
   }
   return start.starts_with("PK\3\4") ||
@@ -68,22 +69,39 @@ bool Archive::next() {
     archive_entry* entry = nullptr;
     const int status = next_header_in_utf8(reader_.get(), &entry);
     if (status < ARCHIVE_WARN) refuse(path_, "is truncated or damaged");
-    // gzip's checksum comes after tar's padding.
-    while (status == ARCHIVE_EOF && gzipped_ && gzipped_->read(buffer_.data(), buffer_.size()) > 0) {
-    }
-    if (status == ARCHIVE_EOF) return false;
+    if (status == ARCHIVE_EOF) return check_end(), false;
     unread_ = size_ = archive_entry_size(entry);
     // A compressed tar file must be unpacked even to pass over a member.
     if (archive_filter_count(reader_.get()) > 1)
       check_expansion(
           path_, packed_bytes_,
           static_cast<double>(archive_filter_bytes(reader_.get(), 0)) + static_cast<double>(size_));
-    if (archive_entry_filetype(entry) == AE_IFDIR) continue;
     const char* const name = archive_entry_pathname(entry);
     name_ = name != nullptr ? name : "";
+    const bool is_folder = archive_entry_filetype(entry) == AE_IFDIR;
+    if (name_.empty() || (is_folder && size_ > 0 && archive_format(reader_.get()) == ARCHIVE_FORMAT_ZIP))
+      refuse(path_, "is damaged");
+    if (is_folder) continue;
     is_file_ = archive_entry_filetype(entry) == AE_IFREG && archive_entry_hardlink(entry) == nullptr;
     return true;
   }
+}
+
+/// A tar archive has no list of its members, and ends at a block of zeros.
+void Archive::check_end() {
+  if ((archive_format(reader_.get()) & ARCHIVE_FORMAT_BASE_MASK) != ARCHIVE_FORMAT_TAR) return;
+  const la_int64_t end = archive_filter_bytes(reader_.get(), 0);
+  if (end == archive_read_header_position(reader_.get())) refuse(path_, "is truncated");
+  // gzip's checksum comes after the padding.
+  while (gzipped_ && gzipped_->read(buffer_.data(), buffer_.size()) > 0) {
+  }
+  if (gzipped_ || archive_filter_count(reader_.get()) > 1) return;
+  constexpr double kMostPadding = 1 << 20;
+  std::ifstream file = open_file(path_);
+  file.seekg(end);
+  if (packed_bytes_ - static_cast<double>(end) > kMostPadding ||
+      std::any_of(std::istreambuf_iterator(file), {}, [](char byte) { return byte != 0; }))
+    refuse(path_, "is damaged: part of it is zeros, as after a download that did not finish");
 }
 
 void Archive::check_member_size() const {

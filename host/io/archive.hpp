@@ -43,6 +43,7 @@ class Archive {
   void check_member_size() const;
 
  private:
+  void check_end();
   [[noreturn]] void refuse(const std::filesystem::path& shown, std::string_view fault) const;
 
   std::filesystem::path path_;

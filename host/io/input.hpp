@@ -41,6 +41,9 @@ struct Reading {
   /// Of a table, for reading others like it. See TableOptions.
   std::optional<Notation> notation;
   Labels unwanted;
+  std::vector<std::string> label_names;
+  /// If a count was all that named the rows: 0 or 1.
+  std::optional<Index> first_count;
 };
 
 struct Input {

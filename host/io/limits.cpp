@@ -27,11 +27,9 @@ void check_expansion(const std::filesystem::path& path, double packed_bytes, dou
   constexpr double kMostRatio = 400;
   constexpr double kHarmlessBytes = 64 << 20;
   if (unpacked_bytes <= std::max(kHarmlessBytes, kMostRatio * packed_bytes)) return;
-  refuse_file(
-      path,
-      fmt::format(
-          "unpacks {} into {}, past the limit of {} to 1; if that is meant, save it uncompressed or sparse",
-          format_bytes(packed_bytes), format_bytes(unpacked_bytes), kMostRatio));
+  refuse_file(path, fmt::format("unpacks {} into {}, past the limit of {} to 1; if that is meant, unpack it, "
+                                "or save it uncompressed or sparse",
+                                format_bytes(packed_bytes), format_bytes(unpacked_bytes), kMostRatio));
 }
 
 }  // namespace snmf

@@ -54,6 +54,7 @@ void OutputFolder::read_manifest(const Claim& claim) {
     refuse_file(path_, "was written in another format version; use a newer snmf, or another --out");
   }
   written_ = files_written_in(path_);
+  store_version_ = store_version_in(path_);
   if (const Json hashes = manifest.value("hashes", Json()); hashes.is_object()) hashes_ = hashes;
   for (const fs::path& input : claim.inputs) {
     for (const std::string& name : written_) {
@@ -103,8 +104,11 @@ fs::path OutputFolder::own(const std::string& name) const {
 }
 
 std::string OutputFolder::manifest(const std::set<std::string>& names) const {
-  return json_file_text(
-      {{"format_version", kFormatVersion}, {"job", job_}, {"files", names}, {"hashes", hashes_}});
+  return json_file_text({{"format_version", kFormatVersion},
+                         {"store_version", store_version_},
+                         {"job", job_},
+                         {"files", names},
+                         {"hashes", hashes_}});
 }
 
 /// It must be gone before the manifest names this job.
@@ -120,6 +124,7 @@ fs::path OutputFolder::claim_store() {
   if (has_store()) return path_ / kStoreName;
   std::set<std::string> names = written_;
   names.insert(kStoreName);
+  store_version_ = kStoreVersion;
   const StagedFile staged(path_ / kManifest, manifest(names));
   remove_other_store();
   staged.publish();
@@ -132,6 +137,13 @@ fs::path OutputFolder::claim_store() {
 Json OutputFolder::job_in(const fs::path& path) {
   return fs::exists(path / kManifest) ? read_json_object(path / kManifest).value("job", Json::object())
                                       : Json::object();
+}
+
+int OutputFolder::store_version_in(const fs::path& path) {
+  const Json version = fs::exists(path / kManifest)
+                           ? read_json_object(path / kManifest).value("store_version", Json())
+                           : Json();
+  return version.is_number_integer() ? version.get<int>() : 1;
 }
 
 void OutputFolder::write(const Files& files) {

@@ -14,6 +14,8 @@
 namespace snmf {
 
 inline constexpr int kFormatVersion = 1;
+/// Version 1 is the same without the job's identity and the checksum.
+inline constexpr int kStoreVersion = 2;
 inline constexpr const char* kStoreName = "store.sqlite";
 
 /// By file name.
@@ -52,6 +54,8 @@ class OutputFolder {
 
   /// The job that a folder holds, to claim it again. Empty if it has no manifest.
   static Json job_in(const std::filesystem::path& path);
+  /// The version that its store began with, so that an older one is known not to be its own.
+  static int store_version_in(const std::filesystem::path& path);
 
  private:
   void replace(const Files& files, std::set<std::string> names);
@@ -69,6 +73,7 @@ class OutputFolder {
   /// are two.
   Json hashes_ = Json::object();
   std::vector<std::string> changed_arrays_;
+  int store_version_ = 1;
   bool holds_this_job_ = false;
 };
 

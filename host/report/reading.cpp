@@ -24,6 +24,8 @@ Json reading_summary(const std::string& format, const Reading& reading) {
   }
   if (!reading.unwanted.rows.empty()) summary["dropped_rows"] = reading.unwanted.rows;
   if (!reading.unwanted.columns.empty()) summary["dropped_columns"] = reading.unwanted.columns;
+  if (!reading.label_names.empty()) summary["label_columns"] = reading.label_names;
+  if (reading.first_count) summary["rows_counted_from"] = *reading.first_count;
   return summary;
 }
 
@@ -31,8 +33,17 @@ void recall_reading(const Json& summary, TableOptions& options) {
   const Json reading = reading_in(summary);
   if (reading.contains("decimal_mark"))
     options.usual_notation = {reading.value("delimiter", "")[0], reading.value("decimal_mark", "")[0]};
+  options.label_names = reading.value("label_columns", Texts{});
   if (options.keep_rows.empty()) options.unwanted.rows = reading.value("dropped_rows", Texts{});
   if (options.keep_columns.empty()) options.unwanted.columns = reading.value("dropped_columns", Texts{});
+}
+
+std::vector<std::string> recall_row_count(const Json& summary, Index rows) {
+  const Json reading = reading_in(summary);
+  Texts counts;
+  for (Index row = 0; reading.contains("rows_counted_from") && row < rows; ++row)
+    counts.push_back(std::to_string(reading.value("rows_counted_from", 0) + row));
+  return counts;
 }
 
 Json image_summary(const ImageLayout& layout) {

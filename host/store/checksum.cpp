@@ -46,9 +46,11 @@ void track_checksum(SQLite::Database& database, std::uint64_t& checksum) {
   database.createFunction("count_row", -1, false, &checksum, count_row);
   // Or else INSERT OR REPLACE would delete rows unseen.
   database.exec("PRAGMA recursive_triggers = ON");
-  database.exec("SELECT count(count_row(1, name, sql)) FROM sqlite_master WHERE type = 'table'");
+  database.exec(
+      "SELECT count(count_row(1, name, sql)) FROM sqlite_master WHERE type = 'table' AND name NOT GLOB "
+      "'sqlite_*'");
   // A store may come from anywhere, so only plain names get into SQL. Others still show in the schema's rows.
-  const std::string is_plain = "name NOT GLOB '*[^a-z_]*'";
+  const std::string is_plain = "name NOT GLOB '*[^a-z_]*' AND name NOT GLOB 'sqlite_*'";
   for (const std::string& table :
        texts_from(database,
                   fmt::format("SELECT name FROM sqlite_master WHERE type = 'table' AND name != '{}' AND {}",

@@ -2,11 +2,13 @@
 
 #include <fmt/format.h>
 #include <sqlite3.h>
+#include <unistd.h>
 
 #include <cstring>
 #include <thread>
 
 #include "host/io/files.hpp"
+#include "host/report/output_folder.hpp"
 #include "host/store/checksum.hpp"
 #include "snmf/errors.hpp"
 
@@ -18,8 +20,6 @@ using namespace std::chrono_literals;
 
 /// "snmf" in ASCII.
 constexpr Index kApplicationId = 0x736e6d66;
-/// Version 1 is the same without the job's identity and the checksum.
-constexpr Index kStoreVersion = 2;
 constexpr std::size_t kPartBytes = std::size_t{1} << 24;
 
 /// Writable even for a reader, so that SQLite can roll back what a kill left half done.
@@ -80,6 +80,8 @@ void Store::open(const Schema& schema) {
   }
   track_checksum(database_, checksum_);
   if (version == kStoreVersion) check_identity();
+  if (!is_new && version < OutputFolder::store_version_in(path_.parent_path()))
+    refuse("is the store of another job");
 }
 
 void Store::check_identity() {
@@ -112,7 +114,9 @@ void Store::fail(const SQLite::Exception& error) const {
   const int status = error.getErrorCode();
   if (status == SQLITE_BUSY && should_stop_()) throw Interrupted();
   // Our own SQL is an error only against a schema that is not ours.
-  if (status == SQLITE_NOTADB || status == SQLITE_CORRUPT || status == SQLITE_ERROR)
+  // A damaged header may forbid writing, too.
+  if ((status == SQLITE_READONLY && access(path_.c_str(), W_OK) == 0) || status == SQLITE_NOTADB ||
+      status == SQLITE_CORRUPT || status == SQLITE_ERROR)
     refuse(fmt::format("is damaged ({})", brief(error.what())));
   const int system_cause = status == SQLITE_IOERR ? sqlite3_system_errno(database_.getHandle()) : 0;
   throw std::runtime_error(

@@ -25,6 +25,24 @@ TEST_F(Labelled, ARowCountIsNoLabel) {
   EXPECT_THAT(text("fit/W.csv"), HasSubstr("label,component 0\n\"TP53\","));
 }
 
+TEST_F(Labelled, NumbersThatNamedTheModelsRowsStillDo) {
+  EXPECT_LT(error_of(",a,b\n0,9,18\n1,2,4\n2,1,2\n", ",c\n2,1\n0,9\n1,2\n"), 1e-6);
+  EXPECT_LT(error_of("id,a,b\n1,9,18\n2,2,4\n3,1,2\n", "id,c\n3,1\n1,9\n2,2\n"), 1e-6);
+  // The new file lacks the second column of labels, and loses no sample to it.
+  EXPECT_LT(error_of("g,entrez,a,b\nx,71,9,18\ny,60,2,4\n", "g,c,d\ny,2,4\nx,9,18\n", "--label-columns 2"),
+            1e-6);
+  EXPECT_EQ(json("codes/summary.json")["columns"], 2);
+}
+
+TEST_F(Labelled, OurOwnTablesAreAStart) {
+  write("x.gct", "#1.2\n2\t2\nName\tDescription\t7\t8\n71\tna\t9\t18\n6\tna\t2\t4\n");
+  ASSERT_TRUE(
+      ends(0,
+           "snmf factorize x.gct --rank 1 --out fit && "
+           "snmf factorize x.gct --rank 1 --init-w fit/W.csv --init-h fit/H.csv --max-iter 0 --out again"));
+  EXPECT_LT(json("again/summary.json")["relative_error"], 1e-6);
+}
+
 TEST_F(Labelled, SeveralColumnsNameARowTogetherInWhateverOrder) {
   const std::string data = "type,context,a,b\nC>A,ACA,9,18\nC>A,ACC,2,4\nC>G,ACA,1,2\n";
   EXPECT_LT(error_of(data, "context,type,c\nACC,C>A,2\nACA,C>A,9\nACA,C>G,1\n"), 1e-6);

@@ -84,8 +84,10 @@ TEST_F(StoredBy010, AStoreGainsItsIdentityWhenItIsNextWritten) {
 TEST_F(StoredBy010, AStoreOfOtherDataIsKnownByItsFactorsAndKept) {
   write("diagonal.csv", "1,0,0\n0,3,0\n0,0,6\n");
   const std::string job = "snmf factorize diagonal.csv --rank 3 --seed 1 --out other";
+  EXPECT_TRUE(ends(2, job + " && cp stalled/store.sqlite other && " + job, "is the store of another job"));
+  // As if 0.1.0 had begun that folder too.
   EXPECT_TRUE(
-      ends(2, job + " && cp stalled/store.sqlite other && " + job, "of another job (its data differs)"));
+      ends(2, "sed -i /store_version/d other/.snmf.json && " + job, "of another job (its data differs)"));
   EXPECT_EQ(text("other/store.sqlite"), text("stalled/store.sqlite"));
 }
 

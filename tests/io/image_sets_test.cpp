@@ -84,6 +84,15 @@ TEST_F(ImageSets, DamageToAnArchiveIsNeverAWrongPixel) {
   }
 }
 
+TEST_F(ImageSets, ATarArchiveMustEndAsItShould) {
+  const std::string whole = read_file(
+      write_archive(folder / "a.tar", {{"a.pgm", pixel(1)}, {"b.pgm", pixel(2)}, {"c.pgm", pixel(3)}}));
+  const std::size_t second = whole.find("b.pgm");
+  EXPECT_TRUE(is_refused([&] { read(write("a.tar", whole.substr(0, second))); }, "truncated"));
+  EXPECT_TRUE(is_refused([&] { read(write("a.tar", std::string(whole).replace(second, 1024, 1024, '\0'))); },
+                         "zeros"));
+}
+
 TEST_F(ImageSets, TheLimitsHoldInsideAnArchive) {
   const std::string flat = "P5 3000 3000 255\n" + std::string(9'000'000, '\0');
   Members members;

@@ -205,6 +205,10 @@ TEST_F(Images, TiffOfEveryKindThatIsOneImage) {
   EXPECT_TRUE(all_near(read(path), matrix({{65535, 300}, {2, 1}}), 0));
   tiff_file(path, {{TIFFTAG_BITSPERSAMPLE, 1}, {TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISWHITE}}, {"\x80\0"s});
   EXPECT_TRUE(all_near(read(path), matrix({{0, 255}, {255, 255}}), 0));
+  tiff_file(path, {{TIFFTAG_SAMPLESPERPIXEL, 4}, {TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_RGB}},
+            {"aaa\0bbb\0ccc\0ddd\0"s});
+  EXPECT_TRUE(all_near(read(path), matrix({{97, 98}, {99, 100}}), 0))
+      << "a fourth channel that is no opacity";
   tiff_file(path, {}, {"abcd", "efgh"});
   EXPECT_TRUE(is_refused([&] { read(path); }, "several pages"));
   tiff_file(path, {{TIFFTAG_BITSPERSAMPLE, 32}, {TIFFTAG_SAMPLEFORMAT, SAMPLEFORMAT_IEEEFP}},

@@ -62,6 +62,20 @@ TEST_F(TableDoubts, NameThePlaceAndTheFlagThatSettlesThem) {
             "Total,20.5,10.25,1209\n",
             "line 4",
             {.keeps_totals = false}},
+           {"g,a,b,c\nN,11.5,2.25,1206\nx,7.5,2,1200\ny,4,0.25,6\nS,9,8,3\nz,9,8,3\nall,20.5,10.25,1209\n",
+            "line 2 \"N\" is the sum of those after",
+            {.keeps_totals = false}},
+           {"g,a,b,c,Total,Share\nx,7.5,2,1200,1209.5,0.9\ny,4,0.25,6,10.25,0.01\nz,9,8,3,20,0.02\nN,3,3,3,9,"
+            "3\nMax,9,8,1200,1217,0.9\n",
+            "--totals",
+            {.keeps_totals = false}},
+           {"g,level,a,b,c\nx,403.17,7.5,2,1200\ny,3.42,4,0.25,6\nz,6.67,9,8,3\n",
+            "is the mean of those after",
+            {.keeps_totals = false}},
+           {"g,a,b,c\nx,7.5,2,1200\ny,4,0.25,6\nz,9,8,3\n\nyear,12,,\n", "line 6", {.drop_rows = "year"}},
+           {"chr,from,g,a,b,c\n1,955389,x,7.5,2,1200\n1,97000,y,4,0.25,6\n2,820001,z,9,8,3\n",
+            "--label-columns 3",
+            {.label_columns = 3}},
            {",a,b,c,Total\nx,7.5,2,1200,1\ny,4,0.25,6,1\nz,9,8,3,1\nTOTAL,1,1,1,1\n",
             "--totals",
             {.keeps_totals = false}},
@@ -78,7 +92,7 @@ TEST_F(TableDoubts, AreFoundByTheNumbersWhateverTheHeaderSays) {
        {"probe,a,b\n7157,5,1\n672,2,8\n1956,7,0\n", "g,probe,a,b\nx,7157,5,1\ny,672,2,8\nz,1956,7,0\n",
         "type,1043,1007,1112\nx,5,1,3\ny,2,8,4\nz,7,0,6\n", "0,1\n0.5,0.7\n0.2,0.1\n",
         "40,38,36,34,32\n5,2,1,8,3\n", "dose,0,1,6,24\nx,5,2,1,8\n",
-        "Run 1 5 2\nRun 2 3 9\nRun 3 7 4\nRun 4 2 1\n",
+        "drug,0,0.1,0.3,1\nx,5.25,2.11,1.04,8.7\n", "Run 1 5 2\nRun 2 3 9\nRun 3 7 4\nRun 4 2 1\n",
         "g,from,to,a,b\nx,71570,72000,5,1\ny,6720,7000,2,8\nz,19560,21000,7,0\nw,900,8000,3,3\n"}) {
     EXPECT_TRUE(refuses(text, "may be")) << text;
   }

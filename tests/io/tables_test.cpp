@@ -51,6 +51,8 @@ TEST_F(Tables, EveryColumnOfLabelsIsKept) {
   const Input input = open("type,context,a,b,note\nC>A,ACA,5,1,low\nC>A,ACC,2,8,high\n");
   EXPECT_EQ(input.labels.rows, (Names{label_of({"C>A", "ACA", "low"}), label_of({"C>A", "ACC", "high"})}));
   EXPECT_EQ(open(",p,p,q\n,a,b,a\ngene,,,\nx,5,1,3\ny,2,8,4\n").labels.columns, (Names{"p a", "p b", "q a"}));
+  for (const char* head : {"kind,p,q,q\nrep,1,1,2\ngene,,,\n", "kind,p,q,\nrep,a,b,c\ngene,,,\n"})
+    EXPECT_TRUE(all_near(read(head + "x,7.5,2,1200\ny,4,0.25,6\nz,9,8,3\n"s), clean, 0)) << head;
 }
 
 TEST_F(Tables, FilesThatDeclareTheirLayoutAreFollowed) {
@@ -92,8 +94,8 @@ TEST_F(Tables, UsersNameWhatToKeepOrLeaveOutAndAllOfItIsRecorded) {
 TEST_F(Tables, ARowOfGapsKeepsItsPlace) {
   for (const auto& [text, row] :
        {std::pair("a,b\n5,1\n,\n7,0\n", 1), std::pair("a,b\n,\n5,1\n7,0\n,\n\n", 0),
-        std::pair(",a,b\nx,,\ny,5,1\nz,7,0\n", 0), std::pair(",a,b\n0,5,1\n1,7,0\n2,,\n", 2),
-        std::pair("g,a,b\nx,5,1\n,,\ny,7,0\nz,,\n", 2)}) {
+        std::pair(",a,b\nx,,\ny,5,1\nz,7,0\n", 0), std::pair("x,,\ny,5,1\nz,7,0\n", 0),
+        std::pair(",a,b\n0,5,1\n1,7,0\n2,,\n", 2), std::pair("g,a,b\nx,5,1\n,,\ny,7,0\nz,,\n", 2)}) {
     const Matrix x = read(text);
     ASSERT_EQ(x.shape(), (Shape{3, 2})) << text;
     EXPECT_TRUE(std::isnan(x(row, 0)) && std::isnan(x(row, 1))) << text;
@@ -105,6 +107,7 @@ TEST_F(Tables, GapsAreMissing) {
   EXPECT_EQ(x.shape(), (Shape{4, 3}));
   EXPECT_EQ(std::ranges::count_if(x.values(), [](double value) { return std::isnan(value); }), 5);
   EXPECT_EQ(open("g,a,b\nx,5,2\ny,,\nz,7,4\n").labels.rows, (Names{"x", "y", "z"}));
+  EXPECT_EQ(read(",,5,,3,\n4,,,,,2\n2,,4,,,\n5,,,1,,\n").shape(), (Shape{4, 6}));
   EXPECT_EQ(read("1,2\n3,\n").shape(), (Shape{2, 2}));
   EXPECT_EQ(read("1 2\n3 NA\n").shape(), (Shape{2, 2}));
 }

@@ -98,9 +98,11 @@ Input open_image_set(const fs::path& path, const ImageOptions& options) {
   input.white = usual.white;
   input.shape = {layout.size(), std::ssize(list.images)};
   input.entry_bytes = entry_bytes_of(type);
-  if (!options.is_rgb &&
-      std::ranges::any_of(list.images, [](const ListedImage& image) { return image.header.is_colour; }))
-    input.reading.notes.emplace_back("colour turned to grey");
+  // An image that has not been looked at may be in colour too.
+  if (!options.is_rgb && std::ranges::any_of(list.images, [](const ListedImage& image) {
+        return image.header.is_colour || image.header.shape.rows == 0;
+      }))
+    input.reading.notes.emplace_back("any colour turned to grey");
   if (options.resize) input.reading.notes.emplace_back("resized");
   input.reading.left_out = std::move(list.left_out);
   if (!is_image_name(path) || fs::is_directory(path)) {

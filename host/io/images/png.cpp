@@ -55,6 +55,13 @@ Image decode_png(ImageFile& file, Decode wanted) {
     png_set_interlace_handling(reader.png);
     png_read_update_info(reader.png, reader.info);
   });
+  // libpng passes over the chunk that counts an animation's frames.
+  const std::size_t frames =
+      file.bytes.find(std::string_view("\0\0\0\x08"
+                                       "acTL",
+                                       8));
+  if (frames < file.bytes.find("IDAT") && file.bytes.compare(frames + 8, 4, "\0\0\0\1", 4) != 0)
+    refuse_file(file.name, "is an animation; save its frames as files of their own");
   png_uint_32 exif_size = 0;
   png_bytep exif = nullptr;
   png_get_eXIf_1(reader.png, reader.info, &exif_size, &exif);

@@ -8,14 +8,20 @@
 namespace snmf {
 namespace {
 
+/// libtiff goes on after damage to compressed pixels, and only complains.
+thread_local bool has_complained = false;
+
+void note_complaint(const char* /*module*/, const char* /*format*/, va_list /*values*/) {
+  has_complained = true;
+}
+
 class TiffReader {
  public:
   explicit TiffReader(ImageFile& file) : file_(file), tiff_(nullptr, TIFFClose) {
-    // libtiff would print its complaints.
-    [[maybe_unused]] static const auto handlers = {TIFFSetErrorHandler(nullptr),
-                                                   TIFFSetWarningHandler(nullptr)};
+    [[maybe_unused]] static const auto handlers = {TIFFSetErrorHandler(note_complaint),
+                                                   TIFFSetWarningHandler(note_complaint)};
     tiff_.reset(TIFFClientOpen(
-        "", "rm", this,
+        "", "r", this,
         [](thandle_t self, void* out, tmsize_t count) {
           return static_cast<TiffReader*>(self)->read(out, count);
         },
@@ -24,8 +30,12 @@ class TiffReader {
           return static_cast<TiffReader*>(self)->seek(offset, from);
         },
         [](thandle_t) { return 0; },
-        [](thandle_t self) -> toff_t { return static_cast<TiffReader*>(self)->file_.bytes.size(); }, nullptr,
-        nullptr));
+        [](thandle_t self) -> toff_t { return static_cast<TiffReader*>(self)->file_.bytes.size(); },
+        [](thandle_t self, void** start, toff_t* size) {
+          std::string& bytes = static_cast<TiffReader*>(self)->file_.bytes;
+          return *start = bytes.data(), *size = bytes.size(), 1;
+        },
+        [](thandle_t, void*, toff_t) {}));
     require(tiff_ != nullptr);
   }
 
@@ -39,7 +49,7 @@ class TiffReader {
   }
 
   void require(bool has_worked) const {
-    if (!has_worked) refuse_file(file_.name, "is truncated, or is no TIFF image that snmf reads");
+    if (!has_worked) refuse_file(file_.name, "is truncated or damaged, or is no TIFF image that snmf reads");
   }
 
  private:
@@ -59,11 +69,18 @@ class TiffReader {
   std::unique_ptr<TIFF, void (*)(TIFF*)> tiff_;
 };
 
-/// Thumbnails aside.
+/// Thumbnails aside. ImageJ may keep a whole stack behind one page, and say so in words.
 bool has_more_pages(const TiffReader& reader) {
-  bool has_more = false;
-  while (!has_more && TIFFReadDirectory(reader.get()) != 0)
+  const char* description = "";
+  TIFFGetField(reader.get(), TIFFTAG_IMAGEDESCRIPTION, &description);
+  const std::string_view about = description;
+  bool has_more = reader.field<std::uint32_t>(TIFFTAG_IMAGEDEPTH) > 1 ||
+                  (about.starts_with("ImageJ=") && about.find("\nimages=") != std::string_view::npos &&
+                   about.find("\nimages=1\n") == std::string_view::npos);
+  while (!has_more && TIFFLastDirectory(reader.get()) == 0) {
+    reader.require(TIFFReadDirectory(reader.get()) != 0);
     has_more = (reader.field<std::uint32_t>(TIFFTAG_SUBFILETYPE) & FILETYPE_REDUCEDIMAGE) == 0;
+  }
   reader.require(TIFFSetDirectory(reader.get(), 0) != 0);
   return has_more;
 }
@@ -88,7 +105,8 @@ Image read_as_rgb(const TiffReader& reader, Raster raster, Decode wanted) {
 
 /// Grey or RGB as it is stored, in strips or tiles, and with its channels together or in planes.
 template <class Sample>
-Image read_as_stored(const ImageFile& file, const TiffReader& reader, const Raster& raster, Decode wanted) {
+Image read_as_stored(const ImageFile& file, const TiffReader& reader, const Raster& raster, bool is_padded,
+                     Decode wanted) {
   TIFF* const tiff = reader.get();
   const auto [height, width] = raster.shape;
   const bool is_tiled = TIFFIsTiled(tiff) != 0;
@@ -121,6 +139,8 @@ Image read_as_stored(const ImageFile& file, const TiffReader& reader, const Rast
       }
     }
   }
+  for (Index i = raster.channels - 1; is_padded && i < raster.size(); i += raster.channels)
+    samples[i] = raster.white;
   return raster.image(samples.data(), wanted);
 }
 
@@ -140,7 +160,7 @@ Image decode_tiff(ImageFile& file, Decode wanted) {
   TIFFGetFieldDefaulted(reader.get(), TIFFTAG_EXTRASAMPLES, &extras, &kinds);
   const bool is_plain =
       (is_grey || space == PHOTOMETRIC_RGB) && (bits == 8 || bits == 16) &&
-      (channels == colours || (channels == colours + 1 && extras == 1 && kinds[0] == EXTRASAMPLE_UNASSALPHA));
+      (channels == colours || (channels == colours + 1 && extras == 1 && kinds[0] != EXTRASAMPLE_ASSOCALPHA));
   if (reader.field<std::uint16_t>(TIFFTAG_SAMPLEFORMAT) != SAMPLEFORMAT_UINT ||
       (!is_plain && (bits > 8 || (is_grey && channels > 1)))) {
     refuse_file(
@@ -156,9 +176,15 @@ Image decode_tiff(ImageFile& file, Decode wanted) {
       Orientation(static_cast<int>(reader.field<std::uint16_t>(TIFFTAG_ORIENTATION)))};
   check_image_size(file, raster.shape);
   if (wanted == Decode::kHeader) return raster.header();
-  if (!is_plain) return read_as_rgb(reader, raster, wanted);
-  return (bits == 8 ? read_as_stored<std::uint8_t> : read_as_stored<std::uint16_t>)(file, reader, raster,
-                                                                                    wanted);
+  const bool is_padded = is_plain && channels > colours && kinds[0] == EXTRASAMPLE_UNSPECIFIED;
+  // Complaints about tags, until now, are harmless.
+  has_complained = false;
+  Image image = is_plain
+                    ? (bits == 8 ? read_as_stored<std::uint8_t>
+                                 : read_as_stored<std::uint16_t>)(file, reader, raster, is_padded, wanted)
+                    : read_as_rgb(reader, raster, wanted);
+  reader.require(!has_complained);
+  return image;
 }
 
 }  // namespace snmf

@@ -85,6 +85,11 @@ bool is_quantity(std::string_view text) {
   return number != text && read_cell(number).kind == TableCell::kNumber;
 }
 
+bool may_label_a_row(std::string_view text, std::size_t usual_length) {
+  return !text.empty() && text.size() <= usual_length + usual_length / 4 + 1 && !text.ends_with(':') &&
+         text.find(": ") == std::string_view::npos;
+}
+
 bool has_unit(std::string_view text) {
   constexpr std::size_t kLongestUnit = 6;
   const std::size_t blank = text.rfind(' ');

@@ -23,10 +23,10 @@ class HeadFinder {
     find_value_columns();
     if (options_.annotation_lines > 0) return with_annotations();
     std::vector<SampledRecord> lines = lines_of_names();
-    while (lines.empty() && has_more() && is_title(next())) ++head_.first_record;
+    while (lines.empty() && has_more() && is_title(head_.first_record)) ++head_.first_record;
     if (lines.empty() && has_more() && is_header_of_numbers(next()))
       lines.push_back(aligned(records_[head_.first_record++]));
-    if (!lines.empty()) skip_further_levels(lines);
+    if (!lines.empty()) skip_further_levels(lines), skip_to_index_names(lines);
     if (!lines.empty() && options_.header != false) take_names(std::move(lines));
     return std::move(head_);
   }
@@ -120,15 +120,22 @@ class HeadFinder {
     return lines;
   }
 
-  [[nodiscard]] bool is_title(const SampledRecord& record) const {
+  [[nodiscard]] bool is_title(Index place) const {
+    const SampledRecord& record = records_[place];
     const bool has_values =
         record.count(kNumber) + count(record, kMissing) > 0 || std::ranges::any_of(record.texts, is_quantity);
-    return !has_values || (record.width() < head_.end_column - 1 && record.count(kText) > 0);
+    if (has_values) return record.width() < head_.end_column - 1 && record.count(kText) > 0;
+    const SampledRecord& last = records_[(place + std::ssize(records_)) / 2];
+    return !(has_labels() && record.width() >= head_.end_column && count(record, kText) == 0 &&
+             records_[place + 1].line == record.line + 1 && last.has_word(head_.first_column) &&
+             may_label_a_row(record.texts[head_.first_column], last.texts[head_.first_column].size()) &&
+             options_.header != true && !names_labels(records_[place + 1].texts[0]));
   }
 
   [[nodiscard]] bool is_header_of_numbers(const SampledRecord& record) const {
     if (record.width() - record.count(kEmpty) > sample_.width) return false;
     if (options_.header) return *options_.header;
+    if (2 * count(record, kEmpty) > std::ssize(values_) + (has_labels() ? 0 : 1)) return false;
     const Index below = head_.first_record + 1;
     const std::vector<Index> after_corner(values_.begin() + (has_labels() ? 0 : 1), values_.end());
     const auto is_odd_in = [&](const std::vector<Index>& columns, Place place) {
@@ -140,7 +147,7 @@ class HeadFinder {
     };
     if (is_short(record)) return record.count(kText) == 0 && has_row_labels(Place::kLikelyForLabels);
     const TableCell::Kind corner = record.kind(head_.first_column);
-    if (corner == kEmpty &&
+    if (corner == kEmpty && count(record, kEmpty) <= 1 &&
         (has_row_labels(Place::kLikelyForLabels) || is_odd_in(after_corner, Place::kLikelyForLabels)))
       return true;
     if (corner == kText && names_labels(record.texts[head_.first_column])) return true;
@@ -170,23 +177,42 @@ class HeadFinder {
     return std::move(head_);
   }
 
-  /// Units for some columns; or pandas' line for each level of its columns, and then one for its index's
-  /// name.
+  /// Below the names may come units for some columns, or further levels of names with no label of their own.
   void skip_further_levels(std::vector<SampledRecord>& lines) {
-    for (; has_more() && (has_labels() || lines.size() > 1); ++head_.first_record) {
-      const bool has_label = next().kind(head_.first_column) != kEmpty;
+    for (; has_more() && has_labels() && next().kind(head_.first_column) == kEmpty; ++head_.first_record) {
       const Index filled = std::ssize(values_) - count(next(), kEmpty);
-      const bool is_level =
-          !has_label && filled > 0 &&
-          (count(next(), kText) == filled || lines.front().kind(head_.first_column) == kEmpty);
-      if (is_level) {
-        lines.push_back(next());
-      } else {
-        if (lines.size() > 1 && has_label && filled == 0 && lines.back().line + 1 == next().line &&
-            distinct_names(lines.front()) < std::ssize(values_))
-          ++head_.first_record;
-        break;
+      if (count(next(), kText) < filled && lines.front().kind(head_.first_column) != kEmpty) break;
+      lines.push_back(next());
+    }
+  }
+
+  /// Where columns come in groups, pandas writes a line for each level, and then one with the names of its
+  /// index.
+  void skip_to_index_names(std::vector<SampledRecord>& lines) {
+    constexpr Index kMostLevels = 3;
+    const auto above =
+        std::span(records_).first(head_.first_record).last(std::min(head_.first_record, kMostLevels));
+    if (std::ranges::none_of(above, [&](const SampledRecord& line) {
+          return line.width() >= head_.end_column && count(line, kEmpty) < std::ssize(values_) &&
+                 (line.kind(values_.back()) == kEmpty ||
+                  std::ranges::count(line.texts, line.texts[values_.back()]) > 1) &&
+                 line.line + (&above.back() - &line) == above.back().line;
+        }))
+      return;
+    for (Index i = head_.first_record;
+         i < std::min(head_.first_record + kMostLevels, std::ssize(records_) - 1); ++i) {
+      const SampledRecord& record = records_[i];
+      if (record.line != records_[i - 1].line + 1) return;
+      if (record.count(kNumber) + record.count(kMissing) > 0) {
+        if (!are_whole(sample_.across(record, values_))) return;
+        continue;
       }
+      if (!record.has_word(head_.first_column) || record.kind(values_.back()) != kEmpty) return;
+      // One line of names that tell the columns apart has no more levels, and this is a row of gaps.
+      if (i > head_.first_record && distinct_names(lines.back()) == std::ssize(values_)) return;
+      lines.insert(lines.end(), records_.begin() + head_.first_record, records_.begin() + i);
+      head_.first_record = i + 1;
+      return;
     }
   }
 

@@ -48,7 +48,8 @@ class ColumnRoles {
       layout_.roles[data().front()] = Role::kLabel;
     keep_only_those_listed();
     drop_totals();
-    if (const std::vector<Index> columns = data(); asks() && columns.size() > 2) check_last(columns);
+    if (const std::vector<Index> columns = data(); asks() && !keeps_totals_ && columns.size() > 2)
+      check_last(columns);
   }
 
  private:
@@ -98,7 +99,15 @@ class ColumnRoles {
       }
       const bool is_text =
           words.size() > numbers.size() && (column > corner_ || options_.row_labels != false);
-      if (is_text || column < corner_ + flagged) layout_.roles[column] = Role::kLabel;
+      // A count of columns carries over from an earlier table only as far as their names do.
+      const bool is_known = std::ranges::count(options_.label_names, layout_.name(column)) > 0;
+      const bool is_flagged =
+          column < corner_ + flagged && (options_.label_names.empty() || is_known || column == corner_);
+      // snmf's own tables may come back as a start.
+      const bool is_ours = !options_.doubts_edges && !options_.label_columns &&
+                           stem_of(layout_.name(column) + " ").starts_with("label ");
+      if (is_text || is_flagged || is_ours || (is_known && !layout_.name(column).empty()))
+        layout_.roles[column] = Role::kLabel;
     }
   }
 
@@ -123,13 +132,14 @@ class ColumnRoles {
 
   void drop_totals() {
     if (!asks()) return;
-    TotalFinder finder;
+    TotalFinder finder(false);
     for (const Index column : data()) {
       const std::string name = layout_.name(column);
       std::vector<double> values = sample_.down(column);
       values.resize(std::min(std::ssize(values), TotalFinder::kMostValues));
       finder.add(column + 1, layout_.head.names.empty() ? nullptr : &name, values);
     }
+    keeps_totals_ = options_.keeps_totals == true && !finder.totals().empty();
     for (const Total& total : totals_to_drop(path_, options_, finder, "column"))
       leave_out(total.number - 1, total.reason);
   }
@@ -150,44 +160,61 @@ class ColumnRoles {
   [[nodiscard]] bool leads_with_labels() const {
     const std::vector<Index> columns = data();
     const Index column = columns.front();
-    if (is_listed_[column]) return false;
     const std::vector<Index> rest(columns.begin() + 1, columns.end());
     const auto has_code = [&](Index at) {
       return std::ranges::any_of(sample_.records, [&](const SampledRecord& row) {
         return at < row.width() && is_padded_code(row.texts[at]);
       });
     };
-    if (has_code(column) && !has_code(rest.back())) return true;
+    if (!is_listed_[column] && has_code(column) && !has_code(rest.back())) return true;
 
     // pandas and R leave the column of their row names unnamed.
     const bool is_unnamed = layout_.is_unnamed(column) && !layout_.is_unnamed(rest.back());
     const bool is_first = layout_.columns(Role::kLabel).empty() || column == corner_;
-    const bool precedes_text = layout_.roles[column + 1] == Role::kLabel && is_first;
-    const Place place = is_unnamed || precedes_text ? Place::kMeantForLabels
-                                                    : (is_first ? Place::kFirst : Place::kUnusualForLabels);
+    if (is_listed_[column] && !is_unnamed) return false;
+    const Place place =
+        is_unnamed ? Place::kMeantForLabels : (is_first ? Place::kFirst : Place::kUnusualForLabels);
     const bool is_odd = is_odd_column(sample_, column, rest, place);
     const bool is_named_so = is_unnamed || is_named_like_labels(column, rest);
     constexpr std::size_t kLongCount = 5;
     const bool is_long = options_.doubts_edges && sample_.records.size() >= kLongCount;
     if ((is_unnamed && is_odd) || (counts_up(sample_.down(column)) && (is_named_so || (is_odd && is_long))))
       return true;
-    // As in snmf's own tables, which may come back as a start.
-    if (!options_.doubts_edges) return is_named_so || stem_of(layout_.name(column)).starts_with("label");
+    if (!options_.doubts_edges || (is_unnamed && std::ranges::count(options_.label_names, "") > 0))
+      return is_named_so;
     if (!asks()) return false;
-    if (is_odd || is_named_so) ask_about_leading(column);
-    // Several columns of long numbers, such as a gene's start and end, hide each other.
+    check_those_before_text(columns);
+    if (is_odd || is_named_so) ask_about_leading(column, column);
+    check_long_numbers(columns);
+    return false;
+  }
+
+  /// Where most of the numbers come after a column of text, those before it may well be labels too.
+  void check_those_before_text(const std::vector<Index>& columns) const {
+    const std::vector<Index> labels = layout_.columns(Role::kLabel);
+    const auto text = std::find_if(labels.rbegin(), labels.rend(),
+                                   [&](Index label) { return label < columns[columns.size() / 2]; });
+    if (text == labels.rend()) return;
+    const auto after = std::ranges::upper_bound(columns, *text);
+    for (auto column = columns.begin(); column != after; ++column) {
+      if (is_odd_column(sample_, *column, {after, columns.end()}, Place::kMeantForLabels))
+        ask_about_leading(*column, *text);
+    }
+  }
+
+  /// Several columns of long numbers, such as a gene's start and end, hide each other.
+  void check_long_numbers(const std::vector<Index>& columns) const {
     constexpr Index kMostHidden = 3;
-    const auto has_long_numbers = [&](Index at) {
-      const Numbers numbers = sample_.down(at);
+    const auto has_long_numbers = [&](Index column) {
+      const Numbers numbers = sample_.down(column);
       return are_whole(numbers) && std::ranges::any_of(numbers, [](double x) { return x >= 1000; });
     };
     for (Index i = 1; i < std::min(kMostHidden, std::ssize(columns) - 2) && has_long_numbers(columns[i - 1]);
          ++i) {
       if (is_odd_column(sample_, columns[i], {columns.begin() + i + 1, columns.end()},
                         Place::kUnusualForLabels))
-        ask_about_leading(columns[i]);
+        ask_about_leading(columns[i], columns[i]);
     }
-    return false;
   }
 
   [[nodiscard]] std::string doubt_about(Index column) const {
@@ -196,12 +223,14 @@ class ColumnRoles {
                        first_few(sample_.down(column)));
   }
 
-  [[noreturn]] void ask_about_leading(Index column) const {
+  [[noreturn]] void ask_about_leading(Index column, Index last_label) const {
+    const Index first = data().front();
+    if (column == corner_ && data()[1] > last_label)
+      throw InputError(doubt_about(column) + "; say which with --row-labels yes or --row-labels no");
     throw InputError(
-        column == corner_
-            ? doubt_about(column) + "; say which with --row-labels yes or --row-labels no"
-            : fmt::format("{}; say how many columns are labels with --label-columns {} or --label-columns {}",
-                          doubt_about(column), column - corner_ + 1, data().front() - corner_));
+        fmt::format("{}; say how many columns are labels with --label-columns {} or --label-columns {}{}",
+                    doubt_about(column), last_label - corner_ + 1, first - corner_,
+                    last_label == first ? "" : ", or leave some out with --drop-columns"));
   }
 
   void check_last(std::vector<Index> columns) const {
@@ -220,6 +249,8 @@ class ColumnRoles {
   TableSample& sample_;
   TableLayout& layout_;
   Index corner_;
+  /// The user has said that the totals that were found are data.
+  bool keeps_totals_ = false;
   /// By field: whether `keep_columns` has it.
   std::vector<bool> is_listed_;
 };

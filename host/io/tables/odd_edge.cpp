@@ -29,6 +29,7 @@ struct Traits {
   /// The mean logarithm of those that are not zero.
   double level = 0;
   double range = 0;
+  double unit = 1;
   /// That these numbers, shuffled, would come out rising.
   double chance_of_order = 1;
   bool rises = false;
@@ -50,7 +51,9 @@ Traits traits_of(const Numbers& given) {
   if (numbers.empty()) return {};
   Numbers sorted = numbers;
   std::ranges::sort(sorted);
-  Traits its{.count = static_cast<double>(numbers.size()), .range = sorted.back() - sorted.front()};
+  Traits its{.count = static_cast<double>(numbers.size()),
+             .range = sorted.back() - sorted.front(),
+             .unit = rounding_unit(numbers)};
   double ties = 0;
   double turns = 0;
   for (std::size_t i = 0; i < sorted.size(); ++i) {
@@ -126,7 +129,13 @@ double chance_of(const Traits& edge, const std::vector<Traits>& rest, Place plac
   constexpr double kFewValues = 20;
   weigh(&Traits::is_even,
         std::pow(edge.is_all_whole && edge.range < kFewValues ? 0.15 : 0.03, edge.count - 2));
-  if (!edge.is_all_whole) return chance * (edge.is_even ? chance_of_scale(edge, rest) : 1);
+  if (!edge.is_all_whole) {
+    // Doses and times are rounder than measurements. But all in all, fractions are likelier to be measured.
+    const bool is_round =
+        edge.rises && std::ranges::all_of(rest, [&](const Traits& each) { return each.unit < edge.unit; });
+    return chance * (is_round ? 0.1 : 1) *
+           (edge.is_even ? chance_of_scale(edge, rest) : (place < Place::kFirst ? 10 : 1));
+  }
 
   if (mean_over(rest, &Traits::is_even) < 0.5) weigh(&Traits::is_count, 0.03);
   weigh(&Traits::is_years, std::pow(0.05, edge.count));
@@ -152,8 +161,6 @@ bool is_odd(const Numbers& edge, const std::vector<Numbers>& rest, Place place) 
   std::ranges::transform(rest, others.begin(), traits_of);
   std::erase_if(others, [](const Traits& each) { return each.count == 0; });
   const Traits traits = traits_of(edge);
-  // Measurements are likelier than labels to be fractions.
-  if (!traits.is_all_whole && !traits.is_even) place = std::max(place, Place::kFirst);
   return traits.count > 0 && !others.empty() &&
          chance_of(traits, others, place) < kLeastChances.at(static_cast<std::size_t>(place));
 }
@@ -176,6 +183,14 @@ bool is_odd_row(const TableSample& sample, const Numbers& row, const std::vector
 
 bool are_whole(const Numbers& numbers) { return std::ranges::all_of(known(numbers), is_whole); }
 
+double rounding_unit(const Numbers& numbers) {
+  double unit = 1;
+  for (const double value : numbers) {
+    while (unit > 1e-12 && std::abs(value / unit - std::round(value / unit)) > 1e-4) unit /= 10;
+  }
+  return unit;
+}
+
 bool are_years(const Numbers& numbers) {
   const Numbers years = known(numbers);
   return !years.empty() &&
@@ -195,7 +210,7 @@ bool names_labels(const std::string& name) {
       (is_one_of(name.substr(length - 3), {"_id", " id", ".id"}) ||
        (name.ends_with("ID") && std::islower(static_cast<unsigned char>(name[length - 3])) != 0));
   return ends_in_id || is_one_of(name, {"id", "index", "row", "label", "class", "name", "description", "gene",
-                                        "symbol", "feature", "sample", "country", "year", "date"});
+                                        "symbol", "feature", "sample", "country", "year", "date", "length"});
 }
 
 std::string first_few(const Numbers& numbers) {

@@ -35,6 +35,8 @@ bool is_odd_row(const TableSample& sample, const Numbers& row, const std::vector
                 Index first_record, Index end_record);
 
 bool are_whole(const Numbers& numbers);
+/// The worth of the last digit that any of them has, up to 1.
+double rounding_unit(const Numbers& numbers);
 bool are_years(const Numbers& numbers);
 /// 0, 1, 2 or 1, 2, 3, and so on.
 bool counts_up(const Numbers& numbers);

@@ -40,6 +40,8 @@ struct TableOptions {
   std::optional<Notation> usual_notation = std::nullopt;
   /// Left out where they occur, as they were from an earlier table.
   Labels unwanted = {};
+  /// The names of that table's columns of labels.
+  std::vector<std::string> label_names = {};
   /// How many lines right below the header describe the columns.
   Index annotation_lines = 0;
   /// Otherwise numbers at the edges are data without question, as where the shape is known.

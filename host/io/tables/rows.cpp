@@ -82,11 +82,12 @@ TableRows::Kind TableRows::read_record() {
   }
   if (texts == 0) return Kind::kRow;
   const Index column = std::ranges::find(cells_, TableCell::kText, &TableCell::kind) - cells_.begin();
-  if (values == 0 && texts > 1) {
-    refuse_cell(column,
-                fmt::format("is no number; write NA if it is missing, or leave the line out with --drop-rows "
-                            "{0}:{0}, or all above it with --skip-lines {1}",
-                            line(), line() - 1));
+  if (values == 0 && (texts > 1 || data_columns_.size() > 2)) {
+    refuse_cell(
+        column,
+        fmt::format(
+            "is no number; write NA if it is missing, or leave the line out with --drop-rows {0}:{0}{1}",
+            line(), previous_line_ == 0 ? ", or all above the header with --skip-lines" : ""));
   }
   refuse_cell(column,
               column == layout_.head.first_column && !is_quantity(first)

@@ -5,30 +5,32 @@
 #include <set>
 
 #include "host/io/tables/cell.hpp"
+#include "host/io/tables/odd_edge.hpp"
 
 namespace snmf {
 namespace {
 
 constexpr double kLeastChance = 0.01;
-/// A total may have a mean, a deviation and the like below it.
-constexpr Index kMostSummaries = 4;
+/// A total may have a mean, a deviation and the like beside it.
+constexpr Index kMostSummaries = 5;
+constexpr const char* kSumOfEarlier = "is the sum of those before it";
 
-bool names_a_summary(const std::string& name) {
+/// A column named "count" or "max" is usually data, but a row so named is not. HTSeq starts its own with
+/// "__".
+bool names_a_summary(const std::string& name, bool is_row) {
   return name == "All" ||
-         is_one_of(name, {"total", "totals", "total:", "sum", "grand total", "mean", "average"});
+         is_one_of(name, {"total", "totals", "total:", "sum", "grand total", "mean", "average"}) ||
+         (is_row && (name.starts_with("__") || name == "Min" || name == "Max" ||
+                     is_one_of(name, {"median", "minimum", "maximum", "stdev", "std", "count"})));
+}
+
+/// These are also people, places or genes.
+bool may_name_a_summary(const std::string& name) {
+  return is_one_of(name, {"n", "sd", "se", "min", "max", "median", "count"});
 }
 
 bool mentions_a_total(const std::string& name) {
   return name.find("otal") != std::string::npos || name.find("OTAL") != std::string::npos;
-}
-
-/// The worth of the last digit that any of them shows.
-double rounding_unit(const std::vector<double>& values) {
-  double unit = 1;
-  for (const double value : values) {
-    while (unit > 1e-12 && std::abs(value / unit - std::round(value / unit)) > 1e-4) unit /= 10;
-  }
-  return unit;
 }
 
 }  // namespace
@@ -79,47 +81,81 @@ void TotalFinder::add(Index number, const std::string* name, const std::vector<d
   const bool is_marked = mentions_a_total(row.total.name) || (name != nullptr && name->empty());
   const double least_chance = is_marked ? 1 : kLeastChance;
   if (all_.rows > 1 && all_.chance_of(values, false) < least_chance) {
-    row.total.reason = "is the sum of those before it";
+    row.total.reason = kSumOfEarlier;
   } else if (all_.rows > 2 && all_.chance_of(values, true) < least_chance) {
     row.total.reason = "is the mean of those before it";
-  } else if (all_.rows > 0 && names_a_summary(row.total.name)) {
-    row.total.reason = "is named like a total";
+  } else if (headed_.heads.size() > 1 && headed_.totals.chance_of(values, false) < least_chance) {
+    row.total.reason = "is the sum of the subtotals";
+  } else if (all_.rows > 0 && names_a_summary(row.total.name, are_rows_)) {
+    row.total.reason = "is named like a summary";
   }
+  if (std::ssize(last_) == kMostSummaries) last_.erase(last_.begin());
+  last_.push_back(row);
   if (mentions_a_total(row.total.name)) {
     const bool is_subtotal = std::exchange(since_subtotal_, {}).chance_of(values, false) < 1;
-    if (is_subtotal) return subtotals_.push_back({number, row.total.name, "is the sum of those before it"});
+    if (is_subtotal) return subtotals_.push_back({number, row.total.name, kSumOfEarlier});
   } else {
     since_subtotal_.add(values);
   }
-  if (all_.rows == 0) first_ = {row.total, values};
+  row.values = values;
+  headed_.add(row);
+  all_.rows == 0 ? static_cast<void>(first_ = std::move(row)) : after_first_.add(values);
   all_.add(values);
-  if (std::ssize(last_) == kMostSummaries) last_.erase(last_.begin());
-  last_.push_back(std::move(row));
+}
+
+void TotalFinder::HeadedGroups::add(const Row& row) {
+  ++rows_left;
+  if (open.values.empty()) {
+    if (std::ranges::any_of(row.values, [](double value) { return std::abs(value) > 0; })) open = row;
+    return;
+  }
+  members.add(row.values);
+  const double its_chance = members.chance_of(open.values, false);
+  if (its_chance > 1) return;
+  // A group of one is only a row that repeats.
+  if (members.rows > 1) chance *= its_chance;
+  heads.push_back({open.total.number, open.total.name, "is the sum of those after it"});
+  totals.add(open.values);
+  open = {}, members = {}, rows_left = 0;
+}
+
+std::vector<Total> TotalFinder::summaries_at_the_end() const {
+  // In a small table of exact mixtures, any row may be the sum of two others.
+  auto first = std::ranges::find_if(last_, [&](const Row& row) {
+    const Index later = &last_.back() - &row;
+    const bool is_named = names_a_summary(row.total.name, are_rows_);
+    const bool is_checked = !row.total.reason.empty() && row.total.reason != "is named like a summary";
+    const bool is_subtotal =
+        subtotals_.size() > 1 && std::ranges::count(subtotals_, row.total.number, &Total::number) > 0;
+    return !row.total.reason.empty() && !is_subtotal &&
+           (later == 0 || (is_checked && (is_named || row.follows > 2 * later + 1)) ||
+            (is_named && may_name_a_summary(last_.back().total.name)));
+  });
+  while (first != last_.end() && first != last_.begin() && first->follows > 2 &&
+         (names_a_summary((first - 1)->total.name, are_rows_) ||
+          (are_rows_ && may_name_a_summary((first - 1)->total.name))))
+    --first;
+  std::vector<Total> found;
+  for (; first != last_.end(); ++first) {
+    found.push_back(first->total);
+    if (first->total.reason.empty()) found.back().reason = "stands beside a summary";
+  }
+  return found;
 }
 
 std::vector<Total> TotalFinder::totals() const {
-  std::vector<Total> found = subtotals_;
-  // In a small table of exact mixtures, any row may be the sum of two others.
-  const auto summary = std::ranges::find_if(last_, [&](const Row& row) {
-    const Index later = all_.rows - 1 - row.follows;
-    return !row.total.reason.empty() &&
-           (later == 0 || row.follows > 2 * later + 1 ||
-            (names_a_summary(row.total.name) && row.total.reason.ends_with("it")));
-  });
-  for (auto row = summary; row != last_.end(); ++row) {
-    found.push_back(row->total);
-    if (row->total.reason.empty()) found.back().reason = "follows a total";
-  }
-  Sums after_first = all_;
-  for (std::size_t i = 0; i < after_first.at.size(); ++i) {
-    after_first.at[i].sum -= std::isnan(first_.values[i]) ? 0 : first_.values[i];
-    after_first.at[i].first = after_first.at[i].least;
-  }
+  std::vector<Total> found = summaries_at_the_end();
+  found.insert(found.end(), subtotals_.begin(), subtotals_.end());
   const bool is_marked = mentions_a_total(first_.total.name);
-  if (all_.rows > (is_marked ? 2 : 3) &&
-      after_first.chance_of(first_.values, false) < (is_marked ? 1 : kLeastChance))
-    found.push_back({first_.total.number, first_.total.name, "is the sum of those after it"});
-  std::ranges::sort(found, {}, &Total::number);
+  const bool are_groups_whole = headed_.rows_left <= std::ssize(found);
+  if (are_groups_whole && all_.rows > (is_marked ? 2 : 3) && headed_.chance < (is_marked ? 1 : kLeastChance))
+    found.insert(found.end(), headed_.heads.begin(), headed_.heads.end());
+  if (after_first_.rows > 2 && after_first_.chance_of(first_.values, true) < kLeastChance)
+    found.push_back({first_.total.number, first_.total.name, "is the mean of those after it"});
+  std::ranges::stable_sort(found, {}, &Total::number);
+  found.erase(std::unique(found.begin(), found.end(),
+                          [](const Total& a, const Total& b) { return a.number == b.number; }),
+              found.end());
   return found;
 }
 

@@ -1,6 +1,7 @@
 // Finds the rows, or the columns, that sum up the others.
 #pragma once
 
+#include <cmath>
 #include <string>
 #include <vector>
 
@@ -22,11 +23,13 @@ class TotalFinder {
   /// Only this many values of a row are looked at.
   static constexpr Index kMostValues = 48;
 
+  explicit TotalFinder(bool are_rows) : are_rows_(are_rows) {}
+
   /// NaN is no number. The name is absent if rows have none.
   void add(Index number, const std::string* name, const std::vector<double>& values);
 
-  /// Subtotals, a first row that is the sum of the rest, and a total or mean at the end with whatever follows
-  /// it. In order.
+  /// Subtotals above or below their groups, a first row that sums up the rest, and the summaries at the end.
+  /// In order.
   [[nodiscard]] std::vector<Total> totals() const;
 
  private:
@@ -53,10 +56,29 @@ class TotalFinder {
     Index follows = 0;
   };
 
-  Sums all_;
-  Sums since_subtotal_;
+  /// Groups that each have their total above them, as in a pivot table.
+  struct HeadedGroups {
+    std::vector<Total> heads;
+    Sums totals;
+    double chance = 1;
+    /// The head whose members have not yet added up to it.
+    Row open;
+    Sums members;
+    /// Since the last whole group.
+    Index rows_left = 0;
+
+    void add(const Row& row);
+  };
+
+  [[nodiscard]] std::vector<Total> summaries_at_the_end() const;
+
+  bool are_rows_;
   Row first_;
+  Sums all_;
+  Sums after_first_;
+  Sums since_subtotal_;
   std::vector<Total> subtotals_;
+  HeadedGroups headed_;
   /// The latest few. Only a summary has a reason.
   std::vector<Row> last_;
 };

@@ -1,0 +1,123 @@
+#include "host/io/tables/scan.hpp"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "host/io/csv.hpp"
+#include "host/io/tables/decimal_mark.hpp"
+#include "snmf/errors.hpp"
+
+namespace snmf {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Below the data, a label with no values is a note, unless it could pass for one of the labels.
+bool looks_like_a_row(const TableRows& rows, const std::string& label, std::size_t longest_label) {
+  if (std::ssize(rows.labels()) - std::ranges::count(rows.labels(), "") > 1) return true;
+  return !rows.is_set_apart() && may_label_a_row(label, longest_label);
+}
+
+void drop_total_rows(const fs::path& path, const TableOptions& options, TableScan& scan) {
+  std::set<Index> dropped;
+  for (const Total& total : totals_to_drop(path, options, scan.totals, "line")) {
+    dropped.insert(total.number);
+    scan.left_out.add(total.number, total.number, total.reason, total.name);
+  }
+  if (dropped.contains(scan.lines.back())) scan.last_row.clear(), scan.is_last_row_a_note = false;
+  std::vector<std::string> labels;
+  for (std::size_t i = 0; i < scan.labels.size(); ++i) {
+    if (!dropped.contains(scan.lines[i])) labels.push_back(std::move(scan.labels[i]));
+  }
+  scan.labels = std::move(labels);
+  std::erase_if(scan.lines, [&](Index line) { return dropped.contains(line); });
+}
+
+/// A dose or a class may be written in a line below the header, or below the data.
+void check_edge_rows(const fs::path& path, const TableLayout& layout, TableSample sample,
+                     const TableScan& scan) {
+  std::erase_if(sample.records,
+                [&](const SampledRecord& row) { return !std::ranges::binary_search(scan.lines, row.line); });
+  const Index count = std::ssize(sample.records);
+  if (count < 3) return;
+  const std::vector<Index> columns = layout.columns(Role::kData);
+  const auto ask = [&](std::size_t row, const Numbers& numbers) {
+    const std::string label = scan.labels.empty() ? "" : shown(scan.labels[row]);
+    throw InputError(fmt::format(
+        "{}: {} ({}) may be labels or data; say which with --drop-rows {} or --keep-rows 1:", path.string(),
+        describe_place("line", scan.lines[row], label), first_few(numbers),
+        Selection::item_for(scan.lines[row], scan.labels.empty() ? "" : scan.labels[row])));
+  };
+  if (!layout.head.names.empty() && sample.records[0].line == scan.lines[0]) {
+    // Names that repeat may have a second level.
+    const bool are_grouped = std::ranges::count(layout.head.names, layout.name(columns.back())) > 1;
+    const Numbers first = sample.across(sample.records[0], columns);
+    if (is_odd_row(sample, first, columns, are_grouped ? Place::kLikelyForLabels : Place::kUnusualForLabels,
+                   1, count))
+      ask(0, first);
+  }
+  if (scan.is_last_row_a_note ||
+      is_odd_row(sample, scan.last_row, columns, Place::kUnusualForLabels, 0, count - 1))
+    ask(scan.lines.size() - 1, scan.last_row);
+}
+
+}  // namespace
+
+TableScan scan_table(const fs::path& path, const TableOptions& options, const TableLayout& layout,
+                     char likely_decimal) {
+  TableScan scan;
+  scan.is_used.resize(layout.width());
+  TableRows rows(path, options, layout);
+  DecimalMark mark(options, layout);
+  const std::vector<Index> columns = layout.columns(Role::kData);
+  const auto is_float = [](double value) { return std::isnan(value) || static_cast<float>(value) == value; };
+  std::size_t count = 0;
+  std::size_t longest_label = 0;
+  bool were_full = true;
+  for (Numbers values; rows.next();) {
+    const std::string label = label_of(rows.labels(), unguarded);
+    const bool is_row =
+        rows.has_values() || (count == scan.lines.size() && looks_like_a_row(rows, label, longest_label));
+    scan.lines.push_back(rows.line());
+    if (!rows.labels().empty()) scan.labels.push_back(label);
+    if (is_row) count = scan.lines.size();
+    if (!rows.has_values()) continue;
+    longest_label = std::max(longest_label, label.size());
+    scan.last_row.clear();
+    for (const Index column : columns) {
+      const TableCell& cell = rows.cells()[column];
+      if (cell.kind != TableCell::kEmpty) scan.is_used[column] = true;
+      mark.see(rows, column);
+      scan.fits_float = scan.fits_float && is_float(cell.by_point) && is_float(cell.by_comma);
+      scan.last_row.push_back(cell.rather_by(likely_decimal));
+    }
+    const auto gaps = std::ranges::count_if(scan.last_row, [](double value) { return std::isnan(value); });
+    const bool is_mostly_empty = 2 * gaps > std::ssize(columns);
+    scan.is_last_row_a_note =
+        is_mostly_empty && (scan.is_last_row_a_note || (rows.is_set_apart() && were_full));
+    were_full = were_full && !is_mostly_empty;
+    values.assign(scan.last_row.begin(),
+                  scan.last_row.begin() + std::min(std::ssize(columns), TotalFinder::kMostValues));
+    const std::string name = shown(label);
+    scan.totals.add(rows.line(), rows.labels().empty() ? nullptr : &name, values);
+  }
+  for (std::size_t i = count; i < scan.lines.size(); ++i)
+    rows.left_out.add(scan.lines[i], scan.lines[i], "no data",
+                      scan.labels.empty() ? "" : shown(scan.labels[i]));
+  scan.lines.resize(count);
+  scan.labels.resize(std::min(count, scan.labels.size()));
+  scan.decimal = mark.settled(path);
+  scan.left_out = std::move(rows.left_out);
+  scan.dropped_labels = std::move(rows.dropped_labels);
+  return scan;
+}
+
+void settle_edge_rows(const fs::path& path, const TableOptions& options, const TableLayout& layout,
+                      TableSample sample, TableScan& scan) {
+  if (options.keeps_totals == true && !scan.totals.totals().empty()) return;
+  drop_total_rows(path, options, scan);
+  check_edge_rows(path, layout, std::move(sample), scan);
+}
+
+}  // namespace snmf
