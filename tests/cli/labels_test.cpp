@@ -66,6 +66,34 @@ TEST_F(Labelled, NewFilesAreReadAsTheModelsWas) {
   EXPECT_EQ(json("codes/summary.json")["columns"], 1);
 }
 
+TEST_F(Labelled, TenXFoldersAreMatchedByTheirGenes) {
+  const std::string banner = "%%MatrixMarket matrix coordinate integer general\n";
+  write("a/matrix.mtx", banner + "3 2 4\n1 1 1\n3 1 2\n1 2 3\n3 2 6\n");
+  write("a/features.tsv", "E1\tTP53\nE2\tTP53\nE3\tE3\n");
+  write("a/barcodes.tsv", "AA-1\nCC-1\n");
+  write("b/matrix.mtx", banner + "2 1 2\n1 1 6\n2 1 3\n");
+  write("b/genes.tsv", "E3\tE3\nE1\tTP53\n");
+  write("b/barcodes.tsv", "GG-1\n");
+  ASSERT_TRUE(ends(0, "snmf factorize a --rank 1 --out fit && snmf transform fit b --out new"));
+  EXPECT_NEAR(array("new/H.npy")(0, 0), array("fit/H.npy")(0, 1), 1e-5);
+}
+
+TEST_F(Labelled, NegativeEntriesAreCountedAndMayBeZeroed) {
+  write("x.csv", "2,-0.5,4\n1,-0.25,2\n");
+  write("x.mtx",
+        "%%MatrixMarket matrix coordinate real general\n2 3 6\n1 1 2\n2 1 1\n1 2 -0.5\n2 2 -0.25\n1 3 4\n2 3 "
+        "2\n");
+  for (const std::string name : {"x.csv", "x.mtx"}) {
+    const std::string job = "snmf factorize " + name + " --rank 1 --overwrite --out fit";
+    EXPECT_TRUE(
+        ends(2, job,
+             "2 of 6, down to -0.5, where the largest entry is 4. If they are noise, use --negative zero"));
+    ASSERT_TRUE(ends(0, job + " --negative zero"));
+    ASSERT_TRUE(ends(0, "snmf transform fit " + name + " --overwrite --out new"));
+    EXPECT_TRUE(all_near(array("new/H.npy"), matrix({{std::sqrt(5), 0, std::sqrt(20)}}), 1e-5));
+  }
+}
+
 TEST_F(Labelled, AStartIsMatchedToTheData) {
   write("x.csv", "g,a,b\nx,9,18\ny,2,4\nz,1,2\n");
   write("w.csv", "g,k\nz,1\nx,9\ny,2\n");

@@ -72,6 +72,10 @@ TEST_F(Tables, FilesThatDeclareTheirLayoutAreFollowed) {
     EXPECT_EQ(parts_of(open(text).labels.rows.at(0))[0], "71");
     EXPECT_EQ(open(text).labels.columns, (Names{"1", "2", "3"}));
   }
+  EXPECT_TRUE(
+      refuses("Geneid,Chr,Start,End,Strand,Length,a,b\nx,c;c,1;5,2;9,+;+,7,5,1\ny,c;c,1;5,2;9,+;+,7,2,8\n"
+              "z,c;c,1;5,2;9,+;+,7,7,0\nTotal,,,,,21,14,9\n",
+              "line 5 \"Total\" is the sum"));
   EXPECT_TRUE(refuses(geo, "truncated"));
   EXPECT_TRUE(refuses("#1.2\n4\t3\nName\tDescription\ta\tb\tc\n" + rows("\tna"), "declares 4 x 3"));
 }

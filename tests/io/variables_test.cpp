@@ -2,9 +2,12 @@
 
 #include "host/io/array.hpp"
 #include "host/io/files.hpp"
+#include "host/io/npy.hpp"
 #include "tests/support/archive_file.hpp"
-#include "tests/support/command.hpp"
+#include "tests/support/matchers.hpp"
+#include "tests/support/matrices.hpp"
 #include "tests/support/npy_file.hpp"
+#include "tests/support/scratch.hpp"
 
 #ifdef SNMF_HAS_HDF5
 #include <hdf5.h>
@@ -18,7 +21,7 @@ using namespace std::string_literals;
 using testing::Contains;
 using testing::ElementsAre;
 
-class Variables : public WithCommand {
+class Variables : public InScratch {
  protected:
   [[nodiscard]] Input open(const std::string& name, std::optional<std::string> variable = {}) const {
     return open_input(folder / name, {std::move(variable), {}, {}});
@@ -42,7 +45,7 @@ TEST_F(Variables, AWrongChecksumIsFoundAtAnyLengthAndNoOtherArrayIsTaken) {
     write_npz("a.npz", {{"X", member}});
     EXPECT_THAT(open("a.npz").reading.notes, Contains("variable \"X\""));
     write_npz("a.npz", {{"X", member}, {"y", npy_bytes(matrix({{1, 2}}))}});
-    std::string file = text("a.npz");
+    std::string file = read_file(folder / "a.npz");
     file[file.find("aaaa")] = 'b';
     write("a.npz", file);
     EXPECT_TRUE(is_refused([&] { static_cast<void>(read("a.npz", "X")); }, "checksum")) << bytes;
@@ -58,7 +61,7 @@ TEST_F(Variables, ScipysCoordinatesMayBeOneArray) {
   EXPECT_TRUE(all_near(read("a.npz"), matrix({{0, 0, 5}, {7, 0, 0}}), 0));
 }
 
-TEST_F(Variables, ATenXFolderStaysSparseAndIsMatchedByItsLabels) {
+TEST_F(Variables, ATenXFolderStaysSparseAndHasItsLabels) {
   const std::string banner = "%%MatrixMarket matrix coordinate integer general\n";
   write("a/GSM1_matrix.mtx", banner + "3 2 4\n1 1 1\n3 1 2\n1 2 3\n3 2 6\n");
   write("a/GSM1_features.tsv",
@@ -69,30 +72,8 @@ TEST_F(Variables, ATenXFolderStaysSparseAndIsMatchedByItsLabels) {
               ElementsAre(label_of({"E1", "TP53"}), label_of({"E2", "TP53"}), label_of({"E3", "E3"})));
   EXPECT_THAT(open("a").labels.columns, ElementsAre("AA-1", "CC-1"));
 
-  write("b/matrix.mtx", banner + "2 1 2\n1 1 6\n2 1 3\n");
-  write("b/genes.tsv", "E3\tE3\nE1\tTP53\n");
-  write("b/barcodes.tsv", "GG-1\n");
-  ASSERT_TRUE(ends(0, "snmf factorize a --rank 1 --out fit && snmf transform fit b --out new"));
-  EXPECT_NEAR(array("new/H.npy")(0, 0), array("fit/H.npy")(0, 1), 1e-5);
-
-  write("b/barcodes.tsv", "GG-1\nTT-1\n");
-  EXPECT_TRUE(is_refused([&] { static_cast<void>(open("b")); }, "barcodes.tsv does not have the 1 lines"));
-}
-
-TEST_F(Variables, NegativeEntriesAreCountedAndMayBeZeroed) {
-  write("x.csv", "2,-0.5,4\n1,-0.25,2\n");
-  write("x.mtx",
-        "%%MatrixMarket matrix coordinate real general\n2 3 6\n1 1 2\n2 1 1\n1 2 -0.5\n2 2 -0.25\n1 3 4\n2 3 "
-        "2\n");
-  for (const std::string name : {"x.csv", "x.mtx"}) {
-    const std::string job = "snmf factorize " + name + " --rank 1 --overwrite --out fit";
-    EXPECT_TRUE(
-        ends(2, job,
-             "2 of 6, down to -0.5, where the largest entry is 4. If they are noise, use --negative zero"));
-    ASSERT_TRUE(ends(0, job + " --negative zero"));
-    ASSERT_TRUE(ends(0, "snmf transform fit " + name + " --overwrite --out new"));
-    EXPECT_TRUE(all_near(array("new/H.npy"), matrix({{std::sqrt(5), 0, std::sqrt(20)}}), 1e-5));
-  }
+  write("a/GSM1_barcodes.tsv", "GG-1\n");
+  EXPECT_TRUE(is_refused([&] { static_cast<void>(open("a")); }, "barcodes.tsv does not have the 2 lines"));
 }
 
 TEST_F(Variables, WhatIsNoTableIsToldSo) {

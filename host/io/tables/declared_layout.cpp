@@ -52,7 +52,8 @@ DeclaredLayout geo_layout(const std::filesystem::path& path, Lines& lines, const
 
 DeclaredLayout declared_layout(const std::filesystem::path& path, const TableOptions& options) {
   static const std::regex gct(R"re("?#1\.([23])"?[\s,;]*(?:$|[\t,;]))re");
-  static const std::regex feature_counts(R"re("?Geneid\W+Chr\W+Start\W+End\W+Strand\W+Length\b)re");
+  static const std::regex feature_counts(R"re("?Geneid"?([\t,;])\W*Chr\W+Start\W+End\W+Strand\W+Length\b)re",
+                                         std::regex::icase);
   constexpr std::size_t kLookedAt = 80;
   Lines lines(path, TableRecords::kLongestLine, options.encoding);
   bool is_geo = false;
@@ -66,6 +67,8 @@ DeclaredLayout declared_layout(const std::filesystem::path& path, const TableOpt
     if (line.starts_with("!series_matrix_table_begin")) return geo_layout(path, lines, options);
     if (starts_with(feature_counts, parts)) {
       DeclaredLayout layout = declared("featureCounts", options, lines.number(), 1);
+      // Its own fields are full of semicolons.
+      layout.options.delimiter = options.delimiter.value_or(*parts[1].first);
       layout.options.drop_columns += ",2:6";
       return layout;
     }

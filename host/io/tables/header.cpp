@@ -74,7 +74,7 @@ class HeadFinder {
       head_.end_column = column + 1;
       const auto words =
           std::ranges::count_if(later, [&](const SampledRecord* row) { return row->has_word(column); });
-      if (column >= head_.first_column + labels && 2 * words <= std::ssize(later)) values_.push_back(column);
+      if (column >= head_.first_column + labels && 2 * words < std::ssize(later)) values_.push_back(column);
     }
     if (values_.empty()) refuse_file(path_, "holds no column of numbers");
   }
@@ -108,9 +108,8 @@ class HeadFinder {
           record.width() >= head_.end_column - 1 &&
           record.width() - record.count(kEmpty) <= sample_.width + (sample_.delimiter == ' ' ? 0 : 1);
       if (SampledRecord line = aligned(record); fits && !is_row && has_names(line)) {
-        if (!lines.empty() && is_row_of_one_word(record) &&
-            distinct_names(lines.back()) == std::ssize(values_))
-          break;
+        const bool may_be_data = is_row_of_one_word(record) || (numbers > 0 && sample_.delimiter != ' ');
+        if (may_be_data && !lines.empty() && distinct_names(lines.back()) == std::ssize(values_)) break;
         lines.push_back(std::move(line));
         head_.first_record = i + 1;
       } else if (is_row || (!lines.empty() && numbers > 0 && record.width() >= head_.end_column)) {

@@ -117,7 +117,7 @@ void settle_edge_rows(const fs::path& path, const TableOptions& options, const T
                       TableSample sample, TableScan& scan) {
   if (options.keeps_totals == true && !scan.totals.totals().empty()) return;
   drop_total_rows(path, options, scan);
-  check_edge_rows(path, layout, std::move(sample), scan);
+  if (options.doubts_edges) check_edge_rows(path, layout, std::move(sample), scan);
 }
 
 }  // namespace snmf

@@ -123,7 +123,8 @@ Input open_table(const fs::path& path, const TableOptions& given) {
   Input input;
   std::vector<Index> columns = data_columns(layout, scan);
   check_against(declared, path, {std::ssize(scan.lines), std::ssize(columns)}, given);
-  if (options.doubts_edges && options.keep_rows.empty())
+  // A total may have been added to a declared table, unless that declares its rows too.
+  if (given.doubts_edges && !declared.shape && options.keep_rows.empty())
     settle_edge_rows(path, options, layout, std::move(sample), scan);
   const std::optional<Index> first_count = drop_row_count(layout, scan.labels);
 
