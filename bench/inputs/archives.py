@@ -18,7 +18,7 @@ from bench.command import Data, spread
 COUNT = 50_000
 # Width and height: CelebA's, and two of thumbnails, where an archive's own cost counts for most.
 SIZES = ((178, 218), (64, 64), (24, 24))
-ROUNDS = 5
+ROUNDS = 3
 
 
 def jpeg_files(data: Data, size: tuple[int, int]) -> list[bytes]:
