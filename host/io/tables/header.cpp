@@ -171,8 +171,10 @@ class HeadFinder {
 
   TableHead with_annotations() {
     take_names({records_.front()});
-    while (has_more() && next().line <= records_.front().line + options_.annotation_lines)
-      ++head_.first_record;
+    const Index last_line = records_.front().line + options_.annotation_lines;
+    if (records_.back().line <= last_line)
+      refuse_file(path_, "has no data below the annotations that it declares");
+    while (next().line <= last_line) ++head_.first_record;
     return std::move(head_);
   }
 
