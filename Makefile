@@ -13,7 +13,9 @@ configure:
 	@scripts/setup.sh
 	cmake -S . -B $(BUILD) -G Ninja -DSNMF_DATA_DIR="$(abspath $(DATA))" $(CMAKE_FLAGS)
 
-demo: all
+# Without a GPU's driver, the demo has no use for the CUDA module.
+demo: configure
+	cmake --build $(BUILD) -j $(JOBS) --target $(if $(wildcard /dev/nvidiactl /dev/dxg),snmf_programs,snmf)
 	$(BUILD)/snmf demo --out out/demo
 	$(BUILD)/snmf run configs/studies/phase_map.json --out out/phase_map
 

@@ -13,23 +13,11 @@ tools=$build/lint-env/bin
 sources() { git ls-files --cached --others --exclude-standard "$@"; }
 
 sources '*.cpp' '*.hpp' '*.h' '*.cu' '*.cuh' | xargs clang-format --dry-run --Werror
-sources '*.sh' .ci/run | xargs shellcheck
+sources '*.sh' .ci | xargs shellcheck
 "$tools/ruff" format --check .
 "$tools/ruff" check .
 sources '*.py' '*.pyi' ':!tests' | xargs "$tools/mypy"
 "$tools/check-jsonschema" --check-metaschema configs/schema.json
 sources 'configs/*/*.json' | xargs "$tools/check-jsonschema" --schemafile configs/schema.json
 
-# One command for each source: the first that is not nvcc's, so CUDA files are read as the stand-in builds them.
-mkdir -p "$build/tidy"
-python3 - "$build" <<'PYTHON'
-import json, pathlib, sys
-build = pathlib.Path(sys.argv[1])
-commands = {}
-for folder in (build, build / "wheel"):
-    for entry in json.loads((folder / "compile_commands.json").read_text()):
-        if "nvcc" not in entry["command"].split()[0]:
-            commands.setdefault(entry["file"], entry)
-(build / "tidy/compile_commands.json").write_text(json.dumps(list(commands.values())))
-PYTHON
-sources '*.cpp' '*.cu' | xargs -P "$(nproc)" -n 1 clang-tidy --quiet -p "$build/tidy"
+sources '*.cpp' '*.cu' | xargs python3 scripts/tidy.py "$build"

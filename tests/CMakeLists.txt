@@ -20,7 +20,7 @@ add_library(snmf_suite OBJECT reference/reference_test.cpp
   analysis/known_answers_test.cpp analysis/rivals_test.cpp analysis/verdict_properties_test.cpp
   engine/factorize_test.cpp engine/memory_test.cpp engine/project_test.cpp engine/real_faces_test.cpp
   engine/refinement_test.cpp engine/shrinkage_test.cpp engine/transform_test.cpp
-  config/config_test.cpp survey/survey_test.cpp
+  config/config_test.cpp jobs/run_job_test.cpp survey/survey_test.cpp
   cli/commands_test.cpp cli/common_faults_test.cpp cli/headlines_test.cpp cli/labels_test.cpp cli/lee_seung_test.cpp
   cli/own_data_test.cpp cli/released_stores_test.cpp cli/result_folder_test.cpp cli/stores_test.cpp
   cli/studies_test.cpp cli/users_files_test.cpp)

@@ -7,9 +7,9 @@
 #include <string_view>
 
 #include "host/engine/engine.hpp"
-#include "host/engine/recheck.hpp"
-#include "host/engine/sparseness.hpp"
-#include "host/engine/stopwatch.hpp"
+#include "host/solve/recheck.hpp"
+#include "host/core/sparseness.hpp"
+#include "host/core/stopwatch.hpp"
 #include "kernels/cuda/cuda_ops.cuh"
 #include "kernels/fused/matrices.hpp"
 #include "kernels/solvers/project_vectors.hpp"

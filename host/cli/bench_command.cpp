@@ -5,14 +5,15 @@
 #include <cstring>
 #include <random>
 
-#include "host/cli/commands.hpp"
-#include "host/engine/backends.hpp"
-#include "host/engine/blas.hpp"
-#include "host/engine/blas_buffers.hpp"
-#include "host/engine/checks.hpp"
+#include "host/cli/machine_commands.hpp"
+#include "host/core/json.hpp"
+#include "host/solve/backends.hpp"
+#include "host/core/blas.hpp"
+#include "host/core/blas_buffers.hpp"
+#include "host/core/checks.hpp"
 #include "host/engine/engine.hpp"
-#include "host/engine/stopwatch.hpp"
-#include "host/report/names.hpp"
+#include "host/core/stopwatch.hpp"
+#include "host/core/names.hpp"
 #include "snmf/version.hpp"
 
 namespace snmf {

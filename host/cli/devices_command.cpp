@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "host/cli/commands.hpp"
-#include "host/report/names.hpp"
+#include "host/cli/machine_commands.hpp"
+#include "host/core/names.hpp"
 
 namespace snmf {
 

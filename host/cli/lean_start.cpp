@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "host/engine/memory.hpp"
+#include "host/core/memory.hpp"
 
 namespace snmf {
 namespace {

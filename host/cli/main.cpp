@@ -6,13 +6,13 @@
 #include <algorithm>
 #include <csignal>
 
-#include "host/cli/commands.hpp"
+#include "host/jobs/jobs.hpp"
 #include "host/cli/examples.hpp"
-#include "host/config/job_config.hpp"
-#include "host/config/nearest.hpp"
-#include "host/config/schema.hpp"
-#include "host/engine/bad_checkpoint.hpp"
-#include "host/engine/hash.hpp"
+#include "host/jobs/settings/job_config.hpp"
+#include "host/core/nearest.hpp"
+#include "host/jobs/settings/schema.hpp"
+#include "host/cli/console.hpp"
+#include "host/cli/machine_commands.hpp"
 #include "host/report/report.hpp"
 #include "snmf/errors.hpp"
 #include "snmf/version.hpp"
@@ -29,12 +29,12 @@ struct Arguments {
   Json config = Json::object();
   std::string config_path;
   std::vector<std::string> overrides;
-  std::string out;
   /// For `witness`.
   std::string study;
   Index cell = 0;
   Index instance = 0;
-  Destination destination;
+  std::string out;
+  JobOptions destination;
   BenchSettings bench;
 };
 
@@ -63,7 +63,8 @@ void add_destination(CLI::App& command, Arguments& arguments, bool is_folder) {
                    "Check the job and show its plan, but run nothing");
 }
 
-void add_job(CLI::App& app, const std::string& job, Arguments& arguments) {
+void add_job(CLI::App& app, const JobKind& kind, Arguments& arguments) {
+  const std::string job = kind.name;
   const Json schema = job_schema(job);
   CLI::App& command = *app.add_subcommand(job, schema["description"]);
   for (const auto& setting : schema["properties"].items()) {
@@ -83,13 +84,13 @@ void add_job(CLI::App& app, const std::string& job, Arguments& arguments) {
       command.add_option_function<std::string>(flag, store, help_for(rule))->type_name(placeholder_for(rule));
     }
   }
-  if (job != "inspect") add_destination(command, arguments, job != "project");
+  if (kind.writes != JobKind::kNothing) add_destination(command, arguments, kind.writes == JobKind::kFolder);
 }
 
 void add_commands(CLI::App& app, Arguments& arguments) {
-  for (const char* job :
-       {"factorize", "inspect", "rank", "transform", "topics", "pca", "vq", "compare", "project", "certify"})
-    add_job(app, job, arguments);
+  for (const JobKind& kind : job_kinds()) {
+    if (kind.is_command) add_job(app, kind, arguments);
+  }
   app.add_subcommand("report", "Draw a result folder's report.html again")
       ->add_option("folder", arguments.out, "The result folder")
       ->type_name("PATH")
@@ -99,6 +100,11 @@ void add_commands(CLI::App& app, Arguments& arguments) {
   run.add_option("--set", arguments.overrides, "Change a setting; may be repeated")
       ->type_name("KEY=VALUE")
       ->allow_extra_args(false);
+  for (const std::string key : {"threads", "device"}) {
+    const Json rule = job_schema("factorize")["properties"][key];
+    const auto set = [&arguments, key](const std::string& text) { arguments.overrides.push_back(fmt::format("{}={}", key, text)); };
+    run.add_option_function<std::string>("--" + key, set, rule["description"].get<std::string>())->type_name(placeholder_for(rule));
+  }
   add_destination(run, arguments, true);
   CLI::App& witness =
       *app.add_subcommand("witness", "Copy the two solutions behind a not_unique out of a study");
@@ -150,33 +156,21 @@ void refuse_unknown_words(CLI::App& app) {
   throw InputError(fmt::format("unknown flag {}; did you mean {}?", name, nearest(name, choices)));
 }
 
-void run_alone(const Json& config, const Destination& destination) {
-  if (config["job"] == "project") return run_project(config, destination);
-  if (config["job"] == "rank") return run_rank(config, destination);
-  if (config["job"] == "transform") return run_transform(config, destination);
-  if (config["job"] == "topics") return run_topics(config, destination);
-  if (config["job"] == "compare") return run_compare(config, destination);
-  if (config["job"] == "pca" || config["job"] == "vq")
-    return static_cast<void>(run_baseline(config, destination));
-  if (config["job"] == "certify") return run_certify(config, destination);
-  if (config["job"] == "simulation") return run_simulation(config, destination);
-  if (config["job"] == "study") return run_study(config, destination, nullptr);
-  run_factorize(config, destination);
-}
-
-/// Only a study is shared out. Any other job falls to rank 0.
-void run_together(const Json& config, const Destination& destination, Network& network) {
-  Json job = config;
-  for (const char* key : {"device", "threads", "memory_limit"}) job.erase(key);
-  const std::string hash = hash_of_bytes(json_file_text(job) + destination.out.string());
-  if (std::ranges::count(network.exchange(hash), hash) != network.place().ranks) {
-    throw InputError("the MPI ranks were given different jobs; set SNMF_MPI=0 to let each run its own");
+/// Returns what to print.
+std::string run_with_console(const std::string& command, Arguments& arguments) {
+  Console console;
+  JobContext context = console.context_for(arguments.destination);
+  if (command == "demo") {
+    if (!run_demo(context)) throw std::runtime_error("the demo did not recover every part\n" + context.text());
+    return context.text();
   }
-  if (config["job"] == "study") run_study(config, destination, &network);
-  network.close();
-  if (config["job"] == "study" || network.place().rank > 0) return;
-  fmt::print(stderr, "note: only a study is shared between ranks, so rank 0 runs this job alone\n");
-  run_alone(config, destination);
+  if (command == "witness") return run_witness(arguments.study, arguments.cell, arguments.instance, context), context.text();
+  arguments.config["job"] = command;
+  const Json config = command == "run" ? load_config(find_config(arguments.config_path), arguments.overrides)
+                                       : settle_config(arguments.config);
+  const std::unique_ptr<Network> network = command == "run" ? join_network() : nullptr;
+  context.network = network.get();
+  return run_settled(config, context).text;
 }
 
 void dispatch(const std::string& command, Arguments& arguments) {
@@ -184,22 +178,9 @@ void dispatch(const std::string& command, Arguments& arguments) {
   if (command == "devices") return run_devices();
   if (command == "bench") return run_bench(arguments.bench);
   if (command == "configs") return fmt::print("{}\n", shipped_configs().string());
-  if (command == "report") {
-    redraw_report(arguments.out);
-    return fmt::print("{}\n", (arguments.destination.out / "report.html").string());
-  }
-  if (command == "demo") return run_demo(arguments.out);
-  if (command == "witness")
-    return run_witness(arguments.study, arguments.cell, arguments.instance, arguments.destination);
-  arguments.config["job"] = command;
-  const Json config = command == "run" ? load_config(find_config(arguments.config_path), arguments.overrides)
-                                       : settle_config(arguments.config);
-  if (config["job"] == "inspect") return run_inspect(config);
-  if (arguments.out.empty() && !arguments.destination.dry_run)
-    throw InputError("--out is missing (where to write the result)");
-  const std::unique_ptr<Network> network = command == "run" ? join_network() : nullptr;
-  if (network) return run_together(config, arguments.destination, *network);
-  run_alone(config, arguments.destination);
+  if (command != "report") return fmt::print("{}", run_with_console(command, arguments));
+  redraw_report(arguments.destination.out);
+  fmt::print("{}\n", (arguments.destination.out / "report.html").string());
 }
 
 int run(int argc, char** argv) {
@@ -235,10 +216,6 @@ int main(int argc, char** argv) {
   setenv("TZ", ":/etc/localtime", 0);
   try {
     return snmf::run(argc, argv);
-  } catch (const snmf::BadCheckpoint& error) {
-    const std::string message = fmt::format("{}: {}; restore the store, or delete it to start the job again",
-                                            snmf::kStoreName, error.what());
-    return snmf::report(message.c_str(), snmf::kBadInput);
   } catch (const snmf::InputError& error) {
     return snmf::report(error.what(), snmf::kBadInput);
   } catch (const snmf::Interrupted&) {

@@ -4,12 +4,12 @@
 
 #include <algorithm>
 
-#include "host/analysis/judge.hpp"
-#include "host/engine/checks.hpp"
-#include "host/engine/job.hpp"
-#include "host/engine/recheck.hpp"
-#include "host/engine/sparseness.hpp"
-#include "host/engine/starts.hpp"
+#include "host/uniqueness/judge.hpp"
+#include "host/core/checks.hpp"
+#include "host/engine/restart_loop.hpp"
+#include "host/solve/recheck.hpp"
+#include "host/core/sparseness.hpp"
+#include "host/solve/starts.hpp"
 #include "snmf/errors.hpp"
 
 namespace snmf {
@@ -105,10 +105,10 @@ Verdict certify(const MatrixView& w, const MatrixView& h, const CertifyOptions& 
   scale(entries_of(factors[kH]), 1, data.exponent);
 
   JobState state;
-  state.census.add_known(std::move(factors));
-  run_job(placement, data, data, options, {monitor.on_progress, [](const auto&, auto) {}}, state);
+  state.tally.add_known(std::move(factors));
+  run_restarts(placement, data, data, options, {monitor.on_progress, [](const auto&, auto) {}}, state);
   Verdict verdict =
-      judge(data, placement.problem, std::move(state.census), placement.spare_bytes, Unfinished::kFinish)
+      judge(data, placement.problem, std::move(state.tally), placement.spare_bytes, Unfinished::kFinish)
           .verdict;
   if (options.restarts < given.restarts) {
     verdict.skipped.push_back(fmt::format("{} of the {} restarts: the factors are large",

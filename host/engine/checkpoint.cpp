@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "host/engine/codec.hpp"
-#include "host/engine/hash.hpp"
-#include "host/engine/recheck.hpp"
+#include "host/core/hash.hpp"
+#include "host/solve/recheck.hpp"
 
 namespace snmf {
 namespace kernels {
@@ -16,10 +16,19 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Convergence, errors, gain)
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Refinement, stage, is_between_stages, has_gained, replacements,
                                    needs_float64, kept, kept_is_float64)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Underway, image, iteration, convergence, has_ended, record,
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RunningRestart, image, iteration, convergence, has_ended, record,
                                                 trace, refinement)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(JobState, census, underway, solve_seconds, analysis_seconds,
-                                                refines, shrinkage, job)
+
+// Two of these keys are not their fields' names, but stores have them so.
+void to_json(nlohmann::json& json, const JobState& state) {
+  json = {{"census", state.tally}, {"underway", state.in_progress}, {"solve_seconds", state.solve_seconds},
+          {"analysis_seconds", state.analysis_seconds}, {"refines", state.refines}, {"shrinkage", state.shrinkage}, {"job", state.job}};
+}
+
+void from_json(const nlohmann::json& json, JobState& state) {
+  state = {json.at("census"), json.at("underway"), json.at("solve_seconds"), json.at("analysis_seconds"),
+           json.value("refines", false), json.value("shrinkage", 0.0), json.value("job", JobIdentity{})};
+}
 
 namespace {
 
@@ -39,15 +48,15 @@ void check_factors(const JobState& state, const kernels::ScaledData& data, Index
         (factors[0].shape() != Shape{shape.rows, rank} || factors[1].shape() != Shape{shape.columns, rank}))
       refuse_other_job("shape or rank");
   };
-  for (const Underway& restart : state.underway) check_shape(restart.image.factors);
-  const Census& census = state.census;
-  for (const Group& group : census.groups) check_shape(group.factors);
-  if (census.best_factors[0].values().empty()) return;
-  check_shape(census.best_factors);
+  for (const RunningRestart& restart : state.in_progress) check_shape(restart.image.factors);
+  const RestartTally& tally = state.tally;
+  for (const Group& group : tally.groups) check_shape(group.factors);
+  if (tally.best_factors[0].values().empty()) return;
+  check_shape(tally.best_factors);
   // Well above what a device's float32 sums are off by.
   constexpr double kSlack = 2e-3;
-  const double error = measure_fit(census.best_factors, data, 1).error();
-  if (!(std::abs(error - census.best.relative_error) <= kSlack * std::max(1.0, error)))
+  const double error = measure_fit(tally.best_factors, data, 1).error();
+  if (!(std::abs(error - tally.best.relative_error) <= kSlack * std::max(1.0, error)))
     refuse_other_job("data");
 }
 

@@ -1,7 +1,7 @@
 // A job's state as bytes: a mark, a checksum, and the state with the identity of its job in CBOR.
 #pragma once
 
-#include "host/engine/job.hpp"
+#include "host/engine/restart_loop.hpp"
 
 namespace snmf {
 

@@ -6,8 +6,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "host/analysis/census.hpp"
-#include "host/engine/bad_checkpoint.hpp"
+#include "host/uniqueness/restart_tally.hpp"
+#include "host/core/checks.hpp"
 
 namespace snmf {
 
@@ -44,7 +44,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RestartRecord, restart, relative_error, itera
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TracePoint, iteration, misfit)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RestartCounts, agreeing, rival, worse, unconverged, unexamined, failed)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Group, state, factors, error, is_known, reach, restarts, sampled, leader)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Census, groups, ungrouped, lowest_unexamined, restarts, iterations,
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RestartTally, groups, ungrouped, lowest_unexamined, restarts, iterations,
                                    recovered, spent, best, best_factors, best_trace, planted_error)
 
 template <class Value>

@@ -1,58 +1,10 @@
 // The public entry points on a back end of the caller's choosing.
 #pragma once
 
-#include "kernels/backend.hpp"
-#include "snmf/factorize.hpp"
+#include "host/solve/plan.hpp"
 #include "snmf/project.hpp"
 
 namespace snmf {
-
-kernels::Problem problem_of(Shape shape, const Options& options, Index nonzeros = 0);
-
-/// The problem in float64, with X in about the same memory.
-kernels::Problem in_float64(kernels::Problem problem);
-
-/// kFused or kGeneral. Throws InputError if the options ask for a path that cannot take the problem.
-Path path_for(Shape shape, const Options& options);
-
-/// Roughly what the job's restarts cost a CPU.
-double expected_operations(Shape shape, const Options& options, Index nonzeros = 0);
-bool is_worth_a_gpu(double operations, const Resources& resources);
-
-/// A back end, and how the job fits on it.
-struct Placement {
-  const kernels::Backend* backend;
-  Plan plan;
-  kernels::Problem problem;
-  /// What the verdict may hold, once the device's memory is given back.
-  double spare_bytes = 0;
-  /// What the host needs then for the whole analysis.
-  double judged_bytes = 0;
-  RivalThresholds rival = {};
-  /// See Options::refine.
-  bool refines = false;
-  /// False for the fit that makes a rescaled start, which needs none of its own.
-  bool rescales = true;
-  /// How many restarts run together on the general path: in the problem's precision, and in float64 to refine
-  /// a job in float32.
-  Index general_slots = 1;
-  Index float64_slots = 1;
-};
-Placement place(const DataSize& size, const Options& options);
-Placement place_on(const kernels::Backend& backend, const DataSize& size, const Options& options);
-
-/// A sparse matrix of up to this many cells is compared and judged on a dense copy, and a larger one is not
-/// polished.
-inline constexpr double kMostCellsCopied = 1e6;
-
-/// Checks X's entries, and finds its scale and its gaps.
-kernels::ScaledData scale_data(const DataView& x, int threads);
-
-/// With its missing entries counted.
-DataSize size_of(const kernels::ScaledData& data);
-
-/// At a scale of the caller's choosing, and unchecked.
-kernels::ScaledData scale_data_by(const DataView& x, int exponent, int threads);
 
 /// A placement that did not count on missing entries is made again if there are some.
 Result factorize_on(Placement placement, const DataView& x, const Options& options,

@@ -4,24 +4,24 @@
 
 #include <numeric>
 
-#include "host/analysis/judge.hpp"
+#include "host/uniqueness/judge.hpp"
 #include "host/engine/checkpoint.hpp"
-#include "host/engine/memory.hpp"
-#include "host/engine/recheck.hpp"
-#include "host/engine/shrinkage.hpp"
-#include "host/engine/starts.hpp"
-#include "host/engine/stopwatch.hpp"
+#include "host/core/memory.hpp"
+#include "host/solve/recheck.hpp"
+#include "host/solve/shrinkage.hpp"
+#include "host/solve/starts.hpp"
+#include "host/core/stopwatch.hpp"
 
 namespace snmf {
 namespace {
 
 /// A fused stage keeps no trace, but it can be run again to any iteration.
 std::vector<TracePoint> replayed_trace(const Placement& placement, const kernels::ScaledData& data,
-                                       const Options& options, const Census& census) {
-  const RestartRecord& record = census.best;
-  const std::vector<TracePoint> later = census.best_trace.empty()
+                                       const Options& options, const RestartTally& tally) {
+  const RestartRecord& record = tally.best;
+  const std::vector<TracePoint> later = tally.best_trace.empty()
                                             ? std::vector<TracePoint>{{record.iterations, record.misfit}}
-                                            : census.best_trace;
+                                            : tally.best_trace;
   const auto matrix = placement.backend->hold(data, 1);
   const std::optional<Factors> start =
       record.restart == 0 ? chosen_start(data, options, placement.problem) : std::nullopt;
@@ -74,21 +74,21 @@ Result factorize_on(Placement placement, const DataView& x, const Options& optio
 
   Result result;
   result.plan = placement.plan;
-  result.restarts = run_job(placement, data, examined, options, monitor, state);
-  result.finished = state.census.restarts;
-  result.best = state.census.best;
+  result.restarts = run_restarts(placement, data, examined, options, monitor, state);
+  result.finished = state.tally.restarts;
+  result.best = state.tally.best;
   if (result.best.status == Status::kFailed) {
     throw std::runtime_error("every restart broke down with numbers that are not finite");
   }
   const Stopwatch checking;
-  finish_result(state.census.best_factors, examined, options, result);
+  finish_result(state.tally.best_factors, examined, options, result);
   result.solve_seconds = state.solve_seconds + checking.seconds();
 
   const Stopwatch judging;
-  result.trace = placement.plan.path == Path::kFused ? replayed_trace(placement, data, options, state.census)
-                                                     : state.census.best_trace;
+  result.trace = placement.plan.path == Path::kFused ? replayed_trace(placement, data, options, state.tally)
+                                                     : state.tally.best_trace;
   if (options.verdict == Judge::kAlways || (options.verdict == Judge::kAuto && result.finished > 1)) {
-    Judgement judgement = judge(examined, placement.problem, std::move(state.census), placement.spare_bytes,
+    Judgement judgement = judge(examined, placement.problem, std::move(state.tally), placement.spare_bytes,
                                 Unfinished::kKeep, placement.rival);
     if (judgement.verdict.is_polished) {
       result.best = judgement.leader;

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "host/engine/backends.hpp"
+#include "host/solve/backends.hpp"
 #include "host/engine/engine.hpp"
 
 namespace snmf {

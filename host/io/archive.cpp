@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <clocale>
 
-#include "host/io/files.hpp"
+#include "host/core/files.hpp"
 #include "host/io/limits.hpp"
 
 namespace snmf {

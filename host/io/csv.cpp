@@ -4,7 +4,7 @@
 #include <cmath>
 #include <vector>
 
-#include "host/io/files.hpp"
+#include "host/core/files.hpp"
 
 namespace snmf {
 namespace {

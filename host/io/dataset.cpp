@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "host/engine/sparseness.hpp"
+#include "host/core/sparseness.hpp"
 #include "kernels/panels.hpp"
 
 namespace snmf {

@@ -6,7 +6,7 @@
 #include <cctype>
 #include <set>
 
-#include "host/io/files.hpp"
+#include "host/core/files.hpp"
 #include "host/io/manifest.hpp"
 
 namespace snmf {

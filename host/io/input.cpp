@@ -5,18 +5,18 @@
 #include <map>
 
 #include "host/io/archive.hpp"
-#include "host/io/files.hpp"
-#include "host/io/hdf5.hpp"
-#include "host/io/idx.hpp"
+#include "host/core/files.hpp"
+#include "host/io/arrays/hdf5.hpp"
+#include "host/io/arrays/idx.hpp"
 #include "host/io/images/image_set.hpp"
 #include "host/io/limits.hpp"
-#include "host/io/matlab.hpp"
-#include "host/io/matrix_market.hpp"
+#include "host/io/arrays/matlab.hpp"
+#include "host/io/arrays/matrix_market.hpp"
 #include "host/io/negative.hpp"
-#include "host/io/npy.hpp"
-#include "host/io/npz.hpp"
+#include "host/io/arrays/npy.hpp"
+#include "host/io/arrays/npz.hpp"
 #include "host/io/tables/table.hpp"
-#include "host/io/ten_x.hpp"
+#include "host/io/arrays/ten_x.hpp"
 #include "host/io/unzipped.hpp"
 #include "snmf/errors.hpp"
 
@@ -93,9 +93,14 @@ Input open_as(const std::string& format, const fs::path& path, const ReadOptions
 
 Input open_input(const fs::path& path, const ReadOptions& options) {
   const std::string format = format_of(path);
-  Input input = with_image_layout(open_as(format, path, options), options.images);
+  Input input = open_as(format, path, options);
   input.format = format;
   if (input.nonzeros == 0) check_claim(path, input.shape);
+  return with_options_applied(std::move(input), options);
+}
+
+Input with_options_applied(Input input, const ReadOptions& options) {
+  input = with_image_layout(std::move(input), options.images);
   return options.zeroes_negatives ? with_negatives_zeroed(std::move(input)) : input;
 }
 

@@ -70,6 +70,9 @@ struct Input {
 
 Input open_input(const std::filesystem::path& path, const ReadOptions& options = {});
 
+/// With the options that hold for any format: the images' layout, and what becomes of negative entries.
+Input with_options_applied(Input input, const ReadOptions& options);
+
 /// Whether it is an image, or a folder or an archive of them.
 bool holds_image_files(const std::filesystem::path& path);
 

@@ -7,7 +7,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "host/config/json.hpp"
+#include "host/core/json.hpp"
 #include "host/io/labels.hpp"
 #include "snmf/errors.hpp"
 

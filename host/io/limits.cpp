@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "host/engine/checks.hpp"
-#include "host/engine/memory.hpp"
-#include "host/io/files.hpp"
+#include "host/core/checks.hpp"
+#include "host/core/memory.hpp"
+#include "host/core/files.hpp"
 
 namespace snmf {
 

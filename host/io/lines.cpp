@@ -8,7 +8,7 @@
 #include <array>
 #include <utility>
 
-#include "host/config/json.hpp"
+#include "host/core/json.hpp"
 #include "snmf/errors.hpp"
 
 namespace snmf {

@@ -7,8 +7,8 @@
 
 #include <cstring>
 
-#include "host/engine/memory.hpp"
-#include "host/io/files.hpp"
+#include "host/core/memory.hpp"
+#include "host/core/files.hpp"
 
 namespace snmf {
 namespace {

@@ -1,6 +1,6 @@
 #include "host/io/manifest.hpp"
 
-#include "host/config/json.hpp"
+#include "host/core/json.hpp"
 
 namespace snmf {
 namespace {

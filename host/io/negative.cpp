@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "host/engine/blocks.hpp"
+#include "host/core/blocks.hpp"
 
 namespace snmf {
 namespace {

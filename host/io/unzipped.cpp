@@ -2,7 +2,7 @@
 
 #include <zlib.h>
 
-#include "host/io/files.hpp"
+#include "host/core/files.hpp"
 #include "host/io/limits.hpp"
 
 namespace snmf {

@@ -10,12 +10,17 @@
 #include <omp.h>
 #include <pthread.h>
 
-#include "host/config/job_config.hpp"
-#include "host/config/schema.hpp"
-#include "host/engine/backends.hpp"
-#include "host/engine/checks.hpp"
+#include <regex>
+
+#include "host/jobs/settings/job_config.hpp"
+#include "host/jobs/settings/schema.hpp"
+#include "host/solve/backends.hpp"
+#include "host/core/checks.hpp"
 #include "host/io/csv.hpp"
 #include "host/io/label_matching.hpp"
+#include "host/jobs/inputs.hpp"
+#include "host/jobs/jobs.hpp"
+#include "host/report/reading.hpp"
 #include "host/python/outcome.hpp"
 #include "host/python/unlocked.hpp"
 #include "snmf/snmf.hpp"
@@ -96,11 +101,13 @@ OutMatrix array_of(Matrix matrix) {
                   nb::capsule(held, [](void* pointer) noexcept { delete static_cast<Matrix*>(pointer); }));
 }
 
-/// An array stands where the config has a file.
+/// What a config has in place of a file.
+constexpr const char* kArrayName = "an array";
+
 Json settled(const std::string& text) {
   Json config = settle_config(Json::parse(text));
   for (const char* key : kPathKeys) {
-    if (config.value(key, Json()).is_string()) config[key] = "an array";
+    if (config.value(key, Json()).is_string()) config[key] = kArrayName;
   }
   return config;
 }
@@ -115,28 +122,107 @@ Outcome run_factorize(const std::string& config, const LoadedMatrix& x,
   const auto copy = [](const std::optional<AnyMatrix>& factor) {
     return factor ? Matrix(view_of(*factor)) : Matrix();
   };
-  return unlocked(progress, [&](const Monitor& monitor) {
-    return factorize_in_memory(settled(config), std::move(dataset), copy(init_w), copy(init_h), monitor);
+  return unlocked(progress, [&](const JobContext& context) {
+    return factorize_in_memory(settled(config), std::move(dataset), copy(init_w), copy(init_h), context.monitor());
   });
 }
 
 Outcome run_certify(const std::string& config, const AnyMatrix& w, const AnyMatrix& h,
                     const std::optional<nb::callable>& progress) {
-  return unlocked(progress, [&](const Monitor& monitor) {
-    return certify_in_memory(settled(config), Matrix(view_of(w)), Matrix(view_of(h)), monitor);
+  return unlocked(progress, [&](const JobContext& context) {
+    return certify_in_memory(settled(config), Matrix(view_of(w)), Matrix(view_of(h)), context.monitor());
   });
+}
+
+/// `image` is the height, width and channels of a stack that has been flattened.
+Input input_of(const LoadedMatrix& x, const std::optional<std::pair<Names, Names>>& labels,
+               const std::optional<std::vector<Index>>& image, bool is_row_major, bool is_vector) {
+  Input input;
+  input.format = labels ? "table" : "array";
+  input.shape = x.shape();
+  input.entry_bytes = x.data().size().entry_bytes;
+  input.nonzeros = x.data().size().nonzeros;
+  input.read = [x](Keep) { return x; };
+  input.is_vector = is_vector;
+  if (labels) input.labels = {labels_of(labels->first), labels_of(labels->second)};
+  if (image) input.images = {{image->at(0), image->at(1)}, image->at(2), is_row_major};
+  return input;
+}
+
+/// From a file, or else from nothing but the job's name.
+Json config_of(const std::optional<std::filesystem::path>& file, const std::string& job, const std::vector<std::string>& overrides) {
+  return file ? load_config(*file, overrides) : settle_config(with_overrides({{"job", job}}, overrides));
+}
+
+void run(const std::optional<std::filesystem::path>& file, const std::string& job, const std::vector<std::string>& overrides,
+         const std::map<std::string, Input>& arrays, const std::filesystem::path& out, bool overwrite,
+         const std::optional<nb::callable>& progress) {
+  unlocked(progress, [&](JobContext context) {
+    Json config = config_of(file, job, overrides);
+    for (const auto& [key, array] : arrays) config[key] = kArrayName;
+    context.out = out;
+    context.overwrite = overwrite;
+    context.arrays = arrays;
+    return run_settled(config, context);
+  });
+}
+
+/// A dense array, or a sparse matrix's columns as (values, rows, starts); and the rest in JSON.
+nb::tuple read_input(const std::vector<std::string>& overrides) {
+  Json facts;
+  auto held = unlocked({}, [&](const JobContext& context) {
+    const Json config = config_of({}, "inspect", overrides);
+    const Input input = context.open(config, "input", read_options(config));
+    facts = {{"shape", {input.shape.rows, input.shape.columns}}, {"reading", reading_summary(input.format, input.reading)}};
+    for (const auto& [key, labels] : {std::pair("rows", &input.labels.rows), std::pair("columns", &input.labels.columns)}) {
+      facts[key] = Json::array();
+      for (const std::string& label : *labels) facts[key].push_back(parts_of(label));
+    }
+    if (input.images) facts.update(image_summary(*input.images));
+    return std::make_unique<LoadedMatrix>(input.load(keep_for(input, resources_of(config))));
+  });
+  const DataView x = held->data();
+  const nb::capsule owner(held.release(), [](void* pointer) noexcept { delete static_cast<LoadedMatrix*>(pointer); });
+  const auto vector = [&]<class T>(const std::vector<T>& values) {
+    return nb::ndarray<nb::numpy, const T>(values.data(), {values.size()}, owner);
+  };
+  if (const SparseMatrix* const sparse = x.sparse())
+    return nb::make_tuple(nb::make_tuple(vector(sparse->values()), vector(sparse->rows()), vector(sparse->starts())), json_file_text(facts));
+  const MatrixView& view = x.dense();
+  const auto array = [&]<class T>(const T* data) {
+    return nb::cast(nb::ndarray<nb::numpy, const T>(data, {static_cast<std::size_t>(view.rows()), static_cast<std::size_t>(view.columns())},
+                                                    owner, {view.row_stride(), view.column_stride()}));
+  };
+  return nb::make_tuple(std::visit(array, view.data()), json_file_text(facts));
+}
+
+/// "--row-labels yes" becomes row_labels="yes".
+std::string with_arguments_for_flags(std::string message) {
+  static const std::regex flag(
+      R"( --([a-z]+(?:-[a-z]+)*)(?: (\d+|\d+:\d*|yes|no|drop|keep|point|comma|zero|rgb|[a-z]+-\d+\w*|[A-Z]+x?[A-Z]+)(?=$|[\s,;.]))?)");
+  static const std::regex named(R"( --(drop|keep)-(rows|columns) ([A-Za-z_][\w.]*))");
+  message = std::regex_replace(message, named, " $1_$2=\"$3\"");
+  std::string result;
+  for (std::smatch found; std::regex_search(message, found, flag); message = found.suffix()) {
+    std::string name = found[1];
+    std::ranges::replace(name, '-', '_');
+    const std::string value = found[2];
+    const char* const quote = value.find_first_not_of("0123456789") == std::string::npos ? "" : "\"";
+    result += fmt::format("{} {}{}{}{}{}", found.prefix().str(), name, value.empty() ? "" : "=", quote, value, quote);
+  }
+  return result + message;
 }
 
 OutMatrix run_project(const std::string& config, const AnyMatrix& x) {
   return array_of(unlocked(
-      {}, [&](const Monitor&) { return project(view_of(x), project_options(settled(config))).vectors; }));
+      {}, [&](const JobContext&) { return project(view_of(x), project_options(settled(config))).vectors; }));
 }
 
 OutMatrix run_transform(const LoadedMatrix& x, const AnyMatrix& w, bool is_kl, int threads) {
   TransformOptions options{is_kl ? Loss::kKl : Loss::kFrobenius, {}};
   options.resources.threads = threads;
   return array_of(unlocked(
-      {}, [&](const Monitor& monitor) { return transform(x.data(), view_of(w), options, monitor).h; }));
+      {}, [&](const JobContext& context) { return transform(x.data(), view_of(w), options, context.monitor()).h; }));
 }
 
 std::vector<double> column_sparseness(const AnyMatrix& array) {
@@ -149,7 +235,7 @@ std::vector<double> column_sparseness(const AnyMatrix& array) {
 
 nb::dict files_of(const Outcome& outcome, const std::string& wanted) {
   nb::dict files;
-  for (const auto& [name, bytes] : unlocked({}, [&](const Monitor&) { return outcome.files(wanted); }))
+  for (const auto& [name, bytes] : unlocked({}, [&](const JobContext&) { return outcome.files(wanted); }))
     files[name.c_str()] = nb::bytes(bytes.data(), bytes.size());
   return files;
 }
@@ -158,7 +244,7 @@ void save(const std::filesystem::path& folder, const std::map<std::string, nb::b
           bool overwrite) {
   FileBytes contents;
   for (const auto& [name, bytes] : files) contents[name].assign(bytes.c_str(), bytes.size());
-  unlocked({}, [&](const Monitor&) { save_files(folder, contents, overwrite); });
+  unlocked({}, [&](const JobContext&) { return save_files(folder, contents, overwrite), true; });
 }
 
 }  // namespace
@@ -175,6 +261,19 @@ NB_MODULE(_core, module) {
   module.attr("version") = kVersion;
   module.attr("format_version") = kFormatVersion;
   const nb::exception<InputError> input_error(module, "InputError", PyExc_ValueError);
+  nb::register_exception_translator(
+      [](const std::exception_ptr& thrown, void* type) {
+        try {
+          std::rethrow_exception(thrown);
+        } catch (const InputError& error) {
+          const std::string text = with_arguments_for_flags(error.what());
+          PyErr_SetObject(static_cast<PyObject*>(type), nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace")).ptr());
+        }
+      },
+      input_error.ptr());
+  nb::class_<Input>(module, "Input").def_static("of", input_of, "x"_a, "labels"_a.none(), "image"_a.none(), "is_row_major"_a, "is_vector"_a);
+  module.def("run", run, "file"_a.none(), "job"_a, "overrides"_a, "arrays"_a, "out"_a, "overwrite"_a, "progress"_a.none());
+  module.def("read", read_input);
   nb::class_<LoadedMatrix>(module, "Data")
       .def_static("dense", dense_data)
       .def_static("sparse", sparse_data)

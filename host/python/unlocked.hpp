@@ -6,7 +6,8 @@
 #include <optional>
 #include <thread>
 
-#include "host/cli/progress_line.hpp"
+#include "host/jobs/context.hpp"
+#include "snmf/errors.hpp"
 
 namespace snmf::python {
 
@@ -47,23 +48,45 @@ class RunningJob {
   static inline std::optional<std::thread::id> exiting_;
 };
 
-/// Runs work(monitor), and takes the lock back now and then for signals and progress.
+/// Runs work(context), and takes the lock back now and then for signals and progress. An exception from those is
+/// raised once the job has saved its work.
 template <class F>
 auto unlocked(const std::optional<nanobind::callable>& progress, F work) {
   constexpr double kSecondsBetweenLooks = 0.05;
   Stopwatch since_look;
-  const auto on_progress = [&](const Progress& state) {
-    if (since_look.seconds() < kSecondsBetweenLooks) return true;
-    since_look = {};
+  Progress latest;
+  std::exception_ptr raised;
+  const auto with_lock = [&](const auto& f) {
     const nanobind::gil_scoped_acquire lock;
-    RunningJob::leave_if_exiting();
-    if (PyErr_CheckSignals() != 0) throw nanobind::python_error();
-    if (progress) (*progress)(state.finished, state.restarts, describe(state));
-    return true;
+    try {
+      f();
+    } catch (const nanobind::python_error&) {
+      raised = std::current_exception();
+    }
+  };
+  const auto on_progress = [&](const Progress& state) {
+    latest = state;
+    if (raised || since_look.seconds() < kSecondsBetweenLooks) return !raised;
+    since_look = {};
+    with_lock([] {
+      RunningJob::leave_if_exiting();
+      if (PyErr_CheckSignals() != 0) throw nanobind::python_error();
+    });
+    return !raised;
+  };
+  const auto on_status = [&](const std::string& status) {
+    if (progress && !raised) with_lock([&] { (*progress)(latest.finished, latest.restarts, status); });
   };
   const RunningJob running;
-  const nanobind::gil_scoped_release unlock;
-  return work(Monitor{on_progress, {}});
+  try {
+    const nanobind::gil_scoped_release unlock;
+    auto result = work(JobContext({.on_status = on_status}, {on_progress, {}}));
+    if (raised) throw Interrupted();
+    return result;
+  } catch (const Interrupted&) {
+    if (raised) std::rethrow_exception(raised);
+    throw;
+  }
 }
 
 }  // namespace snmf::python

@@ -4,7 +4,7 @@
 #include <map>
 #include <string>
 
-#include "host/report/output_folder.hpp"
+#include "host/results/output_folder.hpp"
 
 namespace snmf {
 

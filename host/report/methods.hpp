@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "host/config/json.hpp"
+#include "host/core/json.hpp"
 
 namespace snmf {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "host/io/dataset.hpp"
-#include "host/report/output_folder.hpp"
+#include "host/results/output_folder.hpp"
 
 namespace snmf {
 

@@ -1,7 +1,7 @@
 // How an input was read, as summary.json records it.
 #pragma once
 
-#include "host/config/json.hpp"
+#include "host/core/json.hpp"
 #include "host/io/input.hpp"
 #include "host/report/page.hpp"
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "host/config/job_config.hpp"
+#include "host/core/names.hpp"
 #include "host/io/csv.hpp"
 #include "host/report/figures.hpp"
 #include "host/report/methods.hpp"

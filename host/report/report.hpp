@@ -1,7 +1,7 @@
 // report.html. It is drawn from the result folder's own files alone, so it can be drawn again at any time.
 #pragma once
 
-#include "host/report/output_folder.hpp"
+#include "host/results/output_folder.hpp"
 
 namespace snmf {
 

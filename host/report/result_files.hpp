@@ -1,9 +1,9 @@
 // A factorization's result as files.
 #pragma once
 
-#include "host/baselines/baselines.hpp"
+#include "host/methods/baselines/baselines.hpp"
 #include "host/io/dataset.hpp"
-#include "host/report/output_folder.hpp"
+#include "host/results/output_folder.hpp"
 
 namespace snmf {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "host/study/simulation.hpp"
+#include "host/methods/study/simulation.hpp"
 
 namespace snmf {
 

@@ -9,7 +9,7 @@
 #include "host/report/report.hpp"
 #include "host/report/result_files.hpp"
 #include "host/report/share.hpp"
-#include "host/report/verdict_files.hpp"
+#include "host/results/verdict_files.hpp"
 
 namespace snmf {
 namespace {

@@ -1,9 +1,9 @@
 // A finished study's tables and figure.
 #pragma once
 
-#include "host/report/output_folder.hpp"
+#include "host/results/output_folder.hpp"
 #include "host/report/verdict_counts.hpp"
-#include "host/store/study_store.hpp"
+#include "host/results/study_store.hpp"
 
 namespace snmf {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "host/report/output_folder.hpp"
-#include "host/survey/recommendation.hpp"
+#include "host/results/output_folder.hpp"
+#include "host/methods/survey/recommendation.hpp"
 
 namespace snmf {
 

@@ -2,9 +2,9 @@
 
 #include <fmt/compile.h>
 
-#include "host/engine/blocks.hpp"
+#include "host/core/blocks.hpp"
 #include "host/io/csv.hpp"
-#include "host/io/npy.hpp"
+#include "host/io/arrays/npy.hpp"
 
 namespace snmf {
 namespace {

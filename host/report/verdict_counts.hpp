@@ -1,8 +1,8 @@
 // How many instances of a study got each verdict, with its scopes apart.
 #pragma once
 
-#include "host/config/json.hpp"
-#include "host/report/names.hpp"
+#include "host/core/json.hpp"
+#include "host/core/names.hpp"
 
 namespace snmf {
 

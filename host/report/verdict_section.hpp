@@ -1,7 +1,7 @@
 // The top of a report: what the job concluded, and what a reader may rely on.
 #pragma once
 
-#include "host/config/json.hpp"
+#include "host/core/json.hpp"
 #include "host/report/page.hpp"
 
 namespace snmf {

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "host/engine/sparseness.hpp"
+#include "host/core/sparseness.hpp"
 #include "host/report/chart.hpp"
 #include "host/report/montage.hpp"
 

@@ -1,6 +1,6 @@
 // Whatever happens, a result folder loses nothing.
-#include "host/cli/progress_line.hpp"
-#include "host/report/output_folder.hpp"
+#include "host/jobs/context.hpp"
+#include "host/results/output_folder.hpp"
 #include "tests/support/command.hpp"
 
 namespace snmf::test {

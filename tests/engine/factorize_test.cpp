@@ -1,8 +1,8 @@
 #include <climits>
 
 #include "host/engine/engine.hpp"
-#include "host/engine/nndsvd.hpp"
-#include "host/engine/recheck.hpp"
+#include "host/solve/nndsvd.hpp"
+#include "host/solve/recheck.hpp"
 #include "snmf/snmf.hpp"
 #include "tests/reference/reference.hpp"
 #include "tests/support/matchers.hpp"

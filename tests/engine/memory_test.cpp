@@ -1,4 +1,4 @@
-#include "host/engine/memory.hpp"
+#include "host/core/memory.hpp"
 
 #include <cmath>
 

@@ -1,6 +1,6 @@
 // What a fit puts where entries are missing.
-#include "host/engine/shrinkage.hpp"
-#include "host/engine/recheck.hpp"
+#include "host/solve/shrinkage.hpp"
+#include "host/solve/recheck.hpp"
 #include "snmf/snmf.hpp"
 #include "tests/support/on_backend.hpp"
 #include "tests/support/planted.hpp"

@@ -4,7 +4,7 @@
 #include <fstream>
 
 #include "host/io/input.hpp"
-#include "host/text/documents.hpp"
+#include "host/io/text/documents.hpp"
 #include "snmf/errors.hpp"
 
 namespace snmf::test {

@@ -3,7 +3,7 @@
 
 #include <random>
 
-#include "host/io/files.hpp"
+#include "host/core/files.hpp"
 #include "host/io/input.hpp"
 #include "tests/support/archive_file.hpp"
 #include "tests/support/matchers.hpp"

@@ -3,7 +3,7 @@
 #include <turbojpeg.h>
 #include <zlib.h>
 
-#include "host/io/files.hpp"
+#include "host/core/files.hpp"
 #include "host/io/input.hpp"
 #include "tests/support/matchers.hpp"
 #include "tests/support/matrices.hpp"

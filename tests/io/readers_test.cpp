@@ -1,8 +1,8 @@
 #include <numeric>
 
-#include "host/engine/hash.hpp"
-#include "host/io/files.hpp"
-#include "host/io/npy.hpp"
+#include "host/core/hash.hpp"
+#include "host/core/files.hpp"
+#include "host/io/arrays/npy.hpp"
 #include "tests/support/matchers.hpp"
 #include "tests/support/matrices.hpp"
 #include "tests/support/npy_file.hpp"

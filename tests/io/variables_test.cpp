@@ -1,8 +1,8 @@
 // Files with several variables, single-cell counts, and what a file says about its own numbers.
 
-#include "host/io/array.hpp"
-#include "host/io/files.hpp"
-#include "host/io/npy.hpp"
+#include "host/io/arrays/array.hpp"
+#include "host/core/files.hpp"
+#include "host/io/arrays/npy.hpp"
 #include "tests/support/archive_file.hpp"
 #include "tests/support/matchers.hpp"
 #include "tests/support/matrices.hpp"

@@ -1,5 +1,5 @@
 // What only the fused path does: planting, several instances in a batch, distances, the paper's simulation.
-#include "host/engine/sparseness.hpp"
+#include "host/core/sparseness.hpp"
 #include "tests/support/on_backend.hpp"
 
 namespace snmf::test {

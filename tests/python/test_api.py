@@ -170,7 +170,30 @@ def test_two_frames_are_matched_by_all_their_labels():
 def test_a_frame_is_never_asked_about():
     frame = pd.DataFrame({"id": [7157, 672, 1956, 9785], "a": [5, 2, 7, 14], "total": [7162, 674, 1963, 9799]})
     assert snmf.run({"input": frame, "rank": 1}).H.shape == (1, 3)
-    assert snmf.run({"input": frame, "rank": 1, "drop_columns": ["id"]}).H.shape == (1, 2)
+
+
+def test_read_gives_labels_and_names_arguments_not_flags(tmp_path):
+    (tmp_path / "t.csv").write_text("gene,symbol,a,b\n7157,TP53,5,1\n672,BRCA1,2,8\n1956,EGFR,7,0\n")
+    with pytest.raises(snmf.InputError, match='say which with row_labels="yes" or row_labels="no"$'):
+        snmf.read(tmp_path / "t.csv")
+    table = snmf.read(tmp_path / "t.csv", row_labels=True, drop_rows=["BRCA1"])
+    assert_array_equal(table.X, [[5, 1], [7, 0]])
+    assert (table.row_labels, table.column_labels) == ([("7157", "TP53"), ("1956", "EGFR")], ["a", "b"])
+    assert table.reading["left_out"] == ['line 3 "672"']
+    scipy.sparse.save_npz(tmp_path / "x.npz", scipy.sparse.csr_array(X))
+    assert_array_equal(snmf.read(tmp_path / "x.npz").X.toarray(), X)
+    np.save(tmp_path / "stack.npy", X.reshape(30, 5, 8))
+    stack = snmf.read(tmp_path / "stack.npy", image_order="row")
+    assert_array_equal(stack.X, X.T)
+    assert stack.image_shape == (5, 8)
+
+
+def test_run_starts_no_process_and_writes_no_input(tmp_path, monkeypatch):
+    monkeypatch.delattr(subprocess, "Popen")
+    monkeypatch.delattr(np, "save")
+    stack = X.reshape(30, 5, 8)
+    assert_array_equal(snmf.run({"input": stack, "rank": 2}, tmp_path).parts, snmf.factorize(stack, 2).parts)
+    assert snmf.load(tmp_path).config["input"] == "an array"
 
 
 @pytest.mark.parametrize("order", ["column", "row"])

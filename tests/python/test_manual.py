@@ -102,7 +102,7 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_cpp_example_builds_against_a_moved_installation(tmp_path):
-    examples = dict(blocks(ROOT / "docs/api.md", "cpp", "cmake"))
+    examples = dict(reversed(blocks(ROOT / "docs/api.md", "cpp", "cmake")))
     (tmp_path / "main.cpp").write_text(examples["cpp"])
     (tmp_path / "CMakeLists.txt").write_text(examples["cmake"])
     shell(f"cmake --install '{os.environ['SNMF_BUILD']}' --prefix first && mv first moved", tmp_path)
@@ -111,12 +111,17 @@ def test_the_cpp_example_builds_against_a_moved_installation(tmp_path):
         tmp_path,
     )
     assert (tmp_path / "answer").read_text() == "not unique\n"
+    (tmp_path / "main.cpp").write_text(blocks(ROOT / "docs/api.md", "cpp")[1][1])
+    np.savetxt(tmp_path / "genes.csv", np.random.default_rng(0).random((30, 12)), delimiter=",")
+    shell("cmake --build build && build/my_program >answer && mv out jobs", tmp_path)
+    assert snmf.load(tmp_path / "jobs/study").summary["cells"] == 2
+    assert list(snmf.load(tmp_path / "jobs/survey").table("ranks")["rank"]) == [2, 3, 4]
     shell("moved/bin/snmf run configs/papers/theis_rank2.json --set accepted=100 --out out", tmp_path)
     assert snmf.load(tmp_path / "out").summary["accepted"] == 100
 
 
 def test_the_cpp_example_builds_with_snmf_as_a_subdirectory(tmp_path):
-    examples = dict(blocks(ROOT / "docs/api.md", "cpp", "cmake"))
+    examples = dict(reversed(blocks(ROOT / "docs/api.md", "cpp", "cmake")))
     (tmp_path / "main.cpp").write_text(examples["cpp"])
     project = examples["cmake"].replace(
         "find_package(snmf REQUIRED)", f'add_subdirectory("{ROOT}" snmf EXCLUDE_FROM_ALL)'

@@ -3,9 +3,9 @@
 
 #include <sys/wait.h>
 
-#include "host/config/json.hpp"
-#include "host/io/files.hpp"
-#include "host/io/npy.hpp"
+#include "host/core/json.hpp"
+#include "host/core/files.hpp"
+#include "host/io/arrays/npy.hpp"
 #include "tests/support/matchers.hpp"
 #include "tests/support/matrices.hpp"
 #include "tests/support/scratch.hpp"

@@ -3,7 +3,7 @@
 
 #include <cstdlib>
 
-#include "host/engine/backends.hpp"
+#include "host/solve/backends.hpp"
 #include "host/engine/engine.hpp"
 #include "tests/reference/reference.hpp"
 #include "tests/support/matchers.hpp"

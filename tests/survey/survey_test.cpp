@@ -1,6 +1,6 @@
 #include <random>
 
-#include "host/survey/recommendation.hpp"
+#include "host/methods/survey/recommendation.hpp"
 #include "tests/support/matchers.hpp"
 
 namespace snmf::test {

@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "host/io/files.hpp"
+#include "host/core/files.hpp"
 #include "host/io/images/image.hpp"
 #include "host/io/images/orientation.hpp"
 

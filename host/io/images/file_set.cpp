@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "host/io/archive.hpp"
-#include "host/io/files.hpp"
+#include "host/core/files.hpp"
 #include "host/io/folder.hpp"
 #include "host/io/images/image.hpp"
 #include "snmf/errors.hpp"

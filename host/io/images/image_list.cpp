@@ -8,7 +8,7 @@
 #include <mutex>
 #include <span>
 
-#include "host/io/files.hpp"
+#include "host/core/files.hpp"
 #include "host/io/folder.hpp"
 #include "host/io/manifest.hpp"
 #include "snmf/errors.hpp"

@@ -2,7 +2,7 @@
 
 #include <limits>
 
-#include "host/io/files.hpp"
+#include "host/core/files.hpp"
 #include "host/io/images/image_list.hpp"
 #include "host/io/limits.hpp"
 #include "kernels/panels.hpp"

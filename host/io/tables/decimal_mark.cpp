@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "host/config/json.hpp"
+#include "host/core/json.hpp"
 
 namespace snmf {
 

@@ -4,7 +4,7 @@
 
 #include <regex>
 
-#include "host/io/files.hpp"
+#include "host/core/files.hpp"
 #include "host/io/tables/records.hpp"
 
 namespace snmf {

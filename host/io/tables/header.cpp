@@ -5,7 +5,7 @@
 #include <set>
 #include <span>
 
-#include "host/io/files.hpp"
+#include "host/core/files.hpp"
 #include "host/io/lines.hpp"
 #include "host/io/tables/odd_edge.hpp"
 

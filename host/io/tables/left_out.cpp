@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "host/config/json.hpp"
+#include "host/core/json.hpp"
 
 namespace snmf {
 

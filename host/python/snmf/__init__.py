@@ -2,14 +2,15 @@
 
 from typing import TYPE_CHECKING
 
-from snmf._command import CONFIGS, run, run_study
 from snmf._core import InputError
 from snmf._core import version as __version__
 from snmf._functions import NotConverged, certify, factorize, project, sparseness, transform
+from snmf._jobs import CONFIGS, Input, read, run, run_study
 from snmf._result import Result, load
 
 __all__ = [
     "CONFIGS",
+    "Input",
     "InputError",
     "NotConverged",
     "Result",
@@ -18,6 +19,7 @@ __all__ = [
     "factorize",
     "load",
     "project",
+    "read",
     "run",
     "run_study",
     "sparseness",

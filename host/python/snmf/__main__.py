@@ -2,8 +2,11 @@
 
 import os
 import sys
+from pathlib import Path
 
-from snmf._command import PROGRAM
+from snmf import _core
+
+PROGRAM = Path(_core.__file__).with_name("snmf")
 
 
 def main() -> None:

@@ -1,0 +1,190 @@
+#include "host/core/checks.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <cfloat>
+#include <cmath>
+#include <limits>
+#include <optional>
+
+#include "host/core/blocks.hpp"
+#include "snmf/errors.hpp"
+
+namespace snmf {
+namespace {
+
+void check_range(std::string_view name, Index value, Index least, Index most) {
+  if (value < least || value > most) {
+    throw InputError(fmt::format("{} is {}; use a value from {} to {}", name, value, least, most));
+  }
+}
+
+void check_share(std::string_view name, double value) {
+  if (!(value >= 0 && value <= 1))
+    throw InputError(fmt::format("{} is {}; use a value from 0 to 1", name, value));
+}
+
+void check_given(std::string_view name, const Matrix& factor, Shape wanted) {
+  if (factor.shape() != wanted) {
+    throw InputError(fmt::format("{} is {} x {}, but this data and rank need {} x {}", name, factor.rows(),
+                                 factor.columns(), wanted.rows, wanted.columns));
+  }
+  try {
+    check_factorizable(factor.view(), {}, 1);
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}: {}", name, error.what()));
+  }
+}
+
+void check_method(const Options& options) {
+  const bool is_kl = options.loss == Loss::kKl;
+  if (options.sparseness_w || options.sparseness_h) {
+    if (is_kl)
+      throw InputError(
+          "a sparseness cannot be held exactly under the kl loss; use frobenius, or leave both factors free");
+    if (options.solver == Solver::kMultiplicative)
+      throw InputError("the multiplicative solver cannot hold a sparseness; use coordinate or hoyer");
+  }
+  if (is_kl && (options.solver == Solver::kCoordinate || options.solver == Solver::kHoyer)) {
+    throw InputError(
+        "that solver is for the frobenius loss; under kl use auto, extrapolated or multiplicative");
+  }
+  if (!is_kl && options.solver == Solver::kExtrapolated) {
+    throw InputError(
+        "the extrapolated solver is for the kl loss; under frobenius use auto, coordinate, hoyer or "
+        "multiplicative");
+  }
+}
+
+struct Strip {
+  EntryScan scan;
+  std::optional<std::pair<Index, Index>> first_bad;
+};
+
+/// The lowest entry, the highest, and a sum that is finite only if all are.
+std::array<double, 3> summary_of(const Block& block) {
+  double lowest = HUGE_VAL;
+  double highest = -HUGE_VAL;
+  double sum = 0;
+#pragma omp simd reduction(min : lowest) reduction(max : highest) reduction(+ : sum)
+  for (Index i = 0; i < block.size(); ++i) {
+    lowest = block.values[i] < lowest ? block.values[i] : lowest;
+    highest = block.values[i] > highest ? block.values[i] : highest;
+    sum += block.values[i];
+  }
+  return {lowest, highest, sum};
+}
+
+[[noreturn]] void refuse_entry(double value, Index row, Index column) {
+  const std::string fault =
+      std::isnan(value)
+          ? "missing (NaN), and here every entry is needed; factorize --save-filled fills gaps in"
+      : std::isinf(value) ? "infinite; every entry must be finite"
+                          : fmt::format("negative ({:g}); NMF needs non-negative data", value);
+  throw InputError(fmt::format("row {}, column {} is {}", row + 1, column + 1, fault));
+}
+
+}  // namespace
+
+void check_shape(Shape shape) {
+  if (shape.rows < 1 || shape.columns < 1) {
+    throw InputError(fmt::format("the matrix is empty ({} x {})", shape.rows, shape.columns));
+  }
+  if (shape.rows > kMostLength || shape.columns > kMostLength) {
+    throw InputError(fmt::format("the matrix is too big: {} x {}, and the limit is {} each way", shape.rows,
+                                 shape.columns, kMostLength));
+  }
+}
+
+void check_resources(const Resources& resources) {
+  check_range("threads", resources.threads, 0, kMostThreads);
+}
+
+void check_sparseness(std::string_view name, double value, Index length, std::string_view vectors) {
+  check_share(name, value);
+  if (length < 2) {
+    throw InputError(fmt::format("{} is set, but {} have one entry each, for which sparseness is undefined",
+                                 name, vectors));
+  }
+}
+
+void check_options(Shape shape, const Options& options) {
+  check_shape(shape);
+  check_resources(options.resources);
+  check_range("rank", options.rank, 1, kMostRank);
+  check_range("restarts", options.restarts, 1, kMostRestarts);
+  check_range("first_restart", options.first_restart, 0, kMostRestarts);
+  check_range("max_iter", options.max_iter, 0, std::numeric_limits<int>::max());
+  check_range("polish", options.polish, 0, kMostPolish);
+  check_share("tol", options.tol);
+  if (const double weight = options.shrinkage.value_or(0); !(weight >= 0 && weight <= 100))
+    throw InputError(fmt::format("shrinkage is {}; use a value from 0 to 100", weight));
+  check_share("rival_loss", options.rival.loss);
+  check_share("rival_cosine", options.rival.cosine);
+  if (!(options.rival.t >= 0)) throw InputError(fmt::format("rival_t is {}; use 0 or more", options.rival.t));
+  if (options.sparseness_w)
+    check_sparseness("sparseness_w", *options.sparseness_w, shape.rows, "the columns of W");
+  if (options.sparseness_h)
+    check_sparseness("sparseness_h", *options.sparseness_h, shape.columns, "the rows of H");
+  check_method(options);
+  if (options.tf32 && (options.precision != Precision::kFloat32 || options.resources.device == Device::kCpu ||
+                       options.loss == Loss::kKl)) {
+    throw InputError("tf32 is for the frobenius loss in float32 on a GPU; leave it out");
+  }
+  if (options.init == Init::kGiven) {
+    check_given("init_w", options.init_w, {shape.rows, options.rank});
+    check_given("init_h", options.init_h, {options.rank, shape.columns});
+  } else if (!options.init_w.values().empty() || !options.init_h.values().empty()) {
+    throw InputError("init_w and init_h are only used when init is \"given\"");
+  }
+}
+
+EntryScan check_entries(const DataView& x, Allowed allowed, int threads) {
+  const double least = allowed.negative ? -DBL_MAX : 0;
+  const auto admits = [&](EntryScan& scan, double value) {
+    scan.largest = std::max(scan.largest, value);
+    if (value >= least && value <= DBL_MAX) return true;
+    ++scan.missing;
+    return allowed.missing && std::isnan(value);
+  };
+  const auto strips = Blocks(x.dense()).fold_strips<Strip>(threads, [&](Strip& strip, const Block& block) {
+    const auto [lowest, highest, sum] = summary_of(block);
+    if (lowest >= least && std::isfinite(sum)) {
+      strip.scan.largest = std::max(strip.scan.largest, highest);
+      return;
+    }
+    EntryScan scan = strip.scan;
+    for (Index i = 0; i < block.size() && !strip.first_bad; ++i) {
+      if (!admits(scan, block.values[i])) strip.first_bad = {block.row_of(i), block.column_of(i)};
+    }
+    strip.scan = scan;
+  });
+  EntryScan whole;
+  for (const auto& [scan, bad] : strips) {
+    if (bad) refuse_entry(x.dense()(bad->first, bad->second), bad->first, bad->second);
+    whole = {std::max(whole.largest, scan.largest), whole.missing + scan.missing};
+  }
+  if (x.sparse() != nullptr) {
+    x.sparse()->for_each([&](Index row, Index column, double value) {
+      if (!admits(whole, value)) refuse_entry(value, row, column);
+    });
+  }
+  return whole;
+}
+
+EntryScan check_factorizable(const DataView& x, Allowed allowed, int threads) {
+  const EntryScan scan = check_entries(x, allowed, threads);
+  if (scan.largest == 0) {
+    throw InputError(fmt::format("every entry is zero{}, so there is nothing to factorize",
+                                 scan.missing > 0 ? " or missing" : ""));
+  }
+  return scan;
+}
+
+Index check_data(const DataView& x) {
+  check_shape(x.shape());
+  return check_factorizable(x, {.missing = true}, 1).missing;
+}
+
+}  // namespace snmf

@@ -1,0 +1,47 @@
+// Checks at the boundary. Each throws InputError.
+#pragma once
+
+#include <string_view>
+
+#include "snmf/errors.hpp"
+#include "snmf/factorize.hpp"
+
+namespace snmf {
+
+/// Saved state is damaged, or is another job's. Whoever kept it can say where it lies.
+class BadCheckpoint : public InputError {
+ public:
+  using InputError::InputError;
+};
+
+/// The most rows or columns: what BLAS can index.
+inline constexpr Index kMostLength = 2'147'483'647;
+inline constexpr Index kMostRank = 100'000;
+inline constexpr Index kMostRestarts = 1'000'000'000;
+inline constexpr Index kMostPolish = 1000;
+inline constexpr int kMostThreads = 1024;
+
+void check_shape(Shape shape);
+void check_resources(const Resources& resources);
+void check_sparseness(std::string_view name, double value, Index length, std::string_view vectors);
+void check_options(Shape shape, const Options& options);
+
+/// Besides finite numbers that are not negative.
+struct Allowed {
+  bool negative = false;
+  bool missing = false;
+};
+
+struct EntryScan {
+  /// Or 0 if that is more.
+  double largest = 0;
+  Index missing = 0;
+};
+
+/// Refuses a bad entry by its row and column, counted from 1.
+EntryScan check_entries(const DataView& x, Allowed allowed, int threads);
+
+/// As check_entries, and refuses a matrix with no positive entry too.
+EntryScan check_factorizable(const DataView& x, Allowed allowed, int threads);
+
+}  // namespace snmf

@@ -1,0 +1,49 @@
+#include "host/core/sparseness.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "kernels/measure.hpp"
+#include "snmf/project.hpp"
+
+namespace snmf {
+
+double unit_l1(Index length, double sparseness) {
+  return std::lerp(std::sqrt(static_cast<double>(length)), 1.0, sparseness);
+}
+
+ScaledNorm scaled_norm(std::span<const double> vector) {
+  double largest = 0;
+  for (const double value : vector) largest = std::max(largest, std::abs(value));
+  if (largest == 0) return {};
+  const int exponent = std::isfinite(largest) ? std::ilogb(largest) : 0;
+  const PowerOfTwo down(-exponent);
+  double squares = 0;
+  for (const double value : vector) squares += down.times(value) * down.times(value);
+  return {std::sqrt(squares), exponent};
+}
+
+double norm_of(std::span<const double> vector) {
+  return std::sqrt(std::transform_reduce(vector.begin(), vector.end(), vector.begin(), 0.0));
+}
+
+double unit_l1_of(std::span<const double> vector) {
+  return std::reduce(vector.begin(), vector.end()) / norm_of(vector);
+}
+
+void scale(std::span<double> vector, double factor, int exponent) {
+  const PowerOfTwo power(exponent);
+  for (double& value : vector) value = power.times(value) * factor;
+}
+
+double sparseness(std::span<const double> vector) {
+  if (vector.size() < 2) return std::nan("");
+  const ScaledNorm norm = scaled_norm(vector);
+  const PowerOfTwo down(-norm.exponent);
+  double l1 = 0;
+  for (const double value : vector) l1 += down.times(std::abs(value));
+  return kernels::hoyer_measure(std::ssize(vector), l1, norm.mantissa);
+}
+
+}  // namespace snmf

@@ -1,0 +1,115 @@
+#include "host/engine/restart_loop.hpp"
+
+#include <algorithm>
+
+#include "host/uniqueness/restart_classifier.hpp"
+#include "host/core/blas.hpp"
+#include "host/engine/checkpoint.hpp"
+#include "host/solve/starts.hpp"
+#include "host/core/stopwatch.hpp"
+#include "snmf/errors.hpp"
+
+namespace snmf {
+namespace {
+
+/// Checkpoints come at most this often, and take no more than a twentieth of the time, unless records pile
+/// up.
+constexpr double kCheckpointSeconds = 2;
+constexpr double kRunToSaveRatio = 20;
+constexpr std::size_t kMostHeldRecords = std::size_t{1} << 18;
+
+class RestartLoop {
+ public:
+  RestartLoop(const Placement& placement, const kernels::ScaledData& data, const kernels::ScaledData& examined,
+      const Options& options, const Monitor& monitor, JobState& state)
+      : options_(options),
+        monitor_(monitor),
+        state_(state),
+        total_(std::max(options.restarts, state.tally.restarts + std::ssize(state.in_progress))),
+        earlier_restarts_(state.tally.restarts),
+        earlier_seconds_(state.solve_seconds),
+        classifier_(examined, placement.problem,
+                  {options.verdict != Judge::kNever, options.polish, options.rival.loss}) {
+    if (options.first_restart == 0 && state.tally.restarts == 0 && state.in_progress.empty()) {
+      start_ = chosen_start(data, options, placement.problem);
+    }
+    restarts_ = restarts_on(placement, data, std::move(state.in_progress));
+  }
+
+  std::vector<RestartRecord> run() && {
+    const SerialBlas serial;
+    RestartTally& tally = state_.tally;
+    while (tally.restarts < total_) {
+      const auto endings = restarts_->next(options_.first_restart + tally.restarts, total_ - tally.restarts,
+                                           start_ ? &*start_ : nullptr,
+                                           [&](const BatchProgress& batch) { consult_monitor(batch); });
+      const Stopwatch examining;
+      classifier_.add(tally, *endings, 0, std::ssize(endings->records()));
+      state_.analysis_seconds += examining.seconds();
+      other_seconds_ += examining.seconds();
+      records_.insert(records_.end(), endings->records().begin(), endings->records().end());
+      if (tally.restarts < total_) consult_monitor({});
+    }
+    if (tally.restarts > earlier_restarts_) save();
+    return std::move(records_);
+  }
+
+ private:
+  [[nodiscard]] std::optional<double> seconds_left(const BatchProgress& batch) const {
+    const auto done = static_cast<double>(state_.tally.restarts - earlier_restarts_);
+    const auto left = static_cast<double>(total_ - state_.tally.restarts);
+    if (!batch.work_left) return done > 0 ? std::optional(watch_.seconds() * left / done) : std::nullopt;
+    const double begun =
+        static_cast<double>(batch.size) * batch.work_done / (batch.work_done + *batch.work_left);
+    return watch_.seconds() * (left - begun) / (done + begun);
+  }
+
+  void consult_monitor(const BatchProgress& batch) {
+    const RestartRecord& best = state_.tally.best;
+    const double lowest =
+        std::min(batch.lowest_error, best.status == Status::kFailed ? HUGE_VAL : best.misfit);
+    const bool goes_on =
+        !monitor_.on_progress || monitor_.on_progress({state_.tally.restarts + batch.ended, total_,
+                                                       batch.iteration, lowest, seconds_left(batch)});
+    if (!goes_on || watch_.seconds() >= next_save_ || records_.size() >= kMostHeldRecords) save();
+    if (!goes_on) throw Interrupted();
+  }
+
+  void save() {
+    state_.solve_seconds = earlier_seconds_ + watch_.seconds() - other_seconds_;
+    if (!monitor_.on_checkpoint) return;
+    const Stopwatch saving;
+    state_.in_progress = restarts_->in_progress();
+    const std::string checkpoint = encode_checkpoint(state_);
+    state_.in_progress.clear();
+    monitor_.on_checkpoint(checkpoint, records_);
+    records_.clear();
+    other_seconds_ += saving.seconds();
+    next_save_ = watch_.seconds() + std::max(kCheckpointSeconds, kRunToSaveRatio * saving.seconds());
+  }
+
+  Stopwatch watch_;
+  const Options& options_;
+  const Monitor& monitor_;
+  JobState& state_;
+  Index total_;
+  Index earlier_restarts_;
+  double earlier_seconds_;
+  /// Of the watch's time, what was not spent solving.
+  double other_seconds_ = 0;
+  double next_save_ = kCheckpointSeconds;
+  RestartClassifier classifier_;
+  std::optional<Factors> start_;
+  std::unique_ptr<Restarts> restarts_;
+  std::vector<RestartRecord> records_;
+};
+
+}  // namespace
+
+std::vector<RestartRecord> run_restarts(const Placement& placement, const kernels::ScaledData& data,
+                                   const kernels::ScaledData& examined, const Options& options,
+                                   const Monitor& monitor, JobState& state) {
+  return RestartLoop(placement, data, examined, options, monitor, state).run();
+}
+
+}  // namespace snmf

@@ -1,0 +1,79 @@
+#include "host/jobs/context.hpp"
+
+#include <cmath>
+
+#include "host/core/memory.hpp"
+#include "host/core/names.hpp"
+
+namespace snmf {
+
+Input JobContext::open(const Json& config, const char* key, const ReadOptions& options) const {
+  const auto array = arrays.find(key);
+  return array != arrays.end() ? with_options_applied(array->second, options) : open_input(config[key].get<std::string>(), options);
+}
+
+bool JobContext::goes_on(const Progress& progress, const std::function<std::string()>& status) const {
+  constexpr double kStatusSeconds = 0.05;
+  shared_->progress = progress;
+  const bool is_wanted = !monitor_.on_progress || monitor_.on_progress(progress);
+  if (on_status && shared_->since_status.seconds() >= kStatusSeconds) {
+    shared_->since_status = {};
+    on_status(status());
+  }
+  return is_wanted;
+}
+
+Monitor JobContext::monitor(Loss loss) const {
+  return {[this, loss](const Progress& progress) { return goes_on(progress, [&] { return describe(progress, loss); }); }, {}};
+}
+
+std::function<bool(const std::string&)> JobContext::on_wait() const {
+  return [this](const std::string& note) {
+    const bool is_wanted = !monitor_.on_progress || monitor_.on_progress(shared_->progress);
+    if (!note.empty()) say("{}", note);
+    return is_wanted;
+  };
+}
+
+JobContext JobContext::inside(const char* folder) const {
+  JobContext inner = *this;
+  inner.out /= folder;
+  return inner;
+}
+
+std::string describe_duration(double seconds) {
+  if (seconds < 90) return fmt::format("{:.0f} s", std::ceil(seconds));
+  if (seconds < 5400) return fmt::format("{:.0f} min", seconds / 60);
+  return seconds < 72 * 3600 ? fmt::format("{:.1f} h", seconds / 3600)
+                             : fmt::format("{:.0f} days", seconds / 86400);
+}
+
+std::string describe_time_left(std::optional<double> seconds) {
+  return seconds ? "about " + describe_duration(*seconds) + " left" : "time left not yet known";
+}
+
+std::string describe(const Progress& progress, Loss loss) {
+  return fmt::format(
+      "{}/{} restarts{}{}, {}", progress.finished, progress.restarts,
+      progress.iteration > 0 ? fmt::format(", iteration {}", progress.iteration) : "",
+      std::isfinite(progress.best_error)
+          ? fmt::format(", {} {:.4g}", loss == Loss::kKl ? "misfit" : "error", progress.best_error)
+          : "",
+      describe_time_left(progress.seconds_left));
+}
+
+std::string describe_device(const Plan& plan) {
+  const std::string threads = fmt::format(", {} thread{}", plan.threads, plan.threads == 1 ? "" : "s");
+  return fmt::format("device: {} ({}{}){}\n", name_of(plan.device), plan.device_description,
+                     plan.device == Device::kCuda ? "" : threads,
+                     plan.reason.empty() ? "" : ", chosen by auto: " + plan.reason);
+}
+
+std::string describe_memory(const Plan& plan) {
+  return fmt::format(
+      "memory: {}{}{}", format_bytes(plan.host_bytes),
+      plan.device == Device::kCuda ? " and " + format_bytes(plan.gpu_bytes) + " on the GPU" : "",
+      plan.working_copies == 0 ? ", with X passing through in tiles" : "");
+}
+
+}  // namespace snmf

@@ -1,0 +1,70 @@
+// A job's way to its caller: where to write, what to say, and whether to go on.
+#pragma once
+
+#include <fmt/format.h>
+
+#include <map>
+#include <memory>
+
+#include "host/core/json.hpp"
+#include "host/core/stopwatch.hpp"
+#include "host/io/input.hpp"
+#include "host/methods/study/network.hpp"
+#include "snmf/jobs.hpp"
+
+namespace snmf {
+
+class JobContext : public JobOptions {
+ public:
+  JobContext(JobOptions options, Monitor monitor) : JobOptions(std::move(options)), monitor_(std::move(monitor)) {}
+
+  /// The other processes of a study, or null.
+  Network* network = nullptr;
+  /// By key of the config: inputs that are in memory, and stand for its files.
+  std::map<std::string, Input> arrays;
+
+  /// The array or the file of that key.
+  [[nodiscard]] Input open(const Json& config, const char* key, const ReadOptions& options) const;
+
+  /// Lines that the user should see now.
+  template <class... Values>
+  void say(fmt::format_string<Values...> format, Values&&... values) const {
+    if (on_message) on_message(fmt::format(format, std::forward<Values>(values)...));
+  }
+
+  /// Lines of the result.
+  template <class... Values>
+  void print(fmt::format_string<Values...> format, Values&&... values) const {
+    shared_->text += fmt::format(format, std::forward<Values>(values)...);
+  }
+  [[nodiscard]] const std::string& text() const { return shared_->text; }
+
+  /// Reports progress, and returns whether to go on. `status` is called only when it is to be shown.
+  bool goes_on(const Progress& progress, const std::function<std::string()>& status) const;
+  /// The same for restarts, as a Monitor.
+  [[nodiscard]] Monitor monitor(Loss loss = Loss::kFrobenius) const;
+  /// See Store::OnWait.
+  [[nodiscard]] std::function<bool(const std::string&)> on_wait() const;
+
+  /// For a job within this one, whose results go to a folder inside this one's.
+  [[nodiscard]] JobContext inside(const char* folder) const;
+
+ private:
+  struct Shared {
+    std::string text;
+    Progress progress;
+    Stopwatch since_status;
+  };
+
+  Monitor monitor_;
+  std::shared_ptr<Shared> shared_ = std::make_shared<Shared>();
+};
+
+std::string describe(const Progress& progress, Loss loss = Loss::kFrobenius);
+std::string describe_duration(double seconds);
+std::string describe_time_left(std::optional<double> seconds);
+/// The line that names the device.
+std::string describe_device(const Plan& plan);
+std::string describe_memory(const Plan& plan);
+
+}  // namespace snmf

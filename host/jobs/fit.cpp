@@ -1,0 +1,81 @@
+#include "host/jobs/fit.hpp"
+
+#include <fmt/format.h>
+
+#include "host/jobs/inputs.hpp"
+#include "host/jobs/settings/job_config.hpp"
+#include "host/core/hash.hpp"
+#include "host/core/names.hpp"
+#include "host/report/report.hpp"
+#include "host/report/result_files.hpp"
+#include "host/results/verdict_files.hpp"
+#include "host/results/fit_store.hpp"
+
+namespace snmf {
+namespace {
+
+void print_outcome(const Result& result, const Options& options, const JobContext& context) {
+  if (result.finished > options.restarts)
+    context.say("note: the folder had already begun {} restarts, and all are kept\n", result.finished);
+  if (result.best.status == Status::kMaxIter && options.tol > 0) {
+    context.say("note: the best restart reached max_iter before it converged\n");
+  }
+  if (result.best.dead_components > 0) {
+    context.say("note: {} of the {} components have no part in the fit\n", result.best.dead_components,
+               options.rank);
+  }
+  if (options.loss == Loss::kKl) context.print("divergence {:.6g}, ", result.loss);
+  context.print(
+      "relative error {:.6g} ({}, {} iterations; restart {}, best of {}) in {:.3g} s\n{}results in {}; open "
+      "report.html there\n",
+      result.best.relative_error, name_of(result.best.status), result.best.iterations, result.best.restart,
+      result.finished, result.solve_seconds, result.verdict ? describe(*result.verdict) : "", context.out.string());
+}
+
+Result solve(const FitJob& job, FitStore& store, const JobContext& context) {
+  const std::string checkpoint = store.checkpoint();
+  if (!checkpoint.empty())
+    context.say("resuming from the checkpoint, with {} restarts done\n", store.finished());
+  const auto save = [&](const std::string& state, std::span<const RestartRecord> finished) {
+    store.save(state, finished);
+  };
+  return factorize(job.dataset.matrix.data(), job.options, {context.monitor(job.options.loss).on_progress, save}, checkpoint);
+}
+
+}  // namespace
+
+Result run_fit(FitJob& job, const JobContext& context) {
+  const std::string outline =
+      fmt::format("{}{}{}, on the {} path, in batches of {}\n", job.description, describe_device(job.plan),
+                  describe_memory(job.plan), name_of(job.plan.path), job.plan.wave_size);
+  if (context.dry_run) {
+    context.print("{}job: rank {}, {} restarts; nothing was run\n", outline, job.options.rank,
+               job.options.restarts);
+    return {};
+  }
+  OutputFolder::Claim claim =
+      claim_for(job.config, job.dataset.hash, result_names(job.config, job.dataset), context);
+  claim.names.insert(claim.names.end(), job.names.begin(), job.names.end());
+  claim.job["init_w_hash"] = hash_of_matrix(job.options.init_w.view());
+  claim.job["init_h_hash"] = hash_of_matrix(job.options.init_h.view());
+  keep_settings_begun_with(context, job.config, claim);
+  const Options kept = factorize_options(job.config);
+  job.options.refine = kept.refine;
+  job.options.shrinkage = kept.shrinkage;
+  OutputFolder folder(context.out, claim);
+  context.say("{}", outline);
+  // The job keeps to the device that was announced.
+  job.options.resources.device = job.plan.device;
+  FitStore store(folder, context.on_wait());
+  Result result = solve(job, store, context);
+
+  job.config["restarts"] = result.finished;
+  Files files = result_files(
+      result, job.config, job.dataset, [&](const auto& f) { store.for_each_record(f); }, job.summary);
+  if (job.files) files.merge(job.files(result));
+  publish(folder, files);
+  print_outcome(result, job.options, context);
+  return result;
+}
+
+}  // namespace snmf

@@ -1,0 +1,64 @@
+#include "host/jobs/jobs.hpp"
+
+#include "host/core/checks.hpp"
+#include "host/core/hash.hpp"
+#include "host/jobs/settings/job_config.hpp"
+#include "host/results/output_folder.hpp"
+
+namespace snmf {
+namespace {
+
+void require_one_job(const Json& config, const JobContext& context) {
+  Json job = config;
+  for (const char* key : {"device", "threads", "memory_limit"}) job.erase(key);
+  const std::string hash = hash_of_bytes(json_file_text(job) + context.out.string());
+  if (std::ranges::count(context.network->exchange(hash), hash) != context.network->place().ranks)
+    throw InputError("the MPI ranks were given different jobs; set SNMF_MPI=0 to let each run its own");
+}
+
+}  // namespace
+
+std::span<const JobKind> job_kinds() {
+  static const std::vector<JobKind> kinds{{"factorize", run_factorize},
+                                          {"inspect", run_inspect, JobKind::kNothing},
+                                          {"rank", run_rank},
+                                          {"transform", run_transform},
+                                          {"topics", run_topics},
+                                          {"pca", run_baseline},
+                                          {"vq", run_baseline},
+                                          {"compare", run_compare},
+                                          {"project", run_project, JobKind::kFile},
+                                          {"certify", run_certify},
+                                          {"study", run_study, JobKind::kFolder, false},
+                                          {"simulation", run_simulation, JobKind::kFolder, false}};
+  return kinds;
+}
+
+JobResult run_settled(const Json& config, const JobContext& context) {
+  const JobKind& kind = *std::ranges::find_if(job_kinds(), [&](const JobKind& each) { return config["job"] == each.name; });
+  if (kind.writes != JobKind::kNothing && context.out.empty() && !context.dry_run)
+    throw InputError("--out is missing (where to write the result)");
+  Network* const network = context.network;
+  const bool is_shared = network != nullptr && config["job"] == "study";
+  const bool is_first = network == nullptr || network->place().rank == 0;
+  if (network != nullptr) require_one_job(config, context);
+  if (network != nullptr && !is_shared) {
+    network->close();
+    if (!is_first) return {};
+    context.say("note: only a study is shared between ranks, so rank 0 runs this job alone\n");
+  }
+  try {
+    kind.run(config, context);
+  } catch (const BadCheckpoint& error) {
+    throw InputError(fmt::format("{}: {}; restore the store, or delete it to start the job again", kStoreName, error.what()));
+  }
+  if (is_shared) network->close();
+  const bool has_summary = kind.writes == JobKind::kFolder && !context.dry_run && is_first;
+  return {has_summary ? read_file(context.out / "summary.json") : "", context.text()};
+}
+
+JobResult run_job(std::string_view config, const JobOptions& options, const Monitor& monitor) {
+  return run_settled(settle_config(parse_json_object("the config", config)), {options, monitor});
+}
+
+}  // namespace snmf

@@ -1,0 +1,148 @@
+#include <fmt/format.h>
+
+#include "host/jobs/jobs.hpp"
+#include "host/jobs/inputs.hpp"
+#include "host/jobs/settings/job_config.hpp"
+#include "host/engine/codec.hpp"
+#include "host/core/names.hpp"
+#include "host/report/reading.hpp"
+#include "host/report/report.hpp"
+#include "host/report/result_files.hpp"
+#include "host/report/survey_files.hpp"
+#include "host/results/fit_store.hpp"
+#include "snmf/errors.hpp"
+
+namespace snmf {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Measured, mean, error)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Consensus, clusters, agreement, cophenetic, picture)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Surveyed, folds, exact_misfit, split_half, stability,
+                                                relative_error, unconverged, consensus)
+
+namespace {
+
+Json settled_ranks(Json ranks, Shape shape) {
+  constexpr Index kUsualHighest = 10;
+  if (ranks == Json::array({nullptr})) {
+    ranks.clear();
+    for (Index rank = 1; rank <= std::min({kUsualHighest, shape.rows, shape.columns}); ++rank)
+      ranks.push_back(rank);
+  }
+  if (std::ranges::count(ranks, Json()) > 0) throw InputError("ranks has a null among its values; remove it");
+  std::sort(ranks.begin(), ranks.end());
+  return ranks;
+}
+
+std::vector<Candidate> candidates_of(const Json& config) {
+  constexpr std::size_t kMost = 1000;
+  const std::size_t count =
+      config["ranks"].size() * config["sparseness_w"].size() * config["sparseness_h"].size();
+  if (count > kMost)
+    throw InputError(fmt::format("the survey has {} settings; the limit is {}", count, kMost));
+  std::vector<Candidate> candidates;
+  Json one = config;
+  for (const Json& rank : config["ranks"]) {
+    for (const Json& sparseness_w : config["sparseness_w"]) {
+      for (const Json& sparseness_h : config["sparseness_h"]) {
+        one.update({{"rank", rank}, {"sparseness_w", sparseness_w}, {"sparseness_h", sparseness_h}});
+        candidates.push_back({solver_options(one), {}});
+        candidates.back().options.verdict = Judge::kNever;
+      }
+    }
+  }
+  return candidates;
+}
+
+/// The last is the largest.
+Plan plan_of(const std::vector<Candidate>& candidates, const DataSize& size) {
+  for (const Candidate& each : candidates) check_options(size.shape, each.options);
+  return plan_survey(size, candidates.back().options);
+}
+
+void survey_all(std::vector<Candidate>& candidates, const MatrixView& x, Index folds, FitStore& store, const JobContext& context) {
+  const std::string checkpoint = store.checkpoint();
+  auto done = checkpoint.empty() ? std::vector<Surveyed>{} : from_bytes<std::vector<Surveyed>>(checkpoint);
+  // Stores of 0.1.0 kept only the folds' mean, so their settings are surveyed again.
+  std::erase_if(done, [](const Surveyed& each) { return each.folds.empty(); });
+  if (!done.empty())
+    context.say("resuming, with {} of {} settings done\n", done.size(), candidates.size());
+  while (done.size() < candidates.size()) {
+    const Options& options = candidates[done.size()].options;
+    const auto on_progress = [&](const Progress&) {
+      return context.goes_on({.finished = std::ssize(done), .restarts = std::ssize(candidates), .seconds_left = {}}, [&] {
+        return fmt::format("{}/{} settings, now {}", done.size(), candidates.size(), describe(options));
+      });
+    };
+    if (!on_progress({})) throw Interrupted();
+    done.push_back(survey(x, options, folds, {on_progress, {}}));
+    store.save(to_bytes(done), {});
+  }
+  for (std::size_t i = 0; i < candidates.size(); ++i) candidates[i].result = std::move(done[i]);
+}
+
+void print_table(const std::vector<Candidate>& candidates, const JobContext& context) {
+  context.print("{:<24} {:>20} {:>15} {:>11} {:>11}\n", "", "held-out error", "stability", "cophenetic",
+             "split-half");
+  const auto if_known = [](double value) { return std::isnan(value) ? "" : fmt::format("{:.3f}", value); };
+  for (const auto& [options, result] : candidates) {
+    context.print("{:<24} {:>10.4g} ± {:<7.2g} {:>7.3f} ± {:.3f} {:>11} {:>11}\n", describe(options),
+               result.held_out().mean, result.held_out().error, result.stability.mean, result.stability.error,
+               if_known(result.consensus.cophenetic), if_known(result.split_half));
+  }
+}
+
+}  // namespace
+
+void run_rank(Json config, const JobContext& context) {
+  constexpr Index kLeastEntries = 100;
+  const DatasetSource source(config, context, {.dense = true, .allowed = {.missing = true}});
+  DataSize size = source.size();
+  config["ranks"] = settled_ranks(config["ranks"], size.shape);
+  std::vector<Candidate> candidates = candidates_of(config);
+  plan_of(candidates, size);
+  const Dataset dataset = source.load();
+  size.missing = dataset.missing;
+  if (size.shape.rows * size.shape.columns - size.missing < kLeastEntries ||
+      std::min(size.shape.rows, size.shape.columns) < 2) {
+    throw InputError(fmt::format(
+        "a survey holds entries out, and needs at least {} in two or more rows and columns", kLeastEntries));
+  }
+  const Plan plan = plan_of(candidates, size);
+  const std::string outline =
+      fmt::format("{}{}{}\n", source.describe(dataset), describe_device(plan), describe_memory(plan));
+  if (context.dry_run)
+    return context.print("{}job: {} settings; nothing was run\n", outline, candidates.size());
+
+  OutputFolder::Claim claim = claim_for(config, dataset.hash, survey_names(), context);
+  claim.job["restarts"] = config["restarts"];
+  keep_settings_begun_with(context, config, claim);
+  candidates = candidates_of(config);
+  OutputFolder folder(context.out, claim);
+  context.say("{}", outline);
+  for (Candidate& each : candidates) each.options.resources.device = plan.device;
+  FitStore store(folder, context.on_wait());
+  survey_all(candidates, dataset.matrix.view(), config["folds"], store, context);
+
+  const Recommendation recommendation = recommend(candidates);
+  const Options& chosen = candidates[recommendation.candidate].options;
+  const auto if_clear = [&](auto value) { return recommendation.is_clear && value ? Json(*value) : Json(); };
+  Files files = job_files(config, {{"recommended_rank", if_clear(std::optional(chosen.rank))},
+                                   {"recommended_sparseness_w", if_clear(chosen.sparseness_w)},
+                                   {"recommended_sparseness_h", if_clear(chosen.sparseness_h)},
+                                   {"reason", recommendation.statement},
+                                   {"rows", size.shape.rows},
+                                   {"columns", size.shape.columns},
+                                   {"missing", size.missing},
+                                   {"seed", config["seed"]},
+                                   {"device", name_of(plan.device)},
+                                   {"data_hash", dataset.hash},
+                                   {"reading", reading_summary(dataset.format, dataset.reading)}});
+  files.merge(survey_files(candidates, recommendation, dataset.labels.columns));
+  publish(folder, files);
+  print_table(candidates, context);
+  context.print("{}: {}\nresults in {}; open report.html there\n",
+             recommendation.is_clear ? "recommended" : "no clear answer", recommendation.statement,
+             context.out.string());
+}
+
+}  // namespace snmf

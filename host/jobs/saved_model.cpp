@@ -1,0 +1,168 @@
+#include "host/jobs/saved_model.hpp"
+
+#include <fmt/format.h>
+
+#include "host/jobs/inputs.hpp"
+#include "host/jobs/settings/job_config.hpp"
+#include "host/jobs/settings/schema.hpp"
+#include "host/core/hash.hpp"
+#include "host/core/memory.hpp"
+#include "host/io/arrays/array.hpp"
+#include "host/io/csv.hpp"
+#include "host/io/images/image_set.hpp"
+#include "host/io/label_matching.hpp"
+#include "host/report/reading.hpp"
+#include "host/report/report.hpp"
+#include "host/report/table_files.hpp"
+#include "host/io/text/corpus.hpp"
+#include "snmf/errors.hpp"
+
+namespace snmf {
+namespace {
+
+namespace fs = std::filesystem;
+
+using Names = std::vector<std::string>;
+
+Names labels_in(const fs::path& table) {
+  Names labels;
+  read_csv(table, [&](const CsvRow& row) {
+    std::vector<std::string_view> parts;
+    while (row.contains(label_heading(parts.size()))) parts.emplace_back(row.at(label_heading(parts.size())));
+    if (parts.empty()) refuse_file(table, "has no column of labels");
+    labels.push_back(label_of(parts));
+    return true;
+  });
+  return labels;
+}
+
+}  // namespace
+
+SavedModel::SavedModel(fs::path folder, const Resources& resources)
+    : folder_(std::move(folder)), summary_(read_summary(folder_)) {
+  config_ = load_config(folder_ / "config.json", {});
+  if (config_["job"] != "factorize" && config_["job"] != "topics") {
+    refuse_file(folder_,
+                fmt::format("holds the result of {}; samples are encoded against that of factorize or topics",
+                            brief(config_["job"])));
+  }
+  w_ = load_factor(folder_ / "W.npy", as_dense(open_input(folder_ / "W.npy")), resources).values;
+}
+
+SavedModel::Samples SavedModel::documents(const Json& job) const {
+  std::vector<Word> words;
+  read_csv(folder_ / "vocabulary.csv", [&](CsvRow row) {
+    words.push_back({row["word"], std::llround(number_in(row, "documents"))});
+    return true;
+  });
+  Corpus corpus =
+      count_known_words({job["input"].get<std::string>(), config_["text_field"], config_["title_field"]},
+                        std::move(words), host_budget(resources_of(job)).bytes);
+  const std::string description =
+      fmt::format("input: {} documents, with {} counts of the model's {} words\n", corpus.titles.size(),
+                  corpus.counts.nonzeros(), corpus.words.size());
+  Dataset dataset{LoadedMatrix(config_["weighting"] == "tfidf" ? tf_idf(corpus, summary_.value("columns", 0))
+                                                               : corpus.counts),
+                  ""};
+  dataset.labels.columns = std::move(corpus.titles);
+  dataset.hash = hash_of_matrix(dataset.matrix.data());
+  return {std::move(dataset), description};
+}
+
+void SavedModel::match_features(Samples& samples) const {
+  Dataset& dataset = samples.dataset;
+  Names wanted;
+  if (summary_.value("features_are_labelled", false)) {
+    wanted = labels_in(folder_ / "W.csv");
+  } else if (config_["transpose"] != true && !dataset.labels.rows.empty()) {
+    wanted = recall_row_count(summary_, w_.rows());
+  }
+  const auto [places, absent, note] = match_model_labels(wanted, dataset.labels.rows);
+  if (!note.empty()) samples.description += fmt::format("note: {}\n", note);
+  if (places.empty()) return;
+  const Index present = dataset.matrix.shape().rows;
+  samples.description += fmt::format(
+      "features matched by label: {} of the model's are absent and count as missing, and {} others are left "
+      "out\n",
+      absent, present - (std::ssize(wanted) - absent));
+  dataset.matrix = rows_at(dataset.matrix.data(), places);
+  dataset.missing = check_entries(dataset.matrix.data(), {true, true}, 1).missing;
+  dataset.labels.rows = std::move(wanted);
+}
+
+ReadOptions SavedModel::read_options_for(const Json& job) const {
+  Json settings = job;
+  // Samples differ from file to file, so a list of those to keep does not carry over. What was dropped is
+  // known by its name, if it had one.
+  Names inherited{
+      "header", "row_labels", "label_columns", "skip_lines",
+      "totals", "encoding",   "negative",      config_["transpose"] == true ? "keep_columns" : "keep_rows"};
+  TableOptions recalled;
+  recall_reading(summary_, recalled);
+  if (!recalled.usual_notation) inherited.emplace_back("decimal");
+  if (recalled.unwanted.rows.empty()) inherited.emplace_back("drop_rows");
+  if (recalled.unwanted.columns.empty()) inherited.emplace_back("drop_columns");
+  const Json rules = job_schema("transform")["properties"];
+  for (const std::string& key : inherited) {
+    if (job[key] == rules[key]["default"]) settings[key] = config_[key];
+  }
+  settings.update({{"color", config_["color"]}, {"image_order", config_["image_order"]}});
+  ReadOptions options = read_options(settings);
+  recall_reading(summary_, options.table);
+  if (job["row_labels"] != "auto" || !job["label_columns"].is_null()) options.table.label_names.clear();
+  return options;
+}
+
+Input SavedModel::open_samples(const Json& job, const JobContext& context) const {
+  const fs::path path = job["input"].get<std::string>();
+  ReadOptions options = read_options_for(job);
+  if (context.arrays.contains("input")) return context.open(job, "input", options);
+  if (holds_image_files(path)) options.images.resize = image_size(config_, "resize");
+  // One image, like a vector, is one sample.
+  if (summary_.contains("image_shape") && is_image_name(path)) return open_image_set(path, options.images);
+  const bool has_models_variable = !options.variable && !config_["variable"].is_null();
+  // AnnData would give X without a question, where the model may have had another layer.
+  if (!has_models_variable || lowercase_extension(path) != ".h5ad") {
+    try {
+      return open_input(path, options);
+    } catch (const SeveralVariables&) {
+      if (!has_models_variable) throw;
+    }
+  }
+  options.variable = config_["variable"].get<std::string>();
+  return open_input(path, options);
+}
+
+SavedModel::Samples SavedModel::samples(const Json& job, const JobContext& context) const {
+  if (config_["job"] == "topics") return documents(job);
+  const bool normalizes = config_["normalize"] != "none";
+  const fs::path path = job["input"].get<std::string>();
+  const std::optional<ImageLayout> image = image_layout(summary_);
+  if (image && image->size() != w_.rows())
+    refuse_file(folder_, "has whole images as its features, so new ones cannot be encoded");
+  Input input = open_samples(job, context);
+  if (const Index white = summary_.value("white", 0);
+      white > 0 && input.white > 0 && white != input.white && !normalizes) {
+    refuse_file(path, fmt::format("has white at {}, but the model's images had it at {}; convert it",
+                                  input.white, white));
+  }
+  Json reading = job;
+  reading.update({{"transpose", config_["transpose"] == true && !input.is_vector && !input.images},
+                  {"normalize", "none"}});
+  if (image && input.images && image->shape != input.images->shape) {
+    refuse_file(path, fmt::format("has images of {}x{}, but the model's are {}x{}", input.images->shape.rows,
+                                  input.images->shape.columns, image->shape.rows, image->shape.columns));
+  }
+  const DatasetSource source(
+      reading, {.dense = normalizes, .may_be_zero = true, .allowed = {normalizes, true}}, std::move(input));
+  Samples samples{source.load(), ""};
+  samples.description = source.describe(samples.dataset);
+  match_features(samples);
+  if (image && image->size() == samples.dataset.matrix.shape().rows) samples.dataset.images = image;
+  if (normalizes)
+    normalize_as_lee_and_seung(samples.dataset,
+                               samples.dataset.matrix.view().is_paged() ? Keep::kOnDisk : Keep::kInMemory);
+  return samples;
+}
+
+}  // namespace snmf

@@ -1,0 +1,260 @@
+#include "host/jobs/settings/job_config.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <map>
+#include <regex>
+
+#include "host/jobs/settings/schema.hpp"
+#include "snmf/errors.hpp"
+
+namespace snmf {
+namespace {
+
+Json rules_of(const Json& config) {
+  return job_schema(config.value("job", Json(job_names().front())))["properties"];
+}
+
+void anchor_paths(Json& config, const std::filesystem::path& base) {
+  const Json rules = rules_of(config);
+  for (const auto& [name, rule] : rules.items()) {
+    if (rule.value("format", "") != "path" || !config.contains(name) || !config[name].is_string()) continue;
+    const auto text = config[name].get<std::string>();
+    if (text.empty() || text.find('\0') != std::string::npos) {
+      throw InputError(fmt::format("{} is {}; use a path", name, brief(text)));
+    }
+    std::error_code unreachable;
+    const std::filesystem::path path = std::filesystem::absolute(base / text);
+    const std::filesystem::path folder = std::filesystem::canonical(path.parent_path(), unreachable);
+    config[name] = (unreachable ? path : folder / path.filename()).string();
+  }
+}
+
+/// `key` may be a path, such as grid.rank.
+void set_value(Json& object, const Json& rules, const std::string& key, const std::string& text) {
+  const std::string outer = key.substr(0, key.find('.'));
+  const Json rule = rules.value(outer, Json::object());
+  if (outer == key || !rule.contains("properties")) {
+    object[key] = value_from_text(rules.value(key, Json::object()), text);
+    return;
+  }
+  if (!object[outer].is_object()) object[outer] = Json::object();
+  set_value(object[outer], rule["properties"], key.substr(outer.size() + 1), text);
+}
+
+void settle_study(Json& config) {
+  const bool is_planted = config["input"].is_null();
+  Json& grid = config["grid"];
+  std::ranges::replace(grid["solver"], Json("auto"), Json("coordinate"));
+  if (config["instances"].is_null()) config["instances"] = is_planted ? 20 : 1;
+  if (is_planted) {
+    for (const char* key : {"rows", "columns"}) {
+      if (std::ranges::count(grid[key], Json()) > 0) {
+        throw InputError(
+            fmt::format("grid.{} is missing; give the planted matrices' shape, or an input", key));
+      }
+    }
+    if (config["transpose"] == true) throw InputError("transpose is set, but there is no input");
+    std::ranges::replace(grid["generator"], Json(), Json("uniform"));
+    std::ranges::replace(grid["noise"], Json(), Json(0));
+    return;
+  }
+  for (const char* key : {"rows", "columns", "planted_rank", "generator", "planted_sparseness_w",
+                          "planted_sparseness_h", "noise"}) {
+    if (grid[key] != Json::array({nullptr})) {
+      throw InputError(
+          fmt::format("grid.{} is for planted matrices, but this study has an input; remove one", key));
+    }
+  }
+  if (config["instances"] != 1) {
+    throw InputError(fmt::format("instances is {}, but an input is one instance; raise restarts instead",
+                                 brief(config["instances"])));
+  }
+}
+
+void settle_start(Json& config) {
+  const bool has_w = !config["init_w"].is_null();
+  const bool has_h = !config["init_h"].is_null();
+  if (config["init"] == "auto") config["init"] = has_w || has_h ? "given" : "random";
+  if (config["init"] == "given" && !(has_w && has_h)) {
+    throw InputError(
+        fmt::format("{} is missing; a given start needs both factors", has_w ? "init_h" : "init_w"));
+  }
+  if (config["init"] != "given" && (has_w || has_h)) {
+    throw InputError(
+        fmt::format("init is {}, but start factors are set; use \"given\"", brief(config["init"])));
+  }
+}
+
+Precision precision_of(const Json& config) {
+  return config["precision"] == "float32" ? Precision::kFloat32 : Precision::kFloat64;
+}
+
+ImageOptions image_options(const Json& settings) {
+  return {image_size(settings, "resize"), settings.value("color", Json()) == "rgb",
+          settings.value("image_order", Json()) == "row", settings.value("skip_unreadable", false)};
+}
+
+}  // namespace
+
+std::optional<double> optional_number(const Json& value) {
+  return value.is_null() ? std::nullopt : std::optional(value.get<double>());
+}
+
+Resources resources_of(const Json& config) {
+  Resources resources;
+  if (config.value("device", "") == "cpu") resources.device = Device::kCpu;
+  if (config.value("device", "") == "cuda") resources.device = Device::kCuda;
+  resources.threads = config.value("threads", 0);
+  const Json limit = config.value("memory_limit", Json());
+  if (!limit.is_null())
+    resources.memory_limit = parse_size(limit.is_string() ? limit.get<std::string>() : limit.dump());
+  return resources;
+}
+
+Json settle_config(const Json& config) {
+  Json settled = checked(config);
+  anchor_paths(settled, ".");
+  if (settled.value("solver", Json()) == "auto")
+    settled["solver"] = settled["loss"] == "kl" ? "extrapolated" : "coordinate";
+  if (settled["job"] == "factorize") settle_start(settled);
+  if (settled["job"] == "study") settle_study(settled);
+  return settled;
+}
+
+Json with_overrides(Json config, const std::vector<std::string>& overrides) {
+  for (const std::string& assignment : overrides) {
+    const std::size_t equals = assignment.find('=');
+    if (equals == std::string::npos) throw InputError(fmt::format("--set {}: use key=value", assignment));
+    set_value(config, rules_of(config), assignment.substr(0, equals), assignment.substr(equals + 1));
+  }
+  return config;
+}
+
+Json load_config(const std::filesystem::path& path, const std::vector<std::string>& overrides) {
+  Json config = read_json_object(path);
+  anchor_paths(config, path.parent_path());
+  config = with_overrides(std::move(config), overrides);
+  try {
+    return settle_config(config);
+  } catch (const InputError& error) {
+    throw InputError(
+        fmt::format("{}{}: {}", path.string(), overrides.empty() ? "" : " with --set", error.what()));
+  }
+}
+
+Options solver_options(const Json& config) {
+  Options options;
+  options.rank = config["rank"];
+  options.sparseness_w = optional_number(config["sparseness_w"]);
+  options.sparseness_h = optional_number(config["sparseness_h"]);
+  if (config.value("loss", Json()) == "kl") options.loss = Loss::kKl;
+  const std::map<Json, Solver> solvers{{"coordinate", Solver::kCoordinate},
+                                       {"hoyer", Solver::kHoyer},
+                                       {"multiplicative", Solver::kMultiplicative},
+                                       {"extrapolated", Solver::kExtrapolated},
+                                       {"auto", Solver::kAuto}};
+  options.solver = solvers.at(config.value("solver", "auto"));
+  options.momentum = config.value("momentum", "off") == "on";
+  options.refine = config.value("refine", "off") == "on";
+  options.shrinkage = optional_number(config.value("shrinkage", Json()));
+  options.rival = {config.value("rival_t", options.rival.t), config.value("rival_loss", options.rival.loss),
+                   config.value("rival_cosine", options.rival.cosine)};
+  options.tf32 = config.value("tf32", false);
+  options.restarts = config["restarts"];
+  options.seed = config["seed"];
+  options.max_iter = config["max_iter"];
+  options.tol = config["tol"];
+  options.precision = precision_of(config);
+  if (config.value("path", "auto") != "auto")
+    options.path = config["path"] == "fused" ? Path::kFused : Path::kGeneral;
+  options.polish = config.value("polish", options.polish);
+  options.resources = resources_of(config);
+  return options;
+}
+
+Options factorize_options(const Json& config) {
+  Options options = solver_options(config);
+  if (config.value("init", "") == "nndsvd") options.init = Init::kNndsvd;
+  if (config.value("init", "") == "given") options.init = Init::kGiven;
+  options.first_restart = config.value("first_restart", options.first_restart);
+  if (config["verdict"] != "auto")
+    options.verdict = config["verdict"] == "always" ? Judge::kAlways : Judge::kNever;
+  return options;
+}
+
+CertifyOptions certify_options(const Json& config) {
+  const Json& fixed = config["fixed"];
+  return {fixed == "w" || fixed == "both", fixed == "h" || fixed == "both", config["restarts"],
+          config["seed"], resources_of(config)};
+}
+
+ProjectOptions project_options(const Json& config) {
+  return {config["along"] == "rows" ? Along::kRows : Along::kColumns,
+          optional_number(config["sparseness"]),
+          optional_number(config["l1"]),
+          optional_number(config["l2"]),
+          precision_of(config),
+          resources_of(config)};
+}
+
+ReadOptions read_options(const Json& config) {
+  const auto mark = [&](const char* key) -> std::optional<char> {
+    const std::map<Json, char> marks{{"comma", ','}, {"semicolon", ';'}, {"tab", '\t'},
+                                     {"space", ' '}, {"bar", '|'},       {"point", '.'}};
+    return config[key] == "auto" ? std::nullopt : std::optional(marks.at(config[key]));
+  };
+  const auto answer = [&](const char* key, const char* open, const char* yes) {
+    return config[key] == open ? std::nullopt : std::optional(config[key] == yes);
+  };
+  const auto list = [&](const char* key) {
+    return config[key].is_null() ? "" : config[key].get<std::string>();
+  };
+  ReadOptions options{.images = image_options(config),
+                      .zeroes_negatives = config.value("negative", "") == "zero"};
+  if (!config["variable"].is_null()) options.variable = config["variable"].get<std::string>();
+  options.table = {.delimiter = mark("delimiter"),
+                   .decimal = mark("decimal"),
+                   .header = answer("header", "auto", "yes"),
+                   .row_labels = answer("row_labels", "auto", "yes"),
+                   .keeps_totals = answer("totals", "ask", "keep"),
+                   .encoding = config["encoding"],
+                   .skip_lines = config["skip_lines"],
+                   .keep_columns = list("keep_columns"),
+                   .drop_columns = list("drop_columns"),
+                   .keep_rows = list("keep_rows"),
+                   .drop_rows = list("drop_rows")};
+  if (!config["label_columns"].is_null()) options.table.label_columns = config["label_columns"].get<Index>();
+  return options;
+}
+
+std::optional<ImageLayout> image_layout(const Json& settings) {
+  const std::optional<Shape> shape = image_size(settings, "image_shape");
+  return shape ? std::optional(image_options(settings).layout(*shape)) : std::nullopt;
+}
+
+std::optional<Shape> image_size(const Json& config, const char* key) {
+  if (config.value(key, Json()).is_null()) return std::nullopt;
+  const auto text = config[key].get<std::string>();
+  std::smatch parts;
+  if (!std::regex_match(text, parts, std::regex(R"(([1-9]\d{0,8}) ?[xX,] ?([1-9]\d{0,8}))"))) {
+    throw InputError(fmt::format("{} is {}; use HEIGHTxWIDTH, such as 112x92", key, brief(text)));
+  }
+  return Shape{std::stoll(parts[1]), std::stoll(parts[2])};
+}
+
+std::uint64_t parse_size(const std::string& text) {
+  std::smatch parts;
+  const std::regex size(R"((\d{1,19}(?:\.\d{1,9})?) ?(?:([KMGT])(iB|B)?|B)?)", std::regex::icase);
+  if (!std::regex_match(text, parts, size)) {
+    throw InputError(fmt::format("memory_limit is {}; use a size such as 512M or 4G", brief(text)));
+  }
+  const double base = parts[3].length() == 1 ? 1000 : 1024;
+  const auto power = parts[2].matched
+                         ? std::string_view("KMGT").find(static_cast<char>(std::toupper(*parts[2].first))) + 1
+                         : 0;
+  return static_cast<std::uint64_t>(std::min(0x1p63, std::stod(parts[1]) * std::pow(base, power)));
+}
+
+}  // namespace snmf

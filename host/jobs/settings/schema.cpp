@@ -1,0 +1,216 @@
+#include "host/jobs/settings/schema.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <optional>
+#include <set>
+#include <sstream>
+
+#include "host/core/nearest.hpp"
+#include "snmf/errors.hpp"
+
+namespace snmf {
+
+extern const char* const kSchemaText;
+
+namespace {
+
+const Json& whole_schema() {
+  static const Json schema = Json::parse(kSchemaText);
+  return schema;
+}
+
+/// Without references. A rule for one value or a list of them becomes the value's rule, marked "is_list".
+Json resolved(Json rule) {
+  if (rule.contains("anyOf")) {
+    rule["$ref"] = rule["anyOf"][0]["$ref"];
+    rule["is_list"] = true;
+  }
+  if (rule.contains("$ref")) {
+    Json target = whole_schema().at(Json::json_pointer(rule["$ref"].get<std::string>().substr(1)));
+    target.update(rule);
+    rule = std::move(target);
+  }
+  if (rule.contains("properties")) {
+    for (Json& inner : rule["properties"]) inner = resolved(inner);
+  }
+  return rule;
+}
+
+template <class Number>
+std::optional<Number> parse_number(std::string_view text) {
+  Number number{};
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  return error == std::errc{} && end == text.end() ? std::optional(number) : std::nullopt;
+}
+
+void check_choice(const std::string& name, const Json& value, const Json& allowed) {
+  if (std::ranges::find(allowed, value) != allowed.end()) return;
+  const std::string text = value.is_string() ? value.get<std::string>() : brief(value);
+  std::vector<std::string> choices;
+  std::ranges::copy_if(allowed, std::back_inserter(choices), &Json::is_string);
+  throw InputError(fmt::format("{} is {}; did you mean \"{}\"? Use one of: {}", name, brief(value),
+                               nearest(text, choices), fmt::join(choices, ", ")));
+}
+
+std::string wanted_by(const Json& rule) {
+  if (allows_type(rule, "boolean")) return "true or false";
+  if (rule.contains("pattern")) return R"(a value from 0 to 1, null, or "planted")";
+  if (allows_type(rule, "string")) return "text in quotes";
+  const std::string kind = allows_type(rule, "integer") ? "a whole number" : "a value";
+  if (!rule.contains("maximum")) return "a number";
+  return fmt::format("{} from {} to {}", kind, rule["minimum"].dump(), rule["maximum"].dump());
+}
+
+/// 1e6 and 25.0 are integers, as JSON Schema has it.
+Json as_integer_if_whole(const Json& value) {
+  constexpr double kExact = 0x1p53;
+  if (!value.is_number_float()) return value;
+  const auto number = value.get<double>();
+  return number == std::floor(number) && std::abs(number) <= kExact ? Json(static_cast<std::int64_t>(number))
+                                                                    : value;
+}
+
+bool has_allowed_type(const Json& rule, const Json& value) {
+  return allows_type(rule, value.type_name()) || (value.is_number_integer() && allows_type(rule, "integer"));
+}
+
+bool is_in_range(const Json& rule, const Json& value) {
+  if (value.is_string() && rule.contains("pattern"))
+    return rule["pattern"] == Json("^" + value.get<std::string>() + "$");
+  if (!value.is_number()) return true;
+  const auto number = value.get<double>();
+  return number >= rule.value("minimum", -HUGE_VAL) && number <= rule.value("maximum", HUGE_VAL);
+}
+
+Json single_value(const Json& rule, const std::string& text) {
+  if (text == "null" && allows_type(rule, "null")) return nullptr;
+  if (allows_type(rule, "string") && !allows_type(rule, "number")) return text;
+  if (text == "true" || text == "false") return text == "true";
+  if (const auto number = parse_number<std::uint64_t>(text)) return *number;
+  if (const auto number = parse_number<double>(text); number && std::isfinite(*number)) {
+    return as_integer_if_whole(*number);
+  }
+  return text;
+}
+
+Json checked_value(const std::string& name, const Json& rule, const Json& given) {
+  if (rule.contains("enum")) check_choice(name, given, rule["enum"]);
+  Json value = allows_type(rule, "integer") ? as_integer_if_whole(given) : given;
+  if (has_allowed_type(rule, value) && is_in_range(rule, value)) return value;
+  const bool only_quoted = value.is_string() && !single_value(rule, value).is_string() &&
+                           has_allowed_type(rule, single_value(rule, value));
+  throw InputError(fmt::format("{} is {}; use {}{}", name, brief(given), wanted_by(rule),
+                               only_quoted ? ", without quotes" : ""));
+}
+
+Json checked_list(const std::string& name, const Json& rule, const Json& given) {
+  if (given.is_array() && given.empty())
+    throw InputError(fmt::format("{} is an empty list; give it a value", name));
+  Json list = Json::array();
+  std::set<std::string> seen;
+  for (const Json& item : given.is_array() ? given : Json::array({given})) {
+    list.push_back(checked_value(name, rule, item));
+    if (!seen.insert(as_integer_if_whole(item).dump()).second) {
+      throw InputError(fmt::format("{} has {} twice; keep one", name, brief(item)));
+    }
+  }
+  return list;
+}
+
+/// Where a key that is not known here would be: under another, such as "grid.rank", or at the top.
+std::string suggestion(const Json& rules, const Json& top_rules, const std::string& key) {
+  std::vector<std::string> names;
+  for (const auto& rule : rules.items()) {
+    if (rule.value().value("properties", Json::object()).contains(key)) {
+      return fmt::format("it belongs inside \"{}\"", rule.key());
+    }
+    if (rule.key() != "$schema") names.push_back(rule.key());
+  }
+  if (top_rules.contains(key)) return "it belongs at the top level";
+  return fmt::format("did you mean \"{}\"?", nearest(key, names));
+}
+
+/// `prefix` is how messages name the object's keys.
+Json checked_object(const std::string& prefix, const Json& schema, const Json& top_rules, const Json& given) {
+  const Json& rules = schema["properties"];
+  for (const auto& setting : given.items()) {
+    if (rules.contains(setting.key())) continue;
+    throw InputError(fmt::format("unknown key {}; {}", brief(prefix + setting.key()),
+                                 suggestion(rules, top_rules, setting.key())));
+  }
+  for (const std::string name : schema["required"]) {
+    if (!given.contains(name)) {
+      throw InputError(
+          fmt::format("{}{} is missing ({})", prefix, name, rules[name].value("description", "")));
+    }
+  }
+  Json result;
+  for (const auto& [key, rule] : rules.items()) {
+    if (!given.contains(key) && !rule.contains("default")) continue;
+    const Json& value = given.contains(key) ? given[key] : rule["default"];
+    const std::string name = prefix + key;
+    if (rule.contains("properties")) {
+      if (!value.is_object())
+        throw InputError(fmt::format("{} is {}; use an object, in {{ }}", name, brief(value)));
+      result[key] = checked_object(name + ".", rule, top_rules, value);
+    } else {
+      result[key] =
+          rule.contains("is_list") ? checked_list(name, rule, value) : checked_value(name, rule, value);
+    }
+  }
+  result.erase("$schema");
+  return result;
+}
+
+}  // namespace
+
+std::vector<std::string> job_names() {
+  std::vector<std::string> names;
+  for (const Json& job : whole_schema()["oneOf"]) {
+    const auto reference = job["$ref"].get<std::string>();
+    names.push_back(reference.substr(reference.rfind('/') + 1));
+  }
+  return names;
+}
+
+Json job_schema(const Json& job) {
+  check_choice("job", job, job_names());
+  return resolved(whole_schema()["$defs"][job.get<std::string>()]);
+}
+
+bool allows_type(const Json& rule, std::string_view type) {
+  const Json types = rule.value("type", Json::array());
+  return std::ranges::any_of(types, [&](const Json& name) { return name.get<std::string>() == type; });
+}
+
+Json value_from_text(const Json& rule, const std::string& text) {
+  if (!rule.contains("is_list")) return single_value(rule, text);
+  std::string bare = text;
+  std::erase_if(bare, [](char c) { return c == '[' || c == ']' || c == '"' || c == ' '; });
+  Json list = Json::array();
+  std::istringstream items(bare);
+  for (std::string item; std::getline(items, item, ',');) {
+    const auto first = parse_number<std::uint16_t>(item.substr(0, item.find_first_of(":-")));
+    const auto last = parse_number<std::uint16_t>(item.substr(item.find_first_of(":-") + 1));
+    if (!first || !last || *first > *last || !allows_type(rule, "integer")) {
+      list.push_back(single_value(rule, item));
+      continue;
+    }
+    for (unsigned value = *first; value <= *last; ++value) list.push_back(value);
+  }
+  return list;
+}
+
+Json checked(const Json& config) {
+  if (!config.contains("job") && config.contains("grid"))
+    throw InputError(R"(job is missing; a config with a grid needs "job": "study")");
+  const Json schema = job_schema(config.value("job", Json(job_names().front())));
+  return checked_object("", schema, schema["properties"], config);
+}
+
+}  // namespace snmf

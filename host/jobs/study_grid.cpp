@@ -1,0 +1,115 @@
+#include "host/jobs/study_grid.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "host/jobs/settings/job_config.hpp"
+#include "host/core/checks.hpp"
+#include "host/engine/engine.hpp"
+#include "host/core/sparseness.hpp"
+#include "snmf/errors.hpp"
+
+namespace snmf {
+namespace {
+
+using kernels::Generator;
+
+constexpr double kMostCells = 10'000;
+constexpr double kMostRestartsInAll = 1e15;
+
+Generator generator_named(const Json& name) {
+  if (name == "separable_w") return Generator::kSeparableW;
+  if (name == "separable_h") return Generator::kSeparableH;
+  if (name == "separable") return Generator::kSeparable;
+  return name == "degenerate" ? Generator::kDegenerate : Generator::kUniform;
+}
+
+/// A separable vector is zero where the others have their anchors, which bounds its sparseness from below.
+void check_separable(const char* vectors, Index length, Index rank, double unit_l1) {
+  const Index room = length - rank + 1;
+  if (room < 1)
+    throw InputError(fmt::format("{} {} of {} entries cannot be separable", rank, vectors, length));
+  if (unit_l1 * unit_l1 > static_cast<double>(room) * (1 + 4 * DBL_EPSILON)) {
+    std::vector<double> densest(length);
+    std::fill_n(densest.begin(), room, 1);
+    throw InputError(fmt::format("separable {} need a planted sparseness of at least {:.3f}", vectors,
+                                 std::ceil(1000 * sparseness(densest)) / 1000));
+  }
+}
+
+kernels::Recipe recipe_of(const Json& settings, Shape shape, std::uint64_t seed) {
+  kernels::Recipe recipe{shape, settings["planted_rank"], generator_named(settings["generator"]),
+                         {},    settings["noise"],        seed};
+  if (recipe.rank > kMostRank)
+    throw InputError(fmt::format("planted_rank is {}; the limit is {}", recipe.rank, kMostRank));
+  for (const auto side : {kernels::kW, kernels::kH}) {
+    const bool is_w = side == kernels::kW;
+    const char* const key = is_w ? "planted_sparseness_w" : "planted_sparseness_h";
+    const char* const vectors = is_w ? "columns of W" : "rows of H";
+    const Index length = is_w ? shape.rows : shape.columns;
+    if (const auto target = optional_number(settings[key])) {
+      check_sparseness(key, *target, length, fmt::format("the {}", vectors));
+      recipe.unit_l1[side] = unit_l1(length, *target);
+    }
+    if (recipe.generator == Generator::kSeparable ||
+        recipe.generator == (is_w ? Generator::kSeparableW : Generator::kSeparableH)) {
+      check_separable(vectors, length, recipe.rank, recipe.unit_l1[side]);
+    }
+  }
+  return recipe;
+}
+
+Cell cell_of(Json settings, Json config, std::optional<Shape> input_shape) {
+  if (input_shape) {
+    settings["rows"] = input_shape->rows;
+    settings["columns"] = input_shape->columns;
+  } else if (settings["planted_rank"].is_null()) {
+    settings["planted_rank"] = settings["rank"];
+  }
+  for (const std::string key : {"sparseness_w", "sparseness_h"}) {
+    if (settings[key] == "planted") settings[key] = settings["planted_" + key];
+  }
+  config.update(settings);
+  Cell cell{settings, {settings["rows"], settings["columns"]}, solver_options(config), {}};
+  if (!input_shape) cell.recipe = recipe_of(settings, cell.shape, cell.options.seed);
+  check_options(cell.shape, cell.options);
+  path_for(cell.shape, cell.options);
+  return cell;
+}
+
+}  // namespace
+
+Study study_of(const Json& config, std::optional<Shape> input_shape) {
+  const Json& grid = config["grid"];
+  double count = 1;
+  for (const Json& values : grid) count *= static_cast<double>(values.size());
+  if (count > kMostCells)
+    throw InputError(fmt::format("the grid has {} cells; the limit is {}", count, kMostCells));
+
+  Study study{{}, config["instances"], config["restarts"], config["recovery_tolerance"], {}};
+  Json shared = config;
+  shared.erase("grid");
+  for (std::size_t index = 0; static_cast<double>(index) < count; ++index) {
+    Json settings;
+    std::vector<std::string> varied;
+    auto period = static_cast<std::size_t>(count);
+    for (const auto& [key, values] : grid.items()) {
+      period /= values.size();
+      settings[key] = values[index / period % values.size()];
+      if (values.size() > 1) varied.push_back(fmt::format("{} {}", key, brief(settings[key])));
+    }
+    try {
+      study.cells.push_back(cell_of(settings, shared, input_shape));
+    } catch (const InputError& error) {
+      if (varied.empty()) throw;
+      throw InputError(fmt::format("in the cell with {}: {}", fmt::join(varied, ", "), error.what()));
+    }
+  }
+  if (study.all_restarts() > kMostRestartsInAll) {
+    throw InputError(fmt::format("the study has {:g} restarts in all; the limit is {:g}",
+                                 study.all_restarts(), kMostRestartsInAll));
+  }
+  return study;
+}
+
+}  // namespace snmf

@@ -1,0 +1,78 @@
+#include <fmt/format.h>
+
+#include "host/jobs/jobs.hpp"
+#include "host/jobs/inputs.hpp"
+#include "host/jobs/saved_model.hpp"
+#include "host/jobs/settings/job_config.hpp"
+#include "host/core/hash.hpp"
+#include "host/io/csv.hpp"
+#include "host/io/arrays/npy.hpp"
+#include "host/report/reading.hpp"
+#include "host/report/report.hpp"
+#include "host/report/result_files.hpp"
+#include "host/report/table_files.hpp"
+#include "snmf/transform.hpp"
+
+namespace snmf {
+namespace {
+
+std::string samples_csv(const Encoding& encoding, const std::vector<std::string>& labels) {
+  std::string text = "sample,label,relative_error\n";
+  for (std::size_t j = 0; j < encoding.errors.size(); ++j)
+    text +=
+        fmt::format("{},{},{}\n", j, labels.empty() ? "" : csv_text(shown(labels[j])), encoding.errors[j]);
+  return text;
+}
+
+}  // namespace
+
+void run_transform(const Json& config, const JobContext& context) {
+  const std::filesystem::path model_folder = config["model"].get<std::string>();
+  if (std::error_code absent; std::filesystem::equivalent(model_folder, context.out, absent)) {
+    refuse_file(model_folder, "is the model, and the result would replace it; use another --out");
+  }
+  const SavedModel model(model_folder, resources_of(config));
+  const auto [dataset, description] = model.samples(config, context);
+  if (context.dry_run)
+    return context.print("{}job: encode at rank {}; nothing was run\n", description, model.w().columns());
+
+  OutputFolder::Claim claim =
+      claim_for(config, dataset.hash,
+                with_common_names({"H.npy", "H.csv", "samples.csv", "basis.png", "reconstructions.png"}),
+                context);
+  claim.job["model_hash"] = hash_of_matrix(model.w().view());
+  OutputFolder folder(context.out, claim);
+  context.say("{}", description);
+  if (!model.config()["sparseness_h"].is_null())
+    context.say("note: sparseness_h spans samples, so it does not apply to new ones\n");
+  const Stopwatch watch;
+  const auto on_progress = [&](const Progress& progress) {
+    return context.goes_on(progress, [&] {
+      return fmt::format("{}/{} samples, {}", progress.finished, progress.restarts, describe_time_left(progress.seconds_left));
+    });
+  };
+  const Encoding encoding = transform(dataset.matrix.data(), model.w().view(),
+                     {model.config()["loss"] == "kl" ? Loss::kKl : Loss::kFrobenius, resources_of(config)}, {on_progress, {}});
+
+  const Matrix& h = encoding.h;
+  Files files = job_files(config, {{"relative_error", encoding.relative_error},
+                                   {"objective", model.config()["loss"]},
+                                   {"rows", model.w().rows()},
+                                   {"columns", h.columns()},
+                                   {"missing", dataset.missing},
+                                   {"rank", h.rows()},
+                                   {"normalize", model.config().value("normalize", "none")},
+                                   {"solve_seconds", watch.seconds()},
+                                   {"data_hash", dataset.hash},
+                                   {"reading", reading_summary(dataset.format, dataset.reading)},
+                                   {"model_hash", claim.job["model_hash"]}});
+  files.merge(pictures_of({model.w(), h, nullptr}, dataset));
+  files["H.npy"] = npy_content(h.shape(), rows_of(h));
+  files["H.csv"] = codes_csv(h, dataset.labels.columns);
+  files["samples.csv"] = samples_csv(encoding, dataset.labels.columns);
+  publish(folder, files);
+  context.print("encoded {} samples, with a relative error of {:.6g}\nresults in {}\n", h.columns(),
+             encoding.relative_error, context.out.string());
+}
+
+}  // namespace snmf

@@ -1,0 +1,138 @@
+#include "host/methods/study/coordinator.hpp"
+
+#include <numeric>
+
+#include "host/core/stopwatch.hpp"
+#include "host/methods/study/work_queue.hpp"
+#include "host/methods/study/worker_pool.hpp"
+#include "host/methods/study/messages.hpp"
+#include "snmf/errors.hpp"
+
+namespace snmf {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// MPI cannot wake a sleeping thread, and its own waits would spin on a core that a worker needs.
+constexpr auto kPoll = 1ms;
+constexpr auto kTick = 50ms;
+constexpr double kCommitSeconds = 1;
+
+class Coordinator {
+ public:
+  Coordinator(const Study& study, const StudyPlan& plan, StudyLog& store, Network* network,
+              const std::vector<int>& workers, const std::function<bool(const StudyProgress&)>& on_progress)
+      : study_(study),
+        store_(store),
+        network_(network),
+        on_progress_(on_progress),
+        seats_(std::reduce(workers.begin(), workers.end())),
+        pool_(study, plan),
+        queue_(study, plan, store, seats_) {
+    // Ranks take turns, so that a short study reaches them all.
+    for (int turn = 0; std::ssize(free_seats_) < seats_; ++turn) {
+      for (int rank = 0; rank < std::ssize(workers); ++rank) {
+        if (turn < workers[rank]) free_seats_.push_back(rank);
+      }
+    }
+    const std::vector<Index> done = queue_.restarts_done();
+    for (std::size_t cell = 0; cell < done.size(); ++cell) {
+      progress_.restarts = progress_.resumed += done[cell];
+      work_left_ += restart_weight(study.cells[cell]) *
+                    static_cast<double>(study.instances * study.restarts - done[cell]);
+    }
+  }
+
+  void run() {
+    report();
+    work_through(&WorkQueue::next_restarts);
+    work_through(&WorkQueue::next_verdict);
+    store_.commit();
+  }
+
+ private:
+  void work_through(std::optional<Unit> (WorkQueue::*next)()) {
+    for (;;) {
+      while (!free_seats_.empty()) {
+        std::optional<Unit> unit = (queue_.*next)();
+        if (!unit) break;
+        if (free_seats_.front() == 0) {
+          pool_.give(std::move(*unit));
+        } else {
+          network_->send(free_seats_.front(), encode(*unit));
+        }
+        free_seats_.pop_front();
+      }
+      if (std::ssize(free_seats_) == seats_) return;
+      collect();
+      report();
+    }
+  }
+
+  void collect() {
+    const auto message = network_ != nullptr ? network_->receive() : std::nullopt;
+    if (message) keep(decode_result(message->bytes), message->from);
+    if (const auto result = pool_.take(message ? 0ms : (network_ != nullptr ? kPoll : kTick)))
+      keep(*result, 0);
+  }
+
+  void keep(const UnitResult& result, int rank) {
+    store_.add(result);
+    free_seats_.push_back(rank);
+    const double work =
+        restart_weight(study_.cells[result.unit.cell]) * static_cast<double>(result.unit.restarts());
+    progress_.restarts += result.unit.restarts();
+    work_done_ += work;
+    work_left_ -= work;
+    if (work_done_ > 0) expected_end_ = watch_.seconds() * (1 + work_left_ / work_done_);
+  }
+
+  void report() {
+    if (expected_end_) progress_.seconds_left = std::max(0.0, *expected_end_ - watch_.seconds());
+    const bool goes_on = on_progress_(progress_);
+    if (!goes_on || watch_.seconds() >= next_commit_) {
+      store_.commit();
+      next_commit_ = watch_.seconds() + kCommitSeconds;
+    }
+    if (!goes_on) throw Interrupted();
+  }
+
+  Stopwatch watch_;
+  const Study& study_;
+  StudyLog& store_;
+  Network* network_;
+  const std::function<bool(const StudyProgress&)>& on_progress_;
+  Index seats_;
+  WorkerPool pool_;
+  WorkQueue queue_;
+  /// A rank for each idle worker.
+  std::deque<int> free_seats_;
+  StudyProgress progress_;
+  double work_done_ = 0;
+  double work_left_ = 0;
+  std::optional<double> expected_end_;
+  double next_commit_ = kCommitSeconds;
+};
+
+}  // namespace
+
+void coordinate_study(const Study& study, const StudyPlan& plan, StudyLog& store, Network* network,
+                      const std::vector<int>& workers,
+                      const std::function<bool(const StudyProgress&)>& on_progress) {
+  Coordinator(study, plan, store, network, workers, on_progress).run();
+  // An empty message ends a rank's service.
+  for (int rank = 1; rank < std::ssize(workers); ++rank) network->send(rank, "");
+}
+
+void serve_study(const Study& study, const StudyPlan& plan, Network& network) {
+  WorkerPool pool(study, plan);
+  for (;;) {
+    while (const auto message = network.receive()) {
+      if (message->bytes.empty()) return;
+      pool.give(decode_unit(message->bytes));
+    }
+    if (const auto result = pool.take(kPoll)) network.send(0, encode(*result));
+  }
+}
+
+}  // namespace snmf

@@ -1,0 +1,119 @@
+#include "host/methods/study/unit.hpp"
+
+#include <algorithm>
+
+#include "host/uniqueness/restart_classifier.hpp"
+#include "host/solve/backends.hpp"
+#include "host/engine/codec.hpp"
+#include "host/solve/restarts.hpp"
+#include "host/core/stopwatch.hpp"
+#include "snmf/errors.hpp"
+
+namespace snmf {
+namespace {
+
+class UnitRun {
+ public:
+  UnitRun(const Study& study, const StudyPlan& plan, Unit unit, const std::function<bool()>& is_cancelled)
+      : study_(study),
+        cell_(study.cells.at(unit.cell)),
+        placement_(plan.placements.at(unit.cell)),
+        unit_(std::move(unit)),
+        is_cancelled_(is_cancelled) {}
+
+  UnitResult run() && {
+    check_cancelled();
+    const Stopwatch watch;
+    placement_.problem.instance = unit_.first_instance;
+    if (cell_.recipe) {
+      // One thread plants a matrix, so a large one is better made on the CPU.
+      const kernels::Backend& planter =
+          placement_.plan.path == Path::kFused ? *placement_.backend : *cpus().front();
+      matrices_ =
+          planter.plant(*cell_.recipe, unit_.first_instance, unit_.instances, placement_.problem.threads);
+    }
+    if (unit_.instances > 1 && unit_.restarts() > 0) {
+      together_ =
+          matrices_->solve(placement_.problem, unit_.block + unit_.done, unit_.until - unit_.done, nullptr);
+    }
+    result_.solve_seconds = watch.seconds();
+    unit_.tallies.resize(unit_.instances);
+    for (Index i = 0; i < unit_.instances; ++i) work_on(i);
+    if (unit_.restarts() == 0) unit_.tallies.clear();
+    result_.analysis_seconds = watch.seconds() - result_.solve_seconds;
+    result_.unit = std::move(unit_);
+    return std::move(result_);
+  }
+
+ private:
+  void check_cancelled() const {
+    if (is_cancelled_()) throw Interrupted();
+  }
+
+  void work_on(Index i) {
+    check_cancelled();
+    StudyInstance subject{
+        unit_.cell, unit_.first_instance + i, {}, cell_.recipe && cell_.recipe->rank == cell_.options.rank};
+    if (matrices_) subject.planted = matrices_->instance(i);
+    const kernels::ScaledData data = study_.data ? *study_.data : scale_data(subject.planted.x.view(), 1);
+    placement_.problem.instance = subject.number;
+
+    RestartTally tally = unit_.done > 0 ? from_bytes<RestartTally>(unit_.tallies[i]) : RestartTally{};
+    if (unit_.restarts() > 0) {
+      add_restarts(tally, subject, data, i);
+      unit_.tallies[i] = to_bytes(tally);
+    }
+    if (unit_.judges) result_.findings.push_back(finding_of(subject, data, placement_, std::move(tally)));
+  }
+
+  void add_restarts(RestartTally& tally, const StudyInstance& subject, const kernels::ScaledData& data, Index i) {
+    RestartClassifier classifier(
+        data, placement_.problem,
+        {true, cell_.options.polish, cell_.options.rival.loss,
+         subject.has_truth ? &subject.planted.planted : nullptr, study_.recovery_tolerance, unit_.block});
+    if (unit_.done == 0 && subject.has_truth) classifier.add_planted(tally);
+    const Index count = unit_.until - unit_.done;
+    if (together_) return classifier.add(tally, *together_, i * count, count);
+    const auto restarts = restarts_on(placement_, data);
+    while (tally.restarts < unit_.until) {
+      check_cancelled();
+      const Stopwatch watch;
+      const auto endings = restarts->next(unit_.block + tally.restarts, unit_.until - tally.restarts,
+                                          nullptr, [&](const BatchProgress&) { check_cancelled(); });
+      result_.solve_seconds += watch.seconds();
+      classifier.add(tally, *endings, 0, std::ssize(endings->records()));
+    }
+  }
+
+  const Study& study_;
+  const Cell& cell_;
+  Placement placement_;
+  Unit unit_;
+  const std::function<bool()>& is_cancelled_;
+  std::unique_ptr<kernels::Matrices> matrices_;
+  /// Every instance's restarts, if they ran as one batch.
+  std::unique_ptr<kernels::Endings> together_;
+  UnitResult result_;
+};
+
+}  // namespace
+
+UnitResult run_unit(const Study& study, const StudyPlan& plan, Unit unit,
+                    const std::function<bool()>& is_cancelled) {
+  return UnitRun(study, plan, std::move(unit), is_cancelled).run();
+}
+
+std::string merged_tally(
+    const std::function<void(const std::function<void(std::string_view)>&)>& for_each_block) {
+  std::optional<RestartTally> whole;
+  for_each_block([&](std::string_view bytes) {
+    if (whole) {
+      whole->merge(from_bytes<RestartTally>(bytes));
+    } else {
+      whole = from_bytes<RestartTally>(bytes);
+    }
+  });
+  return to_bytes(whole.value());
+}
+
+}  // namespace snmf

@@ -1,0 +1,41 @@
+// A study's piece of work, which any thread of any process can do.
+#pragma once
+
+#include "host/methods/study/finding.hpp"
+#include "host/methods/study/study_plan.hpp"
+
+namespace snmf {
+
+/// Brings one block of some neighbouring instances from `done` restarts to `until`, then perhaps judges them.
+struct Unit {
+  Index cell = 0;
+  Index first_instance = 0;
+  Index instances = 0;
+  /// The number of the block's first restart.
+  Index block = 0;
+  Index done = 0;
+  Index until = 0;
+  bool judges = false;
+  /// Encoded, for each instance; none if `done` is 0.
+  std::vector<std::string> tallies;
+
+  [[nodiscard]] Index restarts() const { return instances * (until - done); }
+};
+
+struct UnitResult {
+  /// With the tallies that it ended with, if it ran any restarts.
+  Unit unit;
+  std::vector<Finding> findings;
+  double solve_seconds = 0;
+  double analysis_seconds = 0;
+};
+
+/// Calls `is_cancelled` often, and throws Interrupted once it says so.
+UnitResult run_unit(const Study& study, const StudyPlan& plan, Unit unit,
+                    const std::function<bool()>& is_cancelled);
+
+/// An instance's tally from those of its blocks, which `for_each_block` hands over in order.
+std::string merged_tally(
+    const std::function<void(const std::function<void(std::string_view)>&)>& for_each_block);
+
+}  // namespace snmf

@@ -1,0 +1,70 @@
+#include "host/methods/study/work_queue.hpp"
+
+#include <algorithm>
+
+namespace snmf {
+
+Index WorkQueue::wanted(const Place& place) const {
+  return std::min(store_.block_size(place.cell), study_.restarts - place.block);
+}
+
+/// A tally cannot forget, so a block that holds more than is wanted begins again.
+Index WorkQueue::done(const Place& place) {
+  const Index held = store_.restarts_in_block(place.cell, place.instance, place.block);
+  return held > wanted(place) ? 0 : held;
+}
+
+void WorkQueue::step(Place& place) const {
+  if (++place.instance < study_.instances) return;
+  place = {place.cell, place.block + store_.block_size(place.cell), 0};
+  if (place.block >= study_.restarts) place = {place.cell + 1, 0, 0};
+}
+
+std::vector<Index> WorkQueue::restarts_done() {
+  std::vector<Index> counts(study_.cells.size());
+  store_.for_each_block([&](Index cell, Index instance, Index block, Index restarts) {
+    if (instance < study_.instances && restarts <= wanted({cell, block, instance}))
+      counts.at(cell) += restarts;
+  });
+  return counts;
+}
+
+std::optional<Unit> WorkQueue::next_restarts() {
+  const Index cells = std::ssize(study_.cells);
+  while (solving_.cell < cells && done(solving_) == wanted(solving_)) step(solving_);
+  if (solving_.cell == cells) return std::nullopt;
+  Unit unit{solving_.cell,
+            solving_.instance,
+            0,
+            solving_.block,
+            done(solving_),
+            wanted(solving_),
+            study_.restarts <= store_.block_size(solving_.cell),
+            {}};
+  // A small study is still spread over all workers.
+  const Index share = std::max<Index>(1, cells * study_.instances / (kUnitsPerSeat * seats_));
+  const Index most = std::min(share, instances_per_unit(plan_.placements[unit.cell], unit.until - unit.done));
+  do {
+    if (unit.done > 0) unit.tallies.push_back(store_.tally(unit.cell, solving_.instance, unit.block));
+    ++unit.instances;
+    step(solving_);
+  } while (unit.instances < most && solving_.instance > 0 && done(solving_) == unit.done);
+  return unit;
+}
+
+std::optional<Unit> WorkQueue::next_verdict() {
+  for (; judging_ < std::ssize(study_.cells) * study_.instances; ++judging_) {
+    const Index cell = judging_ / study_.instances;
+    const Index instance = judging_ % study_.instances;
+    if (store_.restarts_judged(cell, instance) == study_.restarts) continue;
+    ++judging_;
+    const std::string tally = merged_tally([&](const auto& take) {
+      for (Index block = 0; block < study_.restarts; block += store_.block_size(cell))
+        take(store_.tally(cell, instance, block));
+    });
+    return Unit{cell, instance, 1, 0, study_.restarts, study_.restarts, true, {tally}};
+  }
+  return std::nullopt;
+}
+
+}  // namespace snmf

@@ -1,0 +1,215 @@
+#include "host/methods/survey/survey.hpp"
+
+#include <fmt/format.h>
+
+#include <numeric>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "host/solve/solution.hpp"
+#include "host/core/blas.hpp"
+#include "host/core/blocks.hpp"
+#include "host/solve/line_scales.hpp"
+#include "host/core/memory.hpp"
+#include "host/solve/recheck.hpp"
+#include "host/solve/restarts.hpp"
+#include "host/solve/shrinkage.hpp"
+#include "host/core/sparseness.hpp"
+#include "snmf/errors.hpp"
+
+namespace snmf {
+namespace {
+
+constexpr Index kParts = 10;
+/// The better of two is seldom in a poor local minimum.
+constexpr Index kRestartsInAFold = 2;
+/// With more, spare components would predict by learning the typical values, and a higher rank would win on
+/// noise.
+constexpr double kMostShrinkage = 1;
+/// A fit on its way to being exact may be this many times further from it when max_iter ends it.
+constexpr double kCutShort = 100;
+
+Options in_a_fold(Options options) {
+  options.restarts = kRestartsInAFold;
+  options.verdict = Judge::kNever;
+  return options;
+}
+
+/// Which of `parts` a place belongs to, at random.
+Index part_of(std::array<Index, 2> place, Index parts, const Options& options) {
+  return static_cast<Index>(XXH3_64bits_withSeed(place.data(), sizeof place, options.seed) % parts);
+}
+
+/// The fit's record, with the misfit of its predictions. The first fold chooses the shrinkage, and leaves it
+/// in `options` for all that follows.
+template <class T>
+RestartRecord predict_fold(const kernels::ScaledData& data, Options& options, Index fold,
+                           const Monitor& monitor) {
+  const Shape shape = data.x.shape();
+  std::vector<T> seen(shape.rows * shape.columns);
+  std::vector<SparseMatrix::Entry> held_out;
+  for_each_stored(data.x, data.exponent, [&](Index row, Index column, double value) {
+    const bool is_held = !std::isnan(value) && part_of({row, column}, kParts, options) == fold;
+    seen[row + column * shape.rows] = static_cast<T>(is_held ? NAN : value);
+    if (is_held)
+      held_out.push_back({static_cast<std::int32_t>(row), static_cast<std::int32_t>(column), value});
+  });
+  const MatrixView x = MatrixView::column_major(seen.data(), shape);
+  if (!options.shrinkage) {
+    const kernels::ScaledData fold_data = scale_data(x, 1);
+    options.shrinkage = choose_shrinkage(*place(size_of(fold_data), in_a_fold(options)).backend, fold_data,
+                                         options, monitor, kMostShrinkage);
+  }
+  const Result fit = factorize(x, in_a_fold(options), monitor);
+  Fit predictions{{}, {options.loss, 0, 0}};
+  add_predictions({fit.w, fit.h.transposed()}, held_out, data.full_sum() / shape.cells(), predictions);
+  if (predictions.scale.data_sum == 0)
+    throw InputError("a tenth of the entries holds nothing but zeros, so there are too few for a survey");
+  RestartRecord record = fit.best;
+  record.misfit = predictions.misfit();
+  return record;
+}
+
+/// Of one half of the samples, or empty if it holds nothing. From each vector its part along `average` is
+/// gone.
+template <class T>
+Matrix parts_in_half(const kernels::ScaledData& data, const Options& options, Index half,
+                     const std::vector<double>& average, const Monitor& monitor) {
+  // Of each pair of neighbours, one goes into each half.
+  const Shape shape{data.x.shape().rows, data.x.shape().columns / 2};
+  std::vector<T> entries(shape.rows * shape.columns);
+  for (Index pair = 0; pair < shape.columns; ++pair) {
+    const Index column = 2 * pair + (part_of({-1, pair}, 2, options) + half) % 2;
+    data.x.dense()
+        .block(0, column, {shape.rows, 1})
+        .copy_to(entries.data() + pair * shape.rows, 0, data.exponent);
+  }
+  if (std::ranges::none_of(entries, [](T value) { return value > 0; })) return {};
+  // What the data leaves open, a fit keeps from its start, so the halves must not share one.
+  Options own = in_a_fold(options);
+  own.first_restart = half * kRestartsInAFold;
+  Matrix w = factorize(MatrixView::column_major(entries.data(), shape), own, monitor).w;
+  for (Index k = 0; k < w.columns(); ++k) {
+    // A component that only fits the noise of one large feature recurs in any half, so that entry does not
+    // count.
+    const std::span vector = column_of(w, k);
+    const auto largest = std::ranges::max_element(vector) - vector.begin();
+    std::vector<double> rest = average;
+    vector[largest] = rest[largest] = 0;
+    const double along =
+        std::inner_product(rest.begin(), rest.end(), vector.begin(), 0.0) / std::pow(norm_of(rest), 2);
+    std::ranges::transform(vector, rest, vector.begin(),
+                           [&](double entry, double mean) { return entry - along * mean; });
+  }
+  return w;
+}
+
+template <class T>
+double split_half_agreement(const kernels::ScaledData& data, const Options& options, const LineScales& scales,
+                            const Monitor& monitor) {
+  if (options.rank == 1 || data.x.shape().columns < 4 ||
+      std::ranges::count_if(scales.sums[kW], [](double sum) { return sum > 0; }) < 3)
+    return NAN;
+  const std::vector<double>& average = scales.sums[kW];
+  const Matrix first = parts_in_half<T>(data, options, 0, average, monitor);
+  const Matrix second = parts_in_half<T>(data, options, 1, average, monitor);
+  if (first.columns() == 0 || second.columns() == 0) return NAN;
+  const std::vector<double> cosines = match({first, first}, {second, second}).cosines;
+  return std::reduce(cosines.begin(), cosines.end()) / static_cast<double>(options.rank);
+}
+
+/// Each sample goes with the component that is longest in it.
+std::vector<int> assignment_of(const Factors& factors) {
+  std::vector<int> components(factors[kH].rows());
+  std::vector<double> longest(components.size());
+  for (int k = 0; k < factors[kW].columns(); ++k) {
+    const double norm = norm_of(column_of(factors[kW], k));
+    for (Index j = 0; j < factors[kH].rows(); ++j) {
+      if (norm * factors[kH](j, k) > longest[j]) longest[j] = norm * factors[kH](j, k), components[j] = k;
+    }
+  }
+  return components;
+}
+
+/// The mean over pairs, with the jackknife's error.
+Measured stability_of(const std::vector<Factors>& restarts) {
+  const auto count = static_cast<double>(restarts.size());
+  std::vector<double> means(restarts.size());
+  for (std::size_t j = 0; j < restarts.size(); ++j) {
+    for (std::size_t i = 0; i < j; ++i) {
+      const std::vector<double> cosines = match(restarts[i], restarts[j]).cosines;
+      const double share =
+          std::reduce(cosines.begin(), cosines.end()) / static_cast<double>(cosines.size()) / (count - 1);
+      means[i] += share;
+      means[j] += share;
+    }
+  }
+  const Measured result = measured(means);
+  return {result.mean, result.error * 2 * (count - 1) / (count - 2)};
+}
+
+void compare_restarts(const kernels::ScaledData& data, const Options& options, const Monitor& monitor,
+                      Surveyed& result) {
+  const Placement placement = place(size_of(data), options);
+  const auto source = restarts_on(placement, data);
+  const auto tick = [&](const BatchProgress&) {
+    if (!monitor.on_progress({})) throw Interrupted();
+  };
+  std::vector<Factors> ends;
+  std::vector<std::vector<int>> assignments;
+  result.relative_error = HUGE_VAL;
+  for (Index done = 0; done < options.restarts;) {
+    const auto batch = source->next(done, options.restarts - done, nullptr, tick);
+    for (Index slot = 0; slot < std::ssize(batch->records()); ++slot, ++done) {
+      const RestartRecord& record = batch->records()[slot];
+      result.unconverged += record.status == Status::kConverged ? 0 : 1;
+      if (record.status == Status::kFailed) continue;
+      result.relative_error = std::min(result.relative_error, record.relative_error);
+      assignments.push_back(assignment_of(ends.emplace_back(batch->factors(slot))));
+    }
+  }
+  if (ends.size() < 3) throw std::runtime_error("the restarts broke down with numbers that are not finite");
+  result.stability = stability_of(ends);
+  result.consensus = consensus_of(assignments, options.rank, options.seed);
+}
+
+}  // namespace
+
+Plan plan_survey(const DataSize& size, const Options& options) {
+  const std::size_t copy_bytes = options.precision == Precision::kFloat32 ? sizeof(float) : sizeof(double);
+  Plan plan = plan_factorization(
+      {size.shape, copy_bytes, 0, size.missing + size.shape.rows * size.shape.columns / kParts},
+      in_a_fold(options));
+  const Index in_tree = std::min(size.shape.columns, kMostSamplesInTree);
+  plan.host_bytes +=
+      size.shape.cells() / kParts * sizeof(SparseMatrix::Entry) +
+      (size.is_paged ? 0 : size.shape.cells() * static_cast<double>(size.entry_bytes)) +
+      (Shape{size.shape.rows + size.shape.columns, (options.rank + 1) * options.restarts}.cells() +
+       2 * Shape{in_tree, in_tree}.cells()) *
+          sizeof(double);
+  host_budget(options.resources).require(plan.host_bytes, fmt::format("a survey at rank {}", options.rank));
+  return plan;
+}
+
+Surveyed survey(const MatrixView& x, const Options& given, Index folds, const Monitor& monitor) {
+  Options options = given;
+  const SerialBlas serial;
+  const kernels::ScaledData data = scale_data(x, 1);
+  const LineScales scales = line_scales(data);
+  const bool is_single = options.precision == Precision::kFloat32;
+  Surveyed result;
+  result.exact_misfit = scales.exact_misfit();
+  for (Index fold = 0; fold < folds; ++fold) {
+    const RestartRecord record =
+        (is_single ? predict_fold<float> : predict_fold<double>)(data, options, fold, monitor);
+    result.folds.push_back(record.misfit);
+    if (record.status != Status::kConverged) result.exact_misfit = kCutShort * scales.exact_misfit();
+  }
+  result.split_half = (is_single ? split_half_agreement<float>
+                                 : split_half_agreement<double>)(data, options, scales, monitor);
+  compare_restarts(with_shrinkage(data, options.shrinkage.value_or(0)), options, monitor, result);
+  return result;
+}
+
+}  // namespace snmf

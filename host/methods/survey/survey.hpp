@@ -1,0 +1,39 @@
+// How well one rank and sparseness predicts entries that it has not seen, and how far its restarts agree.
+#pragma once
+
+#include "host/uniqueness/measured.hpp"
+#include "host/methods/survey/consensus.hpp"
+#include "snmf/factorize.hpp"
+
+namespace snmf {
+
+struct Surveyed {
+  /// The misfit of each fold's predictions.
+  std::vector<double> folds;
+  /// Up to this, that misfit is only rounding, or what is left of a descent that max_iter ended.
+  double exact_misfit = 0;
+  /// How alike the components are that two halves of the samples give, apart from the average that any fit
+  /// has: near 1 for real parts, and near 0 for noise. NaN if the samples cannot be halved, and at rank 1.
+  double split_half = NAN;
+  /// Of the cosine between matched components of two restarts.
+  Measured stability;
+  /// Of the best restart on all the data.
+  double relative_error = 0;
+  Index unconverged = 0;
+  Consensus consensus;
+
+  [[nodiscard]] Measured held_out() const { return measured(folds); }
+};
+
+struct Candidate {
+  Options options;
+  Surveyed result;
+};
+
+/// Throws InputError if the survey of this candidate would not fit. Returns the plan of its held-out fits.
+Plan plan_survey(const DataSize& size, const Options& options);
+
+/// `x` is dense. Each fold holds out another tenth of its entries, the same for every candidate.
+Surveyed survey(const MatrixView& x, const Options& given, Index folds, const Monitor& monitor);
+
+}  // namespace snmf

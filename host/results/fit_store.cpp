@@ -1,0 +1,69 @@
+#include "host/results/fit_store.hpp"
+
+#include <cstring>
+
+namespace snmf {
+namespace {
+
+constexpr const char* kTables = R"(
+  CREATE TABLE IF NOT EXISTS checkpoint (part INTEGER PRIMARY KEY, bytes BLOB);
+  CREATE TABLE IF NOT EXISTS restarts (first INTEGER PRIMARY KEY, count INTEGER, records BLOB))";
+
+/// Records are kept in runs, since a row for each would be slower than the solver.
+struct PackedRecord {
+  double relative_error;
+  double misfit;
+  std::uint32_t iterations;
+  std::uint32_t dead_components : 24;
+  std::uint32_t status : 8;
+};
+static_assert(sizeof(PackedRecord) == 24);
+
+Store::Key checkpoint_key() { return {"checkpoint", {}, Store::with()}; }
+
+}  // namespace
+
+Store& FitStore::store() {
+  if (!store_)
+    store_.emplace(folder_.claim_store(), folder_.job(), Store::Schema{"checkpoint", kTables}, on_wait_);
+  return *store_;
+}
+
+std::string FitStore::checkpoint() { return folder_.has_store() ? store().get_bytes(checkpoint_key()) : ""; }
+
+Index FitStore::finished() { return store().number("SELECT sum(count) FROM restarts"); }
+
+void FitStore::save(const std::string& checkpoint, std::span<const RestartRecord> finished) {
+  store().put_bytes(checkpoint_key(), checkpoint);
+  std::vector<PackedRecord> packed;
+  packed.reserve(finished.size());
+  for (const RestartRecord& record : finished) {
+    packed.push_back({record.relative_error, record.misfit, static_cast<std::uint32_t>(record.iterations),
+                      static_cast<std::uint32_t>(record.dead_components),
+                      static_cast<std::uint32_t>(record.status)});
+  }
+  if (!packed.empty()) {
+    store().change("INSERT INTO restarts VALUES (?, ?, ?)", [&](Store::Statement& insert) {
+      SQLite::bind(insert, finished[0].restart, std::ssize(packed));
+      insert.bindNoCopy(3, packed.data(), static_cast<int>(packed.size() * sizeof(PackedRecord)));
+    });
+  }
+  store().commit();
+}
+
+void FitStore::for_each_record(const std::function<void(const RestartRecord&)>& f) {
+  store().query("SELECT first, records FROM restarts ORDER BY first", Store::with(),
+                [&](Store::Statement& row) {
+                  Index restart = row.getColumn(0).getInt64();
+                  const std::string records = row.getColumn(1).getString();
+                  for (std::string_view bytes = records; bytes.size() >= sizeof(PackedRecord);
+                       bytes.remove_prefix(sizeof(PackedRecord))) {
+                    PackedRecord packed{};
+                    std::memcpy(&packed, bytes.data(), sizeof packed);
+                    f({restart++, packed.relative_error, packed.iterations,
+                       static_cast<Status>(packed.status), packed.dead_components, packed.misfit});
+                  }
+                });
+}
+
+}  // namespace snmf

@@ -1,0 +1,180 @@
+#include "host/results/output_folder.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <deque>
+#include <utility>
+
+#include "host/core/hash.hpp"
+#include "host/core/files.hpp"
+#include "host/io/manifest.hpp"
+
+namespace snmf {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string first_difference(const Json& there, const Json& here) {
+  for (const auto& [key, value] : here.items()) {
+    const Json other = there.value(key, Json());
+    if (other == value) continue;
+    if (other.is_object() && value.is_object()) return first_difference(other, value);
+    if (key.ends_with("_hash")) return fmt::format("its {} differs", key.substr(0, key.size() - 5));
+    return fmt::format("its {} is {}, not {}", key, brief(other), brief(value));
+  }
+  return "its settings differ";
+}
+
+/// So that renamed files outlast a power cut.
+void flush_names(const fs::path& folder) {
+  if (const int directory = open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC); directory >= 0) {
+    fsync(directory);
+    close(directory);
+  }
+}
+
+}  // namespace
+
+OutputFolder::OutputFolder(fs::path path, const Claim& claim)
+    : path_(std::move(path)), job_(claim.job), lock_(path_), on_message_(claim.on_message) {
+  if (fs::exists(path_ / kManifest)) read_manifest(claim);
+  for (const std::string& name : claim.names) {
+    const fs::file_status status = fs::symlink_status(path_ / name);
+    if (fs::exists(status) && (!written_.contains(name) || !fs::is_regular_file(status))) {
+      refuse_file(path_ / name, "was not written by snmf, and is in the way; move it, or use another --out");
+    }
+  }
+}
+
+void OutputFolder::read_manifest(const Claim& claim) {
+  const Json manifest = read_json_object(path_ / kManifest);
+  if (manifest.value("format_version", Json()) != kFormatVersion) {
+    refuse_file(path_, "was written in another format version; use a newer snmf, or another --out");
+  }
+  written_ = files_written_in(path_);
+  store_version_ = store_version_in(path_);
+  if (const Json hashes = manifest.value("hashes", Json()); hashes.is_object()) hashes_ = hashes;
+  for (const fs::path& input : claim.inputs) {
+    for (const std::string& name : written_) {
+      std::error_code absent;
+      if (fs::equivalent(input, path_ / name, absent)) {
+        refuse_file(input, "is an input, and the result would replace it; use another --out");
+      }
+    }
+  }
+  const Json job = manifest.value("job", Json::object());
+  holds_this_job_ = job == job_;
+  if (!holds_this_job_ && !claim.overwrite && !written_.empty()) {
+    refuse_file(path_, fmt::format("holds a different job ({}); use another --out, or --overwrite",
+                                   first_difference(job, job_)));
+  }
+  if (!claim.overwrite) find_changed(claim);
+}
+
+/// A changed array is more likely damaged than edited, so the job goes on, and only sets it aside.
+void OutputFolder::find_changed(const Claim& claim) {
+  for (const std::string& name : claim.names) {
+    // A user edits the config in order to run it.
+    if (!written_.contains(name) || !hashes_.contains(name) || name == "config.json") continue;
+    const Json& known = hashes_[name];
+    if (std::find(known.begin(), known.end(), hash_of_stream(open_file(path_ / name))) != known.end())
+      continue;
+    if (!name.ends_with(".npy"))
+      refuse_file(path_ / name,
+                  "has been edited since snmf wrote it, and would be replaced; move it, or use --overwrite");
+    changed_arrays_.push_back(name);
+  }
+}
+
+void OutputFolder::set_changed_arrays_aside() {
+  for (const fs::path name : std::exchange(changed_arrays_, {})) {
+    fs::path aside;
+    for (int number = 1; aside.empty() || fs::exists(fs::symlink_status(aside)); ++number)
+      aside = path_ / fmt::format("{}.changed{}.npy", name.stem().string(), number);
+    fs::rename(path_ / name, aside);
+    if (on_message_) on_message_(fmt::format("note: {} had been changed, and is kept as {}\n", name.string(), aside.string()));
+  }
+}
+
+fs::path OutputFolder::own(const std::string& name) const {
+  // A folder that was copied without its hidden files can only be taken as it is.
+  return written_.contains(name) || job_.empty() ? path_ / name : fs::path();
+}
+
+std::string OutputFolder::manifest(const std::set<std::string>& names) const {
+  return json_file_text({{"format_version", kFormatVersion},
+                         {"store_version", store_version_},
+                         {"job", job_},
+                         {"files", names},
+                         {"hashes", hashes_}});
+}
+
+/// It must be gone before the manifest names this job.
+void OutputFolder::remove_other_store() {
+  if (holds_this_job_ || written_.erase(kStoreName) == 0) return;
+  fs::remove(path_ / kStoreName);
+  fs::remove(path_ / fmt::format("{}-journal", kStoreName));
+}
+
+bool OutputFolder::has_store() const { return holds_this_job_ && written_.contains(kStoreName); }
+
+fs::path OutputFolder::claim_store() {
+  if (has_store()) return path_ / kStoreName;
+  std::set<std::string> names = written_;
+  names.insert(kStoreName);
+  store_version_ = kStoreVersion;
+  const StagedFile staged(path_ / kManifest, manifest(names));
+  remove_other_store();
+  staged.publish();
+  flush_names(path_);
+  written_ = std::move(names);
+  holds_this_job_ = true;
+  return path_ / kStoreName;
+}
+
+Json OutputFolder::job_in(const fs::path& path) {
+  return fs::exists(path / kManifest) ? read_json_object(path / kManifest).value("job", Json::object())
+                                      : Json::object();
+}
+
+int OutputFolder::store_version_in(const fs::path& path) {
+  const Json version = fs::exists(path / kManifest)
+                           ? read_json_object(path / kManifest).value("store_version", Json())
+                           : Json();
+  return version.is_number_integer() ? version.get<int>() : 1;
+}
+
+void OutputFolder::write(const Files& files) {
+  replace(files, has_store() ? std::set<std::string>{kStoreName} : std::set<std::string>{});
+}
+
+void OutputFolder::add(const Files& files) { replace(files, written_); }
+
+/// `names` are the files that stay.
+void OutputFolder::replace(const Files& files, std::set<std::string> names) {
+  for (const auto& entry : fs::directory_iterator(path_)) {
+    if (entry.path().extension() == StagedFile::kExtension) fs::remove(entry.path());  // left by a kill
+  }
+  for (const auto& [name, content] : files) names.insert(name);
+  std::deque<StagedFile> staged;
+  for (const auto& [name, content] : files) {
+    hashes_[name] =
+        Json::array({hash_of_stream(open_file(staged.emplace_back(path_ / name, content).temporary()))});
+    if (written_.contains(name)) hashes_[name].push_back(hash_of_stream(open_file(path_ / name)));
+  }
+  // The manifest goes first: after a kill halfway, the files are still known to be ours.
+  staged.emplace_front(path_ / kManifest, manifest(names));
+  remove_other_store();
+  set_changed_arrays_aside();
+  for (const std::string& name : written_) {
+    if (!names.contains(name)) fs::remove(path_ / name);
+  }
+  for (const StagedFile& file : staged) file.publish();
+  flush_names(path_);
+  written_ = std::move(names);
+  holds_this_job_ = true;
+}
+
+}  // namespace snmf

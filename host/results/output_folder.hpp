@@ -1,0 +1,83 @@
+// Who may write what in a result folder. A hidden manifest names the job and the files that snmf wrote.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "host/core/json.hpp"
+#include "host/core/files.hpp"
+#include "host/results/folder_lock.hpp"
+
+namespace snmf {
+
+inline constexpr int kFormatVersion = 1;
+/// Version 1 is the same without the job's identity and the checksum.
+inline constexpr int kStoreVersion = 2;
+inline constexpr const char* kStoreName = "store.sqlite";
+
+/// By file name.
+using Files = std::map<std::string, Content>;
+
+class OutputFolder {
+ public:
+  struct Claim {
+    /// Equal for two runs of the same job.
+    Json job;
+    /// The files that it may write.
+    std::vector<std::string> names;
+    /// The files that it reads, which must survive.
+    std::vector<std::filesystem::path> inputs;
+    bool overwrite = false;
+    /// Gets any line that the user should read.
+    std::function<void(const std::string&)> on_message = nullptr;
+  };
+
+  /// Creates and locks the folder. Throws InputError if that fails, if it holds another job, or if a file
+  /// that snmf did not write, or that has been edited since, is in the way. Nothing in it changes before
+  /// `claim_store` or `write`.
+  OutputFolder(std::filesystem::path path, const Claim& claim);
+
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+  [[nodiscard]] const Json& job() const { return job_; }
+  /// The path of a file that snmf wrote here. Empty for any other, such as a user's own of the same name.
+  [[nodiscard]] std::filesystem::path own(const std::string& name) const;
+  /// Whether this job has left a store here.
+  [[nodiscard]] bool has_store() const;
+  /// Makes way for this job's store, and returns its path. Another job's results stay until `write`.
+  std::filesystem::path claim_store();
+
+  /// Replaces the results that snmf wrote here before. If any file cannot be written, none changes.
+  void write(const Files& files);
+  /// Likewise, but the other results stay.
+  void add(const Files& files);
+
+  /// The job that a folder holds, to claim it again. Empty if it has no manifest.
+  static Json job_in(const std::filesystem::path& path);
+  /// The version that its store began with, so that an older one is known not to be its own.
+  static int store_version_in(const std::filesystem::path& path);
+
+ private:
+  void replace(const Files& files, std::set<std::string> names);
+  void read_manifest(const Claim& claim);
+  [[nodiscard]] std::string manifest(const std::set<std::string>& names) const;
+  void remove_other_store();
+  void find_changed(const Claim& claim);
+  void set_changed_arrays_aside();
+
+  std::filesystem::path path_;
+  Json job_;
+  FolderLock lock_;
+  std::function<void(const std::string&)> on_message_;
+  std::set<std::string> written_;
+  /// By name: the hashes that a file may have. A kill may leave it as it was before the last write, so there
+  /// are two.
+  Json hashes_ = Json::object();
+  std::vector<std::string> changed_arrays_;
+  int store_version_ = 1;
+  bool holds_this_job_ = false;
+};
+
+}  // namespace snmf

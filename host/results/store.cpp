@@ -1,0 +1,194 @@
+#include "host/results/store.hpp"
+
+#include <fmt/format.h>
+#include <sqlite3.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <thread>
+
+#include "host/core/files.hpp"
+#include "host/results/output_folder.hpp"
+#include "host/results/checksum.hpp"
+#include "snmf/errors.hpp"
+
+namespace snmf {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::chrono_literals;
+
+/// "snmf" in ASCII.
+constexpr Index kApplicationId = 0x736e6d66;
+constexpr std::size_t kPartBytes = std::size_t{1} << 24;
+
+/// Writable even for a reader, so that SQLite can roll back what a kill left half done.
+SQLite::Database connect(const fs::path& path, bool may_create) {
+  if (!may_create) size_of_file(path);
+  try {
+    return {fs::absolute(path).string(), SQLite::OPEN_READWRITE | (may_create ? SQLite::OPEN_CREATE : 0)};
+  } catch (const SQLite::Exception& error) {
+    refuse_file(path, fmt::format("cannot be opened: {}", error.what()));
+  }
+}
+
+std::string condition_for(const Store::Key& key) {
+  std::string condition = "1";
+  for (const std::string& column : key.columns) condition += fmt::format(" AND {} = ?", column);
+  return condition;
+}
+
+}  // namespace
+
+Store::Store(fs::path path, const Json& job, const Schema& schema, OnWait on_wait)
+    : path_(std::move(path)),
+      job_(job.empty() ? "" : job.dump(-1, ' ', false, Json::error_handler_t::replace)),
+      on_wait_(std::move(on_wait)),
+      database_(connect(path_, !schema.sql.empty())) {
+  sqlite3_busy_handler(
+      database_.getHandle(),
+      [](void* store, int attempts) { return static_cast<Store*>(store)->keeps_waiting(attempts) ? 1 : 0; },
+      this);
+  try {
+    open(schema);
+  } catch (const SQLite::Exception& error) {
+    fail(error);
+  }
+}
+
+void Store::open(const Schema& schema) {
+  const bool is_new = number("SELECT count(*) FROM sqlite_master") == 0 && number("PRAGMA user_version") == 0;
+  const Index version = number("PRAGMA user_version");
+  if (!is_new) {
+    if (number("PRAGMA application_id") != kApplicationId) refuse("is not a store of snmf's");
+    if (version < 1 || version > kStoreVersion) {
+      refuse_file(path_, fmt::format("has format version {}, and this snmf reads up to {}; use a newer one",
+                                     version, kStoreVersion));
+    }
+    if (database_.execAndGet("PRAGMA integrity_check(1)").getString() != "ok")
+      refuse("is damaged (its pages do not fit together)");
+  }
+  if ((!is_new || schema.sql.empty()) && !database_.tableExists(schema.main_table))
+    refuse("is damaged, or is of another kind of job");
+  // A migration lasts only from the first commit, so a store that proves unfit stays as it was.
+  if (version < kStoreVersion && !schema.sql.empty()) {
+    begin();
+    database_.exec(
+        fmt::format("{}; CREATE TABLE {} (job TEXT, checksum INTEGER); PRAGMA application_id = {}; PRAGMA "
+                    "user_version = {}",
+                    schema.sql, kIdentityTable, kApplicationId, kStoreVersion));
+  }
+  track_checksum(database_, checksum_);
+  if (version == kStoreVersion) check_identity();
+  if (!is_new && version < OutputFolder::store_version_in(path_.parent_path()))
+    refuse("is the store of another job");
+}
+
+void Store::check_identity() {
+  const std::string count = fmt::format("SELECT count(*) FROM {} WHERE ", kIdentityTable);
+  if (number(count + "checksum = ?", with(static_cast<Index>(checksum_))) != 1)
+    refuse("is damaged, or was changed by another program (its checksum is wrong)");
+  if (!job_.empty() && number(count + "job = ?", with(job_)) != 1) refuse("is the store of another job");
+}
+
+/// Another program, such as the sqlite3 shell, may be reading the store while the job runs.
+bool Store::keeps_waiting(int attempts) {
+  constexpr auto kPause = 50ms;
+  constexpr auto kBrief = 1s;
+  const auto waited = attempts * kPause;
+  try {
+    if (waited >= kBrief &&
+        !on_wait_(waited > kBrief ? "" : fmt::format("note: waiting for another program to let go of {}; end its transaction, or close it\n", path_.string())))
+      throw Interrupted();
+  } catch (...) {
+    interruption_ = std::current_exception();
+  }
+  if (interruption_ || waited >= 10min) return false;
+  std::this_thread::sleep_for(kPause);
+  return true;
+}
+
+void Store::refuse(std::string_view fault) const {
+  refuse_file(path_, fmt::format("{}; restore it, or delete it to start the job again", fault));
+}
+
+void Store::fail(const SQLite::Exception& error) const {
+  const int status = error.getErrorCode();
+  if (interruption_) std::rethrow_exception(interruption_);
+  // Our own SQL is an error only against a schema that is not ours.
+  // A damaged header may forbid writing, too.
+  if ((status == SQLITE_READONLY && access(path_.c_str(), W_OK) == 0) || status == SQLITE_NOTADB ||
+      status == SQLITE_CORRUPT || status == SQLITE_ERROR)
+    refuse(fmt::format("is damaged ({})", brief(error.what())));
+  const int system_cause = status == SQLITE_IOERR ? sqlite3_system_errno(database_.getHandle()) : 0;
+  throw std::runtime_error(
+      fmt::format("cannot write {}: {}. What was saved is safe, and the same command goes on from there",
+                  path_.string(), system_cause != 0 ? std::strerror(system_cause) : error.what()));
+}
+
+void Store::query(const std::string& sql, const Action& bind, const Action& on_row) {
+  try {
+    Statement& statement = statements_.try_emplace(sql, database_, sql).first->second;
+    statement.tryReset();
+    bind(statement);
+    while (statement.executeStep()) on_row(statement);
+    statement.clearBindings();
+  } catch (const SQLite::Exception& error) {
+    fail(error);
+  }
+}
+
+Index Store::number(const std::string& sql, const Action& bind) {
+  Index value = 0;
+  query(sql, bind, [&](Statement& row) { value = row.getColumn(0).getInt64(); });
+  return value;
+}
+
+void Store::begin() {
+  try {
+    if (!transaction_)
+      transaction_ = std::make_unique<SQLite::Transaction>(database_, SQLite::TransactionBehavior::IMMEDIATE);
+  } catch (const SQLite::Exception& error) {
+    fail(error);
+  }
+}
+
+void Store::change(const std::string& sql, const Action& bind) {
+  begin();
+  query(sql, bind, {});
+}
+
+void Store::commit() {
+  if (!transaction_) return;
+  change(fmt::format("INSERT OR REPLACE INTO {} (rowid, job, checksum) VALUES (1, ?, ?)", kIdentityTable),
+         with(job_, static_cast<Index>(checksum_)));
+  try {
+    transaction_->commit();
+  } catch (const SQLite::Exception& error) {
+    fail(error);
+  }
+  transaction_.reset();
+}
+
+void Store::put_bytes(const Key& key, std::string_view bytes) {
+  change(fmt::format("DELETE FROM {} WHERE {}", key.table, condition_for(key)), key.bind);
+  std::string places;
+  for (std::size_t i = 0; i < key.columns.size(); ++i) places += "?, ";
+  for (std::size_t start = 0; start < bytes.size(); start += kPartBytes) {
+    change(fmt::format("INSERT INTO {} VALUES ({}:part, :bytes)", key.table, places), [&](Statement& insert) {
+      const std::string_view part = bytes.substr(start, kPartBytes);
+      key.bind(insert);
+      insert.bind(":part", static_cast<Index>(start / kPartBytes));
+      insert.bindNoCopy(":bytes", part.data(), static_cast<int>(part.size()));
+    });
+  }
+}
+
+std::string Store::get_bytes(const Key& key) {
+  std::string bytes;
+  query(fmt::format("SELECT bytes FROM {} WHERE {} ORDER BY part", key.table, condition_for(key)), key.bind,
+        [&](Statement& row) { bytes += row.getColumn(0).getString(); });
+  return bytes;
+}
+
+}  // namespace snmf

@@ -1,0 +1,14 @@
+// Topics as tables.
+#pragma once
+
+#include "host/results/output_folder.hpp"
+#include "host/io/text/corpus.hpp"
+#include "snmf/factorize.hpp"
+
+namespace snmf {
+
+/// topics.csv, documents.csv and vocabulary.csv, with `top` lines for each topic and document. The result and
+/// the corpus must outlive them.
+Files topic_files(const Result& result, const Corpus& corpus, Index top);
+
+}  // namespace snmf

@@ -1,0 +1,109 @@
+#include "host/solve/nnls.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace snmf {
+namespace {
+
+using Vector = std::vector<double>;
+
+/// The variables that may be positive, and the Cholesky factor of their part of G, by rows.
+class FreeSet {
+ public:
+  explicit FreeSet(const Matrix& gram) : gram_(gram) {}
+
+  [[nodiscard]] const std::vector<Index>& members() const { return members_; }
+
+  void add(Index k) {
+    // A component that the others span gets a long step, which ends where one of them reaches zero.
+    constexpr double kLeastPivot = 1e-14;
+    Vector row(members_.size());
+    std::ranges::transform(members_, row.begin(), [&](Index j) { return gram_(j, k); });
+    solve_lower(row);
+    const double pivot = gram_(k, k) - std::inner_product(row.begin(), row.end(), row.begin(), 0.0);
+    row.push_back(std::sqrt(std::max(pivot, kLeastPivot * gram_(k, k))));
+    rows_.push_back(std::move(row));
+    members_.push_back(k);
+  }
+
+  void drop_zeros(const Vector& h) {
+    const auto first = std::ranges::find_if(members_, [&](Index k) { return h[k] == 0; });
+    const std::vector<Index> later(first, members_.end());
+    members_.erase(first, members_.end());
+    rows_.resize(members_.size());
+    for (const Index k : later) {
+      if (h[k] > 0) add(k);
+    }
+  }
+
+  /// The minimiser over the members, in their order, whatever its signs.
+  [[nodiscard]] Vector minimum(const Vector& pull) const {
+    Vector z(members_.size());
+    std::ranges::transform(members_, z.begin(), [&](Index k) { return pull[k]; });
+    solve_lower(z);
+    for (Index i = std::ssize(z) - 1; i >= 0; --i) {
+      z[i] /= rows_[i][i];
+      for (Index j = 0; j < i; ++j) z[j] -= rows_[i][j] * z[i];
+    }
+    return z;
+  }
+
+ private:
+  void solve_lower(Vector& x) const {
+    for (Index i = 0; i < std::ssize(x); ++i) {
+      x[i] = (x[i] - std::inner_product(x.begin(), x.begin() + i, rows_[i].begin(), 0.0)) / rows_[i][i];
+    }
+  }
+
+  const Matrix& gram_;
+  std::vector<Index> members_;
+  std::vector<Vector> rows_;
+};
+
+/// The variable at zero along which the loss falls most, or -1 if none does beyond rounding.
+Index steepest(const Matrix& gram, const Vector& pull, const Vector& h, const FreeSet& free) {
+  constexpr double kRounding = 4e-15;
+  Index best = -1;
+  double best_slope = 0;
+  for (Index k = 0; k < gram.rows(); ++k) {
+    if (h[k] > 0 || !(gram(k, k) > 0)) continue;
+    double descent = pull[k];
+    for (const Index j : free.members()) descent -= gram(j, k) * h[j];
+    const double slope = descent / std::sqrt(gram(k, k));
+    if (descent > kRounding * std::abs(pull[k]) && slope > best_slope) best = k, best_slope = slope;
+  }
+  return best;
+}
+
+}  // namespace
+
+Vector non_negative_minimum(const Matrix& gram, const Vector& pull) {
+  Vector h(pull.size());
+  FreeSet free(gram);
+  // Lawson and Hanson allow three rounds for each variable.
+  for (Index round = 0; round < 10 * (gram.rows() + 1); ++round) {
+    const Index entering = steepest(gram, pull, h, free);
+    if (entering < 0) break;
+    free.add(entering);
+    for (Index blocking = 0; blocking >= 0;) {
+      const Vector z = free.minimum(pull);
+      const std::vector<Index>& members = free.members();
+      double share = 1;
+      blocking = -1;
+      for (std::size_t i = 0; i < z.size(); ++i) {
+        const double now = h[members[i]];
+        if (z[i] < 0 && now <= share * (now - z[i])) share = now / (now - z[i]), blocking = members[i];
+      }
+      if (blocking == entering && share == 0) return h;
+      for (std::size_t i = 0; i < z.size(); ++i)
+        h[members[i]] = std::max(0.0, std::lerp(h[members[i]], z[i], share));
+      if (blocking >= 0) h[blocking] = 0;
+      free.drop_zeros(h);
+    }
+  }
+  return h;
+}
+
+}  // namespace snmf

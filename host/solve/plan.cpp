@@ -1,0 +1,264 @@
+// Picks a factorization's path, its device and the size of its waves.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "host/solve/verdict_budget.hpp"
+#include "host/solve/backends.hpp"
+#include "host/core/blas_buffers.hpp"
+#include "host/core/checks.hpp"
+#include "host/solve/plan.hpp"
+#include "host/core/memory.hpp"
+#include "host/solve/nndsvd.hpp"
+#include "host/solve/refiner.hpp"
+#include "host/solve/shrinkage.hpp"
+#include "host/core/sparseness.hpp"
+#include "snmf/errors.hpp"
+
+namespace snmf {
+namespace {
+
+double factor_bytes(const kernels::Problem& problem) {
+  return Shape{problem.shape.rows + problem.shape.columns, problem.rank}.cells() * sizeof(double);
+}
+
+/// A checkpoint holds what it saves twice more while it is written.
+constexpr double kSavedCopies = 3;
+constexpr double kMostCellsHeldTwice = 8e6;
+/// How many fused restarts are refined together.
+constexpr Index kFusedRefiningSlots = 16;
+
+bool refines(const Options& options) { return options.refine && options.tol > 0; }
+
+/// No descent is found to have stopped before its first doubling.
+bool makes_trials(const Options& options) {
+  return refines(options) && options.max_iter > 2 * kernels::kFirstCheck;
+}
+
+double input_bytes(const kernels::Problem& problem, const DataSize& size) {
+  // The list that entries are read into, with room to sort it, is larger than their matrix and its transpose.
+  const double lists = 2.5 * sizeof(SparseMatrix::Entry) * static_cast<double>(size.nonzeros + size.missing);
+  const double cells = size.shape.cells();
+  if (size.nonzeros == 0) {
+    // The system maps more of a file than a panel's own entries.
+    const double held =
+        size.is_paged ? std::min(cells, 2.0 * static_cast<double>(problem.panel_cells)) : cells;
+    return lists + held * static_cast<double>(size.entry_bytes);
+  }
+  return lists + (cells <= kMostCellsCopied ? cells * sizeof(double) : 0) +
+         2 * static_cast<double>(size.shape.rows + size.shape.columns) * sizeof(Index);
+}
+
+/// A CPU is fastest with X laid out both ways, but a large X gets one working copy, which may be the input
+/// itself.
+int wanted_copies(const DataSize& size, Device device) {
+  if (device == Device::kCuda) return 1;
+  if (size.nonzeros > 0 || size.shape.cells() <= kMostCellsHeldTwice) return 2;
+  return size.is_paged || size.entry_bytes < sizeof(float) ? 1 : 0;
+}
+
+/// The next way to hold X in less memory. Returns false if there is none.
+bool hold_less(kernels::Problem& problem) {
+  if (problem.nonzeros > 0) return false;
+  if (problem.copies > 0) return --problem.copies, true;
+  return (problem.panel_cells /= 4) >= kernels::kSmallPanel;
+}
+
+/// What the host holds whatever the device and the waves.
+double host_bytes(const kernels::Problem& problem, const DataSize& size, const Options& options) {
+  // The copies made to recheck and to write the best factors.
+  constexpr double kResultCopies = 3;
+  constexpr double kStartCopies = 2;
+  const Index groups =
+      options.verdict == Judge::kNever ? 0 : most_groups(problem, options.restarts, options.polish);
+  const double copies = kResultCopies + kSavedCopies * static_cast<double>(groups + 1) +
+                        (options.init == Init::kRandom ? 0 : kStartCopies);
+  return input_bytes(problem, size) + factor_bytes(problem) * copies +
+         (makes_trials(options) ? Refiner::bytes(problem) : 0) +
+         (problem.missing > 0 && !options.shrinkage ? shrinkage_bytes(problem) : 0) +
+         (options.init == Init::kNndsvd ? nndsvd_bytes(problem.shape, options.rank) : 0) +
+         (groups > 0 && polishes_as_they_come(problem) ? judge_bytes(problem) : 0);
+}
+
+/// What the host holds for each slot: distances and a record, or factors at their end and in a checkpoint.
+double host_slot_bytes(const kernels::Problem& problem, const Options& options, Path path) {
+  // A restart that is being refined has its best factors besides those of its stage.
+  if (path == Path::kGeneral) return kSavedCopies * factor_bytes(problem) * (makes_trials(options) ? 2 : 1);
+  return static_cast<double>(most_groups(problem, options.restarts, options.polish) * sizeof(double) +
+                             sizeof(RestartRecord));
+}
+
+/// With room for the stages that refine a restart. A stage in float64 takes the place of those in float32.
+kernels::Footprint device_footprint(const kernels::Backend& backend, const kernels::Problem& problem,
+                                    Path path, const Options& options) {
+  kernels::Footprint footprint =
+      path == Path::kFused ? backend.fused_footprint(problem) : backend.footprint(problem);
+  if (!makes_trials(options)) return footprint;
+  const kernels::Footprint fine = backend.footprint(in_float64(problem));
+  if (path == Path::kFused) {
+    footprint.fixed_bytes +=
+        fine.fixed_bytes + static_cast<double>(std::min(options.restarts, kFusedRefiningSlots)) *
+                               (fine.slot_bytes + host_slot_bytes(problem, options, Path::kGeneral));
+  } else {
+    footprint.fixed_bytes =
+        std::max(footprint.fixed_bytes, fine.fixed_bytes + fine.slot_bytes - footprint.slot_bytes);
+  }
+  return footprint;
+}
+
+/// Throws InputError if not even one restart fits.
+Placement fit_on(const kernels::Backend& backend, const kernels::Problem& problem, Path path,
+                 const DataSize& size, const Options& options) {
+  const Shape shape = size.shape;
+  Placement placement{&backend, {}, problem};
+  Plan& plan = placement.plan;
+  plan.device = backend.device();
+  plan.device_description = backend.description();
+  plan.path = path;
+  plan.working_copies = problem.nonzeros > 0 || path == Path::kFused ? 1 : problem.copies;
+  plan.threads = problem.threads;
+
+  const kernels::Footprint device = device_footprint(backend, problem, path, options);
+  const std::optional<double> gpu_free = backend.free_bytes();
+  const double kept = host_bytes(problem, size, options);
+  const kernels::Footprint host{
+      kept + (gpu_free ? std::min(problem.dense_shape().cells(), static_cast<double>(problem.panel_cells)) *
+                             static_cast<double>(size.entry_bytes)
+                       : device.fixed_bytes),
+      host_slot_bytes(problem, options, plan.path) + (gpu_free ? 0 : device.slot_bytes)};
+  plan.wave_size = std::min(options.restarts, device.useful_slots);
+  const auto fit = [&](const kernels::Footprint& footprint, const Budget& budget) {
+    budget.require(footprint.fixed_bytes + footprint.slot_bytes,
+                   fmt::format("{} x {} at rank {}", shape.rows, shape.columns, options.rank));
+    const double fitting =
+        std::max(1.0, std::floor((budget.bytes - footprint.fixed_bytes) / footprint.slot_bytes));
+    plan.wave_size = static_cast<Index>(std::min(fitting, static_cast<double>(plan.wave_size)));
+  };
+  const Budget on_host = host_budget(options.resources);
+  fit(host, on_host);
+  if (gpu_free) fit(device, gpu_budget(options.resources, *gpu_free));
+  placement.rival = options.rival;
+  placement.refines = refines(options);
+  placement.general_slots = path == Path::kFused ? kFusedRefiningSlots : plan.wave_size;
+  placement.float64_slots = path == Path::kFused ? kFusedRefiningSlots : (plan.wave_size + 1) / 2;
+  const auto slots = static_cast<double>(plan.wave_size);
+  plan.host_bytes = host.fixed_bytes + host.slot_bytes * slots;
+  plan.gpu_bytes = gpu_free ? device.fixed_bytes + device.slot_bytes * slots : 0;
+
+  // Past this size the allowance buys too few iterations for a polish, which would hold X many times over.
+  constexpr double kMostCellsPolished = 1e7;
+  const bool is_judged = options.verdict != Judge::kNever &&
+                         shape.cells() <= (size.nonzeros == 0 ? kMostCellsPolished : kMostCellsCopied);
+  placement.judged_bytes = kept + (polishes_as_they_come(problem) ? 0 : judge_bytes(problem));
+  placement.spare_bytes = is_judged && placement.judged_bytes <= on_host.bytes ? judge_bytes(problem) : 0;
+  if (placement.spare_bytes > 0 && (options.restarts > 1 || options.verdict == Judge::kAlways)) {
+    plan.host_bytes = std::max(plan.host_bytes, placement.judged_bytes);
+  }
+  return placement;
+}
+
+Solver solver_for(const Options& options) {
+  if (options.loss == Loss::kKl)
+    return options.solver == Solver::kAuto ? Solver::kExtrapolated : options.solver;
+  if (options.solver == Solver::kAuto) return Solver::kCoordinate;
+  // With both factors free, Hoyer's algorithm is Lee and Seung's.
+  return options.solver == Solver::kMultiplicative ? Solver::kHoyer : options.solver;
+}
+
+}  // namespace
+
+kernels::Problem problem_of(Shape shape, const Options& options, Index nonzeros) {
+  const auto l1 = [&](Index length, std::optional<double> target) {
+    return target ? std::vector(options.rank, unit_l1(length, *target)) : std::vector<double>{};
+  };
+  return {
+      shape,
+      options.rank,
+      {l1(shape.rows, options.sparseness_w), l1(shape.columns, options.sparseness_h)},
+      solver_for(options),
+      options.precision,
+      {options.max_iter, options.tol, options.precision == Precision::kFloat32 ? FLT_EPSILON : DBL_EPSILON},
+      options.seed,
+      0,
+      thread_count(options.resources),
+      options.loss,
+      nonzeros,
+      options.momentum && solver_for(options) == Solver::kCoordinate,
+      options.tf32};
+}
+
+kernels::Problem in_float64(kernels::Problem problem) {
+  if (std::exchange(problem.precision, Precision::kFloat64) == Precision::kFloat64) return problem;
+  problem.copies = problem.copies > 0 && problem.shape.cells() <= kMostCellsHeldTwice ? 1 : 0;
+  problem.tf32 = false;
+  return problem;
+}
+
+Path path_for(Shape shape, const Options& options) {
+  // Past this, a pack of matrices falls out of cache, and the general path's vectors are long enough.
+  constexpr double kMostFusedCells = 4096;
+  // A fused restart cannot be interrupted or saved, so it must be short.
+  constexpr double kMostOperations = 1e10;
+  const bool can_fuse = options.loss == Loss::kFrobenius && options.rank <= kernels::kMostFusedRank &&
+                        std::max(shape.rows, shape.columns) <= kernels::kMostFusedLength;
+  if (options.path == Path::kFused && !can_fuse) {
+    throw InputError(fmt::format(
+        "path is fused, which takes the frobenius loss, up to {} rows and columns and rank {}; use auto",
+        kernels::kMostFusedLength, kernels::kMostFusedRank));
+  }
+  if (options.path != Path::kAuto) return options.path;
+  const double operations = 4 * shape.cells() * Shape{options.rank, options.max_iter}.cells();
+  return can_fuse && shape.cells() <= kMostFusedCells && operations <= kMostOperations ? Path::kFused
+                                                                                       : Path::kGeneral;
+}
+
+double expected_operations(Shape shape, const Options& options, Index nonzeros) {
+  constexpr Index kUsualIterations = 500;
+  // Lanes have next to no overhead, but reach about a third of the products' rate.
+  const double per_iteration = path_for(shape, options) == Path::kFused
+                                   ? 1000 + 12 * shape.cells() * static_cast<double>(options.rank)
+                                   : iteration_operations(problem_of(shape, options, nonzeros));
+  const Index iterations = options.tol > 0 ? std::min(options.max_iter, kUsualIterations) : options.max_iter;
+  return per_iteration * Shape{options.restarts, iterations}.cells();
+}
+
+/// Starting CUDA and cuBLAS takes a good part of a second, in which a CPU finishes a small job.
+bool is_worth_a_gpu(double operations, const Resources& resources) {
+  constexpr double kOperationsPerThread = 5e10;
+  return operations > kOperationsPerThread * thread_count(resources);
+}
+
+Placement place_on(const kernels::Backend& backend, const DataSize& size, const Options& options) {
+  if (size.missing > 0 && options.path == Path::kFused)
+    throw InputError("path is fused, which takes no missing entries; use auto");
+  const Path path = size.missing > 0 ? Path::kGeneral : path_for(size.shape, options);
+  kernels::Problem problem = problem_of(size.shape, options, size.nonzeros);
+  problem.missing = size.missing;
+  problem.momentum = problem.momentum && size.missing == 0;
+  problem.copies = wanted_copies(size, backend.device());
+  while (true) {
+    try {
+      return fit_on(backend, problem, path, size, options);
+    } catch (const InputError&) {
+      if (!hold_less(problem)) throw;
+    }
+  }
+}
+
+Placement place(const DataSize& size, const Options& options) {
+  check_options(size.shape, options);
+  reserve_blas_buffers(thread_count(options.resources));
+  const auto fit = [&](const kernels::Backend& backend) { return place_on(backend, size, options); };
+  const Choice choice = choose_backend(
+      options.resources,
+      is_worth_a_gpu(expected_operations(size.shape, options, size.nonzeros), options.resources), fit);
+  Placement placement = fit(*choice.backend);
+  placement.plan.reason = choice.reason;
+  return placement;
+}
+
+Plan plan_factorization(const DataSize& size, const Options& options) { return place(size, options).plan; }
+
+}  // namespace snmf

@@ -1,0 +1,176 @@
+#include "host/solve/recheck.hpp"
+
+#include <fmt/format.h>
+
+#include <stdexcept>
+
+#include "host/solve/solution.hpp"
+#include "host/core/blas.hpp"
+#include "host/core/blocks.hpp"
+#include "host/core/sparseness.hpp"
+#include "snmf/project.hpp"
+
+namespace snmf {
+namespace {
+
+using kernels::FitSums;
+
+constexpr double kSparsenessTolerance = 1e-5;
+/// Far above float32's rounding, and far below any real disagreement.
+constexpr double kErrorTolerance = 1e-4;
+
+[[noreturn]] void fail(const std::string& what) {
+  throw std::runtime_error("the device's result failed its float64 check: " + what);
+}
+
+void check_factor(const Matrix& factor, std::optional<double> target, const char* name) {
+  if (!std::ranges::all_of(factor.values(),
+                           [](double value) { return value >= 0 && std::isfinite(value); })) {
+    fail(fmt::format("{} has a negative or non-finite entry", name));
+  }
+  for (Index k = 0; target && k < factor.columns(); ++k) {
+    const double actual = sparseness(column_of(factor, k));
+    if (!(std::abs(actual - *target) <= kSparsenessTolerance)) {
+      fail(fmt::format("component {} of {} has sparseness {}, not {}", k + 1, name, actual, *target));
+    }
+  }
+}
+
+std::vector<FitSums> dense_sums(const kernels::Factors& factors, const kernels::ScaledData& data, int threads,
+                                Loss loss) {
+  std::vector<FitSums> samples(data.x.shape().columns);
+  Blocks(data.x.dense(), data.exponent).fold_strips<char>(threads, [&](char, const Block& block) {
+    const Index rows = block.shape.rows;
+    std::vector<double> fitted(block.size());
+    gemm(CblasNoTrans, CblasTrans, rows, block.shape.columns, factors[kW].columns(), 1,
+         factors[kW].data() + block.first_row, factors[kW].rows(), factors[kH].data() + block.first_column,
+         factors[kH].rows(), 0, fitted.data(), rows);
+    for (Index i = 0; data.gaps && i < block.size(); ++i) {
+      if (std::isnan(block.values[i])) block.values[i] = fitted[i] = 0;
+    }
+    for (Index j = 0; j < block.shape.columns; ++j) {
+      const double* const x = block.values + j * rows;
+      const double* const p = fitted.data() + j * rows;
+      FitSums& sums = samples[block.first_column + j];
+      sums.squares += std::transform_reduce(x, x + rows, p, 0.0, std::plus{}, [](double value, double fit) {
+        return (value - fit) * (value - fit);
+      });
+      if (loss == Loss::kKl)
+        sums.divergence +=
+            std::transform_reduce(x, x + rows, p, 0.0, std::plus{}, kernels::divergence<double, double>);
+    }
+  });
+  return samples;
+}
+
+/// Those of an all-zero X, corrected at each non-zero.
+std::vector<FitSums> sparse_sums(const kernels::Factors& factors, const kernels::ScaledData& data,
+                                 Loss loss) {
+  std::vector<FitSums> samples(data.x.shape().columns);
+  const Matrix& h = factors[kH];
+  const Matrix h_times_gram = inner_products(h.transposed(), inner_products(factors[kW], factors[kW]));
+  for (Index k = 0; k < h.columns(); ++k) {
+    const double w_sum = std::reduce(factors[kW].column(k), factors[kW].column(k + 1));
+    for (Index j = 0; j < h.rows(); ++j)
+      samples[j] = samples[j] + FitSums{h_times_gram(j, k) * h(j, k), w_sum * h(j, k)};
+  }
+  const FittedEntries fitted(factors);
+  for_each_stored(data.x, data.exponent, [&](Index row, Index column, double x) {
+    samples[column] =
+        samples[column] + kernels::sparse_correction(loss, x, fitted(row, column), std::isnan(x));
+  });
+  return samples;
+}
+
+/// Each is against the scale of the whole data.
+std::vector<Fit> sample_fits(const kernels::Factors& factors, const kernels::ScaledData& data, int threads,
+                             Loss loss) {
+  const SerialBlas serial;
+  std::vector<Fit> fits;
+  for (const FitSums& sums : data.x.sparse() != nullptr ? sparse_sums(factors, data, loss)
+                                                        : dense_sums(factors, data, threads, loss))
+    fits.push_back({sums, {loss, data.squares, data.sum}});
+  if (data.shrinkage == 0) return fits;
+  const FittedEntries fitted(factors);
+  data.gaps->for_each([&](Index row, Index column, double typical) {
+    fits[column].shrinkage_term += data.shrinkage * kernels::departure(loss, typical, fitted(row, column));
+  });
+  return fits;
+}
+
+}  // namespace
+
+Fit measure_fit(const kernels::Factors& factors, const kernels::ScaledData& data, int threads, Loss loss) {
+  Fit whole{{}, {loss, data.squares, data.sum}};
+  for (const Fit& sample : sample_fits(factors, data, threads, loss)) {
+    whole.sums = whole.sums + sample.sums;
+    whole.shrinkage_term += sample.shrinkage_term;
+  }
+  return whole;
+}
+
+std::vector<double> sample_losses(const kernels::Factors& factors, const kernels::ScaledData& data,
+                                  int threads, Loss loss) {
+  std::vector<double> losses;
+  for (const Fit& sample : sample_fits(factors, data, threads, loss))
+    losses.push_back(sample.misfit() * sample.misfit());
+  return losses;
+}
+
+void add_predictions(const kernels::Factors& factors, std::span<const SparseMatrix::Entry> held_out,
+                     double mean, Fit& fit) {
+  // Under KL, one count where the fit has zero would outweigh all the rest.
+  const double least_fit = fit.scale.loss == Loss::kKl ? 1e-3 * mean : 0;
+  const FittedEntries fitted(factors);
+  for (const auto& [row, column, value] : held_out) {
+    const double predicted = std::max(least_fit, fitted(row, column));
+    fit.sums = fit.sums + FitSums{(value - predicted) * (value - predicted),
+                                  kernels::divergence<double>(value, predicted)};
+    fit.scale.data_squares += value * value;
+    fit.scale.data_sum += value;
+  }
+}
+
+int share_for_w(int exponent) {
+  constexpr int kSafeExponent = 800;
+  return std::abs(exponent) > kSafeExponent ? exponent / 2 : 0;
+}
+
+kernels::Factors in_data_units(kernels::Factors factors, const kernels::ScaledData& data) {
+  const int exponent = -data.exponent;
+  const int for_w = share_for_w(exponent);
+  for (Index k = 0; k < factors[kW].columns(); ++k) {
+    const ScaledNorm norm = scaled_norm(column_of(factors[kW], k));
+    if (norm.mantissa > 0) scale(column_of(factors[kW], k), 1 / norm.mantissa, for_w - norm.exponent);
+    // A dead component's zero column leaves its row of H free, and that row keeps its sparseness.
+    scale(column_of(factors[kH], k), norm.mantissa > 0 ? norm.mantissa : 1, exponent - for_w + norm.exponent);
+  }
+  return factors;
+}
+
+void finish_result(kernels::Factors factors, const kernels::ScaledData& data, const Options& options,
+                   Result& result) {
+  const Fit fit = measure_fit(factors, data, result.plan.threads, options.loss);
+  const double error = fit.error();
+  if (!(std::abs(error - result.best.relative_error) <= kErrorTolerance * std::max(1.0, error))) {
+    fail(fmt::format("its relative error is {}, not {}", error, result.best.relative_error));
+  }
+  if (!(std::abs(fit.misfit() - result.best.misfit) <= kErrorTolerance * std::max(1.0, fit.misfit()))) {
+    fail(fmt::format("its misfit is {}, not {}", fit.misfit(), result.best.misfit));
+  }
+  factors = in_data_units(std::move(factors), data);
+  check_factor(factors[kW], options.sparseness_w, "W");
+  check_factor(factors[kH], options.sparseness_h, "H");
+  result.best.relative_error = error;
+  result.best.misfit = fit.misfit();
+  const bool is_kl = options.loss == Loss::kKl;
+  const double unit_loss = (is_kl ? data.sum : fit.scale.data_squares) / 2;
+  const int exponent = (is_kl ? -1 : -2) * data.exponent;
+  result.unit_loss = std::ldexp(unit_loss, exponent);
+  result.loss = std::ldexp(unit_loss * std::pow(fit.scale.misfit(fit.sums), 2), exponent);
+  result.shrinkage = data.shrinkage;
+  result.h = factors[kH].transposed();
+  result.w = std::move(factors[kW]);
+}
+
+}  // namespace snmf

@@ -1,0 +1,154 @@
+#include "host/solve/refiner.hpp"
+
+#include <utility>
+
+#include "host/solve/replacement.hpp"
+#include "host/solve/rescaled_start.hpp"
+#include "host/solve/starts.hpp"
+
+namespace snmf {
+namespace {
+
+using kernels::Factors;
+
+/// Below this misfit, float32 loses a slow descent in its rounding.
+constexpr double kFloat32Limit = 5e-3;
+/// Lines that dwarf the rest are fitted first, and leave less error than this. Those of text or counts do
+/// not.
+constexpr double kDominatedError = 0.25;
+/// A descent that crawls is put to the trials too: a stage is cut off after this many iterations, or after as
+/// many as came before it.
+constexpr Index kLongStage = 1024;
+/// A first stage that is below kFloat32Limit is cut off sooner: from this iteration on, once a doubling gains
+/// less.
+constexpr Index kShortStage = 128;
+constexpr double kCrawlingGain = 0.5;
+
+void finish(RunningRestart& restart) {
+  restart.has_ended = true;
+  restart.refinement.is_between_stages = false;
+  restart.image.factors = std::exchange(restart.refinement.kept, {});
+}
+
+Stage after(Stage stage) { return static_cast<Stage>(static_cast<int>(stage) + 1); }
+
+/// A trial starts elsewhere, and counts only if it ends clearly lower.
+bool is_trial(Stage stage) { return stage != Stage::kFirst && stage != Stage::kContinued; }
+
+}  // namespace
+
+double Refiner::bytes(const kernels::Problem& problem) {
+  return std::max(replacement_bytes(problem), rescaled_start_bytes(problem));
+}
+
+const LineScales& Refiner::scales() const {
+  if (!scales_) scales_ = line_scales(data_);
+  return *scales_;
+}
+
+Precision Refiner::precision_of(const RunningRestart& restart) const {
+  return restart.refinement.needs_float64 ? Precision::kFloat64 : placement_.problem.precision;
+}
+
+kernels::StopRule Refiner::rule_for(const RunningRestart& restart) const {
+  kernels::StopRule rule = placement_.problem.stop;
+  if (!placement_.refines) return rule;
+  const Index earlier = restart.record.iterations;
+  rule.max_iter = std::min(rule.max_iter - earlier, std::max(kLongStage, earlier));
+  // It must flatten out as far as an unbroken descent of that length would have to.
+  if (restart.refinement.stage == Stage::kContinued)
+    rule.tol *= std::min(1.0, kernels::kPatience / static_cast<double>(earlier));
+  // A job in float32 asks for no more than float32's digits, but of the finest detail too.
+  if (precision_of(restart) != placement_.problem.precision) rule.rounding *= scales().finest_detail;
+  return rule;
+}
+
+double Refiner::misfit_to_beat(const RunningRestart& restart) const {
+  return restart.record.misfit * (1 - placement_.problem.stop.tol);
+}
+
+bool Refiner::stage_ends(RunningRestart& restart, double misfit) const {
+  if (restart.convergence.ends(restart.iteration, misfit, rule_for(restart))) return true;
+  const double gain = restart.convergence.gain;
+  if (restart.refinement.stage == Stage::kFirst)
+    return placement_.refines && misfit < kFloat32Limit && restart.iteration >= kShortStage &&
+           gain < kCrawlingGain;
+  // By the stopping rule's own estimate, no more is left to gain than the last doubling gained.
+  return is_trial(restart.refinement.stage) && misfit * (1 - gain) > misfit_to_beat(restart);
+}
+
+void Refiner::end_stage(RunningRestart& restart, const RestartRecord& record, Factors factors) const {
+  Refinement& refinement = restart.refinement;
+  const Index iterations = restart.record.iterations + record.iterations;
+  refinement.has_gained = record.misfit < misfit_to_beat(restart);
+  refinement.replacements += refinement.stage == Stage::kReplacement ? 1 : 0;
+  if (refinement.has_gained) refinement.replacements = 0;
+  if (refinement.stage == Stage::kFirst || refinement.has_gained ||
+      (refinement.stage == Stage::kContinued && record.status != Status::kFailed)) {
+    restart.record = record;
+    refinement.kept = std::move(factors);
+    refinement.kept_is_float64 = precision_of(restart) == Precision::kFloat64;
+  }
+  restart.record.iterations = iterations;
+  restart.image = {record.restart, {}, {}, {}};
+  restart.iteration = 0;
+  restart.convergence = {};
+  refinement.is_between_stages = true;
+  if (!placement_.refines || restart.record.status == Status::kFailed) finish(restart);
+}
+
+void Refiner::choose_next_stage(RunningRestart& restart, const std::function<void()>& tick) const {
+  Refinement& refinement = restart.refinement;
+  const bool has_converged = restart.record.status == Status::kConverged;
+  if (!has_converged && rule_for(restart).max_iter == 0) return finish(restart);
+  const bool is_exact = restart.record.misfit <= scales().exact_misfit();
+  if (is_exact && has_converged) return finish(restart);
+  if (rule_for(restart).max_iter == 0) {
+    // A stop that has been put to no trial may be a saddle.
+    if (refinement.stage == Stage::kFirst) restart.record.status = Status::kMaxIter;
+    return finish(restart);
+  }
+  // After a gain, every trial but the rescaled start has something new to work on.
+  Stage stage = refinement.has_gained ? Stage::kLifted : refinement.stage;
+  if (!refinement.has_gained && stage != Stage::kReplacement) stage = after(stage);
+  if (is_exact || (stage == Stage::kLast && !has_converged)) stage = Stage::kContinued;
+  for (; stage != Stage::kLast; stage = after(stage)) {
+    std::optional<Factors> start = start_of(stage, restart, tick);
+    if (!start) continue;
+    restart.image.factors =
+        is_trial(stage) ? suited_to(placement_.problem.solver, std::move(*start), restart.record.misfit)
+                        : std::move(*start);
+    refinement.stage = stage;
+    refinement.is_between_stages = false;
+    refinement.needs_float64 = refinement.needs_float64 || restart.record.misfit < kFloat32Limit;
+    return tick();
+  }
+  finish(restart);
+}
+
+/// Nothing, if the stage has no use here.
+std::optional<Factors> Refiner::start_of(Stage stage, const RunningRestart& restart,
+                                         const std::function<void()>& tick) const {
+  const kernels::Problem& problem = placement_.problem;
+  const Factors& kept = restart.refinement.kept;
+  const bool is_close = restart.record.misfit < kFloat32Limit;
+  const bool is_dominated = scales().uneven_side && restart.record.relative_error < kDominatedError;
+  switch (stage) {
+    case Stage::kRescaled:
+      // Without momentum a solver crawls toward a close fit, which that start's own solver reaches quickly.
+      if (!placement_.rescales || !(is_dominated || (is_close && !problem.momentum))) return std::nullopt;
+      return rescaled_start(data_, problem, scales(), restart.record.restart, tick);
+    case Stage::kLifted:
+      return problem.solver != Solver::kCoordinate ? std::optional(kept) : std::nullopt;
+    case Stage::kContinued:
+      if (restart.record.status != Status::kConverged || (is_close && !restart.refinement.kept_is_float64))
+        return kept;
+      return std::nullopt;
+    default:
+      if (restart.refinement.replacements >= replacements_to_try(problem)) return std::nullopt;
+      return with_replacement(kept, restart.refinement.replacements, data_, problem, scales(),
+                              restart.record);
+  }
+}
+
+}  // namespace snmf

@@ -1,0 +1,29 @@
+// Runs the restarts of one matrix in their order, a batch at a time, on either path.
+#pragma once
+
+#include <deque>
+#include <functional>
+
+#include "host/solve/plan.hpp"
+#include "host/solve/running_restart.hpp"
+
+namespace snmf {
+
+class Restarts {
+ public:
+  /// Called several times a second within a long batch. It may call `in_progress`, and may throw.
+  using Tick = std::function<void(const BatchProgress&)>;
+
+  virtual ~Restarts() = default;
+  /// Runs from restart `first`: at least one, and at most `most`. `given`, if not null, is restart 0's start.
+  virtual std::unique_ptr<kernels::Endings> next(Index first, Index most, const kernels::Factors* given,
+                                                 const Tick& tick) = 0;
+  /// The restarts that have begun and that `next` has not yet returned, in order.
+  virtual std::deque<RunningRestart> in_progress() = 0;
+};
+
+/// The placement and the data must outlive it. `in_progress` is what an earlier one left.
+std::unique_ptr<Restarts> restarts_on(const Placement& placement, const kernels::ScaledData& data,
+                                      std::deque<RunningRestart> in_progress = {});
+
+}  // namespace snmf

@@ -1,0 +1,91 @@
+#include "host/solve/solution.hpp"
+
+#include <algorithm>
+
+#include "host/core/blas.hpp"
+#include "host/core/sparseness.hpp"
+#include "kernels/measure.hpp"
+
+namespace snmf {
+
+Factors balanced(Factors factors) {
+  for (Index k = 0; k < factors[kW].columns(); ++k) {
+    const double w_norm = norm_of(column_of(factors[kW], k));
+    const double h_norm = norm_of(column_of(factors[kH], k));
+    if (!(w_norm > 0 && h_norm > 0)) continue;
+    const double shift = std::sqrt(h_norm / w_norm);
+    scale(column_of(factors[kW], k), shift);
+    scale(column_of(factors[kH], k), 1 / shift);
+  }
+  return factors;
+}
+
+std::vector<double> weights_of(const Factors& factors) {
+  std::vector<double> weights(factors[kW].columns());
+  for (Index k = 0; k < std::ssize(weights); ++k) {
+    weights[k] = norm_of(column_of(factors[kW], k)) * norm_of(column_of(factors[kH], k));
+  }
+  return weights;
+}
+
+Index dead_components(const Factors& factors) {
+  return std::ranges::count_if(weights_of(factors),
+                               [](double weight) { return kernels::is_dead<double>(weight); });
+}
+
+Matrix inner_products(const Matrix& a, const Matrix& b) {
+  Matrix result(a.columns(), b.columns());
+  gemm(CblasTrans, CblasNoTrans, a.columns(), b.columns(), a.rows(), 1, a.data(), a.rows(), b.data(),
+       b.rows(), 0, result.data(), result.rows());
+  return result;
+}
+
+Matrix product_of(const Factors& factors) {
+  return inner_products(factors[kW].transposed(), factors[kH].transposed());
+}
+
+bool is_feasible(const Factors& factors, const kernels::UnitL1& unit_l1, double rounding) {
+  for (const auto side : {kW, kH}) {
+    if (!std::ranges::all_of(factors[side].values(),
+                             [](double value) { return value >= 0 && std::isfinite(value); })) {
+      return false;
+    }
+    for (Index k = 0; k < std::ssize(unit_l1[side]); ++k) {
+      if (!(std::abs(unit_l1_of(column_of(factors[side], k)) / unit_l1[side][k] - 1) <= rounding))
+        return false;
+    }
+  }
+  return true;
+}
+
+Match match(const Factors& first, const Factors& second) {
+  const Factors ours = kernels::with_unit_vectors(first);
+  const Factors theirs = kernels::with_unit_vectors(second);
+  const Matrix w_cosines = inner_products(ours[kW], theirs[kW]);
+  const Matrix h_cosines = inner_products(ours[kH], theirs[kH]);
+  Matrix costs(w_cosines.rows(), w_cosines.columns());
+  std::ranges::transform(w_cosines.values(), h_cosines.values(), costs.data(), [](double w, double h) {
+    return kernels::squared_gap(w) + kernels::squared_gap(h);
+  });
+  Match result{kernels::optimal_matching(costs), {}, {}, 0};
+  for (Index k = 0; k < costs.rows(); ++k) {
+    const double w = w_cosines(k, result.partners[k]);
+    const double h = h_cosines(k, result.partners[k]);
+    result.cosines.push_back(std::min(1.0, (w + h) / 2));
+    result.lower_cosines.push_back(std::min({1.0, w, h}));
+    result.distance = std::max(result.distance, std::sqrt(kernels::squared_gap(std::min(w, h))));
+  }
+  return result;
+}
+
+Factors in_matching_order(const Factors& second, const Match& match) {
+  Factors result = second;
+  for (const auto side : {kW, kH}) {
+    for (Index k = 0; k < std::ssize(match.partners); ++k) {
+      std::ranges::copy(column_of(second[side], match.partners[k]), result[side].column(k));
+    }
+  }
+  return result;
+}
+
+}  // namespace snmf

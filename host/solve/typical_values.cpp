@@ -1,0 +1,77 @@
+#include "host/solve/typical_values.hpp"
+
+#include "host/core/blocks.hpp"
+
+namespace snmf {
+namespace {
+
+using kernels::kH;
+using kernels::kW;
+
+/// Over a line's known entries x, and the values b that are expected of them without its effect.
+struct LineSums {
+  double count = 0;
+  double b = 0;
+  double bb = 0;
+  double x = 0;
+  double xb = 0;
+  double xx = 0;
+
+  void add_expected(double value, double sign) {
+    count += sign, b += sign * value, bb += sign * value * value;
+  }
+  [[nodiscard]] bool is_known() const { return count > 0 && b > 0; }
+  [[nodiscard]] double effect() const { return x / b; }
+  /// Of the effect. One entry alone could as well have been 0.
+  [[nodiscard]] double variance() const {
+    if (count < 2) return effect() * effect();
+    return std::max(0.0, xx - 2 * effect() * xb + effect() * effect() * bb) / (b * b) * count / (count - 1);
+  }
+};
+
+/// `expected` has a value for each line of the other side.
+std::vector<double> effects_on(kernels::Side side, const kernels::ScaledData& data,
+                               const std::vector<double>& expected) {
+  LineSums whole;
+  for (const double value : expected) whole.add_expected(value, 1);
+  std::vector<LineSums> lines(side == kW ? data.x.shape().rows : data.x.shape().columns, whole);
+  for_each_stored(data.x, data.exponent, [&](Index row, Index column, double value) {
+    LineSums& line = lines[side == kW ? row : column];
+    const double b = expected[side == kW ? column : row];
+    if (std::isnan(value)) return line.add_expected(b, -1);
+    line.x += value, line.xb += value * b, line.xx += value * value;
+  });
+  // How far the true effects spread, which is the empirical Bayes prior.
+  double spread = 0;
+  for (const LineSums& line : lines)
+    spread += line.is_known() ? std::pow(line.effect() - 1, 2) - line.variance() : 0;
+  spread /= static_cast<double>(std::ranges::count_if(lines, &LineSums::is_known));
+  std::vector<double> effects(lines.size());
+  std::ranges::transform(lines, effects.begin(), [&](const LineSums& line) {
+    return line.is_known() && spread > 0 ? std::lerp(1.0, line.effect(), spread / (spread + line.variance()))
+                                         : 1;
+  });
+  return effects;
+}
+
+}  // namespace
+
+kernels::ScaledData with_typical_values(kernels::ScaledData data) {
+  // A sparse matrix would drop a zero.
+  constexpr double kLeast = 1e-30;
+  const Shape shape = data.x.shape();
+  const double mean = data.full_sum() / shape.cells();
+  std::vector<double> row_means = effects_on(kW, data, std::vector(shape.columns, mean));
+  for (double& effect : row_means) effect *= mean;
+  const std::vector<double> column_effects = effects_on(kH, data, row_means);
+  std::vector<SparseMatrix::Entry> typical;
+  typical.reserve(data.missing());
+  data.gaps->for_each([&](Index row, Index column, double) {
+    typical.push_back({static_cast<std::int32_t>(row), static_cast<std::int32_t>(column),
+                       std::max(kLeast, row_means[row] * column_effects[column])});
+  });
+  data.gaps = std::make_shared<SparseMatrix>(shape, std::move(typical));
+  return data;
+}
+
+}  // namespace snmf

@@ -1,0 +1,73 @@
+#include "host/solve/verdict_budget.hpp"
+
+#include <algorithm>
+#include <cfloat>
+
+#include "host/solve/backends.hpp"
+
+namespace snmf {
+namespace {
+
+double polish_bytes(const kernels::Problem& problem) {
+  constexpr double kFactorCopies = 2 * kPolishHistory + 10;
+  const kernels::Footprint footprint = cpus().front()->footprint(for_polishing(problem));
+  return footprint.fixed_bytes + footprint.slot_bytes +
+         kFactorCopies * Shape{problem.shape.rows + problem.shape.columns, problem.rank}.cells() *
+             sizeof(double);
+}
+
+}  // namespace
+
+kernels::Problem for_polishing(kernels::Problem problem) {
+  problem.solver = Solver::kCoordinate;
+  problem.loss = Loss::kFrobenius;
+  problem.nonzeros = 0;
+  problem.copies = 2;
+  problem.momentum = false;
+  problem.precision = Precision::kFloat64;
+  return problem;
+}
+
+double iteration_operations(const kernels::Problem& problem) {
+  // What a tiny problem costs in overhead alone.
+  constexpr double kLeast = 1e5;
+  const double factor_entries = Shape{problem.shape.rows + problem.shape.columns, problem.rank}.cells();
+  // A non-zero costs several times what a cell of a dense product does.
+  const double cells =
+      problem.nonzeros > 0 ? 8 * static_cast<double>(problem.nonzeros) : problem.shape.cells();
+  const auto rank = static_cast<double>(problem.rank);
+  const double for_gaps =
+      static_cast<double>(problem.missing) * rank * (problem.loss == Loss::kKl ? 32 : 4 * rank + 64);
+  return kLeast + for_gaps + (problem.loss == Loss::kKl ? 8 : 4) * cells * static_cast<double>(problem.rank) +
+         factor_entries * static_cast<double>(6 * problem.rank + 200);
+}
+
+bool polishes_as_they_come(const kernels::Problem& problem) {
+  constexpr double kLeastIterations = 1000;
+  kernels::Problem dense = problem;
+  dense.nonzeros = 0;
+  return iteration_operations(dense) * kLeastIterations <= kOperationsPerPolish;
+}
+
+Index most_contenders(Shape shape, Index rank) {
+  constexpr double kMostBytes = 32e6;
+  // Comparing a restart with all of them must cost much less than running it.
+  constexpr double kCellsForEach = 64;
+  const double fitting = kMostBytes / (Shape{shape.rows + shape.columns, rank}.cells() * sizeof(double));
+  return static_cast<Index>(std::clamp(std::min(fitting, shape.cells() / kCellsForEach), 16.0, 240.0));
+}
+
+Index most_groups(const kernels::Problem& problem, Index restarts, Index polish) {
+  const Index polished = polishes_as_they_come(problem) ? 2 * (polish + 1) : 0;
+  return 1 + std::min(2 * restarts,
+                      polished + std::min(restarts,
+                                          kStabilitySample + most_contenders(problem.shape, problem.rank)));
+}
+
+double judge_bytes(const kernels::Problem& problem) {
+  // Two products, and their transposes, when a witness is checked.
+  constexpr double kProductCopies = 4;
+  return polish_bytes(problem) + kProductCopies * problem.shape.cells() * sizeof(double);
+}
+
+}  // namespace snmf

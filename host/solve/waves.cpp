@@ -1,0 +1,244 @@
+#include "host/solve/waves.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "host/solve/solution.hpp"
+#include "host/core/stopwatch.hpp"
+
+namespace snmf {
+namespace {
+
+using kernels::Endings;
+
+/// How long the device runs between two ticks.
+constexpr double kSliceSeconds = 0.1;
+
+class WaveEndings final : public Endings {
+ public:
+  explicit WaveEndings(std::vector<RunningRestart> wave) : wave_(std::move(wave)), records_(wave_.size()) {
+    std::ranges::transform(wave_, records_.begin(), &RunningRestart::record);
+  }
+
+  [[nodiscard]] std::span<const RestartRecord> records() const override { return records_; }
+  [[nodiscard]] Factors factors(Index slot) const override { return wave_[slot].image.factors; }
+  [[nodiscard]] std::vector<TracePoint> trace(Index slot) const override { return wave_[slot].trace; }
+
+  [[nodiscard]] std::vector<double> distances(const Factors& anchor, Index first, Index count,
+                                              double /*within*/) const override {
+    std::vector<double> result(count, HUGE_VAL);
+    for (Index i = 0; i < count; ++i) {
+      const RunningRestart& ended = wave_[first + i];
+      if (ended.record.status != Status::kFailed) result[i] = match(anchor, ended.image.factors).distance;
+    }
+    return result;
+  }
+
+ private:
+  std::vector<RunningRestart> wave_;
+  std::vector<RestartRecord> records_;
+};
+
+/// A guess at the iteration at which a restart will stop, from its check at `iteration`.
+std::optional<double> expected_stop(const kernels::Convergence& convergence, Index iteration,
+                                    const kernels::StopRule& rule) {
+  const auto limit = static_cast<double>(rule.max_iter);
+  if (rule.tol == 0) return limit;
+  if (!std::isfinite(convergence.gain)) return std::nullopt;
+  // On real data the gain falls about like t^-1.5.
+  const auto now = static_cast<double>(iteration);
+  const double excess = std::min(convergence.gain, 1.0) / rule.tol;
+  const double if_late = now * std::pow(excess, 1 / 1.5);
+  const double if_early = now * std::pow(excess * kernels::kPatience / now, 1 / 2.5);
+  return std::min(std::max(if_late, if_early), limit);
+}
+
+/// The latest check at or before an iteration, or 0.
+Index last_check(Index iteration, const kernels::StopRule& rule) {
+  Index check = 0;
+  while (check < rule.max_iter && rule.next_check(check) <= iteration) check = rule.next_check(check);
+  return check;
+}
+
+}  // namespace
+
+Waves::Waves(const Placement& placement, const kernels::ScaledData& data, std::deque<RunningRestart> waiting)
+    : placement_(placement),
+      data_(data),
+      refiner_(placement, data),
+      waiting_(std::move(waiting)),
+      precision_(placement.problem.precision) {}
+
+std::unique_ptr<Endings> Waves::next(Index first, Index most, const Factors* given, const Tick& tick) {
+  if (slots_ == 0) slots_ = std::min(most, placement_.general_slots);
+  first_ = first;
+  fill_wave(most, first == 0 ? given : nullptr);
+  progress_ = {};
+  progress_.size = std::ssize(wave_);
+  progress_.ended = std::ranges::count_if(wave_, &RunningRestart::has_ended);
+  while (progress_.ended < progress_.size) {
+    for (RunningRestart& restart : wave_) {
+      if (!restart.refinement.is_between_stages) continue;
+      refiner_.choose_next_stage(restart, [&] { tick(progress_); });
+      progress_.ended += restart.has_ended ? 1 : 0;
+    }
+    for (std::vector<Index> group; !(group = next_group()).empty();) {
+      load(std::move(group));
+      run_group(tick);
+    }
+  }
+  return std::make_unique<WaveEndings>(std::exchange(wave_, {}));
+}
+
+std::deque<RunningRestart> Waves::in_progress() {
+  std::deque<RunningRestart> all(wave_.begin(), wave_.end());
+  for (Index slot = 0; slot < std::ssize(running_); ++slot) {
+    kernels::SlotImage image = run_->snapshot(slot);
+    RunningRestart& paused = all[image.restart - first_];
+    paused.image = std::move(image);
+    paused.iteration = iteration_;
+  }
+  all.insert(all.end(), waiting_.begin(), waiting_.end());
+  return all;
+}
+
+void Waves::refine(const Endings& endings) {
+  for (Index slot = 0; slot < std::ssize(endings.records()); ++slot) {
+    const RestartRecord& record = endings.records()[slot];
+    RunningRestart& restart = waiting_.emplace_back();
+    restart.image.restart = record.restart;
+    restart.trace.push_back({record.iterations, record.misfit});
+    refiner_.end_stage(restart, record, endings.factors(slot));
+  }
+}
+
+/// Those that wait come first, and new ones start only when none does.
+void Waves::fill_wave(Index most, const Factors* given) {
+  if (waiting_.empty()) {
+    wave_.resize(std::min(most, slots_));
+    for (Index i = 0; i < std::ssize(wave_); ++i) wave_[i].image.restart = first_ + i;
+    if (given != nullptr) wave_.front().image.factors = *given;
+  }
+  for (Index unfinished = 0; !waiting_.empty() && unfinished < slots_; waiting_.pop_front()) {
+    unfinished += waiting_.front().has_ended ? 0 : 1;
+    wave_.push_back(std::move(waiting_.front()));
+  }
+}
+
+/// As many as fit of those that can run in step: in one precision, and from the same iteration.
+std::vector<Index> Waves::next_group() const {
+  const auto footing = [&](Index place) {
+    return std::pair(refiner_.precision_of(wave_[place]), wave_[place].iteration);
+  };
+  std::vector<Index> group;
+  for (Index place = 0; place < std::ssize(wave_); ++place) {
+    if (wave_[place].has_ended || wave_[place].refinement.is_between_stages) continue;
+    if (group.empty() ||
+        (footing(place) == footing(group.front()) && std::ssize(group) < slots_in(footing(place).first))) {
+      group.push_back(place);
+    }
+  }
+  return group;
+}
+
+Index Waves::slots_in(Precision precision) const {
+  return precision == placement_.problem.precision ? slots_ : std::min(slots_, placement_.float64_slots);
+}
+
+void Waves::load(std::vector<Index> group) {
+  const Precision precision = refiner_.precision_of(wave_[group.front()]);
+  if (!run_ || precision != precision_) {
+    // The plan has room for one at a time.
+    run_.reset();
+    precision_ = precision;
+    run_ = placement_.backend->open(
+        precision == placement_.problem.precision ? placement_.problem : in_float64(placement_.problem),
+        data_, slots_in(precision));
+  }
+  running_ = std::move(group);
+  iteration_ = wave_[running_.front()].iteration;
+  if (iteration_ > 0) {
+    std::vector<kernels::SlotImage> images;
+    for (const Index place : running_) images.push_back(std::exchange(wave_[place].image, {}));
+    return run_->restore(images);
+  }
+  const auto has_start = [&](Index place) { return wave_[place].image.factors[kW].columns() > 0; };
+  std::stable_partition(running_.begin(), running_.end(), has_start);
+  std::vector<Index> restarts;
+  std::vector<Factors> starts;
+  for (const Index place : running_) {
+    restarts.push_back(first_ + place);
+    if (has_start(place)) starts.push_back(std::exchange(wave_[place].image.factors, {}));
+  }
+  run_->start(restarts, starts);
+}
+
+void Waves::run_group(const Tick& tick) {
+  while (!running_.empty()) {
+    // Checks fall alike for all, but each restart has its own number of iterations left.
+    Index check = INT64_MAX;
+    for (const Index place : running_) {
+      const kernels::StopRule rule = refiner_.rule_for(wave_[place]);
+      check = std::min(check, rule.next_check(last_check(iteration_, rule)));
+    }
+    advance_toward(check);
+    if (iteration_ == check) retire_ended();
+    if (progress_.ended == progress_.size) break;
+    progress_.work_left = work_left();
+    tick(progress_);
+  }
+}
+
+void Waves::advance_toward(Index check) {
+  if (iteration_ == check) return;
+  const auto slots = static_cast<double>(running_.size());
+  const double affordable = work_ > 0 ? kSliceSeconds * work_ / (slots * work_seconds_) : 1;
+  const auto count = static_cast<Index>(std::clamp(affordable, 1.0, static_cast<double>(check - iteration_)));
+  const Stopwatch watch;
+  run_->advance(count);
+  work_seconds_ += watch.seconds();
+  work_ += slots * static_cast<double>(count);
+  progress_.work_done += slots * static_cast<double>(count);
+  iteration_ += count;
+  progress_.iteration = std::max(progress_.iteration, wave_[running_.front()].record.iterations + iteration_);
+}
+
+void Waves::retire_ended() {
+  std::vector<Index> slots;
+  for (const kernels::Standing& standing : run_->standings()) {
+    RunningRestart& restart = wave_[standing.restart - first_];
+    const kernels::StopRule rule = refiner_.rule_for(restart);
+    if (last_check(iteration_, rule) != iteration_) continue;
+    progress_.lowest_error = std::min(progress_.lowest_error, standing.misfit);
+    const bool is_first = restart.refinement.stage == Stage::kFirst;
+    restart.trace.push_back({restart.record.iterations + iteration_,
+                             is_first ? standing.misfit : std::min(standing.misfit, restart.record.misfit)});
+    restart.iteration = iteration_;
+    if (!refiner_.stage_ends(restart, standing.misfit)) continue;
+    RestartRecord record =
+        restart.convergence.record(standing.restart, iteration_, standing.dead_components, rule);
+    if (record.status != Status::kFailed) record.relative_error = standing.relative_error;
+    refiner_.end_stage(restart, record, run_->snapshot(standing.slot).factors);
+    progress_.ended += restart.has_ended ? 1 : 0;
+    slots.push_back(standing.slot);
+    std::erase(running_, standing.restart - first_);
+  }
+  run_->retire(std::move(slots));
+}
+
+/// Of the stages that are running.
+std::optional<double> Waves::work_left() const {
+  double work = 0;
+  for (const Index place : running_) {
+    const kernels::StopRule rule = refiner_.rule_for(wave_[place]);
+    const Index checked = last_check(iteration_, rule);
+    const std::optional<double> stop = expected_stop(wave_[place].convergence, checked, rule);
+    // Most trials end within a few checks.
+    if (!stop && wave_[place].refinement.stage == Stage::kFirst) return std::nullopt;
+    work += std::max(stop.value_or(0), static_cast<double>(rule.next_check(checked))) -
+            static_cast<double>(iteration_);
+  }
+  return work;
+}
+
+}  // namespace snmf

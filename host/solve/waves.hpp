@@ -1,0 +1,52 @@
+// Restarts on the general path: waves that iterate in step, are looked at together, and can be paused.
+#pragma once
+
+#include "host/solve/refiner.hpp"
+#include "host/solve/restarts.hpp"
+
+namespace snmf {
+
+class Waves final : public Restarts {
+ public:
+  Waves(const Placement& placement, const kernels::ScaledData& data, std::deque<RunningRestart> waiting);
+
+  std::unique_ptr<kernels::Endings> next(Index first, Index most, const kernels::Factors* given,
+                                         const Tick& tick) override;
+  std::deque<RunningRestart> in_progress() override;
+
+  /// Takes over restarts whose first stage ran elsewhere. `next` returns them before it starts any other.
+  void refine(const kernels::Endings& endings);
+  [[nodiscard]] kernels::StopRule first_rule() const { return refiner_.rule_for({}); }
+  [[nodiscard]] bool has_waiting() const { return !waiting_.empty(); }
+
+ private:
+  void fill_wave(Index most, const kernels::Factors* given);
+  [[nodiscard]] std::vector<Index> next_group() const;
+  [[nodiscard]] Index slots_in(Precision precision) const;
+  void load(std::vector<Index> group);
+  void run_group(const Tick& tick);
+  void advance_toward(Index check);
+  void retire_ended();
+  [[nodiscard]] std::optional<double> work_left() const;
+
+  const Placement& placement_;
+  const kernels::ScaledData& data_;
+  Refiner refiner_;
+  std::deque<RunningRestart> waiting_;
+  Index slots_ = 0;
+  std::unique_ptr<kernels::Run> run_;
+  Precision precision_;
+
+  /// By restart, from `first_`.
+  std::vector<RunningRestart> wave_;
+  Index first_ = 0;
+  /// The places in `wave_` of those on the device, which all stand at `iteration_` of their stages.
+  std::vector<Index> running_;
+  Index iteration_ = 0;
+  BatchProgress progress_;
+  /// Iterations summed over restarts, and their time.
+  double work_ = 0;
+  double work_seconds_ = 0;
+};
+
+}  // namespace snmf

@@ -1,0 +1,71 @@
+#include "host/uniqueness/conclusion.hpp"
+
+#include <fmt/format.h>
+
+namespace snmf {
+namespace {
+
+std::string why_no_proof(const Evidence& evidence, const Verdict& verdict) {
+  if (verdict.numerical_rank < evidence.rank) {
+    return fmt::format("WH has rank {} of {}{}", verdict.numerical_rank.value_or(0), evidence.rank,
+                       verdict.is_degenerate ? ", and H is degenerate" : "");
+  }
+  if (!evidence.data_has_rank) return fmt::format("the data's rank is below {}", evidence.rank);
+  return verdict.local_test == LocalTest::kFailed ? "the local test fails" : "the local test was skipped";
+}
+
+/// Other products may agree with the data wherever it is known.
+bool speaks_for_the_data(const Evidence& evidence) { return evidence.is_exact && !evidence.has_missing; }
+
+/// Why no claim can be made whatever the tests say, and what to do about it.
+std::optional<std::string> obstacle(const Evidence& evidence, const Verdict& verdict) {
+  if (evidence.has_collapsed)
+    return why_no_proof(evidence, verdict) + ", though the data has more; raise restarts, or lower the rank";
+  if (evidence.is_lopsided)
+    return "some features or samples are too small beside the rest to be fitted; rescale them";
+  if (evidence.is_undecided) {
+    return "a restart with other components fits nearly as well, and there are too few samples to tell the "
+           "two apart; add samples, or lower the rank";
+  }
+  if (!speaks_for_the_data(evidence) && evidence.starts_at_solution < 2) {
+    return fmt::format(
+        "only one start has reached this fit, so a better one may exist; raise restarts above {}",
+        evidence.restarts);
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+void conclude(const Evidence& evidence, Verdict& verdict) {
+  const auto say = [&](Uniqueness uniqueness, std::string reason) {
+    verdict.uniqueness = uniqueness;
+    verdict.reason = std::move(reason);
+  };
+  if (const auto reason = obstacle(evidence, verdict)) return say(Uniqueness::kInconclusive, *reason);
+  const RestartCounts& counts = verdict.restarts;
+  if (evidence.theorem || (evidence.data_has_rank && verdict.local_test == LocalTest::kPassed)) {
+    verdict.scope = speaks_for_the_data(evidence) ? Scope::kData : Scope::kFittedProduct;
+    const std::string caveat =
+        verdict.scope == Scope::kData
+            ? ""
+            : fmt::format("; {}, so the proof concerns the product WH, not the data",
+                          evidence.has_missing ? "entries are missing" : "the fit is inexact");
+    if (evidence.theorem) return say(Uniqueness::kUnique, *evidence.theorem + caveat);
+    return say(
+        Uniqueness::kLocallyUnique,
+        fmt::format("the local test passes, and no rival was found in {} restarts, of which {} agree{}",
+                    counts.agreeing + counts.worse, counts.agreeing, caveat));
+  }
+  if (counts.agreeing > 1 && counts.unexamined == 0) {
+    return say(Uniqueness::kNoAlternativeFound,
+               fmt::format("no proof, as {}; but {} of {} restarts agree, and no other fits as well",
+                           why_no_proof(evidence, verdict), counts.agreeing, evidence.restarts));
+  }
+  say(Uniqueness::kInconclusive,
+      fmt::format(
+          "no proof, as {}; no second solution was confirmed, and {} of {} restarts are known to agree",
+          why_no_proof(evidence, verdict), counts.agreeing, evidence.restarts));
+}
+
+}  // namespace snmf

@@ -1,0 +1,86 @@
+#include "host/uniqueness/contenders.hpp"
+
+#include <algorithm>
+
+#include "host/solve/recheck.hpp"
+
+namespace snmf {
+namespace {
+
+Group take(RestartTally& tally, std::vector<Group>::iterator place) {
+  Group group = std::move(*place);
+  tally.groups.erase(place);
+  return group;
+}
+
+/// If it has no group of its own, it stays in whichever count holds it.
+Group take_best_restart(RestartTally& tally) {
+  const auto held = std::ranges::find_if(tally.groups, [&](const Group& group) {
+    return group.state != Group::kSettled && group.leader.restart == tally.best.restart;
+  });
+  if (held != tally.groups.end()) return take(tally, held);
+  Group group;
+  group.state = Group::kUnconverged;
+  group.factors = tally.best_factors;
+  group.error = tally.best.misfit;
+  group.leader = tally.best;
+  return group;
+}
+
+/// Puts a lone restart back into the tally, polished if that settles it. Returns whether it did.
+bool settle(RestartTally& tally, Group lone, Polisher& polisher, double& operations) {
+  Polished polished = polisher.polish(lone.factors, operations);
+  if (!polished.is_settled) {
+    tally.groups.push_back(std::move(lone));
+    return false;
+  }
+  if (!tally.enter(std::move(polished.factors), polished.error, lone))
+    tally.groups.push_back(std::move(lone));
+  return true;
+}
+
+}  // namespace
+
+Standard standard_for(const RestartTally& tally, const kernels::ScaledData& data, const kernels::Problem& problem,
+                      Unfinished unfinished) {
+  if (tally.best.status == Status::kFailed) return {HUGE_VAL, unfinished};
+  return {measure_fit(tally.best_factors, data, problem.threads, problem.loss).misfit() +
+              std::max(kSameFit, cost_of_feasibility(tally.best_factors, problem)),
+          unfinished};
+}
+
+const Group* settled_best(const RestartTally& tally, Standard standard) {
+  double lowest = HUGE_VAL;
+  for (const Group& group : tally.groups) {
+    if (group.state == Group::kSettled) lowest = std::min(lowest, group.error);
+  }
+  if (lowest > standard.highest_error) return nullptr;
+  const Group* best = nullptr;
+  for (const Group& group : tally.groups) {
+    if (group.state != Group::kSettled || group.error > lowest + kSameFit / 2) continue;
+    if (group.is_known) return &group;
+    if (best == nullptr || group.restarts > best->restarts) best = &group;
+  }
+  const bool is_cut_short = best != nullptr && best->restarts == 0 &&
+                            tally.best.status != Status::kConverged &&
+                            match(best->factors, tally.best_factors).distance > kSameSolution;
+  return is_cut_short && standard.unfinished == Unfinished::kKeep ? nullptr : best;
+}
+
+void polish_contenders(RestartTally& tally, Polisher& polisher, double operations, Standard standard) {
+  if (settled_best(tally, standard) == nullptr && tally.best.status != Status::kFailed) {
+    settle(tally, take_best_restart(tally), polisher, operations);
+  }
+  const Group* const best = settled_best(tally, standard);
+  if (best == nullptr) return;
+  const double best_error = best->error;
+  for (bool goes_on = true; goes_on;) {
+    const auto next = std::ranges::min_element(tally.groups, {}, [](const Group& group) {
+      return group.state == Group::kUnpolished ? group.error : HUGE_VAL;
+    });
+    if (next->state != Group::kUnpolished || is_clearly_worse(next->error, best_error)) return;
+    goes_on = settle(tally, take(tally, next), polisher, operations);
+  }
+}
+
+}  // namespace snmf

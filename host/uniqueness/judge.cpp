@@ -1,0 +1,322 @@
+#include "host/uniqueness/judge.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "host/uniqueness/conclusion.hpp"
+#include "host/uniqueness/local_test.hpp"
+#include "host/uniqueness/rivals.hpp"
+#include "host/uniqueness/witness.hpp"
+#include "host/core/blas.hpp"
+#include "host/solve/line_scales.hpp"
+#include "host/solve/recheck.hpp"
+
+namespace snmf {
+namespace {
+
+constexpr Index kMostJudgedRank = 512;
+/// Polishing, and then the search for a witness, may each cost half of what the restarts did, within these.
+constexpr double kLeastOperations = 2e10;
+constexpr double kMostOperations = 2e11;
+/// Below this error, a fit that is not polished could be an exact one on its way.
+constexpr double kNearlyExact = 1e-4;
+
+/// Below this error, whatever is fitted badly can only be very small.
+constexpr double kBlindError = 1e-7;
+
+class Trial {
+ public:
+  Trial(const kernels::ScaledData& data, const kernels::Problem& problem, RestartTally tally, double spare_bytes,
+        Unfinished unfinished, RivalThresholds rival, const Factors* planted)
+      : data_(data),
+        problem_(problem),
+        tally_(std::move(tally)),
+        standard_(standard_for(tally_, data, problem, unfinished)),
+        rival_(rival),
+        planted_(planted),
+        has_room_(judge_bytes(problem) <= spare_bytes),
+        allowance_(std::clamp(tally_.iterations * iteration_operations(problem) / 2, kLeastOperations,
+                              kMostOperations)),
+        search_operations_(allowance_),
+        rivals_(data, problem, rival.cosine) {}
+
+  Judgement run() && {
+    const bool is_judged = problem_.rank <= kMostJudgedRank;
+    if (is_judged && has_room_) {
+      Polisher polisher(data_, problem_);
+      polish_contenders(tally_, polisher, allowance_, standard_);
+    }
+    choose_solution();
+    count_restarts();
+    measure_stability();
+    if (is_judged && !has_room_) {
+      verdict_.skipped.push_back(fmt::format("polishing and the search for a second solution: {}",
+                                             data_.x.sparse() != nullptr
+                                                 ? "they would make the matrix dense"
+                                                 : "the matrix is too large, or the memory too small"));
+    }
+    if (!is_judged) {
+      verdict_.skipped.emplace_back("every test: the rank is past the limit");
+      verdict_.reason = fmt::format("nothing is tested above rank {}", kMostJudgedRank);
+    } else if (!verdict_.is_polished && (!has_converged() || is_nearly_exact_)) {
+      verdict_.reason = why_unsettled();
+    } else if (result_.error > tally_.planted_error + kSameFit) {
+      verdict_.reason = "no restart fits as well as the planted factors; raise max_iter or restarts";
+    } else {
+      if (!verdict_.is_polished && has_room_) {
+        verdict_.skipped.emplace_back(
+            problem_.loss == Loss::kKl
+                ? "polishing and the search for a second solution: under kl they need an exact fit"
+                : "polishing: the best restart did not stand still within the allowance");
+      }
+      test_solution();
+    }
+    if (is_worth_a_witness() && !rivals_.empty()) rivals_.conclude(verdict_);
+    return std::move(result_);
+  }
+
+ private:
+  void choose_solution() {
+    solution_ = settled_best(tally_, standard_);
+    verdict_.is_polished = solution_ != nullptr;
+    if (solution_ == nullptr && tally_.best.status == Status::kFailed) {
+      throw std::runtime_error("every restart broke down with numbers that are not finite");
+    }
+    result_.solution = solution_ != nullptr ? solution_->factors : tally_.best_factors;
+    result_.leader = solution_ != nullptr ? solution_->leader : tally_.best;
+    const Loss loss = solution_ != nullptr ? Loss::kFrobenius : problem_.loss;
+    result_.error = measure_fit(result_.solution, data_, problem_.threads, loss).misfit();
+    is_nearly_exact_ = result_.error <= kNearlyExact &&
+                       (result_.error < kBlindError || data_.gaps || !has_rank(data_, problem_.rank + 1));
+    structure_ = structure_of(result_.solution, problem_.unit_l1);
+    evidence_.has_collapsed = structure_.numerical_rank < problem_.rank && result_.error > kSameFit &&
+                              has_rank(data_, problem_.rank);
+  }
+
+  [[nodiscard]] bool has_converged() const {
+    return verdict_.is_polished || result_.leader.status == Status::kConverged;
+  }
+
+  /// A second solution proves nothing beside a fit that is plainly not the best.
+  [[nodiscard]] bool is_worth_a_witness() const {
+    return has_converged() && !evidence_.has_collapsed && result_.error <= tally_.planted_error + kSameFit;
+  }
+
+  WitnessSearch& search() {
+    if (!search_) search_.emplace(result_.solution, problem_, search_operations_);
+    return *search_;
+  }
+
+  /// Polishing is blind to features in much smaller units, so what looks settled may not be.
+  void look_for_lopsidedness() {
+    evidence_.is_lopsided = result_.error < kBlindError && !search().fits_each_line(data_);
+  }
+
+  /// The last check of every witness, against the data itself.
+  bool offer(const std::optional<Factors>& factors, const char* source, Index restarts = 0) {
+    if (!factors) return false;
+    look_for_lopsidedness();
+    if (evidence_.is_lopsided) return false;
+    if (!(std::abs(measure_fit(*factors, data_, problem_.threads).misfit() - result_.error) <= kSameFit))
+      return false;
+    rivals_.add(*factors, {Comparison::kTie, match(result_.solution, *factors), 0, {}}, source, restarts);
+    return true;
+  }
+
+  void count_restarts() {
+    // What is left of a nearly exact fit is no noise, so where a polish is possible, only that can compare.
+    if (!is_nearly_exact_ || !has_room_) {
+      const double tie = verdict_.is_polished ? kSameFit : std::max(kSameFit, FLT_EPSILON * result_.error);
+      referee_.emplace(result_.solution, data_, problem_, rival_,
+                       Referee::Rounding{tie, is_nearly_exact_ ? line_scales(data_).exact_misfit() : 0});
+    }
+    RestartCounts& counts = verdict_.restarts;
+    counts = tally_.ungrouped;
+    if (is_clearly_worse(tally_.lowest_unexamined, result_.error) ||
+        (!is_nearly_exact_ && referee_->rules_out(tally_.lowest_unexamined))) {
+      counts.worse += std::exchange(counts.unexamined, 0);
+    }
+    for (const Group& group : tally_.groups) {
+      if (group.state == Group::kSettled && solution_ != nullptr) {
+        count_class(group);
+      } else {
+        counts.*count_for(group) += group.restarts;
+      }
+    }
+    std::ranges::stable_sort(verdict_.classes, {}, [](const SolutionClass& each) {
+      return std::pair(each.kind, each.relative_error);
+    });
+    if (counts.unexamined > 0) {
+      verdict_.skipped.push_back(
+          fmt::format("{} of the restarts, which ended elsewhere with a similar error", counts.unexamined));
+    }
+  }
+
+  using Count = Index RestartCounts::*;
+
+  /// For a group that no polish has compared with the solution.
+  Count count_for(const Group& group) {
+    if (group.state == Group::kUnconverged && !(group.is_contender() && referee_))
+      return &RestartCounts::unconverged;
+    if (!referee_) {
+      if (solution_ == nullptr && group.leader.restart == result_.leader.restart)
+        return &RestartCounts::agreeing;
+      return is_clearly_worse(group.error, result_.error) ? &RestartCounts::worse
+                                                          : &RestartCounts::unexamined;
+    }
+    const Comparison comparison = referee_->compare(group.factors, group.error);
+    if (comparison.outcome == Comparison::kAgreeing) return &RestartCounts::agreeing;
+    if (comparison.outcome == Comparison::kWorse) {
+      const bool may_yet_tie = is_nearly_exact_ && !is_clearly_worse(group.error, result_.error);
+      return may_yet_tie ? &RestartCounts::unexamined : &RestartCounts::worse;
+    }
+    evidence_.is_undecided = evidence_.is_undecided || comparison.outcome == Comparison::kUndecided;
+    if (comparison.outcome == Comparison::kUndecided || !is_worth_a_witness())
+      return &RestartCounts::unexamined;
+    rivals_.add(group.factors, comparison, "restart", group.restarts);
+    return &RestartCounts::rival;
+  }
+
+  void count_class(const Group& group) {
+    using Kind = SolutionClass::Kind;
+    const bool ties = group.error <= result_.error + kSameFit;
+    const auto is_exact_rival = [&] {
+      return ties && has_room_ && is_worth_a_witness() &&
+             offer(search().from_rival(group.factors), "restart", group.restarts);
+    };
+    Count count = &RestartCounts::worse;
+    if (&group == solution_) {
+      count = &RestartCounts::agreeing;
+    } else if (is_exact_rival() ||
+               (referee_ && !evidence_.is_lopsided && count_for(group) == &RestartCounts::rival)) {
+      count = &RestartCounts::rival;
+    } else if (ties) {
+      verdict_.restarts.unconverged += group.restarts;
+      return;
+    }
+    verdict_.restarts.*count += group.restarts;
+    const Kind kind =
+        &group == solution_ ? Kind::kBest : (count == &RestartCounts::rival ? Kind::kRival : Kind::kWorse);
+    const double distance = kind == Kind::kBest ? 0 : match(result_.solution, group.factors).distance;
+    verdict_.classes.push_back({kind, group.error, distance, group.restarts});
+  }
+
+  void measure_stability() {
+    std::vector<double> sums(problem_.rank);
+    Index others = 0;
+    for (const Group& group : tally_.groups) {
+      // A restart's likeness to itself is no evidence.
+      const bool is_own =
+          group.leader.restart == result_.leader.restart && (solution_ == nullptr || !solution_->is_known);
+      const Index weight = group.sampled - (is_own ? 1 : 0);
+      if (weight <= 0) continue;
+      const Match pairing = match(result_.solution, group.factors);
+      for (Index k = 0; k < problem_.rank; ++k) sums[k] += static_cast<double>(weight) * pairing.cosines[k];
+      others += weight;
+    }
+    for (Index k = 0; others > 0 && k < problem_.rank; ++k) {
+      verdict_.stability.push_back(sums[k] / static_cast<double>(others));
+    }
+  }
+
+  void test_solution() {
+    verdict_.numerical_rank = structure_.numerical_rank;
+    verdict_.is_degenerate = structure_.is_degenerate;
+    verdict_.w_is_separable = structure_.is_separable[kW];
+    verdict_.h_is_separable = structure_.is_separable[kH];
+    // Only a settled solution can have a witness: one still on its way may yet be pinned by its zeros.
+    const bool seeks_witness =
+        verdict_.is_polished && has_room_ && !evidence_.has_collapsed && !rivals_.has_tie();
+    if (structure_.numerical_rank < problem_.rank) {
+      if (seeks_witness && !offer(search().at_random(), "feasible_direction"))
+        offer(search().in_null_space(), "null_space");
+    } else {
+      // A full-rank fit to data of less rank is forced by the constraints, and is no model of the data.
+      evidence_.data_has_rank = result_.error <= kSameFit || has_rank(data_, problem_.rank);
+      if (evidence_.data_has_rank) evidence_.theorem = uniqueness_theorem(structure_);
+      const LocalOutcome local = local_test(result_.solution, problem_.unit_l1, structure_);
+      verdict_.local_test = local.test;
+      if (local.test == LocalTest::kNotRun) verdict_.skipped.push_back("the local test: " + local.why_not);
+      if (seeks_witness && !evidence_.theorem) seek_same_product(local);
+    }
+    if (seeks_witness && !rivals_.has_tie() && result_.error > kSameFit && !data_.gaps)
+      offer(search().by_symmetry(data_.x.dense()), "symmetry");
+    if (rivals_.empty()) conclude_without_a_rival();
+  }
+
+  void seek_same_product(const LocalOutcome& local) {
+    if (local.test == LocalTest::kFailed && offer(search().along(local.direction), "feasible_direction"))
+      return;
+    for (const Group& group : tally_.groups) {
+      if (&group != solution_ && offer(search().near(group.factors), "near_restart")) return;
+    }
+  }
+
+  [[nodiscard]] std::string why_unsettled() const {
+    if (!has_rank(data_, problem_.rank))
+      return fmt::format("the data's rank is below {}, so the fit does not settle; lower the rank",
+                         problem_.rank);
+    if (result_.leader.status != Status::kConverged)
+      return "the best restart has not converged; raise max_iter or restarts";
+    return "the fit is nearly exact but does not settle in float64; if features or samples differ much in "
+           "scale, rescale them";
+  }
+
+  /// Planted factors are a start, and so is an unconverged restart that a polish has finished.
+  [[nodiscard]] Index starts_at_solution() const {
+    const bool has_other = solution_ != nullptr && (solution_->is_known || solution_->restarts == 0);
+    const bool has_unpolished_planted =
+        planted_ != nullptr && std::ranges::none_of(tally_.groups, &Group::is_known) &&
+        std::ranges::min(match(result_.solution, *planted_).lower_cosines) >= rival_.cosine;
+    return verdict_.restarts.agreeing + (has_other ? 1 : 0) + (has_unpolished_planted ? 1 : 0);
+  }
+
+  void conclude_without_a_rival() {
+    const bool is_proved = evidence_.theorem || verdict_.local_test == LocalTest::kPassed;
+    // Beside much larger lines, a polish may stop before the zeros that a proof needs.
+    if (!is_proved && verdict_.is_polished && has_room_ && result_.error < kBlindError) {
+      look_for_lopsidedness();
+      evidence_.is_lopsided = evidence_.is_lopsided || line_scales(data_).uneven_side;
+    }
+    evidence_.rank = problem_.rank;
+    evidence_.restarts = tally_.restarts;
+    evidence_.starts_at_solution = starts_at_solution();
+    evidence_.is_exact = result_.error <= kSameFit;
+    evidence_.has_missing = data_.gaps != nullptr;
+    conclude(evidence_, verdict_);
+  }
+
+  const kernels::ScaledData& data_;
+  const kernels::Problem& problem_;
+  RestartTally tally_;
+  Standard standard_;
+  RivalThresholds rival_;
+  const Factors* planted_;
+  bool has_room_;
+  Evidence evidence_;
+  /// It is exact, or may be on its way to that: the data has no more rank than the fit.
+  bool is_nearly_exact_ = false;
+  double allowance_;
+  double search_operations_;
+  /// In the tally, or null if the solution is not settled.
+  const Group* solution_ = nullptr;
+  Structure structure_;
+  std::optional<WitnessSearch> search_;
+  std::optional<Referee> referee_;
+  Rivals rivals_;
+  Judgement result_;
+  Verdict& verdict_ = result_.verdict;
+};
+
+}  // namespace
+
+
+Judgement judge(const kernels::ScaledData& data, const kernels::Problem& problem, RestartTally tally,
+                double spare_bytes, Unfinished unfinished, RivalThresholds rival, const Factors* planted) {
+  const SerialBlas serial;
+  return Trial(data, problem, std::move(tally), spare_bytes, unfinished, rival, planted).run();
+}
+
+}  // namespace snmf

@@ -1,0 +1,117 @@
+#include "host/uniqueness/restart_classifier.hpp"
+
+#include <algorithm>
+
+#include "host/solve/recheck.hpp"
+
+namespace snmf {
+namespace {
+
+/// Restarts have separate allowances, so that the many dull ones leave enough for a rare new one.
+enum Allowance { kNovel, kWithinReach, kWorse };
+
+Index size_of(Allowance allowance, Index polish) { return allowance == kNovel ? polish : (polish + 1) / 2; }
+
+}  // namespace
+
+
+
+RestartClassifier::RestartClassifier(const kernels::ScaledData& data, const kernels::Problem& problem, Settings settings)
+    : data_(data), problem_(problem), settings_(settings), polisher_(data, problem) {
+  if (!polishes_as_they_come(problem)) settings_.polish = 0;
+}
+
+void RestartClassifier::add_planted(RestartTally& tally) {
+  const Factors& planted = *settings_.planted;
+  if (is_feasible(planted, problem_.unit_l1))
+    tally.planted_error = measure_fit(planted, data_, problem_.threads).misfit();
+  if (tally.planted_error <= kSameProduct) return tally.add_known(planted);
+  if (!polishes_as_they_come(problem_)) return;
+  double operations = kOperationsPerPolish;
+  Polished polished = polisher_.polish(planted, operations);
+  if (polished.is_settled) tally.add_known(std::move(polished.factors), polished.error);
+}
+
+void RestartClassifier::add(RestartTally& tally, const kernels::Endings& endings, Index first_slot, Index count) {
+  const Index end = first_slot + count;
+  // For each settled group, the distances of the slots from where it was first needed to the end.
+  std::vector<std::vector<double>> distances;
+  const auto nearest_to = [&](Index slot) {
+    distances.resize(tally.groups.size());
+    Nearest nearest;
+    for (std::size_t i = 0; i < distances.size() && nearest.distance > kSameSolution; ++i) {
+      Group& group = tally.groups[i];
+      if (group.state != Group::kSettled) continue;
+      if (distances[i].empty())
+        distances[i] = endings.distances(group.factors, slot, end - slot, kWidestReach);
+      const double distance = *(distances[i].end() - (end - slot));
+      if (distance < nearest.distance) nearest = {&group, distance};
+    }
+    return nearest;
+  };
+
+  std::optional<Index> best_slot;
+  for (Index slot = first_slot; slot < end; ++slot) {
+    const RestartRecord& record = endings.records()[slot];
+    ++tally.restarts;
+    tally.iterations += static_cast<double>(record.iterations);
+    if (record.status == Status::kFailed) {
+      ++tally.ungrouped.failed;
+      continue;
+    }
+    if (is_better(record, tally.best)) tally.best = record, best_slot = slot;
+    if (settings_.compares) place(tally, record, nearest_to(slot), [&] { return endings.factors(slot); });
+  }
+  if (best_slot) {
+    tally.best_factors = endings.factors(*best_slot);
+    tally.best_trace = endings.trace(*best_slot);
+  }
+  if (settings_.planted == nullptr) return;
+  const double tolerance = settings_.recovery_tolerance;
+  tally.recovered +=
+      std::ranges::count_if(endings.distances(*settings_.planted, first_slot, count, tolerance),
+                            [&](double distance) { return distance <= tolerance; });
+}
+
+/// Against an exact solution only a polish could tell.
+bool RestartClassifier::may_be_rival(const RestartRecord& record, double lowest_error) const {
+  return record.status == Status::kConverged && lowest_error > kSameFit &&
+         !is_clearly_worse(record.misfit, lowest_error * std::sqrt(1 + settings_.rival_loss));
+}
+
+void RestartClassifier::place(RestartTally& tally, const RestartRecord& record, Nearest nearest,
+                     const std::function<Factors()>& factors) {
+  const bool has_converged = record.status == Status::kConverged;
+  Group alone;
+  alone.state = has_converged ? Group::kUnpolished : Group::kUnconverged;
+  alone.error = record.misfit;
+  alone.restarts = 1;
+  alone.sampled = settings_.earlier_restarts + tally.restarts <= kStabilitySample ? 1 : 0;
+  alone.leader = record;
+  if (nearest.distance <= kSameSolution) return nearest.group->take_in(alone);
+
+  const bool is_within_reach =
+      has_converged && nearest.group != nullptr && nearest.distance <= nearest.group->reach;
+  const bool is_worse = is_clearly_worse(record.misfit, tally.lowest_error());
+  const Allowance allowance = is_within_reach ? kWithinReach : (is_worse ? kWorse : kNovel);
+  const bool can_settle = problem_.loss == Loss::kFrobenius || record.relative_error <= kNearlyExactUnderKl;
+  if (can_settle && (has_converged || !is_worse) &&
+      tally.spent[allowance] < size_of(allowance, settings_.polish)) {
+    // A polish that does not settle has cost many that do.
+    constexpr Index kUnsettledCost = 4;
+    alone.factors = factors();
+    double operations = kOperationsPerPolish;
+    Polished polished = polisher_.polish(alone.factors, operations);
+    tally.spent[allowance] += polished.is_settled ? 1 : kUnsettledCost;
+    alone.state = Group::kUnconverged;
+    if (polished.is_settled && tally.enter(std::move(polished.factors), polished.error, alone)) return;
+  } else if (is_within_reach) {
+    return nearest.group->take_in(alone);
+  }
+  if (alone.sampled == 0 && !may_be_rival(record, tally.lowest_error())) return tally.dissolve(alone);
+  alone.factors = factors();
+  if (alone.sampled == 0) return tally.add_contender(std::move(alone));
+  tally.groups.push_back(std::move(alone));
+}
+
+}  // namespace snmf

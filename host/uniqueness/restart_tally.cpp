@@ -1,0 +1,124 @@
+#include "host/uniqueness/restart_tally.hpp"
+
+#include <algorithm>
+
+namespace snmf {
+
+bool is_better(const RestartRecord& a, const RestartRecord& b) {
+  return b.status == Status::kFailed ||
+         (a.status != Status::kFailed && std::pair(a.misfit, a.restart) < std::pair(b.misfit, b.restart));
+}
+
+double RestartTally::lowest_error() const {
+  double lowest = best.status == Status::kFailed ? HUGE_VAL : best.misfit;
+  for (const Group& group : groups) lowest = std::min(lowest, group.error);
+  return lowest;
+}
+
+bool is_clearly_worse(double error, double best) {
+  // Twice what the stopping rule may leave, and room for float32 near an exact fit.
+  return error > 1.02 * best + 1e-4;
+}
+
+
+void Group::take_in(const Group& other) {
+  if (other.restarts > 0 && (restarts == 0 || is_better(other.leader, leader))) leader = other.leader;
+  reach = std::max(reach, other.reach);
+  restarts += other.restarts;
+  sampled += other.sampled;
+}
+
+Group* RestartTally::group_at(const Factors& factors) {
+  const auto found = std::ranges::find_if(groups, [&](const Group& group) {
+    return group.state == Group::kSettled && match(group.factors, factors).distance <= kSameSolution;
+  });
+  return found == groups.end() ? nullptr : &*found;
+}
+
+void RestartTally::add_known(Factors factors, double error) {
+  Group& group = groups.emplace_back();
+  group.factors = balanced(std::move(factors));
+  group.error = error;
+  group.is_known = true;
+}
+
+bool RestartTally::enter(Factors solution, double error, Group& lone) {
+  Group* group = group_at(solution);
+  if (group == nullptr) {
+    group = &groups.emplace_back();
+    group->factors = std::move(solution);
+    group->error = error;
+    group->leader = lone.leader;
+  }
+  const double moved = match(group->factors, lone.factors).distance;
+  if (lone.leader.status != Status::kConverged && moved > kSameSolution) return false;
+  lone.reach = moved <= kWidestReach ? moved : 0;
+  group->take_in(lone);
+  return true;
+}
+
+void RestartTally::add_contender(Group contender) {
+  const auto near = std::ranges::find_if(groups, [&](const Group& group) {
+    return group.is_contender() && match(group.factors, contender.factors).distance <= kWidestReach;
+  });
+  if (near != groups.end()) {
+    if (is_better(contender.leader, near->leader)) {
+      near->factors = std::move(contender.factors);
+      near->error = contender.error;
+    }
+    return near->take_in(contender);
+  }
+  const Factors& factors = contender.factors;
+  const Index most = most_contenders({factors[kW].rows(), factors[kH].rows()}, factors[kW].columns());
+  const auto may_go = [](const Group& group) { return group.is_contender() && group.sampled == 0; };
+  if (std::ranges::count_if(groups, may_go) < most) return groups.push_back(std::move(contender));
+  Group& worst = *std::ranges::max_element(
+      groups, {}, [&](const Group& group) { return may_go(group) ? group.error : -1; });
+  if (contender.error < worst.error) std::swap(contender, worst);
+  dissolve(contender);
+}
+
+void RestartTally::dissolve(const Group& group) {
+  // Near an exact fit, a restart that a polish could not settle is still on its way.
+  if (group.state == Group::kUnconverged && (!group.is_contender() || lowest_error() <= kSameFit)) {
+    ungrouped.unconverged += group.restarts;
+  } else if (is_clearly_worse(group.error, lowest_error())) {
+    ungrouped.worse += group.restarts;
+  } else if (group.restarts > 0) {
+    ungrouped.unexamined += group.restarts;
+    lowest_unexamined = std::min(lowest_unexamined, group.error);
+  }
+}
+
+void RestartTally::merge(RestartTally later) {
+  constexpr Index kMostGroups = 128;
+  restarts += later.restarts;
+  iterations += later.iterations;
+  recovered += later.recovered;
+  for (const auto count : {&RestartCounts::worse, &RestartCounts::unconverged, &RestartCounts::unexamined,
+                           &RestartCounts::failed}) {
+    ungrouped.*count += later.ungrouped.*count;
+  }
+  lowest_unexamined = std::min(lowest_unexamined, later.lowest_unexamined);
+  if (is_better(later.best, best)) {
+    best = later.best;
+    best_factors = std::move(later.best_factors);
+    best_trace = std::move(later.best_trace);
+  }
+  for (Group& group : later.groups) {
+    const bool is_settled = group.state == Group::kSettled;
+    if (Group* const same = is_settled ? group_at(group.factors) : nullptr) {
+      same->take_in(group);
+    } else if (group.sampled > 0 ||
+               (is_settled && (std::ranges::count(groups, Group::kSettled, &Group::state) < kMostGroups ||
+                               group.error < lowest_error() - kSameFit))) {
+      groups.push_back(std::move(group));
+    } else if (group.is_contender()) {
+      add_contender(std::move(group));
+    } else {
+      dissolve(group);
+    }
+  }
+}
+
+}  // namespace snmf

@@ -1,0 +1,60 @@
+#include "host/uniqueness/rivals.hpp"
+
+#include <fmt/format.h>
+
+#include "host/solve/recheck.hpp"
+
+namespace snmf {
+namespace {
+
+/// Lower is better: a tie before all else, and the furthest; or else the one that the data least disfavours.
+std::pair<bool, double> weakness(const Comparison& comparison) {
+  const bool is_tie = comparison.outcome == Comparison::kTie;
+  return {!is_tie, is_tie ? -comparison.pairing.distance : comparison.t.value_or(0)};
+}
+
+}  // namespace
+
+Rivals::Rivals(const kernels::ScaledData& data, const kernels::Problem& problem, double cosine)
+    : data_(data), problem_(problem), cosine_(cosine), components_(problem.rank) {}
+
+void Rivals::add(const Factors& factors, const Comparison& comparison, const char* source, Index restarts) {
+  for (Index k = 0; k < problem_.rank; ++k) {
+    ComponentSupport& component = components_[k];
+    const double cosine = comparison.pairing.lower_cosines[k];
+    component.lowest_cosine = std::min(component.lowest_cosine, cosine);
+    component.is_shared = component.lowest_cosine >= cosine_;
+    component.rivals_with_it += cosine >= cosine_ ? restarts : 0;
+  }
+  if (witness_ && weakness(shown_) <= weakness(comparison)) return;
+  shown_ = comparison;
+  Factors shown = in_data_units(in_matching_order(factors, comparison.pairing), data_);
+  witness_ = Witness{std::move(shown[kW]),
+                     shown[kH].transposed(),
+                     measure_fit(factors, data_, problem_.threads).error(),
+                     comparison.pairing.distance,
+                     source,
+                     comparison.t};
+}
+
+void Rivals::conclude(Verdict& verdict) const {
+  verdict.uniqueness = Uniqueness::kNotUnique;
+  verdict.witness = witness_;
+  verdict.components = components_;
+  verdict.scope = has_tie() ? Scope::kData : Scope::kWithinNoise;
+  const double distance = shown_.pairing.distance;
+  if (has_tie()) {
+    verdict.reason = fmt::format("a second solution fits as well, at a distance of {:.3g}", distance);
+  } else if (shown_.t) {
+    verdict.reason = fmt::format(
+        "a restart with other components fits as well, within the noise: its loss is {:.2g}% higher, which "
+        "over "
+        "the samples is {:.1f} standard errors",
+        100 * shown_.extra_loss, *shown_.t);
+  } else {
+    verdict.reason = fmt::format(
+        "a second solution is exact too, as far as float32 can tell, at a distance of {:.3g}", distance);
+  }
+}
+
+}  // namespace snmf

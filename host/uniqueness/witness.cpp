@@ -1,0 +1,205 @@
+#include "host/uniqueness/witness.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "host/uniqueness/mixing.hpp"
+#include "host/uniqueness/structure.hpp"
+#include "host/solve/plan.hpp"
+#include "host/solve/recheck.hpp"
+#include "host/core/sparseness.hpp"
+
+namespace snmf {
+namespace {
+
+/// How far a start is put from the solution, roughly, as a share of its vectors.
+constexpr std::array kSteps{0.03, 0.3, 0.004};
+
+Factors stepped(Factors factors, const Factors& move, double step) {
+  double largest = 0;
+  for (const auto side : {kW, kH}) {
+    for (Index k = 0; k < factors[side].columns(); ++k) {
+      const double norm = norm_of(column_of(factors[side], k));
+      if (norm > 0) largest = std::max(largest, norm_of(column_of(move[side], k)) / norm);
+    }
+  }
+  if (largest == 0) return factors;
+  for (const auto side : {kW, kH}) {
+    std::ranges::transform(
+        factors[side].values(), move[side].values(), factors[side].data(),
+        [&](double entry, double change) { return std::max(0.0, entry + step / largest * change); });
+  }
+  return factors;
+}
+
+kernels::Problem under_frobenius(kernels::Problem problem) {
+  problem.loss = Loss::kFrobenius;
+  return problem;
+}
+
+/// I + D, with D's rows about `step` long.
+Matrix step_along(Matrix direction, double step) {
+  scale(entries_of(direction),
+        step * std::sqrt(static_cast<double>(direction.rows())) / norm_of(direction.values()));
+  for (Index k = 0; k < direction.rows(); ++k) direction(k, k) = 1;
+  return direction;
+}
+
+/// A column in small units hardly shows in a norm of the whole, but a witness must not differ by neglecting
+/// it.
+bool agree_in_each_column(const Matrix& ours, const Matrix& theirs) {
+  constexpr double kRoundingOnly = 3e-14;
+  constexpr double kMostGap = 1e-6;
+  const double whole = norm_of(ours.values());
+  std::vector<double> gap(ours.rows());
+  for (Index j = 0; j < ours.columns(); ++j) {
+    const double norm = norm_of(column_of(ours, j));
+    std::ranges::transform(column_of(ours, j), column_of(theirs, j), gap.begin(), std::minus{});
+    if (norm > kRoundingOnly * whole && !(norm_of(gap) <= kMostGap * norm)) return false;
+  }
+  return true;
+}
+
+bool agree_in_each_line(const Matrix& ours, const Matrix& theirs) {
+  return agree_in_each_column(ours, theirs) && agree_in_each_column(ours.transposed(), theirs.transposed());
+}
+
+/// The lightest component takes half of the heaviest's place, which changes nothing if it was dead.
+Factors with_heaviest_split(Factors factors) {
+  const std::vector<double> weights = weights_of(factors);
+  const auto [lightest, heaviest] = std::ranges::minmax_element(weights);
+  if (*lightest > kRankTolerance * *heaviest) return factors;
+  for (Matrix& factor : factors) {
+    const auto shared = column_of(factor, heaviest - weights.begin());
+    scale(shared, std::sqrt(0.5));
+    std::ranges::copy(shared, factor.column(lightest - weights.begin()));
+  }
+  return factors;
+}
+
+}  // namespace
+
+WitnessSearch::WitnessSearch(const Factors& solution, const kernels::Problem& problem, double& operations)
+    : solution_(balanced(solution)),
+      unit_l1_(problem.unit_l1),
+      product_(product_of(solution_)),
+      data_(scale_data_by(product_.view(), 0, 1)),
+      polisher_(data_, under_frobenius(problem)),
+      operations_(operations) {}
+
+double WitnessSearch::product_gap(const Factors& factors) const {
+  return measure_fit(factors, data_, 1).error();
+}
+
+bool WitnessSearch::is_feasible_and_different(const Factors& factors) const {
+  return is_feasible(factors, unit_l1_) && match(solution_, factors).distance > kSameSolution;
+}
+
+std::optional<Factors> WitnessSearch::if_exact(Factors factors) const {
+  if (!is_feasible_and_different(factors) || !(product_gap(factors) <= kSameProduct)) return std::nullopt;
+  if (!agree_in_each_line(product_, product_of(factors))) return std::nullopt;
+  return factors;
+}
+
+std::optional<Factors> WitnessSearch::exact_from(const Factors& start) {
+  return if_exact(polisher_.polish(start, operations_).factors);
+}
+
+bool WitnessSearch::fits_each_line(const kernels::ScaledData& data) const {
+  Matrix x(data.x.dense(), data.exponent);
+  if (data.gaps)
+    data.gaps->for_each([&](Index row, Index column, double) { x(row, column) = product_(row, column); });
+  return agree_in_each_line(x, product_);
+}
+
+double WitnessSearch::draw() { return static_cast<double>(random_()) / std::minstd_rand::max() - 0.5; }
+
+std::optional<Factors> WitnessSearch::from_rival(const Factors& rival) {
+  // Nearer than this, the two may be one product that is not quite reached.
+  constexpr double kOtherProduct = 1e-6;
+  if (!is_feasible_and_different(rival)) return std::nullopt;
+  const double gap = product_gap(rival);
+  if (gap > kOtherProduct) return rival;
+  return gap <= kSameProduct ? if_exact(rival) : exact_from(rival);
+}
+
+std::optional<Factors> WitnessSearch::by_mixing(const Matrix& a) {
+  constexpr double kUsualSteps = 50;
+  const auto rank = static_cast<double>(a.rows());
+  const double cost =
+      kUsualSteps * (std::pow(rank, 6) +
+                     10 * rank * rank * static_cast<double>(product_.rows() + product_.columns()) + 1e5);
+  if (a.rows() > kMostMixedRank || operations_ < cost) return std::nullopt;
+  operations_ -= cost;
+  const std::optional<Factors> start = mixed(solution_, a);
+  return start ? if_exact(mixed_until_feasible(*start, unit_l1_)) : std::nullopt;
+}
+
+std::optional<Factors> WitnessSearch::near(const Factors& other) {
+  const std::optional<Matrix> a = nearest_mixing(solution_, other);
+  return a ? by_mixing(*a) : std::nullopt;
+}
+
+std::optional<Factors> WitnessSearch::along(const Matrix& direction) {
+  for (const double step : kSteps) {
+    if (auto found = by_mixing(step_along(direction, step))) return found;
+  }
+  return at_random();
+}
+
+std::optional<Factors> WitnessSearch::at_random() {
+  constexpr int kTries = 9;
+  Matrix direction(solution_[kW].columns(), solution_[kW].columns());
+  for (int i = 0; i < kTries && direction.rows() <= kMostMixedRank; ++i) {
+    std::generate_n(direction.data(), direction.values().size(), [&] { return draw(); });
+    if (auto found = by_mixing(step_along(direction, kSteps.at(i % kSteps.size())))) return found;
+  }
+  return std::nullopt;
+}
+
+std::optional<Factors> WitnessSearch::by_symmetry(const MatrixView& x) const {
+  constexpr double kMostCells = 1e6;
+  int tries_left = 16;
+  for (const auto side : {kW, kH}) {
+    // A free factor treats equal features or samples alike.
+    if (unit_l1_[side].empty() || x.shape().cells() > kMostCells) continue;
+    const Matrix lines(side == kW ? x.transposed() : x);
+    const Matrix entries = kernels::with_unit_vectors(solution_)[side].transposed();
+    std::map<std::vector<double>, Index> first_with;
+    for (Index i = 0; i < lines.columns(); ++i) {
+      const Index twin = first_with.try_emplace({lines.column(i), lines.column(i + 1)}, i).first->second;
+      const auto are_close = [](double a, double b) { return std::abs(a - b) <= kSameSolution / 2; };
+      if (std::ranges::equal(column_of(entries, i), column_of(entries, twin), are_close)) continue;
+      Factors swapped = solution_;
+      for (Index k = 0; k < entries.rows(); ++k) std::swap(swapped[side](i, k), swapped[side](twin, k));
+      if (is_feasible_and_different(swapped)) return swapped;
+      if (--tries_left == 0) return std::nullopt;
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Factors> WitnessSearch::in_null_space() {
+  const Factors split = with_heaviest_split(solution_);
+  if (match(solution_, split).distance > kSameSolution) {
+    if (auto found = exact_from(split)) return found;
+  }
+  // If W v = 0, then H + v z' has the same product for any z; and likewise with the sides exchanged.
+  for (const double step : kSteps) {
+    for (const auto side : {kW, kH}) {
+      const Spectrum spectrum = spectrum_of(solution_[side]);
+      if (spectrum.values.back() > std::sqrt(kRankTolerance) * spectrum.values[0]) continue;
+      const Index rank = std::ssize(spectrum.values);
+      Factors move{Matrix(product_.rows(), rank), Matrix(product_.columns(), rank)};
+      Matrix& other = move[1 - side];
+      for (Index row = 0; row < other.rows(); ++row) {
+        const double z = draw();
+        for (Index k = 0; k < rank; ++k) other(row, k) = z * spectrum.directions(rank - 1, k);
+      }
+      if (auto found = exact_from(stepped(solution_, move, step))) return found;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace snmf
