@@ -6,10 +6,10 @@
 #include <random>
 #include <string_view>
 
-#include "host/engine/engine.hpp"
-#include "host/solve/recheck.hpp"
 #include "host/core/sparseness.hpp"
 #include "host/core/stopwatch.hpp"
+#include "host/engine/engine.hpp"
+#include "host/solve/recheck.hpp"
 #include "kernels/cuda/cuda_ops.cuh"
 #include "kernels/fused/matrices.hpp"
 #include "kernels/solvers/project_vectors.hpp"

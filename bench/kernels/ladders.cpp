@@ -2,8 +2,8 @@
 // timed.
 #include <benchmark/benchmark.h>
 
-#include "host/solve/backends.hpp"
 #include "host/core/blas.hpp"
+#include "host/solve/backends.hpp"
 #include "kernels/cpu/banded_data.hpp"
 #include "kernels/solvers/coordinate.hpp"
 #include "kernels/solvers/project_vectors.hpp"

@@ -6,14 +6,14 @@
 #include <random>
 
 #include "host/cli/machine_commands.hpp"
-#include "host/core/json.hpp"
-#include "host/solve/backends.hpp"
 #include "host/core/blas.hpp"
 #include "host/core/blas_buffers.hpp"
 #include "host/core/checks.hpp"
-#include "host/engine/engine.hpp"
-#include "host/core/stopwatch.hpp"
+#include "host/core/json.hpp"
 #include "host/core/names.hpp"
+#include "host/core/stopwatch.hpp"
+#include "host/engine/engine.hpp"
+#include "host/solve/backends.hpp"
 #include "snmf/version.hpp"
 
 namespace snmf {

@@ -26,7 +26,8 @@ void handle_signals_with(void (*handler)(int)) {
 }  // namespace
 
 Console::Console()
-    : on_terminal_(isatty(STDERR_FILENO) != 0), next_seconds_(on_terminal_ ? kTerminalSeconds : kShortestLogSeconds) {}
+    : on_terminal_(isatty(STDERR_FILENO) != 0),
+      next_seconds_(on_terminal_ ? kTerminalSeconds : kShortestLogSeconds) {}
 
 Console::~Console() {
   clear_line();

@@ -4,8 +4,8 @@
 
 namespace snmf {
 
-/// Shows a job's messages and progress on standard error, and turns a signal into a request to stop. Progress is one
-/// line that rewrites itself on a terminal; in a log, it is a new line at growing intervals.
+/// Shows a job's messages and progress on standard error, and turns a signal into a request to stop. Progress
+/// is one line that rewrites itself on a terminal; in a log, it is a new line at growing intervals.
 class Console {
  public:
   Console();

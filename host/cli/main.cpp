@@ -6,13 +6,13 @@
 #include <algorithm>
 #include <csignal>
 
-#include "host/jobs/jobs.hpp"
-#include "host/cli/examples.hpp"
-#include "host/jobs/settings/job_config.hpp"
-#include "host/core/nearest.hpp"
-#include "host/jobs/settings/schema.hpp"
 #include "host/cli/console.hpp"
+#include "host/cli/examples.hpp"
 #include "host/cli/machine_commands.hpp"
+#include "host/core/nearest.hpp"
+#include "host/jobs/jobs.hpp"
+#include "host/jobs/settings/job_config.hpp"
+#include "host/jobs/settings/schema.hpp"
 #include "host/report/report.hpp"
 #include "snmf/errors.hpp"
 #include "snmf/version.hpp"
@@ -102,8 +102,11 @@ void add_commands(CLI::App& app, Arguments& arguments) {
       ->allow_extra_args(false);
   for (const std::string key : {"threads", "device"}) {
     const Json rule = job_schema("factorize")["properties"][key];
-    const auto set = [&arguments, key](const std::string& text) { arguments.overrides.push_back(fmt::format("{}={}", key, text)); };
-    run.add_option_function<std::string>("--" + key, set, rule["description"].get<std::string>())->type_name(placeholder_for(rule));
+    const auto set = [&arguments, key](const std::string& text) {
+      arguments.overrides.push_back(fmt::format("{}={}", key, text));
+    };
+    run.add_option_function<std::string>("--" + key, set, rule["description"].get<std::string>())
+        ->type_name(placeholder_for(rule));
   }
   add_destination(run, arguments, true);
   CLI::App& witness =
@@ -161,10 +164,12 @@ std::string run_with_console(const std::string& command, Arguments& arguments) {
   Console console;
   JobContext context = console.context_for(arguments.destination);
   if (command == "demo") {
-    if (!run_demo(context)) throw std::runtime_error("the demo did not recover every part\n" + context.text());
+    if (!run_demo(context))
+      throw std::runtime_error("the demo did not recover every part\n" + context.text());
     return context.text();
   }
-  if (command == "witness") return run_witness(arguments.study, arguments.cell, arguments.instance, context), context.text();
+  if (command == "witness")
+    return run_witness(arguments.study, arguments.cell, arguments.instance, context), context.text();
   arguments.config["job"] = command;
   const Json config = command == "run" ? load_config(find_config(arguments.config_path), arguments.overrides)
                                        : settle_config(arguments.config);

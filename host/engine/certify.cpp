@@ -4,12 +4,12 @@
 
 #include <algorithm>
 
-#include "host/uniqueness/judge.hpp"
 #include "host/core/checks.hpp"
+#include "host/core/sparseness.hpp"
 #include "host/engine/restart_loop.hpp"
 #include "host/solve/recheck.hpp"
-#include "host/core/sparseness.hpp"
 #include "host/solve/starts.hpp"
+#include "host/uniqueness/judge.hpp"
 #include "snmf/errors.hpp"
 
 namespace snmf {

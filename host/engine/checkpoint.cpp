@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "host/engine/codec.hpp"
 #include "host/core/hash.hpp"
+#include "host/engine/codec.hpp"
 #include "host/solve/recheck.hpp"
 
 namespace snmf {
@@ -16,18 +16,28 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Convergence, errors, gain)
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Refinement, stage, is_between_stages, has_gained, replacements,
                                    needs_float64, kept, kept_is_float64)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RunningRestart, image, iteration, convergence, has_ended, record,
-                                                trace, refinement)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RunningRestart, image, iteration, convergence, has_ended,
+                                                record, trace, refinement)
 
 // Two of these keys are not their fields' names, but stores have them so.
 void to_json(nlohmann::json& json, const JobState& state) {
-  json = {{"census", state.tally}, {"underway", state.in_progress}, {"solve_seconds", state.solve_seconds},
-          {"analysis_seconds", state.analysis_seconds}, {"refines", state.refines}, {"shrinkage", state.shrinkage}, {"job", state.job}};
+  json = {{"census", state.tally},
+          {"underway", state.in_progress},
+          {"solve_seconds", state.solve_seconds},
+          {"analysis_seconds", state.analysis_seconds},
+          {"refines", state.refines},
+          {"shrinkage", state.shrinkage},
+          {"job", state.job}};
 }
 
 void from_json(const nlohmann::json& json, JobState& state) {
-  state = {json.at("census"), json.at("underway"), json.at("solve_seconds"), json.at("analysis_seconds"),
-           json.value("refines", false), json.value("shrinkage", 0.0), json.value("job", JobIdentity{})};
+  state = {json.at("census"),
+           json.at("underway"),
+           json.at("solve_seconds"),
+           json.at("analysis_seconds"),
+           json.value("refines", false),
+           json.value("shrinkage", 0.0),
+           json.value("job", JobIdentity{})};
 }
 
 namespace {

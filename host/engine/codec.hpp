@@ -6,8 +6,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "host/uniqueness/restart_tally.hpp"
 #include "host/core/checks.hpp"
+#include "host/uniqueness/restart_tally.hpp"
 
 namespace snmf {
 

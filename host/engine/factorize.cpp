@@ -4,13 +4,13 @@
 
 #include <numeric>
 
-#include "host/uniqueness/judge.hpp"
-#include "host/engine/checkpoint.hpp"
 #include "host/core/memory.hpp"
+#include "host/core/stopwatch.hpp"
+#include "host/engine/checkpoint.hpp"
 #include "host/solve/recheck.hpp"
 #include "host/solve/shrinkage.hpp"
 #include "host/solve/starts.hpp"
-#include "host/core/stopwatch.hpp"
+#include "host/uniqueness/judge.hpp"
 
 namespace snmf {
 namespace {

@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <cfloat>
 
-#include "host/solve/backends.hpp"
 #include "host/core/checks.hpp"
-#include "host/engine/engine.hpp"
 #include "host/core/memory.hpp"
 #include "host/core/sparseness.hpp"
+#include "host/engine/engine.hpp"
+#include "host/solve/backends.hpp"
 #include "snmf/errors.hpp"
 
 namespace snmf {

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "host/uniqueness/restart_classifier.hpp"
 #include "host/core/blas.hpp"
+#include "host/core/stopwatch.hpp"
 #include "host/engine/checkpoint.hpp"
 #include "host/solve/starts.hpp"
-#include "host/core/stopwatch.hpp"
+#include "host/uniqueness/restart_classifier.hpp"
 #include "snmf/errors.hpp"
 
 namespace snmf {
@@ -20,8 +20,9 @@ constexpr std::size_t kMostHeldRecords = std::size_t{1} << 18;
 
 class RestartLoop {
  public:
-  RestartLoop(const Placement& placement, const kernels::ScaledData& data, const kernels::ScaledData& examined,
-      const Options& options, const Monitor& monitor, JobState& state)
+  RestartLoop(const Placement& placement, const kernels::ScaledData& data,
+              const kernels::ScaledData& examined, const Options& options, const Monitor& monitor,
+              JobState& state)
       : options_(options),
         monitor_(monitor),
         state_(state),
@@ -29,7 +30,7 @@ class RestartLoop {
         earlier_restarts_(state.tally.restarts),
         earlier_seconds_(state.solve_seconds),
         classifier_(examined, placement.problem,
-                  {options.verdict != Judge::kNever, options.polish, options.rival.loss}) {
+                    {options.verdict != Judge::kNever, options.polish, options.rival.loss}) {
     if (options.first_restart == 0 && state.tally.restarts == 0 && state.in_progress.empty()) {
       start_ = chosen_start(data, options, placement.problem);
     }
@@ -107,8 +108,8 @@ class RestartLoop {
 }  // namespace
 
 std::vector<RestartRecord> run_restarts(const Placement& placement, const kernels::ScaledData& data,
-                                   const kernels::ScaledData& examined, const Options& options,
-                                   const Monitor& monitor, JobState& state) {
+                                        const kernels::ScaledData& examined, const Options& options,
+                                        const Monitor& monitor, JobState& state) {
   return RestartLoop(placement, data, examined, options, monitor, state).run();
 }
 

@@ -3,8 +3,8 @@
 
 #include <map>
 
-#include "host/uniqueness/restart_tally.hpp"
 #include "host/solve/restarts.hpp"
+#include "host/uniqueness/restart_tally.hpp"
 
 namespace snmf {
 
@@ -27,7 +27,7 @@ struct JobState {
 /// the monitor did not take.
 /// `examined` is the same data, but dense if it is to be polished.
 std::vector<RestartRecord> run_restarts(const Placement& placement, const kernels::ScaledData& data,
-                                   const kernels::ScaledData& examined, const Options& options,
-                                   const Monitor& monitor, JobState& state);
+                                        const kernels::ScaledData& examined, const Options& options,
+                                        const Monitor& monitor, JobState& state);
 
 }  // namespace snmf

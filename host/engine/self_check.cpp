@@ -2,8 +2,8 @@
 
 #include <array>
 
-#include "host/solve/backends.hpp"
 #include "host/engine/engine.hpp"
+#include "host/solve/backends.hpp"
 
 namespace snmf {
 namespace {

@@ -4,13 +4,13 @@
 
 #include <climits>
 
-#include "host/solve/backends.hpp"
 #include "host/core/blas.hpp"
 #include "host/core/blas_buffers.hpp"
 #include "host/core/checks.hpp"
-#include "host/solve/encoder.hpp"
 #include "host/core/memory.hpp"
 #include "host/core/stopwatch.hpp"
+#include "host/solve/backends.hpp"
+#include "host/solve/encoder.hpp"
 #include "snmf/errors.hpp"
 
 namespace snmf {

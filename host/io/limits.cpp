@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "host/core/checks.hpp"
-#include "host/core/memory.hpp"
 #include "host/core/files.hpp"
+#include "host/core/memory.hpp"
 
 namespace snmf {
 

@@ -7,8 +7,8 @@
 
 #include <cstring>
 
-#include "host/core/memory.hpp"
 #include "host/core/files.hpp"
+#include "host/core/memory.hpp"
 
 namespace snmf {
 namespace {

@@ -1,14 +1,14 @@
 // `pca` and `vq`.
 #include <fmt/format.h>
 
-#include "host/jobs/jobs.hpp"
-#include "host/jobs/inputs.hpp"
-#include "host/jobs/settings/job_config.hpp"
-#include "host/solve/backends.hpp"
 #include "host/core/blas_buffers.hpp"
 #include "host/core/memory.hpp"
+#include "host/jobs/inputs.hpp"
+#include "host/jobs/jobs.hpp"
+#include "host/jobs/settings/job_config.hpp"
 #include "host/report/report.hpp"
 #include "host/report/result_files.hpp"
+#include "host/solve/backends.hpp"
 #include "snmf/errors.hpp"
 
 namespace snmf {
@@ -35,20 +35,21 @@ Baseline run_baseline(const Json& config, const JobContext& context) {
     return {};
   }
 
-  OutputFolder folder(context.out,
-                      claim_for(config, dataset.hash, result_names(config, dataset), context));
+  OutputFolder folder(context.out, claim_for(config, dataset.hash, result_names(config, dataset), context));
   context.say("{}", source.describe(dataset));
   const Stopwatch watch;
   Baseline baseline = [&] {
     if (is_pca) return principal_components(dataset.matrix.view(), rank, thread_count(resources));
     return k_means(dataset.matrix.view(),
                    {rank, config["restarts"], config["max_iter"], config["seed"], thread_count(resources)},
-                   [&](const Progress& progress) { if (!context.monitor().on_progress(progress)) throw Interrupted(); });
+                   [&](const Progress& progress) {
+                     if (!context.monitor().on_progress(progress)) throw Interrupted();
+                   });
   }();
   const double seconds = watch.seconds();
   publish(folder, baseline_files(baseline, config, dataset, seconds));
   context.print("relative error {:.6g} in {:.3g} s\nresults in {}; open report.html there\n",
-             baseline.best.relative_error, seconds, context.out.string());
+                baseline.best.relative_error, seconds, context.out.string());
   return baseline;
 }
 

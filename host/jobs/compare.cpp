@@ -1,12 +1,12 @@
 // Lee and Seung's comparison: NMF, VQ and PCA of the same images, each into a folder of its own.
 #include <fmt/format.h>
 
-#include "host/jobs/jobs.hpp"
-#include "host/jobs/inputs.hpp"
-#include "host/jobs/settings/job_config.hpp"
-#include "host/jobs/settings/schema.hpp"
 #include "host/core/memory.hpp"
 #include "host/core/sparseness.hpp"
+#include "host/jobs/inputs.hpp"
+#include "host/jobs/jobs.hpp"
+#include "host/jobs/settings/job_config.hpp"
+#include "host/jobs/settings/schema.hpp"
 #include "host/report/pictures.hpp"
 #include "host/report/reading.hpp"
 #include "host/report/report.hpp"
@@ -74,10 +74,11 @@ void run_compare(const Json& config, const JobContext& context) {
         "a comparison needs an image in each column; give image_shape for a matrix, and transpose if the "
         "images are its rows");
   }
-  if (context.dry_run) return static_cast<void>(run_factorize(part_of(config, "factorize"), context.inside("nmf")));
+  if (context.dry_run)
+    return static_cast<void>(run_factorize(part_of(config, "factorize"), context.inside("nmf")));
 
-  OutputFolder::Claim claim = claim_for(
-      config, dataset.hash, with_common_names({"comparison.svg", "methods.csv"}), context);
+  OutputFolder::Claim claim =
+      claim_for(config, dataset.hash, with_common_names({"comparison.svg", "methods.csv"}), context);
   Json in_force = config;
   keep_settings_begun_with(context, in_force, claim);
   OutputFolder folder(context.out, claim);

@@ -9,7 +9,8 @@ namespace snmf {
 
 Input JobContext::open(const Json& config, const char* key, const ReadOptions& options) const {
   const auto array = arrays.find(key);
-  return array != arrays.end() ? with_options_applied(array->second, options) : open_input(config[key].get<std::string>(), options);
+  return array != arrays.end() ? with_options_applied(array->second, options)
+                               : open_input(config[key].get<std::string>(), options);
 }
 
 bool JobContext::goes_on(const Progress& progress, const std::function<std::string()>& status) const {
@@ -24,7 +25,10 @@ bool JobContext::goes_on(const Progress& progress, const std::function<std::stri
 }
 
 Monitor JobContext::monitor(Loss loss) const {
-  return {[this, loss](const Progress& progress) { return goes_on(progress, [&] { return describe(progress, loss); }); }, {}};
+  return {[this, loss](const Progress& progress) {
+            return goes_on(progress, [&] { return describe(progress, loss); });
+          },
+          {}};
 }
 
 std::function<bool(const std::string&)> JobContext::on_wait() const {

@@ -16,7 +16,8 @@ namespace snmf {
 
 class JobContext : public JobOptions {
  public:
-  JobContext(JobOptions options, Monitor monitor) : JobOptions(std::move(options)), monitor_(std::move(monitor)) {}
+  JobContext(JobOptions options, Monitor monitor)
+      : JobOptions(std::move(options)), monitor_(std::move(monitor)) {}
 
   /// The other processes of a study, or null.
   Network* network = nullptr;

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <numeric>
 
-#include "host/jobs/jobs.hpp"
-#include "host/jobs/demo_faces.hpp"
-#include "host/jobs/settings/job_config.hpp"
 #include "host/io/arrays/npy.hpp"
+#include "host/jobs/demo_faces.hpp"
+#include "host/jobs/jobs.hpp"
+#include "host/jobs/settings/job_config.hpp"
 #include "host/report/montage.hpp"
 #include "host/results/output_folder.hpp"
 
@@ -51,8 +51,8 @@ bool run_demo(const JobContext& context) {
   for (Index part = 0; part < rank; ++part) cosines[part] = best_cosine(faces.parts, part, result.w);
   const auto found = std::ranges::count_if(cosines, [&](double cosine) { return cosine >= kSamePart; });
   context.print("found {} of the {} known parts (lowest cosine {:.5f})\ncompare {} with {}\n", found, rank,
-             std::ranges::min(cosines), (out / "result" / "basis.png").string(),
-             (out / "known_parts.png").string());
+                std::ranges::min(cosines), (out / "result" / "basis.png").string(),
+                (out / "known_parts.png").string());
   return found == rank;
 }
 

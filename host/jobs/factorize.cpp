@@ -1,8 +1,8 @@
+#include "host/io/label_matching.hpp"
+#include "host/io/manifest.hpp"
 #include "host/jobs/fit.hpp"
 #include "host/jobs/inputs.hpp"
 #include "host/jobs/settings/job_config.hpp"
-#include "host/io/label_matching.hpp"
-#include "host/io/manifest.hpp"
 
 namespace snmf {
 namespace {
@@ -27,8 +27,10 @@ Result run_factorize(const Json& given, const JobContext& context) {
   std::string notes;
   if (options.init == Init::kGiven) {
     const Labels labels = source.labels();
-    const Factor w = load_factor(config["init_w"].get<std::string>(), open_factor(config, "init_w", context), options.resources);
-    const Factor h = load_factor(config["init_h"].get<std::string>(), open_factor(config, "init_h", context), options.resources);
+    const Factor w = load_factor(config["init_w"].get<std::string>(), open_factor(config, "init_w", context),
+                                 options.resources);
+    const Factor h = load_factor(config["init_h"].get<std::string>(), open_factor(config, "init_h", context),
+                                 options.resources);
     options.init_w = in_order_of(labels.rows, w.values, w.labels.rows, "features", notes);
     options.init_h =
         in_order_of(labels.columns, h.values.transposed(), h.labels.columns, "samples", notes).transposed();

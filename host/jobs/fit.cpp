@@ -2,14 +2,14 @@
 
 #include <fmt/format.h>
 
-#include "host/jobs/inputs.hpp"
-#include "host/jobs/settings/job_config.hpp"
 #include "host/core/hash.hpp"
 #include "host/core/names.hpp"
+#include "host/jobs/inputs.hpp"
+#include "host/jobs/settings/job_config.hpp"
 #include "host/report/report.hpp"
 #include "host/report/result_files.hpp"
-#include "host/results/verdict_files.hpp"
 #include "host/results/fit_store.hpp"
+#include "host/results/verdict_files.hpp"
 
 namespace snmf {
 namespace {
@@ -22,14 +22,15 @@ void print_outcome(const Result& result, const Options& options, const JobContex
   }
   if (result.best.dead_components > 0) {
     context.say("note: {} of the {} components have no part in the fit\n", result.best.dead_components,
-               options.rank);
+                options.rank);
   }
   if (options.loss == Loss::kKl) context.print("divergence {:.6g}, ", result.loss);
   context.print(
       "relative error {:.6g} ({}, {} iterations; restart {}, best of {}) in {:.3g} s\n{}results in {}; open "
       "report.html there\n",
       result.best.relative_error, name_of(result.best.status), result.best.iterations, result.best.restart,
-      result.finished, result.solve_seconds, result.verdict ? describe(*result.verdict) : "", context.out.string());
+      result.finished, result.solve_seconds, result.verdict ? describe(*result.verdict) : "",
+      context.out.string());
 }
 
 Result solve(const FitJob& job, FitStore& store, const JobContext& context) {
@@ -39,7 +40,8 @@ Result solve(const FitJob& job, FitStore& store, const JobContext& context) {
   const auto save = [&](const std::string& state, std::span<const RestartRecord> finished) {
     store.save(state, finished);
   };
-  return factorize(job.dataset.matrix.data(), job.options, {context.monitor(job.options.loss).on_progress, save}, checkpoint);
+  return factorize(job.dataset.matrix.data(), job.options,
+                   {context.monitor(job.options.loss).on_progress, save}, checkpoint);
 }
 
 }  // namespace
@@ -50,7 +52,7 @@ Result run_fit(FitJob& job, const JobContext& context) {
                   describe_memory(job.plan), name_of(job.plan.path), job.plan.wave_size);
   if (context.dry_run) {
     context.print("{}job: rank {}, {} restarts; nothing was run\n", outline, job.options.rank,
-               job.options.restarts);
+                  job.options.restarts);
     return {};
   }
   OutputFolder::Claim claim =

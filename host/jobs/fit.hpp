@@ -1,8 +1,8 @@
 // What `factorize` and `topics` share: a factorization into a result folder, with progress and checkpoints.
 #pragma once
 
-#include "host/jobs/jobs.hpp"
 #include "host/io/dataset.hpp"
+#include "host/jobs/jobs.hpp"
 #include "host/results/output_folder.hpp"
 
 namespace snmf {

@@ -7,12 +7,12 @@
 
 #include <span>
 
-#include "host/jobs/settings/job_config.hpp"
-#include "host/solve/backends.hpp"
+#include "host/core/files.hpp"
 #include "host/core/hash.hpp"
 #include "host/core/memory.hpp"
-#include "host/core/files.hpp"
 #include "host/io/negative.hpp"
+#include "host/jobs/settings/job_config.hpp"
+#include "host/solve/backends.hpp"
 #include "snmf/errors.hpp"
 #include "snmf/factorize.hpp"
 #include "snmf/verdict.hpp"
@@ -55,7 +55,8 @@ EntryScan check_input(const fs::path& path, const DataView& x, const Needs& need
   }
 }
 
-Input open_matrix(const Json& config, const char* key, const JobContext& context, const ReadOptions& options) {
+Input open_matrix(const Json& config, const char* key, const JobContext& context,
+                  const ReadOptions& options) {
   const fs::path path = config[key].get<std::string>();
   Input input = context.open(config, key, options);
   if (input.is_vector) refuse_file(path, "has one dimension; reshape it to a matrix");
@@ -66,7 +67,9 @@ Input open_matrix(const Json& config, const char* key, const JobContext& context
 
 }  // namespace
 
-Input open_data(const Json& config, const JobContext& context) { return open_matrix(config, "input", context, read_options(config)); }
+Input open_data(const Json& config, const JobContext& context) {
+  return open_matrix(config, "input", context, read_options(config));
+}
 
 bool images_are_rows(const ImageLayout& image, Shape matrix) {
   if (image.size() != matrix.rows && image.size() != matrix.columns) {
@@ -78,7 +81,6 @@ bool images_are_rows(const ImageLayout& image, Shape matrix) {
   }
   return image.size() != matrix.rows;
 }
-
 
 Keep keep_for(const Input& input, const Resources& resources, std::size_t more_entry_bytes) {
   const double bytes = input.shape.cells() * static_cast<double>(input.entry_bytes + more_entry_bytes);
@@ -125,7 +127,7 @@ std::string describe_input(const Input& input, Index missing) {
 }
 
 DatasetSource::DatasetSource(const Json& config, const JobContext& context, const Needs& needs)
- : DatasetSource(config, needs, open_data(config, context)) {}
+    : DatasetSource(config, needs, open_data(config, context)) {}
 
 DatasetSource::DatasetSource(const Json& config, const Needs& needs, Input opened)
     : path_(config["input"].get<std::string>()),
@@ -207,9 +209,10 @@ void keep_settings_begun_with(const JobContext& context, Json& config, OutputFol
   claim.job = std::move(as_begun);
   config["refine"] = "off";
   if (config.contains("shrinkage")) config["shrinkage"] = 0;
-  context.say("note: snmf 0.1.0 began {}, so it goes on without refinement or shrinkage; use another --out "
-             "for those\n",
-             context.out.string());
+  context.say(
+      "note: snmf 0.1.0 began {}, so it goes on without refinement or shrinkage; use another --out "
+      "for those\n",
+      context.out.string());
 }
 
 }  // namespace snmf

@@ -1,8 +1,8 @@
 // Inputs as the jobs take them, with faults named by file.
 #pragma once
 
-#include "host/core/json.hpp"
 #include "host/core/checks.hpp"
+#include "host/core/json.hpp"
 #include "host/io/dataset.hpp"
 #include "host/jobs/context.hpp"
 #include "host/results/output_folder.hpp"
@@ -77,8 +77,8 @@ class DatasetSource {
 OutputFolder::Claim claim_for(const Json& config, const std::string& data_hash,
                               std::vector<std::string> names, const JobContext& context);
 
-/// A folder that 0.1.0 began goes on as it began, without refinement or shrinkage. If the context's folder holds this job
-/// from then, `config` gets those settings and `claim` is made to match.
+/// A folder that 0.1.0 began goes on as it began, without refinement or shrinkage. If the context's folder
+/// holds this job from then, `config` gets those settings and `claim` is made to match.
 void keep_settings_begun_with(const JobContext& context, Json& config, OutputFolder::Claim& claim);
 
 }  // namespace snmf

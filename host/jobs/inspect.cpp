@@ -1,11 +1,11 @@
 #include <fmt/format.h>
 
-#include "host/jobs/jobs.hpp"
-#include "host/jobs/inputs.hpp"
-#include "host/jobs/settings/job_config.hpp"
 #include "host/core/blocks.hpp"
 #include "host/core/memory.hpp"
 #include "host/io/arrays/array.hpp"
+#include "host/jobs/inputs.hpp"
+#include "host/jobs/jobs.hpp"
+#include "host/jobs/settings/job_config.hpp"
 #include "host/report/reading.hpp"
 
 namespace snmf {
@@ -51,7 +51,7 @@ void print_variables(const std::vector<Variable>& variables, bool as_json, const
     list.push_back({{"name", variable.name}, {"holds", variable.description}});
     if (!as_json)
       context.print("{}: {}\n", Json(variable.name).dump(-1, ' ', false, Json::error_handler_t::replace),
-                 variable.description);
+                    variable.description);
   }
   if (as_json) context.print("{}", json_file_text({{"variables", list}}));
   context.say("note: there are several variables; choose one with --variable NAME\n");
@@ -75,8 +75,8 @@ void run_inspect(const Json& config, const JobContext& context) {
   const auto sum = static_cast<double>(tally.sum);
   if (config["json"] == false) {
     return context.print("{}\nsum {}, from {} to {}; non-zero: {}; negative: {}\n",
-                      describe_input(input, tally.missing), sum, tally.least, tally.most, tally.nonzeros,
-                      tally.negative);
+                         describe_input(input, tally.missing), sum, tally.least, tally.most, tally.nonzeros,
+                         tally.negative);
   }
   Json facts{{"format", input.format},
              {"rows", input.shape.rows},

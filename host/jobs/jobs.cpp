@@ -35,7 +35,8 @@ std::span<const JobKind> job_kinds() {
 }
 
 JobResult run_settled(const Json& config, const JobContext& context) {
-  const JobKind& kind = *std::ranges::find_if(job_kinds(), [&](const JobKind& each) { return config["job"] == each.name; });
+  const JobKind& kind =
+      *std::ranges::find_if(job_kinds(), [&](const JobKind& each) { return config["job"] == each.name; });
   if (kind.writes != JobKind::kNothing && context.out.empty() && !context.dry_run)
     throw InputError("--out is missing (where to write the result)");
   Network* const network = context.network;
@@ -50,7 +51,8 @@ JobResult run_settled(const Json& config, const JobContext& context) {
   try {
     kind.run(config, context);
   } catch (const BadCheckpoint& error) {
-    throw InputError(fmt::format("{}: {}; restore the store, or delete it to start the job again", kStoreName, error.what()));
+    throw InputError(fmt::format("{}: {}; restore the store, or delete it to start the job again", kStoreName,
+                                 error.what()));
   }
   if (is_shared) network->close();
   const bool has_summary = kind.writes == JobKind::kFolder && !context.dry_run && is_first;

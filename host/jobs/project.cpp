@@ -1,11 +1,11 @@
 #include <fmt/format.h>
 
-#include "host/jobs/jobs.hpp"
-#include "host/jobs/inputs.hpp"
-#include "host/jobs/settings/job_config.hpp"
 #include "host/core/files.hpp"
-#include "host/io/manifest.hpp"
 #include "host/io/arrays/npy.hpp"
+#include "host/io/manifest.hpp"
+#include "host/jobs/inputs.hpp"
+#include "host/jobs/jobs.hpp"
+#include "host/jobs/settings/job_config.hpp"
 #include "snmf/errors.hpp"
 
 namespace snmf {
@@ -41,7 +41,7 @@ void run_project(const Json& config, const JobContext& context) {
   StagedFile(out, npy_bytes(result.vectors, input.is_vector)).publish();
 
   context.say("input: {}\ndevice: {} ({})\n", describe_input(input, 0),
-             options.resources.device == Device::kCuda ? "cuda" : "cpu", result.device_description);
+              options.resources.device == Device::kCuda ? "cuda" : "cpu", result.device_description);
   if (result.ties > 0) {
     context.say("note: a tie leaves several nearest points; the one on the lowest indices was taken\n");
   }

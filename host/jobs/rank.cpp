@@ -1,10 +1,10 @@
 #include <fmt/format.h>
 
-#include "host/jobs/jobs.hpp"
-#include "host/jobs/inputs.hpp"
-#include "host/jobs/settings/job_config.hpp"
-#include "host/engine/codec.hpp"
 #include "host/core/names.hpp"
+#include "host/engine/codec.hpp"
+#include "host/jobs/inputs.hpp"
+#include "host/jobs/jobs.hpp"
+#include "host/jobs/settings/job_config.hpp"
 #include "host/report/reading.hpp"
 #include "host/report/report.hpp"
 #include "host/report/result_files.hpp"
@@ -59,19 +59,20 @@ Plan plan_of(const std::vector<Candidate>& candidates, const DataSize& size) {
   return plan_survey(size, candidates.back().options);
 }
 
-void survey_all(std::vector<Candidate>& candidates, const MatrixView& x, Index folds, FitStore& store, const JobContext& context) {
+void survey_all(std::vector<Candidate>& candidates, const MatrixView& x, Index folds, FitStore& store,
+                const JobContext& context) {
   const std::string checkpoint = store.checkpoint();
   auto done = checkpoint.empty() ? std::vector<Surveyed>{} : from_bytes<std::vector<Surveyed>>(checkpoint);
   // Stores of 0.1.0 kept only the folds' mean, so their settings are surveyed again.
   std::erase_if(done, [](const Surveyed& each) { return each.folds.empty(); });
-  if (!done.empty())
-    context.say("resuming, with {} of {} settings done\n", done.size(), candidates.size());
+  if (!done.empty()) context.say("resuming, with {} of {} settings done\n", done.size(), candidates.size());
   while (done.size() < candidates.size()) {
     const Options& options = candidates[done.size()].options;
     const auto on_progress = [&](const Progress&) {
-      return context.goes_on({.finished = std::ssize(done), .restarts = std::ssize(candidates), .seconds_left = {}}, [&] {
-        return fmt::format("{}/{} settings, now {}", done.size(), candidates.size(), describe(options));
-      });
+      return context.goes_on(
+          {.finished = std::ssize(done), .restarts = std::ssize(candidates), .seconds_left = {}}, [&] {
+            return fmt::format("{}/{} settings, now {}", done.size(), candidates.size(), describe(options));
+          });
     };
     if (!on_progress({})) throw Interrupted();
     done.push_back(survey(x, options, folds, {on_progress, {}}));
@@ -82,12 +83,12 @@ void survey_all(std::vector<Candidate>& candidates, const MatrixView& x, Index f
 
 void print_table(const std::vector<Candidate>& candidates, const JobContext& context) {
   context.print("{:<24} {:>20} {:>15} {:>11} {:>11}\n", "", "held-out error", "stability", "cophenetic",
-             "split-half");
+                "split-half");
   const auto if_known = [](double value) { return std::isnan(value) ? "" : fmt::format("{:.3f}", value); };
   for (const auto& [options, result] : candidates) {
     context.print("{:<24} {:>10.4g} ± {:<7.2g} {:>7.3f} ± {:.3f} {:>11} {:>11}\n", describe(options),
-               result.held_out().mean, result.held_out().error, result.stability.mean, result.stability.error,
-               if_known(result.consensus.cophenetic), if_known(result.split_half));
+                  result.held_out().mean, result.held_out().error, result.stability.mean,
+                  result.stability.error, if_known(result.consensus.cophenetic), if_known(result.split_half));
   }
 }
 
@@ -141,8 +142,8 @@ void run_rank(Json config, const JobContext& context) {
   publish(folder, files);
   print_table(candidates, context);
   context.print("{}: {}\nresults in {}; open report.html there\n",
-             recommendation.is_clear ? "recommended" : "no clear answer", recommendation.statement,
-             context.out.string());
+                recommendation.is_clear ? "recommended" : "no clear answer", recommendation.statement,
+                context.out.string());
 }
 
 }  // namespace snmf

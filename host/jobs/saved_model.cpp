@@ -2,19 +2,19 @@
 
 #include <fmt/format.h>
 
-#include "host/jobs/inputs.hpp"
-#include "host/jobs/settings/job_config.hpp"
-#include "host/jobs/settings/schema.hpp"
 #include "host/core/hash.hpp"
 #include "host/core/memory.hpp"
 #include "host/io/arrays/array.hpp"
 #include "host/io/csv.hpp"
 #include "host/io/images/image_set.hpp"
 #include "host/io/label_matching.hpp"
+#include "host/io/text/corpus.hpp"
+#include "host/jobs/inputs.hpp"
+#include "host/jobs/settings/job_config.hpp"
+#include "host/jobs/settings/schema.hpp"
 #include "host/report/reading.hpp"
 #include "host/report/report.hpp"
 #include "host/report/table_files.hpp"
-#include "host/io/text/corpus.hpp"
 #include "snmf/errors.hpp"
 
 namespace snmf {

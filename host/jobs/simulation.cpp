@@ -1,14 +1,14 @@
 #include <fmt/format.h>
 
+#include "host/core/names.hpp"
+#include "host/engine/engine.hpp"
 #include "host/jobs/jobs.hpp"
 #include "host/jobs/settings/job_config.hpp"
-#include "host/solve/backends.hpp"
-#include "host/engine/engine.hpp"
-#include "host/core/names.hpp"
 #include "host/report/report.hpp"
 #include "host/report/result_files.hpp"
 #include "host/report/scatter.hpp"
 #include "host/report/share.hpp"
+#include "host/solve/backends.hpp"
 
 namespace snmf {
 namespace {
@@ -55,17 +55,26 @@ void run_simulation(const Json& config, const JobContext& context) {
   if (context.dry_run)
     return context.print("{}job: {} accepted draws; nothing was run\n", describe_device(plan), accepted);
 
-  OutputFolder::Claim claim{
-      config, with_common_names({"figure2.svg", "points.csv", "counts.csv"}), {}, context.overwrite, context.on_message};
+  OutputFolder::Claim claim{config,
+                            with_common_names({"figure2.svg", "points.csv", "counts.csv"}),
+                            {},
+                            context.overwrite,
+                            context.on_message};
   for (const char* key : {"accepted", "threads"}) claim.job.erase(key);
   OutputFolder folder(context.out, claim);
   context.say("{}", describe_device(plan));
   const Stopwatch watch;
-  const SimulationResult result = run_draws(*choice.backend, simulation, accepted, threshold, plan.threads, [&](Index so_far) {
-    Progress progress{.finished = so_far, .restarts = accepted, .seconds_left = {}};
-    if (so_far > 0) progress.seconds_left = watch.seconds() * static_cast<double>(accepted - so_far) / static_cast<double>(so_far);
-    return context.goes_on(progress, [&] { return fmt::format("{}/{} accepted, {}", so_far, accepted, describe_time_left(progress.seconds_left)); });
-  });
+  const SimulationResult result =
+      run_draws(*choice.backend, simulation, accepted, threshold, plan.threads, [&](Index so_far) {
+        Progress progress{.finished = so_far, .restarts = accepted, .seconds_left = {}};
+        if (so_far > 0)
+          progress.seconds_left =
+              watch.seconds() * static_cast<double>(accepted - so_far) / static_cast<double>(so_far);
+        return context.goes_on(progress, [&] {
+          return fmt::format("{}/{} accepted, {}", so_far, accepted,
+                             describe_time_left(progress.seconds_left));
+        });
+      });
 
   Json summary{{"accepted", result.accepted},
                {"below_threshold", result.below_threshold},

@@ -5,17 +5,17 @@
 #include <thread>
 #include <utility>
 
-#include "host/jobs/jobs.hpp"
-#include "host/jobs/inputs.hpp"
-#include "host/jobs/settings/job_config.hpp"
-#include "host/solve/backends.hpp"
 #include "host/core/hash.hpp"
+#include "host/jobs/inputs.hpp"
+#include "host/jobs/jobs.hpp"
+#include "host/jobs/settings/job_config.hpp"
+#include "host/jobs/study_grid.hpp"
+#include "host/methods/study/coordinator.hpp"
+#include "host/methods/study/estimate.hpp"
 #include "host/report/reading.hpp"
 #include "host/report/report.hpp"
 #include "host/report/study_files.hpp"
-#include "host/methods/study/coordinator.hpp"
-#include "host/methods/study/estimate.hpp"
-#include "host/jobs/study_grid.hpp"
+#include "host/solve/backends.hpp"
 #include "snmf/errors.hpp"
 
 namespace snmf {
@@ -34,7 +34,8 @@ Resources resources_at(const Json& config, const Network::Place& place) {
 
 /// What `auto` chooses depends on the counts and the threads, but a study's bits must not. So every rank and
 /// every run keeps to the kind of device that rank 0 began on, where it can.
-void keep_to(Device device, const JobContext& context, const Study& study, Resources resources, StudyPlan& plan) {
+void keep_to(Device device, const JobContext& context, const Study& study, Resources resources,
+             StudyPlan& plan) {
   Network* const network = context.network;
   if (network != nullptr)
     device = network->exchange(device == Device::kCuda ? "g" : "c")[0] == "g" ? Device::kCuda : Device::kCpu;
@@ -66,12 +67,13 @@ std::string outline(const Study& study, const StudyPlan& plan, const Network::Pl
                      place.ranks > 1 ? fmt::format(", on each of {} ranks", place.ranks) : "");
 }
 
-void print_estimate(const Study& study, const StudyPlan& plan, const std::vector<int>& workers, const JobContext& context) {
+void print_estimate(const Study& study, const StudyPlan& plan, const std::vector<int>& workers,
+                    const JobContext& context) {
   const Estimate estimate = estimate_study(study, plan);
   const double seconds = estimate.seconds * plan.workers / std::reduce(workers.begin(), workers.end());
   context.print("time: {} {}, from trials in {} of the cells; nothing was saved\n",
-             estimate.is_lower_bound ? "more than" : "about", describe_duration(seconds),
-             estimate.cells_timed);
+                estimate.is_lower_bound ? "more than" : "about", describe_duration(seconds),
+                estimate.cells_timed);
 }
 
 void work_until_done(const Study& study, const StudyPlan& plan, StudyStore& store, const JobContext& context,
@@ -80,12 +82,16 @@ void work_until_done(const Study& study, const StudyPlan& plan, StudyStore& stor
   coordinate_study(study, plan, store, context.network, workers, [&](const StudyProgress& progress) {
     if (std::exchange(is_first, false) && progress.resumed > 0) {
       context.say("resuming: {} of {:.0f} restarts are already done\n", progress.resumed,
-                 study.all_restarts());
+                  study.all_restarts());
     }
-    return context.goes_on({.finished = progress.restarts, .restarts = std::llround(study.all_restarts()), .seconds_left = progress.seconds_left}, [&] {
-      return fmt::format("{}/{:.0f} restarts, {}", progress.restarts, study.all_restarts(),
-                         describe_time_left(progress.seconds_left));
-    });
+    return context.goes_on({.finished = progress.restarts,
+                            .restarts = std::llround(study.all_restarts()),
+                            .seconds_left = progress.seconds_left},
+                           [&] {
+                             return fmt::format("{}/{:.0f} restarts, {}", progress.restarts,
+                                                study.all_restarts(),
+                                                describe_time_left(progress.seconds_left));
+                           });
   });
 }
 
@@ -99,7 +105,8 @@ void print_outcome(const StudyFiles& written, double seconds, const JobContext& 
   }
   if (!written.files.contains("phase_map.svg"))
     context.say("note: there are too many cells for a figure; see cells.csv\n");
-  context.print("instances: {}, in {:.3g} s\nresults in {}\n", fmt::join(counts, ", "), seconds, context.out.string());
+  context.print("instances: {}, in {:.3g} s\nresults in {}\n", fmt::join(counts, ", "), seconds,
+                context.out.string());
 }
 
 }  // namespace
@@ -131,8 +138,10 @@ void run_study(const Json& config, const JobContext& context) {
     if (!context.dry_run) serve_study(study, plan, *network);
     return;
   }
-  const std::string description = (input ? fmt::format("input: {}\n", describe_input(*input, 0)) : "") + outline(study, plan, place);
-  if (!store || !folder) return context.print("{}", description), print_estimate(study, plan, workers, context);
+  const std::string description =
+      (input ? fmt::format("input: {}\n", describe_input(*input, 0)) : "") + outline(study, plan, place);
+  if (!store || !folder)
+    return context.print("{}", description), print_estimate(study, plan, workers, context);
   context.say("{}", description);
   work_until_done(study, plan, *store, context, workers);
   Json summary{{"device", name_of(plan.total.device)},

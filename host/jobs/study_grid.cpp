@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "host/jobs/settings/job_config.hpp"
 #include "host/core/checks.hpp"
-#include "host/engine/engine.hpp"
 #include "host/core/sparseness.hpp"
+#include "host/engine/engine.hpp"
+#include "host/jobs/settings/job_config.hpp"
 #include "snmf/errors.hpp"
 
 namespace snmf {

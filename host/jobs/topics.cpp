@@ -1,13 +1,13 @@
 #include <fmt/format.h>
 
-#include "host/jobs/fit.hpp"
-#include "host/jobs/settings/job_config.hpp"
 #include "host/core/checks.hpp"
 #include "host/core/hash.hpp"
 #include "host/core/memory.hpp"
 #include "host/io/arrays/matrix_market.hpp"
-#include "host/results/topic_files.hpp"
 #include "host/io/text/words.hpp"
+#include "host/jobs/fit.hpp"
+#include "host/jobs/settings/job_config.hpp"
+#include "host/results/topic_files.hpp"
 
 namespace snmf {
 namespace {

@@ -1,12 +1,12 @@
 #include <fmt/format.h>
 
-#include "host/jobs/jobs.hpp"
+#include "host/core/hash.hpp"
+#include "host/io/arrays/npy.hpp"
+#include "host/io/csv.hpp"
 #include "host/jobs/inputs.hpp"
+#include "host/jobs/jobs.hpp"
 #include "host/jobs/saved_model.hpp"
 #include "host/jobs/settings/job_config.hpp"
-#include "host/core/hash.hpp"
-#include "host/io/csv.hpp"
-#include "host/io/arrays/npy.hpp"
 #include "host/report/reading.hpp"
 #include "host/report/report.hpp"
 #include "host/report/result_files.hpp"
@@ -36,10 +36,9 @@ void run_transform(const Json& config, const JobContext& context) {
   if (context.dry_run)
     return context.print("{}job: encode at rank {}; nothing was run\n", description, model.w().columns());
 
-  OutputFolder::Claim claim =
-      claim_for(config, dataset.hash,
-                with_common_names({"H.npy", "H.csv", "samples.csv", "basis.png", "reconstructions.png"}),
-                context);
+  OutputFolder::Claim claim = claim_for(
+      config, dataset.hash,
+      with_common_names({"H.npy", "H.csv", "samples.csv", "basis.png", "reconstructions.png"}), context);
   claim.job["model_hash"] = hash_of_matrix(model.w().view());
   OutputFolder folder(context.out, claim);
   context.say("{}", description);
@@ -48,11 +47,14 @@ void run_transform(const Json& config, const JobContext& context) {
   const Stopwatch watch;
   const auto on_progress = [&](const Progress& progress) {
     return context.goes_on(progress, [&] {
-      return fmt::format("{}/{} samples, {}", progress.finished, progress.restarts, describe_time_left(progress.seconds_left));
+      return fmt::format("{}/{} samples, {}", progress.finished, progress.restarts,
+                         describe_time_left(progress.seconds_left));
     });
   };
-  const Encoding encoding = transform(dataset.matrix.data(), model.w().view(),
-                     {model.config()["loss"] == "kl" ? Loss::kKl : Loss::kFrobenius, resources_of(config)}, {on_progress, {}});
+  const Encoding encoding =
+      transform(dataset.matrix.data(), model.w().view(),
+                {model.config()["loss"] == "kl" ? Loss::kKl : Loss::kFrobenius, resources_of(config)},
+                {on_progress, {}});
 
   const Matrix& h = encoding.h;
   Files files = job_files(config, {{"relative_error", encoding.relative_error},
@@ -72,7 +74,7 @@ void run_transform(const Json& config, const JobContext& context) {
   files["samples.csv"] = samples_csv(encoding, dataset.labels.columns);
   publish(folder, files);
   context.print("encoded {} samples, with a relative error of {:.6g}\nresults in {}\n", h.columns(),
-             encoding.relative_error, context.out.string());
+                encoding.relative_error, context.out.string());
 }
 
 }  // namespace snmf

@@ -12,17 +12,17 @@
 
 #include <regex>
 
-#include "host/jobs/settings/job_config.hpp"
-#include "host/jobs/settings/schema.hpp"
-#include "host/solve/backends.hpp"
 #include "host/core/checks.hpp"
 #include "host/io/csv.hpp"
 #include "host/io/label_matching.hpp"
 #include "host/jobs/inputs.hpp"
 #include "host/jobs/jobs.hpp"
-#include "host/report/reading.hpp"
+#include "host/jobs/settings/job_config.hpp"
+#include "host/jobs/settings/schema.hpp"
 #include "host/python/outcome.hpp"
 #include "host/python/unlocked.hpp"
+#include "host/report/reading.hpp"
+#include "host/solve/backends.hpp"
 #include "snmf/snmf.hpp"
 
 namespace snmf::python {
@@ -123,7 +123,8 @@ Outcome run_factorize(const std::string& config, const LoadedMatrix& x,
     return factor ? Matrix(view_of(*factor)) : Matrix();
   };
   return unlocked(progress, [&](const JobContext& context) {
-    return factorize_in_memory(settled(config), std::move(dataset), copy(init_w), copy(init_h), context.monitor());
+    return factorize_in_memory(settled(config), std::move(dataset), copy(init_w), copy(init_h),
+                               context.monitor());
   });
 }
 
@@ -150,13 +151,14 @@ Input input_of(const LoadedMatrix& x, const std::optional<std::pair<Names, Names
 }
 
 /// From a file, or else from nothing but the job's name.
-Json config_of(const std::optional<std::filesystem::path>& file, const std::string& job, const std::vector<std::string>& overrides) {
+Json config_of(const std::optional<std::filesystem::path>& file, const std::string& job,
+               const std::vector<std::string>& overrides) {
   return file ? load_config(*file, overrides) : settle_config(with_overrides({{"job", job}}, overrides));
 }
 
-void run(const std::optional<std::filesystem::path>& file, const std::string& job, const std::vector<std::string>& overrides,
-         const std::map<std::string, Input>& arrays, const std::filesystem::path& out, bool overwrite,
-         const std::optional<nb::callable>& progress) {
+void run(const std::optional<std::filesystem::path>& file, const std::string& job,
+         const std::vector<std::string>& overrides, const std::map<std::string, Input>& arrays,
+         const std::filesystem::path& out, bool overwrite, const std::optional<nb::callable>& progress) {
   unlocked(progress, [&](JobContext context) {
     Json config = config_of(file, job, overrides);
     for (const auto& [key, array] : arrays) config[key] = kArrayName;
@@ -173,8 +175,10 @@ nb::tuple read_input(const std::vector<std::string>& overrides) {
   auto held = unlocked({}, [&](const JobContext& context) {
     const Json config = config_of({}, "inspect", overrides);
     const Input input = context.open(config, "input", read_options(config));
-    facts = {{"shape", {input.shape.rows, input.shape.columns}}, {"reading", reading_summary(input.format, input.reading)}};
-    for (const auto& [key, labels] : {std::pair("rows", &input.labels.rows), std::pair("columns", &input.labels.columns)}) {
+    facts = {{"shape", {input.shape.rows, input.shape.columns}},
+             {"reading", reading_summary(input.format, input.reading)}};
+    for (const auto& [key, labels] :
+         {std::pair("rows", &input.labels.rows), std::pair("columns", &input.labels.columns)}) {
       facts[key] = Json::array();
       for (const std::string& label : *labels) facts[key].push_back(parts_of(label));
     }
@@ -182,16 +186,20 @@ nb::tuple read_input(const std::vector<std::string>& overrides) {
     return std::make_unique<LoadedMatrix>(input.load(keep_for(input, resources_of(config))));
   });
   const DataView x = held->data();
-  const nb::capsule owner(held.release(), [](void* pointer) noexcept { delete static_cast<LoadedMatrix*>(pointer); });
+  const nb::capsule owner(held.release(),
+                          [](void* pointer) noexcept { delete static_cast<LoadedMatrix*>(pointer); });
   const auto vector = [&]<class T>(const std::vector<T>& values) {
     return nb::ndarray<nb::numpy, const T>(values.data(), {values.size()}, owner);
   };
   if (const SparseMatrix* const sparse = x.sparse())
-    return nb::make_tuple(nb::make_tuple(vector(sparse->values()), vector(sparse->rows()), vector(sparse->starts())), json_file_text(facts));
+    return nb::make_tuple(
+        nb::make_tuple(vector(sparse->values()), vector(sparse->rows()), vector(sparse->starts())),
+        json_file_text(facts));
   const MatrixView& view = x.dense();
   const auto array = [&]<class T>(const T* data) {
-    return nb::cast(nb::ndarray<nb::numpy, const T>(data, {static_cast<std::size_t>(view.rows()), static_cast<std::size_t>(view.columns())},
-                                                    owner, {view.row_stride(), view.column_stride()}));
+    return nb::cast(nb::ndarray<nb::numpy, const T>(
+        data, {static_cast<std::size_t>(view.rows()), static_cast<std::size_t>(view.columns())}, owner,
+        {view.row_stride(), view.column_stride()}));
   };
   return nb::make_tuple(std::visit(array, view.data()), json_file_text(facts));
 }
@@ -208,7 +216,8 @@ std::string with_arguments_for_flags(std::string message) {
     std::ranges::replace(name, '-', '_');
     const std::string value = found[2];
     const char* const quote = value.find_first_not_of("0123456789") == std::string::npos ? "" : "\"";
-    result += fmt::format("{} {}{}{}{}{}", found.prefix().str(), name, value.empty() ? "" : "=", quote, value, quote);
+    result += fmt::format("{} {}{}{}{}{}", found.prefix().str(), name, value.empty() ? "" : "=", quote, value,
+                          quote);
   }
   return result + message;
 }
@@ -221,8 +230,9 @@ OutMatrix run_project(const std::string& config, const AnyMatrix& x) {
 OutMatrix run_transform(const LoadedMatrix& x, const AnyMatrix& w, bool is_kl, int threads) {
   TransformOptions options{is_kl ? Loss::kKl : Loss::kFrobenius, {}};
   options.resources.threads = threads;
-  return array_of(unlocked(
-      {}, [&](const JobContext& context) { return transform(x.data(), view_of(w), options, context.monitor()).h; }));
+  return array_of(unlocked({}, [&](const JobContext& context) {
+    return transform(x.data(), view_of(w), options, context.monitor()).h;
+  }));
 }
 
 std::vector<double> column_sparseness(const AnyMatrix& array) {
@@ -267,12 +277,16 @@ NB_MODULE(_core, module) {
           std::rethrow_exception(thrown);
         } catch (const InputError& error) {
           const std::string text = with_arguments_for_flags(error.what());
-          PyErr_SetObject(static_cast<PyObject*>(type), nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace")).ptr());
+          PyErr_SetObject(static_cast<PyObject*>(type),
+                          nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace")).ptr());
         }
       },
       input_error.ptr());
-  nb::class_<Input>(module, "Input").def_static("of", input_of, "x"_a, "labels"_a.none(), "image"_a.none(), "is_row_major"_a, "is_vector"_a);
-  module.def("run", run, "file"_a.none(), "job"_a, "overrides"_a, "arrays"_a, "out"_a, "overwrite"_a, "progress"_a.none());
+  nb::class_<Input>(module, "Input")
+      .def_static("of", input_of, "x"_a, "labels"_a.none(), "image"_a.none(), "is_row_major"_a,
+                  "is_vector"_a);
+  module.def("run", run, "file"_a.none(), "job"_a, "overrides"_a, "arrays"_a, "out"_a, "overwrite"_a,
+             "progress"_a.none());
   module.def("read", read_input);
   nb::class_<LoadedMatrix>(module, "Data")
       .def_static("dense", dense_data)

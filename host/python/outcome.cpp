@@ -1,8 +1,8 @@
 #include "host/python/outcome.hpp"
 
+#include "host/core/hash.hpp"
 #include "host/jobs/inputs.hpp"
 #include "host/jobs/settings/job_config.hpp"
-#include "host/core/hash.hpp"
 #include "host/report/report.hpp"
 #include "host/report/result_files.hpp"
 #include "snmf/errors.hpp"

@@ -48,8 +48,8 @@ class RunningJob {
   static inline std::optional<std::thread::id> exiting_;
 };
 
-/// Runs work(context), and takes the lock back now and then for signals and progress. An exception from those is
-/// raised once the job has saved its work.
+/// Runs work(context), and takes the lock back now and then for signals and progress. An exception from those
+/// is raised once the job has saved its work.
 template <class F>
 auto unlocked(const std::optional<nanobind::callable>& progress, F work) {
   constexpr double kSecondsBetweenLooks = 0.05;

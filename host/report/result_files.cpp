@@ -3,14 +3,14 @@
 #include <fmt/compile.h>
 
 #include "host/core/hash.hpp"
-#include "host/io/arrays/npy.hpp"
 #include "host/core/names.hpp"
+#include "host/io/arrays/npy.hpp"
 #include "host/report/pictures.hpp"
 #include "host/report/reading.hpp"
 #include "host/report/report.hpp"
 #include "host/report/table_files.hpp"
-#include "host/results/verdict_files.hpp"
 #include "host/report/witness_figure.hpp"
+#include "host/results/verdict_files.hpp"
 #include "snmf/version.hpp"
 
 namespace snmf {

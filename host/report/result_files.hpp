@@ -1,8 +1,8 @@
 // A factorization's result as files.
 #pragma once
 
-#include "host/methods/baselines/baselines.hpp"
 #include "host/io/dataset.hpp"
+#include "host/methods/baselines/baselines.hpp"
 #include "host/results/output_folder.hpp"
 
 namespace snmf {

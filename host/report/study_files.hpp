@@ -1,8 +1,8 @@
 // A finished study's tables and figure.
 #pragma once
 
-#include "host/results/output_folder.hpp"
 #include "host/report/verdict_counts.hpp"
+#include "host/results/output_folder.hpp"
 #include "host/results/study_store.hpp"
 
 namespace snmf {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "host/results/output_folder.hpp"
 #include "host/methods/survey/recommendation.hpp"
+#include "host/results/output_folder.hpp"
 
 namespace snmf {
 

@@ -3,8 +3,8 @@
 #include <fmt/compile.h>
 
 #include "host/core/blocks.hpp"
-#include "host/io/csv.hpp"
 #include "host/io/arrays/npy.hpp"
+#include "host/io/csv.hpp"
 
 namespace snmf {
 namespace {

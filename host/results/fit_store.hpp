@@ -12,8 +12,7 @@ namespace snmf {
 class FitStore {
  public:
   /// The folder changes only at the first `save`.
-  FitStore(OutputFolder& folder, Store::OnWait on_wait)
-      : folder_(folder), on_wait_(std::move(on_wait)) {}
+  FitStore(OutputFolder& folder, Store::OnWait on_wait) : folder_(folder), on_wait_(std::move(on_wait)) {}
 
   /// Empty if there is none.
   std::string checkpoint();

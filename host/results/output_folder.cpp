@@ -7,8 +7,8 @@
 #include <deque>
 #include <utility>
 
-#include "host/core/hash.hpp"
 #include "host/core/files.hpp"
+#include "host/core/hash.hpp"
 #include "host/io/manifest.hpp"
 
 namespace snmf {
@@ -94,7 +94,9 @@ void OutputFolder::set_changed_arrays_aside() {
     for (int number = 1; aside.empty() || fs::exists(fs::symlink_status(aside)); ++number)
       aside = path_ / fmt::format("{}.changed{}.npy", name.stem().string(), number);
     fs::rename(path_ / name, aside);
-    if (on_message_) on_message_(fmt::format("note: {} had been changed, and is kept as {}\n", name.string(), aside.string()));
+    if (on_message_)
+      on_message_(
+          fmt::format("note: {} had been changed, and is kept as {}\n", name.string(), aside.string()));
   }
 }
 

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "host/core/json.hpp"
 #include "host/core/files.hpp"
+#include "host/core/json.hpp"
 #include "host/results/folder_lock.hpp"
 
 namespace snmf {

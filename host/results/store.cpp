@@ -8,8 +8,8 @@
 #include <thread>
 
 #include "host/core/files.hpp"
-#include "host/results/output_folder.hpp"
 #include "host/results/checksum.hpp"
+#include "host/results/output_folder.hpp"
 #include "snmf/errors.hpp"
 
 namespace snmf {
@@ -98,7 +98,12 @@ bool Store::keeps_waiting(int attempts) {
   const auto waited = attempts * kPause;
   try {
     if (waited >= kBrief &&
-        !on_wait_(waited > kBrief ? "" : fmt::format("note: waiting for another program to let go of {}; end its transaction, or close it\n", path_.string())))
+        !on_wait_(
+            waited > kBrief
+                ? ""
+                : fmt::format(
+                      "note: waiting for another program to let go of {}; end its transaction, or close it\n",
+                      path_.string())))
       throw Interrupted();
   } catch (...) {
     interruption_ = std::current_exception();

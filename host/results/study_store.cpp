@@ -72,8 +72,7 @@ std::vector<std::string> StudyStore::finding_columns() {
           "reason"};
 }
 
-StudyStore::StudyStore(OutputFolder& folder, const Study& study, Device device,
-                       Store::OnWait on_wait)
+StudyStore::StudyStore(OutputFolder& folder, const Study& study, Device device, Store::OnWait on_wait)
     : store_(folder.claim_store(), folder.job(), {"witnesses", tables()}, std::move(on_wait)) {
   store_.change("INSERT INTO device SELECT ? WHERE NOT EXISTS (SELECT 1 FROM device)",
                 Store::with(device == Device::kCuda ? 1 : 0));

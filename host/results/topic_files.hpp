@@ -1,8 +1,8 @@
 // Topics as tables.
 #pragma once
 
-#include "host/results/output_folder.hpp"
 #include "host/io/text/corpus.hpp"
+#include "host/results/output_folder.hpp"
 #include "snmf/factorize.hpp"
 
 namespace snmf {

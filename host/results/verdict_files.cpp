@@ -5,9 +5,9 @@
 
 #include <algorithm>
 
+#include "host/core/names.hpp"
 #include "host/io/arrays/npy.hpp"
 #include "host/methods/study/finding.hpp"
-#include "host/core/names.hpp"
 
 namespace snmf {
 namespace {
@@ -62,7 +62,6 @@ Files verdict_files(const Verdict& verdict) {
   }
   return files;
 }
-
 
 Json verdict_summary(const Verdict& verdict) {
   Json summary{{"verdict", name_of(verdict.uniqueness)},

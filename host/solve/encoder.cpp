@@ -5,10 +5,10 @@
 #include <cmath>
 #include <numeric>
 
-#include "host/solve/solution.hpp"
 #include "host/core/blas.hpp"
-#include "host/solve/nnls.hpp"
 #include "host/core/sparseness.hpp"
+#include "host/solve/nnls.hpp"
+#include "host/solve/solution.hpp"
 
 namespace snmf {
 namespace {

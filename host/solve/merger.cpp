@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <utility>
 
-#include "host/solve/solution.hpp"
 #include "host/core/blas.hpp"
-#include "host/solve/nnls.hpp"
 #include "host/core/sparseness.hpp"
+#include "host/solve/nnls.hpp"
+#include "host/solve/solution.hpp"
 
 namespace snmf {
 namespace {

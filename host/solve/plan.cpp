@@ -5,16 +5,16 @@
 #include <cmath>
 #include <utility>
 
-#include "host/solve/verdict_budget.hpp"
-#include "host/solve/backends.hpp"
 #include "host/core/blas_buffers.hpp"
 #include "host/core/checks.hpp"
-#include "host/solve/plan.hpp"
 #include "host/core/memory.hpp"
+#include "host/core/sparseness.hpp"
+#include "host/solve/backends.hpp"
 #include "host/solve/nndsvd.hpp"
+#include "host/solve/plan.hpp"
 #include "host/solve/refiner.hpp"
 #include "host/solve/shrinkage.hpp"
-#include "host/core/sparseness.hpp"
+#include "host/solve/verdict_budget.hpp"
 #include "snmf/errors.hpp"
 
 namespace snmf {

@@ -4,10 +4,10 @@
 
 #include <stdexcept>
 
-#include "host/solve/solution.hpp"
 #include "host/core/blas.hpp"
 #include "host/core/blocks.hpp"
 #include "host/core/sparseness.hpp"
+#include "host/solve/solution.hpp"
 #include "snmf/project.hpp"
 
 namespace snmf {

@@ -4,8 +4,8 @@
 
 #include <functional>
 
-#include "host/solve/plan.hpp"
 #include "host/solve/line_scales.hpp"
+#include "host/solve/plan.hpp"
 #include "host/solve/running_restart.hpp"
 
 namespace snmf {

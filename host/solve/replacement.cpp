@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <random>
 
-#include "host/solve/solution.hpp"
 #include "host/core/blas.hpp"
+#include "host/core/sparseness.hpp"
 #include "host/solve/data_product.hpp"
 #include "host/solve/merger.hpp"
-#include "host/core/sparseness.hpp"
+#include "host/solve/solution.hpp"
 
 namespace snmf {
 namespace {

@@ -2,14 +2,14 @@
 
 #include <utility>
 
-#include "host/solve/solution.hpp"
-#include "host/solve/backends.hpp"
 #include "host/core/blas.hpp"
 #include "host/core/blocks.hpp"
+#include "host/core/sparseness.hpp"
+#include "host/solve/backends.hpp"
 #include "host/solve/encoder.hpp"
 #include "host/solve/recheck.hpp"
 #include "host/solve/restarts.hpp"
-#include "host/core/sparseness.hpp"
+#include "host/solve/solution.hpp"
 #include "host/solve/typical_values.hpp"
 #include "kernels/measure.hpp"
 

@@ -13,7 +13,8 @@ using kernels::Factors;
 
 class FusedRestarts final : public Restarts {
  public:
-  FusedRestarts(const Placement& placement, const kernels::ScaledData& data, std::deque<RunningRestart> in_progress)
+  FusedRestarts(const Placement& placement, const kernels::ScaledData& data,
+                std::deque<RunningRestart> in_progress)
       : placement_(placement),
         refining_(placement, data, std::move(in_progress)),
         matrix_(placement.backend->hold(data, placement.problem.threads)),

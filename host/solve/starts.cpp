@@ -4,9 +4,9 @@
 #include <climits>
 #include <numeric>
 
-#include "host/solve/solution.hpp"
-#include "host/solve/nndsvd.hpp"
 #include "host/core/sparseness.hpp"
+#include "host/solve/nndsvd.hpp"
+#include "host/solve/solution.hpp"
 
 namespace snmf {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "host/solve/solution.hpp"
 #include "host/core/stopwatch.hpp"
+#include "host/solve/solution.hpp"
 
 namespace snmf {
 namespace {

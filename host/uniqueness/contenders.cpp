@@ -41,8 +41,8 @@ bool settle(RestartTally& tally, Group lone, Polisher& polisher, double& operati
 
 }  // namespace
 
-Standard standard_for(const RestartTally& tally, const kernels::ScaledData& data, const kernels::Problem& problem,
-                      Unfinished unfinished) {
+Standard standard_for(const RestartTally& tally, const kernels::ScaledData& data,
+                      const kernels::Problem& problem, Unfinished unfinished) {
   if (tally.best.status == Status::kFailed) return {HUGE_VAL, unfinished};
   return {measure_fit(tally.best_factors, data, problem.threads, problem.loss).misfit() +
               std::max(kSameFit, cost_of_feasibility(tally.best_factors, problem)),

@@ -1,8 +1,8 @@
 // Which solution a verdict is about.
 #pragma once
 
-#include "host/uniqueness/restart_tally.hpp"
 #include "host/uniqueness/polish.hpp"
+#include "host/uniqueness/restart_tally.hpp"
 
 namespace snmf {
 
@@ -16,8 +16,8 @@ struct Standard {
   double highest_error;
   Unfinished unfinished;
 };
-Standard standard_for(const RestartTally& tally, const kernels::ScaledData& data, const kernels::Problem& problem,
-                      Unfinished unfinished);
+Standard standard_for(const RestartTally& tally, const kernels::ScaledData& data,
+                      const kernels::Problem& problem, Unfinished unfinished);
 
 /// The best settled solution, unless something better has been seen; else null.
 const Group* settled_best(const RestartTally& tally, Standard standard);

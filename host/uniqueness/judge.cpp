@@ -5,13 +5,13 @@
 #include <algorithm>
 #include <utility>
 
+#include "host/core/blas.hpp"
+#include "host/solve/line_scales.hpp"
+#include "host/solve/recheck.hpp"
 #include "host/uniqueness/conclusion.hpp"
 #include "host/uniqueness/local_test.hpp"
 #include "host/uniqueness/rivals.hpp"
 #include "host/uniqueness/witness.hpp"
-#include "host/core/blas.hpp"
-#include "host/solve/line_scales.hpp"
-#include "host/solve/recheck.hpp"
 
 namespace snmf {
 namespace {
@@ -28,8 +28,8 @@ constexpr double kBlindError = 1e-7;
 
 class Trial {
  public:
-  Trial(const kernels::ScaledData& data, const kernels::Problem& problem, RestartTally tally, double spare_bytes,
-        Unfinished unfinished, RivalThresholds rival, const Factors* planted)
+  Trial(const kernels::ScaledData& data, const kernels::Problem& problem, RestartTally tally,
+        double spare_bytes, Unfinished unfinished, RivalThresholds rival, const Factors* planted)
       : data_(data),
         problem_(problem),
         tally_(std::move(tally)),
@@ -311,7 +311,6 @@ class Trial {
 };
 
 }  // namespace
-
 
 Judgement judge(const kernels::ScaledData& data, const kernels::Problem& problem, RestartTally tally,
                 double spare_bytes, Unfinished unfinished, RivalThresholds rival, const Factors* planted) {

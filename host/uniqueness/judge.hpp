@@ -19,5 +19,4 @@ Judgement judge(const kernels::ScaledData& data, const kernels::Problem& problem
                 double spare_bytes, Unfinished unfinished, RivalThresholds rival = {},
                 const Factors* planted = nullptr);
 
-
 }  // namespace snmf

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "host/uniqueness/anderson.hpp"
+#include "host/core/sparseness.hpp"
 #include "host/solve/backends.hpp"
 #include "host/solve/recheck.hpp"
-#include "host/core/sparseness.hpp"
+#include "host/uniqueness/anderson.hpp"
 
 namespace snmf {
 namespace {
@@ -22,7 +22,6 @@ constexpr double kStepOverError = 1e-6;
 constexpr Index kPatientSteps = 24;
 constexpr double kFloat32Rounding = 1e-6;
 
-
 Vector flattened(const Factors& factors) {
   Vector entries = factors[kW].values();
   entries.insert(entries.end(), factors[kH].values().begin(), factors[kH].values().end());
@@ -37,11 +36,9 @@ void fill_from(const Vector& entries, Factors& factors) {
 
 }  // namespace
 
-
 double cost_of_feasibility(const Factors& factors, const kernels::Problem& problem) {
   return is_feasible(factors, problem.unit_l1) ? 0 : kFloat32Rounding;
 }
-
 
 Polisher::Polisher(const kernels::ScaledData& data, kernels::Problem problem)
     : data_(data), is_kl_(problem.loss == Loss::kKl), problem_(for_polishing(std::move(problem))) {}

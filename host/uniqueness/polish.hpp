@@ -7,8 +7,8 @@
 
 #include <memory>
 
-#include "host/solve/verdict_budget.hpp"
 #include "host/solve/solution.hpp"
+#include "host/solve/verdict_budget.hpp"
 
 namespace snmf {
 
@@ -17,7 +17,6 @@ struct Polished {
   double error = 0;
   bool is_settled = false;
 };
-
 
 /// By how much the error may rise when a sparseness that was met in float32 is met to the last digit.
 double cost_of_feasibility(const Factors& factors, const kernels::Problem& problem);
@@ -29,7 +28,6 @@ inline constexpr double kNearlyExactUnderKl = 1e-2;
 /// Always on the CPU, and on dense data.
 class Polisher {
  public:
-
   /// `data` must outlive it.
   Polisher(const kernels::ScaledData& data, kernels::Problem problem);
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "host/uniqueness/restart_tally.hpp"
-#include "host/uniqueness/measured.hpp"
 #include "host/solve/recheck.hpp"
+#include "host/uniqueness/measured.hpp"
+#include "host/uniqueness/restart_tally.hpp"
 
 namespace snmf {
 namespace {

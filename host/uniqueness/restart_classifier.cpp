@@ -14,9 +14,8 @@ Index size_of(Allowance allowance, Index polish) { return allowance == kNovel ? 
 
 }  // namespace
 
-
-
-RestartClassifier::RestartClassifier(const kernels::ScaledData& data, const kernels::Problem& problem, Settings settings)
+RestartClassifier::RestartClassifier(const kernels::ScaledData& data, const kernels::Problem& problem,
+                                     Settings settings)
     : data_(data), problem_(problem), settings_(settings), polisher_(data, problem) {
   if (!polishes_as_they_come(problem)) settings_.polish = 0;
 }
@@ -32,7 +31,8 @@ void RestartClassifier::add_planted(RestartTally& tally) {
   if (polished.is_settled) tally.add_known(std::move(polished.factors), polished.error);
 }
 
-void RestartClassifier::add(RestartTally& tally, const kernels::Endings& endings, Index first_slot, Index count) {
+void RestartClassifier::add(RestartTally& tally, const kernels::Endings& endings, Index first_slot,
+                            Index count) {
   const Index end = first_slot + count;
   // For each settled group, the distances of the slots from where it was first needed to the end.
   std::vector<std::vector<double>> distances;
@@ -80,7 +80,7 @@ bool RestartClassifier::may_be_rival(const RestartRecord& record, double lowest_
 }
 
 void RestartClassifier::place(RestartTally& tally, const RestartRecord& record, Nearest nearest,
-                     const std::function<Factors()>& factors) {
+                              const std::function<Factors()>& factors) {
   const bool has_converged = record.status == Status::kConverged;
   Group alone;
   alone.state = has_converged ? Group::kUnpolished : Group::kUnconverged;

@@ -3,12 +3,10 @@
 
 #include <functional>
 
-#include "host/uniqueness/restart_tally.hpp"
 #include "host/uniqueness/polish.hpp"
+#include "host/uniqueness/restart_tally.hpp"
 
 namespace snmf {
-
-
 
 class RestartClassifier {
  public:
@@ -25,7 +23,6 @@ class RestartClassifier {
     /// Of the same matrix, in the tallies that come before this one.
     Index earlier_restarts = 0;
   };
-
 
   RestartClassifier(const kernels::ScaledData& data, const kernels::Problem& problem, Settings settings);
 

@@ -20,7 +20,6 @@ bool is_clearly_worse(double error, double best) {
   return error > 1.02 * best + 1e-4;
 }
 
-
 void Group::take_in(const Group& other) {
   if (other.restarts > 0 && (restarts == 0 || is_better(other.leader, leader))) leader = other.leader;
   reach = std::max(reach, other.reach);

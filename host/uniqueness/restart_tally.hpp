@@ -6,8 +6,8 @@
 #include <array>
 #include <vector>
 
-#include "host/solve/verdict_budget.hpp"
 #include "host/solve/solution.hpp"
+#include "host/solve/verdict_budget.hpp"
 
 namespace snmf {
 
@@ -39,7 +39,6 @@ inline constexpr double kWidestReach = 0.1;
 
 /// By how much a device's figure for an error may be off.
 inline constexpr double kDeviceRounding = 1e-6;
-
 
 struct RestartTally {
   std::vector<Group> groups;

@@ -7,8 +7,8 @@
 #include <random>
 #include <stdexcept>
 
-#include "host/solve/data_product.hpp"
 #include "host/core/sparseness.hpp"
+#include "host/solve/data_product.hpp"
 
 namespace snmf {
 namespace {

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <map>
 
-#include "host/uniqueness/mixing.hpp"
-#include "host/uniqueness/structure.hpp"
+#include "host/core/sparseness.hpp"
 #include "host/solve/plan.hpp"
 #include "host/solve/recheck.hpp"
-#include "host/core/sparseness.hpp"
+#include "host/uniqueness/mixing.hpp"
+#include "host/uniqueness/structure.hpp"
 
 namespace snmf {
 namespace {

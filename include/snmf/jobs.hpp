@@ -31,9 +31,9 @@ struct JobResult {
   std::string text;
 };
 
-/// `config` is a JSON object, with paths relative to the current folder. Throws InputError for bad settings or data.
-/// If Monitor::on_progress returns false, the job saves its work and throws Interrupted. It keeps its own
-/// checkpoints, so Monitor::on_checkpoint is not called.
+/// `config` is a JSON object, with paths relative to the current folder. Throws InputError for bad settings
+/// or data. If Monitor::on_progress returns false, the job saves its work and throws Interrupted. It keeps
+/// its own checkpoints, so Monitor::on_checkpoint is not called.
 SNMF_API JobResult run_job(std::string_view config, const JobOptions& options, const Monitor& monitor = {});
 
 }  // namespace snmf

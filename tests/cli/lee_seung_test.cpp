@@ -1,7 +1,7 @@
 // pca, vq, compare, topics and their reports, through the command.
 #include "host/io/csv.hpp"
-#include "host/report/markup.hpp"
 #include "host/io/text/words.hpp"
+#include "host/report/markup.hpp"
 #include "tests/reference/reference.hpp"
 #include "tests/support/command.hpp"
 

@@ -105,12 +105,16 @@ TEST_F(Studies, AnInstanceOfSeveralBlocksIsTheSameHoweverItIsSplit) {
 }
 
 TEST_F(Studies, SurviveAKillAnInterruptAndAFullDisk) {
-  EXPECT_TRUE(ends(1, "(ulimit -f 600; " + longer + "--out r)", "cannot write"));
   EXPECT_TRUE(ends(2, endless + longer + "--out r; second=$?; kill -9 $!; wait $!; exit $second", "in use"));
+  // Only what was saved before the kill can be resumed, so this shows that the kill came after some work.
   EXPECT_TRUE(ends(130, "rm log; " + endless + "kill -INT $!; wait $!"));
+  EXPECT_THAT(text("log"), HasSubstr("resuming"));
+  EXPECT_TRUE(ends(1, "(ulimit -f 600; " + longer + "--out full)", "cannot write"));
+  ASSERT_TRUE(ends(0, longer + "--out full"));
   EXPECT_TRUE(ends(0, longer + "--out r", "resuming"));
   ASSERT_TRUE(ends(0, longer + "--out whole"));
   expect_same("r", "whole");
+  expect_same("full", "whole");
 }
 
 TEST_F(Studies, NeverJudgeALocalMinimumThatThePlantedFactorsBeat) {

@@ -1,6 +1,6 @@
-#include "host/jobs/settings/job_config.hpp"
 #include "host/engine/engine.hpp"
-#include "host/methods/study/study.hpp"
+#include "host/jobs/settings/job_config.hpp"
+#include "host/jobs/study_grid.hpp"
 #include "tests/support/matchers.hpp"
 #include "tests/support/scratch.hpp"
 

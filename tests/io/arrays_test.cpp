@@ -1,8 +1,8 @@
 // Stacks, variables, IDX, HDF5 and MATLAB.
 #include <numeric>
 
-#include "host/io/arrays/array.hpp"
 #include "host/core/files.hpp"
+#include "host/io/arrays/array.hpp"
 #include "tests/fuzz/read_bytes.hpp"
 #include "tests/reference/reference.hpp"
 #include "tests/support/matchers.hpp"

@@ -1,7 +1,7 @@
 #include <numeric>
 
-#include "host/core/hash.hpp"
 #include "host/core/files.hpp"
+#include "host/core/hash.hpp"
 #include "host/io/arrays/npy.hpp"
 #include "tests/support/matchers.hpp"
 #include "tests/support/matrices.hpp"

@@ -1,7 +1,7 @@
 // Files with several variables, single-cell counts, and what a file says about its own numbers.
 
-#include "host/io/arrays/array.hpp"
 #include "host/core/files.hpp"
+#include "host/io/arrays/array.hpp"
 #include "host/io/arrays/npy.hpp"
 #include "tests/support/archive_file.hpp"
 #include "tests/support/matchers.hpp"

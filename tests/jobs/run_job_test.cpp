@@ -12,10 +12,12 @@ constexpr const char* kStudy =
     R"({"job": "study", "instances": 40, "restarts": 8, "threads": 1, "grid": {"rows": 4, "columns": 8, "rank": 2}})";
 
 TEST_F(RunJob, GivesWhatTheCommandGives) {
-  const Json config{{"input", write("x.npy", npy_bytes(random_matrix(20, 15, 1))).string()}, {"rank", 2}, {"restarts", 3}};
+  const Json config{
+      {"input", write("x.npy", npy_bytes(random_matrix(20, 15, 1))).string()}, {"rank", 2}, {"restarts", 3}};
   std::string messages;
-  const JobResult result =
-      run_job(config.dump(), {.out = folder / "library", .on_message = [&](const std::string& lines) { messages += lines; }});
+  const JobResult result = run_job(
+      config.dump(),
+      {.out = folder / "library", .on_message = [&](const std::string& lines) { messages += lines; }});
   write("job.json", config.dump());
   ASSERT_TRUE(ends(0, "snmf run job.json --threads 1 --device cpu --out command", "1 thread)"));
   EXPECT_EQ(text("library/W.npy"), text("command/W.npy"));
@@ -26,12 +28,15 @@ TEST_F(RunJob, GivesWhatTheCommandGives) {
 
 TEST_F(RunJob, AMonitorInterruptsAStudyWhichThenGoesOn) {
   Index finished = 0;
-  const auto until_some_are_done = [&](const Progress& progress) { return (finished = progress.finished) == 0; };
+  const auto until_some_are_done = [&](const Progress& progress) {
+    return (finished = progress.finished) == 0;
+  };
   EXPECT_THROW(run_job(kStudy, {.out = folder / "broken"}, {until_some_are_done, {}}), Interrupted);
   ASSERT_GT(finished, 0);
   ASSERT_LT(finished, 320);
   std::string messages;
-  run_job(kStudy, {.out = folder / "broken", .on_message = [&](const std::string& lines) { messages += lines; }});
+  run_job(kStudy,
+          {.out = folder / "broken", .on_message = [&](const std::string& lines) { messages += lines; }});
   EXPECT_THAT(messages, HasSubstr("resuming: " + std::to_string(finished) + " of 320"));
   run_job(kStudy, {.out = folder / "whole"});
   EXPECT_EQ(text("broken/instances.csv"), text("whole/instances.csv"));

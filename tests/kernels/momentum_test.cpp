@@ -13,6 +13,33 @@ Options with_momentum(Options options) {
   return options;
 }
 
+TEST_P(Momentum, TakesTheReferencesSteps) {
+  for (const Shape shape : {Shape{13, 50}, Shape{50, 13}}) {
+    const Matrix x = random_matrix(shape.rows, shape.columns, 1);
+    for (const Options& options :
+         {options_for(3), options_for(3, 0.4), options_for(3, {}, 0.3), options_for(3, 0.35, 0.25)}) {
+      const auto run =
+          backend().open(problem_of(shape, with_momentum(options)), scale_data_by(x.view(), 0, 1), 1);
+      run->start(std::array<Index, 1>{0}, {});
+      const kernels::Factors start = run->snapshot(0).factors;
+      reference::Model expected{start[kW], start[kH].transposed(), options.sparseness_w,
+                                options.sparseness_h};
+      reference::Model previous = expected;
+      int streak = 0;
+      for (int step = 1; step <= 6; ++step) {
+        run->advance(1);
+        reference::momentum_iteration(x, expected, previous, streak);
+        const kernels::Factors factors = run->snapshot(0).factors;
+        ASSERT_TRUE(all_near(reference::product(factors[kW], factors[kH].transposed()),
+                             reference::product(expected.w, expected.h), by_precision(1e-4, 1e-11)))
+            << shape.rows << " rows, s_W " << options.sparseness_w.value_or(-1) << ", s_H "
+            << options.sparseness_h.value_or(-1) << ", step " << step;
+      }
+      EXPECT_GT(streak, 1) << "no step had momentum";
+    }
+  }
+}
+
 TEST_P(Momentum, NeverRaisesTheErrorAndKeepsTheConstraints) {
   const Matrix x = random_matrix(12, 20, 1);
 
@@ -89,13 +116,20 @@ TEST(MomentumOnTheHost, GetsFurtherThanTwiceAsManyPlainIterations) {
   EXPECT_LT(error_after(200, true), error_after(400, false));
 }
 
-TEST_P(Momentum, Tf32ChangesAtMostTheRounding) {
+TEST_P(Momentum, Tf32RoundsOnlyFloat32OnAGpuAndOnlyALittle) {
   const Matrix x = random_matrix(64, 128, 3);
   Options options = options_for(16);
   options.max_iter = 2;
-  const double exact = solve(x, options).best.relative_error;
+  const Matrix exact = solve(x, options).w;
   options.tf32 = true;
-  EXPECT_NEAR(solve(x, options).best.relative_error, exact, 1e-3);
+  const Matrix rounded = solve(x, options).w;
+  const bool may_round = backend().device() == Device::kCuda && precision() == Precision::kFloat32;
+  // TF32 has three decimal digits, and W's entries are below 1.
+  EXPECT_TRUE(all_near(rounded, exact, may_round ? 5e-3 : 0));
+  // A real cuBLAS is free not to use it.
+  if (may_round && backend().description().find("stand-in") != std::string::npos) {
+    EXPECT_FALSE(all_near(rounded, exact, 1e-5));
+  }
 }
 
 }  // namespace

@@ -44,6 +44,10 @@ struct Model {
 void coordinate_iteration(const Matrix& x, Model& model);
 void hoyer_iteration(const Matrix& x, Model& model);
 
+/// The same as coordinate_iteration, with one factor extrapolated first. `streak` counts the iterations that
+/// have lowered the error, and is halved when one is taken back.
+void momentum_iteration(const Matrix& x, Model& model, Model& previous, int& streak);
+
 /// The sum of x log(x / p) - x + p.
 double divergence(const Matrix& x, const Matrix& w, const Matrix& h);
 

@@ -32,11 +32,11 @@ void set_to_nearest(Matrix& w, Index k, const Vector& target, std::optional<doub
   for (Index i = 0; i < w.rows(); ++i) w(i, k) = std::max(0.0, norm * direction[i]);
 }
 
-void coordinate_update(const Matrix& x, Matrix& w, Matrix& h, std::optional<double> sparseness,
-                       double& /*step*/) {
-  const int sweeps = x.columns() >= 4 * w.columns() ? 2 : 1;
+int plain_sweeps(const Matrix& x, const Matrix& w) { return x.columns() >= 4 * w.columns() ? 2 : 1; }
+
+void sweep(const Matrix& x, Matrix& w, const Matrix& h, std::optional<double> sparseness, int sweeps) {
   const Matrix h_transposed = h.transposed();
-  for (int sweep = 0; sweep < sweeps; ++sweep) {
+  for (int done = 0; done < sweeps; ++done) {
     for (Index k = 0; k < w.columns(); ++k) {
       const Matrix row(h_transposed.view().block(0, k, {h.columns(), 1}));
       const Matrix pull = product(residual(x, w, h), row);
@@ -46,6 +46,34 @@ void coordinate_update(const Matrix& x, Matrix& w, Matrix& h, std::optional<doub
       set_to_nearest(w, k, target, sparseness);
     }
   }
+}
+
+void coordinate_update(const Matrix& x, Matrix& w, Matrix& h, std::optional<double> sparseness,
+                       double& /*step*/) {
+  sweep(x, w, h, sparseness, plain_sweeps(x, w));
+}
+
+/// With more sweeps where they are cheap.
+void fit_closely(const Matrix& x, Matrix& w, const Matrix& h, std::optional<double> sparseness) {
+  const Index cheap = sparseness ? std::min<Index>(3, x.columns() / (16 * w.columns()))
+                                 : std::min<Index>(8, x.columns() / (4 * w.columns()));
+  sweep(x, w, h, sparseness, std::max(plain_sweeps(x, w), static_cast<int>(cheap)));
+}
+
+Model transposed(const Model& model) {
+  return {model.h.transposed(), model.w.transposed(), model.sparseness_h, model.sparseness_w};
+}
+
+/// W is the one that is extrapolated.
+Model extrapolate_w(const Matrix& x, Model model, const Model& previous, double weight) {
+  std::ranges::transform(
+      model.w.values(), previous.w.values(), model.w.data(),
+      [&](double now, double before) { return std::max(0.0, now + weight * (now - before)); });
+  model = transposed(model);
+  fit_closely(x.transposed(), model.w, model.h, model.sparseness_w);
+  model = transposed(model);
+  fit_closely(x, model.w, model.h, model.sparseness_w);
+  return model;
 }
 
 void move_scale_into_w(Matrix& w, Matrix& h) {
@@ -103,6 +131,20 @@ double relative_error(const Matrix& x, const Matrix& w, const Matrix& h) {
 }
 
 void coordinate_iteration(const Matrix& x, Model& model) { iterate(x, model, coordinate_update); }
+
+void momentum_iteration(const Matrix& x, Model& model, Model& previous, int& streak) {
+  const bool has_one_constraint = model.sparseness_w.has_value() != model.sparseness_h.has_value();
+  const bool w_leads = has_one_constraint ? model.sparseness_w.has_value() : x.rows() >= x.columns();
+  const double weight = std::min(0.9, streak / (streak + 15.0));
+  const Model next =
+      w_leads ? extrapolate_w(x, model, previous, weight)
+              : transposed(extrapolate_w(x.transposed(), transposed(model), transposed(previous), weight));
+  previous = model;
+  const bool is_kept =
+      streak == 0 || relative_error(x, next.w, next.h) <= relative_error(x, model.w, model.h);
+  if (is_kept) model = next;
+  streak = is_kept ? streak + 1 : streak / 2;
+}
 
 void hoyer_iteration(const Matrix& x, Model& model) { iterate(x, model, hoyer_update); }
 

@@ -4,10 +4,14 @@
 #include <cuda_runtime.h>
 
 #include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <vector>
 
 struct cublasContext {
   cudaStream_t stream = nullptr;
   bool has_workspace = false;
+  bool allows_tf32 = false;
 };
 
 namespace {
@@ -23,6 +27,16 @@ struct Batch {
                                   sizeof(T) * ((count - 1) * batch_stride + (columns - 1) * stride + rows));
   }
 };
+
+/// With 10 of a float's 23 bits of mantissa.
+std::vector<float> in_tf32(const float* data, int64_t rows, int64_t columns, int64_t stride) {
+  constexpr std::uint32_t kLostBits = (1U << 13) - 1;
+  std::vector<float> rounded((columns - 1) * stride + rows);
+  std::transform(data, data + rounded.size(), rounded.begin(), [](float value) {
+    return std::bit_cast<float>((std::bit_cast<std::uint32_t>(value) + kLostBits / 2) & ~kLostBits);
+  });
+  return rounded;
+}
 
 template <class T, class Gemm>
 cublasStatus_t multiply(Gemm gemm, cublasHandle_t handle, cublasOperation_t op_a, cublasOperation_t op_b,
@@ -44,12 +58,26 @@ cublasStatus_t multiply(Gemm gemm, cublasHandle_t handle, cublasOperation_t op_a
   const auto op = [](cublasOperation_t operation) {
     return operation == CUBLAS_OP_N ? CblasNoTrans : CblasTrans;
   };
-  stand_in::enqueue(handle->stream, [=] {
-    for (int64_t i = 0; i < count; ++i) {
-      gemm(CblasColMajor, op(op_a), op(op_b), m, n, k, alpha, a.data + i * a.batch_stride, a.stride,
-           b.data + i * b.batch_stride, b.stride, beta, c.data + i * c.batch_stride, c.stride);
-    }
-  });
+  const auto product = [=](int64_t i, const T* left, const T* right) {
+    gemm(CblasColMajor, op(op_a), op(op_b), m, n, k, alpha, left, a.stride, right, b.stride, beta,
+         c.data + i * c.batch_stride, c.stride);
+  };
+  stand_in::enqueue(handle->stream,
+                    [=, rounds = handle->allows_tf32, left_shape = std::pair(a_rows, a_columns),
+                     right_shape = std::pair(b_rows, b_columns)] {
+                      for (int64_t i = 0; i < count; ++i) {
+                        const T* const left = a.data + i * a.batch_stride;
+                        const T* const right = b.data + i * b.batch_stride;
+                        if constexpr (std::is_same_v<T, float>) {
+                          if (rounds) {
+                            product(i, in_tf32(left, left_shape.first, left_shape.second, a.stride).data(),
+                                    in_tf32(right, right_shape.first, right_shape.second, b.stride).data());
+                            continue;
+                          }
+                        }
+                        product(i, left, right);
+                      }
+                    });
   return CUBLAS_STATUS_SUCCESS;
 }
 
@@ -66,7 +94,7 @@ cublasStatus_t cublasDestroy(cublasHandle_t handle) {
 }
 
 cublasStatus_t cublasSetStream(cublasHandle_t handle, cudaStream_t stream) {
-  *handle = {stream, false};
+  *handle = {stream, false, handle->allows_tf32};
   return CUBLAS_STATUS_SUCCESS;
 }
 
@@ -75,8 +103,9 @@ cublasStatus_t cublasSetWorkspace(cublasHandle_t handle, void* workspace, size_t
   return handle->has_workspace ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_INVALID_VALUE;
 }
 
-/// TF32 is a permission, which the stand-in does not use.
-cublasStatus_t cublasSetMathMode(cublasHandle_t /*handle*/, cublasMath_t /*mode*/) {
+/// TF32 is only a permission, but the stand-in always uses it, so that tests see where it applies.
+cublasStatus_t cublasSetMathMode(cublasHandle_t handle, cublasMath_t mode) {
+  handle->allows_tf32 = mode == CUBLAS_TF32_TENSOR_OP_MATH;
   return CUBLAS_STATUS_SUCCESS;
 }
 

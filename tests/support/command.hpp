@@ -3,8 +3,8 @@
 
 #include <sys/wait.h>
 
-#include "host/core/json.hpp"
 #include "host/core/files.hpp"
+#include "host/core/json.hpp"
 #include "host/io/arrays/npy.hpp"
 #include "tests/support/matchers.hpp"
 #include "tests/support/matrices.hpp"

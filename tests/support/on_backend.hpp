@@ -3,8 +3,8 @@
 
 #include <cstdlib>
 
-#include "host/solve/backends.hpp"
 #include "host/engine/engine.hpp"
+#include "host/solve/backends.hpp"
 #include "tests/reference/reference.hpp"
 #include "tests/support/matchers.hpp"
 #include "tests/support/matrices.hpp"

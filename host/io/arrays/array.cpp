@@ -8,8 +8,8 @@
 #include <map>
 #include <numeric>
 
-#include "host/core/json.hpp"
 #include "host/core/files.hpp"
+#include "host/core/json.hpp"
 #include "host/io/limits.hpp"
 #include "kernels/panels.hpp"
 

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "host/core/json.hpp"
 #include "host/core/files.hpp"
+#include "host/core/json.hpp"
 #include "host/io/limits.hpp"
 
 namespace snmf {

@@ -4,8 +4,8 @@
 
 #include <map>
 
-#include "host/io/arrays/array.hpp"
 #include "host/core/files.hpp"
+#include "host/io/arrays/array.hpp"
 #include "host/io/limits.hpp"
 #include "host/io/unzipped.hpp"
 

@@ -8,9 +8,9 @@
 #include <span>
 #include <sstream>
 
+#include "host/core/files.hpp"
 #include "host/core/json.hpp"
 #include "host/core/memory.hpp"
-#include "host/core/files.hpp"
 #include "host/io/arrays/hdf5_file.hpp"
 #include "host/io/limits.hpp"
 

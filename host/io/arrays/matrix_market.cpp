@@ -7,8 +7,8 @@
 #include <charconv>
 #include <sstream>
 
-#include "host/core/json.hpp"
 #include "host/core/checks.hpp"
+#include "host/core/json.hpp"
 #include "host/io/limits.hpp"
 #include "host/io/lines.hpp"
 

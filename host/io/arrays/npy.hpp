@@ -4,8 +4,8 @@
 #include <istream>
 #include <memory>
 
-#include "host/io/arrays/array.hpp"
 #include "host/core/files.hpp"
+#include "host/io/arrays/array.hpp"
 #include "host/io/row_source.hpp"
 
 namespace snmf {

@@ -6,9 +6,9 @@
 #include <array>
 #include <map>
 
+#include "host/core/files.hpp"
 #include "host/core/json.hpp"
 #include "host/io/archive.hpp"
-#include "host/core/files.hpp"
 #include "host/io/arrays/npy.hpp"
 #include "host/io/arrays/sparse_arrays.hpp"
 

@@ -3,8 +3,8 @@
 #include <mutex>
 #include <utility>
 
-#include "host/io/archive.hpp"
 #include "host/core/files.hpp"
+#include "host/io/archive.hpp"
 #include "host/io/folder.hpp"
 #include "host/io/images/image.hpp"
 #include "snmf/errors.hpp"

@@ -4,8 +4,8 @@
 
 #include <set>
 
-#include "host/core/json.hpp"
 #include "host/core/files.hpp"
+#include "host/core/json.hpp"
 #include "host/io/tables/odd_edge.hpp"
 #include "host/io/tables/selection.hpp"
 #include "snmf/errors.hpp"

@@ -7,8 +7,8 @@
 #include <regex>
 #include <sstream>
 
-#include "host/core/json.hpp"
 #include "host/core/files.hpp"
+#include "host/core/json.hpp"
 #include "host/io/tables/records.hpp"
 
 namespace snmf {

@@ -4,9 +4,9 @@
 
 #include <map>
 
+#include "host/core/files.hpp"
 #include "host/core/json.hpp"
 #include "host/io/csv.hpp"
-#include "host/core/files.hpp"
 #include "host/io/tables/declared_layout.hpp"
 #include "host/io/tables/rows.hpp"
 #include "host/io/tables/scan.hpp"

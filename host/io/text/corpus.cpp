@@ -6,8 +6,8 @@
 #include <unordered_map>
 
 #include "host/core/checks.hpp"
-#include "host/core/memory.hpp"
 #include "host/core/files.hpp"
+#include "host/core/memory.hpp"
 #include "host/io/text/words.hpp"
 
 namespace snmf {

@@ -4,8 +4,8 @@
 #include <fmt/ranges.h>
 #include <unicode/unistr.h>
 
-#include "host/core/json.hpp"
 #include "host/core/files.hpp"
+#include "host/core/json.hpp"
 #include "host/io/folder.hpp"
 #include "host/io/lines.hpp"
 

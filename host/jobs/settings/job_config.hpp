@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "host/core/json.hpp"
+#include "host/core/names.hpp"
 #include "host/io/input.hpp"
 #include "snmf/certify.hpp"
-#include "host/core/names.hpp"
 #include "snmf/project.hpp"
 
 namespace snmf {
@@ -45,7 +45,6 @@ inline constexpr std::array kReadingKeys{
     "variable",   "resize",        "color",      "image_order",  "skip_unreadable", "header",
     "row_labels", "label_columns", "skip_lines", "keep_columns", "drop_columns",    "keep_rows",
     "drop_rows",  "delimiter",     "decimal",    "totals",       "negative",        "encoding"};
-
 
 /// 4G and 4GiB are powers of 1024, and 4GB of 1000.
 std::uint64_t parse_size(const std::string& text);

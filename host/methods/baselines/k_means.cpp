@@ -2,10 +2,10 @@
 #include <numeric>
 #include <random>
 
-#include "host/methods/baselines/baselines.hpp"
 #include "host/core/blas.hpp"
 #include "host/core/sparseness.hpp"
 #include "host/core/stopwatch.hpp"
+#include "host/methods/baselines/baselines.hpp"
 
 namespace snmf {
 namespace {

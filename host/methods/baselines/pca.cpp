@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <numeric>
 
-#include "host/methods/baselines/baselines.hpp"
 #include "host/core/blas.hpp"
 #include "host/core/sparseness.hpp"
+#include "host/methods/baselines/baselines.hpp"
 
 namespace snmf {
 

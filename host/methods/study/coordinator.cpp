@@ -3,9 +3,9 @@
 #include <numeric>
 
 #include "host/core/stopwatch.hpp"
+#include "host/methods/study/messages.hpp"
 #include "host/methods/study/work_queue.hpp"
 #include "host/methods/study/worker_pool.hpp"
-#include "host/methods/study/messages.hpp"
 #include "snmf/errors.hpp"
 
 namespace snmf {

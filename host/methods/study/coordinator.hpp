@@ -1,8 +1,8 @@
 // Hands out a study's units as workers fall free, here and on other ranks. Only rank 0 has the store.
 #pragma once
 
-#include "host/methods/study/study_log.hpp"
 #include "host/methods/study/network.hpp"
+#include "host/methods/study/study_log.hpp"
 
 namespace snmf {
 

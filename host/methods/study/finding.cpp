@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "host/uniqueness/judge.hpp"
-#include "host/solve/recheck.hpp"
-#include "host/io/arrays/npy.hpp"
 #include "host/core/names.hpp"
+#include "host/io/arrays/npy.hpp"
+#include "host/solve/recheck.hpp"
+#include "host/uniqueness/judge.hpp"
 
 namespace snmf {
 

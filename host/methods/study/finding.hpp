@@ -3,9 +3,9 @@
 
 #include <map>
 
-#include "host/uniqueness/restart_tally.hpp"
 #include "host/core/json.hpp"
 #include "host/engine/engine.hpp"
+#include "host/uniqueness/restart_tally.hpp"
 
 namespace snmf {
 

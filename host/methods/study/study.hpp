@@ -31,5 +31,4 @@ struct Study {
   }
 };
 
-
 }  // namespace snmf

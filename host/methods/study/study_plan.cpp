@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <bit>
 
-#include "host/solve/backends.hpp"
 #include "host/core/blas_buffers.hpp"
 #include "host/core/memory.hpp"
+#include "host/solve/backends.hpp"
 #include "snmf/errors.hpp"
 
 namespace snmf {

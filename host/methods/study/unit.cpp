@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "host/uniqueness/restart_classifier.hpp"
-#include "host/solve/backends.hpp"
-#include "host/engine/codec.hpp"
-#include "host/solve/restarts.hpp"
 #include "host/core/stopwatch.hpp"
+#include "host/engine/codec.hpp"
+#include "host/solve/backends.hpp"
+#include "host/solve/restarts.hpp"
+#include "host/uniqueness/restart_classifier.hpp"
 #include "snmf/errors.hpp"
 
 namespace snmf {
@@ -66,7 +66,8 @@ class UnitRun {
     if (unit_.judges) result_.findings.push_back(finding_of(subject, data, placement_, std::move(tally)));
   }
 
-  void add_restarts(RestartTally& tally, const StudyInstance& subject, const kernels::ScaledData& data, Index i) {
+  void add_restarts(RestartTally& tally, const StudyInstance& subject, const kernels::ScaledData& data,
+                    Index i) {
     RestartClassifier classifier(
         data, placement_.problem,
         {true, cell_.options.polish, cell_.options.rival.loss,
@@ -78,8 +79,8 @@ class UnitRun {
     while (tally.restarts < unit_.until) {
       check_cancelled();
       const Stopwatch watch;
-      const auto endings = restarts->next(unit_.block + tally.restarts, unit_.until - tally.restarts,
-                                          nullptr, [&](const BatchProgress&) { check_cancelled(); });
+      const auto endings = restarts->next(unit_.block + tally.restarts, unit_.until - tally.restarts, nullptr,
+                                          [&](const BatchProgress&) { check_cancelled(); });
       result_.solve_seconds += watch.seconds();
       classifier.add(tally, *endings, 0, std::ssize(endings->records()));
     }

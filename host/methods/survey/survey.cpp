@@ -7,15 +7,15 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#include "host/solve/solution.hpp"
 #include "host/core/blas.hpp"
 #include "host/core/blocks.hpp"
-#include "host/solve/line_scales.hpp"
 #include "host/core/memory.hpp"
+#include "host/core/sparseness.hpp"
+#include "host/solve/line_scales.hpp"
 #include "host/solve/recheck.hpp"
 #include "host/solve/restarts.hpp"
 #include "host/solve/shrinkage.hpp"
-#include "host/core/sparseness.hpp"
+#include "host/solve/solution.hpp"
 #include "snmf/errors.hpp"
 
 namespace snmf {

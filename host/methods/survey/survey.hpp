@@ -1,8 +1,8 @@
 // How well one rank and sparseness predicts entries that it has not seen, and how far its restarts agree.
 #pragma once
 
-#include "host/uniqueness/measured.hpp"
 #include "host/methods/survey/consensus.hpp"
+#include "host/uniqueness/measured.hpp"
 #include "snmf/factorize.hpp"
 
 namespace snmf {

@@ -66,7 +66,9 @@ def as_input(key: str, x: Any, image_order: str) -> _core.Input:
         return _core.Input.of(_inputs.data(x), None, None, False, False)
     values = _inputs.dense(x, key, (1, 2, 3, 4))
     if values.ndim <= 2:
-        return _core.Input.of(_inputs.data(values if values.ndim == 2 else values[:, None]), labels, None, False, values.ndim == 1)
+        return _core.Input.of(
+            _inputs.data(values if values.ndim == 2 else values[:, None]), labels, None, False, values.ndim == 1
+        )
     columns = _inputs.images_as_columns(values, image_order)
     return _core.Input.of(_inputs.data(columns), None, [*values.shape[1:], 1][:3], image_order == "row", False)
 
