@@ -33,7 +33,8 @@ def spectra(random: Generator, rows: int, columns: int) -> Array:
     """Two peaks, of which one turns into the other."""
     peaks = np.exp(-(((np.linspace(0, 1, rows)[:, None] - random.random(2)) / 0.2) ** 2))
     left = np.exp(-np.linspace(0, 3, columns))
-    return np.round(peaks @ np.array([left, 1 - left]) + 0.01 * random.random((rows, columns)), 4)
+    x: Array = peaks @ np.array([left, 1 - left]) + 0.01 * random.random((rows, columns))
+    return np.round(x, 4)
 
 
 def in_their_units(random: Generator, rows: int, columns: int) -> Array:

@@ -25,7 +25,8 @@ TEST_P(Momentum, TakesTheReferencesSteps) {
       reference::Model expected{start[kW], start[kH].transposed(), options.sparseness_w,
                                 options.sparseness_h};
       reference::Model previous = expected;
-      int streak = 0;
+      // The first change, from a random start, does not count.
+      int streak = -1;
       for (int step = 1; step <= 6; ++step) {
         run->advance(1);
         reference::momentum_iteration(x, expected, previous, streak);

@@ -135,13 +135,13 @@ void coordinate_iteration(const Matrix& x, Model& model) { iterate(x, model, coo
 void momentum_iteration(const Matrix& x, Model& model, Model& previous, int& streak) {
   const bool has_one_constraint = model.sparseness_w.has_value() != model.sparseness_h.has_value();
   const bool w_leads = has_one_constraint ? model.sparseness_w.has_value() : x.rows() >= x.columns();
-  const double weight = std::min(0.9, streak / (streak + 15.0));
+  const double weight = std::clamp(streak / (streak + 15.0), 0.0, 0.9);
   const Model next =
       w_leads ? extrapolate_w(x, model, previous, weight)
               : transposed(extrapolate_w(x.transposed(), transposed(model), transposed(previous), weight));
   previous = model;
   const bool is_kept =
-      streak == 0 || relative_error(x, next.w, next.h) <= relative_error(x, model.w, model.h);
+      streak <= 0 || relative_error(x, next.w, next.h) <= relative_error(x, model.w, model.h);
   if (is_kept) model = next;
   streak = is_kept ? streak + 1 : streak / 2;
 }
