@@ -47,6 +47,9 @@ Baseline run_baseline(const Json& config, const JobContext& context) {
                    });
   }();
   const double seconds = watch.seconds();
+  // LAPACK cannot be interrupted, so a request to stop may have been waiting.
+  if (is_pca && !context.monitor().on_progress({.finished = 1, .restarts = 1, .seconds_left = 0}))
+    throw Interrupted();
   publish(folder, baseline_files(baseline, config, dataset, seconds));
   context.print("relative error {:.6g} in {:.3g} s\nresults in {}; open report.html there\n",
                 baseline.best.relative_error, seconds, context.out.string());

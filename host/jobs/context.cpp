@@ -4,13 +4,19 @@
 
 #include "host/core/memory.hpp"
 #include "host/core/names.hpp"
+#include "snmf/errors.hpp"
 
 namespace snmf {
 
 Input JobContext::open(const Json& config, const char* key, const ReadOptions& options) const {
   const auto array = arrays.find(key);
-  return array != arrays.end() ? with_options_applied(array->second, options)
-                               : open_input(config[key].get<std::string>(), options);
+  if (array == arrays.end()) return open_input(config[key].get<std::string>(), options);
+  for (const char* setting :
+       {"variable", "resize", "keep_columns", "drop_columns", "keep_rows", "drop_rows"}) {
+    if (std::string_view(key) == "input" && !config.value(setting, Json()).is_null())
+      throw InputError(fmt::format("{} is for a file, but the input is an array; leave it out", setting));
+  }
+  return with_options_applied(array->second, options);
 }
 
 bool JobContext::goes_on(const Progress& progress, const std::function<std::string()>& status) const {

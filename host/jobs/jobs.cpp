@@ -34,9 +34,12 @@ std::span<const JobKind> job_kinds() {
   return kinds;
 }
 
+const JobKind& kind_of(const Json& config) {
+  return *std::ranges::find_if(job_kinds(), [&](const JobKind& each) { return config["job"] == each.name; });
+}
+
 JobResult run_settled(const Json& config, const JobContext& context) {
-  const JobKind& kind =
-      *std::ranges::find_if(job_kinds(), [&](const JobKind& each) { return config["job"] == each.name; });
+  const JobKind& kind = kind_of(config);
   if (kind.writes != JobKind::kNothing && context.out.empty() && !context.dry_run)
     throw InputError("--out is missing (where to write the result)");
   Network* const network = context.network;

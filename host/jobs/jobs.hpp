@@ -34,6 +34,7 @@ struct JobKind {
 
 /// In the order in which the command's help lists them.
 std::span<const JobKind> job_kinds();
+const JobKind& kind_of(const Json& config);
 
 /// Any job. With other MPI ranks, a study is shared out, and any other job falls to rank 0.
 JobResult run_settled(const Json& config, const JobContext& context);

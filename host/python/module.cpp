@@ -10,8 +10,6 @@
 #include <omp.h>
 #include <pthread.h>
 
-#include <regex>
-
 #include "host/core/checks.hpp"
 #include "host/io/csv.hpp"
 #include "host/io/label_matching.hpp"
@@ -19,6 +17,7 @@
 #include "host/jobs/jobs.hpp"
 #include "host/jobs/settings/job_config.hpp"
 #include "host/jobs/settings/schema.hpp"
+#include "host/python/messages.hpp"
 #include "host/python/outcome.hpp"
 #include "host/python/unlocked.hpp"
 #include "host/report/reading.hpp"
@@ -156,17 +155,33 @@ Json config_of(const std::optional<std::filesystem::path>& file, const std::stri
   return file ? load_config(*file, overrides) : settle_config(with_overrides({{"job", job}}, overrides));
 }
 
-void run(const std::optional<std::filesystem::path>& file, const std::string& job,
-         const std::vector<std::string>& overrides, const std::map<std::string, Input>& arrays,
-         const std::filesystem::path& out, bool overwrite, const std::optional<nb::callable>& progress) {
+/// Returns the job's messages.
+nb::bytes run(const std::optional<std::filesystem::path>& file, const std::string& job,
+              const std::vector<std::string>& overrides, const std::map<std::string, Input>& arrays,
+              const std::filesystem::path& out, bool overwrite, const std::optional<nb::callable>& progress) {
+  std::string messages;
   unlocked(progress, [&](JobContext context) {
     Json config = config_of(file, job, overrides);
-    for (const auto& [key, array] : arrays) config[key] = kArrayName;
+    if (kind_of(config).writes != JobKind::kFolder)
+      throw InputError(fmt::format("the job {} writes no result folder; use snmf.read or snmf.project",
+                                   brief(config["job"])));
+    if (config["job"] == "topics" && !arrays.empty())
+      throw InputError("topics reads documents; give their path as input");
+    for (const auto& [key, array] : arrays) {
+      config[key] = kArrayName;
+      // As in factorize, a stack in colour stays so.
+      const bool has_color =
+          std::ranges::any_of(overrides, [](const std::string& each) { return each.starts_with("color="); });
+      if (array.images && array.images->channels == 3 && config.contains("color") && !has_color)
+        config["color"] = "rgb";
+    }
     context.out = out;
     context.overwrite = overwrite;
     context.arrays = arrays;
+    context.on_message = [&](const std::string& lines) { messages += lines; };
     return run_settled(config, context);
   });
+  return nb::bytes(messages.data(), messages.size());
 }
 
 /// A dense array, or a sparse matrix's columns as (values, rows, starts); and the rest in JSON.
@@ -202,24 +217,6 @@ nb::tuple read_input(const std::vector<std::string>& overrides) {
         {view.row_stride(), view.column_stride()}));
   };
   return nb::make_tuple(std::visit(array, view.data()), json_file_text(facts));
-}
-
-/// "--row-labels yes" becomes row_labels="yes".
-std::string with_arguments_for_flags(std::string message) {
-  static const std::regex flag(
-      R"( --([a-z]+(?:-[a-z]+)*)(?: (\d+|\d+:\d*|yes|no|drop|keep|point|comma|zero|rgb|[a-z]+-\d+\w*|[A-Z]+x?[A-Z]+)(?=$|[\s,;.]))?)");
-  static const std::regex named(R"( --(drop|keep)-(rows|columns) ([A-Za-z_][\w.]*))");
-  message = std::regex_replace(message, named, " $1_$2=\"$3\"");
-  std::string result;
-  for (std::smatch found; std::regex_search(message, found, flag); message = found.suffix()) {
-    std::string name = found[1];
-    std::ranges::replace(name, '-', '_');
-    const std::string value = found[2];
-    const char* const quote = value.find_first_not_of("0123456789") == std::string::npos ? "" : "\"";
-    result += fmt::format("{} {}{}{}{}{}", found.prefix().str(), name, value.empty() ? "" : "=", quote, value,
-                          quote);
-  }
-  return result + message;
 }
 
 OutMatrix run_project(const std::string& config, const AnyMatrix& x) {

@@ -94,9 +94,9 @@ TEST_F(ImageSets, ATarArchiveMustEndAsItShould) {
 }
 
 TEST_F(ImageSets, TheLimitsHoldInsideAnArchive) {
-  const std::string flat = "P5 3000 3000 255\n" + std::string(9'000'000, '\0');
+  const std::string flat = "P5 3000 2000 255\n" + std::string(6'000'000, '\0');
   Members members;
-  for (int i = 0; i < 8; ++i) members.emplace_back(fmt::format("{}.pgm", i), flat);
+  for (int i = 0; i < 12; ++i) members.emplace_back(fmt::format("{}.pgm", i), flat);
   for (const char* name : {"a.zip", "a.tar.gz"})
     EXPECT_TRUE(is_refused([&] { open_input(write_archive(folder / name, members)); }, "past the limit"))
         << name;

@@ -188,6 +188,25 @@ def test_read_gives_labels_and_names_arguments_not_flags(tmp_path):
     assert stack.image_shape == (5, 8)
 
 
+def test_run_neither_ignores_a_setting_nor_a_label(tmp_path):
+    frame = pd.DataFrame(X).rename(index="g{}".format)
+    with pytest.raises(snmf.InputError, match="drop_columns is for a file"):
+        snmf.run({"rank": 2, "drop_columns": "2"}, input=frame)
+    with pytest.raises(snmf.InputError, match="no result folder"):
+        snmf.run({"job": "inspect"}, input=frame)
+    with pytest.warns(UserWarning, match="none of the data's labels"):
+        fitted = snmf.run(
+            {"rank": 2}, tmp_path, input=frame, init_w=frame.iloc[:, :2].rename(index=str.upper), init_h=X[:2]
+        )
+    encoded = snmf.run({"job": "transform", "model": tmp_path}, input=frame[0].iloc[::-1])
+    assert_array_equal(encoded.H[:, 0], snmf.transform(X[:, 0], fitted.W))
+    with pytest.raises(snmf.InputError, match="use another out, or overwrite=True$"):
+        snmf.run({"rank": 3}, tmp_path, input=frame)
+    with pytest.raises(snmf.InputError, match="my --old-data.csv cannot be read"):
+        snmf.read("my --old-data.csv")
+    assert snmf.run({"rank": 1}, input=X.reshape(10, 5, 8, 3)).parts.shape == (1, 5, 8, 3)
+
+
 def test_run_starts_no_process_and_writes_no_input(tmp_path, monkeypatch):
     monkeypatch.delattr(subprocess, "Popen")
     monkeypatch.delattr(np, "save")

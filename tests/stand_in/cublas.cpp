@@ -62,22 +62,23 @@ cublasStatus_t multiply(Gemm gemm, cublasHandle_t handle, cublasOperation_t op_a
     gemm(CblasColMajor, op(op_a), op(op_b), m, n, k, alpha, left, a.stride, right, b.stride, beta,
          c.data + i * c.batch_stride, c.stride);
   };
-  stand_in::enqueue(handle->stream,
-                    [=, rounds = handle->allows_tf32, left_shape = std::pair(a_rows, a_columns),
-                     right_shape = std::pair(b_rows, b_columns)] {
-                      for (int64_t i = 0; i < count; ++i) {
-                        const T* const left = a.data + i * a.batch_stride;
-                        const T* const right = b.data + i * b.batch_stride;
-                        if constexpr (std::is_same_v<T, float>) {
-                          if (rounds) {
-                            product(i, in_tf32(left, left_shape.first, left_shape.second, a.stride).data(),
-                                    in_tf32(right, right_shape.first, right_shape.second, b.stride).data());
-                            continue;
-                          }
-                        }
-                        product(i, left, right);
-                      }
-                    });
+  [[maybe_unused]] const bool rounds = handle->allows_tf32;
+  [[maybe_unused]] const std::pair left_shape(a_rows, a_columns);
+  [[maybe_unused]] const std::pair right_shape(b_rows, b_columns);
+  stand_in::enqueue(handle->stream, [=] {
+    for (int64_t i = 0; i < count; ++i) {
+      const T* const left = a.data + i * a.batch_stride;
+      const T* const right = b.data + i * b.batch_stride;
+      if constexpr (std::is_same_v<T, float>) {
+        if (rounds) {
+          product(i, in_tf32(left, left_shape.first, left_shape.second, a.stride).data(),
+                  in_tf32(right, right_shape.first, right_shape.second, b.stride).data());
+          continue;
+        }
+      }
+      product(i, left, right);
+    }
+  });
   return CUBLAS_STATUS_SUCCESS;
 }
 

@@ -3,13 +3,13 @@
 import json
 import os
 import tempfile
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from snmf import _core, _inputs, _labels
-from snmf._core import InputError
 from snmf._progress import progress_line
 from snmf._result import Result, load
 
@@ -61,7 +61,8 @@ def read(path: str | os.PathLike[str], **settings: Any) -> Input:
 
 
 def as_input(key: str, x: Any, image_order: str) -> _core.Input:
-    labels = (_labels.along(x, 0), _labels.texts_of(x.columns)) if _inputs.is_frame(x) else None
+    columns = _labels.texts_of(x.columns) if _inputs.is_frame(x) else []
+    labels = (_labels.along(x, 0), columns) if hasattr(x, "iloc") else None
     if _inputs.is_sparse(x):
         return _core.Input.of(_inputs.data(x), None, None, False, False)
     values = _inputs.dense(x, key, (1, 2, 3, 4))
@@ -69,8 +70,8 @@ def as_input(key: str, x: Any, image_order: str) -> _core.Input:
         return _core.Input.of(
             _inputs.data(values if values.ndim == 2 else values[:, None]), labels, None, False, values.ndim == 1
         )
-    columns = _inputs.images_as_columns(values, image_order)
-    return _core.Input.of(_inputs.data(columns), None, [*values.shape[1:], 1][:3], image_order == "row", False)
+    flat = _inputs.images_as_columns(values, image_order)
+    return _core.Input.of(_inputs.data(flat), None, [*values.shape[1:], 1][:3], image_order == "row", False)
 
 
 def run(
@@ -99,13 +100,14 @@ def run(
         for key in ("input", "init_w", "init_h", "w", "h")
         if not isinstance(settings.get(key), str | os.PathLike | None)
     }
-    if "input" in arrays and (lists := [key for key in _inputs.LISTS if settings.get(key)]):
-        raise InputError(f"{lists[0]} is for a file; index the array instead")
     overrides = assignments(settings | dict.fromkeys(arrays, "array"))
     with tempfile.TemporaryDirectory() as scratch, progress_line(progress) as line:
         folder = os.path.abspath(scratch if out is None else out)
         show = None if line is None else lambda _finished, _restarts, text: line.show(text)
-        _core.run(None if isinstance(config, Mapping) else config, job, overrides, arrays, folder, overwrite, show)
+        file = None if isinstance(config, Mapping) else config
+        for message in _core.run(file, job, overrides, arrays, folder, overwrite, show).splitlines():
+            if b"taken in the order that they come in" in message:
+                warnings.warn(message.decode(errors="replace").removeprefix("note: "), stacklevel=2)
         return load(folder)
 
 
