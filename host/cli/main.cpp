@@ -100,8 +100,9 @@ void add_commands(CLI::App& app, Arguments& arguments) {
   run.add_option("--set", arguments.overrides, "Change a setting; may be repeated")
       ->type_name("KEY=VALUE")
       ->allow_extra_args(false);
+  const Json rules = job_schema("factorize")["properties"];
   for (const std::string key : {"threads", "device"}) {
-    const Json rule = job_schema("factorize")["properties"][key];
+    const Json& rule = rules[key];
     const auto set = [&arguments, key](const std::string& text) {
       arguments.overrides.push_back(fmt::format("{}={}", key, text));
     };

@@ -31,8 +31,9 @@ bool is_archive(const std::filesystem::path& path, std::string_view start) {
   constexpr std::size_t kTarMarkPlace = 257;
   const std::string extension = lowercase_extension(path);
   for (const char* known : {".zip", ".tar", ".tgz", ".tbz2", ".txz", ".tzst"}) {
-    if (extension == known || lowercase_extension(path.stem()) == ".tar") return true;
+    if (extension == known) return true;
   }
+  if (lowercase_extension(path.stem()) == ".tar") return true;
   return start.starts_with("PK\3\4") ||
          start.substr(std::min(start.size(), kTarMarkPlace)).starts_with({"ustar\0", 6});
 }

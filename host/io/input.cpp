@@ -73,8 +73,10 @@ std::string format_of(const fs::path& path) {
   return format;
 }
 
+bool is_of_image_files(std::string_view format) { return format.starts_with("image"); }
+
 Input open_as(const std::string& format, const fs::path& path, const ReadOptions& options) {
-  if (options.images.resize && !holds_image_files(path))
+  if (options.images.resize && !is_of_image_files(format))
     refuse_file(path, "is no image or set of image files, which resize is for");
   if (format == "npz") return open_npz(path, options.variable);
   if (format == "MATLAB") return open_matlab(path, options.variable);
@@ -82,7 +84,7 @@ Input open_as(const std::string& format, const fs::path& path, const ReadOptions
   if (options.variable) refuse_file(path, "has no variables to choose from; leave variable out");
   if (format == "10x folder") return open_ten_x_folder(path);
   if (format == "image") return open_image(path, options.images);
-  if (format.starts_with("image")) return open_image_set(path, options.images);
+  if (is_of_image_files(format)) return open_image_set(path, options.images);
   if (format == "npy") return open_npy(path);
   if (format == "IDX") return open_idx(path);
   if (format == "MatrixMarket") return open_matrix_market(path);
@@ -104,7 +106,7 @@ Input with_options_applied(Input input, const ReadOptions& options) {
   return options.zeroes_negatives ? with_negatives_zeroed(std::move(input)) : input;
 }
 
-bool holds_image_files(const fs::path& path) { return format_of(path).starts_with("image"); }
+bool holds_image_files(const fs::path& path) { return is_of_image_files(format_of(path)); }
 
 Input as_dense(Input input) {
   if (input.nonzeros == 0) return input;

@@ -57,8 +57,9 @@ Store::Store(fs::path path, const Json& job, const Schema& schema, OnWait on_wai
 }
 
 void Store::open(const Schema& schema) {
-  const bool is_new = number("SELECT count(*) FROM sqlite_master") == 0 && number("PRAGMA user_version") == 0;
+  const bool is_empty = number("SELECT count(*) FROM sqlite_master") == 0;
   const Index version = number("PRAGMA user_version");
+  const bool is_new = is_empty && version == 0;
   if (!is_new) {
     if (number("PRAGMA application_id") != kApplicationId) refuse("is not a store of snmf's");
     if (version < 1 || version > kStoreVersion) {

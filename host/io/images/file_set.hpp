@@ -23,6 +23,7 @@ class FileSet {
   explicit FileSet(std::filesystem::path path);
 
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+  [[nodiscard]] bool is_one_file() const { return !is_archive_ && folder_.empty(); }
 
   /// The same files come in the same order every time. Their work is done on all cores.
   void walk(const Plan& plan) const;

@@ -67,7 +67,6 @@ Image ListedImage::decode(const FileSet::Bytes& bytes, Decode wanted) {
 }
 
 ImageList list_images(const FileSet& files, Index most_decoded, Decode wanted) {
-  const bool is_one_file = is_image_name(files.path()) && !fs::is_directory(files.path());
   std::deque<ListedImage> found;
   std::vector<std::string> others;
   std::mutex results_turn;
@@ -82,7 +81,7 @@ ImageList list_images(const FileSet& files, Index most_decoded, Decode wanted) {
         for (const std::string& each : written) results.insert(path.parent_path() / each);
       };
     }
-    if (is_hidden(path) && !is_one_file) return nullptr;
+    if (is_hidden(path) && !files.is_one_file()) return nullptr;
     if (!is_image_name(path)) return others.push_back(std::move(name)), nullptr;
     ListedImage& image = found.emplace_back(ListedImage{place, std::move(name)});
     if (std::ssize(found) > most_decoded) return nullptr;

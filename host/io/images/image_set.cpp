@@ -105,7 +105,7 @@ Input open_image_set(const fs::path& path, const ImageOptions& options) {
     input.reading.notes.emplace_back("any colour turned to grey");
   if (options.resize) input.reading.notes.emplace_back("resized");
   input.reading.left_out = std::move(list.left_out);
-  if (!is_image_name(path) || fs::is_directory(path)) {
+  if (!files.is_one_file()) {
     for (const ListedImage& image : list.images) input.labels.columns.push_back(label_of({image.name}));
   }
   const auto set = std::make_shared<const ImageSet>(
