@@ -27,7 +27,7 @@ struct Problem {
   Shape shape;
   Index rank = 0;
   UnitL1 unit_l1;
-  /// Never kAuto. Under kFrobenius, kHoyer stands for kMultiplicative too.
+  /// The update to run, which is never kAuto. See LossTraits::multiplicative_update.
   Solver solver = Solver::kCoordinate;
   Precision precision = Precision::kFloat32;
   StopRule stop;
@@ -38,7 +38,7 @@ struct Problem {
   Loss loss = Loss::kFrobenius;
   /// 0 if X is dense.
   Index nonzeros = 0;
-  /// See Options.
+  /// Only for kCoordinate, and for data with no missing entry.
   bool momentum = false;
   bool tf32 = false;
   Index missing = 0;
@@ -60,13 +60,13 @@ struct ScaledData {
   double sum = 0;
   double squares = 0;
   /// Where entries are missing, or null if none is. Its values are what is typical there.
-  std::shared_ptr<const SparseMatrix> gaps = nullptr;
+  std::shared_ptr<const SparseMatrix> missing_entries = nullptr;
   /// The loss counts each missing entry as if it held its typical value, at this weight.
   double shrinkage = 0;
 
-  [[nodiscard]] Index missing() const { return gaps ? gaps->nonzeros() : 0; }
+  [[nodiscard]] Index missing() const { return missing_entries ? missing_entries->nonzeros() : 0; }
 
-  /// The sum that X would have with its mean in every gap.
+  /// The sum that X would have with its mean at every missing entry.
   [[nodiscard]] double full_sum() const {
     return sum * (x.shape().cells() / (x.shape().cells() - static_cast<double>(missing())));
   }
@@ -134,8 +134,8 @@ class Endings {
   [[nodiscard]] virtual Factors factors(Index slot) const = 0;
   /// Empty on the fused path, which keeps none.
   [[nodiscard]] virtual std::vector<TracePoint> trace(Index /*slot*/) const { return {}; }
-  /// For `count` slots, the widest gap between unit vectors once components are matched with the anchor's.
-  /// A gap above `within` may be given as infinite.
+  /// For `count` slots, the largest distance between unit vectors once components are matched with the
+  /// anchor's. A distance above `within` may be given as infinite.
   [[nodiscard]] virtual std::vector<double> distances(const Factors& anchor, Index first, Index count,
                                                       double within) const = 0;
 };

@@ -12,7 +12,7 @@ SNMF_HOST_AND_DEVICE double hoyer_measure(Index length, double l1, double l2) {
 }
 
 /// The squared distance between two unit vectors.
-SNMF_HOST_AND_DEVICE double squared_gap(double cosine) { return larger(0.0, 2 - 2 * cosine); }
+SNMF_HOST_AND_DEVICE double squared_distance(double cosine) { return larger(0.0, 2 - 2 * cosine); }
 
 /// Whether a component, with this product of its two norms, has no part in WH at this precision.
 template <class T>

@@ -53,7 +53,7 @@ step crossovers 30 snmf bench --threads 0 --seconds 0.05
 step phase_map 20 snmf run phase_map.json --set device=cuda --set instances=10 --out phase_map
 [ ! -d data/orl ] ||
   step orl 30 snmf factorize data/orl --rank 25 --sparseness-w 0.75 --restarts 16 --device cuda --out orl
-sanitize memcheck 60 'Projection.*/cuda_*:Solvers.Follow*/cuda_*:Waves.Retiring*/cuda_*:Fused.*/cuda_float32*:LeeSeung.Updates*/cuda_float32:Gaps.Free*/cuda_float32:Tiles.*/cuda_float32'
+sanitize memcheck 60 'Projection.*/cuda_*:Solvers.Follow*/cuda_*:Waves.Retiring*/cuda_*:Fused.*/cuda_float32*:LeeSeung.Updates*/cuda_float32:Missing.Free*/cuda_float32:Tiles.*/cuda_float32'
 sanitize racecheck 50 'Projection.G*/cuda_float32:Projection.Breaks*/cuda_float32:Waves.Retiring*/cuda_float32'
 sanitize synccheck 30 'Projection.*/cuda_float32:Waves.Retiring*/cuda_float32'
 sanitize initcheck 30 'Projection.*/cuda_float32:Fused.Dist*/cuda_float32*:Waves.Retiring*/cuda_float32'

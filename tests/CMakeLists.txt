@@ -2,13 +2,8 @@ find_package(GTest CONFIG REQUIRED)
 set(SNMF_DATA_DIR ${PROJECT_SOURCE_DIR}/../shared/data CACHE PATH "The real data sets; tests skip without them")
 
 # The readers and the kernels, which `make test-sanitized` builds without the rest.
-add_library(snmf_core_suite OBJECT main.cpp
-  reference/distance.cpp reference/multiplicative.cpp reference/projection.cpp reference/solvers.cpp
-  kernels/batch_test.cpp kernels/divergence_test.cpp kernels/fused_test.cpp kernels/gaps_test.cpp
-  kernels/momentum_test.cpp kernels/philox_test.cpp kernels/projection_test.cpp kernels/solver_test.cpp
-  kernels/threads_test.cpp kernels/tiles_test.cpp
-  io/arrays_test.cpp io/image_sets_test.cpp io/images_test.cpp io/readers_test.cpp io/sparse_readers_test.cpp
-  io/table_doubts_test.cpp io/tables_test.cpp io/variables_test.cpp fuzz/fuzz_readers.cpp)
+add_library(snmf_core_suite OBJECT main.cpp)
+snmf_add_folders(snmf_core_suite reference kernels io fuzz)
 target_compile_definitions(snmf_core_suite PRIVATE
   SNMF_FUZZ_CORPUS="${CMAKE_CURRENT_SOURCE_DIR}/fuzz/corpus" $<$<TARGET_EXISTS:snmf_hdf5>:SNMF_HAS_HDF5>)
 target_link_libraries(snmf_core_suite PUBLIC snmf_io GTest::gmock)
@@ -16,14 +11,8 @@ target_compile_options(snmf_core_suite PRIVATE -O1)
 add_executable(snmf_core_tests EXCLUDE_FROM_ALL)
 target_link_libraries(snmf_core_tests PRIVATE snmf_core_suite)
 
-add_library(snmf_suite OBJECT reference/reference_test.cpp
-  analysis/known_answers_test.cpp analysis/rivals_test.cpp analysis/verdict_properties_test.cpp
-  engine/factorize_test.cpp engine/memory_test.cpp engine/project_test.cpp engine/real_faces_test.cpp
-  engine/refinement_test.cpp engine/shrinkage_test.cpp engine/transform_test.cpp
-  config/config_test.cpp jobs/run_job_test.cpp survey/survey_test.cpp
-  cli/commands_test.cpp cli/common_faults_test.cpp cli/headlines_test.cpp cli/labels_test.cpp cli/lee_seung_test.cpp
-  cli/own_data_test.cpp cli/released_stores_test.cpp cli/result_folder_test.cpp cli/stores_test.cpp
-  cli/studies_test.cpp cli/users_files_test.cpp)
+add_library(snmf_suite OBJECT)
+snmf_add_folders(snmf_suite uniqueness engine jobs cli)
 target_compile_definitions(snmf_suite PRIVATE SNMF_CONFIGS="${PROJECT_SOURCE_DIR}/configs"
   SNMF_STORES="${CMAKE_CURRENT_SOURCE_DIR}/stores" $<$<TARGET_EXISTS:snmf_hdf5>:SNMF_HAS_HDF5>)
 target_link_libraries(snmf_suite PUBLIC snmf_host GTest::gmock)

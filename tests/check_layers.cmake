@@ -15,11 +15,12 @@ endfunction()
 forbid(include "kernels/|host/|fmt/|nlohmann/|[a-z_]+\\.h>")
 forbid(kernels "host/|fmt/|nlohmann/|fstream|iostream|filesystem|cstdio")
 forbid(kernels/math "kernels/(solvers|fused|cpu|cuda)/")
+forbid(kernels/losses "kernels/(solvers|fused|cpu|cuda)/")
 forbid(kernels/solvers "kernels/(fused|cpu|cuda)/")
 forbid(kernels/fused "kernels/(cpu|cuda)/")
 forbid(kernels/cpu "kernels/cuda/")
 forbid(kernels/cuda "kernels/cpu/")
-forbid(host "kernels/[a-z]+/")
+forbid(host "kernels/(math|solvers|fused|cpu|cuda)/")
 forbid(tests/reference "kernels/|host/")
 
 # The floors of host/, from the top down. Each includes only itself and those below it. Two on one line lie side by side.

@@ -9,7 +9,6 @@
 #include "host/cli/console.hpp"
 #include "host/cli/examples.hpp"
 #include "host/cli/machine_commands.hpp"
-#include "host/core/nearest.hpp"
 #include "host/jobs/jobs.hpp"
 #include "host/jobs/settings/job_config.hpp"
 #include "host/jobs/settings/schema.hpp"

@@ -1,6 +1,7 @@
 #include "host/core/checks.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <array>
 #include <cfloat>
@@ -9,6 +10,7 @@
 #include <optional>
 
 #include "host/core/blocks.hpp"
+#include "host/core/names.hpp"
 #include "snmf/errors.hpp"
 
 namespace snmf {
@@ -38,23 +40,23 @@ void check_given(std::string_view name, const Matrix& factor, Shape wanted) {
 }
 
 void check_method(const Options& options) {
-  const bool is_kl = options.loss == Loss::kKl;
+  const kernels::LossTraits loss = loss_traits(options.loss);
   if (options.sparseness_w || options.sparseness_h) {
-    if (is_kl)
-      throw InputError(
-          "a sparseness cannot be held exactly under the kl loss; use frobenius, or leave both factors free");
+    if (!loss.holds_sparseness) {
+      throw InputError(fmt::format(
+          "a sparseness cannot be held exactly under the {} loss; use frobenius, or leave both factors free",
+          loss.name));
+    }
     if (options.solver == Solver::kMultiplicative)
       throw InputError("the multiplicative solver cannot hold a sparseness; use coordinate or hoyer");
   }
-  if (is_kl && (options.solver == Solver::kCoordinate || options.solver == Solver::kHoyer)) {
-    throw InputError(
-        "that solver is for the frobenius loss; under kl use auto, extrapolated or multiplicative");
+  if (options.solver == Solver::kAuto || std::ranges::count(loss.solvers, options.solver) > 0) return;
+  std::vector<std::string_view> choices{"auto"};
+  for (const Solver solver : loss.solvers) {
+    if (solver != Solver::kAuto) choices.emplace_back(name_of(solver));
   }
-  if (!is_kl && options.solver == Solver::kExtrapolated) {
-    throw InputError(
-        "the extrapolated solver is for the kl loss; under frobenius use auto, coordinate, hoyer or "
-        "multiplicative");
-  }
+  throw InputError(fmt::format("the {} solver is not for the {} loss; use one of: {}",
+                               name_of(options.solver), loss.name, fmt::join(choices, ", ")));
 }
 
 struct Strip {
@@ -79,7 +81,7 @@ std::array<double, 3> summary_of(const Block& block) {
 [[noreturn]] void refuse_entry(double value, Index row, Index column) {
   const std::string fault =
       std::isnan(value)
-          ? "missing (NaN), and here every entry is needed; factorize --save-filled fills gaps in"
+          ? "missing (NaN), and here every entry is needed; factorize --save-filled fills them in"
       : std::isinf(value) ? "infinite; every entry must be finite"
                           : fmt::format("negative ({:g}); NMF needs non-negative data", value);
   throw InputError(fmt::format("row {}, column {} is {}", row + 1, column + 1, fault));
@@ -129,7 +131,7 @@ void check_options(Shape shape, const Options& options) {
     check_sparseness("sparseness_h", *options.sparseness_h, shape.columns, "the rows of H");
   check_method(options);
   if (options.tf32 && (options.precision != Precision::kFloat32 || options.resources.device == Device::kCpu ||
-                       options.loss == Loss::kKl)) {
+                       !kernels::is_least_squares(options.loss))) {
     throw InputError("tf32 is for the frobenius loss in float32 on a GPU; leave it out");
   }
   if (options.init == Init::kGiven) {

@@ -1,33 +1,57 @@
-// How results spell the API's enums, and their settings.
+// How configs and results spell the API's enums.
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <optional>
+#include <string_view>
 
-#include "snmf/factorize.hpp"
+#include "host/core/method.hpp"
+#include "kernels/backend.hpp"
 
 namespace snmf {
 
 /// The keys of a config that name files.
 inline constexpr std::array kPathKeys{"input", "init_w", "init_h", "w", "h", "stop_words_file", "model"};
 
-/// In the order of Uniqueness.
-inline constexpr std::array kVerdictNames{"unique", "locally_unique", "not_unique", "no_alternative_found",
-                                          "inconclusive"};
+// Each list is in the order of its enum.
+constexpr auto names_of(Uniqueness /*any*/) {
+  return std::array{"unique", "locally_unique", "not_unique", "no_alternative_found", "inconclusive"};
+}
+constexpr auto names_of(Scope /*any*/) { return std::array{"data", "fitted_product", "within_noise"}; }
+constexpr auto names_of(Status /*any*/) { return std::array{"converged", "max_iter", "failed"}; }
+constexpr auto names_of(LocalTest /*any*/) { return std::array{"not_run", "passed", "failed"}; }
+constexpr auto names_of(SolutionClass::Kind /*any*/) { return std::array{"best", "rival", "worse"}; }
+constexpr auto names_of(Device /*any*/) { return std::array{"auto", "cpu", "cuda"}; }
+constexpr auto names_of(Path /*any*/) { return std::array{"auto", "fused", "general"}; }
+constexpr auto names_of(Judge /*any*/) { return std::array{"auto", "always", "never"}; }
+constexpr auto names_of(Init /*any*/) { return std::array{"random", "nndsvd", "given"}; }
+constexpr auto names_of(Precision /*any*/) { return std::array{"float32", "float64"}; }
+constexpr auto names_of(Solver /*any*/) {
+  return std::array{"auto", "coordinate", "hoyer", "multiplicative", "extrapolated"};
+}
+constexpr auto names_of(kernels::Generator /*any*/) {
+  return std::array{"uniform", "separable_w", "separable_h", "separable", "degenerate"};
+}
+constexpr auto names_of(Loss /*any*/) {
+  std::array<const char*, kernels::kLosses.size()> names{};
+  for (const Loss loss : kernels::kLosses) names.at(static_cast<int>(loss)) = loss_traits(loss).name;
+  return names;
+}
 
-inline const char* name_of(Uniqueness uniqueness) { return kVerdictNames.at(static_cast<int>(uniqueness)); }
-inline const char* name_of(Status status) {
-  return std::array{"converged", "max_iter", "failed"}.at(static_cast<int>(status));
+inline constexpr auto kVerdictNames = names_of(Uniqueness{});
+
+template <class Enum>
+const char* name_of(Enum value) {
+  return names_of(value).at(static_cast<int>(value));
 }
-inline const char* name_of(LocalTest test) {
-  return std::array{"not_run", "passed", "failed"}.at(static_cast<int>(test));
+
+/// Absent if no value has that name.
+template <class Enum>
+std::optional<Enum> value_named(std::string_view name) {
+  constexpr auto kNames = names_of(Enum{});
+  const auto found = std::ranges::find(kNames, name);
+  return found == kNames.end() ? std::nullopt : std::optional(static_cast<Enum>(found - kNames.begin()));
 }
-inline const char* name_of(SolutionClass::Kind kind) {
-  return std::array{"best", "rival", "worse"}.at(static_cast<int>(kind));
-}
-inline const char* name_of(Scope scope) {
-  return std::array{"data", "fitted_product", "within_noise"}.at(static_cast<int>(scope));
-}
-inline const char* name_of(Device device) { return device == Device::kCuda ? "cuda" : "cpu"; }
-inline const char* name_of(Path path) { return path == Path::kFused ? "fused" : "general"; }
 
 }  // namespace snmf

@@ -5,7 +5,6 @@
 #include <climits>
 
 #include "host/core/blas.hpp"
-#include "host/core/blas_buffers.hpp"
 #include "host/core/checks.hpp"
 #include "host/core/memory.hpp"
 #include "host/core/stopwatch.hpp"

@@ -1,3 +1,4 @@
+// Compressed files and archives.
 #pragma once
 
 #include <exception>
@@ -6,11 +7,23 @@
 #include <string>
 #include <vector>
 
-#include "host/io/unzipped.hpp"
-
 struct archive;
+struct gzFile_s;
 
 namespace snmf {
+
+/// A file's bytes, gzipped or not. Damage and bombs are InputErrors.
+class Unzipped {
+ public:
+  explicit Unzipped(std::filesystem::path path);
+
+  /// Returns fewer than `count` only at the end.
+  std::size_t read(char* out, std::size_t count);
+
+ private:
+  std::filesystem::path path_;
+  std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> file_;
+};
 
 /// By its name, such as faces.tar.gz, or else by its first bytes.
 bool is_archive(const std::filesystem::path& path, std::string_view start = {});

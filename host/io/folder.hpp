@@ -1,10 +1,21 @@
+// Which files a folder holds, and which of them snmf wrote.
 #pragma once
 
 #include <filesystem>
+#include <set>
 #include <string>
 #include <vector>
 
 namespace snmf {
+
+/// The hidden file in a result folder that names its job, and the files that snmf wrote there.
+inline constexpr const char* kManifest = ".snmf.json";
+
+/// Those that are still there. None, if the folder has no manifest.
+std::set<std::string> files_written_in(const std::filesystem::path& folder);
+
+/// From the text of a manifest, as one in an archive.
+std::set<std::string> files_named_in(std::string_view text);
 
 /// Sorts as text in natural order, folder by folder: s2 comes before s10, case aside.
 std::string natural_key(std::string_view path);

@@ -6,18 +6,12 @@
 
 #include "host/core/files.hpp"
 #include "host/io/archive.hpp"
-#include "host/io/arrays/hdf5.hpp"
-#include "host/io/arrays/idx.hpp"
-#include "host/io/arrays/matlab.hpp"
-#include "host/io/arrays/matrix_market.hpp"
+#include "host/io/arrays/formats.hpp"
 #include "host/io/arrays/npy.hpp"
-#include "host/io/arrays/npz.hpp"
-#include "host/io/arrays/ten_x.hpp"
 #include "host/io/images/image_set.hpp"
 #include "host/io/limits.hpp"
 #include "host/io/negative.hpp"
 #include "host/io/tables/table.hpp"
-#include "host/io/unzipped.hpp"
 #include "snmf/errors.hpp"
 
 namespace snmf {

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "host/io/images/image_layout.hpp"
+#include "host/io/images/image.hpp"
 #include "host/io/labels.hpp"
 #include "host/io/loaded_matrix.hpp"
 #include "host/io/tables/options.hpp"

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "host/io/unzipped.hpp"
+#include "host/io/archive.hpp"
 #include "snmf/matrix.hpp"
 
 namespace snmf {

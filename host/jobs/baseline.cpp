@@ -1,7 +1,7 @@
 // `pca` and `vq`.
 #include <fmt/format.h>
 
-#include "host/core/blas_buffers.hpp"
+#include "host/core/blas.hpp"
 #include "host/core/memory.hpp"
 #include "host/jobs/inputs.hpp"
 #include "host/jobs/jobs.hpp"

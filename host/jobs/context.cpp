@@ -63,13 +63,13 @@ std::string describe_time_left(std::optional<double> seconds) {
 }
 
 std::string describe(const Progress& progress, Loss loss) {
-  return fmt::format(
-      "{}/{} restarts{}{}, {}", progress.finished, progress.restarts,
-      progress.iteration > 0 ? fmt::format(", iteration {}", progress.iteration) : "",
-      std::isfinite(progress.best_error)
-          ? fmt::format(", {} {:.4g}", loss == Loss::kKl ? "misfit" : "error", progress.best_error)
-          : "",
-      describe_time_left(progress.seconds_left));
+  return fmt::format("{}/{} restarts{}{}, {}", progress.finished, progress.restarts,
+                     progress.iteration > 0 ? fmt::format(", iteration {}", progress.iteration) : "",
+                     std::isfinite(progress.best_error)
+                         ? fmt::format(", {} {:.4g}", kernels::is_least_squares(loss) ? "error" : "misfit",
+                                       progress.best_error)
+                         : "",
+                     describe_time_left(progress.seconds_left));
 }
 
 std::string describe_device(const Plan& plan) {

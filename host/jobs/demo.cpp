@@ -7,7 +7,7 @@
 #include "host/jobs/demo_faces.hpp"
 #include "host/jobs/jobs.hpp"
 #include "host/jobs/settings/job_config.hpp"
-#include "host/report/montage.hpp"
+#include "host/report/pictures.hpp"
 #include "host/results/output_folder.hpp"
 
 namespace snmf {

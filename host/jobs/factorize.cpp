@@ -1,5 +1,5 @@
-#include "host/io/label_matching.hpp"
-#include "host/io/manifest.hpp"
+#include "host/io/folder.hpp"
+#include "host/io/labels.hpp"
 #include "host/jobs/fit.hpp"
 #include "host/jobs/inputs.hpp"
 #include "host/jobs/settings/job_config.hpp"

@@ -24,7 +24,7 @@ void print_outcome(const Result& result, const Options& options, const JobContex
     context.say("note: {} of the {} components have no part in the fit\n", result.best.dead_components,
                 options.rank);
   }
-  if (options.loss == Loss::kKl) context.print("divergence {:.6g}, ", result.loss);
+  if (!kernels::is_least_squares(options.loss)) context.print("divergence {:.6g}, ", result.loss);
   context.print(
       "relative error {:.6g} ({}, {} iterations; restart {}, best of {}) in {:.3g} s\n{}results in {}; open "
       "report.html there\n",

@@ -2,7 +2,7 @@
 
 #include "host/core/files.hpp"
 #include "host/io/arrays/npy.hpp"
-#include "host/io/manifest.hpp"
+#include "host/io/folder.hpp"
 #include "host/jobs/inputs.hpp"
 #include "host/jobs/jobs.hpp"
 #include "host/jobs/settings/job_config.hpp"

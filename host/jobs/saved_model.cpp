@@ -7,7 +7,7 @@
 #include "host/io/arrays/array.hpp"
 #include "host/io/csv.hpp"
 #include "host/io/images/image_set.hpp"
-#include "host/io/label_matching.hpp"
+#include "host/io/labels.hpp"
 #include "host/io/text/corpus.hpp"
 #include "host/jobs/inputs.hpp"
 #include "host/jobs/settings/job_config.hpp"

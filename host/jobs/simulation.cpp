@@ -7,7 +7,7 @@
 #include "host/report/report.hpp"
 #include "host/report/result_files.hpp"
 #include "host/report/scatter.hpp"
-#include "host/report/share.hpp"
+#include "host/report/shares.hpp"
 #include "host/solve/backends.hpp"
 
 namespace snmf {

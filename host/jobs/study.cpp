@@ -95,7 +95,7 @@ void work_until_done(const Study& study, const StudyPlan& plan, StudyStore& stor
   });
 }
 
-void print_outcome(const StudyFiles& written, double seconds, const JobContext& context) {
+void print_verdict_counts(const StudyFiles& written, double seconds, const JobContext& context) {
   std::vector<std::string> counts;
   for (const auto& [uniqueness, scope] : kScopedVerdicts) {
     if (const Index count = written.verdicts.of(uniqueness, scope); count > 0) {
@@ -152,7 +152,7 @@ void run_study(const Json& config, const JobContext& context) {
     summary.update({{"data_hash", data_hash}, {"reading", reading_summary(input->format, input->reading)}});
   const StudyFiles written = study_files(study, config, *store, std::move(summary));
   publish(*folder, written.files);
-  print_outcome(written, watch.seconds(), context);
+  print_verdict_counts(written, watch.seconds(), context);
 }
 
 }  // namespace snmf

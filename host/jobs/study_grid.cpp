@@ -17,13 +17,6 @@ using kernels::Generator;
 constexpr double kMostCells = 10'000;
 constexpr double kMostRestartsInAll = 1e15;
 
-Generator generator_named(const Json& name) {
-  if (name == "separable_w") return Generator::kSeparableW;
-  if (name == "separable_h") return Generator::kSeparableH;
-  if (name == "separable") return Generator::kSeparable;
-  return name == "degenerate" ? Generator::kDegenerate : Generator::kUniform;
-}
-
 /// A separable vector is zero where the others have their anchors, which bounds its sparseness from below.
 void check_separable(const char* vectors, Index length, Index rank, double unit_l1) {
   const Index room = length - rank + 1;
@@ -38,8 +31,9 @@ void check_separable(const char* vectors, Index length, Index rank, double unit_
 }
 
 kernels::Recipe recipe_of(const Json& settings, Shape shape, std::uint64_t seed) {
-  kernels::Recipe recipe{shape, settings["planted_rank"], generator_named(settings["generator"]),
-                         {},    settings["noise"],        seed};
+  kernels::Recipe recipe{
+      shape, settings["planted_rank"], choice_in(settings, "generator", Generator::kUniform),
+      {},    settings["noise"],        seed};
   if (recipe.rank > kMostRank)
     throw InputError(fmt::format("planted_rank is {}; the limit is {}", recipe.rank, kMostRank));
   for (const auto side : {kernels::kW, kernels::kH}) {

@@ -3,7 +3,7 @@
 #include "host/core/checks.hpp"
 #include "host/core/hash.hpp"
 #include "host/core/memory.hpp"
-#include "host/io/arrays/matrix_market.hpp"
+#include "host/io/arrays/formats.hpp"
 #include "host/io/text/words.hpp"
 #include "host/jobs/fit.hpp"
 #include "host/jobs/settings/job_config.hpp"

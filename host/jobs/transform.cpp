@@ -51,10 +51,9 @@ void run_transform(const Json& config, const JobContext& context) {
                          describe_time_left(progress.seconds_left));
     });
   };
-  const Encoding encoding =
-      transform(dataset.matrix.data(), model.w().view(),
-                {model.config()["loss"] == "kl" ? Loss::kKl : Loss::kFrobenius, resources_of(config)},
-                {on_progress, {}});
+  const Encoding encoding = transform(
+      dataset.matrix.data(), model.w().view(),
+      {choice_in(model.config(), "loss", Loss::kFrobenius), resources_of(config)}, {on_progress, {}});
 
   const Matrix& h = encoding.h;
   Files files = job_files(config, {{"relative_error", encoding.relative_error},

@@ -12,7 +12,7 @@
 
 #include "host/core/checks.hpp"
 #include "host/io/csv.hpp"
-#include "host/io/label_matching.hpp"
+#include "host/io/labels.hpp"
 #include "host/jobs/inputs.hpp"
 #include "host/jobs/jobs.hpp"
 #include "host/jobs/settings/job_config.hpp"
@@ -224,8 +224,12 @@ OutMatrix run_project(const std::string& config, const AnyMatrix& x) {
       {}, [&](const JobContext&) { return project(view_of(x), project_options(settled(config))).vectors; }));
 }
 
-OutMatrix run_transform(const LoadedMatrix& x, const AnyMatrix& w, bool is_kl, int threads) {
-  TransformOptions options{is_kl ? Loss::kKl : Loss::kFrobenius, {}};
+OutMatrix run_transform(const LoadedMatrix& x, const AnyMatrix& w, const std::string& loss, int threads) {
+  const std::optional<Loss> named = value_named<Loss>(loss);
+  if (!named)
+    throw InputError(
+        fmt::format("loss is {}; use one of: {}", brief(loss), fmt::join(names_of(Loss{}), ", ")));
+  TransformOptions options{*named, {}};
   options.resources.threads = threads;
   return array_of(unlocked({}, [&](const JobContext& context) {
     return transform(x.data(), view_of(w), options, context.monitor()).h;

@@ -1,4 +1,4 @@
-#include "host/report/figures.hpp"
+#include "host/report/sections.hpp"
 
 #include <fmt/format.h>
 
@@ -8,8 +8,9 @@
 #include <optional>
 #include <vector>
 
+#include "host/core/method.hpp"
 #include "host/io/csv.hpp"
-#include "host/report/chart.hpp"
+#include "host/report/svg.hpp"
 
 namespace snmf {
 namespace {
@@ -101,9 +102,8 @@ std::optional<std::string> by_component(const fs::path& table, const Quantity& q
 
 }  // namespace
 
-std::map<std::string, std::string> draw_figures(const OutputFolder& folder, bool is_kl) {
-  const Quantity fit =
-      is_kl ? Quantity{"loss", "KL divergence"} : Quantity{"relative_error", "relative error"};
+std::map<std::string, std::string> draw_figures(const OutputFolder& folder, Loss loss) {
+  const Quantity fit{kernels::is_least_squares(loss) ? "relative_error" : "loss", loss_traits(loss).label};
   std::map<std::string, std::string> figures;
   const auto add = [&](const char* name, std::optional<std::string> figure) {
     if (figure) figures[name] = std::move(*figure);

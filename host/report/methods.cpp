@@ -147,12 +147,12 @@ class Writer {
     std::string text = fill(
         "The {rows} × {columns} matrix X was factorized as WH, with W and H non-negative and of rank {rank} "
         "(Lee and Seung 1999), using snmf {version}. ");
-    const bool has_momentum = get("momentum") == "on" && get("solver") == "coordinate" &&
-                              get("path") == "general" && get("missing") == "0";
+    const Loss loss = choice_in(fields_, "objective", Loss::kFrobenius);
+    const Method method = method_for(loss, choice_in(fields_, "solver", Solver::kAuto),
+                                     get("momentum") == "on", fields_.value("missing", Index{0}));
+    const bool has_momentum = method.has_momentum && get("path") == "general";
     text += fmt::format(
-        "The {} was minimised by {} in {}. ",
-        get("objective") == "kl" ? "generalised Kullback–Leibler divergence"
-                                 : "Frobenius norm of the residual",
+        "The {} was minimised by {} in {}. ", loss_traits(loss).full_name,
         solver() + (has_momentum ? " with extrapolation (after Ang and Gillis 2019)" : ""),
         get("tf32") == "true" && get("device") == "cuda" ? "float32 with TF32 products" : get("precision"));
     if (fields_.value("missing", Json(0)) > 0)

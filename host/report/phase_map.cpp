@@ -1,4 +1,4 @@
-#include "host/report/phase_map.hpp"
+#include "host/report/study_files.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "host/report/methods.hpp"
-#include "host/report/share.hpp"
+#include "host/report/shares.hpp"
 #include "host/report/svg.hpp"
 
 namespace snmf {
@@ -15,7 +15,7 @@ namespace {
 constexpr std::size_t kMostCells = 2500;
 constexpr double kCellWidth = 70;
 constexpr double kCellHeight = 50;
-constexpr double kTop = 66;
+constexpr double kHeaderHeight = 66;
 constexpr double kLetterWidth = 7.2;
 constexpr double kLeastWidth = 620;
 
@@ -60,7 +60,7 @@ std::string tint(double share, double undecided) {
   return fmt::format("#{:02x}{:02x}{:02x}", channel(0xd5), channel(0x5e), channel(0));
 }
 
-std::string percent(double share) { return fmt::format("{:.0f}", 100 * share); }
+std::string whole_percent(double share) { return fmt::format("{:.0f}", 100 * share); }
 
 /// Which cell goes where.
 struct Layout {
@@ -121,10 +121,11 @@ void draw_cell(Svg& svg, Svg::Point corner, double height, const VerdictCounts& 
     svg.text({middle, corner.y + 18}, look.upper, {.size = 12});
     svg.text({middle, corner.y + 33}, look.lower, {.size = 12});
   } else {
-    svg.text({middle, corner.y + 20}, percent(exact.value) + "%", {.size = 15, .is_bold = true});
-    svg.text({middle, corner.y + 35}, percent(exact.low) + "–" + percent(exact.high), {.size = 11});
+    svg.text({middle, corner.y + 20}, whole_percent(exact.value) + "%", {.size = 15, .is_bold = true});
+    svg.text({middle, corner.y + 35}, whole_percent(exact.low) + "–" + whole_percent(exact.high),
+             {.size = 11});
     if (noisy.value > 0)
-      svg.text({middle, corner.y + 51}, "+ " + percent(noisy.value) + "%", {.is_bold = true});
+      svg.text({middle, corner.y + 51}, "+ " + whole_percent(noisy.value) + "%", {.is_bold = true});
   }
   for (std::size_t i = 0; i < kLooks.size(); ++i) {
     const double part = width * static_cast<double>(verdicts.counts.at(i)) / static_cast<double>(instances);
@@ -176,7 +177,7 @@ std::optional<std::string> phase_map_svg(const Study& study, const Json& grid,
   const std::string subtitle = conditions(study, grid);
   const double left = 24 + kLetterWidth * static_cast<double>(longest);
   const double right = left + kCellWidth * static_cast<double>(layout.columns);
-  const double bottom = kTop + cell_height * static_cast<double>(row_labels.size());
+  const double bottom = kHeaderHeight + cell_height * static_cast<double>(row_labels.size());
   Svg svg(std::max({kLeastWidth + (has_scopes ? 80 : 0), right + 16,
                     32 + 6.5 * static_cast<double>(subtitle.size())}),
           bottom + 84 + (has_scopes ? 20 : 0) + (has_third_line ? 22 : 0), title);

@@ -1,10 +1,26 @@
-// What a model of images looks like.
+// Images side by side, and what a model of images looks like.
 #pragma once
 
+#include <string>
+
 #include "host/io/dataset.hpp"
+#include "host/io/images/image.hpp"
 #include "host/results/output_folder.hpp"
 
 namespace snmf {
+
+struct MontageStyle {
+  /// Tiles in a row; 0 makes the picture about square.
+  Index across = 0;
+  /// The value that is drawn at full strength; 0 is each tile's own largest.
+  double full = 0;
+  /// Blue for positive and orange for negative, on white; or for images in colour, about a middle grey.
+  /// Otherwise white on black, with negatives black.
+  bool is_signed = false;
+};
+
+/// Each column as a tile, in reading order.
+std::string montage_png(const MatrixView& images, const ImageLayout& layout, const MontageStyle& style = {});
 
 /// X is about W H, plus `mean` in every column. Only principal components have one, and they may be negative.
 struct Model {

@@ -6,12 +6,10 @@
 
 #include "host/core/names.hpp"
 #include "host/io/csv.hpp"
-#include "host/report/figures.hpp"
 #include "host/report/methods.hpp"
 #include "host/report/page.hpp"
 #include "host/report/reading.hpp"
-#include "host/report/topic_sections.hpp"
-#include "host/report/verdict_section.hpp"
+#include "host/report/sections.hpp"
 
 namespace snmf {
 namespace {
@@ -29,7 +27,7 @@ class Report {
         config_(read_json_object(folder_.path() / "config.json", kMostConfigBytes)),
         summary_(read_summary(folder_.path())),
         job_(plain(config_.value("job", Json()))),
-        figures_(draw_figures(folder_, config_.value("loss", Json()) == "kl")),
+        figures_(draw_figures(folder_, choice_in(config_, "loss", Loss::kFrobenius))),
         page_(title()) {}
 
   Files files() && {

@@ -24,11 +24,12 @@ std::string restart_line(const RestartRecord& record, double unit_loss) {
                      unit_loss * record.misfit * record.misfit);
 }
 
-std::string convergence_csv(const std::vector<TracePoint>& trace, double unit_loss, bool is_kl) {
-  std::string text = is_kl ? "iteration,loss\n" : "iteration,loss,relative_error\n";
+std::string convergence_csv(const std::vector<TracePoint>& trace, double unit_loss, Loss loss) {
+  const bool has_error = kernels::is_least_squares(loss);
+  std::string text = has_error ? "iteration,loss,relative_error\n" : "iteration,loss\n";
   for (const TracePoint& point : trace) {
     text += fmt::format("{},{}{}\n", point.iteration, unit_loss * point.misfit * point.misfit,
-                        is_kl ? "" : fmt::format(",{}", point.misfit));
+                        has_error ? fmt::format(",{}", point.misfit) : "");
   }
   return text;
 }
@@ -116,7 +117,8 @@ Files result_files(const Result& result, const Json& config, const Dataset& data
   if (result.verdict) files.merge(verdict_files(*result.verdict));
   if (with_pictures && result.verdict && result.verdict->witness)
     files["witness.svg"] = witness_svg(result.w, result.h, *result.verdict, dataset);
-  files["convergence.csv"] = convergence_csv(result.trace, result.unit_loss, config["loss"] == "kl");
+  files["convergence.csv"] =
+      convergence_csv(result.trace, result.unit_loss, choice_in(config, "loss", Loss::kFrobenius));
   files["restarts.csv"] =
       Content([records = std::move(records), unit_loss = result.unit_loss](const Content::Sink& sink) {
         sink(kRestartColumns);
@@ -152,7 +154,7 @@ Files baseline_files(const Baseline& baseline, const Json& config, const Dataset
   for (const RestartRecord& record : baseline.restarts) restarts += restart_line(record, baseline.unit_loss);
   files["restarts.csv"] = restarts;
   if (!is_pca) {
-    files["convergence.csv"] = convergence_csv(baseline.trace, baseline.unit_loss, false);
+    files["convergence.csv"] = convergence_csv(baseline.trace, baseline.unit_loss, Loss::kFrobenius);
     return files;
   }
   files["mean.npy"] = npy_bytes(baseline.mean);

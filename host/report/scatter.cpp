@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "host/report/chart.hpp"
+#include "host/report/svg.hpp"
 
 namespace snmf {
 namespace {

@@ -5,10 +5,9 @@
 
 #include <algorithm>
 
-#include "host/report/phase_map.hpp"
 #include "host/report/report.hpp"
 #include "host/report/result_files.hpp"
-#include "host/report/share.hpp"
+#include "host/report/shares.hpp"
 #include "host/results/verdict_files.hpp"
 
 namespace snmf {

@@ -1,7 +1,7 @@
 // A finished study's tables and figure.
 #pragma once
 
-#include "host/report/verdict_counts.hpp"
+#include "host/report/shares.hpp"
 #include "host/results/output_folder.hpp"
 #include "host/results/study_store.hpp"
 
@@ -16,5 +16,10 @@ struct StudyFiles {
 };
 /// `summary` holds what only the caller knows.
 StudyFiles study_files(const Study& study, const Json& config, StudyStore& store, Json summary);
+
+/// Each cell's share of `not_unique`, with one key of the grid across and the other varied keys down.
+/// Absent if there are too many cells to read.
+std::optional<std::string> phase_map_svg(const Study& study, const Json& grid,
+                                         const std::vector<VerdictCounts>& by_cell);
 
 }  // namespace snmf

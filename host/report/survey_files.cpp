@@ -6,9 +6,9 @@
 
 #include "host/io/csv.hpp"
 #include "host/io/labels.hpp"
-#include "host/report/chart.hpp"
-#include "host/report/montage.hpp"
+#include "host/report/pictures.hpp"
 #include "host/report/report.hpp"
+#include "host/report/svg.hpp"
 
 namespace snmf {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "host/methods/survey/recommendation.hpp"
+#include "host/methods/survey/survey.hpp"
 #include "host/results/output_folder.hpp"
 
 namespace snmf {

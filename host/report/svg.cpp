@@ -2,9 +2,57 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
 #include "host/report/markup.hpp"
 
 namespace snmf {
+namespace {
+
+constexpr double kLeft = 92;
+constexpr double kRight = 610;
+constexpr double kTop = 70;
+constexpr double kBottom = 340;
+constexpr const char* kGridColour = "#e4e4e4";
+
+struct Tick {
+  double value;
+  std::string label;
+};
+
+/// At most seven, at 1, 2 or 5 times a power of ten apart.
+std::vector<Tick> even_ticks(double low, double high, double least_spacing) {
+  constexpr double kMost = 6;
+  double spacing = std::pow(10, std::floor(std::log10((high - low) / kMost)));
+  for (const double growth : {2.0, 2.5, 2.0}) spacing *= high - low > kMost * spacing ? growth : 1;
+  spacing = std::max(spacing, least_spacing);
+  const int digits =
+      std::clamp(static_cast<int>(std::log10(std::max(std::abs(low), std::abs(high)) / spacing)) + 2, 6, 17);
+  std::vector<Tick> ticks;
+  for (int i = 0; i <= kMost; ++i) {
+    const double value = (std::ceil(low / spacing - 1e-9) + i) * spacing + 0.0;
+    if (value <= high + 1e-9 * spacing) ticks.push_back({value, fmt::format("{:.{}g}", value, digits)});
+  }
+  return ticks;
+}
+
+std::vector<Tick> ticks_of(const Chart::Axis& axis) {
+  if (!axis.is_log) return even_ticks(axis.low, axis.high, axis.counts ? 1 : 0);
+  const double decades = std::log10(axis.high) - std::log10(axis.low);
+  std::vector<Tick> ticks;
+  for (const Tick& power : even_ticks(std::floor(std::log10(axis.low)), std::log10(axis.high), 1)) {
+    for (const double multiple : {1, 2, 5}) {
+      const double value = multiple * std::pow(10, power.value);
+      if ((multiple == 1 || decades < 2.5) && value >= axis.low && value <= axis.high)
+        ticks.push_back({value, fmt::format("{:g}", value)});
+    }
+  }
+  return ticks;
+}
+
+}  // namespace
 
 Svg::Svg(double width, double height, std::string_view title)
     : body_(fmt::format(
@@ -52,6 +100,57 @@ void Svg::text(Point at, std::string_view words, const Font& font) {
       "\n",
       at.x, at.y, font.runs_upward ? " rotate(-90)" : "", font.size, font.anchor, font.colour,
       font.is_bold ? R"( font-weight="bold")" : "", escaped(words));
+}
+
+Chart::Axis Chart::Axis::around(std::string label, double least, double most) {
+  if (least > 0 && most > 100 * least) return {std::move(label), least / 1.5, most * 1.5, true};
+  const double room = most > 0 ? std::max((most - least) / 25, 1e-4 * most) : 1;
+  return {std::move(label), std::max(0.0, least - room), most + room};
+}
+
+double Chart::Axis::share_of(double value) const {
+  return is_log ? std::log(value / low) / std::log(high / low) : (value - low) / (high - low);
+}
+
+double Chart::Axis::value_at(double share) const {
+  return is_log ? low * std::pow(high / low, share) : std::lerp(low, high, share);
+}
+
+Chart::Chart(std::string_view title, std::string_view subtitle, Axis x, Axis y)
+    : svg(kRight + 30, kBottom + 78, title), x_(std::move(x)), y_(std::move(y)), legend_x_(kLeft) {
+  svg.text({16, 28}, title, {.size = 17, .anchor = "start", .is_bold = true});
+  svg.text({16, 49}, subtitle, {.anchor = "start", .colour = "#555"});
+  for (const Tick& tick : ticks_of(x_)) {
+    svg.line(at(tick.value, y_.low), at(tick.value, y_.high), kGridColour);
+    svg.text({at(tick.value, y_.low).x, kBottom + 19}, tick.label, {.size = 12});
+  }
+  for (const Tick& tick : ticks_of(y_)) {
+    svg.line(at(x_.low, tick.value), at(x_.high, tick.value), kGridColour);
+    svg.text({kLeft - 7, at(x_.low, tick.value).y + 4}, tick.label, {.size = 12, .anchor = "end"});
+  }
+  svg.line({kLeft, kTop}, {kLeft, kBottom}, "#222");
+  svg.line({kLeft, kBottom}, {kRight, kBottom}, "#222");
+  svg.text({(kLeft + kRight) / 2, kBottom + 42}, x_.label, {.size = 14});
+  svg.text({20, (kTop + kBottom) / 2}, y_.label, {.size = 14, .runs_upward = true});
+}
+
+Svg::Point Chart::at(double x, double y) const {
+  return {std::lerp(kLeft, kRight, x_.share_of(x)), std::lerp(kBottom, kTop, y_.share_of(y))};
+}
+
+void Chart::bar(double left, double right, double bottom, double top, std::string_view colour) {
+  if (!(top > bottom)) return;
+  const Svg::Point corner = at(left, top);
+  const Svg::Point opposite = at(right, bottom);
+  // One restart in a million must still show.
+  const double height = std::max(2.0, opposite.y - corner.y);
+  svg.rectangle({corner.x, opposite.y - height}, 0.9 * (opposite.x - corner.x), height, colour);
+}
+
+void Chart::explain(std::string_view colour, std::string_view meaning) {
+  svg.rectangle({legend_x_, kBottom + 58}, 16, 8, colour);
+  svg.text({legend_x_ + 21, kBottom + 66}, meaning, {.size = 12, .anchor = "start"});
+  legend_x_ += 44 + 6.2 * static_cast<double>(meaning.size());
 }
 
 }  // namespace snmf

@@ -1,4 +1,4 @@
-// Results with the user's labels on them, and the data with its gaps filled.
+// Results with the user's labels on them, and the data with its missing entries filled in.
 #pragma once
 
 #include "host/io/row_source.hpp"

@@ -1,4 +1,4 @@
-#include "host/report/topic_sections.hpp"
+#include "host/report/sections.hpp"
 
 #include <fmt/format.h>
 

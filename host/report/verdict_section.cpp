@@ -1,4 +1,4 @@
-#include "host/report/verdict_section.hpp"
+#include "host/report/sections.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

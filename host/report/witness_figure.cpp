@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "host/core/sparseness.hpp"
-#include "host/report/chart.hpp"
-#include "host/report/montage.hpp"
+#include "host/report/pictures.hpp"
+#include "host/report/svg.hpp"
 
 namespace snmf {
 namespace {

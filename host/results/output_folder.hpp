@@ -9,9 +9,23 @@
 
 #include "host/core/files.hpp"
 #include "host/core/json.hpp"
-#include "host/results/folder_lock.hpp"
 
 namespace snmf {
+
+/// Keeps other processes out of a folder, on this machine and on any that shares it over NFS. The lock is on
+/// a hidden file, since NFS passes no lock on a directory to its server.
+class FolderLock {
+ public:
+  /// Creates the folder. Throws InputError if it cannot be written, or is in use.
+  explicit FolderLock(const std::filesystem::path& folder);
+  ~FolderLock();
+  FolderLock(const FolderLock&) = delete;
+  FolderLock& operator=(const FolderLock&) = delete;
+
+ private:
+  std::filesystem::path path_;
+  int file_ = -1;
+};
 
 inline constexpr int kFormatVersion = 1;
 /// Version 1 is the same without the job's identity and the checksum.

@@ -7,7 +7,7 @@
 #include <cstdlib>
 #include <string_view>
 
-#include "host/core/blas_buffers.hpp"
+#include "host/core/blas.hpp"
 #include "snmf/errors.hpp"
 #include "snmf/version.hpp"
 

@@ -36,7 +36,7 @@ void add_outer_products(const Matrix& columns, std::span<const Index> which, std
 }  // namespace
 
 void Sample::add(Index row, double value) {
-  if (std::isnan(value)) gaps.push_back(row);
+  if (std::isnan(value)) missing.push_back(row);
   if (!(value > 0)) return;
   rows.push_back(row);
   values.push_back(value);
@@ -65,9 +65,9 @@ Encoder::Encoder(const MatrixView& w, Loss loss) : loss_(loss) {
   for (Index k = 0; k < w.columns(); ++k) rows_(k, w.rows() + k) = 1;
 }
 
-Matrix Encoder::gram_without(std::span<const Index> gaps) const {
+Matrix Encoder::gram_without(std::span<const Index> missing) const {
   Matrix gram = gram_;
-  add_outer_products(rows_, gaps, Vector(gaps.size(), 1), -1, gram);
+  add_outer_products(rows_, missing, Vector(missing.size(), 1), -1, gram);
   return gram;
 }
 
@@ -98,7 +98,7 @@ Encoder::Vector Encoder::least_divergence(const Sample& whole, const Prior& prio
     if (std::ranges::max(column_of(rows_, whole.rows[i])) > 0) sample.add(whole.rows[i], whole.values[i]);
   }
   const Vector support = combination(sample.rows, Vector(sample.rows.size(), 1));
-  Vector sums = combination(whole.gaps, Vector(whole.gaps.size(), 1));
+  Vector sums = combination(whole.missing, Vector(whole.missing.size(), 1));
   for (Index k = 0; k < rank; ++k) sums[k] = std::max(support[k], sums_[k] - sums[k]);
   for (Index k = 0; k < std::ssize(prior.weights); ++k) {
     sample.add(rows_.columns() - rank + k,
@@ -111,20 +111,20 @@ Encoder::Vector Encoder::least_divergence(const Sample& whole, const Prior& prio
   for (int step = 0; step < kUpdates + kMostSteps; ++step) {
     const Vector fitted = fit(sample.rows, h);
     std::ranges::transform(x, fitted, weights.begin(), std::divides{});
-    const Vector pull = combination(sample.rows, weights);
+    const Vector ratio_product = combination(sample.rows, weights);
     Vector move(rank);
     if (step < kUpdates) {
-      for (Index k = 0; k < rank; ++k) h[k] = pull[k] > 0 ? h[k] * pull[k] / sums[k] : 0;
+      for (Index k = 0; k < rank; ++k) h[k] = ratio_product[k] > 0 ? h[k] * ratio_product[k] / sums[k] : 0;
       continue;
     }
     std::ranges::transform(x, fitted, weights.begin(),
                            [](double value, double p) { return std::sqrt(value) / p; });
     Matrix hessian(rank, rank);
     add_outer_products(rows_, sample.rows, weights, 1, hessian);
-    // The Hessian times h is the pull itself.
-    for (Index k = 0; k < rank; ++k) move[k] = 2 * pull[k] - sums[k];
+    // The Hessian times h equals W'(x / Wh).
+    for (Index k = 0; k < rank; ++k) move[k] = 2 * ratio_product[k] - sums[k];
     std::ranges::transform(non_negative_minimum(hessian, move), h, move.begin(), std::minus{});
-    const double slope = dot(sums, move) - dot(pull, move);
+    const double slope = dot(sums, move) - dot(ratio_product, move);
     const Vector change = fit(sample.rows, move);
     const auto rise_at = [&](double share) {
       double rise = share * dot(sums, move);
@@ -145,15 +145,15 @@ Encoder::Vector Encoder::least_divergence(const Sample& whole, const Prior& prio
   return h;
 }
 
-Encoder::Vector Encoder::least_squares(const Matrix& gram, const Vector& pull, const Prior& prior) const {
-  if (prior.weights.empty()) return non_negative_minimum(gram, pull);
+Encoder::Vector Encoder::least_squares(const Matrix& gram, const Vector& overlaps, const Prior& prior) const {
+  if (prior.weights.empty()) return non_negative_minimum(gram, overlaps);
   Matrix held_gram = gram;
-  Vector held_pull = pull;
+  Vector held_overlaps = overlaps;
   for (Index k = 0; k < gram.rows(); ++k) {
     held_gram(k, k) += prior.weights[k] * gram_(k, k);
-    held_pull[k] += prior.weights[k] * prior.typical * std::sqrt(gram_(k, k));
+    held_overlaps[k] += prior.weights[k] * prior.typical * std::sqrt(gram_(k, k));
   }
-  return non_negative_minimum(held_gram, held_pull);
+  return non_negative_minimum(held_gram, held_overlaps);
 }
 
 /// A component that the known entries hardly touch could take any size to fit their noise. It is drawn toward
@@ -179,15 +179,22 @@ Encoder::Code Encoder::encode(Sample sample) const {
   if (sample.rows.empty()) return code;
   code.exponent = scaled_norm(sample.values).exponent;
   scale(sample.values, 1, -code.exponent);
-  const Matrix own_gram = sample.gaps.empty() ? Matrix() : gram_without(sample.gaps);
-  const Matrix& gram = sample.gaps.empty() ? gram_ : own_gram;
-  const Vector pull = combination(sample.rows, sample.values);
+  const Matrix own_gram = sample.missing.empty() ? Matrix() : gram_without(sample.missing);
+  const Matrix& gram = sample.missing.empty() ? gram_ : own_gram;
+  const Vector overlaps = combination(sample.rows, sample.values);
   code.squares = dot(sample.values, sample.values);
   const auto solve = [&](const Prior& prior) {
-    code.h = loss_ == Loss::kKl ? least_divergence(sample, prior) : least_squares(gram, pull, prior);
+    switch (loss_) {
+      case Loss::kFrobenius:
+        code.h = least_squares(gram, overlaps, prior);
+        break;
+      case Loss::kKl:
+        code.h = least_divergence(sample, prior);
+        break;
+    }
     code.residual = code.squares;
     for (Index k = 0; k < rows_.rows(); ++k) {
-      if (code.h[k] > 0) code.residual += code.h[k] * (dot(column_of(gram, k), code.h) - 2 * pull[k]);
+      if (code.h[k] > 0) code.residual += code.h[k] * (dot(column_of(gram, k), code.h) - 2 * overlaps[k]);
     }
     code.residual = std::max(code.residual, 0.0);
   };
@@ -197,8 +204,8 @@ Encoder::Code Encoder::encode(Sample sample) const {
   // With hardly more known entries than components, the residual cannot tell how noisy a sample is.
   constexpr double kAssumedNoise = 0.01;
   const Index features = rows_.columns() - rows_.rows();
-  if (!sample.gaps.empty() && features >= kLeastFeatures) {
-    const double least_noise = features - std::ssize(sample.gaps) < 2 * rows_.rows() ? kAssumedNoise : 0;
+  if (!sample.missing.empty() && features >= kLeastFeatures) {
+    const double least_noise = features - std::ssize(sample.missing) < 2 * rows_.rows() ? kAssumedNoise : 0;
     const Prior prior = prior_for(gram, code.h, std::max(least_noise, code.residual / code.squares));
     if (!prior.weights.empty()) solve(prior);
   }

@@ -13,7 +13,7 @@ namespace snmf {
 struct Sample {
   std::vector<Index> rows;
   std::vector<double> values;
-  std::vector<Index> gaps;
+  std::vector<Index> missing;
 
   void add(Index row, double value);
 };
@@ -43,11 +43,11 @@ class Encoder {
     double typical = 0;
   };
 
-  [[nodiscard]] Matrix gram_without(std::span<const Index> gaps) const;
+  [[nodiscard]] Matrix gram_without(std::span<const Index> missing) const;
   [[nodiscard]] Vector combination(std::span<const Index> rows, const Vector& weights) const;
   [[nodiscard]] Vector fit(std::span<const Index> rows, const Vector& h) const;
   [[nodiscard]] Vector least_divergence(const Sample& sample, const Prior& prior) const;
-  [[nodiscard]] Vector least_squares(const Matrix& gram, const Vector& pull, const Prior& prior) const;
+  [[nodiscard]] Vector least_squares(const Matrix& gram, const Vector& overlaps, const Prior& prior) const;
   [[nodiscard]] Prior prior_for(const Matrix& known_gram, const Vector& h, double residual_share) const;
 
   Loss loss_;

@@ -4,7 +4,7 @@
 
 #include "host/core/blocks.hpp"
 #include "host/solve/plan.hpp"
-#include "host/solve/typical_values.hpp"
+#include "host/solve/shrinkage.hpp"
 
 namespace snmf {
 namespace {
@@ -68,12 +68,12 @@ Fold::Fold(const kernels::ScaledData& data, Index rank, std::uint64_t seed)
       entry = NAN;
       --left, --known_in_row[row];
     };
-    for (const Index row : borrowed_pattern(*data.gaps, random)) hide(row, kMostLostOneIn);
+    for (const Index row : borrowed_pattern(*data.missing_entries, random)) hide(row, kMostLostOneIn);
     for (Index draw = 0; draw < shape_.rows; ++draw)
       hide(static_cast<Index>(random() % shape_.rows), kLeastLostOneIn);
   }
   seen_ = scale_data_by(seen_.x, 0, 1);
-  if (seen_.gaps) seen_ = with_typical_values(std::move(seen_));
+  if (seen_.missing_entries) seen_ = with_typical_values(std::move(seen_));
 }
 
 }  // namespace snmf

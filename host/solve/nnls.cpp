@@ -39,9 +39,9 @@ class FreeSet {
   }
 
   /// The minimiser over the members, in their order, whatever its signs.
-  [[nodiscard]] Vector minimum(const Vector& pull) const {
+  [[nodiscard]] Vector minimum(const Vector& overlaps) const {
     Vector z(members_.size());
-    std::ranges::transform(members_, z.begin(), [&](Index k) { return pull[k]; });
+    std::ranges::transform(members_, z.begin(), [&](Index k) { return overlaps[k]; });
     solve_lower(z);
     for (Index i = std::ssize(z) - 1; i >= 0; --i) {
       z[i] /= rows_[i][i];
@@ -63,32 +63,32 @@ class FreeSet {
 };
 
 /// The variable at zero along which the loss falls most, or -1 if none does beyond rounding.
-Index steepest(const Matrix& gram, const Vector& pull, const Vector& h, const FreeSet& free) {
+Index steepest(const Matrix& gram, const Vector& overlaps, const Vector& h, const FreeSet& free) {
   constexpr double kRounding = 4e-15;
   Index best = -1;
   double best_slope = 0;
   for (Index k = 0; k < gram.rows(); ++k) {
     if (h[k] > 0 || !(gram(k, k) > 0)) continue;
-    double descent = pull[k];
+    double descent = overlaps[k];
     for (const Index j : free.members()) descent -= gram(j, k) * h[j];
     const double slope = descent / std::sqrt(gram(k, k));
-    if (descent > kRounding * std::abs(pull[k]) && slope > best_slope) best = k, best_slope = slope;
+    if (descent > kRounding * std::abs(overlaps[k]) && slope > best_slope) best = k, best_slope = slope;
   }
   return best;
 }
 
 }  // namespace
 
-Vector non_negative_minimum(const Matrix& gram, const Vector& pull) {
-  Vector h(pull.size());
+Vector non_negative_minimum(const Matrix& gram, const Vector& overlaps) {
+  Vector h(overlaps.size());
   FreeSet free(gram);
   // Lawson and Hanson allow three rounds for each variable.
   for (Index round = 0; round < 10 * (gram.rows() + 1); ++round) {
-    const Index entering = steepest(gram, pull, h, free);
+    const Index entering = steepest(gram, overlaps, h, free);
     if (entering < 0) break;
     free.add(entering);
     for (Index blocking = 0; blocking >= 0;) {
-      const Vector z = free.minimum(pull);
+      const Vector z = free.minimum(overlaps);
       const std::vector<Index>& members = free.members();
       double share = 1;
       blocking = -1;

@@ -6,7 +6,8 @@
 
 namespace snmf {
 
-/// The h >= 0 that minimises h'Gh / 2 - p'h, by Lawson and Hanson's active set. G is positive semi-definite.
-std::vector<double> non_negative_minimum(const Matrix& gram, const std::vector<double>& pull);
+/// The h >= 0 that minimises h'Gh / 2 - overlaps'h, by Lawson and Hanson's active set. G is positive
+/// semi-definite.
+std::vector<double> non_negative_minimum(const Matrix& gram, const std::vector<double>& overlaps);
 
 }  // namespace snmf

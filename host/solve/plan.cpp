@@ -5,15 +5,16 @@
 #include <cmath>
 #include <utility>
 
-#include "host/core/blas_buffers.hpp"
+#include "host/core/blas.hpp"
 #include "host/core/checks.hpp"
 #include "host/core/memory.hpp"
+#include "host/core/method.hpp"
 #include "host/core/sparseness.hpp"
 #include "host/solve/backends.hpp"
-#include "host/solve/nndsvd.hpp"
 #include "host/solve/plan.hpp"
 #include "host/solve/refiner.hpp"
 #include "host/solve/shrinkage.hpp"
+#include "host/solve/starts.hpp"
 #include "host/solve/verdict_budget.hpp"
 #include "snmf/errors.hpp"
 
@@ -159,17 +160,10 @@ Placement fit_on(const kernels::Backend& backend, const kernels::Problem& proble
   return placement;
 }
 
-Solver solver_for(const Options& options) {
-  if (options.loss == Loss::kKl)
-    return options.solver == Solver::kAuto ? Solver::kExtrapolated : options.solver;
-  if (options.solver == Solver::kAuto) return Solver::kCoordinate;
-  // With both factors free, Hoyer's algorithm is Lee and Seung's.
-  return options.solver == Solver::kMultiplicative ? Solver::kHoyer : options.solver;
-}
-
 }  // namespace
 
-kernels::Problem problem_of(Shape shape, const Options& options, Index nonzeros) {
+kernels::Problem problem_of(Shape shape, const Options& options, Index nonzeros, Index missing) {
+  const Method method = method_for(options.loss, options.solver, options.momentum, missing);
   const auto l1 = [&](Index length, std::optional<double> target) {
     return target ? std::vector(options.rank, unit_l1(length, *target)) : std::vector<double>{};
   };
@@ -177,7 +171,7 @@ kernels::Problem problem_of(Shape shape, const Options& options, Index nonzeros)
       shape,
       options.rank,
       {l1(shape.rows, options.sparseness_w), l1(shape.columns, options.sparseness_h)},
-      solver_for(options),
+      method.update,
       options.precision,
       {options.max_iter, options.tol, options.precision == Precision::kFloat32 ? FLT_EPSILON : DBL_EPSILON},
       options.seed,
@@ -185,8 +179,9 @@ kernels::Problem problem_of(Shape shape, const Options& options, Index nonzeros)
       thread_count(options.resources),
       options.loss,
       nonzeros,
-      options.momentum && solver_for(options) == Solver::kCoordinate,
-      options.tf32};
+      method.has_momentum,
+      options.tf32,
+      missing};
 }
 
 kernels::Problem in_float64(kernels::Problem problem) {
@@ -201,7 +196,7 @@ Path path_for(Shape shape, const Options& options) {
   constexpr double kMostFusedCells = 4096;
   // A fused restart cannot be interrupted or saved, so it must be short.
   constexpr double kMostOperations = 1e10;
-  const bool can_fuse = options.loss == Loss::kFrobenius && options.rank <= kernels::kMostFusedRank &&
+  const bool can_fuse = kernels::is_least_squares(options.loss) && options.rank <= kernels::kMostFusedRank &&
                         std::max(shape.rows, shape.columns) <= kernels::kMostFusedLength;
   if (options.path == Path::kFused && !can_fuse) {
     throw InputError(fmt::format(
@@ -234,9 +229,7 @@ Placement place_on(const kernels::Backend& backend, const DataSize& size, const 
   if (size.missing > 0 && options.path == Path::kFused)
     throw InputError("path is fused, which takes no missing entries; use auto");
   const Path path = size.missing > 0 ? Path::kGeneral : path_for(size.shape, options);
-  kernels::Problem problem = problem_of(size.shape, options, size.nonzeros);
-  problem.missing = size.missing;
-  problem.momentum = problem.momentum && size.missing == 0;
+  kernels::Problem problem = problem_of(size.shape, options, size.nonzeros, size.missing);
   problem.copies = wanted_copies(size, backend.device());
   while (true) {
     try {

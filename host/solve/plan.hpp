@@ -6,7 +6,7 @@
 
 namespace snmf {
 
-kernels::Problem problem_of(Shape shape, const Options& options, Index nonzeros = 0);
+kernels::Problem problem_of(Shape shape, const Options& options, Index nonzeros = 0, Index missing = 0);
 
 /// The problem in float64, with X in about the same memory.
 kernels::Problem in_float64(kernels::Problem problem);
@@ -44,7 +44,7 @@ Placement place_on(const kernels::Backend& backend, const DataSize& size, const 
 /// polished.
 inline constexpr double kMostCellsCopied = 1e6;
 
-/// Checks X's entries, and finds its scale and its gaps.
+/// Checks X's entries, and finds its scale and its missing entries.
 kernels::ScaledData scale_data(const DataView& x, int threads);
 
 /// With its missing entries counted.

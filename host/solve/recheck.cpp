@@ -6,6 +6,7 @@
 
 #include "host/core/blas.hpp"
 #include "host/core/blocks.hpp"
+#include "host/core/method.hpp"
 #include "host/core/sparseness.hpp"
 #include "host/solve/solution.hpp"
 #include "snmf/project.hpp"
@@ -45,7 +46,7 @@ std::vector<FitSums> dense_sums(const kernels::Factors& factors, const kernels::
     gemm(CblasNoTrans, CblasTrans, rows, block.shape.columns, factors[kW].columns(), 1,
          factors[kW].data() + block.first_row, factors[kW].rows(), factors[kH].data() + block.first_column,
          factors[kH].rows(), 0, fitted.data(), rows);
-    for (Index i = 0; data.gaps && i < block.size(); ++i) {
+    for (Index i = 0; data.missing_entries && i < block.size(); ++i) {
       if (std::isnan(block.values[i])) block.values[i] = fitted[i] = 0;
     }
     for (Index j = 0; j < block.shape.columns; ++j) {
@@ -55,9 +56,10 @@ std::vector<FitSums> dense_sums(const kernels::Factors& factors, const kernels::
       sums.squares += std::transform_reduce(x, x + rows, p, 0.0, std::plus{}, [](double value, double fit) {
         return (value - fit) * (value - fit);
       });
-      if (loss == Loss::kKl)
-        sums.divergence +=
-            std::transform_reduce(x, x + rows, p, 0.0, std::plus{}, kernels::divergence<double, double>);
+      if (kernels::is_least_squares(loss)) continue;
+      sums.divergence += std::transform_reduce(
+          x, x + rows, p, 0.0, std::plus{},
+          [&](double value, double fit) { return kernels::entry_loss<double>(loss, value, fit); });
     }
   });
   return samples;
@@ -92,8 +94,9 @@ std::vector<Fit> sample_fits(const kernels::Factors& factors, const kernels::Sca
     fits.push_back({sums, {loss, data.squares, data.sum}});
   if (data.shrinkage == 0) return fits;
   const FittedEntries fitted(factors);
-  data.gaps->for_each([&](Index row, Index column, double typical) {
-    fits[column].shrinkage_term += data.shrinkage * kernels::departure(loss, typical, fitted(row, column));
+  data.missing_entries->for_each([&](Index row, Index column, double typical) {
+    fits[column].shrinkage_term +=
+        data.shrinkage * kernels::entry_loss<double>(loss, typical, fitted(row, column));
   });
   return fits;
 }
@@ -119,13 +122,13 @@ std::vector<double> sample_losses(const kernels::Factors& factors, const kernels
 
 void add_predictions(const kernels::Factors& factors, std::span<const SparseMatrix::Entry> held_out,
                      double mean, Fit& fit) {
-  // Under KL, one count where the fit has zero would outweigh all the rest.
-  const double least_fit = fit.scale.loss == Loss::kKl ? 1e-3 * mean : 0;
+  // One count where the fit has zero would outweigh all the rest.
+  const double least_fit = loss_traits(fit.scale.loss).is_for_counts ? 1e-3 * mean : 0;
   const FittedEntries fitted(factors);
   for (const auto& [row, column, value] : held_out) {
     const double predicted = std::max(least_fit, fitted(row, column));
     fit.sums = fit.sums + FitSums{(value - predicted) * (value - predicted),
-                                  kernels::divergence<double>(value, predicted)};
+                                  kernels::entry_loss<double>(fit.scale.loss, value, predicted)};
     fit.scale.data_squares += value * value;
     fit.scale.data_sum += value;
   }
@@ -163,9 +166,8 @@ void finish_result(kernels::Factors factors, const kernels::ScaledData& data, co
   check_factor(factors[kH], options.sparseness_h, "H");
   result.best.relative_error = error;
   result.best.misfit = fit.misfit();
-  const bool is_kl = options.loss == Loss::kKl;
-  const double unit_loss = (is_kl ? data.sum : fit.scale.data_squares) / 2;
-  const int exponent = (is_kl ? -1 : -2) * data.exponent;
+  const double unit_loss = fit.scale.data_size() / 2;
+  const int exponent = -loss_traits(options.loss).degree * data.exponent;
   result.unit_loss = std::ldexp(unit_loss, exponent);
   result.loss = std::ldexp(unit_loss * std::pow(fit.scale.misfit(fit.sums), 2), exponent);
   result.shrinkage = data.shrinkage;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/backend.hpp"
-#include "kernels/divergence.hpp"
+#include "kernels/losses/losses.hpp"
 
 namespace snmf {
 

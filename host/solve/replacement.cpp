@@ -2,11 +2,12 @@
 
 #include <algorithm>
 #include <random>
+#include <utility>
 
 #include "host/core/blas.hpp"
+#include "host/core/method.hpp"
 #include "host/core/sparseness.hpp"
-#include "host/solve/data_product.hpp"
-#include "host/solve/merger.hpp"
+#include "host/solve/nnls.hpp"
 #include "host/solve/solution.hpp"
 
 namespace snmf {
@@ -15,16 +16,35 @@ namespace {
 using kernels::other_side;
 using kernels::Side;
 
+void add_vector(Matrix& factor, double share, Index from, Index to) {
+  cblas_daxpy(static_cast<blasint>(factor.rows()), share, factor.column(from), 1, factor.column(to), 1);
+}
+
+/// A vector as a non-negative mixture of the others on its side.
+struct Mixture {
+  std::vector<double> shares;
+  /// The squares of what that leaves of it.
+  double left;
+};
+
+Mixture mixture_for(Index k, Matrix gram) {
+  const double squares = std::exchange(gram(k, k), 0);
+  const std::vector<double> overlaps(gram.column(k), gram.column(k + 1));
+  std::vector<double> shares = non_negative_minimum(gram, overlaps);
+  const double explained = std::inner_product(overlaps.begin(), overlaps.end(), shares.begin(), 0.0);
+  return {std::move(shares), std::max(0.0, squares - explained)};
+}
+
 /// The power method runs from several starts at once, which share its passes over X.
 constexpr Index kStarts = 4;
 constexpr int kPasses = 8;
 constexpr Index kLeastUsefulTried = 2;
 
-/// Squared errors weighed by these, one for the row times one for the column, are close to the loss: under KL
-/// an entry's variance goes with its row's sum and its column's.
+/// Squared errors weighed by these, one for the row times one for the column, are close to the loss: for
+/// counts, an entry's variance goes with its row's sum and its column's.
 LineValues line_weights(Loss loss, LineValues sums) {
   for (std::vector<double>& side : sums) {
-    for (double& sum : side) sum = loss == Loss::kFrobenius ? 1 : (sum > 0 ? 1 / sum : 0);
+    for (double& sum : side) sum = !loss_traits(loss).is_for_counts ? 1 : (sum > 0 ? 1 / sum : 0);
   }
   return sums;
 }
@@ -40,11 +60,11 @@ class Residual {
  public:
   Residual(const Factors& factors, const kernels::ScaledData& data, int threads)
       : factors_(factors), data_(data), threads_(threads) {
-    if (!data.gaps) return;
+    if (!data.missing_entries) return;
     const double mean = data.full_sum() / data.x.shape().cells();
     const FittedEntries fitted(factors);
-    data.gaps->for_each(
-        [&](Index row, Index column, double) { at_gaps_.push_back(mean - fitted(row, column)); });
+    data.missing_entries->for_each(
+        [&](Index row, Index column, double) { at_missing_.push_back(mean - fitted(row, column)); });
   }
 
   /// Like data_product.
@@ -54,9 +74,9 @@ class Residual {
     const Matrix overlaps = inner_products(factors_[other_side(side)], b);
     gemm(CblasNoTrans, CblasNoTrans, a.rows(), b.columns(), a.columns(), -1, a.data(), a.rows(),
          overlaps.data(), overlaps.rows(), 1, result.data(), result.rows());
-    if (!data_.gaps) return result;
-    auto counted = at_gaps_.begin();
-    data_.gaps->for_each([&](Index row, Index column, double) {
+    if (!data_.missing_entries) return result;
+    auto counted = at_missing_.begin();
+    data_.missing_entries->for_each([&](Index row, Index column, double) {
       for (Index k = 0; k < b.columns(); ++k)
         result(side == kW ? row : column, k) -= *counted * b(side == kW ? column : row, k);
       ++counted;
@@ -69,7 +89,7 @@ class Residual {
   const kernels::ScaledData& data_;
   int threads_;
   /// What the product with X and that with WH count for each missing entry.
-  std::vector<double> at_gaps_;
+  std::vector<double> at_missing_;
 };
 
 /// The best that the power method finds within the non-negative vectors.
@@ -104,6 +124,66 @@ Factors best_piece(const Residual& residual, const LineValues& weights, std::mt1
   return pieces;
 }
 
+/// The factors' Gram matrices, in weights that make squared errors close to the loss.
+using Grams = std::array<Matrix, 2>;
+
+// The two mergers free a component by handing its work to the others, and return its number. With `place` 0
+// they free the one that costs the least loss, with 1 the next.
+
+/// One of its vectors is replaced by a mixture of the others on its side.
+Index merge_into_mixture(Factors& factors, Index place, const Grams& grams) {
+  struct Merger {
+    Index component;
+    Side side;
+    std::vector<double> shares;
+    /// The loss that is left once both factors have adapted.
+    double cost;
+  };
+  std::vector<Merger> mergers;
+  for (Index k = 0; k < factors[kW].columns(); ++k) {
+    std::array mixtures{mixture_for(k, grams[kW]), mixture_for(k, grams[kH])};
+    const Side side = mixtures[kW].left * grams[kH](k, k) <= mixtures[kH].left * grams[kW](k, k) ? kW : kH;
+    mergers.push_back({k, side, std::move(mixtures[side].shares), mixtures[kW].left * mixtures[kH].left});
+  }
+  std::ranges::stable_sort(mergers, {}, &Merger::cost);
+  const Merger& merger = mergers[place];
+  for (Index j = 0; j < factors[kW].columns(); ++j)
+    add_vector(factors[kernels::other_side(merger.side)], merger.shares[j], merger.component, j);
+  return merger.component;
+}
+
+/// For counts, none of which may go unexplained: two components become one with the row and column sums of
+/// both. The rank is 2 or more.
+Index merge_into_partner(Factors& factors, Index place, const Grams& grams) {
+  const Index rank = factors[kW].columns();
+  const auto sum_of = [&](Side side, Index k) {
+    return std::reduce(factors[side].column(k), factors[side].column(k + 1));
+  };
+  std::vector<double> masses(rank);
+  for (Index k = 0; k < rank; ++k) masses[k] = sum_of(kW, k) * sum_of(kH, k);
+  std::vector<std::tuple<double, Index, Index>> pairs;
+  for (Index k = 0; k < rank; ++k) {
+    for (Index j = 0; j < k; ++j) {
+      // If they share nothing, the cost is their sum times the entropy of its split.
+      const double both = masses[j] + masses[k];
+      double cost = masses[j] * std::log(both / masses[j]) + masses[k] * std::log(both / masses[k]);
+      for (const Matrix& gram : grams) cost *= 1 - gram(j, k) * gram(j, k) / (gram(j, j) * gram(k, k));
+      // A dead component gives NaN, and costs nothing.
+      pairs.emplace_back(std::fmax(cost, 0), j, k);
+    }
+  }
+  std::ranges::sort(pairs);
+  const auto [cost, kept, freed] = pairs[std::min(place, std::ssize(pairs) - 1)];
+  const std::array sums{std::array{sum_of(kW, kept), sum_of(kW, freed)},
+                        std::array{sum_of(kH, kept), sum_of(kH, freed)}};
+  const double norm = std::sqrt(masses[kept] + masses[freed] + DBL_MIN);
+  for (const Side side : {kW, kH}) {
+    scale(column_of(factors[side], kept), sums[kernels::other_side(side)][0] / norm);
+    add_vector(factors[side], sums[kernels::other_side(side)][1] / norm, freed, kept);
+  }
+  return freed;
+}
+
 }  // namespace
 
 Index replacements_to_try(const kernels::Problem& problem) {
@@ -118,9 +198,10 @@ Factors with_replacement(Factors factors, Index attempt, const kernels::ScaledDa
                          const RestartRecord& record) {
   const SerialBlas serial;
   const LineValues weights = line_weights(problem.loss, scales.sums);
-  // The least useful component gets most of the attempts. Under KL the two kinds of merger take turns.
-  const bool takes_partner = problem.loss == Loss::kKl && problem.rank > 1 && attempt % 2 == 0;
-  const Index turn = problem.loss == Loss::kKl ? attempt / 2 : attempt;
+  // The least useful component gets most of the attempts. For counts, the two kinds of merger take turns.
+  const bool has_counts = loss_traits(problem.loss).is_for_counts;
+  const bool takes_partner = has_counts && problem.rank > 1 && attempt % 2 == 0;
+  const Index turn = has_counts ? attempt / 2 : attempt;
   const Index place = std::min(problem.rank - 1, turn % 4 == 1 ? 1 + turn / 4 : 0);
   factors = balanced(std::move(factors));
   std::seed_seq seeds{problem.seed, problem.seed >> 32U, static_cast<std::uint64_t>(record.restart),

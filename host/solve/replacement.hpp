@@ -2,6 +2,7 @@
 #pragma once
 
 #include "host/solve/line_scales.hpp"
+#include "kernels/backend.hpp"
 
 namespace snmf {
 

@@ -9,8 +9,8 @@
 #include "host/solve/encoder.hpp"
 #include "host/solve/recheck.hpp"
 #include "host/solve/restarts.hpp"
+#include "host/solve/shrinkage.hpp"
 #include "host/solve/solution.hpp"
-#include "host/solve/typical_values.hpp"
 #include "kernels/measure.hpp"
 
 namespace snmf {
@@ -42,7 +42,7 @@ Matrix sample_of(const kernels::ScaledData& data, const kernels::Problem& proble
     if (place >= 0) sample(line, place) = value;
   };
   for_each_stored(data.x, data.exponent, put);
-  if (data.gaps) with_typical_values(data).gaps->for_each(put);
+  if (data.missing_entries) with_typical_values(data).missing_entries->for_each(put);
   return sample;
 }
 

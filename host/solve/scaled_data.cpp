@@ -10,10 +10,10 @@ namespace {
 struct Strip {
   double sum = 0;
   double squares = 0;
-  std::vector<SparseMatrix::Entry> gaps;
+  std::vector<SparseMatrix::Entry> missing;
 };
 
-SparseMatrix::Entry gap_at(Index row, Index column) {
+SparseMatrix::Entry missing_at(Index row, Index column) {
   return {static_cast<std::int32_t>(row), static_cast<std::int32_t>(column), 1};
 }
 
@@ -23,7 +23,7 @@ void add_block(Strip& strip, const Block& block) {
   if (std::isnan(sum)) {
     for (Index i = 0; i < block.size(); ++i) {
       if (!std::isnan(block.values[i])) continue;
-      strip.gaps.push_back(gap_at(block.row_of(i), block.column_of(i)));
+      strip.missing.push_back(missing_at(block.row_of(i), block.column_of(i)));
       block.values[i] = 0;
     }
     sum = std::reduce(block.values, end);
@@ -36,20 +36,20 @@ void add_block(Strip& strip, const Block& block) {
 
 kernels::ScaledData scale_data_by(const DataView& x, int exponent, int threads) {
   kernels::ScaledData data{x, exponent};
-  std::vector<SparseMatrix::Entry> gaps;
+  std::vector<SparseMatrix::Entry> missing;
   for (const Strip& strip : Blocks(x.stored(), exponent).fold_strips<Strip>(threads, add_block)) {
     data.sum += strip.sum;
     data.squares += strip.squares;
-    gaps.insert(gaps.end(), strip.gaps.begin(), strip.gaps.end());
+    missing.insert(missing.end(), strip.missing.begin(), strip.missing.end());
   }
-  if (gaps.empty()) return data;
+  if (missing.empty()) return data;
   if (x.sparse() != nullptr) {
-    gaps.clear();
+    missing.clear();
     x.sparse()->for_each([&](Index row, Index column, double value) {
-      if (std::isnan(value)) gaps.push_back(gap_at(row, column));
+      if (std::isnan(value)) missing.push_back(missing_at(row, column));
     });
   }
-  data.gaps = std::make_shared<SparseMatrix>(x.shape(), std::move(gaps));
+  data.missing_entries = std::make_shared<SparseMatrix>(x.shape(), std::move(missing));
   return data;
 }
 

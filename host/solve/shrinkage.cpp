@@ -6,7 +6,6 @@
 #include "host/solve/fold.hpp"
 #include "host/solve/recheck.hpp"
 #include "host/solve/restarts.hpp"
-#include "host/solve/typical_values.hpp"
 #include "snmf/errors.hpp"
 
 namespace snmf {
@@ -72,8 +71,7 @@ class Search {
       add_predictions(result.fits.back(), fold.held_out(), data.full_sum() / data.x.shape().cells(),
                       predictions);
     }
-    result.held_out_loss =
-        options_.loss == Loss::kKl ? predictions.sums.divergence : predictions.sums.squares;
+    result.held_out_loss = predictions.scale.total(predictions.sums);
     result.has_room_to_spare = 2 * seen_error < predictions.error();
     return result;
   }
@@ -100,7 +98,8 @@ bool is_plainly_exact(const kernels::ScaledData& data, Index rank, const Search&
 bool has_open_codes(const kernels::ScaledData& data, Index rank) {
   const Shape shape = data.x.shape();
   std::array known{std::vector(shape.rows, shape.columns), std::vector(shape.columns, shape.rows)};
-  data.gaps->for_each([&](Index row, Index column, double) { --known[0][row], --known[1][column]; });
+  data.missing_entries->for_each(
+      [&](Index row, Index column, double) { --known[0][row], --known[1][column]; });
   const auto is_open = [&](Index count) {
     return count > 0 && count < std::min({rank, shape.rows, shape.columns});
   };
@@ -111,7 +110,7 @@ bool has_open_codes(const kernels::ScaledData& data, Index rank) {
 
 double choose_shrinkage(const kernels::Backend& backend, const kernels::ScaledData& data,
                         const Options& options, const Monitor& monitor, double most) {
-  if (!data.gaps) return 0;
+  if (!data.missing_entries) return 0;
   if (options.shrinkage) return *options.shrinkage;
   const SerialBlas serial;
   const Search search(backend, options, monitor);
@@ -151,7 +150,7 @@ double shrinkage_bytes(const kernels::Problem& problem) {
 }
 
 kernels::ScaledData with_shrinkage(kernels::ScaledData data, double weight) {
-  if (!data.gaps || weight == 0) return data;
+  if (!data.missing_entries || weight == 0) return data;
   data.shrinkage = weight;
   return with_typical_values(std::move(data));
 }

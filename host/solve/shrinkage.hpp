@@ -3,8 +3,13 @@
 #pragma once
 
 #include "host/solve/plan.hpp"
+#include "kernels/backend.hpp"
 
 namespace snmf {
+
+/// The data, with a typical value for each missing entry: the mean, times an effect of its row and one of its
+/// column. Each effect is drawn toward 1 as far as its own standard error asks.
+kernels::ScaledData with_typical_values(kernels::ScaledData data);
 
 /// The weight, up to `most`, with which fits best predict entries that are hidden from them. It is the
 /// options' own if they have one, and 0 if nothing is missing.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "host/core/blas.hpp"
+#include "host/core/blocks.hpp"
 #include "host/core/sparseness.hpp"
 #include "kernels/measure.hpp"
 
@@ -65,7 +66,7 @@ Match match(const Factors& first, const Factors& second) {
   const Matrix h_cosines = inner_products(ours[kH], theirs[kH]);
   Matrix costs(w_cosines.rows(), w_cosines.columns());
   std::ranges::transform(w_cosines.values(), h_cosines.values(), costs.data(), [](double w, double h) {
-    return kernels::squared_gap(w) + kernels::squared_gap(h);
+    return kernels::squared_distance(w) + kernels::squared_distance(h);
   });
   Match result{kernels::optimal_matching(costs), {}, {}, 0};
   for (Index k = 0; k < costs.rows(); ++k) {
@@ -73,7 +74,7 @@ Match match(const Factors& first, const Factors& second) {
     const double h = h_cosines(k, result.partners[k]);
     result.cosines.push_back(std::min(1.0, (w + h) / 2));
     result.lower_cosines.push_back(std::min({1.0, w, h}));
-    result.distance = std::max(result.distance, std::sqrt(kernels::squared_gap(std::min(w, h))));
+    result.distance = std::max(result.distance, std::sqrt(kernels::squared_distance(std::min(w, h))));
   }
   return result;
 }
@@ -85,6 +86,34 @@ Factors in_matching_order(const Factors& second, const Match& match) {
       std::ranges::copy(column_of(second[side], match.partners[k]), result[side].column(k));
     }
   }
+  return result;
+}
+
+Matrix data_product(const kernels::ScaledData& data, kernels::Side side, const Matrix& b, int threads) {
+  const bool is_w = side == kernels::kW;
+  const Shape shape = is_w ? data.x.shape() : data.x.shape().transposed();
+  const double mean = data.full_sum() / shape.cells();
+  if (const SparseMatrix* const sparse = data.x.sparse()) {
+    const Matrix rows = b.transposed();
+    const PowerOfTwo unit(data.exponent);
+    Matrix sums(b.columns(), shape.rows);
+    sparse->for_each([&](Index row, Index column, double value) {
+      cblas_daxpy(static_cast<blasint>(b.columns()), std::isnan(value) ? mean : unit.times(value),
+                  rows.column(is_w ? column : row), 1, sums.column(is_w ? row : column), 1);
+    });
+    return sums.transposed();
+  }
+  Matrix result(shape.rows, b.columns());
+  Blocks(is_w ? data.x.dense().transposed() : data.x.dense(), data.exponent)
+      .sum(threads, [&](const Block& block) {
+        if (data.missing_entries)
+          std::replace_if(
+              block.values, block.values + block.size(), [](double x) { return std::isnan(x); }, mean);
+        gemm(CblasTrans, CblasNoTrans, block.shape.columns, b.columns(), block.shape.rows, 1, block.values,
+             block.shape.rows, b.data() + block.first_row, b.rows(), 1, result.data() + block.first_column,
+             result.rows());
+        return 0.0;
+      });
   return result;
 }
 

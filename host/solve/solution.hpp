@@ -39,18 +39,22 @@ class FittedEntries {
 /// Whether no entry is negative and every constrained vector has its sparseness, to within `rounding`.
 bool is_feasible(const Factors& factors, const kernels::UnitL1& unit_l1, double rounding = 1e-12);
 
-/// The pairing of components with the least sum of squared gaps between their unit vectors.
+/// The pairing of components with the least sum of squared distances between their unit vectors.
 struct Match {
   /// For each component of the first solution: its partner, and the mean and the lower of their two cosines.
   std::vector<int> partners;
   std::vector<double> cosines;
   std::vector<double> lower_cosines;
-  /// The widest of those gaps.
+  /// The largest of those distances.
   double distance = 0;
 };
 Match match(const Factors& first, const Factors& second);
 
 /// `second` with each component in its partner's place.
 Factors in_matching_order(const Factors& second, const Match& match);
+
+/// X B for the side of W, and X'B for that of H, in float64 and in the solvers' units.
+/// A missing entry counts as the mean.
+Matrix data_product(const kernels::ScaledData& data, kernels::Side side, const Matrix& b, int threads);
 
 }  // namespace snmf

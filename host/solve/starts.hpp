@@ -6,6 +6,12 @@
 
 namespace snmf {
 
+/// The NNDSVD start (Boutsidis and Gallopoulos 2008): from each leading singular pair, the heavier of its
+/// positive and negative parts. Components beyond the smaller side of X are zero.
+kernels::Factors nndsvd(const kernels::ScaledData& data, Index rank, int threads);
+
+double nndsvd_bytes(Shape shape, Index rank);
+
 /// Restart 0's factors in the scaled data's units, or nothing if it starts at random.
 std::optional<kernels::Factors> chosen_start(const kernels::ScaledData& data, const Options& options,
                                              const kernels::Problem& problem);

@@ -1,4 +1,4 @@
-#include "host/solve/typical_values.hpp"
+#include "host/solve/shrinkage.hpp"
 
 #include "host/core/blocks.hpp"
 
@@ -66,11 +66,11 @@ kernels::ScaledData with_typical_values(kernels::ScaledData data) {
   const std::vector<double> column_effects = effects_on(kH, data, row_means);
   std::vector<SparseMatrix::Entry> typical;
   typical.reserve(data.missing());
-  data.gaps->for_each([&](Index row, Index column, double) {
+  data.missing_entries->for_each([&](Index row, Index column, double) {
     typical.push_back({static_cast<std::int32_t>(row), static_cast<std::int32_t>(column),
                        std::max(kLeast, row_means[row] * column_effects[column])});
   });
-  data.gaps = std::make_shared<SparseMatrix>(shape, std::move(typical));
+  data.missing_entries = std::make_shared<SparseMatrix>(shape, std::move(typical));
   return data;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cfloat>
 
+#include "host/core/method.hpp"
 #include "host/solve/backends.hpp"
 
 namespace snmf {
@@ -36,9 +37,11 @@ double iteration_operations(const kernels::Problem& problem) {
   const double cells =
       problem.nonzeros > 0 ? 8 * static_cast<double>(problem.nonzeros) : problem.shape.cells();
   const auto rank = static_cast<double>(problem.rank);
-  const double for_gaps =
-      static_cast<double>(problem.missing) * rank * (problem.loss == Loss::kKl ? 32 : 4 * rank + 64);
-  return kLeast + for_gaps + (problem.loss == Loss::kKl ? 8 : 4) * cells * static_cast<double>(problem.rank) +
+  const kernels::LossTraits loss = loss_traits(problem.loss);
+  // For least squares, each missing entry corrects a Gram matrix.
+  const double for_missing =
+      static_cast<double>(problem.missing) * rank * (loss.is_least_squares ? 4 * rank + 64 : 32);
+  return kLeast + for_missing + loss.operations_per_entry * cells * static_cast<double>(problem.rank) +
          factor_entries * static_cast<double>(6 * problem.rank + 200);
 }
 

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "host/core/blas.hpp"
+#include "host/core/method.hpp"
 #include "host/solve/line_scales.hpp"
 #include "host/solve/recheck.hpp"
 #include "host/uniqueness/conclusion.hpp"
@@ -67,8 +68,10 @@ class Trial {
     } else {
       if (!verdict_.is_polished && has_room_) {
         verdict_.skipped.emplace_back(
-            problem_.loss == Loss::kKl
-                ? "polishing and the search for a second solution: under kl they need an exact fit"
+            !kernels::is_least_squares(problem_.loss)
+                ? fmt::format(
+                      "polishing and the search for a second solution: under {} they need an exact fit",
+                      loss_traits(problem_.loss).name)
                 : "polishing: the best restart did not stand still within the allowance");
       }
       test_solution();
@@ -88,8 +91,9 @@ class Trial {
     result_.leader = solution_ != nullptr ? solution_->leader : tally_.best;
     const Loss loss = solution_ != nullptr ? Loss::kFrobenius : problem_.loss;
     result_.error = measure_fit(result_.solution, data_, problem_.threads, loss).misfit();
-    is_nearly_exact_ = result_.error <= kNearlyExact &&
-                       (result_.error < kBlindError || data_.gaps || !has_rank(data_, problem_.rank + 1));
+    is_nearly_exact_ =
+        result_.error <= kNearlyExact &&
+        (result_.error < kBlindError || data_.missing_entries || !has_rank(data_, problem_.rank + 1));
     structure_ = structure_of(result_.solution, problem_.unit_l1);
     evidence_.has_collapsed = structure_.numerical_rank < problem_.rank && result_.error > kSameFit &&
                               has_rank(data_, problem_.rank);
@@ -241,7 +245,7 @@ class Trial {
       if (local.test == LocalTest::kNotRun) verdict_.skipped.push_back("the local test: " + local.why_not);
       if (seeks_witness && !evidence_.theorem) seek_same_product(local);
     }
-    if (seeks_witness && !rivals_.has_tie() && result_.error > kSameFit && !data_.gaps)
+    if (seeks_witness && !rivals_.has_tie() && result_.error > kSameFit && !data_.missing_entries)
       offer(search().by_symmetry(data_.x.dense()), "symmetry");
     if (rivals_.empty()) conclude_without_a_rival();
   }
@@ -284,7 +288,7 @@ class Trial {
     evidence_.restarts = tally_.restarts;
     evidence_.starts_at_solution = starts_at_solution();
     evidence_.is_exact = result_.error <= kSameFit;
-    evidence_.has_missing = data_.gaps != nullptr;
+    evidence_.has_missing = data_.missing_entries != nullptr;
     conclude(evidence_, verdict_);
   }
 

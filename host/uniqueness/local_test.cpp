@@ -1,14 +1,22 @@
 #include "host/uniqueness/local_test.hpp"
 
 #include <fmt/format.h>
+#include <lapacke.h>
 
+#include <ClpSimplex.hpp>
 #include <algorithm>
 
-#include "host/uniqueness/cone.hpp"
+#include "host/core/sparseness.hpp"
 #include "host/uniqueness/mixing.hpp"
+#include "snmf/verdict.hpp"
 
 namespace snmf {
 namespace {
+
+/// Singular values come from a Gram matrix, which hides those below about 1e-8.
+constexpr double kLeastSingularValue = 1e-6;
+constexpr double kSlack = 1e-6;
+constexpr int kPivotsPerUnknown = 50;
 
 /// The whole program is solved up to kMostMixedRank and this many coefficients.
 constexpr Index kMostCoefficients = 400'000;
@@ -71,6 +79,99 @@ LocalOutcome test_whole(const Factors& factors, const kernels::UnitL1& unit_l1, 
 }
 
 }  // namespace
+
+// By Stiemke's lemma the cone is {0} exactly when the rows have full rank and some y >= 1 and z give
+// A'y + E'z = 0. One linear program brings that sum, r, as near to zero as it can. Any unit d in the cone has
+//   |r| >= <r, d> = <y, A d> >= |A d| >= the least singular value,
+// so a smaller |r| is a proof. Otherwise the program's dual is a direction in the cone.
+
+void Cone::add_row(std::span<const int> unknowns, std::span<const double> coefficients, Relation relation) {
+  constexpr double kNegligible = 1e-12;
+  const double norm = norm_of(coefficients);
+  if (!(norm > kNegligible)) return;
+  for (std::size_t i = 0; i < unknowns.size(); ++i) {
+    if (std::abs(coefficients[i]) <= kNegligible * norm) continue;
+    indices_.push_back(unknowns[i]);
+    values_.push_back(coefficients[i] / norm);
+  }
+  starts_.push_back(static_cast<int>(values_.size()));
+  relations_.push_back(relation);
+}
+
+Cone::WeakestDirection Cone::weakest_direction() const {
+  Matrix gram(unknowns_, unknowns_);
+  for (int row = 0; row < rows(); ++row) {
+    for (int i = starts_[row]; i < starts_[row + 1]; ++i) {
+      for (int j = starts_[row]; j < starts_[row + 1]; ++j)
+        gram(indices_[j], indices_[i]) += values_[i] * values_[j];
+    }
+  }
+  std::vector<double> eigenvalues(unknowns_);
+  std::vector<double> direction(unknowns_);
+  lapack_int found = 0;
+  lapack_int support[2];
+  if (LAPACKE_dsyevr(LAPACK_COL_MAJOR, 'V', 'I', 'U', unknowns_, gram.data(), unknowns_, 0, 0, 1, 1, 0,
+                     &found, eigenvalues.data(), direction.data(), unknowns_, support) != 0) {
+    return {0, {}};
+  }
+  return {std::sqrt(std::max(0.0, eigenvalues[0])), std::move(direction)};
+}
+
+bool Cone::holds(const std::vector<double>& direction) const {
+  const double slack = kSlack * norm_of(direction);
+  for (int row = 0; row < rows(); ++row) {
+    double value = 0;
+    for (int i = starts_[row]; i < starts_[row + 1]; ++i) value += values_[i] * direction[indices_[i]];
+    if (!(value >= -slack && (relations_[row] == Relation::kAtLeastZero || value <= slack))) return false;
+  }
+  return slack > 0;
+}
+
+Cone::Answer Cone::solve() const {
+  WeakestDirection weakest = weakest_direction();
+  if (weakest.direction.empty()) return {};
+  if (weakest.singular_value < kLeastSingularValue)
+    return {Answer::Kind::kOpen, std::move(weakest.direction)};
+
+  // Our rows are the program's columns. After them come r's positive and negative parts, which cost 1 each.
+  std::vector<int> starts = starts_;
+  std::vector<int> indices = indices_;
+  std::vector<double> values = values_;
+  std::vector<double> lower(rows() + 2 * unknowns_);
+  std::vector<double> costs(lower.size(), 1);
+  for (int row = 0; row < rows(); ++row) {
+    lower[row] = relations_[row] == Relation::kZero ? -COIN_DBL_MAX : 1;
+    costs[row] = 0;
+  }
+  for (int part = 0; part < 2 * unknowns_; ++part) {
+    indices.push_back(part / 2);
+    values.push_back(part % 2 == 0 ? 1 : -1);
+    starts.push_back(static_cast<int>(values.size()));
+  }
+  const std::vector<double> zeros(unknowns_);
+  ClpSimplex program;
+  program.setLogLevel(0);
+  program.loadProblem(static_cast<int>(lower.size()), unknowns_, starts.data(), indices.data(), values.data(),
+                      lower.data(), nullptr, costs.data(), zeros.data(), zeros.data());
+  program.scaling(0);
+  program.setMaximumIterations(kPivotsPerUnknown * (unknowns_ + 10));
+  program.primal();
+
+  std::vector<double> remainder(unknowns_);
+  double total_weight = 0;
+  for (int row = 0; row < rows(); ++row) {
+    const double weight = std::max(lower[row], program.primalColumnSolution()[row]);
+    total_weight += std::abs(weight);
+    for (int i = starts_[row]; i < starts_[row + 1]; ++i) remainder[indices_[i]] += weight * values_[i];
+  }
+  // The rows themselves are uncertain by what passes for a zero.
+  if (norm_of(remainder) + kZeroEntry * total_weight < weakest.singular_value / 2)
+    return {Answer::Kind::kOnlyZero, {}};
+  std::vector<double> direction(program.dualRowSolution(), program.dualRowSolution() + unknowns_);
+  scale(direction, -1);
+  if (!holds(direction)) return {};
+  return {Answer::Kind::kOpen, std::move(direction)};
+}
 
 LocalOutcome local_test(const Factors& factors, const kernels::UnitL1& unit_l1, const Structure& structure) {
   const Index rank = factors[kW].columns();

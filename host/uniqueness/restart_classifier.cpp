@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "host/core/method.hpp"
 #include "host/solve/recheck.hpp"
 
 namespace snmf {
@@ -94,7 +95,8 @@ void RestartClassifier::place(RestartTally& tally, const RestartRecord& record, 
       has_converged && nearest.group != nullptr && nearest.distance <= nearest.group->reach;
   const bool is_worse = is_clearly_worse(record.misfit, tally.lowest_error());
   const Allowance allowance = is_within_reach ? kWithinReach : (is_worse ? kWorse : kNovel);
-  const bool can_settle = problem_.loss == Loss::kFrobenius || record.relative_error <= kNearlyExactUnderKl;
+  const bool can_settle =
+      kernels::is_least_squares(problem_.loss) || record.relative_error <= kWorthAnExactPolish;
   if (can_settle && (has_converged || !is_worse) &&
       tally.spent[allowance] < size_of(allowance, settings_.polish)) {
     // A polish that does not settle has cost many that do.

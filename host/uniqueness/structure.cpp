@@ -8,7 +8,7 @@
 #include <stdexcept>
 
 #include "host/core/sparseness.hpp"
-#include "host/solve/data_product.hpp"
+#include "host/solve/solution.hpp"
 
 namespace snmf {
 namespace {

@@ -49,13 +49,13 @@ Matrix step_along(Matrix direction, double step) {
 /// it.
 bool agree_in_each_column(const Matrix& ours, const Matrix& theirs) {
   constexpr double kRoundingOnly = 3e-14;
-  constexpr double kMostGap = 1e-6;
+  constexpr double kMostDifference = 1e-6;
   const double whole = norm_of(ours.values());
-  std::vector<double> gap(ours.rows());
+  std::vector<double> difference(ours.rows());
   for (Index j = 0; j < ours.columns(); ++j) {
     const double norm = norm_of(column_of(ours, j));
-    std::ranges::transform(column_of(ours, j), column_of(theirs, j), gap.begin(), std::minus{});
-    if (norm > kRoundingOnly * whole && !(norm_of(gap) <= kMostGap * norm)) return false;
+    std::ranges::transform(column_of(ours, j), column_of(theirs, j), difference.begin(), std::minus{});
+    if (norm > kRoundingOnly * whole && !(norm_of(difference) <= kMostDifference * norm)) return false;
   }
   return true;
 }
@@ -87,7 +87,7 @@ WitnessSearch::WitnessSearch(const Factors& solution, const kernels::Problem& pr
       polisher_(data_, under_frobenius(problem)),
       operations_(operations) {}
 
-double WitnessSearch::product_gap(const Factors& factors) const {
+double WitnessSearch::product_difference(const Factors& factors) const {
   return measure_fit(factors, data_, 1).error();
 }
 
@@ -96,7 +96,8 @@ bool WitnessSearch::is_feasible_and_different(const Factors& factors) const {
 }
 
 std::optional<Factors> WitnessSearch::if_exact(Factors factors) const {
-  if (!is_feasible_and_different(factors) || !(product_gap(factors) <= kSameProduct)) return std::nullopt;
+  if (!is_feasible_and_different(factors) || !(product_difference(factors) <= kSameProduct))
+    return std::nullopt;
   if (!agree_in_each_line(product_, product_of(factors))) return std::nullopt;
   return factors;
 }
@@ -107,8 +108,9 @@ std::optional<Factors> WitnessSearch::exact_from(const Factors& start) {
 
 bool WitnessSearch::fits_each_line(const kernels::ScaledData& data) const {
   Matrix x(data.x.dense(), data.exponent);
-  if (data.gaps)
-    data.gaps->for_each([&](Index row, Index column, double) { x(row, column) = product_(row, column); });
+  if (data.missing_entries)
+    data.missing_entries->for_each(
+        [&](Index row, Index column, double) { x(row, column) = product_(row, column); });
   return agree_in_each_line(x, product_);
 }
 
@@ -118,9 +120,9 @@ std::optional<Factors> WitnessSearch::from_rival(const Factors& rival) {
   // Nearer than this, the two may be one product that is not quite reached.
   constexpr double kOtherProduct = 1e-6;
   if (!is_feasible_and_different(rival)) return std::nullopt;
-  const double gap = product_gap(rival);
-  if (gap > kOtherProduct) return rival;
-  return gap <= kSameProduct ? if_exact(rival) : exact_from(rival);
+  const double difference = product_difference(rival);
+  if (difference > kOtherProduct) return rival;
+  return difference <= kSameProduct ? if_exact(rival) : exact_from(rival);
 }
 
 std::optional<Factors> WitnessSearch::by_mixing(const Matrix& a) {

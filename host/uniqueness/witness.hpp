@@ -35,7 +35,7 @@ class WitnessSearch {
   std::optional<Factors> in_null_space();
 
  private:
-  [[nodiscard]] double product_gap(const Factors& factors) const;
+  [[nodiscard]] double product_difference(const Factors& factors) const;
   [[nodiscard]] bool is_feasible_and_different(const Factors& factors) const;
   [[nodiscard]] std::optional<Factors> if_exact(Factors factors) const;
   std::optional<Factors> exact_from(const Factors& start);

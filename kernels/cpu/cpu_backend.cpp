@@ -15,7 +15,7 @@ Index useful_slots(const Problem& problem, double slot_bytes) {
   constexpr Index kStackedColumns = 400;
   constexpr double kCacheBytesPerThread = 512 * 1024;
   // Only dense Frobenius products gain by stacking.
-  const bool stacks = problem.loss == Loss::kFrobenius && problem.nonzeros == 0 && problem.missing == 0;
+  const bool stacks = is_least_squares(problem.loss) && problem.nonzeros == 0 && problem.missing == 0;
   const Index for_stacking =
       !stacks ? 1 : divide_up(divide_up(kStackedColumns, problem.rank), problem.threads);
   return problem.threads * std::max(for_stacking, static_cast<Index>(kCacheBytesPerThread / slot_bytes));

@@ -3,8 +3,8 @@
 #include "kernels/cpu/levels.hpp"
 #include "kernels/cpu/simd_team.hpp"
 #include "kernels/solvers/coordinate.hpp"
-#include "kernels/solvers/gaps.hpp"
 #include "kernels/solvers/hoyer.hpp"
+#include "kernels/solvers/missing.hpp"
 #include "kernels/solvers/momentum.hpp"
 #include "kernels/solvers/multiplicative.hpp"
 #include "kernels/solvers/project_vectors.hpp"
@@ -68,17 +68,18 @@ template <class Level, class T>
       V cells[Level::kTileColumns * kPacks];
       fitted.each([&](int column, int pack, V cell) {
         const V entry = load_pack<V>(x.data + (first + column) * x.stride, pack);
-        cell = is_gap<T>(entry) ? V{} : cell;
+        cell = is_missing<T>(entry) ? V{} : cell;
         const V residual = entry - cell;
         squares += residual * residual;
         cells[column * kPacks + pack] = cell;
       });
       total.squares += fold_lanes<T, Level::kBytes>(squares, Add{});
-      if (loss != Loss::kKl) return;
+      if (is_least_squares(loss)) return;
       // A plain loop, as the logarithm is too long to unroll.
       V sum{};
       for (int i = 0; i < static_cast<int>(sizeof fitted / sizeof(V)); ++i) {
-        sum += divergence<T>(load_pack<V>(x.data + (first + i / kPacks) * x.stride, i % kPacks), cells[i]);
+        sum +=
+            entry_loss<T>(loss, load_pack<V>(x.data + (first + i / kPacks) * x.stride, i % kPacks), cells[i]);
       }
       total.divergence += fold_lanes<T, Level::kBytes>(sum, Add{});
     });
@@ -177,8 +178,8 @@ SNMF_COMPILE_TASK(TakeMove);
 SNMF_COMPILE_TASK(Extrapolate);
 SNMF_COMPILE_TASK(DivergenceUpdate);
 SNMF_COMPILE_TASK(GatherRows);
-SNMF_COMPILE_TASK(SumGaps);
-SNMF_COMPILE_TASK(SweepAroundGaps);
+SNMF_COMPILE_TASK(SumOverMissing);
+SNMF_COMPILE_TASK(SweepKnownEntries);
 SNMF_COMPILE_TASK(MeasureDepartures);
 SNMF_COMPILE_TASK(SparseProduct);
 SNMF_COMPILE_TASK(MeasureSparseRow);

@@ -4,8 +4,8 @@
 
 #include <atomic>
 
-#include "kernels/divergence.hpp"
 #include "kernels/fused/job.hpp"
+#include "kernels/losses/losses.hpp"
 #include "kernels/math/tile.hpp"
 #include "kernels/math/working_entry.hpp"
 #include "kernels/solvers/batch.hpp"

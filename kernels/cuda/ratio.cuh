@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/cuda/blas.cuh"
-#include "kernels/divergence.hpp"
+#include "kernels/losses/losses.hpp"
 #include "kernels/solvers/batch.hpp"
 
 namespace snmf::kernels::gpu {
@@ -12,7 +12,7 @@ constexpr Index kSliceWidth = 128;
 
 inline Index slice_entries(const Problem& problem) {
   const Shape shape = problem.dense_shape();
-  if (problem.loss != Loss::kKl) return 0;
+  if (is_least_squares(problem.loss)) return 0;
   return std::max(shape.rows * std::min(kSliceWidth, shape.columns),
                   std::min(kSliceWidth, shape.rows) * shape.columns);
 }

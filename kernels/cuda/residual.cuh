@@ -61,9 +61,9 @@ SNMF_MATH FitSums tile_sums(const Stack<T>& x, const HalfStep<T>& step, Loss los
     const Index j = left + column_of(column);
     if (i >= x.length || j >= x.width) return;
     const T entry = x.column(0, j)[i];
-    if (is_gap<T>(entry)) return;
+    if (is_missing<T>(entry)) return;
     squares += (entry - cell) * (entry - cell);
-    if (loss == Loss::kKl) divergences += divergence<T>(entry, cell);
+    if (!is_least_squares(loss)) divergences += entry_loss<T>(loss, entry, cell);
   });
   return {squares, divergences};
 }

@@ -23,12 +23,12 @@ struct MeasureDistance {
 
  private:
   /// Between the anchor's component k and the slot's component j.
-  [[nodiscard]] SNMF_MATH double gap(Index slot, int side, int k, int j) const {
+  [[nodiscard]] SNMF_MATH double cost(Index slot, int side, int k, int j) const {
     const T* const ours = factors + slot * layout.entries() + layout.vector(side, j);
     const double* const theirs = anchor + layout.vector(side, k);
     double dot = 0;
     for (int i = 0; i < layout.length(side); ++i) dot += theirs[i] * ours[i];
-    return squared_gap(dot * inverse_norms[(2 * slot + side) * layout.rank + j]);
+    return squared_distance(dot * inverse_norms[(2 * slot + side) * layout.rank + j]);
   }
 
   [[nodiscard]] SNMF_MATH double distance(Index slot) const {
@@ -38,18 +38,18 @@ struct MeasureDistance {
     const int shorter = layout.rows <= layout.columns ? kW : kH;
     for (int k = 0; k < rank; ++k) {
       double least = kInfinity;
-      for (int j = 0; j < rank; ++j) least = smaller(costs[k + j * rank] = gap(slot, shorter, k, j), least);
+      for (int j = 0; j < rank; ++j) least = smaller(costs[k + j * rank] = cost(slot, shorter, k, j), least);
       if (!(least <= within * within)) return kInfinity;
     }
     for (int i = 0; i < rank * rank; ++i) {
-      costs[i] += gap(slot, 1 - shorter, i % rank, i / rank);
+      costs[i] += cost(slot, 1 - shorter, i % rank, i / rank);
       if (!is_finite(costs[i])) return kInfinity;
     }
     MatchNode nodes[kMostFusedRank + 1];
     match_columns(costs, rank, nodes);
     double widest = 0;
     for (int j = 0; j < rank; ++j) {
-      widest = larger(widest, larger(gap(slot, kW, nodes[j].row, j), gap(slot, kH, nodes[j].row, j)));
+      widest = larger(widest, larger(cost(slot, kW, nodes[j].row, j), cost(slot, kH, nodes[j].row, j)));
     }
     return sqrt(widest);
   }

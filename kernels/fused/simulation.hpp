@@ -98,8 +98,8 @@ struct SimulateDraw {
     double rho = 0;
     for (int k = 0; k < Rank; ++k) {
       for (int j = 0; j < k; ++j) {
-        const double gap = 1 - gram[k][j] / sqrt(squares[k] * squares[j]);
-        rho += gap * gap;
+        const double difference = 1 - gram[k][j] / sqrt(squares[k] * squares[j]);
+        rho += difference * difference;
       }
     }
     return {draw, larger(highest - mean, mean - lowest), 2 * rho / larger(1, Rank * (Rank - 1))};

@@ -4,7 +4,7 @@
 
 #include <type_traits>
 
-#include "kernels/divergence.hpp"
+#include "kernels/losses/losses.hpp"
 
 namespace snmf::kernels {
 
@@ -29,21 +29,21 @@ struct ToWorking {
 
 /// V is a number or a SIMD pack of T.
 template <class T, class V>
-SNMF_HOST_AND_DEVICE auto is_gap(V entry) {
+SNMF_HOST_AND_DEVICE auto is_missing(V entry) {
   return same_bits<BitsOf<T, V>>(entry) < 0;
 }
 
-/// The share of a gap that is filled with the present fit instead of being left out. That moves no fixed
-/// point, and keeps a step finite where little but rounding is left of a row's curvature.
+/// The share of a missing entry that is filled with the present fit instead of being left out. That moves no
+/// fixed point, and keeps a step finite where little but rounding is left of a row's curvature.
 template <class T>
-constexpr T kGapDamping = T{1} / 1024;
+constexpr T kMissingDamping = T{1} / 1024;
 
-/// A multiplicative update's `above / below`, where `below` has counted `gaps` too much.
+/// A multiplicative update's `above / below`, where `below` has counted `missing` too much.
 template <class T, class V>
-SNMF_MATH void discount_gaps(V& above, V& below, V gaps) {
-  const V filled = larger(V{}, gaps) * kGapDamping<T>;
+SNMF_MATH void discount_missing(V& above, V& below, V missing) {
+  const V filled = larger(V{}, missing) * kMissingDamping<T>;
   above = above > 0 ? above + filled : above;
-  below -= gaps - filled;
+  below -= missing - filled;
 }
 
 }  // namespace snmf::kernels

@@ -89,7 +89,7 @@ struct HalfStep {
   /// For `extrapolated`, and with momentum: A as it was before its last update.
   Stack<T> previous;
   /// Where entries are missing: what they add to a multiplicative update's denominator.
-  Stack<T> gap_sums;
+  Stack<T> missing_sums;
   /// One number for each component.
   double* scores = nullptr;
 
@@ -114,9 +114,9 @@ struct HalfStep {
     result.scores += first * rank;
     result.a.states += first * rank;
     result.b.states += first * rank;
-    for (Stack<T>* stack :
-         std::initializer_list<Stack<T>*>{&result.a, &result.b, &result.gram, &result.product, &result.work,
-                                          &result.trial, &result.move, &result.previous, &result.gap_sums}) {
+    for (Stack<T>* stack : std::initializer_list<Stack<T>*>{
+             &result.a, &result.b, &result.gram, &result.product, &result.work, &result.trial, &result.move,
+             &result.previous, &result.missing_sums}) {
       *stack = stack->from_slot(first);
     }
     return result;

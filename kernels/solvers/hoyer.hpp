@@ -17,11 +17,11 @@ struct MultiplicativeUpdate {
     T* const a = step.a.vector(vector);
     const T* const product = step.product.vector(vector);
     const T* const fitted = step.work.vector(vector);
-    const T* const gaps = step.gap_sums.data != nullptr ? step.gap_sums.vector(vector) : nullptr;
+    const T* const missing = step.missing_sums.data != nullptr ? step.missing_sums.vector(vector) : nullptr;
     team.template each<T>(step.a.length, [&](auto at) {
       auto above = at.load(product);
       auto below = at.load(fitted);
-      if (gaps != nullptr) discount_gaps<T>(above, below, at.load(gaps));
+      if (missing != nullptr) discount_missing<T>(above, below, at.load(missing));
       at.store(a, multiplicative_update<T>(at.load(a), above, below));
     });
   }

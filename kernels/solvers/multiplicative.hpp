@@ -43,15 +43,15 @@ struct DivergenceUpdate {
     using V = typename Team::template Pack<T>;
     T* const a = step.a.vector(vector);
     const T* const product = step.product.vector(vector);
-    const T* const gaps = step.gap_sums.data != nullptr ? step.gap_sums.vector(vector) : nullptr;
+    const T* const missing = step.missing_sums.data != nullptr ? step.missing_sums.vector(vector) : nullptr;
     const V sum = V{} + static_cast<T>(sum_of(team, step.b.vector(vector), step.b.length));
     const V floor = V{} + static_cast<T>(kDormantNorm<T>);
     team.template each<T>(step.a.length, [&](auto at) {
-      V pull = at.load(product);
+      V above = at.load(product);
       V below = sum;
-      if (gaps != nullptr) discount_gaps<T>(pull, below, at.load(gaps));
-      // Nothing pulls at an empty row, and it becomes exactly zero.
-      at.store(a, pull == 0 ? V{} : larger(floor, at.load(a) * pull / below));
+      if (missing != nullptr) discount_missing<T>(above, below, at.load(missing));
+      // A row of X with no positive entry gives exactly zero.
+      at.store(a, above == 0 ? V{} : larger(floor, at.load(a) * above / below));
     });
     if (team.leader()) ++step.a.states[vector].steps;
   }

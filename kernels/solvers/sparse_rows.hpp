@@ -1,7 +1,7 @@
 // Products and residuals with a sparse X, with a team for each of its rows. Work follows the non-zeros.
 #pragma once
 
-#include "kernels/divergence.hpp"
+#include "kernels/losses/losses.hpp"
 #include "kernels/solvers/components.hpp"
 #include "kernels/solvers/rows.hpp"
 
@@ -131,7 +131,7 @@ struct MeasureSparseRow {
       prefetch(x.coming_partner(place, b, width), width);
       const T* const partner = b + x.columns[place] * width;
       const double fitted = dot_of(team, scratch.a + index * width, partner, width);
-      sums = sums + sparse_correction(loss, value, fitted, is_gap<double>(value));
+      sums = sums + sparse_correction(loss, value, fitted, is_missing<double>(value));
     }
     if (team.leader()) partials[slot * (step.a.length + step.rank) + row] = sums;
   }

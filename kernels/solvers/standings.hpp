@@ -1,7 +1,7 @@
 // How a slot is judged, and how slots are ranked.
 #pragma once
 
-#include "kernels/divergence.hpp"
+#include "kernels/losses/losses.hpp"
 #include "kernels/solvers/batch.hpp"
 
 namespace snmf::kernels {

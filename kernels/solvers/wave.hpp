@@ -17,8 +17,8 @@
 #include <vector>
 
 #include "kernels/solvers/coordinate.hpp"
-#include "kernels/solvers/gap_ops.hpp"
 #include "kernels/solvers/hoyer.hpp"
+#include "kernels/solvers/missing_ops.hpp"
 #include "kernels/solvers/momentum.hpp"
 #include "kernels/solvers/multiplicative.hpp"
 #include "kernels/solvers/sparse_ops.hpp"
@@ -38,7 +38,7 @@ struct ScratchWidths {
 
 template <class DenseOps>
 class Wave final : public Run {
-  using Ops = WithGaps<DenseOrSparse<DenseOps>>;
+  using Ops = WithMissing<DenseOrSparse<DenseOps>>;
   using T = typename Ops::Number;
   template <class U>
   using Buffer = typename Ops::template Buffer<U>;
@@ -65,7 +65,7 @@ class Wave final : public Run {
   Wave(const Problem& problem, const ScaledData& data, Index slots, const DeviceArguments&... device)
       : ops_(problem, data, slots, device...),
         solver_(problem.solver),
-        lead_(problem.momentum && !data.gaps ? std::optional(leading_side(problem)) : std::nullopt),
+        lead_(problem.momentum ? std::optional(leading_side(problem)) : std::nullopt),
         drawn_sum_(drawn_sum(data.full_sum(), problem.rank)) {
     const Index rank = problem.rank;
     const ScratchWidths widths(problem, Ops::kPanelWidth);
@@ -78,7 +78,7 @@ class Wave final : public Run {
     T* const work = entries(longest * widths.work);
     T* const trial = entries(longest * widths.search);
     T* const move = entries(longest * widths.search);
-    T* const gap_sums = data.gaps ? entries(longest * rank) : nullptr;
+    T* const missing_sums = data.missing_entries ? entries(longest * rank) : nullptr;
     slot_states_ = ops_.template allocate<SlotState>(slots);
     vector_states_ = ops_.template allocate<VectorState>(2 * slots * rank);
     scores_ = ops_.template allocate<double>(slots * rank);
@@ -105,7 +105,7 @@ class Wave final : public Run {
       step.work = stack(work, widths.work);
       step.trial = stack(trial, widths.search);
       step.move = stack(move, widths.search);
-      step.gap_sums = stack(gap_sums, rank);
+      step.missing_sums = stack(missing_sums, rank);
       if (solver_ == Solver::kExtrapolated || lead_) step.previous = stack(entries(stride * rank), rank);
     }
   }
@@ -191,19 +191,19 @@ class Wave final : public Run {
     return image;
   }
 
-  /// The last restart fills each gap, so the stacked products never carry a finished one.
+  /// The last restart fills each freed slot, so the stacked products never carry a finished one.
   void retire(std::vector<Index> slots) override {
     std::ranges::sort(slots, std::greater{});
-    for (const Index gap : slots) {
+    for (const Index freed : slots) {
       const Index last = steps_[kW].slots - 1;
-      const auto fill_gap = [&](auto* values, Index per_slot) {
-        if (gap != last) ops_.copy(values + gap * per_slot, values + last * per_slot, per_slot);
+      const auto move_last = [&](auto* values, Index per_slot) {
+        if (freed != last) ops_.copy(values + freed * per_slot, values + last * per_slot, per_slot);
       };
-      fill_gap(slot_states_.get(), 1);
+      move_last(slot_states_.get(), 1);
       for (HalfStep<T>& step : steps_) {
-        fill_gap(step.a.data, step.a.slot_stride);
-        fill_gap(step.a.states, step.rank);
-        if (remembers(step)) fill_gap(step.previous.data, step.previous.slot_stride);
+        move_last(step.a.data, step.a.slot_stride);
+        move_last(step.a.states, step.rank);
+        if (remembers(step)) move_last(step.previous.data, step.previous.slot_stride);
         step.slots = last;
       }
     }

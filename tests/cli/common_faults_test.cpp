@@ -41,9 +41,12 @@ TEST_F(CommonFaults, ASmallJobIsNotSentToAGpu) {
 TEST_F(CommonFaults, AKilledJobIsFinishedByTheSameCommand) {
   write("x.npy", npy_bytes(random_matrix(30, 40, 1)));
   const std::string job = "snmf factorize x.npy --rank 9 --tol 0 --max-iter 2000 --verdict never --restarts ";
-  ASSERT_TRUE(ends(0, job + "20 --out whole && " + job + "5 --out r"));
-  ASSERT_TRUE(
-      ends(0, job + "100000 --out r & sleep 0.2; kill -9 $!; wait; " + job + "20 --out r", "resuming"));
+  ASSERT_TRUE(ends(0, job + "20 --out whole"));
+  // The third line of progress comes after the first checkpoint.
+  ASSERT_TRUE(ends(0,
+                   job + "100000 --out r 2>log & " + until("[ $(grep -c '^[0-9]*/' log) -ge 3 ]") +
+                       "kill -9 $!; wait; " + job + "20 --out r",
+                   "resuming"));
   EXPECT_THAT(text("r/restarts.csv"), testing::StartsWith(text("whole/restarts.csv")));
 }
 

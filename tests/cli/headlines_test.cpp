@@ -49,7 +49,8 @@ TEST_F(Headlines, AFeatureInTinyUnitsIsFilledOnItsOwnScale) {
   for (Index j = 0; j < x.columns(); ++j) x(0, j) *= 1e-6;
   write("x.npy", npy_bytes(with_missing(x, 0.2, 1)));
   ASSERT_TRUE(ends(0, "snmf factorize x.npy --rank 2 --sparseness-w 0.05 --save-filled --out fit"));
-  EXPECT_LT(std::ranges::max(reference::column(array("fit/filled.npy").transposed(), 0)), 3e-6);
+  EXPECT_TRUE(
+      all_near(reference::column(array("fit/filled.npy").transposed(), 0), Vector(60, 1.75e-6), 1.25e-6));
 }
 
 TEST_F(Headlines, AStudyKeepsTheScopesApartAndIsJudgedAgainAtOtherThresholds) {
@@ -85,14 +86,15 @@ TEST_F(Headlines, TheSimulationGivesBothCorrelations) {
 TEST_F(Headlines, NoJobSpinsUnderALimitOnTheAddressSpace) {
   write("x.npy", npy_bytes(random_matrix(150, 200, 1)));
   write("study.json", R"({"job": "study", "instances": 2, "grid": {"rows": 10, "columns": 50, "rank": 3}})");
-  for (const int limit : {160'000, 280'000, 340'000, 480'000, 2'000'000}) {
+  constexpr int kAmple = 8'000'000;
+  for (const int limit : {160'000, 280'000, 340'000, 480'000, 2'000'000, kAmple}) {
     for (const std::string job :
          {"factorize x.npy --rank 3 --restarts 2", "factorize x.npy --rank 3 --threads 4",
           "pca x.npy --rank 3 --threads 16", "vq x.npy --rank 3", "run study.json"}) {
       const Outcome outcome = shell("ulimit -v " + std::to_string(limit) + "; timeout -s KILL 60 snmf " +
                                     job + " --overwrite --out out");
-      EXPECT_TRUE(outcome.status == 0 ||
-                  (outcome.status == 2 && outcome.err.find("too big for memory") != std::string::npos))
+      EXPECT_TRUE(outcome.status == 0 || (limit < kAmple && outcome.status == 2 &&
+                                          outcome.err.find("too big for memory") != std::string::npos))
           << job << " under " << limit << " ended with " << outcome.status << ": " << outcome.err;
     }
   }

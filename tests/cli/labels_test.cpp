@@ -40,7 +40,7 @@ TEST_F(Labelled, OurOwnTablesAreAStart) {
       ends(0,
            "snmf factorize x.gct --rank 1 --out fit && "
            "snmf factorize x.gct --rank 1 --init-w fit/W.csv --init-h fit/H.csv --max-iter 0 --out again"));
-  EXPECT_LT(json("again/summary.json")["relative_error"], 1e-6);
+  EXPECT_LT(json("again/summary.json")["relative_error"].get<double>(), 1e-6);
 }
 
 TEST_F(Labelled, SeveralColumnsNameARowTogetherInWhateverOrder) {
@@ -101,7 +101,7 @@ TEST_F(Labelled, AStartIsMatchedToTheData) {
   const std::string job =
       "snmf factorize x.csv --rank 1 --init-w w.csv --init-h h.csv --max-iter 0 --out fit";
   ASSERT_TRUE(ends(0, job));
-  EXPECT_LT(json("fit/summary.json")["relative_error"], 1e-6);
+  EXPECT_LT(json("fit/summary.json")["relative_error"].get<double>(), 1e-6);
   write("w.csv", "g,k\nz,1\nx,9\nv,2\n");
   EXPECT_TRUE(ends(2, job, "lacks 1 of the data's 3 features, such as \"y\""));
 }
@@ -120,7 +120,7 @@ TEST_F(Labelled, AModelKeepsItsOrderAndItsColoursForNewImages) {
                    "snmf factorize set --rank 1 --color rgb --image-order row --out fit && "
                    "snmf transform fit set/2.ppm --out codes"));
   EXPECT_NEAR(array("fit/W.npy")(1, 0) / array("fit/W.npy")(0, 0), 2, 1e-5);
-  EXPECT_LT(json("codes/summary.json")["relative_error"], 1e-6);
+  EXPECT_LT(json("codes/summary.json")["relative_error"].get<double>(), 1e-6);
 
   // The same images, as NumPy flattens them, draw the same picture.
   write("x.npy", npy_bytes(matrix({{1, 2, 3, 4, 5, 59}, {2, 4, 6, 8, 10, 118}})));

@@ -248,8 +248,8 @@ TEST_F(RealPoster, TheComparisonRanksAsExpectedAndNmfsBasisIsTheSparsest) {
                       "/papers/lee_seung_faces.json' --set max_iter=200 --out r --set input=" +
                           fs::absolute(data_path("cbcl/cbcl.npy")).string()));
   const Json errors = json("r/summary.json")["relative_errors"];
-  EXPECT_LT(errors["pca"], errors["nmf"]);
-  EXPECT_LT(errors["nmf"], errors["vq"]);
+  EXPECT_LT(errors.at("pca").get<double>(), errors.at("nmf").get<double>());
+  EXPECT_LT(errors.at("nmf").get<double>(), errors.at("vq").get<double>());
   const Texts sparseness = column("r/methods.csv", "sparseness_w");
   EXPECT_GT(std::stod(sparseness.at(0)),
             2 * std::max(std::stod(sparseness.at(1)), std::stod(sparseness.at(2))));

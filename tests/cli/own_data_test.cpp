@@ -1,4 +1,4 @@
-// inspect, rank, transform, labels, gaps and large inputs, through the command.
+// inspect, rank, transform, labels, missing entries and large inputs, through the command.
 #include <fmt/format.h>
 
 #include "host/io/csv.hpp"
@@ -32,7 +32,7 @@ TEST_F(OwnData, InspectSaysWhatWasRead) {
   EXPECT_THAT(shell("snmf inspect t.csv").out, HasSubstr("decimal commas; row labels \"x\" to \"y\""));
 }
 
-TEST_F(OwnData, AGapIsCountedAndFilledAndLabelsStayText) {
+TEST_F(OwnData, AMissingEntryIsCountedAndFilledAndLabelsStayText) {
   write("t.csv", ",=a,b\n@x,1,2\ny,3,NA\n");
   for (const std::string flags : {"", "--loss kl", "--transpose"}) {
     ASSERT_TRUE(

@@ -30,11 +30,13 @@ TEST_F(StoredBy010, AFitKeepsItsPlainRestartsHoweverOftenItGoesOn) {
     EXPECT_NEAR(error_in("stalled"), stalled, 1e-12);
     EXPECT_EQ(json("stalled/config.json")["refine"], "off");
   }
-  ASSERT_TRUE(
-      ends(0, job + " --restarts 2 --out stalled && " + job + " --restarts 2 --refine off --out plain"));
+  ASSERT_TRUE(ends(0, job + " --restarts 3 --out stalled && " + job +
+                          " --restarts 3 --refine off --out plain && " + job +
+                          " --restarts 3 --out refined"));
   const auto last_restart = [&](const std::string& name) {
     return shell("tail -1 " + name + "/restarts.csv").out;
   };
+  ASSERT_NE(last_restart("refined"), last_restart("plain"));
   EXPECT_EQ(last_restart("stalled"), last_restart("plain"));
 
   ASSERT_TRUE(ends(0, job + " --out fresh"));
@@ -55,6 +57,10 @@ TEST_F(StoredBy010, RestartsThatWereUnderWayAreFinished) {
   const std::string job =
       "snmf factorize counts.csv --rank 5 --solver hoyer --path general --precision float64 --tol 1e-12 "
       "--max-iter 300000 --restarts 2 --threads 1";
+  fs::copy(folder / "paused", folder / "probe");
+  const Json config{{"rank", 5},    {"solver", "hoyer"},  {"path", "general"}, {"precision", "float64"},
+                    {"tol", 1e-12}, {"max_iter", 300000}, {"restarts", 2}};
+  EXPECT_GE(first_iteration(config, "counts.csv", "probe"), 131072) << "where both restarts were stored";
   ASSERT_TRUE(ends(0, job + " --out paused", "resuming"));
   ASSERT_TRUE(ends(0, job + " --refine off --out unbroken"));
   EXPECT_NEAR(error_in("paused"), error_in("unbroken"), 1e-7);
@@ -67,7 +73,7 @@ TEST_F(StoredBy010, VerdictsAreJudgedAgain) {
 
   ASSERT_EQ(json("study/summary.json")["verdicts"]["unique"], 3);
   ASSERT_TRUE(ends(0, "snmf run study.json --out study", "6 of 6 restarts are already done"));
-  EXPECT_LT(json("study/summary.json")["verdicts"]["unique"], 3);
+  EXPECT_LT(json("study/summary.json")["verdicts"]["unique"].get<int>(), 3);
 }
 
 TEST_F(StoredBy010, AStoreGainsItsIdentityWhenItIsNextWritten) {

@@ -66,6 +66,9 @@ TEST_F(ResultFolder, AFailedWriteLeavesTheEarlierResultWhole) {
   const std::string before = shell(listing).out;
   EXPECT_TRUE(ends(1, "ulimit -f 2 && " + job + "--seed 1 --restarts 100 --overwrite", "cannot write"));
   EXPECT_EQ(shell(listing).out, before);
+  // This time some of the new results have been written when the limit is reached.
+  EXPECT_TRUE(ends(1, "ulimit -f 200 && " + job + "--restarts 2500", "cannot write r/restarts.csv"));
+  EXPECT_EQ(shell(listing).out, before);
 }
 
 TEST_F(ResultFolder, ASecondProcessIsRefused) {
@@ -87,9 +90,12 @@ TEST_F(ResultFolder, OneLongRestartGoesOnFromItsCheckpointAfterAKill) {
   const std::string endless = job + "--sparseness-w 0.5 --tol 0 --max-iter 2e9 2>log & ";
   const Outcome outcome =
       shell(endless + until("[ $(grep -c iteration log) -ge 3 ]") + "kill -9 $!; wait $!; " + endless +
-            until("grep -q resuming log") + "kill -9 $!");
+            until("grep -q resuming log") + "kill -9 $! && ! wait $!");
   EXPECT_EQ(outcome.status, 0) << outcome.err;
   EXPECT_THAT(text("log"), testing::HasSubstr("resuming from the checkpoint, with 0 restarts done"));
+  const Json config{
+      {"rank", 3}, {"device", "cpu"}, {"sparseness_w", 0.5}, {"tol", 0}, {"max_iter", 2'000'000'000}};
+  EXPECT_GT(first_iteration(config, "x.npy", "r"), 1000);
 }
 
 TEST_F(ResultFolder, AStoreOfAnotherVersionOrADamagedOneIsRefusedAndKept) {

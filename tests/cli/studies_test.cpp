@@ -109,8 +109,9 @@ TEST_F(Studies, SurviveAKillAnInterruptAndAFullDisk) {
   // Only what was saved before the kill can be resumed, so this shows that the kill came after some work.
   EXPECT_TRUE(ends(130, "rm log; " + endless + "kill -INT $!; wait $!"));
   EXPECT_THAT(text("log"), HasSubstr("resuming"));
+  ASSERT_TRUE(ends(0, study + "--set instances=2 --out full"));
   EXPECT_TRUE(ends(1, "(ulimit -f 600; " + longer + "--out full)", "cannot write"));
-  ASSERT_TRUE(ends(0, longer + "--out full"));
+  ASSERT_TRUE(ends(0, longer + "--out full", "resuming"));
   EXPECT_TRUE(ends(0, longer + "--out r", "resuming"));
   ASSERT_TRUE(ends(0, longer + "--out whole"));
   expect_same("r", "whole");
@@ -162,11 +163,10 @@ TEST_F(Studies, RunOnTheCudaBackEnd) {
   }
   EXPECT_EQ(json("cuda/summary.json")["device"], "cuda");
   EXPECT_EQ(text("cuda/phase_map.svg"), text("cpu/phase_map.svg"));
-  EXPECT_TRUE(ends(0,
-                   study + "--set device=auto --set instances=1 --out auto; " + study +
-                       "--set device=auto --set instances=1e7 --out auto 2>log & " +
-                       until("grep -qs memory log") + "kill -9 $!; cat log >&2",
-                   "device: cpu"));
+  ASSERT_TRUE(ends(0, study + "--set device=auto --set instances=1 --out auto", "device: cpu"));
+  ASSERT_TRUE(ends(0, study + "--set device=auto --set instances=1e7 --out auto 2>log & " +
+                          until("grep -qs memory log") + "kill -9 $!"));
+  EXPECT_THAT(text("log"), testing::AllOf(HasSubstr("device: cpu"), HasSubstr("the study began on it")));
   EXPECT_EQ(text("p_cuda/counts.csv"), text("p_cpu/counts.csv"));
 }
 

@@ -1,8 +1,8 @@
 #include <climits>
 
 #include "host/engine/engine.hpp"
-#include "host/solve/nndsvd.hpp"
 #include "host/solve/recheck.hpp"
+#include "host/solve/starts.hpp"
 #include "snmf/snmf.hpp"
 #include "tests/reference/reference.hpp"
 #include "tests/support/matchers.hpp"
@@ -130,6 +130,7 @@ TEST(Factorize, AJobInterruptedAgainAndAgainEndsAsAnUnbrokenOne) {
     EXPECT_GT(interruptions, 2);
     EXPECT_TRUE(all_near(errors, errors_of(unbroken), 0));
     EXPECT_TRUE(all_near(resumed.h, unbroken.h, 0));
+    EXPECT_EQ(resumed.verdict.value_or(Verdict{}).stability.size(), options.rank);
     EXPECT_EQ(resumed.verdict.value_or(Verdict{}).stability, unbroken.verdict.value_or(Verdict{}).stability);
   }
 }
@@ -225,6 +226,16 @@ TEST(Recheck, RejectsWhatADeviceGotWrong) {
   EXPECT_THROW(recheck({1, 0}, 0, 0.9999), std::runtime_error);
   EXPECT_THROW(recheck({1, -1e-9}, 0, {}), std::runtime_error);
   EXPECT_THROW(recheck({1, std::nan("")}, 0, {}), std::runtime_error);
+  for (const auto& claim : {std::pair(&RestartRecord::relative_error, "its relative error"),
+                            std::pair(&RestartRecord::misfit, "its misfit")}) {
+    Result result;
+    result.best.*claim.first = 0.01;
+    EXPECT_THAT(
+        [&] {
+          finish_result({as_column({1, 0}), as_column({1, 1})}, scale_data(x.view(), 1), at_rank(1), result);
+        },
+        testing::ThrowsMessage<std::runtime_error>(testing::HasSubstr(claim.second)));
+  }
 }
 
 }  // namespace

@@ -1,4 +1,7 @@
 // A default fit ends near the best, on data where a plain descent does not.
+#include <set>
+
+#include "host/engine/checkpoint.hpp"
 #include "snmf/snmf.hpp"
 #include "tests/support/on_backend.hpp"
 #include "tests/support/planted.hpp"
@@ -154,6 +157,7 @@ TEST(DefaultFit, GoesOnFromACheckpointInAnyStage) {
     options.restarts = 3;
     Index ticks = 0;
     const Result unbroken = factorize(x.view(), options, {[&](const Progress&) { return ++ticks > 0; }, {}});
+    std::set<Stage> stages;
     for (Index stop = 1; stop < ticks; stop += 1 + ticks / 15) {
       std::string checkpoint;
       Index left = stop;
@@ -162,11 +166,14 @@ TEST(DefaultFit, GoesOnFromACheckpointInAnyStage) {
                   {[&](const Progress&) { return --left > 0; },
                    [&](const std::string& state, auto) { checkpoint = state; }});
       } catch (const Interrupted&) {
+        const JobState state = decode_checkpoint(checkpoint, {}, scale_data(x.view(), 1), options.rank);
+        for (const RunningRestart& restart : state.in_progress) stages.insert(restart.refinement.stage);
         const Result resumed = factorize(x.view(), options, {}, checkpoint);
         EXPECT_TRUE(all_near(resumed.w, unbroken.w, 0)) << stop;
         EXPECT_EQ(resumed.best.iterations, unbroken.best.iterations) << stop;
       }
     }
+    EXPECT_GE(stages.size(), 2);
   }
 }
 

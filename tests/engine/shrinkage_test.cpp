@@ -75,7 +75,7 @@ TEST(Filling, AtWeightOneIsTheFitToTheDataWithItsTypicalValues) {
   const Matrix x = with_missing(with_noise(planted(12, 15, 2, 1), 0.1, 1), 0.3, 1);
   const kernels::ScaledData data = with_shrinkage(scale_data(x.view(), 1), 1);
   Matrix completed = x;
-  data.gaps->for_each(
+  data.missing_entries->for_each(
       [&](Index i, Index j, double typical) { completed(i, j) = std::ldexp(typical, -data.exponent); });
   for (const Loss loss : {Loss::kFrobenius, Loss::kKl}) {
     Options options;

@@ -4,6 +4,7 @@
 #include "host/core/files.hpp"
 #include "host/io/arrays/array.hpp"
 #include "tests/fuzz/read_bytes.hpp"
+#include "tests/io/read.hpp"
 #include "tests/reference/reference.hpp"
 #include "tests/support/matchers.hpp"
 #include "tests/support/matrices.hpp"
@@ -19,10 +20,6 @@ namespace {
 
 using namespace std::string_literals;
 using Arrays = InScratch;
-
-Matrix read(const fs::path& path, const ReadOptions& options = {}, Keep keep = Keep::kInMemory) {
-  return Matrix(as_dense(open_input(path, options)).load(keep).view());
-}
 
 /// Two images, 2 high and 3 wide, that count up row by row.
 Matrix two_images() { return matrix({{1, 4, 2, 5, 3, 6}, {7, 10, 8, 11, 9, 12}}).transposed(); }

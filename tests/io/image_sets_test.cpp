@@ -5,6 +5,7 @@
 
 #include "host/core/files.hpp"
 #include "host/io/input.hpp"
+#include "tests/io/read.hpp"
 #include "tests/support/archive_file.hpp"
 #include "tests/support/matchers.hpp"
 #include "tests/support/matrices.hpp"
@@ -17,9 +18,6 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using ImageSets = InScratch;
 
-Matrix read(const fs::path& path, const ReadOptions& options = {}) {
-  return Matrix(open_input(path, options).load().view());
-}
 std::string pixel(int value) { return fmt::format("P2 1 1 255 {}", value); }
 
 TEST_F(ImageSets, AnArchiveIsReadAsItsFolderIs) {

@@ -5,6 +5,7 @@
 
 #include "host/core/files.hpp"
 #include "host/io/input.hpp"
+#include "tests/io/read.hpp"
 #include "tests/support/matchers.hpp"
 #include "tests/support/matrices.hpp"
 #include "tests/support/npy_file.hpp"
@@ -22,10 +23,6 @@ namespace {
 
 using namespace std::string_literals;
 using Bytes = std::vector<std::uint8_t>;
-
-Matrix read(const fs::path& path, const ReadOptions& options = {}) {
-  return Matrix(open_input(path, options).load().view());
-}
 
 class Images : public InScratch {
  protected:

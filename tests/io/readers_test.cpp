@@ -3,6 +3,7 @@
 #include "host/core/files.hpp"
 #include "host/core/hash.hpp"
 #include "host/io/arrays/npy.hpp"
+#include "tests/io/read.hpp"
 #include "tests/support/matchers.hpp"
 #include "tests/support/matrices.hpp"
 #include "tests/support/npy_file.hpp"
@@ -13,7 +14,6 @@ namespace {
 
 using namespace std::string_literals;
 
-Matrix read(const fs::path& path) { return Matrix(open_input(path).load().view()); }
 double sum_of(const Matrix& x) { return std::accumulate(x.values().begin(), x.values().end(), 0.0); }
 
 class Readers : public InScratch {

@@ -2,6 +2,7 @@
 
 #include "host/io/csv.hpp"
 #include "host/io/input.hpp"
+#include "tests/io/read.hpp"
 #include "tests/support/archive_file.hpp"
 #include "tests/support/matchers.hpp"
 #include "tests/support/matrices.hpp"
@@ -10,8 +11,6 @@
 
 namespace snmf::test {
 namespace {
-
-Matrix read(const fs::path& path) { return Matrix(as_dense(open_input(path)).load().view()); }
 
 class SparseFiles : public InScratch {
  protected:

@@ -95,7 +95,7 @@ TEST_F(Tables, UsersNameWhatToKeepOrLeaveOutAndAllOfItIsRecorded) {
   EXPECT_TRUE(refuses(",0,1,2\nx,5,1,3\ny,2,8,4\n", "write 4:4 for the name or 2:2 for the number"));
 }
 
-TEST_F(Tables, ARowOfGapsKeepsItsPlace) {
+TEST_F(Tables, ARowOfMissingEntriesKeepsItsPlace) {
   for (const auto& [text, row] :
        {std::pair("a,b\n5,1\n,\n7,0\n", 1), std::pair("a,b\n,\n5,1\n7,0\n,\n\n", 0),
         std::pair(",a,b\nx,,\ny,5,1\nz,7,0\n", 0), std::pair("x,,\ny,5,1\nz,7,0\n", 0),
@@ -106,7 +106,7 @@ TEST_F(Tables, ARowOfGapsKeepsItsPlace) {
   }
 }
 
-TEST_F(Tables, GapsAreMissing) {
+TEST_F(Tables, EmptyFieldsAndNaAreMissing) {
   const Matrix x = read(",5,3\n4,NA,\nnan,#N/A,1\n8,2,7\n");
   EXPECT_EQ(x.shape(), (Shape{4, 3}));
   EXPECT_EQ(std::ranges::count_if(x.values(), [](double value) { return std::isnan(value); }), 5);

@@ -8,7 +8,7 @@ namespace {
 using testing::HasSubstr;
 using RunJob = WithCommand;
 
-constexpr const char* kStudy =
+constexpr const char* kSmallStudy =
     R"({"job": "study", "instances": 40, "restarts": 8, "threads": 1, "grid": {"rows": 4, "columns": 8, "rank": 2}})";
 
 TEST_F(RunJob, GivesWhatTheCommandGives) {
@@ -31,22 +31,23 @@ TEST_F(RunJob, AMonitorInterruptsAStudyWhichThenGoesOn) {
   const auto until_some_are_done = [&](const Progress& progress) {
     return (finished = progress.finished) == 0;
   };
-  EXPECT_THROW(run_job(kStudy, {.out = folder / "broken"}, {until_some_are_done, {}}), Interrupted);
+  EXPECT_THROW(run_job(kSmallStudy, {.out = folder / "broken"}, {until_some_are_done, {}}), Interrupted);
   ASSERT_GT(finished, 0);
   ASSERT_LT(finished, 320);
   std::string messages;
-  run_job(kStudy,
+  run_job(kSmallStudy,
           {.out = folder / "broken", .on_message = [&](const std::string& lines) { messages += lines; }});
   EXPECT_THAT(messages, HasSubstr("resuming: " + std::to_string(finished) + " of 320"));
-  run_job(kStudy, {.out = folder / "whole"});
+  run_job(kSmallStudy, {.out = folder / "whole"});
   EXPECT_EQ(text("broken/instances.csv"), text("whole/instances.csv"));
 }
 
 TEST_F(RunJob, BadConfigsAreRefusedAndADryRunWritesNothing) {
   EXPECT_TRUE(is_refused([] { run_job("{", {}); }, "not valid JSON"));
   EXPECT_TRUE(is_refused([] { run_job(R"({"job": "studdy"})", {}); }, "did you mean \"study\""));
-  EXPECT_TRUE(is_refused([] { run_job(kStudy, {}); }, "out is missing"));
-  EXPECT_THAT(run_job(kStudy, {.out = folder / "r", .dry_run = true}).text, HasSubstr("nothing was saved"));
+  EXPECT_TRUE(is_refused([] { run_job(kSmallStudy, {}); }, "out is missing"));
+  EXPECT_THAT(run_job(kSmallStudy, {.out = folder / "r", .dry_run = true}).text,
+              HasSubstr("nothing was saved"));
   EXPECT_FALSE(fs::exists(folder / "r"));
 }
 

@@ -1,5 +1,5 @@
 // The multiplicative solvers under both losses, and sparse data under every solver.
-#include "kernels/divergence.hpp"
+#include "kernels/losses/losses.hpp"
 
 #include "tests/support/on_backend.hpp"
 
@@ -22,8 +22,8 @@ constexpr std::array<std::pair<Loss, Solver>, 3> kMethods{{{Loss::kKl, Solver::k
                                                            {Loss::kFrobenius, Solver::kMultiplicative}}};
 
 /// The second of two restarts, so that a slot's offset counts.
-void expect_same_steps(const kernels::Backend& backend, const Matrix& x, bool as_sparse,
-                       const Options& options, double tolerance) {
+void expect_same_updates(const kernels::Backend& backend, const Matrix& x, bool as_sparse,
+                         const Options& options, double tolerance) {
   const SparseMatrix sparse = sparse_of(x);
   const double sum = reference::dot(x.values(), Vector(x.values().size(), 1));
   const auto run = backend.open(problem_of(x.shape(), options, as_sparse ? sparse.nonzeros() : 0),
@@ -67,8 +67,8 @@ TEST_P(LeeSeung, UpdatesFollowTheReferenceStepForStepOnDenseAndSparseData) {
         SCOPED_TRACE(testing::Message() << "rank " << rank << ", solver " << static_cast<int>(solver)
                                         << ", sparse " << as_sparse);
         // A few hundred roundings.
-        expect_same_steps(backend(), mostly_zero(shape.rows, shape.columns, 3), as_sparse,
-                          under(options_for(rank), loss, solver), by_precision(2e-5, 1e-13));
+        expect_same_updates(backend(), mostly_zero(shape.rows, shape.columns, 3), as_sparse,
+                            under(options_for(rank), loss, solver), by_precision(2e-5, 1e-13));
       }
     }
   }

@@ -97,7 +97,8 @@ TEST_P(Fused, DistancesAreThoseOfTheBestOfAllPermutations) {
     const double expected =
         reference::distance(anchor[kW], anchor[kH].transposed(), other[kW], other[kH].transposed());
     EXPECT_NEAR(distances[i], expected, 1e-7);
-    EXPECT_TRUE(near_only[i] == distances[i] || expected > 0.5);
+    EXPECT_TRUE(near_only[i] == distances[i] || (expected > 0.5 && near_only[i] == HUGE_VAL)) << i;
+    EXPECT_NEAR(ended->distances(anchor, 2 + i, 1, expected + 1e-6)[0], expected, 1e-7) << i;
   }
 }
 

@@ -77,15 +77,17 @@ def test_sparse_input_stays_sparse(form):
 
 def test_a_large_array_is_not_copied():
     script = """
-import resource, numpy, snmf
+import numpy, snmf
+def peak():  # getrusage would give the parent's, if that is higher
+    return next(int(line.split()[1]) for line in open("/proc/self/status") if line.startswith("VmHWM"))
 x = numpy.random.default_rng(0).random((8000, 5000), dtype="f4")
-before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+before = peak()
 snmf.factorize(x.T, 2, max_iter=1)
-print((resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) * 1024 / x.nbytes)"""
+print((peak() - before) * 1024 / x.nbytes)"""
     assert float(subprocess.check_output([sys.executable, "-c", script])) < 0.5
 
 
-def test_gaps_in_every_spelling():
+def test_missing_entries_in_every_spelling():
     masked = np.ma.array([[1, 2], [3, 99]], mask=[[0, 0], [0, 1]])
     for x in (masked, list(masked), [[1, 2], [3, np.nan]], pd.DataFrame([[1, 2], [3, None]], dtype="Int64")):
         result = snmf.factorize(x, 1)
@@ -123,7 +125,10 @@ def test_projection_and_its_measure():
 def test_a_certificate_has_its_witness():
     result = snmf.certify([[2, 1], [1, 2]], np.eye(2), fixed="none")
     assert result.verdict == "not_unique"
-    assert_allclose(result.witness[0] @ result.witness[1], [[2, 1], [1, 2]], atol=1e-9)
+    w, h = result.witness
+    assert_allclose(w @ h, [[2, 1], [1, 2]], atol=1e-9)
+    assert min(w.min(), h.min()) >= 0
+    assert (h / h.max(axis=1, keepdims=True)).min(axis=1).max() > 1e-3, "H is the identity again"
     assert snmf.certify(np.eye(2), np.eye(2), fixed="none").witness is None
 
 
@@ -340,8 +345,10 @@ x = numpy.random.default_rng(0).random((30, 40))
 def fit():
     while True:
         snmf.factorize(x, 3, restarts=2, {settings}).summary
-threading.Thread(target=fit, daemon=True).start()
+thread = threading.Thread(target=fit, daemon=True)
+thread.start()
 time.sleep(0.3)
+assert thread.is_alive()
 """
 
 
@@ -358,5 +365,6 @@ for _ in range(80):
         signal.alarm(60)
         os._exit(int(snmf.factorize(x, 2).summary["rank"] != 2))
     assert os.waitpid(child, 0)[1] == 0
+assert thread.is_alive()
 """
     subprocess.run([sys.executable, "-c", FITTING_IN_A_THREAD.format(settings="") + code], check=True, timeout=600)

@@ -7,7 +7,7 @@
 namespace snmf::reference {
 namespace {
 
-double squared_gap(const Vector& a, const Vector& b) {
+double squared_distance(const Vector& a, const Vector& b) {
   const double a_norm = std::sqrt(dot(a, a));
   const double b_norm = std::sqrt(dot(b, b));
   double sum = 0;
@@ -19,12 +19,12 @@ double squared_gap(const Vector& a, const Vector& b) {
 
 double distance(const Matrix& w, const Matrix& h, const Matrix& other_w, const Matrix& other_h) {
   const Index rank = w.columns();
-  Matrix w_gaps(rank, rank);
-  Matrix h_gaps(rank, rank);
+  Matrix w_squares(rank, rank);
+  Matrix h_squares(rank, rank);
   for (Index k = 0; k < rank; ++k) {
     for (Index j = 0; j < rank; ++j) {
-      w_gaps(k, j) = squared_gap(column(w, k), column(other_w, j));
-      h_gaps(k, j) = squared_gap(column(h.transposed(), k), column(other_h.transposed(), j));
+      w_squares(k, j) = squared_distance(column(w, k), column(other_w, j));
+      h_squares(k, j) = squared_distance(column(h.transposed(), k), column(other_h.transposed(), j));
     }
   }
   std::vector<Index> order(rank);
@@ -33,12 +33,12 @@ double distance(const Matrix& w, const Matrix& h, const Matrix& other_w, const M
   double result = std::nan("");
   do {
     double total = 0;
-    double widest = 0;
+    double largest = 0;
     for (Index k = 0; k < rank; ++k) {
-      total += w_gaps(k, order[k]) + h_gaps(k, order[k]);
-      widest = std::max({widest, w_gaps(k, order[k]), h_gaps(k, order[k])});
+      total += w_squares(k, order[k]) + h_squares(k, order[k]);
+      largest = std::max({largest, w_squares(k, order[k]), h_squares(k, order[k])});
     }
-    if (total < least_total) least_total = total, result = std::sqrt(widest);
+    if (total < least_total) least_total = total, result = std::sqrt(largest);
   } while (std::next_permutation(order.begin(), order.end()));
   return result;
 }

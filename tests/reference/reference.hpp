@@ -25,8 +25,8 @@ Vector project(const Vector& x, double sparseness);
 /// The largest <x, p> over feasible p, by trying every support. For up to a dozen entries.
 double best_overlap(const Vector& x, double sparseness);
 
-/// The widest gap between unit vectors under the pairing of least squared gaps, by trying every permutation.
-/// Components are the columns of W and the rows of H.
+/// The largest distance between unit vectors under the pairing of least squared distances, by trying every
+/// permutation. Components are the columns of W and the rows of H.
 double distance(const Matrix& w, const Matrix& h, const Matrix& other_w, const Matrix& other_h);
 
 /// X is about W H.

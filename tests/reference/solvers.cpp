@@ -39,10 +39,10 @@ void sweep(const Matrix& x, Matrix& w, const Matrix& h, std::optional<double> sp
   for (int done = 0; done < sweeps; ++done) {
     for (Index k = 0; k < w.columns(); ++k) {
       const Matrix row(h_transposed.view().block(0, k, {h.columns(), 1}));
-      const Matrix pull = product(residual(x, w, h), row);
+      const Matrix overlaps = product(residual(x, w, h), row);
       const double curvature = dot(row.values(), row.values());
       Vector target = column(w, k);
-      for (Index i = 0; i < w.rows(); ++i) target[i] += pull(i, 0) / curvature;
+      for (Index i = 0; i < w.rows(); ++i) target[i] += overlaps(i, 0) / curvature;
       set_to_nearest(w, k, target, sparseness);
     }
   }

@@ -6,6 +6,8 @@
 #include "host/core/files.hpp"
 #include "host/core/json.hpp"
 #include "host/io/arrays/npy.hpp"
+#include "snmf/errors.hpp"
+#include "snmf/jobs.hpp"
 #include "tests/support/matchers.hpp"
 #include "tests/support/matrices.hpp"
 #include "tests/support/scratch.hpp"
@@ -41,6 +43,15 @@ class WithCommand : public InScratch {
   /// Shell code that waits for a condition, or for the end of the job in the background.
   static std::string until(const std::string& condition) {
     return "sleep 0.05; until " + condition + " || ! kill -0 $!; do sleep 0.05; done; ";
+  }
+
+  /// Where a fit of `input` stands when it first reports progress. It is stopped there.
+  [[nodiscard]] Index first_iteration(Json config, const std::string& input, const std::string& out) const {
+    Index first = 0;
+    config["input"] = (folder / input).string();
+    const Monitor stop{[&](const Progress& progress) { return first = progress.iteration, false; }, {}};
+    EXPECT_THROW(run_job(config.dump(), {.out = folder / out}, stop), Interrupted);
+    return first;
   }
 
   [[nodiscard]] std::string text(const std::string& name) const { return read_file(folder / name); }

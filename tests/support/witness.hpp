@@ -12,8 +12,10 @@ namespace snmf::test {
 inline testing::AssertionResult is_second_solution(const Matrix& x, const Matrix& w, const Matrix& h,
                                                    const Matrix& other_w, const Matrix& other_h, bool fixed_w,
                                                    bool fixed_h) {
-  const double gap = reference::relative_error(x, other_w, other_h) - reference::relative_error(x, w, h);
-  if (!(std::abs(gap) <= 1e-9)) return testing::AssertionFailure() << "the errors differ by " << gap;
+  const double difference =
+      reference::relative_error(x, other_w, other_h) - reference::relative_error(x, w, h);
+  if (!(std::abs(difference) <= 1e-9))
+    return testing::AssertionFailure() << "the errors differ by " << difference;
   const auto sparsenesses = [](const Matrix& vectors) {
     std::vector<double> values(vectors.columns());
     for (Index k = 0; k < vectors.columns(); ++k)

@@ -1,4 +1,4 @@
-#include "host/io/arrays/hdf5.hpp"
+#include "host/io/arrays/formats.hpp"
 
 #include <algorithm>
 

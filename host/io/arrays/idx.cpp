@@ -1,13 +1,13 @@
-#include "host/io/arrays/idx.hpp"
+#include "host/io/arrays/formats.hpp"
 
 #include <fmt/format.h>
 
 #include <map>
 
 #include "host/core/files.hpp"
+#include "host/io/archive.hpp"
 #include "host/io/arrays/array.hpp"
 #include "host/io/limits.hpp"
-#include "host/io/unzipped.hpp"
 
 namespace snmf {
 namespace {

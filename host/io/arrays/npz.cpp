@@ -1,4 +1,4 @@
-#include "host/io/arrays/npz.hpp"
+#include "host/io/arrays/formats.hpp"
 
 #include <fmt/format.h>
 

@@ -1,7 +1,6 @@
 // Stands in for hdf5.cpp and matlab.cpp in a build without their libraries.
 #include "host/core/files.hpp"
-#include "host/io/arrays/hdf5.hpp"
-#include "host/io/arrays/matlab.hpp"
+#include "host/io/arrays/formats.hpp"
 
 namespace snmf {
 

@@ -1,9 +1,12 @@
 #include "host/io/images/image.hpp"
 
 #include <fmt/format.h>
+#include <libexif/exif-data.h>
 
 #include <algorithm>
 #include <array>
+#include <memory>
+#include <string>
 
 #include "host/io/images/decoders.hpp"
 #include "host/io/limits.hpp"
@@ -27,6 +30,21 @@ Matrix resampled_and_turned(const MatrixView& x, Index length) {
 }
 
 }  // namespace
+
+Orientation Orientation::in_exif(std::string_view exif) {
+  if (exif.empty()) return {};
+  // Some programs keep JPEG's prefix in other formats too.
+  const std::string prefix("Exif\0\0", 6);
+  const std::string bytes = (exif.starts_with(prefix) ? "" : prefix) + std::string(exif);
+  const std::unique_ptr<ExifData, void (*)(ExifData*)> data(
+      exif_data_new_from_data(reinterpret_cast<const unsigned char*>(bytes.data()),
+                              static_cast<unsigned>(bytes.size())),
+      exif_data_unref);
+  const ExifEntry* const entry =
+      data ? exif_content_get_entry(data->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION) : nullptr;
+  if (entry == nullptr || entry->size < 2) return {};
+  return Orientation(exif_get_short(entry->data, exif_data_get_byte_order(data.get())));
+}
 
 bool is_image_name(const std::filesystem::path& path) {
   constexpr std::array kExtensions{".pgm",  ".ppm", ".pnm", ".png",  ".jpg",

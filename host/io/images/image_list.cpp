@@ -10,7 +10,6 @@
 
 #include "host/core/files.hpp"
 #include "host/io/folder.hpp"
-#include "host/io/manifest.hpp"
 #include "snmf/errors.hpp"
 
 namespace snmf {

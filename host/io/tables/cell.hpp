@@ -30,8 +30,8 @@ bool is_quantity(std::string_view text);
 /// Such as "5 mg".
 bool has_unit(std::string_view text);
 
-/// Whether text with no values beside it labels a row of gaps, among labels of about that length. Otherwise
-/// it is a title or a note.
+/// Whether text with no values beside it labels a row of missing entries, among labels of about that length.
+/// Otherwise it is a title or a note.
 bool may_label_a_row(std::string_view text, std::size_t usual_length);
 
 /// In any case.

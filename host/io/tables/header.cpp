@@ -209,7 +209,8 @@ class HeadFinder {
         continue;
       }
       if (!record.has_word(head_.first_column) || record.kind(values_.back()) != kEmpty) return;
-      // One line of names that tell the columns apart has no more levels, and this is a row of gaps.
+      // One line of names that tell the columns apart has no more levels, and this is a row of missing
+      // entries.
       if (i > head_.first_record && distinct_names(lines.back()) == std::ssize(values_)) return;
       lines.insert(lines.end(), records_.begin() + head_.first_record, records_.begin() + i);
       head_.first_record = i + 1;

@@ -272,7 +272,7 @@ TableLayout layout_of(const fs::path& path, const TableOptions& options, TableSa
   layout.head = find_head(path, options, sample);
   const Index above = layout.head.first_record;
   layout.has_titles = above > std::ssize(layout.head.header_lines);
-  // A row of gaps is not in the sample, and may come right below the header.
+  // A row of missing entries is not in the sample, and may come right below the header.
   layout.first_line =
       layout.head.names.empty() ? sample.records[above].line : sample.records[above - 1].line + 1;
   ColumnRoles(path, options, sample, layout).settle();

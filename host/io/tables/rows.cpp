@@ -66,7 +66,7 @@ TableRows::Kind TableRows::read_record() {
   if (is_dropped && labels_.size() == 1 && !labels_[0].empty()) dropped_labels.emplace_back(labels_[0]);
   if (is_dropped || (kept_.is_given() && !is_listed)) return Kind::kUnwanted;
   if (values + texts == 0 && fits) {
-    // Where rows have labels, a row of gaps has one too, and a spreadsheet's empty line has none.
+    // Where rows have labels, a row of missing entries has one too, and a spreadsheet's empty line has none.
     const bool is_row =
         labels_.empty() ? !layout_.has_titles : !std::ranges::all_of(labels_, &std::string_view::empty);
     return is_row ? Kind::kRow : Kind::kNote;
@@ -77,8 +77,9 @@ TableRows::Kind TableRows::read_record() {
   if (!fits) {
     refuse_line(path_, line(),
                 fmt::format("it has {} fields, but the table has {}; {}", fields.size(), layout_.width(),
-                            layout_.delimiter == ' ' ? "a gap needs NA, and a label with blanks needs quotes"
-                                                     : "a gap needs an empty field or NA"));
+                            layout_.delimiter == ' '
+                                ? "a missing entry needs NA, and a label with blanks needs quotes"
+                                : "a missing entry needs an empty field or NA"));
   }
   if (texts == 0) return Kind::kRow;
   const Index column = std::ranges::find(cells_, TableCell::kText, &TableCell::kind) - cells_.begin();

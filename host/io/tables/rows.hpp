@@ -1,7 +1,6 @@
 #pragma once
 
 #include "host/io/tables/layout.hpp"
-#include "host/io/tables/left_out.hpp"
 #include "host/io/tables/records.hpp"
 #include "host/io/tables/selection.hpp"
 

@@ -63,4 +63,24 @@ std::string Selection::item_for(Index number, const std::string& name) {
   return name.size() <= kLongest && std::regex_match(name, plain) ? name : fmt::format("{0}:{0}", number);
 }
 
+void LeftOutLines::add(Index first, Index last, std::string_view reason, std::string_view start) {
+  if (!ranges_.empty() && ranges_.back().last + 1 == first && ranges_.back().reason == reason) {
+    ranges_.back().last = last;
+  } else {
+    ranges_.push_back({first, last, std::string(reason), start.empty() ? "" : " " + brief(start)});
+  }
+}
+
+std::vector<std::string> LeftOutLines::phrases() const {
+  std::vector<Range> ranges = ranges_;
+  std::ranges::sort(ranges, {}, &Range::first);
+  std::vector<std::string> phrases(ranges.size());
+  std::ranges::transform(ranges, phrases.begin(), [](const Range& range) {
+    return fmt::format("line {}{}{}{}{}", range.first, range.start,
+                       range.last > range.first ? fmt::format(" to line {}", range.last) : "",
+                       range.reason.empty() ? "" : ": ", range.reason);
+  });
+  return phrases;
+}
+
 }  // namespace snmf

@@ -76,8 +76,8 @@ std::optional<Index> drop_row_count(TableLayout& layout, std::vector<std::string
   return first;
 }
 
-/// Without those that have neither a name nor a value. But in a bare matrix, a column of gaps keeps its
-/// place.
+/// Without those that have neither a name nor a value. But in a bare matrix, a column of missing entries
+/// keeps its place.
 std::vector<Index> data_columns(TableLayout& layout, const TableScan& scan) {
   std::vector<Index> columns = layout.columns(Role::kData);
   const auto first = std::ranges::find(scan.is_used, true) - scan.is_used.begin();

@@ -46,7 +46,8 @@ void set_value(Json& object, const Json& rules, const std::string& key, const st
 void settle_study(Json& config) {
   const bool is_planted = config["input"].is_null();
   Json& grid = config["grid"];
-  std::ranges::replace(grid["solver"], Json("auto"), Json("coordinate"));
+  std::ranges::replace(grid["solver"], Json("auto"),
+                       Json(name_of(method_for(Loss::kFrobenius, Solver::kAuto).solver)));
   if (config["instances"].is_null()) config["instances"] = is_planted ? 20 : 1;
   if (is_planted) {
     for (const char* key : {"rows", "columns"}) {
@@ -87,10 +88,6 @@ void settle_start(Json& config) {
   }
 }
 
-Precision precision_of(const Json& config) {
-  return config["precision"] == "float32" ? Precision::kFloat32 : Precision::kFloat64;
-}
-
 ImageOptions image_options(const Json& settings) {
   return {image_size(settings, "resize"), settings.value("color", Json()) == "rgb",
           settings.value("image_order", Json()) == "row", settings.value("skip_unreadable", false)};
@@ -104,8 +101,7 @@ std::optional<double> optional_number(const Json& value) {
 
 Resources resources_of(const Json& config) {
   Resources resources;
-  if (config.value("device", "") == "cpu") resources.device = Device::kCpu;
-  if (config.value("device", "") == "cuda") resources.device = Device::kCuda;
+  resources.device = choice_in(config, "device", resources.device);
   resources.threads = config.value("threads", 0);
   const Json limit = config.value("memory_limit", Json());
   if (!limit.is_null())
@@ -117,7 +113,8 @@ Json settle_config(const Json& config) {
   Json settled = checked(config);
   anchor_paths(settled, ".");
   if (settled.value("solver", Json()) == "auto")
-    settled["solver"] = settled["loss"] == "kl" ? "extrapolated" : "coordinate";
+    settled["solver"] =
+        name_of(method_for(choice_in(settled, "loss", Loss::kFrobenius), Solver::kAuto).solver);
   if (settled["job"] == "factorize") settle_start(settled);
   if (settled["job"] == "study") settle_study(settled);
   return settled;
@@ -149,13 +146,8 @@ Options solver_options(const Json& config) {
   options.rank = config["rank"];
   options.sparseness_w = optional_number(config["sparseness_w"]);
   options.sparseness_h = optional_number(config["sparseness_h"]);
-  if (config.value("loss", Json()) == "kl") options.loss = Loss::kKl;
-  const std::map<Json, Solver> solvers{{"coordinate", Solver::kCoordinate},
-                                       {"hoyer", Solver::kHoyer},
-                                       {"multiplicative", Solver::kMultiplicative},
-                                       {"extrapolated", Solver::kExtrapolated},
-                                       {"auto", Solver::kAuto}};
-  options.solver = solvers.at(config.value("solver", "auto"));
+  options.loss = choice_in(config, "loss", options.loss);
+  options.solver = choice_in(config, "solver", options.solver);
   options.momentum = config.value("momentum", "off") == "on";
   options.refine = config.value("refine", "off") == "on";
   options.shrinkage = optional_number(config.value("shrinkage", Json()));
@@ -166,9 +158,8 @@ Options solver_options(const Json& config) {
   options.seed = config["seed"];
   options.max_iter = config["max_iter"];
   options.tol = config["tol"];
-  options.precision = precision_of(config);
-  if (config.value("path", "auto") != "auto")
-    options.path = config["path"] == "fused" ? Path::kFused : Path::kGeneral;
+  options.precision = choice_in(config, "precision", options.precision);
+  options.path = choice_in(config, "path", options.path);
   options.polish = config.value("polish", options.polish);
   options.resources = resources_of(config);
   return options;
@@ -176,11 +167,9 @@ Options solver_options(const Json& config) {
 
 Options factorize_options(const Json& config) {
   Options options = solver_options(config);
-  if (config.value("init", "") == "nndsvd") options.init = Init::kNndsvd;
-  if (config.value("init", "") == "given") options.init = Init::kGiven;
+  options.init = choice_in(config, "init", options.init);
   options.first_restart = config.value("first_restart", options.first_restart);
-  if (config["verdict"] != "auto")
-    options.verdict = config["verdict"] == "always" ? Judge::kAlways : Judge::kNever;
+  options.verdict = choice_in(config, "verdict", options.verdict);
   return options;
 }
 
@@ -195,7 +184,7 @@ ProjectOptions project_options(const Json& config) {
           optional_number(config["sparseness"]),
           optional_number(config["l1"]),
           optional_number(config["l2"]),
-          precision_of(config),
+          choice_in(config, "precision", Precision::kFloat64),
           resources_of(config)};
 }
 

@@ -3,11 +3,15 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "host/core/json.hpp"
 
 namespace snmf {
+
+/// The choice that the user most likely meant. There must be at least one.
+std::string nearest(std::string_view typed, const std::vector<std::string>& choices);
 
 std::vector<std::string> job_names();
 

@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "host/core/stopwatch.hpp"
-#include "host/methods/study/messages.hpp"
+#include "host/methods/study/unit.hpp"
 #include "host/methods/study/work_queue.hpp"
 #include "host/methods/study/worker_pool.hpp"
 #include "snmf/errors.hpp"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "host/methods/study/network.hpp"
-#include "host/methods/study/study_log.hpp"
+#include "host/methods/study/work_queue.hpp"
 
 namespace snmf {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "host/methods/study/study_plan.hpp"
+#include "host/methods/study/study.hpp"
 
 namespace snmf {
 

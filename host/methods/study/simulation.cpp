@@ -11,14 +11,14 @@ namespace {
 class Correlation {
  public:
   void add(const kernels::AcceptedDraw& draw) {
-    const double delta_gap = draw.delta - mean_delta_;
-    const double rho_gap = draw.rho - mean_rho_;
+    const double delta_deviation = draw.delta - mean_delta_;
+    const double rho_deviation = draw.rho - mean_rho_;
     ++count_;
-    mean_delta_ += delta_gap / count_;
-    mean_rho_ += rho_gap / count_;
-    delta_squares_ += delta_gap * (draw.delta - mean_delta_);
-    rho_squares_ += rho_gap * (draw.rho - mean_rho_);
-    products_ += delta_gap * (draw.rho - mean_rho_);
+    mean_delta_ += delta_deviation / count_;
+    mean_rho_ += rho_deviation / count_;
+    delta_squares_ += delta_deviation * (draw.delta - mean_delta_);
+    rho_squares_ += rho_deviation * (draw.rho - mean_rho_);
+    products_ += delta_deviation * (draw.rho - mean_rho_);
   }
   [[nodiscard]] double value() const { return products_ / std::sqrt(delta_squares_ * rho_squares_); }
 

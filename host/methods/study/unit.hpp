@@ -1,8 +1,8 @@
-// A study's piece of work, which any thread of any process can do.
+// A study's piece of work, which any thread of any process can do, and its bytes for other processes.
 #pragma once
 
 #include "host/methods/study/finding.hpp"
-#include "host/methods/study/study_plan.hpp"
+#include "host/methods/study/study.hpp"
 
 namespace snmf {
 
@@ -37,5 +37,10 @@ UnitResult run_unit(const Study& study, const StudyPlan& plan, Unit unit,
 /// An instance's tally from those of its blocks, which `for_each_block` hands over in order.
 std::string merged_tally(
     const std::function<void(const std::function<void(std::string_view)>&)>& for_each_block);
+
+std::string encode(const Unit& unit);
+std::string encode(const UnitResult& result);
+Unit decode_unit(std::string_view bytes);
+UnitResult decode_result(std::string_view bytes);
 
 }  // namespace snmf

@@ -1,4 +1,4 @@
-#include "host/methods/survey/recommendation.hpp"
+#include "host/methods/survey/survey.hpp"
 
 #include <fmt/ranges.h>
 

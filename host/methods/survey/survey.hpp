@@ -1,6 +1,8 @@
 // How well one rank and sparseness predicts entries that it has not seen, and how far its restarts agree.
 #pragma once
 
+#include <string>
+
 #include "host/methods/survey/consensus.hpp"
 #include "host/uniqueness/measured.hpp"
 #include "snmf/factorize.hpp"
@@ -35,5 +37,18 @@ Plan plan_survey(const DataSize& size, const Options& options);
 
 /// `x` is dense. Each fold holds out another tenth of its entries, the same for every candidate.
 Surveyed survey(const MatrixView& x, const Options& given, Index folds, const Monitor& monitor);
+
+struct Recommendation {
+  /// The lowest rank that predicts not clearly worse than any, and of those the most stable.
+  std::size_t candidate = 0;
+  /// Otherwise the evidence does not single it out.
+  bool is_clear = false;
+  std::string statement;
+};
+
+Recommendation recommend(const std::vector<Candidate>& candidates);
+
+/// Such as "rank 4 with s_W 0.5".
+std::string describe(const Options& candidate, bool with_rank = true);
 
 }  // namespace snmf

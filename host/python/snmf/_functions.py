@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from snmf import _core, _inputs, _labels
-from snmf._core import InputError
 from snmf._progress import progress_line
 from snmf._result import Result, result_of
 
@@ -134,8 +133,6 @@ def transform(
     """
     config, wanted = (W.config, W._feature_labels()) if isinstance(W, Result) else ({}, _labels.along(W, 0))
     loss = loss or config.get("loss", "frobenius")
-    if loss not in ("frobenius", "kl"):
-        raise InputError(f"loss is {loss!r}; use frobenius or kl")
     present = _labels.along(X, 0)
     if not _inputs.is_sparse(X):
         X = _inputs.dense(X, "X", (1, 2, 3, 4))
@@ -143,7 +140,7 @@ def transform(
     if X.ndim > 2:
         X = _inputs.images_as_columns(X, image_order or config.get("image_order", "column"))
     data = _labels.in_models_order(_inputs.data(X[:, None] if is_one_sample else X), present, wanted)
-    h = _core.transform(data, _inputs.dense(W.W if isinstance(W, Result) else W, "W"), loss == "kl", threads)
+    h = _core.transform(data, _inputs.dense(W.W if isinstance(W, Result) else W, "W"), str(loss), threads)
     return h[:, 0] if is_one_sample else h
 
 

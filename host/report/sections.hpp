@@ -1,0 +1,25 @@
+// The larger parts of a report, each drawn from a result folder's files.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+
+#include "host/core/json.hpp"
+#include "host/report/page.hpp"
+#include "host/results/output_folder.hpp"
+#include "snmf/factorize.hpp"
+
+namespace snmf {
+
+/// The top of a report: what the job concluded, and what a reader may rely on.
+void add_verdict_section(Page& page, const std::string& job, const Json& summary);
+
+/// The topics, and each document's topics beside its word counts, from a result folder's tables.
+void add_topic_sections(Page& page, const std::filesystem::path& folder);
+
+/// By file name, for whichever tables the folder has. For least squares they show the relative error, and
+/// else the loss.
+std::map<std::string, std::string> draw_figures(const OutputFolder& folder, Loss loss);
+
+}  // namespace snmf

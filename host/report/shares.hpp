@@ -1,0 +1,70 @@
+// Counts and shares of a study's instances.
+#pragma once
+
+#include <cmath>
+
+#include "host/core/json.hpp"
+#include "host/core/names.hpp"
+#include "snmf/matrix.hpp"
+
+namespace snmf {
+
+/// A share of independent trials, with Wilson's 95% interval.
+struct Share {
+  double value;
+  double low;
+  double high;
+
+  Share(Index count, Index trials) : value(static_cast<double>(count) / static_cast<double>(trials)) {
+    constexpr double kZ = 1.959963984540054;
+    const double spread = kZ * kZ / static_cast<double>(trials);
+    const double centre = (value + spread / 2) / (1 + spread);
+    const double half = std::sqrt(spread * (value * (1 - value) + spread / 4)) / (1 + spread);
+    low = count == 0 ? 0 : centre - half;
+    high = count == trials ? 1 : centre + half;
+  }
+};
+
+struct ScopedVerdict {
+  Uniqueness uniqueness;
+  Scope scope;
+
+  /// The other two verdicts claim nothing, so they have no scope to tell apart.
+  [[nodiscard]] bool has_scope() const { return uniqueness <= Uniqueness::kNotUnique; }
+};
+
+inline constexpr std::array<ScopedVerdict, 8> kScopedVerdicts{
+    {{Uniqueness::kUnique, Scope::kData},
+     {Uniqueness::kUnique, Scope::kFittedProduct},
+     {Uniqueness::kLocallyUnique, Scope::kData},
+     {Uniqueness::kLocallyUnique, Scope::kFittedProduct},
+     {Uniqueness::kNotUnique, Scope::kData},
+     {Uniqueness::kNotUnique, Scope::kWithinNoise},
+     {Uniqueness::kNoAlternativeFound, Scope::kData},
+     {Uniqueness::kInconclusive, Scope::kData}}};
+
+struct VerdictCounts {
+  /// In the order of kScopedVerdicts.
+  std::array<Index, kScopedVerdicts.size()> counts{};
+
+  /// `finding` is a row of instances.csv.
+  void add(const Json& finding) {
+    for (std::size_t i = 0; i < counts.size(); ++i) {
+      const auto [uniqueness, scope] = kScopedVerdicts.at(i);
+      counts.at(i) +=
+          finding["verdict"] == name_of(uniqueness) && finding["verdict_scope"] == name_of(scope) ? 1 : 0;
+    }
+  }
+
+  /// In any scope, if none is given.
+  [[nodiscard]] Index of(Uniqueness uniqueness, std::optional<Scope> scope = {}) const {
+    Index sum = 0;
+    for (std::size_t i = 0; i < counts.size(); ++i) {
+      const ScopedVerdict& each = kScopedVerdicts.at(i);
+      sum += each.uniqueness == uniqueness && each.scope == scope.value_or(each.scope) ? counts.at(i) : 0;
+    }
+    return sum;
+  }
+};
+
+}  // namespace snmf

@@ -1,0 +1,124 @@
+// A back end's operations (see wave.hpp), corrected for missing entries if there are any.
+#pragma once
+
+#include <array>
+#include <numeric>
+
+#include "kernels/solvers/missing.hpp"
+#include "kernels/solvers/sparse_rows.hpp"
+#include "kernels/solvers/standings.hpp"
+
+namespace snmf::kernels {
+
+template <class Ops>
+class WithMissing : public Ops {
+  using T = typename Ops::Number;
+  using Held = HeldRows<Ops, T>;
+
+ public:
+  static double fixed_bytes(const Problem& problem) {
+    if (problem.missing == 0) return Ops::fixed_bytes(problem);
+    return Ops::fixed_bytes(problem) + Held::bytes(problem.shape, problem.missing) +
+           Held::bytes(problem.shape.transposed(), problem.missing);
+  }
+
+  static double slot_bytes(const Problem& problem) {
+    if (problem.missing == 0) return Ops::slot_bytes(problem);
+    return Ops::slot_bytes(problem) + static_cast<double>(slot_entries(problem)) * sizeof(T) +
+           static_cast<double>(problem.shape.rows) * sizeof(double);
+  }
+
+  template <class... DeviceArguments>
+  WithMissing(const Problem& problem, const ScaledData& data, Index slots, const DeviceArguments&... device)
+      : Ops(problem, data, slots, device...),
+        has_missing_(data.missing_entries != nullptr),
+        solver_(problem.solver),
+        shrinkage_(data.shrinkage),
+        scale_{problem.loss, data.squares, data.sum} {
+    if (!has_missing_) return;
+    missing_[kH] = Held(*this, *data.missing_entries, 0);
+    missing_[kW] = Held(*this, data.missing_entries->transposed(), 0);
+    const Index entries = slots * row_entries<T>(problem);
+    rows_ = this->template allocate<T>(slots * slot_entries(problem));
+    scratch_ = {row_width<T>(problem.rank), rows_.get(), rows_.get() + entries, rows_.get() + 2 * entries};
+    gram_rows_ = rows_.get() + kScratches * entries;
+    departures_ = this->template allocate<double>(slots * problem.shape.rows);
+  }
+
+  void data_product(const HalfStep<T>& step) {
+    Ops::data_product(step);
+    add_typical_values(step, false);
+    if (has_missing_ && (step.a.is_constrained() || solver_ != Solver::kCoordinate))
+      sum_over_missing(step, true);
+  }
+
+  void ratio_product(const HalfStep<T>& step) {
+    Ops::ratio_product(step);
+    add_typical_values(step, true);
+    if (has_missing_) sum_over_missing(step, false);
+  }
+
+  /// With missing entries a sweep costs more than the product, so there is one.
+  void sweep_free(const HalfStep<T>& step, int sweeps) {
+    if (!has_missing_) return Ops::sweep_free(step, sweeps);
+    gather_rows(*this, step.gram, step.slots, gram_rows_);
+    for_each_row(step,
+                 SweepKnownEntries<T>{step, missing_[step.a.side].rows(), scratch_, gram_rows_, left_out()});
+  }
+
+  /// `step` is the one that updates W.
+  std::vector<Standing> standings(const HalfStep<T>& step) {
+    std::vector<Standing> result = Ops::standings(step);
+    if (shrinkage_ == 0) return result;
+    for_each_row(step,
+                 MeasureDepartures<T>{step, missing_[kW].rows(), scratch_, scale_.loss, departures_.get()});
+    std::vector<double> departures(step.slots * step.a.length);
+    this->download(departures.data(), departures_.get(), std::ssize(departures));
+    for (Standing& standing : result) {
+      const auto first = departures.begin() + standing.slot * step.a.length;
+      standing.misfit = scale_.with_shrinkage(
+          standing.misfit, shrinkage_ * std::accumulate(first, first + step.a.length, 0.0));
+    }
+    std::ranges::sort(result, RanksHigher{});
+    return result;
+  }
+
+ private:
+  static constexpr Index kScratches = 2 + SweepKnownEntries<T>::kTogether;
+
+  static Index slot_entries(const Problem& problem) {
+    return kScratches * row_entries<T>(problem) + problem.rank * row_width<T>(problem.rank);
+  }
+
+  [[nodiscard]] T left_out() const { return static_cast<T>(1 - shrinkage_); }
+
+  void add_typical_values(const HalfStep<T>& step, bool over_fit) {
+    if (shrinkage_ == 0) return;
+    for_each_row(step, SparseProduct<T>{step, missing_[step.a.side].rows(), scratch_, over_fit,
+                                        static_cast<T>(shrinkage_)});
+  }
+
+  void sum_over_missing(const HalfStep<T>& step, bool weighs_by_fit) {
+    for_each_row(step,
+                 SumOverMissing<T>{step, missing_[step.a.side].rows(), scratch_, weighs_by_fit, left_out()});
+  }
+
+  template <class Task>
+  void for_each_row(const HalfStep<T>& step, const Task& task) {
+    gather_rows(*this, step.b, step.slots, scratch_.b);
+    this->for_each_vector(step.slots * step.a.length, step.rank, task);
+  }
+
+  bool has_missing_;
+  Solver solver_;
+  double shrinkage_;
+  FitScale scale_;
+  /// By Side.
+  std::array<Held, 2> missing_;
+  typename Ops::template Buffer<T> rows_;
+  typename Ops::template Buffer<double> departures_;
+  RowScratch<T> scratch_;
+  T* gram_rows_ = nullptr;
+};
+
+}  // namespace snmf::kernels
