@@ -7,10 +7,6 @@ target_link_libraries(snmf_engine
   PRIVATE snmf_internal snmf_cpu fmt::fmt OpenMP::OpenMP_CXX PkgConfig::OpenBLAS ${LAPACKE_LIBRARY}
           PkgConfig::Clp nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 
-file(READ ${PROJECT_SOURCE_DIR}/configs/schema.json SNMF_SCHEMA_TEXT)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/configs/schema.json)
-configure_file(jobs/settings/schema_text.cpp.in schema_text.cpp @ONLY)
-
 # The readers.
 add_library(snmf_io STATIC)
 target_link_libraries(snmf_io
@@ -32,7 +28,7 @@ endforeach()
 snmf_add_folders(snmf_io io io/arrays io/images io/tables io/text EXCEPT ${left_out})
 
 # The floors above those.
-add_library(snmf_host STATIC ${CMAKE_CURRENT_BINARY_DIR}/schema_text.cpp)
+add_library(snmf_host STATIC)
 snmf_add_folders(snmf_host methods/baselines methods/study methods/survey results report jobs jobs/settings
   EXCEPT methods/study/mpi_network.cpp)
 target_link_libraries(snmf_host

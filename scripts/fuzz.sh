@@ -8,7 +8,7 @@ scripts/setup.sh clang libclang-rt-dev
 mkdir -p build-fuzz/{objects,corpus}
 flags=(-std=c++20 -O1 -g1 "-fsanitize=fuzzer,address,undefined" -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
 cd build-fuzz/objects
-find "$root"/host/io "$root"/tests/fuzz "$root"/host/core/{files,json,memory,sparse}.cpp -name '*.cpp' |
+find "$root"/host/io "$root"/tests/fuzz "$root"/host/core/{files,json,memory,sparse,spelling}.cpp -name '*.cpp' |
   grep -Ev '/(hdf5|hdf5_file|matlab|dataset|corpus|words|absent_decoders)\.cpp' |
   xargs -P "$(nproc)" -n 1 ${LAUNCHER:+"$LAUNCHER"} clang++ "${flags[@]}" -I"$root" -I"$root/include" -isystem /usr/include/stb -c
 cd ..

@@ -25,7 +25,8 @@ add_dependencies(snmf_tests snmf)
 # A part of the suite, with any further arguments as its environment. ctest lists it as skipped if any of it is.
 function(snmf_add_part name program filter)
   add_test(NAME ${name} COMMAND ${program} --gtest_filter=${filter} --gtest_brief=1)
-  set(environment SNMF_DATA_DIR=${SNMF_DATA_DIR} ${ARGN})
+  # Parts run side by side, so a thread that waits must leave its core to the others.
+  set(environment SNMF_DATA_DIR=${SNMF_DATA_DIR} OMP_WAIT_POLICY=passive ${ARGN})
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}" SKIP_RETURN_CODE 77 TIMEOUT 1200)
 endfunction()
 

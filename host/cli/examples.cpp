@@ -3,6 +3,8 @@
 #include <map>
 #include <stdexcept>
 
+#include "host/jobs/jobs.hpp"
+
 namespace snmf {
 
 namespace fs = std::filesystem;
@@ -11,17 +13,6 @@ std::string examples_for(const std::string& command) {
   const std::multimap<std::string, std::string> examples{
       {"", "demo --out out/demo"},
       {"", "factorize --help"},
-      {"factorize", "factorize faces/ --rank 12 --sparseness-w 0.75 --restarts 16 --out out/faces"},
-      {"factorize", "factorize genes.csv --rank 3 --loss kl --save-filled --out out/genes"},
-      {"inspect", "inspect genes.csv --json"},
-      {"rank", "rank genes.csv --ranks 2:5 --sparseness-w null,0.3 --out out/survey"},
-      {"transform", "transform out/genes new.csv --out out/new"},
-      {"topics", "topics articles.jsonl --rank 20 --out out/topics"},
-      {"pca", "pca faces/ --rank 12 --out out/eigenfaces"},
-      {"vq", "vq faces/ --rank 12 --out out/prototypes"},
-      {"compare", "compare faces/ --rank 12 --normalize lee_seung --out out/compare"},
-      {"project", "project W.npy --sparseness 0.5 --along columns --out sparser.npy"},
-      {"certify", "certify --w W.npy --h H.npy --fixed h --out out/verdict"},
       {"run", "run configs/examples/faces.json --set input=faces --dry-run"},
       {"run", "run configs/studies/phase_map.json --set grid.rank=3,4 --set instances=5 --out out/map"},
       {"witness", "witness out/map --cell 0 --instance 0 --out out/evidence"},
@@ -29,6 +20,10 @@ std::string examples_for(const std::string& command) {
       {"demo", "demo --out out/demo"},
       {"bench", "bench --threads 0 --seconds 0.02"}};
   std::string text;
+  for (const JobKind& kind : job_kinds()) {
+    if (kind.name != command) continue;
+    for (const char* arguments : kind.examples) text += fmt::format("\n  snmf {} {}", command, arguments);
+  }
   for (auto [next, end] = examples.equal_range(command); next != end; ++next)
     text += "\n  snmf " + next->second;
   return text.empty() ? "" : "For example:" + text;

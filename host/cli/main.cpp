@@ -9,10 +9,11 @@
 #include "host/cli/console.hpp"
 #include "host/cli/examples.hpp"
 #include "host/cli/machine_commands.hpp"
+#include "host/core/spelling.hpp"
+#include "host/jobs/folders.hpp"
 #include "host/jobs/jobs.hpp"
 #include "host/jobs/settings/job_config.hpp"
 #include "host/jobs/settings/schema.hpp"
-#include "host/report/report.hpp"
 #include "snmf/errors.hpp"
 #include "snmf/version.hpp"
 
@@ -63,10 +64,9 @@ void add_destination(CLI::App& command, Arguments& arguments, bool is_folder) {
 }
 
 void add_job(CLI::App& app, const JobKind& kind, Arguments& arguments) {
-  const std::string job = kind.name;
-  const Json schema = job_schema(job);
-  CLI::App& command = *app.add_subcommand(job, schema["description"]);
-  for (const auto& setting : schema["properties"].items()) {
+  const Json rules = rules_of(kind.name);
+  CLI::App& command = *app.add_subcommand(kind.name, kind.description);
+  for (const auto& setting : rules.items()) {
     const std::string& key = setting.key();
     const Json& rule = setting.value();
     if (!rule.contains("description")) continue;
@@ -88,7 +88,7 @@ void add_job(CLI::App& app, const JobKind& kind, Arguments& arguments) {
 
 void add_commands(CLI::App& app, Arguments& arguments) {
   for (const JobKind& kind : job_kinds()) {
-    if (kind.is_command) add_job(app, kind, arguments);
+    if (!kind.examples.empty()) add_job(app, kind, arguments);
   }
   app.add_subcommand("report", "Draw a result folder's report.html again")
       ->add_option("folder", arguments.out, "The result folder")
@@ -99,7 +99,7 @@ void add_commands(CLI::App& app, Arguments& arguments) {
   run.add_option("--set", arguments.overrides, "Change a setting; may be repeated")
       ->type_name("KEY=VALUE")
       ->allow_extra_args(false);
-  const Json rules = job_schema("factorize")["properties"];
+  const Json rules = rules_of("factorize");
   for (const std::string key : {"threads", "device"}) {
     const Json& rule = rules[key];
     const auto set = [&arguments, key](const std::string& text) {
@@ -122,6 +122,7 @@ void add_commands(CLI::App& app, Arguments& arguments) {
       ->type_name("PATH")
       ->required();
   app.add_subcommand("configs", "Print the folder of the configs that come with snmf");
+  app.add_subcommand("schema", "Print the JSON Schema of a config, for an editor");
   CLI::App& bench = *app.add_subcommand("bench", "Time this machine, on generated data");
   bench.add_option("--threads", arguments.bench.threads, "CPU threads; 0 is all cores (default: 1)")
       ->type_name("N");
@@ -179,10 +180,12 @@ std::string run_with_console(const std::string& command, Arguments& arguments) {
 }
 
 void dispatch(const std::string& command, Arguments& arguments) {
+  spell_settings_as(command == "run" ? Spelling::kSetFlag : Spelling::kFlags);
   arguments.destination.out = arguments.out;
   if (command == "devices") return run_devices();
   if (command == "bench") return run_bench(arguments.bench);
   if (command == "configs") return fmt::print("{}\n", shipped_configs().string());
+  if (command == "schema") return fmt::print("{}", json_file_text(whole_schema()));
   if (command != "report") return fmt::print("{}", run_with_console(command, arguments));
   redraw_report(arguments.destination.out);
   fmt::print("{}\n", (arguments.destination.out / "report.html").string());

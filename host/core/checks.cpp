@@ -11,6 +11,7 @@
 
 #include "host/core/blocks.hpp"
 #include "host/core/names.hpp"
+#include "host/core/spelling.hpp"
 #include "snmf/errors.hpp"
 
 namespace snmf {
@@ -80,8 +81,8 @@ std::array<double, 3> summary_of(const Block& block) {
 
 [[noreturn]] void refuse_entry(double value, Index row, Index column) {
   const std::string fault =
-      std::isnan(value)
-          ? "missing (NaN), and here every entry is needed; factorize --save-filled fills them in"
+      std::isnan(value) ? "missing (NaN), and here every entry is needed; factorize with " +
+                              setting_on("save_filled") + " fills them in"
       : std::isinf(value) ? "infinite; every entry must be finite"
                           : fmt::format("negative ({:g}); NMF needs non-negative data", value);
   throw InputError(fmt::format("row {}, column {} is {}", row + 1, column + 1, fault));

@@ -11,9 +11,6 @@
 
 namespace snmf {
 
-/// The keys of a config that name files.
-inline constexpr std::array kPathKeys{"input", "init_w", "init_h", "w", "h", "stop_words_file", "model"};
-
 // Each list is in the order of its enum.
 constexpr auto names_of(Uniqueness /*any*/) {
   return std::array{"unique", "locally_unique", "not_unique", "no_alternative_found", "inconclusive"};

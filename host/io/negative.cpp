@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "host/core/blocks.hpp"
+#include "host/core/spelling.hpp"
 
 namespace snmf {
 namespace {
@@ -55,8 +56,8 @@ std::string describe_negatives(const DataView& x) {
   if (count == 0) return "";
   return fmt::format(
       ". Negative entries: {} of {:.0f}, down to {:g}, where the largest entry is {:g}. If they are noise, "
-      "use --negative zero",
-      count, x.shape().cells(), least, most);
+      "use {}",
+      count, x.shape().cells(), least, most, setting("negative", "zero"));
 }
 
 }  // namespace snmf

@@ -3,6 +3,8 @@
 
 #include "host/core/memory.hpp"
 #include "host/core/sparseness.hpp"
+#include "host/jobs/fit.hpp"
+#include "host/jobs/folders.hpp"
 #include "host/jobs/inputs.hpp"
 #include "host/jobs/jobs.hpp"
 #include "host/jobs/settings/job_config.hpp"
@@ -18,9 +20,18 @@
 namespace snmf {
 namespace {
 
+constexpr const char* kCompareSettings = R"json({
+  "input": {}, "transpose": {}, "image_shape": {}, "normalize": {}, "rank": {"like": "rank_value"},
+  "sample": {"description": "The image to rebuild, counted from 0", "type": "integer", "minimum": 0,
+      "maximum": 2147483647, "default": 0},
+  "loss": {"default": "kl"}, "sparseness_w": {}, "sparseness_h": {}, "solver": {}, "momentum": {},
+  "refine": {}, "restarts": {}, "seed": {}, "max_iter": {}, "tol": {}, "device": {}, "threads": {},
+  "memory_limit": {}, "reading": {}
+})json";
+
 /// With those of the comparison's settings that the job has too.
 Json part_of(const Json& config, const std::string& job) {
-  const Json rules = job_schema(job)["properties"];
+  const Json rules = rules_of(job);
   Json part;
   for (const auto& [key, value] : config.items()) {
     if (rules.contains(key) && (job == "factorize" || (key != "restarts" && key != "max_iter")))
@@ -52,22 +63,22 @@ std::string table_line(const std::string& name, const Model& model, double error
                      mean_sparseness(model.w), mean_sparseness(model.h.transposed()));
 }
 
-}  // namespace
-
 void run_compare(const Json& config, const JobContext& context) {
-  const DatasetSource source(config, context, {.dense = true, .memory = true});
+  const InputSettings input = input_settings(config);
+  const Index rank = config["rank"];
+  const DatasetSource source(input, context, {.dense = true, .memory = true});
   const Shape shape = source.size().shape;
   const Index sample = config["sample"];
   if (sample >= shape.columns)
     throw InputError(fmt::format("sample is {}; use a value from 0 to {}", sample, shape.columns - 1));
-  if (config["rank"] > std::min(shape.rows, shape.columns)) {
-    throw InputError(fmt::format("rank is {}; use a value from 1 to {}", brief(config["rank"]),
-                                 std::min(shape.rows, shape.columns)));
+  if (rank > std::min(shape.rows, shape.columns)) {
+    throw InputError(
+        fmt::format("rank is {}; use a value from 1 to {}", rank, std::min(shape.rows, shape.columns)));
   }
-  host_budget(resources_of(config))
-      .require(2 * shape.cells() * static_cast<double>(source.size().entry_bytes) +
-                   baseline_bytes(shape, config["rank"]),
-               "the comparison");
+  host_budget(input.resources)
+      .require(
+          2 * shape.cells() * static_cast<double>(source.size().entry_bytes) + baseline_bytes(shape, rank),
+          "the comparison");
   const Dataset dataset = source.load();
   if (!dataset.images || dataset.images_are_rows) {
     throw InputError(
@@ -83,8 +94,8 @@ void run_compare(const Json& config, const JobContext& context) {
   keep_settings_begun_with(context, in_force, claim);
   OutputFolder folder(context.out, claim);
   const Result nmf = run_factorize(part_of(config, "factorize"), context.inside("nmf"));
-  const Baseline vq = run_baseline(part_of(config, "vq"), context.inside("vq"));
-  const Baseline pca = run_baseline(part_of(config, "pca"), context.inside("pca"));
+  const Baseline vq = run_vq(part_of(config, "vq"), context.inside("vq"));
+  const Baseline pca = run_pca(part_of(config, "pca"), context.inside("pca"));
   const std::vector<std::pair<std::string, Model>> models{
       {"NMF", {nmf.w, nmf.h, nullptr}}, {"VQ", {vq.w, vq.h, nullptr}}, {"PCA", {pca.w, pca.h, &pca.mean}}};
   const std::array errors{nmf.best.relative_error, vq.best.relative_error, pca.best.relative_error};
@@ -94,7 +105,7 @@ void run_compare(const Json& config, const JobContext& context) {
 
   Json summary{{"rows", shape.rows},
                {"columns", shape.columns},
-               {"rank", config["rank"]},
+               {"rank", rank},
                {"normalize", config["normalize"]},
                {"relative_errors", {{"nmf", errors[0]}, {"vq", errors[1]}, {"pca", errors[2]}}},
                {"data_hash", dataset.hash},
@@ -110,6 +121,39 @@ void run_compare(const Json& config, const JobContext& context) {
   files["comparison.svg"] = comparison_svg(models, dataset, sample);
   publish(folder, files);
   context.print("the comparison is in {}\n", (context.out / "report.html").string());
+}
+
+std::string compare_methods(const ResultFacts& facts) {
+  return preparation_methods(facts) +
+         facts.fill(
+             "As in Lee and Seung 1999, the {rows} × {columns} matrix was approximated at rank {rank} by "
+             "non-negative matrix factorization, vector quantisation and principal components, with snmf "
+             "{version}. The report in each method's folder has its details.");
+}
+
+void add_comparison(Report& report) {
+  report.add_figure("comparison.svg", "Comparison",
+                    "Each basis, and one sample rebuilt from its encoding in that basis.");
+}
+
+void add_methods_table(Report& report) {
+  report.add_table("methods.csv",
+                   {"method", "relative_error", "sample_error", "sparseness_w", "sparseness_h"}, 3);
+}
+
+}  // namespace
+
+JobKind compare_job() {
+  return {.name = "compare",
+          .description = "NMF, VQ and PCA of the same images, side by side",
+          .settings = kCompareSettings,
+          .examples = {"faces/ --rank 12 --normalize lee_seung --out out/compare"},
+          .run = run_compare,
+          .may_change = {"sample"},
+          .report = {.title = "NMF, VQ and PCA",
+                     .methods = compare_methods,
+                     .add_figures = add_comparison,
+                     .add_tables = add_methods_table}};
 }
 
 }  // namespace snmf

@@ -4,19 +4,37 @@
 
 #include "host/core/memory.hpp"
 #include "host/core/names.hpp"
+#include "host/core/spelling.hpp"
 #include "snmf/errors.hpp"
 
 namespace snmf {
 
-Input JobContext::open(const Json& config, const char* key, const ReadOptions& options) const {
+Input JobContext::open(const char* key, const std::filesystem::path& path, const ReadOptions& options) const {
   const auto array = arrays.find(key);
-  if (array == arrays.end()) return open_input(config[key].get<std::string>(), options);
-  for (const char* setting :
-       {"variable", "resize", "keep_columns", "drop_columns", "keep_rows", "drop_rows"}) {
-    if (std::string_view(key) == "input" && !config.value(setting, Json()).is_null())
-      throw InputError(fmt::format("{} is for a file, but the input is an array; leave it out", setting));
+  if (array == arrays.end()) {
+    if (std::error_code absent; path.filename() == kArrayName && !std::filesystem::exists(path, absent)) {
+      throw InputError(
+          fmt::format("this job's {} was an array in Python, which is not saved; give it again with {}", key,
+                      setting(key, "PATH")));
+    }
+    return open_input(path, options);
+  }
+  const TableOptions& table = options.table;
+  for (const auto& [name, is_set] : {std::pair("variable", options.variable.has_value()),
+                                     {"resize", options.images.resize.has_value()},
+                                     {"keep_columns", !table.keep_columns.empty()},
+                                     {"drop_columns", !table.drop_columns.empty()},
+                                     {"keep_rows", !table.keep_rows.empty()},
+                                     {"drop_rows", !table.drop_rows.empty()}}) {
+    if (is_set)
+      throw InputError(fmt::format("{} is for a file, but the input is an array; leave it out", name));
   }
   return with_options_applied(array->second, options);
+}
+
+void JobContext::warn(const std::string& warning) const {
+  shared_->warnings.push_back(warning);
+  say("note: {}\n", warning);
 }
 
 bool JobContext::goes_on(const Progress& progress, const std::function<std::string()>& status) const {

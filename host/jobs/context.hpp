@@ -14,6 +14,9 @@
 
 namespace snmf {
 
+/// What a saved config has in place of a path, where the input was in memory.
+inline constexpr const char* kArrayName = "an array";
+
 class JobContext : public JobOptions {
  public:
   JobContext(JobOptions options, Monitor monitor)
@@ -24,14 +27,19 @@ class JobContext : public JobOptions {
   /// By key of the config: inputs that are in memory, and stand for its files.
   std::map<std::string, Input> arrays;
 
-  /// The array or the file of that key.
-  [[nodiscard]] Input open(const Json& config, const char* key, const ReadOptions& options) const;
+  /// The array of that key, or else the file.
+  [[nodiscard]] Input open(const char* key, const std::filesystem::path& path,
+                           const ReadOptions& options) const;
 
   /// Lines that the user should see now.
   template <class... Values>
   void say(fmt::format_string<Values...> format, Values&&... values) const {
     if (on_message) on_message(fmt::format(format, std::forward<Values>(values)...));
   }
+
+  /// Says that the result may not be what the user meant, and keeps that for JobResult::warnings.
+  void warn(const std::string& warning) const;
+  [[nodiscard]] const std::vector<std::string>& warnings() const { return shared_->warnings; }
 
   /// Lines of the result.
   template <class... Values>
@@ -53,6 +61,7 @@ class JobContext : public JobOptions {
  private:
   struct Shared {
     std::string text;
+    std::vector<std::string> warnings;
     Progress progress;
     Stopwatch since_status;
   };

@@ -5,6 +5,7 @@
 
 #include "host/io/arrays/npy.hpp"
 #include "host/jobs/demo_faces.hpp"
+#include "host/jobs/fit.hpp"
 #include "host/jobs/jobs.hpp"
 #include "host/jobs/settings/job_config.hpp"
 #include "host/report/pictures.hpp"

@@ -4,9 +4,8 @@
 
 #include "host/core/hash.hpp"
 #include "host/core/names.hpp"
-#include "host/jobs/inputs.hpp"
+#include "host/jobs/folders.hpp"
 #include "host/jobs/settings/job_config.hpp"
-#include "host/report/report.hpp"
 #include "host/report/result_files.hpp"
 #include "host/results/fit_store.hpp"
 #include "host/results/verdict_files.hpp"
@@ -25,12 +24,10 @@ void print_outcome(const Result& result, const Options& options, const JobContex
                 options.rank);
   }
   if (!kernels::is_least_squares(options.loss)) context.print("divergence {:.6g}, ", result.loss);
-  context.print(
-      "relative error {:.6g} ({}, {} iterations; restart {}, best of {}) in {:.3g} s\n{}results in {}; open "
-      "report.html there\n",
-      result.best.relative_error, name_of(result.best.status), result.best.iterations, result.best.restart,
-      result.finished, result.solve_seconds, result.verdict ? describe(*result.verdict) : "",
-      context.out.string());
+  context.print("relative error {:.6g} ({}, {} iterations; restart {}, best of {}) in {:.3g} s\n{}{}",
+                result.best.relative_error, name_of(result.best.status), result.best.iterations,
+                result.best.restart, result.finished, result.solve_seconds,
+                result.verdict ? describe(*result.verdict) : "", where_to_look(context));
 }
 
 Result solve(const FitJob& job, FitStore& store, const JobContext& context) {
@@ -48,11 +45,11 @@ Result solve(const FitJob& job, FitStore& store, const JobContext& context) {
 
 Result run_fit(FitJob& job, const JobContext& context) {
   const std::string outline =
-      fmt::format("{}{}{}, on the {} path, in batches of {}\n", job.description, describe_device(job.plan),
+      fmt::format("{}{}{}, on the {} path, in waves of {}\n", job.description, describe_device(job.plan),
                   describe_memory(job.plan), name_of(job.plan.path), job.plan.wave_size);
   if (context.dry_run) {
-    context.print("{}job: rank {}, {} restarts; nothing was run\n", outline, job.options.rank,
-                  job.options.restarts);
+    context.print("{}job: rank {}, {} restart{}; nothing was run\n", outline, job.options.rank,
+                  job.options.restarts, job.options.restarts == 1 ? "" : "s");
     return {};
   }
   OutputFolder::Claim claim =

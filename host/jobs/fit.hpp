@@ -1,13 +1,16 @@
-// What `factorize` and `topics` share: a factorization into a result folder, with progress and checkpoints.
+// The jobs that fit a model, for those that are built on them.
 #pragma once
 
 #include "host/io/dataset.hpp"
-#include "host/jobs/jobs.hpp"
+#include "host/jobs/context.hpp"
+#include "host/methods/baselines/baselines.hpp"
 #include "host/results/output_folder.hpp"
 
 namespace snmf {
 
+/// A factorization that is ready to run.
 struct FitJob {
+  /// What config.json will hold.
   Json config;
   Options options;
   Plan plan;
@@ -20,7 +23,14 @@ struct FitJob {
   std::function<Files(const Result&)> files = nullptr;
 };
 
-/// A dry run returns an empty result.
+/// Reads the data and the starts of a `factorize` config.
+FitJob load_fit(const Json& config, const JobContext& context);
+
+// These write a result folder. A dry run returns an empty result.
+/// With progress and checkpoints.
 Result run_fit(FitJob& job, const JobContext& context);
+Result run_factorize(const Json& config, const JobContext& context);
+Baseline run_pca(const Json& config, const JobContext& context);
+Baseline run_vq(const Json& config, const JobContext& context);
 
 }  // namespace snmf

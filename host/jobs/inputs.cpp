@@ -10,11 +10,14 @@
 #include "host/core/files.hpp"
 #include "host/core/hash.hpp"
 #include "host/core/memory.hpp"
+#include "host/core/spelling.hpp"
 #include "host/io/negative.hpp"
 #include "host/jobs/settings/job_config.hpp"
+#include "host/report/reading.hpp"
 #include "host/solve/backends.hpp"
 #include "snmf/errors.hpp"
 #include "snmf/factorize.hpp"
+#include "snmf/files.hpp"
 #include "snmf/verdict.hpp"
 
 namespace snmf {
@@ -22,8 +25,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::optional<ImageLayout> checked_image_layout(const Json& config, const Input& input) {
-  const std::optional<ImageLayout> given = image_layout(config);
+std::optional<ImageLayout> checked_image_layout(const std::optional<ImageLayout>& given, const Input& input) {
   if (!given) return input.images;
 
   if (input.images && input.images->shape != given->shape) {
@@ -55,10 +57,9 @@ EntryScan check_input(const fs::path& path, const DataView& x, const Needs& need
   }
 }
 
-Input open_matrix(const Json& config, const char* key, const JobContext& context,
+Input open_matrix(const char* key, const fs::path& path, const JobContext& context,
                   const ReadOptions& options) {
-  const fs::path path = config[key].get<std::string>();
-  Input input = context.open(config, key, options);
+  Input input = context.open(key, path, options);
   if (input.is_vector) refuse_file(path, "has one dimension; reshape it to a matrix");
   if (input.shape.cells() == 0)
     refuse_file(path, fmt::format("is empty ({} x {})", input.shape.rows, input.shape.columns));
@@ -67,8 +68,8 @@ Input open_matrix(const Json& config, const char* key, const JobContext& context
 
 }  // namespace
 
-Input open_data(const Json& config, const JobContext& context) {
-  return open_matrix(config, "input", context, read_options(config));
+Input open_data(const InputSettings& settings, const JobContext& context) {
+  return open_matrix("input", settings.path, context, settings.read);
 }
 
 bool images_are_rows(const ImageLayout& image, Shape matrix) {
@@ -77,7 +78,7 @@ bool images_are_rows(const ImageLayout& image, Shape matrix) {
     throw InputError(fmt::format(
         "image_shape {}x{} has {} {}, but the matrix is {} x {}{}", image.shape.rows, image.shape.columns,
         image.size(), image.channels > 1 ? "values in colour" : "pixels", matrix.rows, matrix.columns,
-        may_be_rgb ? "; if the images are in colour, use --color rgb" : ""));
+        may_be_rgb ? "; if the images are in colour, use " + setting("color", "rgb") : ""));
   }
   return image.size() != matrix.rows;
 }
@@ -88,8 +89,9 @@ Keep keep_for(const Input& input, const Resources& resources, std::size_t more_e
   if (input.nonzeros == 0 && bytes > installed && !resources.memory_limit) {
     throw InputError(
         fmt::format("too big for memory: {} x {} takes {}, and this machine has {}; to read it from the disk "
-                    "at every iteration, give --memory-limit",
-                    input.shape.rows, input.shape.columns, format_bytes(bytes), format_bytes(installed)));
+                    "at every iteration, give {}",
+                    input.shape.rows, input.shape.columns, format_bytes(bytes), format_bytes(installed),
+                    setting("memory_limit")));
   }
   return input.nonzeros == 0 && bytes > host_budget(resources).bytes / 2 ? Keep::kOnDisk : Keep::kInMemory;
 }
@@ -100,9 +102,9 @@ LoadedMatrix load_checked(const fs::path& path, const Input& input) {
   return matrix;
 }
 
-Input open_factor(const Json& config, const char* key, const JobContext& context) {
+Input open_factor(const char* key, const fs::path& path, const JobContext& context) {
   // The other factor's shape shows if a column was misjudged.
-  return as_dense(open_matrix(config, key, context, {.table = {.doubts_edges = false}}));
+  return as_dense(open_matrix(key, path, context, {.table = {.doubts_edges = false}}));
 }
 
 Factor load_factor(const fs::path& path, const Input& input, const Resources& resources) {
@@ -126,36 +128,34 @@ std::string describe_input(const Input& input, Index missing) {
                      fmt::join(notes, "; "));
 }
 
-DatasetSource::DatasetSource(const Json& config, const JobContext& context, const Needs& needs)
-    : DatasetSource(config, needs, open_data(config, context)) {}
+DatasetSource::DatasetSource(const InputSettings& settings, const JobContext& context, const Needs& needs)
+    : DatasetSource(settings, needs, open_data(settings, context)) {}
 
-DatasetSource::DatasetSource(const Json& config, const Needs& needs, Input opened)
-    : path_(config["input"].get<std::string>()),
-      transpose_(config["transpose"]),
-      normalize_(config["normalize"] != "none"),
+DatasetSource::DatasetSource(const InputSettings& settings, const Needs& needs, Input opened)
+    : settings_(settings),
       needs_(needs),
-      resources_(resources_of(config)),
-      input_(needs.dense || normalize_ ? as_dense(std::move(opened)) : std::move(opened)),
-      keep_(needs.memory
-                ? Keep::kInMemory
-                : keep_for(input_, resources_, normalize_ ? std::max(sizeof(float), input_.entry_bytes) : 0)),
-      images_(checked_image_layout(config, input_)) {
-  needs_.allowed.negative |= normalize_;
+      input_(needs.dense || settings_.normalizes ? as_dense(std::move(opened)) : std::move(opened)),
+      keep_(needs.memory ? Keep::kInMemory
+                         : keep_for(input_, settings_.resources,
+                                    settings_.normalizes ? std::max(sizeof(float), input_.entry_bytes) : 0)),
+      images_(checked_image_layout(settings.images, input_)) {
+  needs_.allowed.negative |= settings_.normalizes;
 }
 
 DataSize DatasetSource::size() const {
-  return {transpose_ ? input_.shape.transposed() : input_.shape,
-          std::max(input_.entry_bytes, normalize_ ? sizeof(float) : 0), input_.nonzeros, 0,
-          keep_ == Keep::kOnDisk || (input_.is_mapped && !normalize_)};
+  return {settings_.transpose ? input_.shape.transposed() : input_.shape,
+          std::max(input_.entry_bytes, settings_.normalizes ? sizeof(float) : 0), input_.nonzeros, 0,
+          keep_ == Keep::kOnDisk || (input_.is_mapped && !settings_.normalizes)};
 }
 
 std::string DatasetSource::describe(const Dataset& dataset) const {
   return fmt::format("input: {}{}{}\n", describe_input(input_, dataset.missing),
-                     transpose_ ? ", transposed" : "", normalize_ ? ", normalized as by Lee and Seung" : "");
+                     settings_.transpose ? ", transposed" : "",
+                     settings_.normalizes ? ", normalized as by Lee and Seung" : "");
 }
 
 Labels DatasetSource::labels() const {
-  return transpose_ ? Labels{input_.labels.columns, input_.labels.rows} : input_.labels;
+  return settings_.transpose ? Labels{input_.labels.columns, input_.labels.rows} : input_.labels;
 }
 
 Dataset DatasetSource::load() const {
@@ -169,50 +169,37 @@ Dataset DatasetSource::load() const {
                   input_.white,
                   input_.format,
                   input_.reading};
-  dataset.missing = check_input(path_, dataset.matrix.data(), needs_, thread_count(resources_)).missing;
+  dataset.missing =
+      check_input(settings_.path, dataset.matrix.data(), needs_, thread_count(settings_.resources)).missing;
   dataset.hash = hash_of_matrix(dataset.matrix.data());
-  if (transpose_) dataset.matrix.transpose();
+  if (settings_.transpose) dataset.matrix.transpose();
   // Images are the columns, unless a folder was transposed or only the rows have their length.
-  if (images_) dataset.images_are_rows = input_.images ? transpose_ : images_are_rows(*images_, size().shape);
-  if (normalize_) normalize_as_lee_and_seung(dataset, keep_);
+  if (images_)
+    dataset.images_are_rows = input_.images ? settings_.transpose : images_are_rows(*images_, size().shape);
+  if (settings_.normalizes) normalize_as_lee_and_seung(dataset, keep_);
   return dataset;
 }
 
-OutputFolder::Claim claim_for(const Json& config, const std::string& data_hash,
-                              std::vector<std::string> names, const JobContext& context) {
-  OutputFolder::Claim claim{config, std::move(names), {}, context.overwrite, context.on_message};
-  for (const char* key : kPathKeys) {
-    if (config.value(key, Json()).is_string()) claim.inputs.emplace_back(config[key].get<std::string>());
-    claim.job.erase(key);
-  }
-  for (const char* key :
-       {"restarts", "instances", "threads", "memory_limit", "top_words", "sample", "save_filled"})
-    claim.job.erase(key);
-  // Verdicts are judged anew from the restarts, but a wider rival_loss needs more of them kept.
-  for (const char* key : {"rival_t", "rival_cosine"}) claim.job.erase(key);
-  if (config.value("rival_loss", 0.0) <= RivalThresholds().loss) claim.job.erase("rival_loss");
-  // The data's hash stands for how it was read.
-  for (const char* key : kReadingKeys) claim.job.erase(key);
-  // Which way the images lie matters only to their normalization.
-  if (config.value("normalize", "none") == "none") claim.job.erase("image_shape");
-  claim.job["data_hash"] = data_hash;
-  return claim;
-}
-
-void keep_settings_begun_with(const JobContext& context, Json& config, OutputFolder::Claim& claim) {
-  Json as_begun = claim.job;
-  as_begun.erase("refine");
-  as_begun.erase("shrinkage");
-  if (optional_number(config.value("shrinkage", Json())).value_or(0) > 0 ||
-      OutputFolder::job_in(context.out) != as_begun)
-    return;
-  claim.job = std::move(as_begun);
-  config["refine"] = "off";
-  if (config.contains("shrinkage")) config["shrinkage"] = 0;
-  context.say(
-      "note: snmf 0.1.0 began {}, so it goes on without refinement or shrinkage; use another --out "
-      "for those\n",
-      context.out.string());
+InputData read_input(const fs::path& path, std::string_view settings_text) {
+  Json config = parse_json_object("the settings", settings_text);
+  config.update({{"job", "inspect"}, {"input", path.string()}});
+  const InputSettings settings = input_settings(settle_config(config));
+  const Input input = open_input(settings.path, settings.read);
+  const auto matrix = std::make_shared<const LoadedMatrix>(input.load(keep_for(input, settings.resources)));
+  const auto in_parts = [](const std::vector<std::string>& labels) {
+    std::vector<Label> result;
+    for (const std::string& label : labels) {
+      const std::vector<std::string_view> parts = parts_of(label);
+      result.emplace_back(parts.begin(), parts.end());
+    }
+    return result;
+  };
+  return {matrix->data(),
+          matrix,
+          in_parts(input.labels.rows),
+          in_parts(input.labels.columns),
+          input.images ? std::optional(input.images->shape) : std::nullopt,
+          json_file_text(reading_summary(input.format, input.reading))};
 }
 
 }  // namespace snmf

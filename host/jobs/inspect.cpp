@@ -2,6 +2,7 @@
 
 #include "host/core/blocks.hpp"
 #include "host/core/memory.hpp"
+#include "host/core/spelling.hpp"
 #include "host/io/arrays/array.hpp"
 #include "host/jobs/inputs.hpp"
 #include "host/jobs/jobs.hpp"
@@ -10,6 +11,12 @@
 
 namespace snmf {
 namespace {
+
+constexpr const char* kInspectSettings = R"json({
+  "input": {},
+  "json": {"description": "Print one JSON object", "type": "boolean", "default": false},
+  "memory_limit": {}, "reading": {}
+})json";
 
 struct Tally {
   long double sum = 0;
@@ -54,26 +61,25 @@ void print_variables(const std::vector<Variable>& variables, bool as_json, const
                     variable.description);
   }
   if (as_json) context.print("{}", json_file_text({{"variables", list}}));
-  context.say("note: there are several variables; choose one with --variable NAME\n");
+  context.say("note: there are several variables; choose one with {}\n", setting("variable", "NAME"));
 }
 
-}  // namespace
-
 void run_inspect(const Json& config, const JobContext& context) {
-  const std::string path = config["input"];
+  const InputSettings settings = input_settings(config);
+  const bool as_json = config["json"];
   Input input;
   try {
-    input = context.open(config, "input", read_options(config));
+    input = context.open("input", settings.path, settings.read);
   } catch (const SeveralVariables& several) {
-    return print_variables(several.variables, config["json"], context);
+    return print_variables(several.variables, as_json, context);
   }
-  const Resources resources = resources_of(config);
+  const Resources& resources = settings.resources;
   if (input.nonzeros > 0)
     host_budget(resources).require(
-        Shape{input.nonzeros + input.shape.columns, 3}.cells() * sizeof(SparseMatrix::Entry), path);
+        Shape{input.nonzeros + input.shape.columns, 3}.cells() * sizeof(SparseMatrix::Entry), settings.path);
   const Tally tally = tally_of(input.load(keep_for(input, resources)).data());
   const auto sum = static_cast<double>(tally.sum);
-  if (config["json"] == false) {
+  if (!as_json) {
     return context.print("{}\nsum {}, from {} to {}; non-zero: {}; negative: {}\n",
                          describe_input(input, tally.missing), sum, tally.least, tally.most, tally.nonzeros,
                          tally.negative);
@@ -94,6 +100,17 @@ void run_inspect(const Json& config, const JobContext& context) {
              {"left_out", input.reading.left_out}};
   if (input.images) facts.update(image_summary(*input.images));
   context.print("{}", json_file_text(facts));
+}
+
+}  // namespace
+
+JobKind inspect_job() {
+  return {.name = "inspect",
+          .description = "Show what an input holds",
+          .settings = kInspectSettings,
+          .examples = {"genes.csv --json"},
+          .run = run_inspect,
+          .writes = JobKind::kNothing};
 }
 
 }  // namespace snmf

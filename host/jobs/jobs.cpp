@@ -2,7 +2,9 @@
 
 #include "host/core/checks.hpp"
 #include "host/core/hash.hpp"
+#include "host/core/spelling.hpp"
 #include "host/jobs/settings/job_config.hpp"
+#include "host/jobs/settings/schema.hpp"
 #include "host/results/output_folder.hpp"
 
 namespace snmf {
@@ -18,32 +20,41 @@ void require_one_job(const Json& config, const JobContext& context) {
 
 }  // namespace
 
+// Each is defined in its job's own file.
+JobKind factorize_job();
+JobKind inspect_job();
+JobKind rank_job();
+JobKind transform_job();
+JobKind topics_job();
+JobKind pca_job();
+JobKind vq_job();
+JobKind compare_job();
+JobKind project_job();
+JobKind certify_job();
+JobKind study_job();
+JobKind simulation_job();
+
 std::span<const JobKind> job_kinds() {
-  static const std::vector<JobKind> kinds{{"factorize", run_factorize},
-                                          {"inspect", run_inspect, JobKind::kNothing},
-                                          {"rank", run_rank},
-                                          {"transform", run_transform},
-                                          {"topics", run_topics},
-                                          {"pca", run_baseline},
-                                          {"vq", run_baseline},
-                                          {"compare", run_compare},
-                                          {"project", run_project, JobKind::kFile},
-                                          {"certify", run_certify},
-                                          {"study", run_study, JobKind::kFolder, false},
-                                          {"simulation", run_simulation, JobKind::kFolder, false}};
+  static const std::vector kinds{factorize_job(), inspect_job(), rank_job(),  transform_job(),
+                                 topics_job(),    pca_job(),     vq_job(),    compare_job(),
+                                 project_job(),   certify_job(), study_job(), simulation_job()};
   return kinds;
 }
 
 const JobKind& kind_of(const Json& config) {
-  return *std::ranges::find_if(job_kinds(), [&](const JobKind& each) { return config["job"] == each.name; });
+  Json names = Json::array();
+  for (const JobKind& kind : job_kinds()) names.push_back(kind.name);
+  const Json name = config.value("job", names.front());
+  check_choice("job", name, names);
+  return job_kinds()[std::ranges::find(names, name) - names.begin()];
 }
 
 JobResult run_settled(const Json& config, const JobContext& context) {
   const JobKind& kind = kind_of(config);
   if (kind.writes != JobKind::kNothing && context.out.empty() && !context.dry_run)
-    throw InputError("--out is missing (where to write the result)");
+    throw InputError(setting("out") + " is missing (where to write the result)");
   Network* const network = context.network;
-  const bool is_shared = network != nullptr && config["job"] == "study";
+  const bool is_shared = network != nullptr && kind.is_shared_by_ranks;
   const bool is_first = network == nullptr || network->place().rank == 0;
   if (network != nullptr) require_one_job(config, context);
   if (network != nullptr && !is_shared) {
@@ -59,7 +70,7 @@ JobResult run_settled(const Json& config, const JobContext& context) {
   }
   if (is_shared) network->close();
   const bool has_summary = kind.writes == JobKind::kFolder && !context.dry_run && is_first;
-  return {has_summary ? read_file(context.out / "summary.json") : "", context.text()};
+  return {has_summary ? read_file(context.out / "summary.json") : "", context.text(), context.warnings()};
 }
 
 JobResult run_job(std::string_view config, const JobOptions& options, const Monitor& monitor) {

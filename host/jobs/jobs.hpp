@@ -1,42 +1,41 @@
-// The jobs. Each takes a settled config, and throws its faults. A dry run returns an empty result.
+// The registry of jobs. A job is one source file here, which describes it as a JobKind, and one row in
+// jobs.cpp.
 #pragma once
 
 #include <span>
 
 #include "host/jobs/context.hpp"
-#include "host/methods/baselines/baselines.hpp"
+#include "host/report/report.hpp"
 
 namespace snmf {
-
-Result run_factorize(const Json& given, const JobContext& context);
-/// `pca` or `vq`.
-Baseline run_baseline(const Json& config, const JobContext& context);
-void run_certify(const Json& config, const JobContext& context);
-void run_compare(const Json& config, const JobContext& context);
-void run_inspect(const Json& config, const JobContext& context);
-void run_project(const Json& config, const JobContext& context);
-void run_rank(Json config, const JobContext& context);
-void run_simulation(const Json& config, const JobContext& context);
-void run_study(const Json& config, const JobContext& context);
-void run_topics(const Json& config, const JobContext& context);
-void run_transform(const Json& config, const JobContext& context);
 
 struct JobKind {
   enum Writes { kFolder, kFile, kNothing };
 
-  /// As a config's `job` has it. The schema has its settings under the same name.
+  /// As a config's `job` has it.
   const char* name;
-  std::function<void(const Json&, const JobContext&)> run;
+  const char* description;
+  /// Its keys and their rules, in the notation of settings/schema.hpp.
+  const char* settings;
+  /// For --help. A job without any is no command, and needs a config.
+  std::vector<const char*> examples = {};
+  /// Checks what the rules cannot, and fills in the settings that depend on others.
+  void (*settle)(Json& config) = nullptr;
+  /// Takes a settled config, and throws its faults.
+  void (*run)(const Json& config, const JobContext& context);
   Writes writes = kFolder;
-  /// Otherwise it needs a config.
-  bool is_command = true;
+  /// Its own settings that may change while its folder still counts as the same job.
+  std::vector<const char*> may_change = {};
+  /// Otherwise MPI's rank 0 runs it alone.
+  bool is_shared_by_ranks = false;
+  ReportStyle report = {};
 };
 
 /// In the order in which the command's help lists them.
 std::span<const JobKind> job_kinds();
+/// Throws InputError if the config names no job that exists. Without a `job`, it is the first.
 const JobKind& kind_of(const Json& config);
 
-/// Any job. With other MPI ranks, a study is shared out, and any other job falls to rank 0.
 JobResult run_settled(const Json& config, const JobContext& context);
 
 // These two have no config.

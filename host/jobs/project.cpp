@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "host/core/files.hpp"
+#include "host/core/spelling.hpp"
 #include "host/io/arrays/npy.hpp"
 #include "host/io/folder.hpp"
 #include "host/jobs/inputs.hpp"
@@ -9,13 +10,27 @@
 #include "snmf/errors.hpp"
 
 namespace snmf {
+namespace {
+
+constexpr const char* kProjectSettings = R"json({
+  "input": {},
+  "along": {"description": "Whether each row or each column is a vector", "type": "string",
+      "enum": ["rows", "columns"]},
+  "sparseness": {"description": "The sparseness of every result; each vector keeps its 2-norm",
+      "type": ["number", "null"], "minimum": 0, "maximum": 1, "default": null},
+  "l1": {"description": "The 1-norm of every result, with l2 in place of sparseness",
+      "type": ["number", "null"], "default": null},
+  "l2": {"description": "The 2-norm of every result", "type": ["number", "null"], "default": null},
+  "precision": {"default": "float64"}, "device": {}, "threads": {}, "memory_limit": {},
+  "reading": {"except": ["negative"]}
+})json";
 
 namespace fs = std::filesystem;
 
 void run_project(const Json& config, const JobContext& context) {
   ProjectOptions options = project_options(config);
-  const fs::path path = config["input"].get<std::string>();
-  const Input input = as_dense(context.open(config, "input", read_options(config)));
+  const fs::path path = path_in(config, "input");
+  const Input input = as_dense(context.open("input", path, read_options(config)));
   if (input.is_vector) options.along = Along::kColumns;
   check_projection(input.shape, input.entry_bytes, options);
   const Index count = options.along == Along::kRows ? input.shape.rows : input.shape.columns;
@@ -26,9 +41,9 @@ void run_project(const Json& config, const JobContext& context) {
   if (lowercase_extension(out) != ".npy" || fs::is_directory(out, error))
     refuse_file(out, "must name a .npy file");
   if (fs::equivalent(path, out, error))
-    refuse_file(out, "is the input, which would be lost; use another --out");
+    refuse_file(out, "is the input, which would be lost; use another " + setting("out"));
   if (files_written_in(fs::absolute(out).parent_path()).contains(out.filename()))
-    refuse_file(out, "is part of another job's result; use another --out");
+    refuse_file(out, "is part of another job's result; use another " + setting("out"));
   Projected result;
   const LoadedMatrix data = input.load();
   try {
@@ -46,6 +61,17 @@ void run_project(const Json& config, const JobContext& context) {
     context.say("note: a tie leaves several nearest points; the one on the lowest indices was taken\n");
   }
   context.print("projected {} vectors ({} with a tie) into {}\n", count, result.ties, out.string());
+}
+
+}  // namespace
+
+JobKind project_job() {
+  return {.name = "project",
+          .description = "Move each row or column to the nearest non-negative vector of a given sparseness",
+          .settings = kProjectSettings,
+          .examples = {"W.npy --sparseness 0.5 --along columns --out sparser.npy"},
+          .run = run_project,
+          .writes = JobKind::kFile};
 }
 
 }  // namespace snmf

@@ -2,6 +2,7 @@
 
 #include "host/core/names.hpp"
 #include "host/engine/codec.hpp"
+#include "host/jobs/folders.hpp"
 #include "host/jobs/inputs.hpp"
 #include "host/jobs/jobs.hpp"
 #include "host/jobs/settings/job_config.hpp"
@@ -20,6 +21,23 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Surveyed, folds, exact_misfit, s
                                                 relative_error, unconverged, consensus)
 
 namespace {
+
+constexpr const char* kRankSettings = R"json({
+  "input": {}, "transpose": {}, "image_shape": {}, "normalize": {},
+  "ranks": {"description": "The ranks to try, such as 2,4,8 or 2:12; 1 to 10 when absent", "default": null,
+      "list_of": "optional_rank"},
+  "sparseness_w": {"description": "The values to try for W's columns; null is free", "default": null,
+      "list_of": "share"},
+  "sparseness_h": {"description": "The values to try for H's rows; null is free", "default": null,
+      "list_of": "share"},
+  "loss": {"default": "frobenius"}, "momentum": {}, "refine": {}, "shrinkage": {},
+  "folds": {"description": "How many tenths of the entries are held out, one at a time", "type": "integer",
+      "minimum": 3, "maximum": 10, "default": 5},
+  "restarts": {"description": "Starts on all the data, for stability and consensus", "type": "integer",
+      "minimum": 3, "maximum": 200, "default": 16},
+  "seed": {}, "max_iter": {"default": 1000}, "tol": {}, "precision": {"default": "float32"}, "device": {},
+  "threads": {}, "memory_limit": {}, "reading": {}
+})json";
 
 Json settled_ranks(Json ranks, Shape shape) {
   constexpr Index kUsualHighest = 10;
@@ -92,11 +110,10 @@ void print_table(const std::vector<Candidate>& candidates, const JobContext& con
   }
 }
 
-}  // namespace
-
-void run_rank(Json config, const JobContext& context) {
+void run_rank(const Json& given, const JobContext& context) {
   constexpr Index kLeastEntries = 100;
-  const DatasetSource source(config, context, {.dense = true, .allowed = {.missing = true}});
+  Json config = given;
+  const DatasetSource source(input_settings(config), context, {.dense = true, .allowed = {.missing = true}});
   DataSize size = source.size();
   config["ranks"] = settled_ranks(config["ranks"], size.shape);
   std::vector<Candidate> candidates = candidates_of(config);
@@ -141,9 +158,63 @@ void run_rank(Json config, const JobContext& context) {
   files.merge(survey_files(candidates, recommendation, dataset.labels.columns));
   publish(folder, files);
   print_table(candidates, context);
-  context.print("{}: {}\nresults in {}; open report.html there\n",
-                recommendation.is_clear ? "recommended" : "no clear answer", recommendation.statement,
-                context.out.string());
+  context.print("{}: {}\n{}", recommendation.is_clear ? "recommended" : "no clear answer",
+                recommendation.statement, where_to_look(context));
+}
+
+std::string survey_methods(const ResultFacts& facts) {
+  // A folder of 0.1.0 has no `refine`, and was judged by the other rule.
+  const char* const preference =
+      facts.has("refine")
+          ? "The simplest setting was preferred whose errors, paired by fold, were not above the lowest by "
+            "more than two standard errors."
+          : "The simplest setting within one standard error of the lowest mean error was preferred.";
+  return preparation_methods(facts) +
+         facts.fill(
+             "The rank of the {rows} × {columns} matrix was surveyed with snmf {version} under the "
+             "{objective} loss (seed {seed}). In each of {folds} folds, another tenth of the entries was "
+             "left out of the fit and then predicted. ") +
+         preference +
+         facts.fill(
+             " Stability is the mean cosine between optimally matched components of {restarts} runs on all "
+             "entries. Samples were clustered by average linkage on their consensus over those runs (Brunet "
+             "et al. 2004).");
+}
+
+void add_recommendation(Report& report) {
+  const ResultFacts& facts = report.facts();
+  report.page().banner(
+      facts.has("recommended_rank") ? facts.fill("Rank {recommended_rank}") : "No clear answer",
+      sentence(facts.text("reason")) + ".");
+}
+
+void add_survey_figures(Report& report) {
+  report.add_figure("held_out.svg", "Held-out error",
+                    "From ranks.csv. A halo marks the recommended setting.");
+  report.add_figure("agreement.svg", "Stability", "From ranks.csv.");
+  report.add_figure("cophenetic.svg", "Cophenetic correlation", "From ranks.csv.");
+  report.add_figure("consensus.svg", "Consensus",
+                    "Samples against samples, in the order of their tree: dark where restarts always put two "
+                    "together, and white where they never do. The clusters are in clusters.csv.");
+}
+
+void add_survey_table(Report& report) {
+  report.add_table("ranks.csv",
+                   {"rank", "sparseness_w", "sparseness_h", "held_out", "held_out_se", "stability",
+                    "stability_se", "cophenetic", "split_half", "relative_error", "unconverged"},
+                   1000);
+}
+
+}  // namespace
+
+JobKind rank_job() {
+  return {
+      .name = "rank",
+      .description = "Survey ranks and sparseness by held-out entries and stability",
+      .settings = kRankSettings,
+      .examples = {"genes.csv --ranks 2:5 --sparseness-w null,0.3 --out out/survey"},
+      .run = run_rank,
+      .report = {"Rank survey", survey_methods, add_recommendation, add_survey_figures, add_survey_table}};
 }
 
 }  // namespace snmf

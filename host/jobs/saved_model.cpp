@@ -13,8 +13,8 @@
 #include "host/jobs/settings/job_config.hpp"
 #include "host/jobs/settings/schema.hpp"
 #include "host/report/reading.hpp"
-#include "host/report/report.hpp"
 #include "host/report/table_files.hpp"
+#include "host/results/output_folder.hpp"
 #include "snmf/errors.hpp"
 
 namespace snmf {
@@ -55,9 +55,8 @@ SavedModel::Samples SavedModel::documents(const Json& job) const {
     words.push_back({row["word"], std::llround(number_in(row, "documents"))});
     return true;
   });
-  Corpus corpus =
-      count_known_words({job["input"].get<std::string>(), config_["text_field"], config_["title_field"]},
-                        std::move(words), host_budget(resources_of(job)).bytes);
+  Corpus corpus = count_known_words({path_in(job, "input"), config_["text_field"], config_["title_field"]},
+                                    std::move(words), host_budget(resources_of(job)).bytes);
   const std::string description =
       fmt::format("input: {} documents, with {} counts of the model's {} words\n", corpus.titles.size(),
                   corpus.counts.nonzeros(), corpus.words.size());
@@ -69,7 +68,7 @@ SavedModel::Samples SavedModel::documents(const Json& job) const {
   return {std::move(dataset), description};
 }
 
-void SavedModel::match_features(Samples& samples) const {
+void SavedModel::match_features(Samples& samples, const JobContext& context) const {
   Dataset& dataset = samples.dataset;
   Names wanted;
   if (summary_.value("features_are_labelled", false)) {
@@ -78,7 +77,7 @@ void SavedModel::match_features(Samples& samples) const {
     wanted = recall_row_count(summary_, w_.rows());
   }
   const auto [places, absent, note] = match_model_labels(wanted, dataset.labels.rows);
-  if (!note.empty()) samples.description += fmt::format("note: {}\n", note);
+  if (!note.empty()) context.warn(note);
   if (places.empty()) return;
   const Index present = dataset.matrix.shape().rows;
   samples.description += fmt::format(
@@ -102,7 +101,7 @@ ReadOptions SavedModel::read_options_for(const Json& job) const {
   if (!recalled.usual_notation) inherited.emplace_back("decimal");
   if (recalled.unwanted.rows.empty()) inherited.emplace_back("drop_rows");
   if (recalled.unwanted.columns.empty()) inherited.emplace_back("drop_columns");
-  const Json rules = job_schema("transform")["properties"];
+  const Json rules = rules_of("transform");
   for (const std::string& key : inherited) {
     if (job[key] == rules[key]["default"]) settings[key] = config_[key];
   }
@@ -114,9 +113,13 @@ ReadOptions SavedModel::read_options_for(const Json& job) const {
 }
 
 Input SavedModel::open_samples(const Json& job, const JobContext& context) const {
-  const fs::path path = job["input"].get<std::string>();
+  const fs::path path = path_in(job, "input");
   ReadOptions options = read_options_for(job);
-  if (context.arrays.contains("input")) return context.open(job, "input", options);
+  // The model's choice of rows and columns was made in a file, and does not apply to an array.
+  if (context.arrays.contains("input")) {
+    options.table = read_options(job).table;
+    return context.open("input", path, options);
+  }
   if (holds_image_files(path)) options.images.resize = image_size(config_, "resize");
   // One image, like a vector, is one sample.
   if (summary_.contains("image_shape") && is_image_name(path)) return open_image_set(path, options.images);
@@ -136,7 +139,7 @@ Input SavedModel::open_samples(const Json& job, const JobContext& context) const
 SavedModel::Samples SavedModel::samples(const Json& job, const JobContext& context) const {
   if (config_["job"] == "topics") return documents(job);
   const bool normalizes = config_["normalize"] != "none";
-  const fs::path path = job["input"].get<std::string>();
+  const fs::path path = path_in(job, "input");
   const std::optional<ImageLayout> image = image_layout(summary_);
   if (image && image->size() != w_.rows())
     refuse_file(folder_, "has whole images as its features, so new ones cannot be encoded");
@@ -146,18 +149,19 @@ SavedModel::Samples SavedModel::samples(const Json& job, const JobContext& conte
     refuse_file(path, fmt::format("has white at {}, but the model's images had it at {}; convert it",
                                   input.white, white));
   }
-  Json reading = job;
-  reading.update({{"transpose", config_["transpose"] == true && !input.is_vector && !input.images},
-                  {"normalize", "none"}});
+  const InputSettings settings{.path = path,
+                               .read = {},
+                               .transpose = config_["transpose"] == true && !input.is_vector && !input.images,
+                               .resources = resources_of(job)};
   if (image && input.images && image->shape != input.images->shape) {
     refuse_file(path, fmt::format("has images of {}x{}, but the model's are {}x{}", input.images->shape.rows,
                                   input.images->shape.columns, image->shape.rows, image->shape.columns));
   }
   const DatasetSource source(
-      reading, {.dense = normalizes, .may_be_zero = true, .allowed = {normalizes, true}}, std::move(input));
+      settings, {.dense = normalizes, .may_be_zero = true, .allowed = {normalizes, true}}, std::move(input));
   Samples samples{source.load(), ""};
   samples.description = source.describe(samples.dataset);
-  match_features(samples);
+  match_features(samples, context);
   if (image && image->size() == samples.dataset.matrix.shape().rows) samples.dataset.images = image;
   if (normalizes)
     normalize_as_lee_and_seung(samples.dataset,

@@ -29,7 +29,7 @@ class SavedModel {
   [[nodiscard]] Samples documents(const Json& job) const;
   [[nodiscard]] ReadOptions read_options_for(const Json& job) const;
   [[nodiscard]] Input open_samples(const Json& job, const JobContext& context) const;
-  void match_features(Samples& samples) const;
+  void match_features(Samples& samples, const JobContext& context) const;
 
   std::filesystem::path folder_;
   Json config_;

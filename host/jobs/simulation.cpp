@@ -2,6 +2,7 @@
 
 #include "host/core/names.hpp"
 #include "host/engine/engine.hpp"
+#include "host/jobs/folders.hpp"
 #include "host/jobs/jobs.hpp"
 #include "host/jobs/settings/job_config.hpp"
 #include "host/report/report.hpp"
@@ -12,6 +13,21 @@
 
 namespace snmf {
 namespace {
+
+constexpr const char* kSimulationSettings = R"json({
+  "rank": {"description": "The size of W", "type": "integer", "minimum": 2, "maximum": 5},
+  "samples": {"description": "The columns of H", "type": "integer", "minimum": 2, "maximum": 1000,
+      "default": 10},
+  "accepted": {"description": "How many accepted draws to collect", "type": "integer", "minimum": 1,
+      "maximum": 1000000000},
+  "threshold": {"description": "The delta below which a draw is counted", "type": "number",
+      "minimum": 1e-06, "maximum": 1},
+  "paper_count": {"description": "A published count, to show beside ours", "type": ["integer", "null"],
+      "minimum": 0, "maximum": 1000000000, "default": null},
+  "paper_accepted": {"description": "How many draws that count is of; the same as accepted when absent",
+      "type": ["integer", "null"], "minimum": 1, "maximum": 1000000000, "default": null},
+  "seed": {}, "device": {}, "threads": {}
+})json";
 
 struct Count {
   const char* source;
@@ -35,8 +51,6 @@ std::string points_csv(const SimulationResult& result) {
     text += fmt::format("{},{},{}\n", point.draw, point.delta, point.rho);
   return text;
 }
-
-}  // namespace
 
 void run_simulation(const Json& config, const JobContext& context) {
   const kernels::Simulation simulation{config["rank"], config["samples"], config["seed"]};
@@ -81,7 +95,7 @@ void run_simulation(const Json& config, const JobContext& context) {
                {"draws", result.draws},
                {"correlation", result.correlation},
                {"correlation_below_threshold", result.correlation_below_threshold},
-               {"seed", config["seed"]},
+               {"seed", simulation.seed},
                {"device", name_of(plan.device)},
                {"device_description", plan.device_description},
                {"solve_seconds", watch.seconds()}};
@@ -110,9 +124,51 @@ void run_simulation(const Json& config, const JobContext& context) {
   publish(folder, files);
   context.print(
       "{}{:.3g}% of draws were accepted; delta and rho correlate at {:.2f} over those, and at {:.2f} below "
-      "the threshold\nresults in {}\n",
+      "the threshold\n{}",
       shown, 100 * Share(result.accepted, result.draws).value, result.correlation,
-      result.correlation_below_threshold, context.out.string());
+      result.correlation_below_threshold, where_to_look(context));
+}
+
+std::string simulation_methods(const ResultFacts& facts) {
+  return facts.fill(
+             "The simulation in section 4 of Theis et al. 2005 was repeated with snmf {version} at rank "
+             "{rank} "
+             "with {samples} samples, until {accepted} of {draws} draws were accepted (seed {seed}). Delta "
+             "and rho "
+             "correlated at {correlation} over all accepted draws") +
+         (facts.has("correlation_below_threshold")
+              ? facts.fill(", but at {correlation_below_threshold} among those "
+                           "below the threshold, which are the ones plotted.")
+              : ".");
+}
+
+void add_agreement(Report& report) {
+  const Json agrees = report.facts().value("agrees_with_paper");
+  report.page().banner(
+      agrees.is_null()
+          ? "No published count to compare"
+          : (agrees == true ? "The paper's count is reproduced" : "The paper's count is not reproduced"),
+      report.facts().fill("{below_threshold} of {accepted} accepted draws fell below the threshold."));
+}
+
+void add_figure_two(Report& report) {
+  report.add_figure("figure2.svg", "Figure 2", "Each point is an accepted draw.");
+}
+
+void add_counts_table(Report& report) {
+  report.add_table("counts.csv",
+                   {"source", "accepted", "below_threshold", "share", "share_low", "share_high"}, 2);
+}
+
+}  // namespace
+
+JobKind simulation_job() {
+  return {.name = "simulation",
+          .description = "Section 4 of Theis, Stadlthanner and Tanaka 2005",
+          .settings = kSimulationSettings,
+          .run = run_simulation,
+          .report = {"The simulation of Theis, Stadlthanner and Tanaka", simulation_methods, add_agreement,
+                     add_figure_two, add_counts_table}};
 }
 
 }  // namespace snmf

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "host/core/hash.hpp"
+#include "host/jobs/folders.hpp"
 #include "host/jobs/inputs.hpp"
 #include "host/jobs/jobs.hpp"
 #include "host/jobs/settings/job_config.hpp"
@@ -14,6 +15,7 @@
 #include "host/methods/study/estimate.hpp"
 #include "host/report/reading.hpp"
 #include "host/report/report.hpp"
+#include "host/report/sections.hpp"
 #include "host/report/study_files.hpp"
 #include "host/solve/backends.hpp"
 #include "snmf/errors.hpp"
@@ -21,9 +23,42 @@
 namespace snmf {
 namespace {
 
+constexpr const char* kStudySettings = R"json({
+  "input": {"description": "Your own matrix, to sweep in place of planted ones", "type": ["string", "null"],
+      "format": "path", "default": null},
+  "transpose": {},
+  "grid": {"description": "A value or a list for each key; every combination is a cell", "properties": {
+    "rows": {"description": "Of the planted matrices", "default": null, "list_of": "size"},
+    "columns": {"description": "Of the planted matrices", "default": null, "list_of": "size"},
+    "rank": {"description": "The number of components that are fitted", "list_of": "rank_value"},
+    "planted_rank": {"description": "The number that are planted; the same when absent", "default": null,
+        "list_of": "size"},
+    "generator": {"description": "What is planted; uniform when absent", "default": null,
+        "list_of": "generator"},
+    "planted_sparseness_w": {"description": "Of the planted W's columns; as drawn when absent",
+        "default": null, "list_of": "share"},
+    "planted_sparseness_h": {"description": "Of the planted H's rows; as drawn when absent",
+        "default": null, "list_of": "share"},
+    "noise": {"description": "The noise's standard deviation over the root mean square of WH",
+        "default": null, "list_of": "noise"},
+    "sparseness_w": {"description": "What the fit holds W's columns at; null is free", "default": "planted",
+        "list_of": "imposed"},
+    "sparseness_h": {"description": "What the fit holds H's rows at; null is free", "default": "planted",
+        "list_of": "imposed"},
+    "solver": {"description": "The method", "default": "auto", "list_of": "solver"}}},
+  "instances": {"description": "Matrices in each cell: 20 when absent, or 1 with an input",
+      "type": ["integer", "null"], "minimum": 1, "maximum": 100000000, "default": null},
+  "restarts": {"description": "Starts on each matrix", "type": "integer", "minimum": 1,
+      "maximum": 1000000000, "default": 16},
+  "recovery_tolerance": {"description": "The distance within which a restart has recovered the planted factors",
+      "type": "number", "minimum": 0, "maximum": 1, "default": 0.01},
+  "seed": {}, "max_iter": {}, "tol": {}, "precision": {"default": "float32"}, "path": {}, "polish": {},
+  "rival_t": {}, "rival_loss": {}, "rival_cosine": {}, "device": {}, "threads": {}, "memory_limit": {},
+  "reading": {}
+})json";
+
 /// Ranks on one machine take a GPU each, and share its cores unless the launcher has shared them out.
-Resources resources_at(const Json& config, const Network::Place& place) {
-  Resources resources = resources_of(config);
+Resources resources_at(Resources resources, const Network::Place& place) {
   resources.gpu = place.local_rank;
   if (resources.threads == 0 && place.local_ranks > 1) {
     const int share = static_cast<int>(std::thread::hardware_concurrency()) / place.local_ranks;
@@ -105,24 +140,22 @@ void print_verdict_counts(const StudyFiles& written, double seconds, const JobCo
   }
   if (!written.files.contains("phase_map.svg"))
     context.say("note: there are too many cells for a figure; see cells.csv\n");
-  context.print("instances: {}, in {:.3g} s\nresults in {}\n", fmt::join(counts, ", "), seconds,
-                context.out.string());
+  context.print("instances: {}, in {:.3g} s\n{}", fmt::join(counts, ", "), seconds, where_to_look(context));
 }
-
-}  // namespace
 
 void run_study(const Json& config, const JobContext& context) {
   const Stopwatch watch;
   Network* const network = context.network;
   const Network::Place place = network != nullptr ? network->place() : Network::Place{};
-  const bool transpose = config["transpose"];
-  const std::filesystem::path path = config["input"].is_null() ? "" : config["input"].get<std::string>();
+  const InputSettings settings = input_settings(config);
+  const bool transpose = settings.transpose;
+  const Resources resources = resources_at(settings.resources, place);
   const std::optional<Input> input =
-      path.empty() ? std::nullopt : std::optional(as_dense(open_data(config, context)));
-  Study study = study_of(
+      settings.path.empty() ? std::nullopt : std::optional(as_dense(open_data(settings, context)));
+  auto [study, cell_settings] = study_of(
       config, input ? std::optional(transpose ? input->shape.transposed() : input->shape) : std::nullopt);
-  StudyPlan plan = plan_study(study, resources_at(config, place), place.local_ranks);
-  const LoadedMatrix data = input ? load_checked(path, *input) : LoadedMatrix{};
+  StudyPlan plan = plan_study(study, resources, place.local_ranks);
+  const LoadedMatrix data = input ? load_checked(settings.path, *input) : LoadedMatrix{};
   if (input) study.data = scale_data(transpose ? data.view().transposed() : data.view(), plan.total.threads);
   const std::string data_hash = hash_of_matrix(data.view());
 
@@ -130,9 +163,9 @@ void run_study(const Json& config, const JobContext& context) {
   std::optional<StudyStore> store;
   if (place.rank == 0 && !context.dry_run) {
     folder.emplace(context.out, claim_for(config, data_hash, study_names(), context));
-    store.emplace(*folder, study, plan.total.device, context.on_wait());
+    store.emplace(*folder, study, cell_settings, plan.total.device, context.on_wait());
   }
-  keep_to(store ? store->device() : plan.total.device, context, study, resources_at(config, place), plan);
+  keep_to(store ? store->device() : plan.total.device, context, study, resources, plan);
   const std::vector<int> workers = workers_by_rank(network, plan, data_hash);
   if (place.rank > 0) {
     if (!context.dry_run) serve_study(study, plan, *network);
@@ -150,9 +183,22 @@ void run_study(const Json& config, const JobContext& context) {
                {"ranks", place.ranks}};
   if (input)
     summary.update({{"data_hash", data_hash}, {"reading", reading_summary(input->format, input->reading)}});
-  const StudyFiles written = study_files(study, config, *store, std::move(summary));
+  const StudyFiles written = study_files(study, cell_settings, config, *store, std::move(summary));
   publish(*folder, written.files);
   print_verdict_counts(written, watch.seconds(), context);
+}
+
+}  // namespace
+
+JobKind study_job() {
+  return {.name = "study",
+          .description = "Judge many instances in each cell of a grid",
+          .settings = kStudySettings,
+          .settle = settle_study,
+          .run = run_study,
+          .may_change = {"instances"},
+          .is_shared_by_ranks = true,
+          .report = {"Uniqueness study", study_methods, add_study_headline, add_study_figures}};
 }
 
 }  // namespace snmf

@@ -53,7 +53,8 @@ kernels::Recipe recipe_of(const Json& settings, Shape shape, std::uint64_t seed)
   return recipe;
 }
 
-Cell cell_of(Json settings, Json config, std::optional<Shape> input_shape) {
+/// With "planted" and absent values worked out.
+Json completed(Json settings, std::optional<Shape> input_shape) {
   if (input_shape) {
     settings["rows"] = input_shape->rows;
     settings["columns"] = input_shape->columns;
@@ -63,9 +64,13 @@ Cell cell_of(Json settings, Json config, std::optional<Shape> input_shape) {
   for (const std::string key : {"sparseness_w", "sparseness_h"}) {
     if (settings[key] == "planted") settings[key] = settings["planted_" + key];
   }
+  return settings;
+}
+
+Cell cell_of(const Json& settings, Json config, bool is_planted) {
   config.update(settings);
-  Cell cell{settings, {settings["rows"], settings["columns"]}, solver_options(config), {}};
-  if (!input_shape) cell.recipe = recipe_of(settings, cell.shape, cell.options.seed);
+  Cell cell{{settings["rows"], settings["columns"]}, solver_options(config), {}};
+  if (is_planted) cell.recipe = recipe_of(settings, cell.shape, cell.options.seed);
   check_options(cell.shape, cell.options);
   path_for(cell.shape, cell.options);
   return cell;
@@ -73,7 +78,38 @@ Cell cell_of(Json settings, Json config, std::optional<Shape> input_shape) {
 
 }  // namespace
 
-Study study_of(const Json& config, std::optional<Shape> input_shape) {
+void settle_study(Json& config) {
+  const bool is_planted = config["input"].is_null();
+  Json& grid = config["grid"];
+  std::ranges::replace(grid["solver"], Json("auto"),
+                       Json(name_of(method_for(Loss::kFrobenius, Solver::kAuto).solver)));
+  if (config["instances"].is_null()) config["instances"] = is_planted ? 20 : 1;
+  if (is_planted) {
+    for (const char* key : {"rows", "columns"}) {
+      if (std::ranges::count(grid[key], Json()) > 0) {
+        throw InputError(
+            fmt::format("grid.{} is missing; give the planted matrices' shape, or an input", key));
+      }
+    }
+    if (config["transpose"] == true) throw InputError("transpose is set, but there is no input");
+    std::ranges::replace(grid["generator"], Json(), Json("uniform"));
+    std::ranges::replace(grid["noise"], Json(), Json(0));
+    return;
+  }
+  for (const char* key : {"rows", "columns", "planted_rank", "generator", "planted_sparseness_w",
+                          "planted_sparseness_h", "noise"}) {
+    if (grid[key] != Json::array({nullptr})) {
+      throw InputError(
+          fmt::format("grid.{} is for planted matrices, but this study has an input; remove one", key));
+    }
+  }
+  if (config["instances"] != 1) {
+    throw InputError(fmt::format("instances is {}, but an input is one instance; raise restarts instead",
+                                 brief(config["instances"])));
+  }
+}
+
+StudyGrid study_of(const Json& config, std::optional<Shape> input_shape) {
   const Json& grid = config["grid"];
   double count = 1;
   for (const Json& values : grid) count *= static_cast<double>(values.size());
@@ -81,6 +117,7 @@ Study study_of(const Json& config, std::optional<Shape> input_shape) {
     throw InputError(fmt::format("the grid has {} cells; the limit is {}", count, kMostCells));
 
   Study study{{}, config["instances"], config["restarts"], config["recovery_tolerance"], {}};
+  std::vector<Json> cell_settings;
   Json shared = config;
   shared.erase("grid");
   for (std::size_t index = 0; static_cast<double>(index) < count; ++index) {
@@ -93,7 +130,8 @@ Study study_of(const Json& config, std::optional<Shape> input_shape) {
       if (values.size() > 1) varied.push_back(fmt::format("{} {}", key, brief(settings[key])));
     }
     try {
-      study.cells.push_back(cell_of(settings, shared, input_shape));
+      cell_settings.push_back(completed(settings, input_shape));
+      study.cells.push_back(cell_of(cell_settings.back(), shared, !input_shape));
     } catch (const InputError& error) {
       if (varied.empty()) throw;
       throw InputError(fmt::format("in the cell with {}: {}", fmt::join(varied, ", "), error.what()));
@@ -103,7 +141,7 @@ Study study_of(const Json& config, std::optional<Shape> input_shape) {
     throw InputError(fmt::format("the study has {:g} restarts in all; the limit is {:g}",
                                  study.all_restarts(), kMostRestartsInAll));
   }
-  return study;
+  return {std::move(study), std::move(cell_settings)};
 }
 
 }  // namespace snmf

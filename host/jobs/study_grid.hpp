@@ -1,10 +1,20 @@
 #pragma once
 
+#include "host/core/json.hpp"
 #include "host/methods/study/study.hpp"
 
 namespace snmf {
 
+/// Checks that the grid suits planted matrices or an input, and fills in the defaults of either.
+void settle_study(Json& config);
+
+struct StudyGrid {
+  Study study;
+  /// By cell: its value for each key of the grid, as tables and stores show it.
+  std::vector<Json> cell_settings;
+};
+
 /// From a settled config. Throws InputError, naming the cell, if one cannot be made or fitted.
-Study study_of(const Json& config, std::optional<Shape> input_shape);
+StudyGrid study_of(const Json& config, std::optional<Shape> input_shape);
 
 }  // namespace snmf

@@ -6,11 +6,43 @@
 #include "host/io/arrays/formats.hpp"
 #include "host/io/text/words.hpp"
 #include "host/jobs/fit.hpp"
+#include "host/jobs/jobs.hpp"
 #include "host/jobs/settings/job_config.hpp"
+#include "host/report/sections.hpp"
 #include "host/results/topic_files.hpp"
+#include "snmf/errors.hpp"
 
 namespace snmf {
 namespace {
+
+constexpr const char* kTopicsSettings = R"json({
+  "input": {"description": "A folder of .txt or .md files, or a file of JSON Lines", "type": "string",
+      "format": "path"},
+  "rank": {"like": "rank_value"},
+  "text_field": {"description": "In JSON Lines, the field with a document's text", "type": "string",
+      "default": "text"},
+  "title_field": {"description": "And the one with its title, if it has one", "type": "string",
+      "default": "title"},
+  "stop_words": {"description": "The list of words to leave out", "type": "string",
+      "enum": ["english", "none"], "default": "english"},
+  "stop_words_file": {"description": "A text file of words to leave out, in place of that list",
+      "type": ["string", "null"], "format": "path", "default": null},
+  "min_length": {"description": "The fewest characters in a word", "type": "integer", "minimum": 1,
+      "maximum": 100, "default": 2},
+  "min_documents": {"description": "The fewest documents that a word must be in", "type": "integer",
+      "minimum": 1, "maximum": 2147483647, "default": 2},
+  "max_document_share": {"description": "The largest share of documents that a word may be in",
+      "type": "number", "minimum": 0, "maximum": 1, "default": 0.95},
+  "max_words": {"description": "Keep only this many of the most frequent words",
+      "type": ["integer", "null"], "minimum": 1, "maximum": 2147483647, "default": 20000},
+  "weighting": {"description": "What the matrix holds", "type": "string", "enum": ["counts", "tfidf"],
+      "default": "counts"},
+  "top_words": {"description": "Lines in the tables for each topic and document", "type": "integer",
+      "minimum": 1, "maximum": 10000, "default": 10},
+  "loss": {"default": "kl"}, "sparseness_w": {}, "sparseness_h": {}, "solver": {}, "momentum": {},
+  "refine": {}, "restarts": {}, "seed": {}, "max_iter": {"default": 1000}, "tol": {},
+  "precision": {"default": "float32"}, "verdict": {}, "device": {}, "threads": {}, "memory_limit": {}
+})json";
 
 VocabularyRules vocabulary_rules(const Json& config) {
   VocabularyRules rules{config["stop_words"] == "english" ? kEnglishStopWords : "",
@@ -24,9 +56,8 @@ VocabularyRules vocabulary_rules(const Json& config) {
   return rules;
 }
 
-}  // namespace
-
 void run_topics(const Json& config, const JobContext& context) {
+  if (!context.arrays.empty()) throw InputError("topics reads documents; give their path as input");
   const Options options = factorize_options(config);
   // Bad settings are refused before the documents are read.
   check_options({kMostLength, kMostLength}, options);
@@ -57,6 +88,38 @@ void run_topics(const Json& config, const JobContext& context) {
     return files;
   };
   run_fit(job, context);
+}
+
+std::string vocabulary_methods(const ResultFacts& facts) {
+  const std::string stop_list =
+      facts.has("stop_words_file")
+          ? "a custom stop list"
+          : (facts.text("stop_words") == "none" ? "no stop list" : "an English stop list");
+  return facts.fill(
+             "The {columns} documents were split into case-folded words by Unicode's rules (ICU), with ") +
+         stop_list +
+         facts.fill(
+             ". Of the words in at least {min_documents} documents and at most a share of "
+             "{max_document_share} of them, {rows} were kept") +
+         (facts.text("weighting") == "tfidf" ? ", weighted by tf-idf. " : ", as counts. ");
+}
+
+std::string topics_methods(const ResultFacts& facts) {
+  return vocabulary_methods(facts) + fit_methods(facts);
+}
+
+void add_topics(Report& report) { add_topic_sections(report.page(), report.folder()); }
+
+}  // namespace
+
+JobKind topics_job() {
+  return {.name = "topics",
+          .description = "Find topics in a collection of documents",
+          .settings = kTopicsSettings,
+          .examples = {"articles.jsonl --rank 20 --out out/topics"},
+          .run = run_topics,
+          .may_change = {"top_words"},
+          .report = {.title = "Topics", .methods = topics_methods, .add_tables = add_topics}};
 }
 
 }  // namespace snmf

@@ -1,8 +1,10 @@
 #include <fmt/format.h>
 
 #include "host/core/hash.hpp"
+#include "host/core/spelling.hpp"
 #include "host/io/arrays/npy.hpp"
 #include "host/io/csv.hpp"
+#include "host/jobs/folders.hpp"
 #include "host/jobs/inputs.hpp"
 #include "host/jobs/jobs.hpp"
 #include "host/jobs/saved_model.hpp"
@@ -16,6 +18,15 @@
 namespace snmf {
 namespace {
 
+constexpr const char* kTransformSettings = R"json({
+  "model": {"description": "The result folder of a factorize or topics job", "type": "string",
+      "format": "path"},
+  "input": {"description": "The new samples, laid out as that job's input was", "type": "string",
+      "format": "path"},
+  "threads": {}, "memory_limit": {},
+  "reading": {"except": ["resize", "color", "image_order"]}
+})json";
+
 std::string samples_csv(const Encoding& encoding, const std::vector<std::string>& labels) {
   std::string text = "sample,label,relative_error\n";
   for (std::size_t j = 0; j < encoding.errors.size(); ++j)
@@ -24,12 +35,10 @@ std::string samples_csv(const Encoding& encoding, const std::vector<std::string>
   return text;
 }
 
-}  // namespace
-
 void run_transform(const Json& config, const JobContext& context) {
-  const std::filesystem::path model_folder = config["model"].get<std::string>();
+  const std::filesystem::path model_folder = path_in(config, "model");
   if (std::error_code absent; std::filesystem::equivalent(model_folder, context.out, absent)) {
-    refuse_file(model_folder, "is the model, and the result would replace it; use another --out");
+    refuse_file(model_folder, "is the model, and the result would replace it; use another " + setting("out"));
   }
   const SavedModel model(model_folder, resources_of(config));
   const auto [dataset, description] = model.samples(config, context);
@@ -72,8 +81,26 @@ void run_transform(const Json& config, const JobContext& context) {
   files["H.csv"] = codes_csv(h, dataset.labels.columns);
   files["samples.csv"] = samples_csv(encoding, dataset.labels.columns);
   publish(folder, files);
-  context.print("encoded {} samples, with a relative error of {:.6g}\nresults in {}\n", h.columns(),
-                encoding.relative_error, context.out.string());
+  context.print("encoded {} samples, with a relative error of {:.6g}\n{}", h.columns(),
+                encoding.relative_error, where_to_look(context));
+}
+
+std::string transform_methods(const ResultFacts& facts) {
+  return preparation_methods(facts) +
+         facts.fill(
+             "The {columns} samples were encoded one by one against a fixed basis of rank {rank} with snmf "
+             "{version}, each by the non-negative code with the least {objective} loss.");
+}
+
+}  // namespace
+
+JobKind transform_job() {
+  return {.name = "transform",
+          .description = "Encode new samples against the W of a result folder",
+          .settings = kTransformSettings,
+          .examples = {"out/genes new.csv --out out/new"},
+          .run = run_transform,
+          .report = {"Encoding", transform_methods, add_no_verdict_headline}};
 }
 
 }  // namespace snmf

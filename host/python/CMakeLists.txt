@@ -2,7 +2,7 @@
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(_core NB_SUPPRESS_WARNINGS messages.cpp module.cpp outcome.cpp)
+nanobind_add_module(_core NB_SUPPRESS_WARNINGS module.cpp outcome.cpp)
 target_link_libraries(_core PRIVATE snmf_host)
 
 set_target_properties(_core snmf PROPERTIES INSTALL_RPATH "$ORIGIN")

@@ -1,4 +1,5 @@
 // snmf._core: arrays in and out. Settings come as a config in JSON.
+#include <fmt/ranges.h>
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/filesystem.h>
@@ -11,16 +12,15 @@
 #include <pthread.h>
 
 #include "host/core/checks.hpp"
+#include "host/core/spelling.hpp"
 #include "host/io/csv.hpp"
 #include "host/io/labels.hpp"
 #include "host/jobs/inputs.hpp"
 #include "host/jobs/jobs.hpp"
 #include "host/jobs/settings/job_config.hpp"
 #include "host/jobs/settings/schema.hpp"
-#include "host/python/messages.hpp"
 #include "host/python/outcome.hpp"
 #include "host/python/unlocked.hpp"
-#include "host/report/reading.hpp"
 #include "host/solve/backends.hpp"
 #include "snmf/snmf.hpp"
 
@@ -46,11 +46,6 @@ std::vector<std::string> labels_of(const Names& names) {
 
 /// The places and the note of a LabelMatch.
 using Places = std::pair<std::vector<Index>, std::string>;
-
-Places match_start(const Names& wanted, const Names& present, const std::string& what) {
-  const LabelMatch match = match_start_labels(labels_of(wanted), labels_of(present), what);
-  return {match.places, match.note};
-}
 
 Places match_model(const Names& wanted, const Names& present) {
   const LabelMatch match = match_model_labels(labels_of(wanted), labels_of(present));
@@ -100,37 +95,48 @@ OutMatrix array_of(Matrix matrix) {
                   nb::capsule(held, [](void* pointer) noexcept { delete static_cast<Matrix*>(pointer); }));
 }
 
-/// What a config has in place of a file.
-constexpr const char* kArrayName = "an array";
+using Arrays = std::map<std::string, Input>;
 
-Json settled(const std::string& text) {
-  Json config = settle_config(Json::parse(text));
-  for (const char* key : kPathKeys) {
-    if (config.value(key, Json()).is_string()) config[key] = kArrayName;
-  }
+/// With no path for the inputs that are in memory.
+Json without_paths(Json config, const std::vector<std::string>& keys) {
+  for (const std::string& key : keys) config[key] = kArrayName;
   return config;
 }
 
-Outcome run_factorize(const std::string& config, const LoadedMatrix& x,
-                      const std::optional<std::pair<Names, Names>>& labels,
-                      const std::optional<AnyMatrix>& init_w, const std::optional<AnyMatrix>& init_h,
+Json settled(const std::string& text, const std::vector<std::string>& array_keys) {
+  return without_paths(settle_config(without_paths(Json::parse(text), array_keys)), array_keys);
+}
+
+std::vector<std::string> keys_of(const Arrays& arrays) {
+  std::vector<std::string> keys;
+  for (const auto& array : arrays) keys.push_back(array.first);
+  return keys;
+}
+
+/// Users' labels may be any bytes.
+nb::str as_text(std::string_view bytes) {
+  return nb::steal<nb::str>(PyUnicode_DecodeUTF8(bytes.data(), std::ssize(bytes), "replace"));
+}
+
+nb::list as_texts(const std::vector<std::string>& all) {
+  nb::list texts;
+  for (const std::string& bytes : all) texts.append(as_text(bytes));
+  return texts;
+}
+
+Outcome run_factorize(const std::string& config, const Arrays& arrays,
                       const std::optional<nb::callable>& progress) {
-  Dataset dataset{x, ""};
-  dataset.is_table = labels.has_value();
-  if (labels) dataset.labels = {labels_of(labels->first), labels_of(labels->second)};
-  const auto copy = [](const std::optional<AnyMatrix>& factor) {
-    return factor ? Matrix(view_of(*factor)) : Matrix();
-  };
-  return unlocked(progress, [&](const JobContext& context) {
-    return factorize_in_memory(settled(config), std::move(dataset), copy(init_w), copy(init_h),
-                               context.monitor());
+  return unlocked(progress, [&](JobContext context) {
+    context.arrays = arrays;
+    return factorize_in_memory(settled(config, keys_of(arrays)), context);
   });
 }
 
 Outcome run_certify(const std::string& config, const AnyMatrix& w, const AnyMatrix& h,
                     const std::optional<nb::callable>& progress) {
   return unlocked(progress, [&](const JobContext& context) {
-    return certify_in_memory(settled(config), Matrix(view_of(w)), Matrix(view_of(h)), context.monitor());
+    return certify_in_memory(settled(config, {"w", "h"}), Matrix(view_of(w)), Matrix(view_of(h)),
+                             context.monitor());
   });
 }
 
@@ -149,60 +155,44 @@ Input input_of(const LoadedMatrix& x, const std::optional<std::pair<Names, Names
   return input;
 }
 
-/// From a file, or else from nothing but the job's name.
-Json config_of(const std::optional<std::filesystem::path>& file, const std::string& job,
-               const std::vector<std::string>& overrides) {
-  return file ? load_config(*file, overrides) : settle_config(with_overrides({{"job", job}}, overrides));
-}
-
-/// Returns the job's messages.
-nb::bytes run(const std::optional<std::filesystem::path>& file, const std::string& job,
-              const std::vector<std::string>& overrides, const std::map<std::string, Input>& arrays,
-              const std::filesystem::path& out, bool overwrite, const std::optional<nb::callable>& progress) {
-  std::string messages;
-  unlocked(progress, [&](JobContext context) {
-    Json config = config_of(file, job, overrides);
+/// The config is a file's, or else has nothing but the job's name. Returns the job's warnings.
+nb::list run(const std::optional<std::filesystem::path>& file, const std::string& job,
+             const std::vector<std::string>& overrides, const Arrays& arrays,
+             const std::filesystem::path& out, bool overwrite, const std::optional<nb::callable>& progress) {
+  const JobResult result = unlocked(progress, [&](JobContext context) {
+    Json config = without_paths(
+        file ? load_config(*file, overrides) : settle_config(with_overrides({{"job", job}}, overrides)),
+        keys_of(arrays));
     if (kind_of(config).writes != JobKind::kFolder)
       throw InputError(fmt::format("the job {} writes no result folder; use snmf.read or snmf.project",
                                    brief(config["job"])));
-    if (config["job"] == "topics" && !arrays.empty())
-      throw InputError("topics reads documents; give their path as input");
+    // As in factorize, a stack in colour stays so.
+    const bool has_color =
+        std::ranges::any_of(overrides, [](const std::string& each) { return each.starts_with("color="); });
     for (const auto& [key, array] : arrays) {
-      config[key] = kArrayName;
-      // As in factorize, a stack in colour stays so.
-      const bool has_color =
-          std::ranges::any_of(overrides, [](const std::string& each) { return each.starts_with("color="); });
       if (array.images && array.images->channels == 3 && config.contains("color") && !has_color)
         config["color"] = "rgb";
     }
     context.out = out;
     context.overwrite = overwrite;
     context.arrays = arrays;
-    context.on_message = [&](const std::string& lines) { messages += lines; };
     return run_settled(config, context);
   });
-  return nb::bytes(messages.data(), messages.size());
+  return as_texts(result.warnings);
 }
 
 /// A dense array, or a sparse matrix's columns as (values, rows, starts); and the rest in JSON.
-nb::tuple read_input(const std::vector<std::string>& overrides) {
-  Json facts;
-  auto held = unlocked({}, [&](const JobContext& context) {
-    const Json config = config_of({}, "inspect", overrides);
-    const Input input = context.open(config, "input", read_options(config));
-    facts = {{"shape", {input.shape.rows, input.shape.columns}},
-             {"reading", reading_summary(input.format, input.reading)}};
-    for (const auto& [key, labels] :
-         {std::pair("rows", &input.labels.rows), std::pair("columns", &input.labels.columns)}) {
-      facts[key] = Json::array();
-      for (const std::string& label : *labels) facts[key].push_back(parts_of(label));
-    }
-    if (input.images) facts.update(image_summary(*input.images));
-    return std::make_unique<LoadedMatrix>(input.load(keep_for(input, resources_of(config))));
-  });
-  const DataView x = held->data();
-  const nb::capsule owner(held.release(),
-                          [](void* pointer) noexcept { delete static_cast<LoadedMatrix*>(pointer); });
+nb::tuple read_file_input(const std::filesystem::path& path, const std::string& settings) {
+  InputData input = unlocked({}, [&](const JobContext&) { return read_input(path, settings); });
+  const DataView x = input.x;
+  Json facts{{"shape", {x.shape().rows, x.shape().columns}},
+             {"rows", input.row_labels},
+             {"columns", input.column_labels},
+             {"reading", Json::parse(input.reading)}};
+  if (input.image_shape) facts["image_shape"] = {input.image_shape->rows, input.image_shape->columns};
+  using Owner = std::shared_ptr<const void>;
+  const nb::capsule owner(new Owner(std::move(input.owner)),
+                          [](void* pointer) noexcept { delete static_cast<Owner*>(pointer); });
   const auto vector = [&]<class T>(const std::vector<T>& values) {
     return nb::ndarray<nb::numpy, const T>(values.data(), {values.size()}, owner);
   };
@@ -220,8 +210,9 @@ nb::tuple read_input(const std::vector<std::string>& overrides) {
 }
 
 OutMatrix run_project(const std::string& config, const AnyMatrix& x) {
-  return array_of(unlocked(
-      {}, [&](const JobContext&) { return project(view_of(x), project_options(settled(config))).vectors; }));
+  return array_of(unlocked({}, [&](const JobContext&) {
+    return project(view_of(x), project_options(settled(config, {"input"}))).vectors;
+  }));
 }
 
 OutMatrix run_transform(const LoadedMatrix& x, const AnyMatrix& w, const std::string& loss, int threads) {
@@ -267,19 +258,17 @@ NB_MODULE(_core, module) {
   pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, RunningJob::forget_others);
   // It would wait as long for a static that another thread had begun to make.
   cpus();
-  job_names();
+  whole_schema();
+  spell_settings_as(Spelling::kPython);
   nb::module_::import_("atexit").attr("register")(nb::cpp_function(RunningJob::end_all));
   module.attr("version") = kVersion;
-  module.attr("format_version") = kFormatVersion;
   const nb::exception<InputError> input_error(module, "InputError", PyExc_ValueError);
   nb::register_exception_translator(
       [](const std::exception_ptr& thrown, void* type) {
         try {
           std::rethrow_exception(thrown);
         } catch (const InputError& error) {
-          const std::string text = with_arguments_for_flags(error.what());
-          PyErr_SetObject(static_cast<PyObject*>(type),
-                          nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace")).ptr());
+          PyErr_SetObject(static_cast<PyObject*>(type), as_text(error.what()).ptr());
         }
       },
       input_error.ptr());
@@ -288,7 +277,8 @@ NB_MODULE(_core, module) {
                   "is_vector"_a);
   module.def("run", run, "file"_a.none(), "job"_a, "overrides"_a, "arrays"_a, "out"_a, "overwrite"_a,
              "progress"_a.none());
-  module.def("read", read_input);
+  module.def("read", read_file_input);
+  module.def("names_in", [](const std::filesystem::path& folder) { return ResultFolder(folder).names(); });
   nb::class_<LoadedMatrix>(module, "Data")
       .def_static("dense", dense_data)
       .def_static("sparse", sparse_data)
@@ -296,15 +286,14 @@ NB_MODULE(_core, module) {
   nb::class_<Outcome>(module, "Outcome")
       .def_prop_ro("w", [](Outcome& self) { return array_at(self.result.w, nb::handle()); })
       .def_prop_ro("h", [](Outcome& self) { return array_at(self.result.h, nb::handle()); })
+      .def_prop_ro("warnings", [](const Outcome& self) { return as_texts(self.warnings); })
       .def("files", files_of);
-  module.def("factorize", run_factorize, "config"_a, "x"_a, "labels"_a.none(), "init_w"_a.none(),
-             "init_h"_a.none(), "progress"_a.none());
+  module.def("factorize", run_factorize, "config"_a, "arrays"_a, "progress"_a.none());
   module.def("certify", run_certify, "config"_a, "w"_a, "h"_a, "progress"_a.none());
   module.def("project", run_project);
   module.def("transform", run_transform);
   module.def("column_sparseness", column_sparseness);
   module.def("save", save);
-  module.def("match_start", match_start);
   module.def("match_model", match_model);
   module.def("unguarded", [](const std::string& text) { return unguarded(text); });
 }

@@ -1,7 +1,8 @@
 #include "host/python/outcome.hpp"
 
 #include "host/core/hash.hpp"
-#include "host/jobs/inputs.hpp"
+#include "host/jobs/fit.hpp"
+#include "host/jobs/folders.hpp"
 #include "host/jobs/settings/job_config.hpp"
 #include "host/report/report.hpp"
 #include "host/report/result_files.hpp"
@@ -24,19 +25,10 @@ FileBytes Outcome::files(const std::string& wanted) const {
   return bytes;
 }
 
-Outcome factorize_in_memory(Json config, Dataset dataset, Matrix init_w, Matrix init_h,
-                            const Monitor& monitor) {
-  Options options = factorize_options(config);
-  options.init_w = std::move(init_w);
-  options.init_h = std::move(init_h);
-  const Shape shape = dataset.matrix.shape();
-  dataset.images = image_layout(config);
-  if (dataset.images) dataset.images_are_rows = images_are_rows(*dataset.images, shape);
-  plan_factorization(dataset.matrix.data().size(), options);
-  dataset.missing = check_data(dataset.matrix.data());
-  dataset.hash = hash_of_matrix(dataset.matrix.data());
-  Result result = factorize(dataset.matrix.data(), options, monitor);
-  return {std::move(config), std::move(result), std::move(dataset)};
+Outcome factorize_in_memory(const Json& config, const JobContext& context) {
+  FitJob job = load_fit(config, context);
+  Result result = factorize(job.dataset.matrix.data(), job.options, context.monitor(job.options.loss));
+  return {config, std::move(result), std::move(job.dataset), context.warnings()};
 }
 
 Outcome certify_in_memory(Json config, Matrix w, Matrix h, const Monitor& monitor) {

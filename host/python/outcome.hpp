@@ -2,6 +2,7 @@
 #pragma once
 
 #include "host/io/dataset.hpp"
+#include "host/jobs/context.hpp"
 #include "host/results/output_folder.hpp"
 #include "snmf/factorize.hpp"
 
@@ -14,13 +15,13 @@ struct Outcome {
   Result result;
   /// Its matrix may be the caller's own.
   Dataset dataset;
+  std::vector<std::string> warnings = {};
 
   /// Only `wanted`, if that is not empty. The report is drawn when they are saved.
   [[nodiscard]] FileBytes files(const std::string& wanted) const;
 };
 
-Outcome factorize_in_memory(Json config, Dataset dataset, Matrix init_w, Matrix init_h,
-                            const Monitor& monitor);
+Outcome factorize_in_memory(const Json& config, const JobContext& context);
 Outcome certify_in_memory(Json config, Matrix w, Matrix h, const Monitor& monitor);
 
 /// Writes a result folder with its report, by the command's rules on what may be replaced.

@@ -45,190 +45,101 @@ constexpr std::array<std::pair<const char*, const char*>, 12> kWorks{
       "F. J. Theis, K. Stadlthanner and T. Tanaka. First results on uniqueness of sparse non-negative matrix "
       "factorization. EUSIPCO, 2005."}}};
 
-constexpr const char* kTests =
-    "up to permutation and scaling, by the conditions of Theis et al. 2005, a first-order rigidity test "
-    "(after Krone and "
-    "Kubjas 2021) and a search for a second solution; solutions count as different beyond a distance of "
-    "0.001 between unit "
-    "components, and as equally good within 1e-9 in relative error";
-
-class Writer {
- public:
-  Writer(const Json& config, const Json& summary) : fields_(config) { fields_.update(summary); }
-
-  [[nodiscard]] std::string paragraph() const {
-    const std::string job = get("job");
-    if (job == "pca")
-      return preparation() +
-             fill(
-                 "The leading {rank} principal components of the {rows} × {columns} matrix were computed "
-                 "with snmf {version}, by a singular value decomposition (LAPACK) about the mean sample.");
-    if (job == "vq")
-      return preparation() + fill(
-                                 "The {columns} samples were quantised to {rank} centres with snmf "
-                                 "{version}, by Lloyd's algorithm from k-means++ starts (Arthur and "
-                                 "Vassilvitskii 2007); the best of {restarts} runs was kept (seed {seed}).");
-    if (job == "compare")
-      return preparation() +
-             fill(
-                 "As in Lee and Seung 1999, the {rows} × {columns} matrix was approximated at rank {rank} by "
-                 "non-negative matrix factorization, vector quantisation and principal components, with snmf "
-                 "{version}. The report in each method's folder has its details.");
-    if (job == "certify")
-      return fill(
-                 "The uniqueness of a rank {rank} factorization of a {rows} × {columns} matrix, with the "
-                 "sparseness (Hoyer 2004) of {held} fixed, was assessed with snmf {version} and up to "
-                 "{restarts} restarts, ") +
-             kTests + ".";
-    if (job == "simulation") return simulation();
-    if (job == "study") return study();
-    if (job == "rank")
-      return preparation() +
-             fill(
-                 "The rank of the {rows} × {columns} matrix was surveyed with snmf {version} under the "
-                 "{objective} loss (seed {seed}). In each of {folds} folds, another tenth of the entries was "
-                 "left out of the fit and then predicted. {preference} Stability is the mean cosine between "
-                 "optimally "
-                 "matched components of {restarts} runs on all entries. Samples were clustered by average "
-                 "linkage on their consensus over those runs (Brunet et al. 2004).");
-    if (job == "transform")
-      return preparation() +
-             fill(
-                 "The {columns} samples were encoded one by one against a fixed basis of rank {rank} with "
-                 "snmf {version}, each by the non-negative code with the least {objective} loss.");
-    return (job == "topics" ? vocabulary() : preparation()) + fit();
-  }
-
- private:
-  [[nodiscard]] std::string get(const std::string& key) const { return plain(fields_.value(key, Json())); }
-  [[nodiscard]] bool has(const std::string& key) const { return !fields_.value(key, Json()).is_null(); }
-
-  /// Replaces each {key} by its value.
-  [[nodiscard]] std::string fill(std::string_view text) const {
-    std::string result;
-    for (std::size_t open = text.find('{'); open != std::string_view::npos; open = text.find('{')) {
-      const std::size_t close = text.find('}');
-      result.append(text.substr(0, open)).append(get(std::string(text.substr(open + 1, close - open - 1))));
-      text.remove_prefix(close + 1);
-    }
-    return result.append(text);
-  }
-
-  [[nodiscard]] std::string preparation() const {
-    if (get("normalize") != "lee_seung") return "";
-    return "Each sample was scaled to a mean and a standard deviation of 0.25, and clipped to [0, 1] (Lee "
-           "and Seung 1999). ";
-  }
-
-  [[nodiscard]] std::string vocabulary() const {
-    const std::string stop_list =
-        has("stop_words_file") ? "a custom stop list"
-                               : (get("stop_words") == "none" ? "no stop list" : "an English stop list");
-    return fill("The {columns} documents were split into case-folded words by Unicode's rules (ICU), with ") +
-           stop_list +
-           fill(
-               ". Of the words in at least {min_documents} documents and at most a share of "
-               "{max_document_share} of them, {rows} were kept") +
-           (get("weighting") == "tfidf" ? ", weighted by tf-idf. " : ", as counts. ");
-  }
-
-  [[nodiscard]] std::string solver() const {
-    const std::string name = get("solver");
-    if (name == "hoyer") return "projected gradient descent (Hoyer 2004)";
-    if (name == "multiplicative") return "multiplicative updates (Lee and Seung 2001)";
-    if (name == "extrapolated")
-      return "multiplicative updates (Lee and Seung 2001) with extrapolation (after Hien et al. 2025)";
-    return has("sparseness_w") || has("sparseness_h")
-               ? "exact block coordinate descent (Potluru et al. 2013)"
-               : "hierarchical alternating least squares (Cichocki and Phan 2009)";
-  }
-
-  [[nodiscard]] std::string fit() const {
-    std::string text = fill(
-        "The {rows} × {columns} matrix X was factorized as WH, with W and H non-negative and of rank {rank} "
-        "(Lee and Seung 1999), using snmf {version}. ");
-    const Loss loss = choice_in(fields_, "objective", Loss::kFrobenius);
-    const Method method = method_for(loss, choice_in(fields_, "solver", Solver::kAuto),
-                                     get("momentum") == "on", fields_.value("missing", Index{0}));
-    const bool has_momentum = method.has_momentum && get("path") == "general";
-    text += fmt::format(
-        "The {} was minimised by {} in {}. ", loss_traits(loss).full_name,
-        solver() + (has_momentum ? " with extrapolation (after Ang and Gillis 2019)" : ""),
-        get("tf32") == "true" && get("device") == "cuda" ? "float32 with TF32 products" : get("precision"));
-    if (fields_.value("missing", Json(0)) > 0)
-      text += fill("The {missing} missing entries were left out of the loss. ");
-    if (fields_.value("shrinkage", Json(0)) > 0) {
-      text += fill(
-          "At each of them WH was drawn, with a weight of {shrinkage}, toward the value that the means of "
-          "its row and column predict. ");
-    }
-    if (get("refine") == "on" && get("tol") != "0") {
-      text +=
-          "A run that stopped was tried again with its least useful component replaced, from a fit to evenly "
-          "scaled data if scales differed much, and in float64 if its fit was close. ";
-    }
-    if (has("sparseness_w"))
-      text += fill("Every column of W was held at a sparseness of {sparseness_w} (Hoyer 2004). ");
-    if (has("sparseness_h"))
-      text += fill("Every row of H was held at a sparseness of {sparseness_h} (Hoyer 2004). ");
-    if (get("init") == "nndsvd") text += "The first start was NNDSVD (Boutsidis and Gallopoulos 2008). ";
-    if (get("init") == "given") text += "The first start was given. ";
-    text += fill(get("restarts") == "1" ? "The run" : "The best of {restarts} runs");
-    text += fill(
-        " (seed {seed}, tolerance {tol}) took {iterations} of at most {max_iter} iterations, and reached a "
-        "relative error of {relative_error}.");
-    if (has("verdict_scope")) text += fmt::format(" Uniqueness was assessed {}.{}", kTests, rivals());
-    return text;
-  }
-
-  [[nodiscard]] std::string study() const {
-    return fill(has("input") ? "One matrix was factorized with snmf {version} in each of {cells} settings"
-                             : "In each of {cells} settings, snmf {version} planted {instances} matrices "
-                               "with uniformly drawn factors and factorized each") +
-           fill(
-               ", from {restarts} random starts (seed {seed}, at most {max_iter} iterations), with "
-               "sparseness as defined by Hoyer 2004. Uniqueness was assessed ") +
-           kTests + "." + rivals() + " Shares are of instances, with Wilson's 95% intervals." + sources();
-  }
-
-  [[nodiscard]] std::string rivals() const {
-    if (!has("rival_t")) return "";
-    return fill(
-        " A converged run counted as a rival within the noise if one of its matched components had a cosine "
-        "below "
-        "{rival_cosine}, its loss was within a share of {rival_loss} of the best, and its extra loss over "
-        "the "
-        "samples had a paired t below {rival_t}.");
-  }
-
-  [[nodiscard]] std::string sources() const {
-    const Json grid = fields_.value("grid", Json::object());
-    const auto is_planted = [&](const char* key) {
-      return grid.value(key, Json::array({nullptr})) != Json::array({nullptr});
-    };
-    if (!is_planted("planted_sparseness_w") && !is_planted("planted_sparseness_h")) return "";
-    return " Planted vectors were given their sparseness by Hoyer's projection, which sets entries to "
-           "exactly zero. "
-           "The shares hold for such sources only: those of equal sparseness without zeros can be far less "
-           "often unique.";
-  }
-
-  [[nodiscard]] std::string simulation() const {
-    return fill(
-               "The simulation in section 4 of Theis et al. 2005 was repeated with snmf {version} at rank "
-               "{rank} "
-               "with {samples} samples, until {accepted} of {draws} draws were accepted (seed {seed}). Delta "
-               "and rho "
-               "correlated at {correlation} over all accepted draws") +
-           (has("correlation_below_threshold") ? fill(", but at {correlation_below_threshold} among those "
-                                                      "below the threshold, which are the ones plotted.")
-                                               : ".");
-  }
-
-  Json fields_;
-};
+std::string solver_methods(const ResultFacts& facts) {
+  const std::string name = facts.text("solver");
+  if (name == "hoyer") return "projected gradient descent (Hoyer 2004)";
+  if (name == "multiplicative") return "multiplicative updates (Lee and Seung 2001)";
+  if (name == "extrapolated")
+    return "multiplicative updates (Lee and Seung 2001) with extrapolation (after Hien et al. 2025)";
+  return facts.has("sparseness_w") || facts.has("sparseness_h")
+             ? "exact block coordinate descent (Potluru et al. 2013)"
+             : "hierarchical alternating least squares (Cichocki and Phan 2009)";
+}
 
 }  // namespace
+
+ResultFacts::ResultFacts(const Json& config, const Json& summary) : fields_(config) {
+  fields_["objective"] = config.value("loss", Json());
+  fields_.update(summary);
+}
+
+std::string ResultFacts::text(const std::string& key) const { return plain(value(key)); }
+
+std::string ResultFacts::fill(std::string_view pattern) const {
+  std::string result;
+  for (std::size_t open = pattern.find('{'); open != std::string_view::npos; open = pattern.find('{')) {
+    const std::size_t close = pattern.find('}');
+    result.append(pattern.substr(0, open))
+        .append(text(std::string(pattern.substr(open + 1, close - open - 1))));
+    pattern.remove_prefix(close + 1);
+  }
+  return result.append(pattern);
+}
+
+std::string preparation_methods(const ResultFacts& facts) {
+  if (facts.text("normalize") != "lee_seung") return "";
+  return "Each sample was scaled to a mean and a standard deviation of 0.25, and clipped to [0, 1] (Lee "
+         "and Seung 1999). ";
+}
+
+std::string fit_methods(const ResultFacts& facts) {
+  std::string text = facts.fill(
+      "The {rows} × {columns} matrix X was factorized as WH, with W and H non-negative and of rank {rank} "
+      "(Lee and Seung 1999), using snmf {version}. ");
+  const Loss loss = choice_in(facts.all(), "objective", Loss::kFrobenius);
+  const Method method = method_for(loss, choice_in(facts.all(), "solver", Solver::kAuto),
+                                   facts.text("momentum") == "on", facts.all().value("missing", Index{0}));
+  const bool has_momentum = method.has_momentum && facts.text("path") == "general";
+  text += fmt::format(
+      "The {} was minimised by {} in {}. ", loss_traits(loss).full_name,
+      solver_methods(facts) + (has_momentum ? " with extrapolation (after Ang and Gillis 2019)" : ""),
+      facts.text("tf32") == "true" && facts.text("device") == "cuda" ? "float32 with TF32 products"
+                                                                     : facts.text("precision"));
+  if (facts.all().value("missing", Json(0)) > 0)
+    text += facts.fill("The {missing} missing entries were left out of the loss. ");
+  if (facts.all().value("shrinkage", Json(0)) > 0) {
+    text += facts.fill(
+        "At each of them WH was drawn, with a weight of {shrinkage}, toward the value that the means of "
+        "its row and column predict. ");
+  }
+  if (facts.text("refine") == "on" && facts.text("tol") != "0") {
+    text +=
+        "A run that stopped was tried again with its least useful component replaced, from a fit to evenly "
+        "scaled data if scales differed much, and in float64 if its fit was close. ";
+  }
+  if (facts.has("sparseness_w"))
+    text += facts.fill("Every column of W was held at a sparseness of {sparseness_w} (Hoyer 2004). ");
+  if (facts.has("sparseness_h"))
+    text += facts.fill("Every row of H was held at a sparseness of {sparseness_h} (Hoyer 2004). ");
+  if (facts.text("init") == "nndsvd") text += "The first start was NNDSVD (Boutsidis and Gallopoulos 2008). ";
+  if (facts.text("init") == "given") text += "The first start was given. ";
+  text += facts.fill(facts.text("restarts") == "1" ? "The run" : "The best of {restarts} runs");
+  text += facts.fill(
+      " (seed {seed}, tolerance {tol}) took {iterations} of at most {max_iter} iterations, and reached a "
+      "relative error of {relative_error}.");
+  if (facts.has("verdict_scope")) text += " Uniqueness was assessed " + uniqueness_methods(facts);
+  return text;
+}
+
+std::string uniqueness_methods(const ResultFacts& facts) {
+  constexpr const char* kTests =
+      "up to permutation and scaling, by the conditions of Theis et al. 2005, a first-order rigidity test "
+      "(after Krone and Kubjas 2021) and a search for a second solution; solutions count as different beyond "
+      "a distance of 0.001 between unit components, and as equally good within 1e-9 in relative error.";
+  if (!facts.has("rival_t")) return kTests;
+  return kTests + facts.fill(
+                      " A converged run counted as a rival within the noise if one of its matched components "
+                      "had a cosine below {rival_cosine}, its loss was within a share of {rival_loss} of the "
+                      "best, and its extra loss over the samples had a paired t below {rival_t}.");
+}
+
+std::vector<std::string> references_in(const std::string& paragraph) {
+  std::vector<std::string> references;
+  for (const auto& [citation, work] : kWorks) {
+    if (paragraph.find(citation) != std::string::npos) references.emplace_back(work);
+  }
+  return references;
+}
 
 std::string plain(const Json& value) {
   if (value.is_string()) return value.get<std::string>();
@@ -241,26 +152,9 @@ std::string spaced(std::string name) {
   return name;
 }
 
-Methods methods_of(const Json& config, const Json& summary) {
-  Json settings = config;
-  // The summary has the loss's value under the name by which the config has its kind.
-  settings["objective"] = config.value("loss", Json());
-  if (config.contains("fixed")) {
-    const Json names{
-        {"none", "neither factor"}, {"w", "W's columns"}, {"h", "H's rows"}, {"both", "both factors"}};
-    settings["held"] = names.value(plain(config["fixed"]), "");
-  }
-  // A folder says which rules it was judged by through the settings that it has.
-  settings["preference"] =
-      config.contains("refine")
-          ? "The simplest setting was preferred whose errors, paired by fold, were not above the lowest by "
-            "more than two standard errors."
-          : "The simplest setting within one standard error of the lowest mean error was preferred.";
-  Methods methods{Writer(settings, summary).paragraph(), {}};
-  for (const auto& [citation, work] : kWorks) {
-    if (methods.paragraph.find(citation) != std::string::npos) methods.references.emplace_back(work);
-  }
-  return methods;
+std::string sentence(std::string text) {
+  if (!text.empty()) text[0] = static_cast<char>(std::toupper(static_cast<unsigned char>(text[0])));
+  return text;
 }
 
 }  // namespace snmf

@@ -1,3 +1,4 @@
+// The report's methods paragraph: how a result was made, in words fit for a paper.
 #pragma once
 
 #include <string>
@@ -7,19 +8,41 @@
 
 namespace snmf {
 
-/// How a result was made, in words fit for a paper.
-struct Methods {
-  std::string paragraph;
-  std::vector<std::string> references;
+/// A result folder's config.json and summary.json together. Where both have a key the summary's value holds,
+/// so the config's `loss` is also here as `objective`.
+class ResultFacts {
+ public:
+  ResultFacts(const Json& config, const Json& summary);
+
+  /// Null if it is absent.
+  [[nodiscard]] Json value(const std::string& key) const { return fields_.value(key, Json()); }
+  [[nodiscard]] bool has(const std::string& key) const { return !value(key).is_null(); }
+  [[nodiscard]] std::string text(const std::string& key) const;
+  /// Replaces each {key} by its text.
+  [[nodiscard]] std::string fill(std::string_view pattern) const;
+  [[nodiscard]] const Json& all() const { return fields_; }
+
+ private:
+  Json fields_;
 };
 
-/// From a result folder's config.json and summary.json.
-Methods methods_of(const Json& config, const Json& summary);
+// Sentences that several jobs share.
+/// How the samples were normalized. Empty if they were not.
+std::string preparation_methods(const ResultFacts& facts);
+std::string fit_methods(const ResultFacts& facts);
+/// Completes "Uniqueness was assessed".
+std::string uniqueness_methods(const ResultFacts& facts);
+
+/// The works that a paragraph cites, as in "Hoyer 2004".
+std::vector<std::string> references_in(const std::string& paragraph);
 
 /// A value for a reader: text without quotes, and numbers to six digits.
 std::string plain(const Json& value);
 
 /// A name from a file, with spaces for its underscores.
 std::string spaced(std::string name);
+
+/// With a capital letter.
+std::string sentence(std::string text);
 
 }  // namespace snmf

@@ -90,15 +90,15 @@ struct Layout {
   }
 };
 
-std::string conditions(const Study& study, const Json& grid) {
-  const Json& first = study.cells[0].settings;
+std::string conditions(const Study& study, const std::vector<Json>& cell_settings, const Json& grid) {
+  const Json& first = cell_settings[0];
   std::vector<std::string> parts;
   if (grid["rows"].size() * grid["columns"].size() == 1) {
     parts.push_back(fmt::format("{} × {}", text_of(first["rows"]), text_of(first["columns"])));
   }
   for (const std::string key : {"rank", "generator", "noise", "sparseness_w", "sparseness_h"}) {
     const bool is_fixed =
-        std::ranges::all_of(study.cells, [&](const Cell& cell) { return cell.settings[key] == first[key]; });
+        std::ranges::all_of(cell_settings, [&](const Json& cell) { return cell[key] == first[key]; });
     if (is_fixed && !first[key].is_null() && first[key] != "uniform")
       parts.push_back(label_of(key) + " " + text_of(first[key]));
   }
@@ -154,8 +154,8 @@ bool has_scope(const std::vector<VerdictCounts>& by_cell, Scope scope) {
 
 }  // namespace
 
-std::optional<std::string> phase_map_svg(const Study& study, const Json& grid,
-                                         const std::vector<VerdictCounts>& by_cell) {
+std::optional<std::string> phase_map_svg(const Study& study, const std::vector<Json>& cell_settings,
+                                         const Json& grid, const std::vector<VerdictCounts>& by_cell) {
   if (by_cell.size() > kMostCells) return std::nullopt;
   const Layout layout(grid);
   std::vector<std::string> row_labels(by_cell.size() / layout.columns);
@@ -163,7 +163,7 @@ std::optional<std::string> phase_map_svg(const Study& study, const Json& grid,
   for (std::size_t row = 0; row < row_labels.size(); ++row) {
     for (const std::string& key : layout.down) {
       row_labels[row] += (row_labels[row].empty() ? "" : ", ") + label_of(key) + " " +
-                         text_of(study.cells[layout.cell(row, 0)].settings[key]);
+                         text_of(cell_settings[layout.cell(row, 0)][key]);
     }
     longest = std::max(longest, row_labels[row].size());
   }
@@ -174,7 +174,7 @@ std::optional<std::string> phase_map_svg(const Study& study, const Json& grid,
   const std::string title = study.instances == 1
                                 ? "The verdict in each cell"
                                 : "Share of instances with a second solution, and its 95% interval";
-  const std::string subtitle = conditions(study, grid);
+  const std::string subtitle = conditions(study, cell_settings, grid);
   const double left = 24 + kLetterWidth * static_cast<double>(longest);
   const double right = left + kCellWidth * static_cast<double>(layout.columns);
   const double bottom = kHeaderHeight + cell_height * static_cast<double>(row_labels.size());

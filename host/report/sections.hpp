@@ -7,16 +7,22 @@
 
 #include "host/core/json.hpp"
 #include "host/report/page.hpp"
+#include "host/report/report.hpp"
 #include "host/results/output_folder.hpp"
 #include "snmf/factorize.hpp"
 
 namespace snmf {
 
-/// The top of a report: what the job concluded, and what a reader may rely on.
-void add_verdict_section(Page& page, const std::string& job, const Json& summary);
+/// The top of a report: the verdict on uniqueness, and what a reader may rely on.
+void add_verdict_section(Page& page, const Json& summary);
 
 /// The topics, and each document's topics beside its word counts, from a result folder's tables.
 void add_topic_sections(Page& page, const std::filesystem::path& folder);
+
+// A study's ReportStyle.
+std::string study_methods(const ResultFacts& facts);
+void add_study_headline(Report& report);
+void add_study_figures(Report& report);
 
 /// By file name, for whichever tables the folder has. For least squares they show the relative error, and
 /// else the loss.

@@ -3,7 +3,6 @@
 
 #include <cmath>
 
-#include "host/core/json.hpp"
 #include "host/core/names.hpp"
 #include "snmf/matrix.hpp"
 
@@ -47,12 +46,10 @@ struct VerdictCounts {
   /// In the order of kScopedVerdicts.
   std::array<Index, kScopedVerdicts.size()> counts{};
 
-  /// `finding` is a row of instances.csv.
-  void add(const Json& finding) {
+  void add(Uniqueness uniqueness, Scope scope) {
     for (std::size_t i = 0; i < counts.size(); ++i) {
-      const auto [uniqueness, scope] = kScopedVerdicts.at(i);
-      counts.at(i) +=
-          finding["verdict"] == name_of(uniqueness) && finding["verdict_scope"] == name_of(scope) ? 1 : 0;
+      const ScopedVerdict& each = kScopedVerdicts.at(i);
+      counts.at(i) += each.uniqueness == uniqueness && each.scope == scope ? 1 : 0;
     }
   }
 

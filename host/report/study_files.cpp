@@ -27,28 +27,35 @@ std::string csv_line(const Json& row, bool of_keys) {
   return fmt::format("{}\n", fmt::join(fields, ","));
 }
 
-struct Tally {
+/// Sums over a cell's instances.
+struct CellTotals {
   VerdictCounts verdicts{};
   Index pass_local_test = 0;
+  /// Instances whose best restart found the planted factors, and all the restarts that did.
   std::optional<Index> recovered;
-  /// Sums over the instances, by column.
-  Json sums = Json::object();
+  std::optional<Index> restarts_recovered;
+  /// By the names of RestartCounts, in their order.
+  std::vector<std::pair<std::string, Index>> restarts;
+  double relative_error = 0;
+  double mean_iterations = 0;
 
-  void add(const Json& finding, double recovery_tolerance) {
-    verdicts.add(finding);
-    pass_local_test += finding["local_test"] == name_of(LocalTest::kPassed) ? 1 : 0;
-    if (const Json& distance = finding["distance_to_planted"]; !distance.is_null()) {
-      recovered = recovered.value_or(0) + (distance.get<double>() <= recovery_tolerance ? 1 : 0);
-    }
-    for (const char* key : {"agreeing", "rival", "worse", "unconverged", "unexamined", "failed", "recovered",
-                            "relative_error", "mean_iterations"}) {
-      sums[key] = finding[key].is_null() ? Json() : Json(sums.value(key, 0.0) + finding[key].get<double>());
-    }
+  void add(const Finding& finding, double recovery_tolerance) {
+    verdicts.add(finding.uniqueness, finding.scope);
+    pass_local_test += finding.local_test == LocalTest::kPassed ? 1 : 0;
+    if (finding.distance_to_planted)
+      recovered = recovered.value_or(0) + (*finding.distance_to_planted <= recovery_tolerance ? 1 : 0);
+    if (finding.recovered) restarts_recovered = restarts_recovered.value_or(0) + *finding.recovered;
+    std::size_t place = 0;
+    for_each_count(finding.counts, [&](const char* name, Index count) {
+      if (place == restarts.size()) restarts.emplace_back(name, 0);
+      restarts[place++].second += count;
+    });
+    relative_error += finding.relative_error;
+    mean_iterations += finding.mean_iterations;
   }
 };
 
-Json cell_row(const Study& study, Index cell, const Tally& tally) {
-  const Json& settings = study.cells[cell].settings;
+Json cell_row(const Study& study, Index cell, const Json& settings, const CellTotals& totals) {
   Json row{{"cell", cell}};
   row.update(settings);
   row["sparseness"] = settings[settings["sparseness_h"].is_null() ? "sparseness_w" : "sparseness_h"];
@@ -61,20 +68,21 @@ Json cell_row(const Study& study, Index cell, const Tally& tally) {
     row["share_" + name + "_high"] = count ? Json(share.high) : Json();
   };
   for (std::size_t i = 0; i < kVerdictNames.size(); ++i)
-    add_share(kVerdictNames.at(i), tally.verdicts.of(static_cast<Uniqueness>(i)));
-  add_share("local_test_passed", tally.pass_local_test);
-  add_share("recovered", tally.recovered);
-  for (const auto& [key, sum] : tally.sums.items()) {
-    const bool is_count = key != "relative_error" && key != "mean_iterations";
-    const double whole = Shape{study.instances, is_count ? study.restarts : 1}.cells();
-    const std::string name =
-        is_count ? "restarts_" + key : (key == "relative_error" ? "mean_relative_error" : key);
-    row[name] = sum.is_null() ? Json() : Json(sum.get<double>() / whole);
-  }
+    add_share(kVerdictNames.at(i), totals.verdicts.of(static_cast<Uniqueness>(i)));
+  add_share("local_test_passed", totals.pass_local_test);
+  add_share("recovered", totals.recovered);
+  const auto of_all_restarts = [&](Index count) {
+    return static_cast<double>(count) / Shape{study.instances, study.restarts}.cells();
+  };
+  for (const auto& [name, count] : totals.restarts) row["restarts_" + name] = of_all_restarts(count);
+  row["restarts_recovered"] =
+      totals.restarts_recovered ? Json(of_all_restarts(*totals.restarts_recovered)) : Json();
+  row["mean_relative_error"] = json_of(totals.relative_error / static_cast<double>(study.instances));
+  row["mean_iterations"] = totals.mean_iterations / static_cast<double>(study.instances);
   for (const ScopedVerdict& each : kScopedVerdicts) {
     if (each.has_scope())
       add_share(fmt::format("{}_{}", name_of(each.uniqueness), name_of(each.scope)),
-                tally.verdicts.of(each.uniqueness, each.scope));
+                totals.verdicts.of(each.uniqueness, each.scope));
   }
   return row;
 }
@@ -83,8 +91,12 @@ Content instances_csv(const Study& study, StudyStore& store) {
   return Content([&](const Content::Sink& sink) {
     sink(fmt::format("{}\n", fmt::join(StudyStore::finding_columns(), ",")));
     for (Index cell = 0; cell < std::ssize(study.cells); ++cell) {
-      store.for_each_finding(cell, study.instances,
-                             [&](const Json& finding) { sink(csv_line(finding, false)); });
+      store.for_each_finding(cell, study.instances, [&](const Finding& finding) {
+        std::vector<std::string> fields;
+        for_each_column(finding,
+                        [&](const char*, const auto& field) { fields.push_back(csv_field(json_of(field))); });
+        sink(fmt::format("{}\n", fmt::join(fields, ",")));
+      });
     }
   });
 }
@@ -95,20 +107,21 @@ std::vector<std::string> study_names() {
   return with_common_names({"cells.csv", "instances.csv", "phase_map.svg", kStoreName});
 }
 
-StudyFiles study_files(const Study& study, const Json& config, StudyStore& store, Json summary) {
+StudyFiles study_files(const Study& study, const std::vector<Json>& cell_settings, const Json& config,
+                       StudyStore& store, Json summary) {
   StudyFiles result;
   std::vector<VerdictCounts> by_cell;
   std::string cells_csv;
   for (Index cell = 0; cell < std::ssize(study.cells); ++cell) {
-    Tally tally;
-    store.for_each_finding(cell, study.instances, [&](const Json& finding) {
-      tally.add(finding, study.recovery_tolerance);
-      result.verdicts.add(finding);
+    CellTotals totals;
+    store.for_each_finding(cell, study.instances, [&](const Finding& finding) {
+      totals.add(finding, study.recovery_tolerance);
+      result.verdicts.add(finding.uniqueness, finding.scope);
     });
-    const Json row = cell_row(study, cell, tally);
+    const Json row = cell_row(study, cell, cell_settings[cell], totals);
     if (cell == 0) cells_csv = csv_line(row, true);
     cells_csv += csv_line(row, false);
-    by_cell.push_back(tally.verdicts);
+    by_cell.push_back(totals.verdicts);
   }
   summary.update({{"cells", study.cells.size()},
                   {"instances", study.instances},
@@ -128,7 +141,7 @@ StudyFiles study_files(const Study& study, const Json& config, StudyStore& store
   result.files = job_files(config, summary);
   result.files["cells.csv"] = cells_csv;
   result.files["instances.csv"] = instances_csv(study, store);
-  if (auto figure = phase_map_svg(study, config["grid"], by_cell))
+  if (auto figure = phase_map_svg(study, cell_settings, config["grid"], by_cell))
     result.files["phase_map.svg"] = std::move(*figure);
   return result;
 }

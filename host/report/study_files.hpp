@@ -15,11 +15,12 @@ struct StudyFiles {
   VerdictCounts verdicts{};
 };
 /// `summary` holds what only the caller knows.
-StudyFiles study_files(const Study& study, const Json& config, StudyStore& store, Json summary);
+StudyFiles study_files(const Study& study, const std::vector<Json>& cell_settings, const Json& config,
+                       StudyStore& store, Json summary);
 
 /// Each cell's share of `not_unique`, with one key of the grid across and the other varied keys down.
 /// Absent if there are too many cells to read.
-std::optional<std::string> phase_map_svg(const Study& study, const Json& grid,
-                                         const std::vector<VerdictCounts>& by_cell);
+std::optional<std::string> phase_map_svg(const Study& study, const std::vector<Json>& cell_settings,
+                                         const Json& grid, const std::vector<VerdictCounts>& by_cell);
 
 }  // namespace snmf

@@ -11,6 +11,7 @@
 
 #include "host/core/files.hpp"
 #include "host/core/hash.hpp"
+#include "host/core/spelling.hpp"
 #include "host/io/folder.hpp"
 
 namespace snmf {
@@ -81,7 +82,8 @@ OutputFolder::OutputFolder(fs::path path, const Claim& claim)
   for (const std::string& name : claim.names) {
     const fs::file_status status = fs::symlink_status(path_ / name);
     if (fs::exists(status) && (!written_.contains(name) || !fs::is_regular_file(status))) {
-      refuse_file(path_ / name, "was not written by snmf, and is in the way; move it, or use another --out");
+      refuse_file(path_ / name,
+                  "was not written by snmf, and is in the way; move it, or use another " + setting("out"));
     }
   }
 }
@@ -89,7 +91,8 @@ OutputFolder::OutputFolder(fs::path path, const Claim& claim)
 void OutputFolder::read_manifest(const Claim& claim) {
   const Json manifest = read_json_object(path_ / kManifest);
   if (manifest.value("format_version", Json()) != kFormatVersion) {
-    refuse_file(path_, "was written in another format version; use a newer snmf, or another --out");
+    refuse_file(path_,
+                "was written in another format version; use a newer snmf, or another " + setting("out"));
   }
   written_ = files_written_in(path_);
   store_version_ = store_version_in(path_);
@@ -98,15 +101,15 @@ void OutputFolder::read_manifest(const Claim& claim) {
     for (const std::string& name : written_) {
       std::error_code absent;
       if (fs::equivalent(input, path_ / name, absent)) {
-        refuse_file(input, "is an input, and the result would replace it; use another --out");
+        refuse_file(input, "is an input, and the result would replace it; use another " + setting("out"));
       }
     }
   }
   const Json job = manifest.value("job", Json::object());
   holds_this_job_ = job == job_;
   if (!holds_this_job_ && !claim.overwrite && !written_.empty()) {
-    refuse_file(path_, fmt::format("holds a different job ({}); use another --out, or --overwrite",
-                                   first_difference(job, job_)));
+    refuse_file(path_, fmt::format("holds a different job ({}); use another {}, or {}",
+                                   first_difference(job, job_), setting("out"), setting_on("overwrite")));
   }
   if (!claim.overwrite) find_changed(claim);
 }
@@ -121,7 +124,8 @@ void OutputFolder::find_changed(const Claim& claim) {
       continue;
     if (!name.ends_with(".npy"))
       refuse_file(path_ / name,
-                  "has been edited since snmf wrote it, and would be replaced; move it, or use --overwrite");
+                  "has been edited since snmf wrote it, and would be replaced; move it, or use " +
+                      setting_on("overwrite"));
     changed_arrays_.push_back(name);
   }
 }

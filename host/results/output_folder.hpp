@@ -94,4 +94,7 @@ class OutputFolder {
   bool holds_this_job_ = false;
 };
 
+/// Throws InputError if the folder holds no finished result.
+Json read_summary(const std::filesystem::path& folder);
+
 }  // namespace snmf

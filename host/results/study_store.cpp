@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "host/io/arrays/npy.hpp"
 #include "snmf/errors.hpp"
 
 namespace snmf {
@@ -48,36 +49,19 @@ Json as_json(const SQLite::Column& column) {
 }  // namespace
 
 std::vector<std::string> StudyStore::finding_columns() {
-  return {"cell",
-          "instance",
-          "verdict",
-          "verdict_scope",
-          "relative_error",
-          "numerical_rank",
-          "local_test",
-          "witness_distance",
-          "classes",
-          "lowest_stability",
-          "best_restart_error",
-          "distance_to_planted",
-          "restarts",
-          "agreeing",
-          "rival",
-          "worse",
-          "unconverged",
-          "unexamined",
-          "failed",
-          "recovered",
-          "mean_iterations",
-          "reason"};
+  std::vector<std::string> names;
+  const Finding any;
+  for_each_column(any, [&](const char* name, const auto&) { names.emplace_back(name); });
+  return names;
 }
 
-StudyStore::StudyStore(OutputFolder& folder, const Study& study, Device device, Store::OnWait on_wait)
+StudyStore::StudyStore(OutputFolder& folder, const Study& study, const std::vector<Json>& cell_settings,
+                       Device device, Store::OnWait on_wait)
     : store_(folder.claim_store(), folder.job(), {"witnesses", tables()}, std::move(on_wait)) {
   store_.change("INSERT INTO device SELECT ? WHERE NOT EXISTS (SELECT 1 FROM device)",
                 Store::with(device == Device::kCuda ? 1 : 0));
   for (Index cell = 0; cell < std::ssize(study.cells); ++cell) {
-    const std::string settings = study.cells[cell].settings.dump();
+    const std::string settings = cell_settings[cell].dump();
     store_.change("INSERT OR IGNORE INTO cells VALUES (?, ?, ?)",
                   Store::with(cell, settings, restarts_per_block(study.cells[cell])));
     block_sizes_.push_back(store_.number("SELECT block_size FROM cells WHERE cell = ? AND settings = ?",
@@ -137,18 +121,17 @@ void StudyStore::add(const UnitResult& result) {
 }
 
 void StudyStore::add(const Finding& finding) {
-  const std::vector<std::string> names = finding_columns();
-  store_.change(fmt::format("INSERT OR REPLACE INTO instances VALUES ({})",
-                            fmt::join(std::vector(names.size(), '?'), ", ")),
-                [&](Statement& insert) {
-                  for (int i = 0; i < std::ssize(names); ++i)
-                    bind_json(insert, i + 1, finding.row.at(names[i]));
-                });
-  const Index cell = finding.row.at("cell");
-  const Index instance = finding.row.at("instance");
-  store_.change("DELETE FROM witnesses WHERE cell = ? AND instance = ?", Store::with(cell, instance));
-  for (const auto& [name, bytes] : finding.evidence)
-    store_.put_bytes(witness_key(cell, instance, name), bytes);
+  static const std::string insert = fmt::format("INSERT OR REPLACE INTO instances VALUES ({})",
+                                                fmt::join(std::vector(finding_columns().size(), '?'), ", "));
+  store_.change(insert, [&](Statement& statement) {
+    int place = 0;
+    for_each_column(finding,
+                    [&](const char*, const auto& field) { bind_json(statement, ++place, json_of(field)); });
+  });
+  store_.change("DELETE FROM witnesses WHERE cell = ? AND instance = ?",
+                Store::with(finding.cell, finding.instance));
+  for (const auto& [name, matrix] : finding.evidence)
+    store_.put_bytes(witness_key(finding.cell, finding.instance, name), npy_bytes(matrix));
 }
 
 StudyStore::Seconds StudyStore::seconds() {
@@ -159,12 +142,14 @@ StudyStore::Seconds StudyStore::seconds() {
   return total;
 }
 
-void StudyStore::for_each_finding(Index cell, Index instances, const std::function<void(const Json&)>& f) {
-  const std::vector<std::string> names = finding_columns();
-  Json finding;
+void StudyStore::for_each_finding(Index cell, Index instances, const std::function<void(const Finding&)>& f) {
+  Finding finding;
   store_.query("SELECT * FROM instances WHERE cell = ? AND instance < ? ORDER BY instance",
                Store::with(cell, instances), [&](Statement& row) {
-                 for (int i = 0; i < std::ssize(names); ++i) finding[names[i]] = as_json(row.getColumn(i));
+                 int place = 0;
+                 for_each_column(finding, [&]<class Field>(const char*, Field& field) {
+                   field = field_from<Field>(as_json(row.getColumn(place++)));
+                 });
                  f(finding);
                });
 }

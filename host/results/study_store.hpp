@@ -9,7 +9,9 @@ namespace snmf {
 
 class StudyStore : public StudyLog {
  public:
-  StudyStore(OutputFolder& folder, const Study& study, Device device, Store::OnWait on_wait);
+  /// `cell_settings` has each cell's point of the grid, by which a stored cell is recognised.
+  StudyStore(OutputFolder& folder, const Study& study, const std::vector<Json>& cell_settings, Device device,
+             Store::OnWait on_wait);
 
   /// The kind that the study began on.
   Device device();
@@ -30,8 +32,8 @@ class StudyStore : public StudyLog {
   Seconds seconds();
 
   static std::vector<std::string> finding_columns();
-  /// The first `instances` of a cell.
-  void for_each_finding(Index cell, Index instances, const std::function<void(const Json&)>& f);
+  /// The first `instances` of a cell, without their evidence.
+  void for_each_finding(Index cell, Index instances, const std::function<void(const Finding&)>& f);
 
  private:
   void forget_findings_unless_by(const RivalThresholds& rival);

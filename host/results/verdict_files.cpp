@@ -20,8 +20,16 @@ std::vector<Index> components_where(const Verdict& verdict, bool is_shared) {
   return numbers;
 }
 
+Json counts_json(const RestartCounts& counts) {
+  Json json;
+  for_each_count(counts, [&](const char* name, Index count) { json[name] = count; });
+  return json;
+}
+
 std::string listed(const std::vector<Index>& numbers) {
-  return numbers.empty() ? "none" : fmt::format("{}", fmt::join(numbers, ", "));
+  return numbers.empty()
+             ? "none"
+             : fmt::format("number{} {}", numbers.size() == 1 ? "" : "s", fmt::join(numbers, ", "));
 }
 
 }  // namespace
@@ -96,10 +104,9 @@ Json verdict_summary(const Verdict& verdict) {
 std::string describe(const Verdict& verdict) {
   std::string text = fmt::format("verdict: {} ({})\n", name_of(verdict.uniqueness), verdict.reason);
   std::vector<std::string> counts;
-  const Json all = counts_json(verdict.restarts);
-  for (const auto& [name, count] : all.items()) {
-    if (count != 0) counts.push_back(fmt::format("{} {}", count.dump(), name));
-  }
+  for_each_count(verdict.restarts, [&](const char* name, Index count) {
+    if (count != 0) counts.push_back(fmt::format("{} {}", count, name));
+  });
   if (!counts.empty()) text += fmt::format("restarts: {}\n", fmt::join(counts, ", "));
   if (const std::vector<Index> unshared = components_where(verdict, false); !unshared.empty()) {
     text += fmt::format(

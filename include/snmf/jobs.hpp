@@ -5,6 +5,7 @@
 #include <functional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "snmf/factorize.hpp"
 
@@ -29,6 +30,8 @@ struct JobResult {
   std::string summary;
   /// The result in a few lines, as the command prints it.
   std::string text;
+  /// Why the result may not be what was meant, such as labels that could not be matched.
+  std::vector<std::string> warnings;
 };
 
 /// `config` is a JSON object, with paths relative to the current folder. Throws InputError for bad settings

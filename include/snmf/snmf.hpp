@@ -5,6 +5,7 @@
 #include "snmf/devices.hpp"
 #include "snmf/errors.hpp"
 #include "snmf/factorize.hpp"
+#include "snmf/files.hpp"
 #include "snmf/jobs.hpp"
 #include "snmf/matrix.hpp"
 #include "snmf/project.hpp"

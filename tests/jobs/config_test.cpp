@@ -83,7 +83,7 @@ TEST_F(Configs, AGridGivesEveryCombinationWithTheLastKeyFastest) {
   const Json config = load(kStudy, {"grid.planted_sparseness_h=[0.2, 0.4]",
                                     "grid.sparseness_h=planted,null,0.3", "grid.solver=hoyer"});
   EXPECT_EQ(load(config.dump()).dump(), config.dump());
-  const Study study = study_of(config, {});
+  const Study study = study_of(config, {}).study;
   ASSERT_EQ(study.cells.size(), 12);
   const auto of = [&](int cell) {
     return std::tuple(study.cells[cell].options.rank, study.cells[cell].options.sparseness_h);

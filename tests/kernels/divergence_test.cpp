@@ -175,8 +175,10 @@ TEST(Methods, ThatCannotWorkAreRefused) {
       is_refused(planning(Loss::kKl, Solver::kAuto, 0.5), "cannot be held exactly under the kl loss"));
   EXPECT_TRUE(
       is_refused(planning(Loss::kFrobenius, Solver::kMultiplicative, 0.5), "cannot hold a sparseness"));
-  EXPECT_TRUE(is_refused(planning(Loss::kKl, Solver::kCoordinate, {}), "for the frobenius loss"));
-  EXPECT_TRUE(is_refused(planning(Loss::kFrobenius, Solver::kExtrapolated, {}), "for the kl loss"));
+  EXPECT_TRUE(
+      is_refused(planning(Loss::kKl, Solver::kCoordinate, {}), "coordinate solver is not for the kl loss"));
+  EXPECT_TRUE(is_refused(planning(Loss::kFrobenius, Solver::kExtrapolated, {}),
+                         "extrapolated solver is not for the frobenius loss"));
 }
 
 TEST(SparseData, OfATrillionCellsCostsWhatItsNonzerosDo) {

@@ -326,6 +326,38 @@ def test_run_takes_what_factorize_takes(tmp_path):
     assert snmf.run({"input": scipy.sparse.eye(100_000), "rank": 1, "max_iter": 1}).summary["nonzeros"] == 100_000
 
 
+def test_factorize_takes_every_setting_of_the_command(tmp_path):
+    rules = json.loads((snmf.CONFIGS / "schema.json").read_text())["$defs"]
+    unnamed = set(rules["factorize"]["properties"]) - set(inspect.signature(snmf.factorize).parameters)
+    assert unnamed <= set(rules["inspect"]["properties"]), "only those for reading a file are passed on unnamed"
+    holed = X.copy()
+    holed[1, 2], holed[3, 4] = np.nan, -0.01
+    pd.DataFrame(holed).add_prefix("s").rename(index="g{}".format).assign(note="text").to_csv(tmp_path / "x.csv")
+    for settings in ({"transpose": True, "save_filled": True}, {"normalize": "lee_seung", "save_filled": True}):
+        common = {"rank": 2, "negative": "zero", **settings}
+        of_array = snmf.factorize(holed, **common)
+        of_file = snmf.factorize(tmp_path / "x.csv", **common, drop_columns="note")
+        in_folder = snmf.run({"input": holed, **common})
+        assert_array_equal(of_array.H, in_folder.H)
+        assert_allclose(of_file.H, in_folder.H, atol=1e-4)
+        assert_array_equal(of_array.filled, in_folder.filled)
+        assert of_array.filled.shape == X.shape
+        assert np.isfinite(of_array.filled).all()
+    with pytest.raises(snmf.InputError, match='negative="zero"'):
+        snmf.factorize(holed, 2)
+    with pytest.raises(snmf.InputError, match='did you mean "restarts"'):
+        snmf.factorize(X, 2, restart=2)
+    with pytest.raises(snmf.InputError, match="drop_columns is for a file"):
+        snmf.factorize(X, 2, drop_columns=[1])
+
+
+def test_the_config_of_a_job_on_an_array_asks_for_its_input(tmp_path):
+    snmf.factorize(X, 2).save(tmp_path)
+    with pytest.raises(snmf.InputError, match="was an array in Python"):
+        snmf.run(tmp_path / "config.json")
+    assert_array_equal(snmf.run(tmp_path / "config.json", input=X).W, snmf.load(tmp_path).W)
+
+
 def test_saving_a_result_where_it_lies_keeps_its_store(tmp_path):
     snmf.run_study(STUDY, tmp_path).save(tmp_path, overwrite=True)
     assert (tmp_path / "store.sqlite").exists()

@@ -10,6 +10,7 @@
 
 #include "host/core/files.hpp"
 #include "host/core/json.hpp"
+#include "host/core/spelling.hpp"
 #include "host/io/limits.hpp"
 #include "kernels/panels.hpp"
 
@@ -197,12 +198,12 @@ std::string choose_variable(const fs::path& path, const std::vector<Variable>& v
   if (numeric == 0) refuse_file(path, "holds no array of real numbers; it has" + list);
   if (numeric == 1) {
     refuse_file(path, fmt::format("has a variable that cannot be opened, which may be the data; to take {} "
-                                  "all the same, give it with --variable{}",
-                                  brief(found->name), list));
+                                  "all the same, give it with {}{}",
+                                  brief(found->name), setting("variable"), list));
   }
-  throw SeveralVariables(
-      fmt::format("{} has several variables; choose one with --variable NAME{}", path.string(), list),
-      variables);
+  throw SeveralVariables(fmt::format("{} has several variables; choose one with {}{}", path.string(),
+                                     setting("variable", "NAME"), list),
+                         variables);
 }
 
 Input named(Input input, const std::string& variable) {

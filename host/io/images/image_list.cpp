@@ -9,6 +9,7 @@
 #include <span>
 
 #include "host/core/files.hpp"
+#include "host/core/spelling.hpp"
 #include "host/io/folder.hpp"
 #include "snmf/errors.hpp"
 
@@ -116,11 +117,12 @@ void require_readable(const FileSet& files, const std::vector<ListedImage>& imag
   }
   if (faults.empty()) return;
   if (is_image_name(files.path()) && images.size() == 1) throw InputError(faults[0]);
-  refuse_each(files,
-              fmt::format("has images that cannot be read, {} of {}; mend or move them{}", faults.size(),
-                          images.size(),
-                          faults.size() < images.size() ? ", or leave them out with --skip-unreadable" : ""),
-              faults);
+  refuse_each(
+      files,
+      fmt::format(
+          "has images that cannot be read, {} of {}; mend or move them{}", faults.size(), images.size(),
+          faults.size() < images.size() ? ", or leave them out with " + setting_on("skip_unreadable") : ""),
+      faults);
 }
 
 Image usual_header(const std::vector<ListedImage>& images) {
@@ -139,7 +141,7 @@ Image usual_header(const std::vector<ListedImage>& images) {
 
 void require_alike(const FileSet& files, const std::vector<ListedImage>& images, bool in_size) {
   const Image usual = usual_header(images);
-  const auto require_same = [&](const auto& describe, const char* remedy) {
+  const auto require_same = [&](const auto& describe, std::string_view remedy) {
     const std::string expected = describe(usual);
     std::vector<std::string> odd;
     for (const ListedImage& image : images) {
@@ -157,7 +159,7 @@ void require_alike(const FileSet& files, const std::vector<ListedImage>& images,
         [](const Image& each) {
           return fmt::format("{} wide and {} high", each.shape.columns, each.shape.rows);
         },
-        "bring all to one size with --resize HEIGHTxWIDTH");
+        "bring all to one size with " + setting("resize", "HEIGHTxWIDTH"));
   }
   require_same([](const Image& each) { return fmt::format("white at {}", each.white); }, "convert them");
 }

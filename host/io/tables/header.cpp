@@ -6,6 +6,7 @@
 #include <span>
 
 #include "host/core/files.hpp"
+#include "host/core/spelling.hpp"
 #include "host/io/lines.hpp"
 #include "host/io/tables/odd_edge.hpp"
 
@@ -166,7 +167,7 @@ class HeadFinder {
   }
 
   [[noreturn]] void ask(const SampledRecord& record, const std::string& doubt) const {
-    refuse_line(path_, record.line, doubt + "; say which with --header yes or --header no");
+    refuse_line(path_, record.line, doubt + "; " + say_which("header", "yes", "no"));
   }
 
   TableHead with_annotations() {

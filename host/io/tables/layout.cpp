@@ -6,6 +6,7 @@
 
 #include "host/core/files.hpp"
 #include "host/core/json.hpp"
+#include "host/core/spelling.hpp"
 #include "host/io/tables/odd_edge.hpp"
 #include "host/io/tables/selection.hpp"
 #include "snmf/errors.hpp"
@@ -73,8 +74,8 @@ class ColumnRoles {
 
   /// Notes have no number. Labels that are numbers are not known yet, so their rows stay.
   void forget_unwanted_rows() {
-    Selection dropped("drop-rows", options_.drop_rows, options_.unwanted.rows);
-    Selection kept("keep-rows", options_.keep_rows);
+    Selection dropped("drop_rows", options_.drop_rows, options_.unwanted.rows);
+    Selection kept("keep_rows", options_.keep_rows);
     std::erase_if(sample_.records, [&](const SampledRecord& row) {
       std::vector<std::string_view> names;
       for (Index column = corner_; column < row.width(); ++column) {
@@ -112,8 +113,8 @@ class ColumnRoles {
   }
 
   void follow_the_lists() {
-    Selection dropped("drop-columns", options_.drop_columns, options_.unwanted.columns);
-    Selection kept("keep-columns", options_.keep_columns);
+    Selection dropped("drop_columns", options_.drop_columns, options_.unwanted.columns);
+    Selection kept("keep_columns", options_.keep_columns);
     for (Index column = 0; column < layout_.width(); ++column) {
       const std::string name = layout_.name(column);
       is_listed_.push_back(kept.has(column + 1, {name}));
@@ -226,11 +227,11 @@ class ColumnRoles {
   [[noreturn]] void ask_about_leading(Index column, Index last_label) const {
     const Index first = data().front();
     if (column == corner_ && data()[1] > last_label)
-      throw InputError(doubt_about(column) + "; say which with --row-labels yes or --row-labels no");
-    throw InputError(
-        fmt::format("{}; say how many columns are labels with --label-columns {} or --label-columns {}{}",
-                    doubt_about(column), last_label - corner_ + 1, first - corner_,
-                    last_label == first ? "" : ", or leave some out with --drop-columns"));
+      throw InputError(doubt_about(column) + "; " + say_which("row_labels", "yes", "no"));
+    throw InputError(fmt::format(
+        "{}; say how many columns are labels with {} or {}{}", doubt_about(column),
+        setting("label_columns", last_label - corner_ + 1), setting("label_columns", first - corner_),
+        last_label == first ? "" : ", or leave some out with " + setting("drop_columns")));
   }
 
   void check_last(std::vector<Index> columns) const {
@@ -239,9 +240,9 @@ class ColumnRoles {
     if (!is_odd_column(sample_, last, columns, Place::kUnusualForLabels) &&
         !is_named_like_labels(last, columns))
       return;
-    throw InputError(
-        fmt::format("{}; say which with --drop-columns {} or --keep-columns {}:", doubt_about(last),
-                    Selection::item_for(last + 1, layout_.name(last)), columns.front() + 1));
+    throw InputError(fmt::format("{}; say which with {} or {}", doubt_about(last),
+                                 setting("drop_columns", Selection::item_for(last + 1, layout_.name(last))),
+                                 setting("keep_columns", fmt::format("{}:", columns.front() + 1))));
   }
 
   const fs::path& path_;
@@ -288,11 +289,12 @@ std::vector<Total> totals_to_drop(const fs::path& path, const TableOptions& opti
   std::vector<Total> totals = options.keeps_totals == true ? std::vector<Total>{} : finder.totals();
   if (totals.empty() || options.keeps_totals) return totals;
   throw InputError(fmt::format(
-      "{}: {} {}, and may be a summary or data{}; say which with --totals drop or --totals keep",
-      path.string(), describe_place(kind, totals[0].number, totals[0].name), totals[0].reason,
+      "{}: {} {}, and may be a summary or data{}; {}", path.string(),
+      describe_place(kind, totals[0].number, totals[0].name), totals[0].reason,
       totals.size() > 1 ? fmt::format(", as may {} more, up to {}", totals.size() - 1,
                                       describe_place(kind, totals.back().number, totals.back().name))
-                        : ""));
+                        : "",
+      say_which("totals", "drop", "keep")));
 }
 
 }  // namespace snmf

@@ -1,4 +1,5 @@
 #include "host/io/tables/records.hpp"
+#include "host/core/spelling.hpp"
 
 #include <fmt/format.h>
 
@@ -59,8 +60,8 @@ bool TableRecords::next() {
   std::string_view rest = *line;
   if (rest.find('\0') != std::string_view::npos)
     lines_.refuse(
-        "this is binary data or UTF-16 without its mark, not a table of text; for the latter, use --encoding "
-        "utf-16le");
+        "this is binary data or UTF-16 without its mark, not a table of text; for the latter, use " +
+        setting("encoding", "utf-16le"));
   line_ = lines_.number();
   is_comment_ = rest == "#" || rest.starts_with("# ") || rest.starts_with("##");
   text_.clear();

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "host/core/json.hpp"
+#include "host/core/spelling.hpp"
 
 namespace snmf {
 
@@ -86,16 +87,15 @@ TableRows::Kind TableRows::read_record() {
   if (values == 0 && (texts > 1 || data_columns_.size() > 2)) {
     refuse_cell(
         column,
-        fmt::format(
-            "is no number; write NA if it is missing, or leave the line out with --drop-rows {0}:{0}{1}",
-            line(), previous_line_ == 0 ? ", or all above the header with --skip-lines" : ""));
+        fmt::format("is no number; write NA if it is missing, or leave the line out with {}{}",
+                    setting("drop_rows", fmt::format("{0}:{0}", line())),
+                    previous_line_ == 0 ? ", or all above the header with " + setting("skip_lines") : ""));
   }
   refuse_cell(column,
               column == layout_.head.first_column && !is_quantity(first)
-                  ? "is no number; if that column holds labels, use --row-labels yes"
-                  : "is no number; write a plain one, or NA if it is missing, or leave its column out with "
-                    "--drop-columns " +
-                        Selection::item_for(column + 1, layout_.name(column)));
+                  ? "is no number; if that column holds labels, use " + setting("row_labels", "yes")
+                  : "is no number; write a plain one, or NA if it is missing, or leave its column out with " +
+                        setting("drop_columns", Selection::item_for(column + 1, layout_.name(column))));
 }
 
 void TableRows::refuse_cell(Index column, std::string_view fault) const {

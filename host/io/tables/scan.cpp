@@ -5,6 +5,7 @@
 #include <set>
 
 #include "host/core/json.hpp"
+#include "host/core/spelling.hpp"
 #include "host/io/csv.hpp"
 #include "snmf/errors.hpp"
 
@@ -45,9 +46,11 @@ void check_edge_rows(const fs::path& path, const TableLayout& layout, TableSampl
   const auto ask = [&](std::size_t row, const Numbers& numbers) {
     const std::string label = scan.labels.empty() ? "" : shown(scan.labels[row]);
     throw InputError(fmt::format(
-        "{}: {} ({}) may be labels or data; say which with --drop-rows {} or --keep-rows 1:", path.string(),
+        "{}: {} ({}) may be labels or data; say which with {} or {}", path.string(),
         describe_place("line", scan.lines[row], label), first_few(numbers),
-        Selection::item_for(scan.lines[row], scan.labels.empty() ? "" : scan.labels[row])));
+        setting("drop_rows",
+                Selection::item_for(scan.lines[row], scan.labels.empty() ? "" : scan.labels[row])),
+        setting("keep_rows", "1:")));
   };
   if (!layout.head.names.empty() && sample.records[0].line == scan.lines[0]) {
     // Names that repeat may have a second level.
@@ -107,11 +110,9 @@ bool DecimalMark::may_group_by_points() const {
 std::optional<char> DecimalMark::settled(const std::filesystem::path& path) const {
   if (mark_ || doubtful_.empty()) return mark_;
   if (!usual_ && (doubtful_.find(',') != std::string::npos || may_group_by_points())) {
-    refuse_line(
-        path, doubtful_line_,
-        fmt::format("{} may have a decimal mark or grouped thousands; say which with --decimal point or "
-                    "--decimal comma",
-                    brief(doubtful_)));
+    refuse_line(path, doubtful_line_,
+                fmt::format("{} may have a decimal mark or grouped thousands; {}", brief(doubtful_),
+                            say_which("decimal", "point", "comma")));
   }
   return usual_;
 }

@@ -9,12 +9,13 @@
 
 #include "host/core/files.hpp"
 #include "host/core/json.hpp"
+#include "host/core/spelling.hpp"
 #include "host/io/tables/records.hpp"
 
 namespace snmf {
 
-Selection::Selection(std::string flag, const std::string& list, const std::vector<std::string>& names)
-    : flag_(std::move(flag)) {
+Selection::Selection(std::string key, const std::string& list, const std::vector<std::string>& names)
+    : key_(std::move(key)) {
   for (const std::string& name : names) items_[name] = {false, false};
   static const std::regex range(R"((\d{1,18}):(\d{0,18}))");
   std::istringstream items(list);
@@ -48,11 +49,11 @@ bool Selection::has(Index number, const std::vector<std::string_view>& names) {
 void Selection::check(const std::filesystem::path& path) const {
   for (const auto& [text, item] : items_) {
     if (item.must_occur && item.by_name == 0 && item.by_number == 0)
-      refuse_file(path, fmt::format("has no {}, which --{} lists", brief(text), flag_));
+      refuse_file(path, fmt::format("has no {}, which {} lists", brief(text), setting(key_)));
     if (item.by_name != 0 && item.by_number != 0 && item.by_name != item.by_number) {
-      refuse_file(path, fmt::format("has {0} both as a name and as a number; in --{1}, write {2}:{2} for the "
+      refuse_file(path, fmt::format("has {0} both as a name and as a number; in {1}, write {2}:{2} for the "
                                     "name or {0}:{0} for the number",
-                                    text, flag_, item.by_name));
+                                    text, setting(key_), item.by_name));
     }
   }
 }

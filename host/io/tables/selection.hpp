@@ -14,8 +14,8 @@ namespace snmf {
 /// as 2:5 or 2:. A name in double quotes is never a number.
 class Selection {
  public:
-  /// `flag` names the list in messages. `names` are listed too, but need not occur.
-  Selection(std::string flag, const std::string& list, const std::vector<std::string>& names = {});
+  /// `key` names the list in messages. `names` are listed too, but need not occur.
+  Selection(std::string key, const std::string& list, const std::vector<std::string>& names = {});
 
   [[nodiscard]] bool is_given() const { return !ranges_.empty() || !items_.empty(); }
 
@@ -37,7 +37,7 @@ class Selection {
     Index by_number = 0;
   };
 
-  std::string flag_;
+  std::string key_;
   std::vector<std::pair<Index, Index>> ranges_;
   std::unordered_map<std::string, Item> items_;
 };

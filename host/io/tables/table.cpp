@@ -6,6 +6,7 @@
 
 #include "host/core/files.hpp"
 #include "host/core/json.hpp"
+#include "host/core/spelling.hpp"
 #include "host/io/csv.hpp"
 #include "host/io/tables/declared_layout.hpp"
 #include "host/io/tables/rows.hpp"
@@ -20,10 +21,8 @@ namespace fs = std::filesystem;
 void check_labels(const fs::path& path, const Labels& labels) {
   for (const auto* side : {&labels.rows, &labels.columns}) {
     if (const auto bad = std::ranges::find_if_not(*side, is_utf8); bad != side->end()) {
-      refuse_file(path,
-                  fmt::format("is not UTF-8, as the label {} shows; name its encoding, such as --encoding "
-                              "windows-1252",
-                              brief(shown(*bad))));
+      refuse_file(path, fmt::format("is not UTF-8, as the label {} shows; name its encoding, such as {}",
+                                    brief(shown(*bad)), setting("encoding", "windows-1252")));
     }
   }
 }

@@ -6,20 +6,17 @@
 #include <map>
 #include <regex>
 
+#include "host/core/spelling.hpp"
+#include "host/jobs/jobs.hpp"
 #include "host/jobs/settings/schema.hpp"
 #include "snmf/errors.hpp"
 
 namespace snmf {
 namespace {
 
-Json rules_of(const Json& config) {
-  return job_schema(config.value("job", Json(job_names().front())))["properties"];
-}
-
 void anchor_paths(Json& config, const std::filesystem::path& base) {
-  const Json rules = rules_of(config);
-  for (const auto& [name, rule] : rules.items()) {
-    if (rule.value("format", "") != "path" || !config.contains(name) || !config[name].is_string()) continue;
+  for (const std::string& name : path_keys(kind_of(config).name)) {
+    if (!config.contains(name) || !config[name].is_string()) continue;
     const auto text = config[name].get<std::string>();
     if (text.empty() || text.find('\0') != std::string::npos) {
       throw InputError(fmt::format("{} is {}; use a path", name, brief(text)));
@@ -41,51 +38,6 @@ void set_value(Json& object, const Json& rules, const std::string& key, const st
   }
   if (!object[outer].is_object()) object[outer] = Json::object();
   set_value(object[outer], rule["properties"], key.substr(outer.size() + 1), text);
-}
-
-void settle_study(Json& config) {
-  const bool is_planted = config["input"].is_null();
-  Json& grid = config["grid"];
-  std::ranges::replace(grid["solver"], Json("auto"),
-                       Json(name_of(method_for(Loss::kFrobenius, Solver::kAuto).solver)));
-  if (config["instances"].is_null()) config["instances"] = is_planted ? 20 : 1;
-  if (is_planted) {
-    for (const char* key : {"rows", "columns"}) {
-      if (std::ranges::count(grid[key], Json()) > 0) {
-        throw InputError(
-            fmt::format("grid.{} is missing; give the planted matrices' shape, or an input", key));
-      }
-    }
-    if (config["transpose"] == true) throw InputError("transpose is set, but there is no input");
-    std::ranges::replace(grid["generator"], Json(), Json("uniform"));
-    std::ranges::replace(grid["noise"], Json(), Json(0));
-    return;
-  }
-  for (const char* key : {"rows", "columns", "planted_rank", "generator", "planted_sparseness_w",
-                          "planted_sparseness_h", "noise"}) {
-    if (grid[key] != Json::array({nullptr})) {
-      throw InputError(
-          fmt::format("grid.{} is for planted matrices, but this study has an input; remove one", key));
-    }
-  }
-  if (config["instances"] != 1) {
-    throw InputError(fmt::format("instances is {}, but an input is one instance; raise restarts instead",
-                                 brief(config["instances"])));
-  }
-}
-
-void settle_start(Json& config) {
-  const bool has_w = !config["init_w"].is_null();
-  const bool has_h = !config["init_h"].is_null();
-  if (config["init"] == "auto") config["init"] = has_w || has_h ? "given" : "random";
-  if (config["init"] == "given" && !(has_w && has_h)) {
-    throw InputError(
-        fmt::format("{} is missing; a given start needs both factors", has_w ? "init_h" : "init_w"));
-  }
-  if (config["init"] != "given" && (has_w || has_h)) {
-    throw InputError(
-        fmt::format("init is {}, but start factors are set; use \"given\"", brief(config["init"])));
-  }
 }
 
 ImageOptions image_options(const Json& settings) {
@@ -115,8 +67,7 @@ Json settle_config(const Json& config) {
   if (settled.value("solver", Json()) == "auto")
     settled["solver"] =
         name_of(method_for(choice_in(settled, "loss", Loss::kFrobenius), Solver::kAuto).solver);
-  if (settled["job"] == "factorize") settle_start(settled);
-  if (settled["job"] == "study") settle_study(settled);
+  if (const auto settle = kind_of(settled).settle) settle(settled);
   return settled;
 }
 
@@ -124,7 +75,8 @@ Json with_overrides(Json config, const std::vector<std::string>& overrides) {
   for (const std::string& assignment : overrides) {
     const std::size_t equals = assignment.find('=');
     if (equals == std::string::npos) throw InputError(fmt::format("--set {}: use key=value", assignment));
-    set_value(config, rules_of(config), assignment.substr(0, equals), assignment.substr(equals + 1));
+    set_value(config, rules_of(kind_of(config).name), assignment.substr(0, equals),
+              assignment.substr(equals + 1));
   }
   return config;
 }
@@ -137,7 +89,7 @@ Json load_config(const std::filesystem::path& path, const std::vector<std::strin
     return settle_config(config);
   } catch (const InputError& error) {
     throw InputError(
-        fmt::format("{}{}: {}", path.string(), overrides.empty() ? "" : " with --set", error.what()));
+        fmt::format("{}{}: {}", path.string(), overrides.empty() ? "" : " with your changes", error.what()));
   }
 }
 
@@ -216,6 +168,19 @@ ReadOptions read_options(const Json& config) {
                    .drop_rows = list("drop_rows")};
   if (!config["label_columns"].is_null()) options.table.label_columns = config["label_columns"].get<Index>();
   return options;
+}
+
+InputSettings input_settings(const Json& config) {
+  return {path_in(config, "input"),
+          read_options(config),
+          config.value("transpose", false),
+          config.value("normalize", "none") != "none",
+          image_layout(config),
+          resources_of(config)};
+}
+
+std::filesystem::path path_in(const Json& config, const char* key) {
+  return config[key].is_null() ? "" : config[key].get<std::string>();
 }
 
 std::optional<ImageLayout> image_layout(const Json& settings) {

@@ -34,17 +34,26 @@ std::optional<double> optional_number(const Json& value);
 
 ReadOptions read_options(const Json& config);
 
+/// A job's `input`, and how it is to be read and prepared.
+struct InputSettings {
+  std::filesystem::path path;
+  ReadOptions read;
+  bool transpose = false;
+  bool normalizes = false;
+  /// If the user says that it holds images.
+  std::optional<ImageLayout> images = std::nullopt;
+  Resources resources = {};
+};
+InputSettings input_settings(const Json& config);
+
+/// Empty for null.
+std::filesystem::path path_in(const Json& config, const char* key);
+
 /// Of `image_shape` or `resize`. Rows are the height and columns the width.
 std::optional<Shape> image_size(const Json& config, const char* key);
 
 /// From `image_shape`, `color` and `image_order`, in a config or a summary.
 std::optional<ImageLayout> image_layout(const Json& settings);
-
-/// The keys that say how an input is read.
-inline constexpr std::array kReadingKeys{
-    "variable",   "resize",        "color",      "image_order",  "skip_unreadable", "header",
-    "row_labels", "label_columns", "skip_lines", "keep_columns", "drop_columns",    "keep_rows",
-    "drop_rows",  "delimiter",     "decimal",    "totals",       "negative",        "encoding"};
 
 /// 4G and 4GiB are powers of 1024, and 4GB of 1000.
 std::uint64_t parse_size(const std::string& text);

@@ -12,6 +12,7 @@
 #include <set>
 #include <sstream>
 
+#include "host/jobs/jobs.hpp"
 #include "snmf/errors.hpp"
 
 namespace snmf {
@@ -49,12 +50,67 @@ std::string nearest(std::string_view typed, const std::vector<std::string>& choi
       choices, {}, [&](const std::string& choice) { return unlikeness(typed.substr(0, kLongest), choice); });
 }
 
-extern const char* const kSchemaText;
-
 namespace {
 
-const Json& whole_schema() {
-  static const Json schema = Json::parse(kSchemaText);
+Json reference_to(const std::string& name) { return {{"$ref", "#/$defs/" + name}}; }
+
+Json object_schema(const Json& description, const Json& settings, Json rules, const Json& shared);
+
+/// A rule in plain JSON Schema.
+Json expanded(const std::string& key, Json rule, const Json& shared) {
+  if (rule.contains("properties"))
+    return object_schema(rule["description"], rule["properties"], Json::object(), shared);
+  if (rule.contains("list_of")) {
+    const Json item = reference_to(rule["list_of"]);
+    rule.erase("list_of");
+    rule["anyOf"] = {item, {{"type", "array"}, {"minItems", 1}, {"items", item}}};
+  } else if (!rule.contains("type")) {
+    Json changes = std::exchange(rule, reference_to(rule.value("like", key)));
+    changes.erase("like");
+    rule.update(changes);
+  }
+  return rule;
+}
+
+/// `rules` are those that come before the settings.
+Json object_schema(const Json& description, const Json& settings, Json rules, const Json& shared) {
+  for (const auto& [key, rule] : settings.items()) {
+    if (key != "reading") {
+      rules[key] = expanded(key, rule, shared);
+      continue;
+    }
+    for (const char* each : kReadingKeys) {
+      if (std::ranges::count(rule.value("except", Json::array()), Json(each)) == 0)
+        rules[each] = reference_to(each);
+    }
+  }
+  Json required = Json::array();
+  for (const auto& [key, rule] : rules.items()) {
+    const std::string reference = rule.value("$ref", "");
+    const Json& base = reference.empty() ? rule : shared.at(reference.substr(reference.rfind('/') + 1));
+    if (key != "$schema" && !rule.contains("default") && !base.contains("default")) required.push_back(key);
+  }
+  return {{"description", description},
+          {"type", "object"},
+          {"required", required},
+          {"additionalProperties", false},
+          {"properties", rules}};
+}
+
+Json assembled_schema() {
+  const Json shared = Json::parse(kSharedRules);
+  Json schema{{"$schema", "https://json-schema.org/draft/2020-12/schema"},
+              {"title", "An snmf job"},
+              {"description",
+               "Except in a study or a simulation, each key is also a command-line flag: sparseness_w is "
+               "--sparseness-w. Paths are relative to the config file."}};
+  for (const JobKind& kind : job_kinds()) {
+    Json rules{{"$schema", {{"type", "string"}}}, {"job", {{"type", "string"}, {"enum", {kind.name}}}}};
+    if (&kind == &job_kinds().front()) rules["job"]["default"] = kind.name;
+    schema["oneOf"].push_back(reference_to(kind.name));
+    schema["$defs"][kind.name] = object_schema(kind.description, Json::parse(kind.settings), rules, shared);
+  }
+  schema["$defs"].update(shared);
   return schema;
 }
 
@@ -75,20 +131,13 @@ Json resolved(Json rule) {
   return rule;
 }
 
+Json schema_of(const Json& config) { return resolved(whole_schema()["$defs"][kind_of(config).name]); }
+
 template <class Number>
 std::optional<Number> parse_number(std::string_view text) {
   Number number{};
   const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
   return error == std::errc{} && end == text.end() ? std::optional(number) : std::nullopt;
-}
-
-void check_choice(const std::string& name, const Json& value, const Json& allowed) {
-  if (std::ranges::find(allowed, value) != allowed.end()) return;
-  const std::string text = value.is_string() ? value.get<std::string>() : brief(value);
-  std::vector<std::string> choices;
-  std::ranges::copy_if(allowed, std::back_inserter(choices), &Json::is_string);
-  throw InputError(fmt::format("{} is {}; did you mean \"{}\"? Use one of: {}", name, brief(value),
-                               nearest(text, choices), fmt::join(choices, ", ")));
 }
 
 std::string wanted_by(const Json& rule) {
@@ -203,18 +252,29 @@ Json checked_object(const std::string& prefix, const Json& schema, const Json& t
 
 }  // namespace
 
-std::vector<std::string> job_names() {
-  std::vector<std::string> names;
-  for (const Json& job : whole_schema()["oneOf"]) {
-    const auto reference = job["$ref"].get<std::string>();
-    names.push_back(reference.substr(reference.rfind('/') + 1));
-  }
-  return names;
+const Json& whole_schema() {
+  static const Json schema = assembled_schema();
+  return schema;
 }
 
-Json job_schema(const Json& job) {
-  check_choice("job", job, job_names());
-  return resolved(whole_schema()["$defs"][job.get<std::string>()]);
+Json rules_of(const Json& job) { return schema_of({{"job", job}})["properties"]; }
+
+std::vector<std::string> path_keys(const Json& job) {
+  std::vector<std::string> keys;
+  const Json rules = rules_of(job);
+  for (const auto& [key, rule] : rules.items()) {
+    if (rule.value("format", "") == "path") keys.push_back(key);
+  }
+  return keys;
+}
+
+void check_choice(const std::string& name, const Json& value, const Json& allowed) {
+  if (std::ranges::find(allowed, value) != allowed.end()) return;
+  const std::string text = value.is_string() ? value.get<std::string>() : brief(value);
+  std::vector<std::string> choices;
+  std::ranges::copy_if(allowed, std::back_inserter(choices), &Json::is_string);
+  throw InputError(fmt::format("{} is {}; did you mean \"{}\"? Use one of: {}", name, brief(value),
+                               nearest(text, choices), fmt::join(choices, ", ")));
 }
 
 bool allows_type(const Json& rule, std::string_view type) {
@@ -243,7 +303,7 @@ Json value_from_text(const Json& rule, const std::string& text) {
 Json checked(const Json& config) {
   if (!config.contains("job") && config.contains("grid"))
     throw InputError(R"(job is missing; a config with a grid needs "job": "study")");
-  const Json schema = job_schema(config.value("job", Json(job_names().front())));
+  const Json schema = schema_of(config);
   return checked_object("", schema, schema["properties"], config);
 }
 

@@ -1,5 +1,12 @@
-// configs/schema.json is the one list of settings: it gives the flags, their help, the defaults and the
-// checks.
+// The rules for settings. They give the flags, their help, the defaults, the checks and configs/schema.json.
+//
+// A job lists its settings as a JSON object. Each value is a rule in JSON Schema, or else short for one:
+//   "seed": {}                      the shared rule of that name, with any changes such as {"default": 1}
+//   "rank": {"like": "rank_value"}  another shared rule
+//   "ranks": {"list_of": "size"}    one value, or a list of them, by a shared rule
+//   "reading": {}                   all of kReadingKeys, or {"except": [...]}
+// A setting without a default is required. Folders are recognised by their settings in this order, so keep
+// it.
 #pragma once
 
 #include <string>
@@ -13,10 +20,25 @@ namespace snmf {
 /// The choice that the user most likely meant. There must be at least one.
 std::string nearest(std::string_view typed, const std::vector<std::string>& choices);
 
-std::vector<std::string> job_names();
+/// The keys that say how an input is read.
+inline constexpr std::array kReadingKeys{
+    "variable",   "resize",        "color",      "image_order",  "skip_unreadable", "header",
+    "row_labels", "label_columns", "skip_lines", "keep_columns", "drop_columns",    "keep_rows",
+    "drop_rows",  "delimiter",     "decimal",    "totals",       "negative",        "encoding"};
 
-/// A job's part of the schema, with references resolved. Throws InputError for an unknown job.
-Json job_schema(const Json& job);
+extern const char* const kSharedRules;
+
+/// Of every job, as configs/schema.json has it.
+const Json& whole_schema();
+
+/// A job's rules by key, with references resolved. Throws InputError for an unknown job.
+Json rules_of(const Json& job);
+
+/// The keys of a job that name files.
+std::vector<std::string> path_keys(const Json& job);
+
+/// Throws InputError, with the nearest choice, unless `value` is one of `allowed`.
+void check_choice(const std::string& name, const Json& value, const Json& allowed);
 
 /// Whether a setting's rule admits a JSON type.
 bool allows_type(const Json& rule, std::string_view type);

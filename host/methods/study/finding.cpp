@@ -2,61 +2,47 @@
 
 #include <algorithm>
 
-#include "host/core/names.hpp"
-#include "host/io/arrays/npy.hpp"
 #include "host/solve/recheck.hpp"
 #include "host/uniqueness/judge.hpp"
 
 namespace snmf {
 
-Json counts_json(const RestartCounts& counts) {
-  return {{"agreeing", counts.agreeing},       {"rival", counts.rival},           {"worse", counts.worse},
-          {"unconverged", counts.unconverged}, {"unexamined", counts.unexamined}, {"failed", counts.failed}};
-}
-
-Finding finding_of(const StudyInstance& subject, const kernels::ScaledData& data, const Placement& placement,
+Finding finding_of(const StudyInstance& instance, const kernels::ScaledData& data, const Placement& placement,
                    RestartTally tally) {
-  const Index restarts = tally.restarts;
-  const Index recovered = tally.recovered;
-  const double iterations = tally.iterations;
-  const bool has_best = tally.best.status != Status::kFailed;
-  const Json best_error = has_best ? Json(tally.best.relative_error) : Json();
-  const Json to_planted = subject.has_truth && has_best
-                              ? Json(match(subject.planted.planted, tally.best_factors).distance)
-                              : Json();
-  const Judgement judgement =
-      judge(data, placement.problem, std::move(tally), placement.spare_bytes, Unfinished::kFinish,
-            placement.rival, subject.has_truth ? &subject.planted.planted : nullptr);
-  const Verdict& verdict = judgement.verdict;
-
+  const Factors* const truth = instance.has_truth ? &instance.planted.planted : nullptr;
   Finding finding;
-  Json& row = finding.row;
-  row = {{"cell", subject.cell},
-         {"instance", subject.number},
-         {"verdict", name_of(verdict.uniqueness)},
-         {"verdict_scope", name_of(verdict.scope)},
-         {"relative_error", judgement.error},
-         {"numerical_rank", verdict.numerical_rank ? Json(*verdict.numerical_rank) : Json()},
-         {"local_test", name_of(verdict.local_test)},
-         {"witness_distance", verdict.witness ? Json(verdict.witness->distance) : Json()},
-         {"classes", verdict.classes.size()},
-         {"lowest_stability", verdict.stability.empty() ? Json() : Json(std::ranges::min(verdict.stability))},
-         {"best_restart_error", best_error},
-         {"distance_to_planted", to_planted},
-         {"restarts", restarts}};
-  row.update(counts_json(verdict.restarts));
-  row["recovered"] = subject.has_truth ? Json(recovered) : Json();
-  row["mean_iterations"] = iterations / static_cast<double>(restarts);
-  row["reason"] = verdict.reason;
-  for (const std::string& what : verdict.skipped)
-    row["reason"] = row["reason"].get<std::string>() + "; skipped " + what;
+  finding.cell = instance.cell;
+  finding.instance = instance.number;
+  finding.restarts = tally.restarts;
+  finding.mean_iterations = tally.iterations / static_cast<double>(tally.restarts);
+  if (truth != nullptr) finding.recovered = tally.recovered;
+  if (tally.best.status != Status::kFailed) {
+    finding.best_restart_error = tally.best.relative_error;
+    if (truth != nullptr) finding.distance_to_planted = match(*truth, tally.best_factors).distance;
+  }
+
+  const Judgement judgement = judge(data, placement.problem, std::move(tally), placement.spare_bytes,
+                                    Unfinished::kFinish, placement.rival, truth);
+  const Verdict& verdict = judgement.verdict;
+  finding.uniqueness = verdict.uniqueness;
+  finding.scope = verdict.scope;
+  finding.relative_error = judgement.error;
+  finding.numerical_rank = verdict.numerical_rank;
+  finding.local_test = verdict.local_test;
+  finding.classes = std::ssize(verdict.classes);
+  if (!verdict.stability.empty()) finding.lowest_stability = std::ranges::min(verdict.stability);
+  finding.counts = verdict.restarts;
+  finding.reason = verdict.reason;
+  for (const std::string& what : verdict.skipped) finding.reason += "; skipped " + what;
   if (!verdict.witness) return finding;
-  const Factors shown = in_data_units(judgement.solution, data);
-  finding.evidence = {{"W", npy_bytes(shown[kW])},
-                      {"H", npy_bytes(shown[kH].transposed())},
-                      {"witness_W", npy_bytes(verdict.witness->w)},
-                      {"witness_H", npy_bytes(verdict.witness->h)}};
-  if (subject.planted.x.rows() > 0) finding.evidence["X"] = npy_bytes(subject.planted.x);
+
+  finding.witness_distance = verdict.witness->distance;
+  const Factors solution = in_data_units(judgement.solution, data);
+  finding.evidence = {{"W", solution[kW]},
+                      {"H", solution[kH].transposed()},
+                      {"witness_W", verdict.witness->w},
+                      {"witness_H", verdict.witness->h}};
+  if (instance.planted.x.rows() > 0) finding.evidence["X"] = instance.planted.x;
   return finding;
 }
 

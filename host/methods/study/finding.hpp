@@ -3,7 +3,6 @@
 
 #include <map>
 
-#include "host/core/json.hpp"
 #include "host/engine/engine.hpp"
 #include "host/uniqueness/restart_tally.hpp"
 
@@ -19,19 +18,68 @@ struct StudyInstance {
   bool has_truth = false;
 };
 
-// NOLINTNEXTLINE(bugprone-exception-escape): Json's own moves, which are noexcept
+/// An instance's verdict in figures. See Verdict for most of them.
 struct Finding {
-  /// Its row of instances.csv.
-  Json row;
-  /// For `not_unique`: the .npy files, by name, that show it.
-  std::map<std::string, std::string> evidence;
+  Index cell = 0;
+  Index instance = 0;
+  Uniqueness uniqueness = Uniqueness::kInconclusive;
+  Scope scope = Scope::kData;
+  /// Of the solution that was judged.
+  double relative_error = 0;
+  std::optional<Index> numerical_rank;
+  LocalTest local_test = LocalTest::kNotRun;
+  std::optional<double> witness_distance;
+  Index classes = 0;
+  std::optional<double> lowest_stability;
+  /// Absent if every restart failed.
+  std::optional<double> best_restart_error;
+  /// Of the best restart. Absent, like `recovered`, if there are no planted factors of the same rank.
+  std::optional<double> distance_to_planted;
+  Index restarts = 0;
+  RestartCounts counts;
+  /// How many restarts ended at the planted factors.
+  std::optional<Index> recovered;
+  double mean_iterations = 0;
+  std::string reason;
+  /// For `not_unique`, by name: the two solutions, and X if it was planted.
+  std::map<std::string, Matrix> evidence;
 };
 
-/// As a row of instances.csv and summary.json have them.
-Json counts_json(const RestartCounts& counts);
+/// Calls f(name, count), with the names that results use.
+template <class Counts, class F>
+void for_each_count(Counts& counts, F f) {
+  f("agreeing", counts.agreeing);
+  f("rival", counts.rival);
+  f("worse", counts.worse);
+  f("unconverged", counts.unconverged);
+  f("unexamined", counts.unexamined);
+  f("failed", counts.failed);
+}
+
+/// Calls f(name, field) for each column of instances.csv. Stores have the same columns, in this order.
+template <class AnyFinding, class F>
+void for_each_column(AnyFinding& finding, F f) {
+  f("cell", finding.cell);
+  f("instance", finding.instance);
+  f("verdict", finding.uniqueness);
+  f("verdict_scope", finding.scope);
+  f("relative_error", finding.relative_error);
+  f("numerical_rank", finding.numerical_rank);
+  f("local_test", finding.local_test);
+  f("witness_distance", finding.witness_distance);
+  f("classes", finding.classes);
+  f("lowest_stability", finding.lowest_stability);
+  f("best_restart_error", finding.best_restart_error);
+  f("distance_to_planted", finding.distance_to_planted);
+  f("restarts", finding.restarts);
+  for_each_count(finding.counts, f);
+  f("recovered", finding.recovered);
+  f("mean_iterations", finding.mean_iterations);
+  f("reason", finding.reason);
+}
 
 /// Judges the instance.
-Finding finding_of(const StudyInstance& subject, const kernels::ScaledData& data, const Placement& placement,
+Finding finding_of(const StudyInstance& instance, const kernels::ScaledData& data, const Placement& placement,
                    RestartTally tally);
 
 }  // namespace snmf

@@ -4,15 +4,12 @@
 
 #include <optional>
 
-#include "host/core/json.hpp"
 #include "host/engine/engine.hpp"
 #include "kernels/backend.hpp"
 
 namespace snmf {
 
 struct Cell {
-  /// Its value for each key of the grid, with "planted" and absent values worked out.
-  Json settings;
   Shape shape;
   Options options;
   /// Absent if the study has an input.

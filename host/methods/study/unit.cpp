@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "host/core/json.hpp"
 #include "host/core/stopwatch.hpp"
 #include "host/engine/codec.hpp"
 #include "host/solve/backends.hpp"
@@ -52,27 +53,27 @@ class UnitRun {
 
   void work_on(Index i) {
     check_cancelled();
-    StudyInstance subject{
+    StudyInstance instance{
         unit_.cell, unit_.first_instance + i, {}, cell_.recipe && cell_.recipe->rank == cell_.options.rank};
-    if (matrices_) subject.planted = matrices_->instance(i);
-    const kernels::ScaledData data = study_.data ? *study_.data : scale_data(subject.planted.x.view(), 1);
-    placement_.problem.instance = subject.number;
+    if (matrices_) instance.planted = matrices_->instance(i);
+    const kernels::ScaledData data = study_.data ? *study_.data : scale_data(instance.planted.x.view(), 1);
+    placement_.problem.instance = instance.number;
 
     RestartTally tally = unit_.done > 0 ? from_bytes<RestartTally>(unit_.tallies[i]) : RestartTally{};
     if (unit_.restarts() > 0) {
-      add_restarts(tally, subject, data, i);
+      add_restarts(tally, instance, data, i);
       unit_.tallies[i] = to_bytes(tally);
     }
-    if (unit_.judges) result_.findings.push_back(finding_of(subject, data, placement_, std::move(tally)));
+    if (unit_.judges) result_.findings.push_back(finding_of(instance, data, placement_, std::move(tally)));
   }
 
-  void add_restarts(RestartTally& tally, const StudyInstance& subject, const kernels::ScaledData& data,
+  void add_restarts(RestartTally& tally, const StudyInstance& instance, const kernels::ScaledData& data,
                     Index i) {
     RestartClassifier classifier(
         data, placement_.problem,
         {true, cell_.options.polish, cell_.options.rival.loss,
-         subject.has_truth ? &subject.planted.planted : nullptr, study_.recovery_tolerance, unit_.block});
-    if (unit_.done == 0 && subject.has_truth) classifier.add_planted(tally);
+         instance.has_truth ? &instance.planted.planted : nullptr, study_.recovery_tolerance, unit_.block});
+    if (unit_.done == 0 && instance.has_truth) classifier.add_planted(tally);
     const Index count = unit_.until - unit_.done;
     if (together_) return classifier.add(tally, *together_, i * count, count);
     const auto restarts = restarts_on(placement_, data);
@@ -139,8 +140,11 @@ Unit decode_unit(std::string_view bytes) { return as_unit(Json::from_cbor(bytes)
 
 std::string encode(const UnitResult& result) {
   Json findings = Json::array();
-  for (const Finding& finding : result.findings)
-    findings.push_back(Json::array({finding.row, finding.evidence}));
+  for (const Finding& finding : result.findings) {
+    Json fields{{"evidence", to_bytes(finding.evidence)}};
+    for_each_column(finding, [&](const char* name, const auto& field) { fields[name] = json_of(field); });
+    findings.push_back(std::move(fields));
+  }
   return bytes_of(
       Json::array({as_json(result.unit), findings, result.solve_seconds, result.analysis_seconds}));
 }
@@ -148,7 +152,13 @@ std::string encode(const UnitResult& result) {
 UnitResult decode_result(std::string_view bytes) {
   const Json json = Json::from_cbor(bytes);
   UnitResult result{as_unit(json[0]), {}, json[2], json[3]};
-  for (const Json& finding : json[1]) result.findings.push_back({finding[0], finding[1]});
+  for (const Json& fields : json[1]) {
+    Finding& finding = result.findings.emplace_back();
+    finding.evidence = from_bytes<decltype(finding.evidence)>(fields["evidence"].get<std::string>());
+    for_each_column(finding, [&]<class Field>(const char* name, Field& field) {
+      field = field_from<Field>(fields[name]);
+    });
+  }
   return result;
 }
 

@@ -24,11 +24,23 @@ class NotConverged(UserWarning):
 
 def watched(progress: Progress, job: Callable[[Callable[[int, int, str], object] | None], _core.Outcome]) -> Result:
     if callable(progress):
-        result = result_of(job(lambda finished, restarts, _text: progress(finished, restarts)))
+        outcome = job(lambda finished, restarts, _text: progress(finished, restarts))
+    else:
+        with progress_line(progress) as line:
+            outcome = job(None if line is None else lambda _finished, _restarts, text: line.show(text))
+    for warning in outcome.warnings:
+        warnings.warn(warning, stacklevel=3)
+    result = result_of(outcome)
+    if callable(progress):
         progress(result.config["restarts"], result.config["restarts"])
-        return result
-    with progress_line(progress) as line:
-        return result_of(job(None if line is None else lambda _finished, _restarts, text: line.show(text)))
+    return result
+
+
+def as_start(start: Any, axis: int, x: Any, transpose: bool) -> _core.Input:
+    """W (axis 0) or H (axis 1). Its labels count only where X has some to match them with."""
+    has_match = _inputs.is_path(x) or _labels.along(x, axis ^ transpose)
+    labels = _labels.along(start, axis) if has_match else []
+    return _inputs.as_input("a start factor", start, labels=([], labels) if axis else (labels, []))
 
 
 def factorize(
@@ -58,6 +70,10 @@ def factorize(
     rival_t: float = 2,
     rival_loss: float = 0.01,
     rival_cosine: float = 0.95,
+    save_filled: bool = False,
+    transpose: bool = False,
+    normalize: Literal["none", "lee_seung"] = "none",
+    negative: Literal["refuse", "zero"] = "refuse",
     image_shape: tuple[int, int] | None = None,
     image_order: ImageOrder = "column",
     color: Literal["grey", "rgb"] = "grey",
@@ -65,35 +81,32 @@ def factorize(
     threads: int = 0,
     memory_limit: int | str | None = None,
     progress: Progress = None,
+    **reading: Any,
 ) -> Result:
     """Finds non-negative W and H with X about W @ H, and with more than one restart a verdict on their uniqueness.
 
     X is an array, a SciPy sparse matrix or a DataFrame, with a sample in each column; or a stack of images
     (count, height, width), or in colour (count, height, width, 3). NaN is missing. `sparseness_w` holds every column
     of W, and `sparseness_h` every row of H, at that value of Hoyer's measure. For images that NumPy has flattened,
-    give `image_shape` and `image_order="row"`. The other settings are the command's.
+    give `image_shape` and `image_order="row"`. The other settings are the command's. X may also be the path
+    of any input that `read` takes, with its settings for reading.
 
     The result refers to X for its pictures, so leave X as it is until they are drawn.
     """
     settings = dict(locals())
-    del settings["X"], settings["progress"]
-    labels = _labels.of_frame(X)
-    w = None if init_w is None else _labels.start_like(X, init_w, 0)
-    h = None if init_h is None else _labels.start_like(X, init_h, 1)
-    if not _inputs.is_sparse(X):
-        X = _inputs.dense(X, "X", (2, 3, 4))
-    if X.ndim > 2:
-        image_shape, color = X.shape[1:3], "rgb" if X.shape[3:] == (3,) else "grey"
-        X = _inputs.images_as_columns(X, image_order)
-    settings.update(
-        input="X",
-        init_w=None if w is None else "W",
-        init_h=None if h is None else "H",
-        image_shape=image_shape,
-        color=color,
-    )
-    config, data = _inputs.config_text(settings), _inputs.data(X)
-    result = watched(progress, lambda show: _core.factorize(config, data, labels, w, h, show))
+    del settings["X"], settings["progress"], settings["reading"]
+    settings.update(reading, job="factorize", input=X)
+    arrays = {}
+    for axis, key in enumerate(("init_w", "init_h")):
+        if settings[key] is not None and not _inputs.is_path(settings[key]):
+            arrays[key] = as_start(settings[key], axis, X, bool(transpose))
+    if not _inputs.is_path(X):
+        values = X if _inputs.is_sparse(X) else _inputs.dense(X, "X", (2, 3, 4))
+        arrays["input"] = _inputs.as_input("X", values, image_order, _labels.of_table(X))
+        if values.ndim > 2:
+            settings.update(image_shape=values.shape[1:3], color="rgb" if values.shape[3:] == (3,) else "grey")
+    config = _inputs.config_text({key: value for key, value in settings.items() if key not in arrays})
+    result = watched(progress, lambda show: _core.factorize(config, arrays, show))
     if tol > 0 and result.summary["status"] == "max_iter":
         warnings.warn(f"max_iter={max_iter} was reached before convergence; raise it", NotConverged, stacklevel=2)
     return result
@@ -112,7 +125,7 @@ def certify(
     progress: Progress = None,
 ) -> Result:
     """Whether W and H are the only factors of their product. `fixed` says whose sparseness a rival must keep."""
-    settings = dict(locals(), job="certify", w="W", h="H")
+    settings = dict(locals(), job="certify")
     del settings["W"], settings["H"], settings["progress"]
     config, w, h = _inputs.config_text(settings), _inputs.dense(W, "W"), _inputs.dense(H, "H")
     return watched(progress, lambda show: _core.certify(config, w, h, show))
@@ -166,7 +179,7 @@ def project(
 
     As in NumPy, the vectors lie along `axis`: 0 for columns.
     """
-    settings = dict(locals(), job="project", input="x", along="columns")
+    settings = dict(locals(), job="project", along="columns")
     del settings["x"], settings["axis"]
     vectors, dimensions = as_columns(x, axis)
     nearest = _core.project(_inputs.config_text(settings), vectors)

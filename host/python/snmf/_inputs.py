@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from snmf import _core
+from snmf import _core, _labels
 from snmf._core import InputError
 
 HELD_TYPES = tuple(map(np.dtype, (np.float32, np.float64, np.uint8, np.uint16)))
@@ -35,8 +35,8 @@ def frame_values(frame: Any) -> Any:
 
 def dense(x: Any, name: str, dimensions: tuple[int, ...] = (2,)) -> NDArray[Any]:
     """A masked entry becomes NaN."""
-    if isinstance(x, str | os.PathLike):
-        raise InputError(f"{name} is a path, not an array; to work on a file, use snmf.run")
+    if is_path(x):
+        raise InputError(f"{name} is a path, not an array; load it with snmf.read")
     if is_frame(x):
         x = frame_values(x)
     elif is_sparse(x):
@@ -75,6 +75,25 @@ def images_as_columns(stack: NDArray[Any], order: str) -> NDArray[Any]:
         raise InputError(f"X has the shape {stack.shape}; images in colour are (count, height, width, 3)")
     pixels = math.prod(stack.shape[1:])
     return stack.reshape(len(stack), pixels, order="C" if order == "row" else "F").T
+
+
+def is_path(x: object) -> bool:
+    return isinstance(x, str | os.PathLike)
+
+
+def as_input(
+    name: str, x: Any, image_order: str = "column", labels: tuple[_labels.Labels, _labels.Labels] | None = None
+) -> _core.Input:
+    """An array in place of a file. With three or four dimensions it is a stack of images."""
+    if is_sparse(x):
+        return _core.Input.of(data(x), None, None, False, False)
+    values = dense(x, name, (1, 2, 3, 4))
+    if values.ndim <= 2:
+        return _core.Input.of(
+            data(values if values.ndim == 2 else values[:, None]), labels, None, False, values.ndim == 1
+        )
+    flat = images_as_columns(values, image_order)
+    return _core.Input.of(data(flat), None, [*values.shape[1:], 1][:3], image_order == "row", False)
 
 
 def as_in_a_config(settings: dict[str, Any]) -> dict[str, Any]:

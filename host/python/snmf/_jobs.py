@@ -47,7 +47,7 @@ class Input:
 
 def read(path: str | os.PathLike[str], **settings: Any) -> Input:
     """Loads any input that the command takes, with its settings for reading, such as `variable` or `resize`."""
-    x, text = _core.read(assignments({"input": path, **_inputs.as_in_a_config(settings)}))
+    x, text = _core.read(path, _inputs.config_text(settings))
     facts = json.loads(text)
     if isinstance(x, tuple):
         import scipy.sparse
@@ -56,22 +56,13 @@ def read(path: str | os.PathLike[str], **settings: Any) -> Input:
     rows, columns = (
         [parts[0] if len(parts) == 1 else tuple(parts) for parts in facts[side]] for side in ("rows", "columns")
     )
-    shape = tuple(map(int, facts["image_shape"].split("x"))) if "image_shape" in facts else None
+    shape = tuple(facts["image_shape"]) if "image_shape" in facts else None
     return Input(x, rows, columns, shape, facts["reading"])
 
 
-def as_input(key: str, x: Any, image_order: str) -> _core.Input:
-    columns = _labels.texts_of(x.columns) if _inputs.is_frame(x) else []
-    labels = (_labels.along(x, 0), columns) if hasattr(x, "iloc") else None
-    if _inputs.is_sparse(x):
-        return _core.Input.of(_inputs.data(x), None, None, False, False)
-    values = _inputs.dense(x, key, (1, 2, 3, 4))
-    if values.ndim <= 2:
-        return _core.Input.of(
-            _inputs.data(values if values.ndim == 2 else values[:, None]), labels, None, False, values.ndim == 1
-        )
-    flat = _inputs.images_as_columns(values, image_order)
-    return _core.Input.of(_inputs.data(flat), None, [*values.shape[1:], 1][:3], image_order == "row", False)
+def labels_of(x: Any) -> tuple[_labels.Labels, _labels.Labels] | None:
+    table = _labels.of_table(x)
+    return table and (_labels.along(x, 0), table[1])
 
 
 def run(
@@ -96,7 +87,7 @@ def run(
         settings = {**base, **settings}
     settings = _inputs.as_in_a_config(settings)
     arrays = {
-        key: as_input(key, settings[key], settings.get("image_order", "column"))
+        key: _inputs.as_input(key, settings[key], settings.get("image_order", "column"), labels_of(settings[key]))
         for key in ("input", "init_w", "init_h", "w", "h")
         if not isinstance(settings.get(key), str | os.PathLike | None)
     }
@@ -105,9 +96,8 @@ def run(
         folder = os.path.abspath(scratch if out is None else out)
         show = None if line is None else lambda _finished, _restarts, text: line.show(text)
         file = None if isinstance(config, Mapping) else config
-        for message in _core.run(file, job, overrides, arrays, folder, overwrite, show).splitlines():
-            if b"taken in the order that they come in" in message:
-                warnings.warn(message.decode(errors="replace").removeprefix("note: "), stacklevel=2)
+        for warning in _core.run(file, job, overrides, arrays, folder, overwrite, show):
+            warnings.warn(warning, stacklevel=2)
         return load(folder)
 
 

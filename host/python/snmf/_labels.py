@@ -3,9 +3,7 @@
 import warnings
 from typing import Any
 
-from numpy.typing import NDArray
-
-from snmf import _core, _inputs
+from snmf import _core
 
 # Each label as its parts, of which a MultiIndex has several.
 Labels = list[list[str]]
@@ -15,8 +13,9 @@ def texts_of(index: Any) -> Labels:
     return [list(map(str, label)) if index.nlevels > 1 else [str(label)] for label in index]
 
 
-def of_frame(x: Any) -> tuple[Labels, Labels] | None:
-    return (texts_of(x.index), texts_of(x.columns)) if _inputs.is_frame(x) else None
+def of_table(x: Any) -> tuple[Labels, Labels] | None:
+    """For the saved tables, which keep even pandas' own numbering."""
+    return (texts_of(x.index), texts_of(x.columns) if x.ndim > 1 else []) if hasattr(x, "iloc") else None
 
 
 def is_count(index: Any) -> bool:
@@ -27,15 +26,6 @@ def is_count(index: Any) -> bool:
 def along(x: Any, axis: int) -> Labels:
     """Empty for anything but a DataFrame or a Series with labels there."""
     return texts_of(x.axes[axis]) if hasattr(x, "iloc") and not is_count(x.axes[axis]) else []
-
-
-def start_like(x: Any, start: Any, axis: int) -> NDArray[Any]:
-    """W with its rows (axis 0), or H with its columns (axis 1), as X has them."""
-    values = _inputs.dense(start, "a start factor")
-    places, note = _core.match_start(along(x, axis), along(start, axis), ("features", "samples")[axis])
-    if note:
-        warnings.warn(note, stacklevel=3)
-    return values.take(places, axis) if places else values
 
 
 def in_models_order(data: _core.Data, present: Labels, wanted: Labels) -> _core.Data:

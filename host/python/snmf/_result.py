@@ -16,7 +16,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from snmf import _core
-from snmf._core import InputError
 
 Array = NDArray[np.float64]
 # Gives the named file if there is one, or for "" all of them.
@@ -81,6 +80,11 @@ class Result:
     def H(self) -> Array:
         """Rank x samples. W @ H is in the data's own units."""
         return self._array("H")
+
+    @cached
+    def filled(self) -> Array:
+        """With `save_filled`, X with its missing entries filled in from W @ H."""
+        return self._array("filled")
 
     @property
     def parts(self) -> Array:
@@ -190,18 +194,4 @@ def result_of(outcome: _core.Outcome) -> Result:
 
 def load(folder: str | os.PathLike[str]) -> Result:
     """Reads a result folder, whichever job wrote it. The result no longer needs the folder."""
-    path = Path(folder)
-    try:
-        names = (
-            json.loads((path / ".snmf.json").read_bytes())["files"]
-            if (path / ".snmf.json").exists()
-            else os.listdir(path)
-        )
-        kept = [path / name for name in names if "/" not in name and not name.startswith((".", "store.sqlite"))]
-        files = {file.name: file.read_bytes() for file in kept if file.is_file()}
-        version = json.loads(files["summary.json"])["format_version"]
-    except (OSError, KeyError, TypeError, ValueError) as error:
-        raise InputError(f"{path} holds no finished result ({error!r})") from None
-    if version != _core.format_version:
-        raise InputError(f"{path} was written in another format version; use a newer snmf")
-    return Result(partial(pick, files))
+    return Result(partial(pick, {name: Path(folder, name).read_bytes() for name in _core.names_in(folder)}))

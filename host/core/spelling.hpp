@@ -1,0 +1,35 @@
+// A message that suggests a setting spells it as its reader would type it.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "snmf/matrix.hpp"
+
+namespace snmf {
+
+enum class Spelling {
+  /// "row_labels": "yes"
+  kConfig,
+  /// --row-labels yes
+  kFlags,
+  /// --set row_labels=yes
+  kSetFlag,
+  /// row_labels="yes"
+  kPython
+};
+
+/// For the whole program, before any job runs. Until then it is kConfig.
+void spell_settings_as(Spelling spelling);
+
+/// `key` is as a config has it.
+std::string setting(std::string_view key);
+std::string setting(std::string_view key, std::string_view text);
+std::string setting(std::string_view key, Index number);
+/// For a setting that is true or false.
+std::string setting_on(std::string_view key);
+
+/// Such as "say which with --header yes or --header no".
+std::string say_which(std::string_view key, std::string_view first, std::string_view second);
+
+}  // namespace snmf

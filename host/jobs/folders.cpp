@@ -1,0 +1,78 @@
+#include "host/jobs/folders.hpp"
+
+#include "host/core/spelling.hpp"
+#include "host/jobs/jobs.hpp"
+#include "host/jobs/settings/job_config.hpp"
+#include "host/jobs/settings/schema.hpp"
+
+namespace snmf {
+namespace {
+
+void add_report(OutputFolder& folder) {
+  // A settled grid is written a value to a line.
+  constexpr std::uintmax_t kMostConfigBytes = std::uintmax_t{16} << 20;
+  const Json config = read_json_object(folder.path() / "config.json", kMostConfigBytes);
+  const JobKind& kind = kind_of(config);
+  folder.add(Report(folder, config, path_keys(kind.name), kind.report).files());
+}
+
+}  // namespace
+
+OutputFolder::Claim claim_for(const Json& config, const std::string& data_hash,
+                              std::vector<std::string> names, const JobContext& context) {
+  OutputFolder::Claim claim{config, std::move(names), {}, context.overwrite, context.on_message};
+  const JobKind& kind = kind_of(config);
+  for (const std::string& key : path_keys(kind.name)) {
+    if (config[key].is_string()) claim.inputs.emplace_back(config[key].get<std::string>());
+    claim.job.erase(key);
+  }
+  for (const char* key : {"restarts", "threads", "memory_limit"}) claim.job.erase(key);
+  for (const char* key : kind.may_change) claim.job.erase(key);
+  // Verdicts are judged anew from the restarts, but a wider rival_loss needs more of them kept.
+  for (const char* key : {"rival_t", "rival_cosine"}) claim.job.erase(key);
+  if (config.value("rival_loss", 0.0) <= RivalThresholds().loss) claim.job.erase("rival_loss");
+  // The data's hash stands for how it was read.
+  for (const char* key : kReadingKeys) claim.job.erase(key);
+  // Which way the images lie matters only to their normalization.
+  if (config.value("normalize", "none") == "none") claim.job.erase("image_shape");
+  claim.job["data_hash"] = data_hash;
+  return claim;
+}
+
+void keep_settings_begun_with(const JobContext& context, Json& config, OutputFolder::Claim& claim) {
+  Json as_begun = claim.job;
+  as_begun.erase("refine");
+  as_begun.erase("shrinkage");
+  if (optional_number(config.value("shrinkage", Json())).value_or(0) > 0 ||
+      OutputFolder::job_in(context.out) != as_begun)
+    return;
+  claim.job = std::move(as_begun);
+  config["refine"] = "off";
+  if (config.contains("shrinkage")) config["shrinkage"] = 0;
+  context.say(
+      "note: snmf 0.1.0 began {}, so it goes on without refinement or shrinkage; use another {} for those\n",
+      context.out.string(), setting("out"));
+}
+
+void publish(OutputFolder& folder, const Files& files) {
+  folder.write(files);
+  add_report(folder);
+}
+
+std::string where_to_look(const JobContext& context) {
+  return fmt::format("results in {}; open report.html there\n", context.out.string());
+}
+
+void redraw_report(const std::filesystem::path& path) {
+  read_summary(path);
+  OutputFolder folder(path, {OutputFolder::job_in(path), report_names(), {}, false});
+  try {
+    add_report(folder);
+  } catch (const Json::exception& error) {
+    refuse_file(path, fmt::format("has a summary or a config that snmf did not write ({})", error.what()));
+  } catch (const std::out_of_range&) {
+    refuse_file(path, "has a table without the columns that snmf wrote");
+  }
+}
+
+}  // namespace snmf
