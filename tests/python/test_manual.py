@@ -78,7 +78,7 @@ def test_every_command_has_examples_that_run(folder):
     assert "factorize" in commands
     for command in sorted(commands, key=lambda name: name in ("report", "witness")):
         examples = re.findall(r"^ *(snmf .*--.*|snmf report out.*)$", help_for(command), re.MULTILINE)
-        assert examples or command in ("devices", "configs"), command
+        assert examples or command in ("devices", "configs", "schema"), command
         assert f"snmf {command}" in (ROOT / "docs/commands.md").read_text()
         shell("\n".join(examples), folder)
 
@@ -114,7 +114,9 @@ def test_the_cpp_example_builds_against_a_moved_installation(tmp_path):
     (tmp_path / "main.cpp").write_text(blocks(ROOT / "docs/api.md", "cpp")[1][1])
     np.savetxt(tmp_path / "genes.csv", np.random.default_rng(0).random((30, 12)), delimiter=",")
     shell("cmake --build build && build/my_program >answer && mv out jobs", tmp_path)
-    assert snmf.load(tmp_path / "jobs/study").summary["cells"] == 2
+    assert re.match(
+        r"rank 2: [\d.]+ not unique\nrank 3: [\d.]+ not unique\n30 features\n", (tmp_path / "answer").read_text()
+    )
     assert list(snmf.load(tmp_path / "jobs/survey").table("ranks")["rank"]) == [2, 3, 4]
     shell("moved/bin/snmf run configs/papers/theis_rank2.json --set accepted=100 --out out", tmp_path)
     assert snmf.load(tmp_path / "out").summary["accepted"] == 100
