@@ -15,7 +15,7 @@ constexpr double kLongestLogSeconds = 60;
 
 std::atomic<bool> is_interrupted = false;
 
-/// For one signal: a second one ends the program.
+/// The handler runs only once, so a second signal ends the program.
 void handle_signals_with(void (*handler)(int)) {
   struct sigaction action {};
   action.sa_handler = handler;
@@ -53,7 +53,7 @@ void Console::show_status(const std::string& status) {
   has_line_ = on_terminal_;
 }
 
-/// Until a job first asks, it has nothing to save, and a signal may end it at once.
+/// Signals are caught only from the first progress report. Before that there is no work to save.
 bool Console::is_wanted() {
   if (!std::exchange(catches_signals_, true)) handle_signals_with([](int) { is_interrupted = true; });
   return !is_interrupted;

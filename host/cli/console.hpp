@@ -13,7 +13,7 @@ class Console {
   Console(const Console&) = delete;
   Console& operator=(const Console&) = delete;
 
-  /// The console must outlive it.
+  /// The console must outlive the context.
   JobContext context_for(JobOptions options);
 
  private:

@@ -30,7 +30,7 @@ std::string examples_for(const std::string& command) {
 }
 
 fs::path shipped_configs() {
-  // Beside the program in a build or a wheel, and else where CMake installs them.
+  // A build or a wheel has the configs beside the program. CMake installs them elsewhere.
   const fs::path programs = fs::read_symlink("/proc/self/exe").parent_path();
   for (const fs::path& folder : {programs / "configs", programs / SNMF_CONFIGS_FROM_PROGRAM}) {
     if (fs::exists(folder / "schema.json")) return fs::canonical(folder);

@@ -6,7 +6,7 @@
 
 namespace snmf {
 
-/// For the program as a whole if `command` is empty.
+/// The examples in a command's --help, or in the program's if `command` is empty.
 std::string examples_for(const std::string& command);
 
 std::filesystem::path shipped_configs();

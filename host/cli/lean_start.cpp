@@ -1,6 +1,6 @@
-// As it is loaded, OpenBLAS starts a thread for each core, with a large buffer each. Under ulimit -v that
-// ends the program, or leaves those threads waiting for ever. Only the environment can prevent it, so before
-// any library is initialised the program starts again with that set.
+// On loading, OpenBLAS starts a thread with a large buffer for each core. Under ulimit -v this kills the
+// program or hangs those threads. Only OPENBLAS_NUM_THREADS=1 prevents it, so the program re-executes itself
+// with that variable set, before any library is initialised.
 #include <sys/auxv.h>
 #include <unistd.h>
 

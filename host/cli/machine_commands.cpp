@@ -193,7 +193,7 @@ class Bench {
 
 }  // namespace
 
-// Times the machine's own limits, the engine beside them, and both sides of each choice that `auto` makes.
+// Times SGEMM and memcpy as baselines, then the solvers, and both paths that `auto` chooses between.
 
 void run_bench(const BenchSettings& settings) {
   const Json results = Bench(settings).run();

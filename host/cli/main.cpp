@@ -1,4 +1,4 @@
-// Turns the command line into a job, and a fault into an exit status.
+// Turns the command line into a job, and an exception into an exit status.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -25,7 +25,7 @@ constexpr int kBadInput = 2;
 constexpr int kInterrupted = 130;
 
 struct Arguments {
-  /// A job's flags, as the config that they spell.
+  /// The config that a job's flags amount to.
   Json config = Json::object();
   std::string config_path;
   std::vector<std::string> overrides;
@@ -220,7 +220,7 @@ int report(const char* message, int status) {
 int main(int argc, char** argv) {
   // A file-size limit then gives a write error, and the partial file is removed.
   std::signal(SIGXFSZ, SIG_IGN);
-  // Or else the C library looks for that file again for each member of a zip archive.
+  // Without TZ, the C library checks /etc/localtime again for each member of a zip archive.
   setenv("TZ", ":/etc/localtime", 0);
   try {
     return snmf::run(argc, argv);

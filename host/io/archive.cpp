@@ -16,7 +16,7 @@ namespace {
 
 constexpr std::size_t kBlockBytes = std::size_t{1} << 16;
 
-/// libarchive gives names in the locale's encoding, and none that the C locale cannot hold.
+/// libarchive converts names to the locale's encoding, and gives no name if it cannot. So use a UTF-8 locale.
 int next_header_in_utf8(archive* reader, archive_entry** entry) {
   static auto* const utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
   auto* const before = uselocale(utf8);
@@ -106,7 +106,7 @@ bool Archive::next() {
   }
 }
 
-/// A tar archive has no list of its members, and ends at a block of zeros.
+/// A tar archive has no index, so a missing end shows only in its final block of zeros.
 void Archive::check_end() {
   if ((archive_format(reader_.get()) & ARCHIVE_FORMAT_BASE_MASK) != ARCHIVE_FORMAT_TAR) return;
   const la_int64_t end = archive_filter_bytes(reader_.get(), 0);

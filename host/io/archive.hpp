@@ -12,7 +12,7 @@ struct gzFile_s;
 
 namespace snmf {
 
-/// A file's bytes, gzipped or not. Damage and bombs are InputErrors.
+/// Reads a file, gzipped or not. Throws InputError for damage or a decompression bomb.
 class Unzipped {
  public:
   explicit Unzipped(std::filesystem::path path);
@@ -25,11 +25,11 @@ class Unzipped {
   std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> file_;
 };
 
-/// By its name, such as faces.tar.gz, or else by its first bytes.
+/// Judged by the file's name, such as faces.tar.gz, or else by its first bytes.
 bool is_archive(const std::filesystem::path& path, std::string_view start = {});
 
-/// The members of a zip or tar file, one after another, without unpacking it. Their names are only text.
-/// Damage and bombs are InputErrors.
+/// Reads the members of a zip or tar file in turn. Nothing is extracted, so their names are never used as
+/// paths. Throws InputError for damage or a decompression bomb.
 class Archive {
  public:
   static constexpr std::string_view kDamaged = "is damaged: its checksum or its compression is wrong";
@@ -43,16 +43,16 @@ class Archive {
   bool next();
 
   [[nodiscard]] const std::string& name() const { return name_; }
-  /// Otherwise it is a link, a device or the like.
+  /// False for a link, a device or the like.
   [[nodiscard]] bool is_file() const { return is_file_; }
-  /// As the archive claims it.
+  /// The member's unpacked size, according to its header.
   [[nodiscard]] std::uintmax_t size() const { return size_; }
 
   /// The member's next bytes. Returns fewer than `count` only at its end, and tests its checksum on getting
   /// there. `shown` names it in messages.
   std::size_t read(char* out, std::size_t count, const std::filesystem::path& shown);
 
-  /// Throws InputError if the members that were read, and this one, unpack to too much. `read` does this too.
+  /// Throws InputError if unpacking this member would pass the expansion limit. `read` also checks this.
   void check_member_size() const;
 
  private:
@@ -64,7 +64,7 @@ class Archive {
   /// zlib unpacks a tar.gz, since libarchive does not test its checksum.
   std::unique_ptr<Unzipped> gzipped_;
   std::vector<char> buffer_;
-  /// Of reading `gzipped_`. It cannot be thrown through libarchive.
+  /// An exception from reading `gzipped_`, kept here because it cannot be thrown through libarchive.
   std::exception_ptr fault_;
   std::unique_ptr<archive, int (*)(archive*)> reader_;
   std::string name_;

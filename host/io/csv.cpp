@@ -22,7 +22,7 @@ bool needs_inner_guard(std::string_view rest) {
          std::string_view("=+-@'").find(rest[first]) != std::string_view::npos;
 }
 
-/// Empty at the end.
+/// The next record's fields, or none at the end of the file.
 std::vector<std::string> next_record(std::streambuf& file) {
   if (file.sgetc() == EOF) return {};
   std::vector<std::string> fields(1);

@@ -1,4 +1,4 @@
-// snmf's own tables.
+// Writing and reading the CSV files of a result folder.
 #pragma once
 
 #include <filesystem>
@@ -15,8 +15,8 @@ std::string csv_text(std::string_view text);
 std::string unguarded(std::string_view text);
 
 using CsvRow = std::map<std::string, std::string>;
-/// Gives each row by its columns' names, with text as it was before csv_text, for as long as `f` returns
-/// true.
+/// Calls `f` on each row until it returns false. Fields are keyed by column name, with csv_text's escaping
+/// undone.
 void read_csv(const std::filesystem::path& path, const std::function<bool(const CsvRow&)>& f);
 
 /// NaN if the field is absent or no number.

@@ -35,7 +35,7 @@ LoadedMatrix normalized(const MatrixView& samples, Keep keep) {
   const Index length = samples.rows();
   kernels::for_each_panel(samples, kernels::kSmallPanel, [&](const kernels::Panel& panel) {
     panel.of(samples).copy_to(data + panel.row + panel.column * length, length);
-    // With its last rows, a sample is whole.
+    // A sample is complete, and can be normalized, once the panel with its last rows is copied.
     for (Index j = panel.column; panel.end_row() == length && j < panel.end_column(); ++j)
       normalize_sample(std::span(data + j * length, length));
     kernels::release(result.view());

@@ -7,24 +7,24 @@ namespace snmf {
 /// The matrix that a job works on.
 struct Dataset {
   LoadedMatrix matrix;
-  /// Of the input as it was read.
+  /// Hash of the input as read, before any transposing or normalizing.
   std::string hash;
   Index missing = 0;
-  /// Of the matrix as it is here.
+  /// The labels of `matrix`, after any transposing.
   Labels labels = {};
   bool is_table = false;
-  /// If it holds images. They are its columns, unless `images_are_rows`.
+  /// Set if the matrix holds images. They are its columns, unless `images_are_rows`.
   std::optional<ImageLayout> images = std::nullopt;
   bool images_are_rows = false;
-  /// See Input.
+  /// See Input::white.
   Index white = 0;
-  /// Empty if it came from no file.
+  /// See Input::format. Empty for a matrix that the job built, such as word counts.
   std::string format = {};
   Reading reading = {};
 };
 
-/// Lee and Seung's preparation of each image, or of each column if there are none: a mean and a standard
-/// deviation of 0.25, and then clipped to [0, 1]. A constant one becomes 0.25. The matrix must be dense.
+/// Lee and Seung's preprocessing: each image (or else each column) is scaled to a mean and standard deviation
+/// of 0.25, then clipped to [0, 1]. A constant one becomes 0.25. The matrix must be dense.
 void normalize_as_lee_and_seung(Dataset& dataset, Keep keep);
 
 }  // namespace snmf

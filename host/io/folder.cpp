@@ -15,7 +15,7 @@ namespace {
 std::set<std::string> names_in(const Json& manifest) {
   std::set<std::string> names;
   for (const Json& entry : manifest.value("files", Json::array())) {
-    // A manifest may come from anywhere, and must not reach outside its folder.
+    // A manifest is untrusted, and must not name files outside its folder.
     if (entry.is_string() && entry.get<std::string>().find('/') == std::string::npos) names.insert(entry);
   }
   return names;
@@ -23,7 +23,8 @@ std::set<std::string> names_in(const Json& manifest) {
 
 namespace fs = std::filesystem;
 
-/// Each run of digits loses its leading zeros and gains its length.
+/// Each run of digits becomes its length and then its digits, without leading zeros, so numbers sort by
+/// value.
 std::string key_of_name(std::string_view name) {
   std::string key;
   while (!name.empty()) {

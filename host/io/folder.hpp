@@ -11,13 +11,13 @@ namespace snmf {
 /// The hidden file in a result folder that names its job, and the files that snmf wrote there.
 inline constexpr const char* kManifest = ".snmf.json";
 
-/// Those that are still there. None, if the folder has no manifest.
+/// The files in the folder's manifest that still exist. Empty if it has no manifest.
 std::set<std::string> files_written_in(const std::filesystem::path& folder);
 
-/// From the text of a manifest, as one in an archive.
+/// The files that a manifest lists, given its text (read from an archive, for example).
 std::set<std::string> files_named_in(std::string_view text);
 
-/// Sorts as text in natural order, folder by folder: s2 comes before s10, case aside.
+/// A key that sorts paths in natural order, folder by folder and ignoring case: s2 comes before s10.
 std::string natural_key(std::string_view path);
 
 /// The files in a folder and below it, relative to it and in natural order. Names that start with a dot are

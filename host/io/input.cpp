@@ -33,7 +33,7 @@ bool is_binary(std::string_view start) {
   return start.find(std::string_view("\0\0\0\0\0\0", 6)) != std::string_view::npos;
 }
 
-/// By its name if that says, and else by its first bytes.
+/// Judged by the file's extension if that is a known one, and else by its first bytes.
 std::string format_of(const fs::path& path) {
   std::error_code unreadable;
   if (fs::is_directory(path, unreadable)) return is_ten_x_folder(path) ? "10x folder" : "image folder";

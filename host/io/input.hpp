@@ -1,5 +1,5 @@
-// An input is opened first, which keeps none of its entries, so that a job too big is refused before it is
-// loaded.
+// Opening an input finds its shape and labels but keeps no entries, so that a job that is too big is refused
+// before loading.
 #pragma once
 
 #include <filesystem>
@@ -38,11 +38,11 @@ struct Reading {
   std::vector<std::string> notes;
   /// A phrase for each column, range of lines or file that is not in the matrix.
   std::vector<std::string> left_out;
-  /// Of a table, for reading others like it. See TableOptions.
+  /// How a table was read, so that new samples can be read the same way. See TableOptions.
   std::optional<Notation> notation;
   Labels unwanted;
   std::vector<std::string> label_names;
-  /// If a count was all that named the rows: 0 or 1.
+  /// The first row's number, 0 or 1, if the only row labels were a running count.
   std::optional<Index> first_count;
 };
 
@@ -51,15 +51,15 @@ struct Input {
   std::string format;
   Shape shape;
   std::size_t entry_bytes = sizeof(float);
-  /// At most this many, if it is sparse; else 0.
+  /// An upper bound for a sparse input, and 0 for a dense one.
   Index nonzeros = 0;
-  /// Its own file is mapped, wherever it is to be kept.
+  /// `read` memory-maps the input's own file, whatever `Keep` asks for.
   bool is_mapped = false;
   std::function<LoadedMatrix(Keep)> read;
   /// A one-dimensional array, taken as one column.
   bool is_vector = false;
   Labels labels;
-  /// For a set of files or a stack. A set's files are its column labels.
+  /// Set for image files or a stack of images. The files' names are the column labels.
   std::optional<ImageLayout> images;
   /// Of image files: the grey value of white. Otherwise 0.
   Index white = 0;
@@ -70,16 +70,16 @@ struct Input {
 
 Input open_input(const std::filesystem::path& path, const ReadOptions& options = {});
 
-/// With the options that hold for any format: the images' layout, and what becomes of negative entries.
+/// Applies the options that hold for any format: the images' layout, and zeroing negative entries.
 Input with_options_applied(Input input, const ReadOptions& options);
 
 /// Whether it is an image, or a folder or an archive of them.
 bool holds_image_files(const std::filesystem::path& path);
 
-/// For a job that has no use for sparseness.
+/// Makes a sparse input load as a dense matrix.
 Input as_dense(Input input);
 
-/// For the readers of sparse files: checks the shape, and names the file in any fault of the entries.
+/// For the readers of sparse files: checks the shape, and adds the file's name to errors about entries.
 Input sparse_input(const std::filesystem::path& path, Shape shape, Index nonzeros,
                    std::function<std::vector<SparseMatrix::Entry>()> read_entries);
 

@@ -30,7 +30,7 @@ std::vector<std::unordered_set<std::string_view>> values_by_part(const Names& la
   return values;
 }
 
-/// Pairs each wanted part with the part of the others that has the most values in common with it, if any has.
+/// Pairs each part of `wanted` with the part of `present` that shares the most values with it, if any does.
 std::pair<Parts, Parts> paired_parts(const Names& wanted, const Names& present) {
   const auto ours = values_by_part(wanted);
   const auto theirs = values_by_part(present);

@@ -1,5 +1,5 @@
-// The names of rows and columns, and matching one matrix's rows with another's by them. A table with several
-// columns of labels gives each label as many parts.
+// Row and column labels, and matching the rows of two matrices by them. If a table has several columns of
+// labels, each label has one part per column.
 #pragma once
 
 #include <string>
@@ -10,7 +10,7 @@
 
 namespace snmf {
 
-/// Each is empty or complete.
+/// Each list is empty, or has a label for every row or column.
 struct Labels {
   std::vector<std::string> rows;
   std::vector<std::string> columns;
@@ -21,21 +21,20 @@ std::string label_of(const std::vector<std::string_view>& parts,
                      std::string (*clean)(std::string_view) = nullptr);
 std::vector<std::string_view> parts_of(std::string_view label);
 
-/// As one text, with blanks between its parts.
+/// The label for display, with blanks between its parts.
 std::string shown(std::string_view label);
 
-/// Whether that part of the labels only numbers them, from 0 or 1. It may do so in any order if
-/// `may_be_shuffled`.
+/// Whether this part of the labels is just a running count from 0 or 1, in any order if `may_be_shuffled`.
 bool is_row_count(const std::vector<std::string>& labels, std::size_t part, bool may_be_shuffled);
 
-/// If it is the only part, no labels are left.
+/// Removes a part from every label. Removing the only part empties `labels`.
 void erase_part(std::vector<std::string>& labels, std::size_t part);
 
 struct LabelMatch {
-  /// For each wanted label its place among those present, or -1. Empty if rows are taken as they come.
+  /// For each wanted label, its index among those present, or -1. Empty if rows are matched by position.
   std::vector<Index> places;
   Index absent = 0;
-  /// Why they are taken as they come, if the user should know.
+  /// Why rows are matched by position, if the user should know.
   std::string note;
 };
 
@@ -44,7 +43,7 @@ struct LabelMatch {
 LabelMatch match_labels(const std::vector<std::string>& wanted, const std::vector<std::string>& present,
                         std::string_view what);
 
-/// As `match_labels`, for a start, which must have every label or none.
+/// As `match_labels`, for a given W or H to start from. It must have all of the data's labels or none.
 LabelMatch match_start_labels(const std::vector<std::string>& wanted, const std::vector<std::string>& present,
                               std::string_view what);
 
@@ -52,7 +51,7 @@ LabelMatch match_start_labels(const std::vector<std::string>& wanted, const std:
 LabelMatch match_model_labels(const std::vector<std::string>& wanted,
                               const std::vector<std::string>& present);
 
-/// A place of -1 gives a row of missing entries.
+/// The rows of `x` at these indices. An index of -1 gives a row of missing entries.
 LoadedMatrix rows_at(const DataView& x, const std::vector<Index>& places);
 
 }  // namespace snmf

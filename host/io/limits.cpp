@@ -23,7 +23,7 @@ void check_claim(const std::filesystem::path& path, Shape shape) {
 }
 
 void check_expansion(const std::filesystem::path& path, double packed_bytes, double unpacked_bytes) {
-  // Nothing but zeros packs about 1000 to 1, and data that is 99% zeros about 100 to 1.
+  // All zeros compress about 1000 to 1, and data that is 99% zeros about 100 to 1.
   constexpr double kMostRatio = 400;
   constexpr double kHarmlessBytes = 64 << 20;
   if (unpacked_bytes <= std::max(kHarmlessBytes, kMostRatio * packed_bytes)) return;

@@ -1,4 +1,4 @@
-// What no real input comes near. Each check throws InputError before anything is allocated.
+// Size limits far beyond any real input. Each check throws InputError before anything is allocated.
 #pragma once
 
 #include <filesystem>
@@ -9,7 +9,7 @@ namespace snmf {
 
 void check_lengths(const std::filesystem::path& path, Shape shape);
 
-/// Of a dense matrix.
+/// For a dense matrix: checks the lengths and the number of entries.
 void check_claim(const std::filesystem::path& path, Shape shape);
 
 /// Refuses a compression bomb.

@@ -21,10 +21,10 @@ class Lines {
   Lines(std::filesystem::path path, std::size_t longest, const std::string& encoding = "utf-8");
   ~Lines();
 
-  /// It lasts until the next call. Absent at the end.
+  /// The next line, valid until the next call. Absent at the end of the file.
   std::optional<std::string_view> next();
 
-  /// Of the latest line, counted from 1.
+  /// The latest line's number, counted from 1.
   [[nodiscard]] Index number() const { return number_; }
 
   /// Throws InputError with "PATH, line N: FAULT".

@@ -15,7 +15,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Closes the file, if it is one.
+/// Maps `file` and closes it. A negative `file` gives anonymous memory.
 std::shared_ptr<void> mapping(int file, std::size_t bytes, int protection) {
   void* const start =
       mmap(nullptr, bytes, protection, file < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED, file, 0);
@@ -24,7 +24,7 @@ std::shared_ptr<void> mapping(int file, std::size_t bytes, int protection) {
   return {start, [bytes](void* memory) { munmap(memory, bytes); }};
 }
 
-/// It has no name, so it is gone when the process is.
+/// The file is unlinked at once, so it disappears when the process ends.
 int temporary_file(std::size_t bytes) {
   // /tmp often lies in memory.
   const char* const chosen = std::getenv("TMPDIR");
@@ -59,7 +59,7 @@ LoadedMatrix LoadedMatrix::allocate(Shape shape, bool is_row_major, Keep keep, E
   const std::size_t bytes = std::max<Index>(1, shape.rows * shape.columns) * entry_bytes_of(entries);
   const auto storage =
       mapping(keep == Keep::kOnDisk ? temporary_file(bytes) : -1, bytes, PROT_READ | PROT_WRITE);
-  // The products walk many distant columns at once, which small pages make slow.
+  // Matrix products read many distant columns at once, which is slow with small pages.
   if (keep == Keep::kInMemory) madvise(storage.get(), bytes, MADV_HUGEPAGE);
   const MatrixView view = view_at(storage.get(), shape, is_row_major, entries);
   return {keep == Keep::kOnDisk ? view.paged() : view, storage};

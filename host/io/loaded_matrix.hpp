@@ -11,7 +11,7 @@ namespace snmf {
 
 enum class Keep { kInMemory, kOnDisk };
 
-/// Entries that may be written. A null one names a type.
+/// A pointer to writable entries. A null pointer is used to name the type alone.
 using Entries = std::variant<float*, double*, std::uint8_t*, std::uint16_t*>;
 
 inline std::size_t entry_bytes_of(Entries entries) {
@@ -25,16 +25,16 @@ class LoadedMatrix {
   LoadedMatrix(const MatrixView& dense, std::shared_ptr<void> storage)
       : dense_(dense), storage_(std::move(storage)) {}
 
-  /// Zeros of the type of `entries`, which then points to them.
+  /// Allocates zeros of the type that `entries` names, and points `entries` at them.
   static LoadedMatrix allocate(Shape shape, bool is_row_major, Keep keep, Entries& entries);
 
-  /// Entries of that type that lie in a file from `offset` on.
+  /// Maps entries of type `type` that start at byte `offset` of a file.
   static LoadedMatrix map(const std::filesystem::path& path, std::size_t offset, Shape shape,
                           bool is_row_major, Entries type);
 
   [[nodiscard]] DataView data() const { return sparse_ ? DataView(*sparse_) : dense_; }
   [[nodiscard]] Shape shape() const { return data().shape(); }
-  /// Empty if it is sparse.
+  /// Empty for a sparse matrix.
   [[nodiscard]] const MatrixView& view() const { return dense_; }
 
   void transpose() {

@@ -10,7 +10,7 @@ namespace {
 
 bool is_negative(double value) { return value < 0 && std::isfinite(value); }
 
-/// The input's own entries may lie in its file, so these are a copy.
+/// Makes a copy, because `x` may be a read-only mapping of the input file.
 LoadedMatrix zeroed(const DataView& x, Keep keep) {
   if (const SparseMatrix* const sparse = x.sparse()) {
     std::vector<SparseMatrix::Entry> entries;

@@ -5,10 +5,10 @@
 
 namespace snmf {
 
-/// Those that are finite become zero.
+/// Finite negative entries become zero.
 Input with_negatives_zeroed(Input input);
 
-/// How many there are, how large beside the rest, and the way on. Empty if there are none.
+/// For an error message: the negative entries' count and size, and the remedy. Empty if there are none.
 std::string describe_negatives(const DataView& x);
 
 }  // namespace snmf

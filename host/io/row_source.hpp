@@ -11,7 +11,7 @@ namespace snmf {
 /// Gives `count` rows from `first`, each as a column.
 using RowSource = std::function<Matrix(Index first, Index count)>;
 
-/// The matrix must outlive it.
+/// The matrix must outlive the result.
 inline RowSource rows_of(const Matrix& matrix) {
   return [&matrix](Index first, Index count) {
     return Matrix(matrix.view().block(first, 0, {count, matrix.columns()}).transposed());

@@ -1,4 +1,4 @@
-// `pca` and `vq`.
+// The jobs `pca` and `vq`.
 #include <fmt/format.h>
 
 #include "host/core/blas.hpp"

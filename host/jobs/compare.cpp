@@ -29,7 +29,8 @@ constexpr const char* kCompareSettings = R"json({
   "memory_limit": {}, "reading": {}
 })json";
 
-/// With those of the comparison's settings that the job has too.
+/// The config of one of the three jobs, with the settings that it shares. `restarts` and `max_iter` go only
+/// to NMF.
 Json part_of(const Json& config, const std::string& job) {
   const Json rules = rules_of(job);
   Json part;
@@ -41,7 +42,7 @@ Json part_of(const Json& config, const std::string& job) {
   return settle_config(part);
 }
 
-/// Over the vectors for which it is defined.
+/// Skips vectors whose sparseness is undefined.
 double mean_sparseness(const Matrix& vectors) {
   double sum = 0;
   double count = 0;

@@ -1,4 +1,4 @@
-// A job's way to its caller: where to write, what to say, and whether to go on.
+// What a running job needs from its caller: where to write, where to send messages, and whether to stop.
 #pragma once
 
 #include <fmt/format.h>
@@ -24,10 +24,10 @@ class JobContext : public JobOptions {
 
   /// The other processes of a study, or null.
   Network* network = nullptr;
-  /// By key of the config: inputs that are in memory, and stand for its files.
+  /// In-memory inputs that take the place of files, by config key.
   std::map<std::string, Input> arrays;
 
-  /// The array of that key, or else the file.
+  /// Opens `arrays[key]` if there is one, and else the file at `path`.
   [[nodiscard]] Input open(const char* key, const std::filesystem::path& path,
                            const ReadOptions& options) const;
 
@@ -41,7 +41,7 @@ class JobContext : public JobOptions {
   void warn(const std::string& warning) const;
   [[nodiscard]] const std::vector<std::string>& warnings() const { return shared_->warnings; }
 
-  /// Lines of the result.
+  /// Appends to the job's final output, `text()`.
   template <class... Values>
   void print(fmt::format_string<Values...> format, Values&&... values) const {
     shared_->text += fmt::format(format, std::forward<Values>(values)...);
@@ -50,7 +50,7 @@ class JobContext : public JobOptions {
 
   /// Reports progress, and returns whether to go on. `status` is called only when it is to be shown.
   bool goes_on(const Progress& progress, const std::function<std::string()>& status) const;
-  /// The same for restarts, as a Monitor.
+  /// A Monitor that reports the progress of restarts through `goes_on`.
   [[nodiscard]] Monitor monitor(Loss loss = Loss::kFrobenius) const;
   /// See Store::OnWait.
   [[nodiscard]] std::function<bool(const std::string&)> on_wait() const;

@@ -14,7 +14,7 @@
 namespace snmf {
 namespace {
 
-/// Both have unit columns. The known parts differ so much that no column of W can be close to two.
+/// `parts` and `w` have unit columns. The known parts differ so much that no column of W can be close to two.
 double best_cosine(const Matrix& parts, Index part, const Matrix& w) {
   double best = 0;
   for (Index k = 0; k < w.columns(); ++k) {

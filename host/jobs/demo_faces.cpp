@@ -11,7 +11,7 @@
 namespace snmf {
 namespace {
 
-/// Part of an ellipse, in pixels and turns. A quarter turn is the bottom.
+/// An arc of an ellipse. Lengths are in pixels and angles in turns, with 0.25 at the bottom.
 struct Arc {
   double x;
   double y;

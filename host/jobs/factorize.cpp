@@ -29,7 +29,7 @@ constexpr const char* kFactorizeSettings = R"json({
   "device": {}, "threads": {}, "memory_limit": {}, "reading": {}
 })json";
 
-/// A start's rows as the data has them.
+/// Reorders the rows of a given start to match the data's labels.
 Matrix in_order_of(const std::vector<std::string>& wanted, const Matrix& start,
                    const std::vector<std::string>& labels, const char* what, const JobContext& context) {
   const LabelMatch match = match_start_labels(wanted, labels, what);
@@ -84,7 +84,7 @@ FitJob load_fit(const Json& config, const JobContext& context) {
 
 Result run_factorize(const Json& config, const JobContext& context) {
   Json in_force = config;
-  // Leaving the flag out must not delete what it gave before, nor leave it behind the factors.
+  // A rerun without save_filled must neither delete an earlier filled.npy nor leave it out of date.
   if (!context.overwrite && files_written_in(context.out).contains("filled.npy"))
     in_force["save_filled"] = true;
   FitJob job = load_fit(in_force, context);

@@ -1,4 +1,4 @@
-// The jobs that fit a model, for those that are built on them.
+// The jobs that fit a model, declared here for the jobs that reuse them.
 #pragma once
 
 #include "host/io/dataset.hpp"
@@ -15,7 +15,7 @@ struct FitJob {
   Options options;
   Plan plan;
   Dataset dataset;
-  /// What the input is, as a line.
+  /// A line that describes the input, for the user.
   std::string description;
   /// The job's own part of summary.json, and its own files.
   Json summary = Json::object();
@@ -27,7 +27,7 @@ struct FitJob {
 FitJob load_fit(const Json& config, const JobContext& context);
 
 // These write a result folder. A dry run returns an empty result.
-/// With progress and checkpoints.
+/// Runs the factorization with progress reports and checkpoints.
 Result run_fit(FitJob& job, const JobContext& context);
 Result run_factorize(const Json& config, const JobContext& context);
 Baseline run_pca(const Json& config, const JobContext& context);

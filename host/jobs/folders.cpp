@@ -9,7 +9,7 @@ namespace snmf {
 namespace {
 
 void add_report(OutputFolder& folder) {
-  // A settled grid is written a value to a line.
+  // config.json has a line for each value of a study's grid, so it can be large.
   constexpr std::uintmax_t kMostConfigBytes = std::uintmax_t{16} << 20;
   const Json config = read_json_object(folder.path() / "config.json", kMostConfigBytes);
   const JobKind& kind = kind_of(config);
@@ -28,12 +28,13 @@ OutputFolder::Claim claim_for(const Json& config, const std::string& data_hash,
   }
   for (const char* key : {"restarts", "threads", "memory_limit"}) claim.job.erase(key);
   for (const char* key : kind.may_change) claim.job.erase(key);
-  // Verdicts are judged anew from the restarts, but a wider rival_loss needs more of them kept.
+  // Verdicts are recomputed from the stored restarts, so these may change. A rival_loss above the default
+  // needs more restarts stored, so that is a different job.
   for (const char* key : {"rival_t", "rival_cosine"}) claim.job.erase(key);
   if (config.value("rival_loss", 0.0) <= RivalThresholds().loss) claim.job.erase("rival_loss");
-  // The data's hash stands for how it was read.
+  // The data's hash already reflects the reading settings.
   for (const char* key : kReadingKeys) claim.job.erase(key);
-  // Which way the images lie matters only to their normalization.
+  // image_shape affects the fit only through normalization.
   if (config.value("normalize", "none") == "none") claim.job.erase("image_shape");
   claim.job["data_hash"] = data_hash;
   return claim;

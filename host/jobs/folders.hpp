@@ -6,13 +6,13 @@
 
 namespace snmf {
 
-/// Two runs are the same job if their data and their settings are. Where the files lie, how many restarts run
-/// and on how much of the machine make no difference.
+/// Two runs are the same job if their data and settings are equal, ignoring file paths, restarts, threads,
+/// memory_limit and the job's JobKind::may_change.
 OutputFolder::Claim claim_for(const Json& config, const std::string& data_hash,
                               std::vector<std::string> names, const JobContext& context);
 
-/// A folder that 0.1.0 began goes on as it began, without refinement or shrinkage. If the context's folder
-/// holds this job from then, `config` gets those settings and `claim` is made to match.
+/// Version 0.1.0 had no refinement or shrinkage. If it began this job in the context's folder, turns both off
+/// in `config` and adjusts `claim`, so that the job resumes.
 void keep_settings_begun_with(const JobContext& context, Json& config, OutputFolder::Claim& claim);
 
 /// Writes a job's files, and then its report.

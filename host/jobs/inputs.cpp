@@ -45,7 +45,7 @@ std::string first_few(const std::vector<std::string>& left_out) {
                      left_out.size() > kMost ? fmt::format(" and {} more", left_out.size() - kMost) : "");
 }
 
-/// Names the file in any fault of its entries.
+/// Checks the entries, and adds the file's name to any error.
 EntryScan check_input(const fs::path& path, const DataView& x, const Needs& needs, int threads) {
   try {
     return (needs.may_be_zero || needs.allowed.negative ? check_entries : check_factorizable)(
@@ -103,7 +103,7 @@ LoadedMatrix load_checked(const fs::path& path, const Input& input) {
 }
 
 Input open_factor(const char* key, const fs::path& path, const JobContext& context) {
-  // The other factor's shape shows if a column was misjudged.
+  // No need to ask about doubtful columns: a wrong guess shows as a mismatch with the other factor's shape.
   return as_dense(open_matrix(key, path, context, {.table = {.doubts_edges = false}}));
 }
 

@@ -1,4 +1,4 @@
-// Inputs as the jobs take them, with faults named by file.
+// Opening, checking and loading a job's inputs. Errors name the file.
 #pragma once
 
 #include "host/core/checks.hpp"
@@ -8,17 +8,17 @@
 
 namespace snmf {
 
-/// Only if the columns cannot be. Throws InputError if neither can.
+/// True only if the rows have an image's length and the columns do not. Throws InputError if neither does.
 bool images_are_rows(const ImageLayout& image, Shape matrix);
 
-/// It must have two dimensions.
+/// Throws InputError if the input is a vector or is empty.
 Input open_data(const InputSettings& settings, const JobContext& context);
 
-/// On disk if a dense input would take more than half of the job's memory. One that is larger than the
-/// machine's is an InputError, unless the user has set a limit.
+/// kOnDisk if a dense input would take more than half of the job's memory. Throws InputError if it exceeds
+/// the machine's memory and the user has set no limit.
 Keep keep_for(const Input& input, const Resources& resources, std::size_t more_entry_bytes = 0);
 
-/// Faults are placed as the file has them, before any transposing.
+/// Loads and checks the input. Errors give rows and columns as in the file, before any transposing.
 LoadedMatrix load_checked(const std::filesystem::path& path, const Input& input);
 
 /// A given W or H.
@@ -29,17 +29,17 @@ struct Factor {
 Input open_factor(const char* key, const std::filesystem::path& path, const JobContext& context);
 Factor load_factor(const std::filesystem::path& path, const Input& input, const Resources& resources);
 
-/// Such as "3 x 4 (table: split at commas, ...)".
+/// Such as "3 x 4 (table; split at commas; ...)".
 std::string describe_input(const Input& input, Index missing);
 
 struct Needs {
   bool dense = false;
-  /// All of it, at once.
+  /// The whole matrix must be in memory.
   bool memory = false;
   /// Whether it may have no positive entry.
   bool may_be_zero = false;
   Allowed allowed = {};
-  /// A factor is not read by the job's settings.
+  /// False for a given W or H, to which reading settings such as `negative` do not apply.
   bool is_data = true;
 };
 
@@ -49,10 +49,10 @@ class DatasetSource {
   DatasetSource(const InputSettings& settings, const JobContext& context, const Needs& needs);
   DatasetSource(const InputSettings& settings, const Needs& needs, Input opened);
 
-  /// As the job will see it, but for missing entries.
+  /// The size after transposing and normalizing. Missing entries are not counted yet.
   [[nodiscard]] DataSize size() const;
 
-  /// As the job will see them.
+  /// The labels after any transposing.
   [[nodiscard]] Labels labels() const;
 
   [[nodiscard]] Dataset load() const;

@@ -1,5 +1,4 @@
-// The registry of jobs. A job is one source file here, which describes it as a JobKind, and one row in
-// jobs.cpp.
+// The registry of jobs. To add one, describe it as a JobKind in a source file here, and list it in jobs.cpp.
 #pragma once
 
 #include <span>
@@ -12,28 +11,28 @@ namespace snmf {
 struct JobKind {
   enum Writes { kFolder, kFile, kNothing };
 
-  /// As a config's `job` has it.
+  /// The value of `job` in a config.
   const char* name;
   const char* description;
   /// Its keys and their rules, in the notation of settings/schema.hpp.
   const char* settings;
-  /// For --help. A job without any is no command, and needs a config.
+  /// For --help. A job with no examples gets no subcommand, and runs only from a config.
   std::vector<const char*> examples = {};
   /// Checks what the rules cannot, and fills in the settings that depend on others.
   void (*settle)(Json& config) = nullptr;
-  /// Takes a settled config, and throws its faults.
+  /// Takes a config from settle_config. Throws on any error.
   void (*run)(const Json& config, const JobContext& context);
   Writes writes = kFolder;
   /// Its own settings that may change while its folder still counts as the same job.
   std::vector<const char*> may_change = {};
-  /// Otherwise MPI's rank 0 runs it alone.
+  /// Whether all MPI ranks work on the job. If not, rank 0 runs it alone.
   bool is_shared_by_ranks = false;
   ReportStyle report = {};
 };
 
 /// In the order in which the command's help lists them.
 std::span<const JobKind> job_kinds();
-/// Throws InputError if the config names no job that exists. Without a `job`, it is the first.
+/// Throws InputError for an unknown `job`. A config without that key is a `factorize` job.
 const JobKind& kind_of(const Json& config);
 
 JobResult run_settled(const Json& config, const JobContext& context);

@@ -71,7 +71,7 @@ std::vector<Candidate> candidates_of(const Json& config) {
   return candidates;
 }
 
-/// The last is the largest.
+/// Checks every candidate, and plans for the last, which has the highest rank.
 Plan plan_of(const std::vector<Candidate>& candidates, const DataSize& size) {
   for (const Candidate& each : candidates) check_options(size.shape, each.options);
   return plan_survey(size, candidates.back().options);

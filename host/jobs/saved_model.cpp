@@ -91,8 +91,8 @@ void SavedModel::match_features(Samples& samples, const JobContext& context) con
 
 ReadOptions SavedModel::read_options_for(const Json& job) const {
   Json settings = job;
-  // Samples differ from file to file, so a list of those to keep does not carry over. What was dropped is
-  // known by its name, if it had one.
+  // Reading settings are inherited from the model, except a list of samples to keep, since samples differ
+  // between files. Dropped rows and columns are recalled by name, if they had names.
   Names inherited{
       "header", "row_labels", "label_columns", "skip_lines",
       "totals", "encoding",   "negative",      config_["transpose"] == true ? "keep_columns" : "keep_rows"};
@@ -124,7 +124,7 @@ Input SavedModel::open_samples(const Json& job, const JobContext& context) const
   // One image, like a vector, is one sample.
   if (summary_.contains("image_shape") && is_image_name(path)) return open_image_set(path, options.images);
   const bool has_models_variable = !options.variable && !config_["variable"].is_null();
-  // AnnData would give X without a question, where the model may have had another layer.
+  // An AnnData file defaults to X, but the model may have used another layer.
   if (!has_models_variable || lowercase_extension(path) != ".h5ad") {
     try {
       return open_input(path, options);

@@ -1,4 +1,4 @@
-// A result folder's W, and new samples prepared as its data was.
+// Loads a result folder's W, and reads new samples the same way as the data that it was fitted to.
 #pragma once
 
 #include "host/core/json.hpp"

@@ -57,7 +57,7 @@ constexpr const char* kStudySettings = R"json({
   "reading": {}
 })json";
 
-/// Ranks on one machine take a GPU each, and share its cores unless the launcher has shared them out.
+/// MPI ranks on one machine take a GPU each, and divide its cores unless the launcher already has.
 Resources resources_at(Resources resources, const Network::Place& place) {
   resources.gpu = place.local_rank;
   if (resources.threads == 0 && place.local_ranks > 1) {
@@ -67,8 +67,8 @@ Resources resources_at(Resources resources, const Network::Place& place) {
   return resources;
 }
 
-/// What `auto` chooses depends on the counts and the threads, but a study's bits must not. So every rank and
-/// every run keeps to the kind of device that rank 0 began on, where it can.
+/// `auto` picks a device by the amount of work and the thread count, but results must not change with those.
+/// So every MPI rank and resumed run uses the kind of device that rank 0 began on, where it can.
 void keep_to(Device device, const JobContext& context, const Study& study, Resources resources,
              StudyPlan& plan) {
   Network* const network = context.network;
@@ -83,7 +83,7 @@ void keep_to(Device device, const JobContext& context, const Study& study, Resou
   plan.total.reason = "the study began on it";
 }
 
-/// Each rank's workers. All must have read the same data.
+/// The number of workers on each MPI rank. Throws InputError unless all ranks read the same data.
 std::vector<int> workers_by_rank(Network* network, const StudyPlan& plan, const std::string& data_hash) {
   if (network == nullptr) return {plan.workers};
   const std::vector<std::string> hashes = network->exchange(data_hash);

@@ -53,7 +53,7 @@ kernels::Recipe recipe_of(const Json& settings, Shape shape, std::uint64_t seed)
   return recipe;
 }
 
-/// With "planted" and absent values worked out.
+/// A cell's settings with "planted" and null replaced by the values that they stand for.
 Json completed(Json settings, std::optional<Shape> input_shape) {
   if (input_shape) {
     settings["rows"] = input_shape->rows;

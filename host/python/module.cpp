@@ -33,7 +33,7 @@ using AnyMatrix = nb::ndarray<nb::ro, nb::ndim<2>, nb::device::cpu>;
 template <class T>
 using Vector = nb::ndarray<const T, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
 using OutMatrix = nb::ndarray<nb::numpy, double, nb::ndim<2>, nb::f_contig>;
-/// Each as its parts.
+/// Labels, each split into its parts.
 using Names = std::vector<std::vector<std::string>>;
 
 std::vector<std::string> labels_of(const Names& names) {
@@ -97,7 +97,7 @@ OutMatrix array_of(Matrix matrix) {
 
 using Arrays = std::map<std::string, Input>;
 
-/// With no path for the inputs that are in memory.
+/// Replaces the path of each in-memory input by kArrayName.
 Json without_paths(Json config, const std::vector<std::string>& keys) {
   for (const std::string& key : keys) config[key] = kArrayName;
   return config;
@@ -155,7 +155,7 @@ Input input_of(const LoadedMatrix& x, const std::optional<std::pair<Names, Names
   return input;
 }
 
-/// The config is a file's, or else has nothing but the job's name. Returns the job's warnings.
+/// The config is `file`, or else just the job's name, with `overrides` applied. Returns the job's warnings.
 nb::list run(const std::optional<std::filesystem::path>& file, const std::string& job,
              const std::vector<std::string>& overrides, const Arrays& arrays,
              const std::filesystem::path& out, bool overwrite, const std::optional<nb::callable>& progress) {
@@ -166,7 +166,7 @@ nb::list run(const std::optional<std::filesystem::path>& file, const std::string
     if (kind_of(config).writes != JobKind::kFolder)
       throw InputError(fmt::format("the job {} writes no result folder; use snmf.read or snmf.project",
                                    brief(config["job"])));
-    // As in factorize, a stack in colour stays so.
+    // As in factorize, a stack of colour images stays in colour.
     const bool has_color =
         std::ranges::any_of(overrides, [](const std::string& each) { return each.starts_with("color="); });
     for (const auto& [key, array] : arrays) {
@@ -181,7 +181,7 @@ nb::list run(const std::optional<std::filesystem::path>& file, const std::string
   return as_texts(result.warnings);
 }
 
-/// A dense array, or a sparse matrix's columns as (values, rows, starts); and the rest in JSON.
+/// Returns the matrix, dense or as CSC (values, rows, starts), and its shape, labels and reading as JSON.
 nb::tuple read_file_input(const std::filesystem::path& path, const std::string& settings) {
   InputData input = unlocked({}, [&](const JobContext&) { return read_input(path, settings); });
   const DataView x = input.x;
@@ -256,7 +256,7 @@ NB_MODULE(_core, module) {
   using nb::literals::operator""_a;
   // A forked child would wait for ever on the parent's threads, so those are ended first.
   pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, RunningJob::forget_others);
-  // It would wait as long for a static that another thread had begun to make.
+  // A forked child would also hang on a static that another thread was initialising, so initialise these now.
   cpus();
   whole_schema();
   spell_settings_as(Spelling::kPython);

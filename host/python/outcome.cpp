@@ -12,7 +12,7 @@ namespace snmf::python {
 
 FileBytes Outcome::files(const std::string& wanted) const {
   const auto records = [&](const auto& f) { std::ranges::for_each(result.restarts, f); };
-  // Only the pictures take time before they are written.
+  // Pictures are drawn eagerly and are slow, so skip them unless they are wanted.
   const bool draws = wanted.empty() || wanted.ends_with(".png") || wanted.ends_with(".svg");
   const Files all = config["job"] == "certify"
                         ? certificate_files(result.verdict.value_or(Verdict{}), config, result.w, result.h)
@@ -46,12 +46,13 @@ void save_files(const std::filesystem::path& folder, const FileBytes& files, boo
       throw InputError(brief(name) + " is no name for a result's file");
     names.push_back(name);
   }
-  // It is there already, perhaps with a store that saving would lose.
+  // The folder already holds this result and its store, which saving would delete.
   if (std::filesystem::is_regular_file(folder / kStoreName) &&
       std::filesystem::is_regular_file(folder / "summary.json") &&
       read_file(folder / "summary.json") == files.at("summary.json"))
     return;
-  // No store goes with it, so to a command this is another job, which replaces it only when told to.
+  // A saved result has no store, so it gets a job of its own. A command then replaces it only with
+  // --overwrite.
   const Json job{{"job", "saved from Python"}, {"result_hash", hash_of_bytes(files.at("summary.json"))}};
   OutputFolder out(folder, {job, with_common_names(names), {}, overwrite});
   publish(out, Files(files.begin(), files.end()));

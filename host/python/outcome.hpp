@@ -13,11 +13,11 @@ using FileBytes = std::map<std::string, std::string>;
 struct Outcome {
   Json config;
   Result result;
-  /// Its matrix may be the caller's own.
+  /// Its matrix may refer to the caller's array, without a copy.
   Dataset dataset;
   std::vector<std::string> warnings = {};
 
-  /// Only `wanted`, if that is not empty. The report is drawn when they are saved.
+  /// The file named `wanted`, or all files if that is empty. report.html is drawn only on saving.
   [[nodiscard]] FileBytes files(const std::string& wanted) const;
 };
 

@@ -1,4 +1,4 @@
-// Running a job without the interpreter's lock.
+// Running a job without Python's global interpreter lock (GIL).
 #pragma once
 
 #include <nanobind/nanobind.h>
@@ -11,9 +11,9 @@
 
 namespace snmf::python {
 
-/// Counts a job while it runs. Once the interpreter is shutting down, it ends any thread that asks for its
-/// lock, which would abort the process from within a job. So before that, jobs in other threads are made to
-/// raise SystemExit. The interpreter's lock guards everything here.
+/// Counts the running jobs. During shutdown, Python kills any thread that asks for the GIL, which inside a
+/// job would abort the process. So at exit, jobs in other threads are first made to raise SystemExit. The GIL
+/// guards all members.
 class RunningJob {
  public:
   RunningJob() {
@@ -48,8 +48,8 @@ class RunningJob {
   static inline std::optional<std::thread::id> exiting_;
 };
 
-/// Runs work(context), and takes the lock back now and then for signals and progress. An exception from those
-/// is raised once the job has saved its work.
+/// Runs work(context) without the GIL, retaking it now and then to check signals and report progress. A
+/// Python exception from either is raised once the job has saved its work.
 template <class F>
 auto unlocked(const std::optional<nanobind::callable>& progress, F work) {
   constexpr double kSecondsBetweenLooks = 0.05;

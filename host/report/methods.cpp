@@ -8,7 +8,7 @@
 namespace snmf {
 namespace {
 
-/// How the paragraph cites a work, and the work.
+/// Each work's short citation, as the methods paragraph has it, and its full reference.
 constexpr std::array<std::pair<const char*, const char*>, 12> kWorks{
     {{"Ang and Gillis 2019",
       "A. M. S. Ang and N. Gillis. Accelerating nonnegative matrix factorization algorithms using "

@@ -8,13 +8,13 @@
 
 namespace snmf {
 
-/// A result folder's config.json and summary.json together. Where both have a key the summary's value holds,
-/// so the config's `loss` is also here as `objective`.
+/// A result folder's config.json and summary.json, merged. The summary wins where both have a key, so the
+/// config's `loss` is also kept as `objective`.
 class ResultFacts {
  public:
   ResultFacts(const Json& config, const Json& summary);
 
-  /// Null if it is absent.
+  /// Null if the key is absent.
   [[nodiscard]] Json value(const std::string& key) const { return fields_.value(key, Json()); }
   [[nodiscard]] bool has(const std::string& key) const { return !value(key).is_null(); }
   [[nodiscard]] std::string text(const std::string& key) const;
@@ -42,7 +42,7 @@ std::string plain(const Json& value);
 /// A name from a file, with spaces for its underscores.
 std::string spaced(std::string name);
 
-/// With a capital letter.
+/// Capitalises the first letter.
 std::string sentence(std::string text);
 
 }  // namespace snmf

@@ -7,7 +7,7 @@
 namespace snmf {
 namespace {
 
-// The policy lets the page load nothing and run nothing, whatever it holds.
+// The Content-Security-Policy stops the page from loading or running anything, whatever text it holds.
 constexpr const char* kHead = R"(<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">

@@ -15,14 +15,14 @@ class Page {
   void heading(std::string_view text);
   void paragraph(std::string_view text);
   void list(const std::vector<std::string>& items);
-  /// A boxed statement: a few words in bold, and what stands behind them.
+  /// A boxed statement: a bold headline, followed by its explanation.
   void banner(std::string_view headline, std::string_view detail);
   /// `file` is a PNG or SVG file's content.
   void figure(std::string_view file, std::string_view caption);
   /// Without a header, each row's first cell names it.
   void table(const Row& header, const std::vector<Row>& rows);
 
-  /// Cards flow side by side, and a fold opens at a click. Each lasts until `close`.
+  /// Cards are laid out side by side, and a fold is a collapsed section. Each is ended by `close`.
   void open_cards();
   void open_card(std::string_view title);
   void open_fold(std::string_view summary);

@@ -22,7 +22,7 @@ constexpr double kLeastWidth = 620;
 struct Look {
   const char* colour;
   const char* label;
-  /// For a cell that has one instance.
+  /// The two lines of text in a cell that has one instance.
   const char* upper;
   const char* lower;
 };
@@ -51,8 +51,8 @@ std::string text_of(const Json& value) {
   return value.is_string() ? value.get<std::string>() : fmt::format("{:g}", value.get<double>());
 }
 
-/// From white toward the colour of `not_unique` by its share, and toward grey by the share with no proof
-/// either way.
+/// A cell's background: white, blended toward the colour of `not_unique` by `share` and toward grey by
+/// `undecided`.
 std::string tint(double share, double undecided) {
   const auto channel = [&](double full) {
     return static_cast<int>(std::lround(std::lerp(250, full, 0.72 * share) - 55 * undecided));
@@ -67,7 +67,7 @@ struct Layout {
   std::string across = "rank";
   std::vector<std::string> down;
   std::size_t columns = 1;
-  /// How many cells lie between two values of `across`.
+  /// The stride in cell index between consecutive values of `across`.
   std::size_t period = 1;
 
   explicit Layout(const Json& grid) {

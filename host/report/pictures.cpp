@@ -43,7 +43,7 @@ void paint(png_byte* pixel, double strength, bool is_signed) {
     pixel[i] = byte(std::lerp(255, (strength > 0 ? kPositive : kNegative).at(i), std::abs(strength)));
 }
 
-/// The data's images of these numbers, one in each column.
+/// The dataset's images with these indices, one in each column.
 Matrix images_of(const Dataset& dataset, const std::vector<Index>& numbers) {
   const DataView x = dataset.matrix.data();
   Matrix images(dataset.images_are_rows ? x.shape().columns : x.shape().rows, std::ssize(numbers));

@@ -22,7 +22,7 @@ struct MontageStyle {
 /// Each column as a tile, in reading order.
 std::string montage_png(const MatrixView& images, const ImageLayout& layout, const MontageStyle& style = {});
 
-/// X is about W H, plus `mean` in every column. Only principal components have one, and they may be negative.
+/// X is about W H, plus `mean` in every column. Only PCA has a mean, and its factors may be negative.
 struct Model {
   const Matrix& w;
   const Matrix& h;

@@ -7,13 +7,13 @@
 
 namespace snmf {
 
-/// For the key "reading". Null for an input that came from no file.
+/// The value of the key "reading". Null if `format` is empty; see Dataset::format.
 Json reading_summary(const std::string& format, const Reading& reading);
 
-/// Has a new table read as the one of this summary was, where the user's own settings leave room.
+/// Sets `options` to read a new table as this summary's table was read, unless the user's settings conflict.
 void recall_reading(const Json& summary, TableOptions& options);
 
-/// The numbers that its rows had in place of labels, or none. A new table may have them in another order.
+/// The row numbers that the summary's table had as its only labels, or none. A new table may reorder them.
 std::vector<std::string> recall_row_count(const Json& summary, Index rows);
 
 /// The keys "image_shape", "color" and "image_order", as a config has them.

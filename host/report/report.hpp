@@ -16,7 +16,7 @@ struct ReportStyle {
   std::string (*methods)(const ResultFacts&) = nullptr;
   /// The banner at the top, for a result that has no verdict on uniqueness.
   void (*add_headline)(Report&) = nullptr;
-  /// These come before the figures that all jobs share, and after their tables.
+  /// `add_figures` runs before the common figures, and `add_tables` after the common tables.
   void (*add_figures)(Report&) = nullptr;
   void (*add_tables)(Report&) = nullptr;
 };
@@ -30,7 +30,7 @@ class Report {
   /// The page, and the figures that it draws itself.
   Files files() &&;
 
-  // For a ReportStyle.
+  // For a ReportStyle's callbacks.
   Page& page() { return page_; }
   [[nodiscard]] const ResultFacts& facts() const { return facts_; }
   [[nodiscard]] const std::filesystem::path& folder() const { return folder_.path(); }

@@ -13,7 +13,7 @@ std::vector<std::string> result_names(const Json& config, const Dataset& dataset
 /// Hands over every restart's record, in order.
 using RecordSource = std::function<void(const std::function<void(const RestartRecord&)>&)>;
 
-/// The result and the dataset must outlive the files. `summary` holds what only the caller knows.
+/// The result and the dataset must outlive the files. `summary` has extra fields for summary.json.
 Files result_files(const Result& result, const Json& config, const Dataset& dataset, RecordSource records,
                    const Json& summary, bool with_pictures = true);
 

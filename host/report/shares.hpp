@@ -28,7 +28,7 @@ struct ScopedVerdict {
   Uniqueness uniqueness;
   Scope scope;
 
-  /// The other two verdicts claim nothing, so they have no scope to tell apart.
+  /// no_alternative_found and inconclusive claim nothing, so they are not split by scope.
   [[nodiscard]] bool has_scope() const { return uniqueness <= Uniqueness::kNotUnique; }
 };
 

@@ -10,11 +10,11 @@ namespace snmf {
 std::vector<std::string> study_names();
 
 struct StudyFiles {
-  /// They read from the store, which must outlive them.
+  /// These read from the store, which must outlive them.
   Files files;
   VerdictCounts verdicts{};
 };
-/// `summary` holds what only the caller knows.
+/// `summary` has extra fields for summary.json.
 StudyFiles study_files(const Study& study, const std::vector<Json>& cell_settings, const Json& config,
                        StudyStore& store, Json summary);
 

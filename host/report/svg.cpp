@@ -22,7 +22,7 @@ struct Tick {
   std::string label;
 };
 
-/// At most seven, at 1, 2 or 5 times a power of ten apart.
+/// At most seven ticks, spaced by 1, 2 or 5 times a power of ten.
 std::vector<Tick> even_ticks(double low, double high, double least_spacing) {
   constexpr double kMost = 6;
   double spacing = std::pow(10, std::floor(std::log10((high - low) / kMost)));

@@ -64,7 +64,7 @@ class Chart {
 
   [[nodiscard]] Svg::Point at(double x, double y) const;
   void bar(double left, double right, double bottom, double top, std::string_view colour);
-  /// One more line of the legend.
+  /// Adds an entry to the legend.
   void explain(std::string_view colour, std::string_view meaning);
 
   Svg svg;

@@ -24,7 +24,7 @@ std::string label_fields(const std::vector<std::string>& labels, const char* wor
   return fields;
 }
 
-/// For each column, whether it has an entry.
+/// For each column, whether any entry is not missing.
 std::vector<char> known_columns(const MatrixView& x) {
   std::vector<char> is_known(x.columns());
   Blocks(x).fold_strips<char>(1, [&](char, const Block& block) {
@@ -34,9 +34,8 @@ std::vector<char> known_columns(const MatrixView& x) {
   return is_known;
 }
 
-/// For each feature, its mean if the model fits its known entries with more than twice the squares that the
-/// mean leaves; else NaN. The loss hardly sees a feature in tiny units, so the model may say nothing about
-/// it.
+/// For each feature, its mean if the model's squared error on its known entries is over twice the mean's;
+/// else NaN. A feature in tiny units barely affects the loss, so the model may not fit it at all.
 std::vector<double> means_of_unfitted_features(const Model& model, const MatrixView& x) {
   struct Sums {
     double count = 0;
@@ -53,7 +52,7 @@ std::vector<double> means_of_unfitted_features(const Model& model, const MatrixV
     sums.spread += step * (value - sums.mean);
     sums.residual += std::pow(value - model.at(row, column), 2);
   });
-  // Fewer entries have too little spread by chance.
+  // With fewer entries, the spread may be small by chance.
   constexpr double kLeastKnown = 10;
   std::vector<double> means(features.size());
   std::ranges::transform(features, means.begin(), [](const Sums& sums) {

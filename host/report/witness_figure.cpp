@@ -18,7 +18,7 @@ constexpr std::size_t kMostInASection = 60;
 
 MatrixView vector_of(const MatrixView& vectors, Index k) { return vectors.block(0, k, {vectors.rows(), 1}); }
 
-/// At unit norm. A long vector is cut into bins, of which each shows its largest entry.
+/// The vector at unit norm. A long one is reduced to bins, each showing its largest entry.
 std::vector<double> curve_of(const MatrixView& vector) {
   constexpr Index kMostPoints = 100;
   Matrix entries(vector);

@@ -9,7 +9,7 @@ constexpr const char* kTables = R"(
   CREATE TABLE IF NOT EXISTS checkpoint (part INTEGER PRIMARY KEY, bytes BLOB);
   CREATE TABLE IF NOT EXISTS restarts (first INTEGER PRIMARY KEY, count INTEGER, records BLOB))";
 
-/// Records are kept in runs, since a row for each would be slower than the solver.
+/// Records are packed many to a blob, because inserting a row for each would be slower than the solver.
 struct PackedRecord {
   double relative_error;
   double misfit;

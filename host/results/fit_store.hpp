@@ -17,7 +17,7 @@ class FitStore {
   /// Empty if there is none.
   std::string checkpoint();
   Index finished();
-  /// Both or neither are kept.
+  /// Saves the checkpoint and the records in one transaction.
   void save(const std::string& checkpoint, std::span<const RestartRecord> finished);
   void for_each_record(const std::function<void(const RestartRecord&)>& f);
 

@@ -42,7 +42,7 @@ std::string first_difference(const Json& there, const Json& here) {
   return "its settings differ";
 }
 
-/// So that renamed files outlast a power cut.
+/// Syncs the directory, so that renames survive a power cut.
 void flush_names(const fs::path& folder) {
   if (const int directory = open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC); directory >= 0) {
     fsync(directory);
@@ -56,7 +56,7 @@ FolderLock::FolderLock(const fs::path& folder) : path_(fs::absolute(folder) / ".
   std::error_code error;
   fs::create_directories(folder, error);
   if (error) refuse_folder(folder, error.message());
-  // The last holder removes the file, perhaps after it was opened here.
+  // Retry if the previous holder deleted the lock file after we opened it.
   while (true) {
     file_ = open(path_.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
     if (file_ < 0) refuse_folder(folder, std::strerror(errno));
@@ -114,10 +114,11 @@ void OutputFolder::read_manifest(const Claim& claim) {
   if (!claim.overwrite) find_changed(claim);
 }
 
-/// A changed array is more likely damaged than edited, so the job goes on, and only sets it aside.
+/// Finds files that changed since snmf wrote them. An array is more likely damaged than edited, so it is set
+/// aside. Any other is an InputError.
 void OutputFolder::find_changed(const Claim& claim) {
   for (const std::string& name : claim.names) {
-    // A user edits the config in order to run it.
+    // config.json is exempt, because users edit it to run the job again.
     if (!written_.contains(name) || !hashes_.contains(name) || name == "config.json") continue;
     const Json& known = hashes_[name];
     if (std::find(known.begin(), known.end(), hash_of_stream(open_file(path_ / name))) != known.end())
@@ -143,7 +144,7 @@ void OutputFolder::set_changed_arrays_aside() {
 }
 
 fs::path OutputFolder::own(const std::string& name) const {
-  // A folder that was copied without its hidden files can only be taken as it is.
+  // A folder copied without its manifest has no list of snmf's files, so every file counts.
   return written_.contains(name) || job_.empty() ? path_ / name : fs::path();
 }
 
@@ -155,7 +156,7 @@ std::string OutputFolder::manifest(const std::set<std::string>& names) const {
                          {"hashes", hashes_}});
 }
 
-/// It must be gone before the manifest names this job.
+/// Another job's store must be deleted before the manifest names this job.
 void OutputFolder::remove_other_store() {
   if (holds_this_job_ || written_.erase(kStoreName) == 0) return;
   fs::remove(path_ / kStoreName);

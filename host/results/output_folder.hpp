@@ -28,7 +28,7 @@ class FolderLock {
 };
 
 inline constexpr int kFormatVersion = 1;
-/// Version 1 is the same without the job's identity and the checksum.
+/// Version 1 stores lack the job's identity and the checksum.
 inline constexpr int kStoreVersion = 2;
 inline constexpr const char* kStoreName = "store.sqlite";
 
@@ -40,9 +40,9 @@ class OutputFolder {
   struct Claim {
     /// Equal for two runs of the same job.
     Json job;
-    /// The files that it may write.
+    /// The files that the job may write.
     std::vector<std::string> names;
-    /// The files that it reads, which must survive.
+    /// The files that the job reads, which must not be replaced.
     std::vector<std::filesystem::path> inputs;
     bool overwrite = false;
     /// Gets any line that the user should read.
@@ -60,17 +60,17 @@ class OutputFolder {
   [[nodiscard]] std::filesystem::path own(const std::string& name) const;
   /// Whether this job has left a store here.
   [[nodiscard]] bool has_store() const;
-  /// Makes way for this job's store, and returns its path. Another job's results stay until `write`.
+  /// Deletes any other job's store, and returns the path for this job's. Other results stay until `write`.
   std::filesystem::path claim_store();
 
   /// Replaces the results that snmf wrote here before. If any file cannot be written, none changes.
   void write(const Files& files);
-  /// Likewise, but the other results stay.
+  /// Like `write`, but keeps the other results.
   void add(const Files& files);
 
   /// The job that a folder holds, to claim it again. Empty if it has no manifest.
   static Json job_in(const std::filesystem::path& path);
-  /// The version that its store began with, so that an older one is known not to be its own.
+  /// The store's version according to the manifest. A store with an older version is not this folder's.
   static int store_version_in(const std::filesystem::path& path);
 
  private:
@@ -86,8 +86,8 @@ class OutputFolder {
   FolderLock lock_;
   std::function<void(const std::string&)> on_message_;
   std::set<std::string> written_;
-  /// By name: the hashes that a file may have. A kill may leave it as it was before the last write, so there
-  /// are two.
+  /// The acceptable hashes of each file, by name: the new one and the previous, which a kill during a write
+  /// leaves.
   Json hashes_ = Json::object();
   std::vector<std::string> changed_arrays_;
   int store_version_ = 1;

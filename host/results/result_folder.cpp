@@ -14,7 +14,7 @@ namespace fs = std::filesystem;
 Json read_summary(const fs::path& folder) {
   if (!fs::is_regular_file(folder / "summary.json"))
     refuse_file(folder, "holds no finished result (it has no summary.json)");
-  // It lists every file of an image set that was left out.
+  // summary.json can be large, because it lists every image file that was left out.
   constexpr std::uintmax_t kMostBytes = std::uintmax_t{256} << 20;
   Json summary = read_json_object(folder / "summary.json", kMostBytes);
   if (summary.value("format_version", Json()) != kFormatVersion)

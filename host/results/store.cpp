@@ -32,7 +32,8 @@ std::uint64_t with_value(std::uint64_t hash, sqlite3_value* value) {
   return chained_hash(with_number(hash, type), {bytes, static_cast<std::size_t>(sqlite3_value_bytes(value))});
 }
 
-/// In SQL, count_row(1 or -1, table, values...).
+/// The SQL function count_row(1 or -1, table, values...), which adds a row's hash to the checksum or
+/// subtracts it.
 void count_row(sqlite3_context* call, int count, sqlite3_value** arguments) {
   std::uint64_t hash = 0;
   for (sqlite3_value* const value : std::span(arguments, count).subspan(1)) hash = with_value(hash, value);
@@ -73,12 +74,13 @@ std::string condition_for(const Store::Key& key) {
 
 void track_checksum(SQLite::Database& database, std::uint64_t& checksum) {
   database.createFunction("count_row", -1, false, &checksum, count_row);
-  // Or else INSERT OR REPLACE would delete rows unseen.
+  // Without this, the rows that INSERT OR REPLACE deletes would fire no trigger.
   database.exec("PRAGMA recursive_triggers = ON");
   database.exec(
       "SELECT count(count_row(1, name, sql)) FROM sqlite_master WHERE type = 'table' AND name NOT GLOB "
       "'sqlite_*'");
-  // A store may come from anywhere, so only plain names get into SQL. Others still show in the schema's rows.
+  // A store is untrusted, so only plain names are put into SQL. Others still alter the checksum through the
+  // schema.
   const std::string is_plain = "name NOT GLOB '*[^a-z_]*' AND name NOT GLOB 'sqlite_*'";
   for (const std::string& table :
        texts_from(database,
@@ -131,7 +133,7 @@ void Store::open(const Schema& schema) {
   }
   if ((!is_new || schema.sql.empty()) && !database_.tableExists(schema.main_table))
     refuse("is damaged, or is of another kind of job");
-  // A migration lasts only from the first commit, so a store that proves unfit stays as it was.
+  // A migration takes effect only at the first commit, so a store that is refused stays unchanged.
   if (version < kStoreVersion && !schema.sql.empty()) {
     begin();
     database_.exec(
@@ -181,8 +183,7 @@ void Store::refuse(std::string_view fault) const {
 void Store::fail(const SQLite::Exception& error) const {
   const int status = error.getErrorCode();
   if (interruption_) std::rethrow_exception(interruption_);
-  // Our own SQL is an error only against a schema that is not ours.
-  // A damaged header may forbid writing, too.
+  // Our SQL gives SQLITE_ERROR only on a foreign schema. A damaged header may also make the store read-only.
   if ((status == SQLITE_READONLY && access(path_.c_str(), W_OK) == 0) || status == SQLITE_NOTADB ||
       status == SQLITE_CORRUPT || status == SQLITE_ERROR)
     refuse(fmt::format("is damaged ({})", brief(error.what())));

@@ -19,13 +19,13 @@
 
 namespace snmf {
 
-// A checksum of everything in a database: the sum of the hashes of its rows and of its schema's. A sum can
-// follow each change at that change's own cost, and it shows a lost row as well as a changed one.
+// A database's checksum is the sum of the hashes of its rows and its schema's rows. A sum can be updated
+// incrementally, and it reveals a lost row as well as a changed one.
 
-/// The table that keeps the checksum is left out of it.
+/// The table that stores the checksum, and is excluded from it.
 inline constexpr const char* kIdentityTable = "identity";
 
-/// Reads every row into `checksum`, which from then on follows this connection's changes to rows. It must
+/// Hashes every row into `checksum`, then keeps it current as this connection changes rows. `checksum` must
 /// outlive the connection, and the schema must not change meanwhile.
 void track_checksum(SQLite::Database& database, std::uint64_t& checksum);
 
@@ -34,20 +34,20 @@ class Store {
   using Statement = SQLite::Statement;
   using Action = std::function<void(Statement&)>;
 
-  /// Is called again and again while another program holds the store, once with a note for the user. Returns
-  /// whether to go on waiting.
+  /// Called repeatedly while another program locks the store, once with a note for the user. Returns whether
+  /// to keep waiting.
   using OnWait = std::function<bool(const std::string& note)>;
 
   struct Schema {
     /// A table that only this kind of store has.
     const char* main_table;
-    /// Creates whatever is not there. Empty for a store that is only to be read.
+    /// SQL that creates any missing tables. Empty for a store that is only read.
     std::string sql;
   };
 
-  /// Creates it if it is new, and else checks all of it. Throws InputError if it is damaged, of another job,
-  /// or of a newer format. An empty `job` accepts any. While another program holds the store, it waits, and
-  /// throws Interrupted once `on_wait` says so.
+  /// Creates the store, or verifies an existing one in full. Throws InputError if it is damaged, of another
+  /// job, or of a newer format. An empty `job` accepts any. Waits while another program locks the store, and
+  /// throws Interrupted if `on_wait` returns false.
   Store(std::filesystem::path path, const Json& job, const Schema& schema, OnWait on_wait);
 
   /// Binds the parameters to each ? in turn.
@@ -59,7 +59,7 @@ class Store {
   void query(const std::string& sql, const Action& bind, const Action& on_row);
   /// The first column of the last row, or 0.
   Index number(const std::string& sql, const Action& bind = with());
-  /// Within a transaction, which it begins if need be. Nothing lasts before `commit`.
+  /// Runs `sql` in the current transaction, beginning one if needed. Nothing is saved before `commit`.
   void change(const std::string& sql, const Action& bind = with());
   void commit();
 
@@ -86,7 +86,7 @@ class Store {
   std::filesystem::path path_;
   std::string job_;
   OnWait on_wait_;
-  /// Why it stopped waiting, which cannot be thrown through SQLite.
+  /// The exception that ended a wait, kept here because it cannot be thrown through SQLite.
   std::exception_ptr interruption_;
   std::uint64_t checksum_ = 0;
   SQLite::Database database_;

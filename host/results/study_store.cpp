@@ -26,7 +26,7 @@ std::string tables() {
 }
 
 Store::Key tally_key(Index cell, Index instance, Index block) {
-  // The table keeps the name that stores have for it.
+  // Tallies are in the table "censuses", a name that existing stores depend on.
   return {"censuses", {"cell", "instance", "block"}, Store::with(cell, instance, block)};
 }
 
@@ -72,7 +72,8 @@ StudyStore::StudyStore(OutputFolder& folder, const Study& study, const std::vect
   store_.commit();
 }
 
-/// Their restarts stay, and are judged again. Stores of 0.1.0 name no rules.
+/// Marks findings made with other thresholds to be judged again, keeping their restarts. Stores of 0.1.0
+/// record no thresholds.
 void StudyStore::forget_findings_unless_by(const RivalThresholds& rival) {
   const std::string rules =
       fmt::format("rival_t {}, rival_loss {}, rival_cosine {}", rival.t, rival.loss, rival.cosine);

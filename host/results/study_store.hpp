@@ -13,7 +13,7 @@ class StudyStore : public StudyLog {
   StudyStore(OutputFolder& folder, const Study& study, const std::vector<Json>& cell_settings, Device device,
              Store::OnWait on_wait);
 
-  /// The kind that the study began on.
+  /// The kind of device that the study began on.
   Device device();
 
   [[nodiscard]] Index block_size(Index cell) const override { return block_sizes_.at(cell); }
@@ -32,7 +32,7 @@ class StudyStore : public StudyLog {
   Seconds seconds();
 
   static std::vector<std::string> finding_columns();
-  /// The first `instances` of a cell, without their evidence.
+  /// Calls f on the findings of a cell's first `instances` instances, without their evidence.
   void for_each_finding(Index cell, Index instances, const std::function<void(const Finding&)>& f);
 
  private:

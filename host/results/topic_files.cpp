@@ -14,7 +14,7 @@ namespace {
 
 double sum_of(std::span<const double> values) { return std::reduce(values.begin(), values.end()); }
 
-/// The places of the largest values, in order, as far as they are above `least`.
+/// The indices of the `most` largest values above `least`, largest first.
 std::vector<Index> largest(std::span<const double> values, Index most, double least) {
   std::vector<Index> places(values.size());
   std::iota(places.begin(), places.end(), 0);
@@ -29,7 +29,7 @@ std::vector<Index> largest(std::span<const double> values, Index most, double le
 constexpr double kLeastShare = 5e-4;
 
 struct Topics {
-  /// Each column of W's sum, which turns its row of H into words.
+  /// The sum of each column of W. Multiplied by that topic's row of H, it gives word counts.
   std::vector<double> sizes;
   std::vector<std::string> labels;
   std::string table = "topic,topic_share,place,word,weight\n";

@@ -10,7 +10,7 @@ namespace snmf {
 std::vector<std::string> verdict_names();
 Files verdict_files(const Verdict& verdict);
 
-/// Its part of summary.json.
+/// The verdict's fields in summary.json.
 Json verdict_summary(const Verdict& verdict);
 
 /// A few lines for standard output.

@@ -56,7 +56,7 @@ struct EntryType {
 template <class Stored, class Held = Stored>
 constexpr EntryType kType{sizeof(Stored), static_cast<Held*>(nullptr), read_entries<Stored, Held>};
 
-/// Each is held in the smallest type that is exact, as far as one is.
+/// By NumPy type code. Entries are held in the smallest type that is exact for them, or else as double.
 const std::map<std::string, EntryType>& entry_types() {
   static const std::map<std::string, EntryType> types{{"b1", kType<std::uint8_t>},
                                                       {"u1", kType<std::uint8_t>},
@@ -79,12 +79,12 @@ double product_of(std::span<const Index> dimensions) {
                          [](double product, Index length) { return product * static_cast<double>(length); });
 }
 
-/// Of the slowest dimension.
+/// The length of the slowest-varying dimension. A slab is one index along it.
 Index slab_count(const ArrayLayout& layout) {
   return layout.order == Order::kC ? layout.dimensions.front() : layout.dimensions.back();
 }
 
-/// From row by row to column by column.
+/// Converts each image from row-major to column-major, in place.
 template <class T>
 void turn_images(T* pixels, Shape image, Index count) {
   for (Index k = 0; k < count; ++k, pixels += image.rows * image.columns) {
@@ -96,7 +96,7 @@ void turn_images(T* pixels, Shape image, Index count) {
 Input shaped_as(const fs::path& name, const ArrayLayout& layout) {
   std::vector<Index> sizes = layout.dimensions;
   for (const Index length : sizes) check_lengths(name, {length, 1});
-  // One channel is no dimension.
+  // Drop a channel axis of length 1.
   if (sizes.size() == 4 && layout.order == Order::kMatlab && sizes[2] == 1) sizes.erase(sizes.begin() + 2);
   if (sizes.size() == 4 && sizes[3] == 1) sizes.pop_back();
   if (sizes.size() == 4 && layout.order != Order::kMatlab && sizes[1] == 1) sizes.erase(sizes.begin() + 1);

@@ -15,7 +15,7 @@ struct ArrayLayout {
   Order order;
 };
 
-/// Writes the next `count` steps of the slowest dimension, as the file has them.
+/// Reads the next `count` slabs (indices of the slowest-varying dimension) into `out`, in the file's order.
 using SlabReader = std::function<void(Entries out, Index count)>;
 
 /// `open` is called for each load. Throws InputError unless the array is a vector, a matrix or a stack of
@@ -23,14 +23,13 @@ using SlabReader = std::function<void(Entries out, Index count)>;
 Input array_input(const std::filesystem::path& name, ArrayLayout layout, Entries type,
                   std::function<SlabReader()> open);
 
-/// The type in which entries are held, for one of NumPy's codes such as "i4". Absent if that is no real
-/// number.
+/// The type in memory for a NumPy type code such as "i4". Absent unless the code is for real numbers.
 std::optional<Entries> held_type(const std::string& code);
 
 /// Fills the buffer, or throws.
 using ByteReader = std::function<void(char*, std::size_t)>;
 
-/// An array whose entries follow each other, in the type of a code that `held_type` knows.
+/// An array stored as contiguous entries. `code` must be one that `held_type` knows.
 Input streamed_array(const std::filesystem::path& name, const ArrayLayout& layout, const std::string& code,
                      bool is_big_endian, std::function<ByteReader()> open);
 
@@ -59,11 +58,12 @@ class SeveralVariables : public InputError {
 
 inline constexpr std::size_t kMostVariables = 100'000;
 
-/// The wanted one, or the only one that may hold numbers. Throws InputError, with the list, otherwise.
+/// The `wanted` variable, or else the only one that may hold numbers. Failing that, throws InputError listing
+/// them.
 std::string choose_variable(const std::filesystem::path& path, const std::vector<Variable>& variables,
                             const std::optional<std::string>& wanted);
 
-/// Says in its notes which variable it is.
+/// Adds the variable's name to the input's notes.
 Input named(Input input, const std::string& variable);
 
 }  // namespace snmf

@@ -21,12 +21,12 @@ std::optional<SparseFormat> format_of(const Hdf5File& file, const std::string& g
   return encoding.starts_with("csc") ? std::optional(SparseFormat::kByColumns) : std::nullopt;
 }
 
-/// A sparse matrix is one variable, in place of all that its group holds.
+/// A group that holds a sparse matrix is listed as one variable, in place of its datasets.
 std::vector<Variable> variables_in(const Hdf5File& file) {
   std::map<std::string, Variable> found = file.datasets();
   for (const std::string& group : file.groups()) {
     if (!format_of(file, group)) continue;
-    // In the order of text, 0 follows the slash.
+    // '0' follows '/' in ASCII, so this range is every path inside the group.
     found.erase(found.lower_bound(group + "/"), found.lower_bound(group + "0"));
     found[group] = {group, "sparse"};
   }
@@ -47,7 +47,7 @@ Input open_sparse(const Hdf5File& file, const std::string& group, SparseFormat f
   Input input = sparse_from_arrays(
       file.path(), format, stored_shape(file.path(), sizes.empty() ? open("shape") : in_attribute), open);
 
-  // 10x's labels, in its third version and else in its second.
+  // 10x's version 3 keeps the labels in a "features" group, and version 2 beside the matrix.
   const auto features = [&](const char* newer, const char* older) {
     return file.strings(group + (has_group(file, group + "/features") ? newer : older), input.shape.rows);
   };
@@ -66,7 +66,7 @@ std::vector<std::string> index_of(const Hdf5File& file, const std::string& table
   if (!has_group(file, table)) return {};
   const std::string named = file.text_of(table, "_index");
   const std::string column = table + "/" + (named.empty() ? "_index" : named);
-  // Strings that may be absent lie in a group, beside their mask.
+  // Nullable strings are stored as a group of values and a mask.
   return file.strings(has_group(file, column) ? column + "/values" : column, count);
 }
 

@@ -98,7 +98,7 @@ struct Hdf5Dataset {
   std::string code;
 };
 
-/// How stored numbers stand for the real ones.
+/// netCDF's packing: value = stored * scale + offset, and the stored values in `absent` mean missing.
 struct Packing {
   std::vector<double> absent;
   double scale = 1;

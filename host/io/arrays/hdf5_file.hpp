@@ -1,5 +1,5 @@
-// An HDF5 file's own datasets. Links and storage in other files are never followed: a file from anywhere must
-// not make snmf read others.
+// Reads an HDF5 file's datasets. Links and external storage are never followed, so that an untrusted file
+// cannot make snmf read other files.
 #pragma once
 
 #include <map>
@@ -17,13 +17,13 @@ class Hdf5File {
   [[nodiscard]] const std::map<std::string, Variable>& datasets() const { return datasets_; }
   [[nodiscard]] const std::vector<std::string>& groups() const { return groups_; }
 
-  /// An entry that the dataset's attributes mark as absent is missing, and packed ones are scaled, as
-  /// netCDF's conventions say. With Order::kMatlab its dimensions are reversed.
+  /// Applies netCDF's attributes for missing values, scale and offset. Order::kMatlab reverses the
+  /// dimensions.
   [[nodiscard]] Input array(const std::string& name, Order order = Order::kC) const;
-  /// Empty unless it is a dataset of `count` strings.
+  /// Empty unless `name` is a dataset of `count` strings.
   [[nodiscard]] std::vector<std::string> strings(const std::string& name, Index count) const;
 
-  /// Of one of `groups`. Empty if it has no such attribute.
+  /// A group's attribute. Empty if the group has none of that name.
   [[nodiscard]] std::vector<double> numbers_of(const std::string& group, const char* attribute) const;
   [[nodiscard]] std::string text_of(const std::string& group, const char* attribute) const;
 

@@ -24,7 +24,7 @@ using MatVariable = std::shared_ptr<matvar_t>;
 /// matio reports much damage only to its log.
 thread_local bool has_complained = false;
 
-/// As NumPy has it; empty for what is no number.
+/// The variable's NumPy type code, or empty if it is not numeric.
 std::string code_of(const matvar_t& variable) {
   const std::map<matio_classes, std::string> codes{
       {MAT_C_DOUBLE, "f8"}, {MAT_C_SINGLE, "f4"}, {MAT_C_INT8, "i1"},  {MAT_C_UINT8, "u1"},
@@ -43,7 +43,7 @@ ByteReader reader_of(const std::shared_ptr<void>& bytes) {
   };
 }
 
-/// Calls f(field's name, field) for a structure that is no array of them.
+/// Calls f(name, field) for each field of a 1 x 1 struct. Does nothing for other variables.
 template <class F>
 void for_each_field(matvar_t& variable, F f) {
   if (variable.class_type != MAT_C_STRUCT || dimensions_of(variable) != std::vector<Index>{1, 1} ||
@@ -109,7 +109,7 @@ class MatFile {
     std::vector<Variable> found;
     for (MatVariable next;
          found.size() <= kMostVariables && (next = {Mat_VarReadNextInfo(file_.get()), Mat_VarFree});) {
-      // What has no name is MATLAB's own store for the objects in the file.
+      // A variable with no name is MATLAB's internal storage for objects.
       if (next->name != nullptr && next->name[0] != '\0') list_variable(next->name, *next, found);
     }
     return found;
@@ -134,8 +134,8 @@ class MatFile {
   std::unique_ptr<mat_t, int (*)(mat_t*)> file_{nullptr, Mat_Close};
 };
 
-/// Before 7.3, a file is a header and then elements that each say their length. matio takes a cut one for
-/// zeros.
+/// Detects truncation, which matio would read as zeros. Before version 7.3, a file is a header followed by
+/// elements that each state their length.
 void check_whole(const fs::path& path) {
   constexpr std::uintmax_t kHeaderBytes = 128;
   std::ifstream file = open_file(path);
@@ -185,7 +185,7 @@ Input open_variable(const fs::path& path, MatFile& file, const std::string& name
     return sparse_input(path, shape, static_cast<const mat_sparse_t*>(sparse->data)->ndata,
                         [=] { return entries_of(path, *sparse, shape); });
   }
-  // Only these can be larger than memory, and HDF5 reads them a slab at a time.
+  // Only version 7.3 files can be larger than memory, so HDF5 reads them a slab at a time.
   if (file.is_hdf5() && stored_bytes(layout, code_of(*header)) > 0) {
     std::string dataset = name;
     std::ranges::replace(dataset, '.', '/');

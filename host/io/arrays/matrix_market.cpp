@@ -39,7 +39,7 @@ class Reader {
     if (is_array) listed = mirror == 0 ? shape.rows * shape.columns : shape.rows * (shape.rows + mirror) / 2;
   }
 
-  /// Calls f(row, column, value), for mirror images too.
+  /// Calls f(row, column, value), also for the entries that symmetry implies.
   template <class F>
   void for_each_entry(F f) {
     const auto first_row = [&](Index column) { return mirror == 0 ? 0 : column + (mirror < 0 ? 1 : 0); };
@@ -64,7 +64,7 @@ class Reader {
   Shape shape;
   Index listed = 0;
   bool is_array = false;
-  /// An entry's mirror image is this many times it; 0 if there are none.
+  /// X(j, i) = mirror * X(i, j): 1 if symmetric, -1 if skew-symmetric. 0 for a general matrix.
   int mirror = 0;
 
  private:
@@ -135,7 +135,7 @@ class Reader {
 
 namespace fs = std::filesystem;
 
-/// The files whose names end so, gzipped or not. Archives such as GEO put a sample's name in front.
+/// The files with one of these endings, gzipped or not. Repositories such as GEO prefix a sample's name.
 std::vector<fs::path> files_ending(const fs::path& folder, std::initializer_list<std::string_view> endings) {
   std::vector<fs::path> found;
   std::error_code unreadable;

@@ -100,7 +100,7 @@ NpyHeader read_npy_header(const fs::path& path, std::istream& file) {
 }
 
 Input open_npy(const fs::path& path) {
-  // A smaller file is read whole, and may then change or go without harm.
+  // Smaller files are copied into memory, so changing or deleting them during the job does no harm.
   constexpr std::uintmax_t kLeastMappedBytes = 32 << 20;
   const NpySource source{path, size_of_file(path),
                          [path] { return std::make_unique<std::ifstream>(open_file(path)); }};

@@ -13,7 +13,7 @@ namespace snmf {
 /// Up to three dimensions of bool, integer or floating-point numbers, in either order and byte order.
 Input open_npy(const std::filesystem::path& path);
 
-/// An array that need not be a file of its own.
+/// A stream in .npy format: a file, or a member of a .npz archive.
 struct NpySource {
   /// For messages.
   std::filesystem::path name;

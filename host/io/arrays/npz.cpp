@@ -17,7 +17,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// The member that the archive has come to.
+/// A stream over the archive's current member.
 class MemberStream : private std::streambuf, public std::istream {
  public:
   MemberStream(fs::path name, std::shared_ptr<Archive> archive)

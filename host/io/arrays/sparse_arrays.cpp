@@ -29,7 +29,7 @@ struct StoredMatrix {
   Index count;
   ArrayOpener open;
 
-  /// Its size is checked first, so that no array takes more memory than was planned.
+  /// Checks the array's shape before loading it, so that it takes no more memory than was planned.
   [[nodiscard]] LoadedMatrix array(const std::string& name, Shape wanted) const {
     const Input input = open(name);
     if (input.shape != wanted) {

@@ -1,5 +1,4 @@
-// A sparse matrix that is stored as a few arrays, under the names that SciPy gives them. AnnData and 10x do
-// so too.
+// A sparse matrix stored as a few arrays under SciPy's names, which AnnData and 10x also use.
 #pragma once
 
 #include "host/io/input.hpp"
@@ -9,7 +8,7 @@ namespace snmf {
 /// Opens "data", "indices", "indptr", "row", "col", "coords" or "shape".
 using ArrayOpener = std::function<Input(const std::string& name)>;
 
-/// kRowsAndColumns has "row" and "col", and kCoordinates both as the two rows of "coords".
+/// CSR, CSC, COO with the arrays "row" and "col", and COO with both as the two rows of "coords".
 enum class SparseFormat { kByRows, kByColumns, kRowsAndColumns, kCoordinates };
 
 /// From an array of two numbers.

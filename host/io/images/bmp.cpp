@@ -3,7 +3,7 @@
 
 #include "host/io/images/decoders.hpp"
 
-// The linter would take stb's code for ours.
+// Hide stb's implementation from the linter.
 #ifndef __clang_analyzer__
 #define STB_IMAGE_IMPLEMENTATION
 #define STB_IMAGE_STATIC
@@ -17,7 +17,7 @@
 namespace snmf {
 namespace {
 
-/// stb reads zeros past the end of a file, so the reads are watched.
+/// stb reads zeros past the end of a file, so truncation is detected here.
 struct Source {
   std::string_view unread;
   bool is_truncated = false;

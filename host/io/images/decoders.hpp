@@ -21,7 +21,7 @@ class Orientation {
 
   [[nodiscard]] Shape upright(Shape stored) const { return number_ >= 5 ? stored.transposed() : stored; }
 
-  /// Of one channel of an image that is stored row by row, with its values `step` apart.
+  /// An upright view of one channel of a row-major image, whose values are `step` apart.
   template <class Sample>
   [[nodiscard]] MatrixView upright_view(const Sample* rows, Shape stored, Index step) const {
     const bool flips_x = number_ == 2 || number_ == 3 || number_ >= 7;
@@ -43,20 +43,20 @@ Image decode_png(ImageFile& file, Decode wanted);
 Image decode_tiff(ImageFile& file, Decode wanted);
 Image decode_webp(ImageFile& file, Decode wanted);
 
-/// Throws InputError if it is past the limits.
+/// Throws InputError if the shape is empty, or too large in itself or for the file's size.
 void check_image_size(const ImageFile& file, Shape shape);
 
 /// An image as decoders give it: row by row, with each pixel's channels together.
 struct Raster {
   Shape shape;
-  /// Grey or red, green and blue; and then, if that makes them even, the opacity.
+  /// 1 is grey and 3 is RGB. 2 and 4 add an alpha channel.
   Index channels = 1;
   Index white = 255;
   Orientation orientation = {};
 
   [[nodiscard]] Index size() const { return shape.rows * shape.columns * channels; }
   [[nodiscard]] Image header() const { return {orientation.upright(shape), white, channels >= 3}; }
-  /// For 8 or 16 bits.
+  /// `Sample` has 8 or 16 bits.
   template <class Sample>
   [[nodiscard]] Image image(const Sample* samples, Decode wanted) const;
 };

@@ -18,7 +18,8 @@ void check_size(const std::string& name, std::uintmax_t bytes) {
   if (bytes > kMostImageBytes) refuse_file(name, "is over the limit of 1 GiB for an image");
 }
 
-/// An archive has one place to read at, so this reads at once. A fault of the member alone is kept for later.
+/// An archive is read in sequence, so the member is read now. An error in it is thrown when its bytes are
+/// used.
 FileSet::Bytes bytes_in(Archive& archive, const std::string& name) {
   archive.check_member_size();
   try {
@@ -60,11 +61,11 @@ void FileSet::walk(const Plan& plan) const {
   std::exception_ptr fault;
   using Tasks = std::vector<std::pair<Work, Bytes>>;
   const auto take = [&] {
-    // Small members are taken together, or threads would spend their time on taking turns.
+    // Small members are taken in batches, to reduce contention for the lock.
     constexpr std::uintmax_t kEnoughBytes = 1 << 16;
     const std::scoped_lock lock(turn);
     Tasks tasks;
-    // It stays ended if anything here throws.
+    // `has_ended` stays true if anything below throws, which stops the other threads.
     if (std::exchange(has_ended, true) || fault) return tasks;
     for (std::uintmax_t bytes = 0; bytes < kEnoughBytes;) {
       if (!(archive ? archive->next() : place < std::ssize(names_))) return tasks;

@@ -13,10 +13,11 @@ namespace snmf {
 
 class FileSet {
  public:
-  /// Gives a file's bytes, or throws InputError with its name and fault.
+  /// Returns a file's bytes, or throws InputError naming the file.
   using Bytes = std::function<std::string()>;
   using Work = std::function<void(const Bytes&)>;
-  /// Is asked about each file in turn, by one thread at a time. Gives what to do with its bytes, or null.
+  /// Called for each file in order, by one thread at a time. Returns the work to do on it, or null to skip
+  /// it.
   using Plan = std::function<Work(Index place, const std::string& name)>;
 
   /// A folder, an archive, or else a set of one file.
@@ -31,7 +32,7 @@ class FileSet {
  private:
   std::filesystem::path path_;
   bool is_archive_;
-  /// Otherwise the files lie here, under these names.
+  /// Unless the set is an archive, its files are `folder_ / name` for each of `names_`.
   std::filesystem::path folder_;
   std::vector<std::string> names_;
 };

@@ -14,7 +14,8 @@
 namespace snmf {
 namespace {
 
-/// Brings each column to this length, and transposes. Sums are whole numbers, in units of 1 / the old length.
+/// Resamples each column to `length` by area, and transposes. Results are means times the old length, so
+/// integers stay exact.
 Matrix resampled_and_turned(const MatrixView& x, Index length) {
   Matrix result(x.columns(), length);
   for (Index i = 0; i < length; ++i) {

@@ -44,7 +44,7 @@ struct Image {
   /// Height and width, upright.
   Shape shape;
   Index white = 255;
-  /// As its file has it.
+  /// Whether the file is in colour, even if it was decoded to grey.
   bool is_colour = false;
   /// Column by column, and one channel after another. Empty if only the header was read.
   std::vector<std::uint16_t> pixels = {};

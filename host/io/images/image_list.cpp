@@ -40,7 +40,7 @@ void sort_naturally(std::vector<ListedImage>& images) {
   images = std::move(sorted);
 }
 
-/// A line for each, up to a number that no one reads past.
+/// Throws InputError with a heading and a list, which is cut short if it is very long.
 [[noreturn]] void refuse_each(const FileSet& files, const std::string& heading,
                               const std::vector<std::string>& lines) {
   constexpr std::size_t kMostListed = 1000;

@@ -7,22 +7,22 @@
 namespace snmf {
 
 struct ListedImage {
-  /// In the set's own order.
+  /// The file's index in FileSet::walk's order.
   Index place = 0;
   std::string name;
-  /// Without pixels. It has no rows until it has been looked at, or if it has a fault.
+  /// Has no pixels. Its shape is empty until the file is decoded, and after an error.
   Image header = {};
-  /// With its name in front.
+  /// The error message, starting with the file's name.
   std::string fault = {};
 
-  /// Notes its header or its fault. The image has no pixels after a fault.
+  /// Sets `header`, or on an error sets `fault` and returns an empty image.
   Image decode(const FileSet::Bytes& bytes, Decode wanted);
 };
 
 struct ImageList {
   /// In natural order, folder by folder.
   std::vector<ListedImage> images;
-  /// Such as `"README": no image`.
+  /// Such as "README is no image".
   std::vector<std::string> left_out;
 };
 
@@ -32,7 +32,7 @@ ImageList list_images(const FileSet& files, Index most_decoded, Decode wanted);
 /// Throws InputError, naming every image that has a fault, if any has.
 void require_readable(const FileSet& files, const std::vector<ListedImage>& images);
 
-/// The size and depth that most of those that were looked at have.
+/// The most common size and depth among the images decoded so far.
 Image usual_header(const std::vector<ListedImage>& images);
 
 /// Throws InputError, naming every image that differs from the usual, if any does.

@@ -27,7 +27,7 @@ void copy_image(const From* source, const ImageLayout& from, To* target, const I
   }
 }
 
-/// Only a few headers are read, to learn the images' size, unless it must be known which are unreadable.
+/// Reads only a few headers, to learn the images' size. To skip unreadable images, it must decode them all.
 ImageList readable_images(const FileSet& files, bool skips_unreadable) {
   constexpr Index kEnoughHeaders = 64;
   if (!skips_unreadable) {
@@ -50,7 +50,7 @@ struct ImageSet {
   Index white;
   bool resizes;
 
-  /// Every fault is found before any is reported.
+  /// Decodes every image before throwing, so that one message lists all the bad ones.
   [[nodiscard]] LoadedMatrix load(Entries entries, Keep keep) const {
     LoadedMatrix matrix = LoadedMatrix::allocate({layout.size(), std::ssize(images)}, false, keep, entries);
     std::vector<ListedImage> loaded = images;
@@ -85,7 +85,7 @@ Input open_image_set(const fs::path& path, const ImageOptions& options) {
   ImageList list = readable_images(files, options.skips_unreadable);
   const Image usual = usual_header(list.images);
   const ImageLayout layout = options.layout(options.resize.value_or(usual.shape));
-  // Images that are compressed, in an archive that is too.
+  // Compressed images inside a compressed archive expand twice, so check the total.
   if (!fs::is_directory(path))
     check_expansion(path, static_cast<double>(size_of_file(path)),
                     usual.shape.cells() * static_cast<double>(list.images.size()));

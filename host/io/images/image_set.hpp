@@ -8,7 +8,7 @@ namespace snmf {
 /// Each image of a folder or an archive, or a single one, as one column.
 Input open_image_set(const std::filesystem::path& path, const ImageOptions& options);
 
-/// The matrix of its grey values.
+/// One image as the matrix of its grey values.
 Input open_image(const std::filesystem::path& path, const ImageOptions& options);
 
 /// A stack of images from an array, in the colours and the order that are wanted.

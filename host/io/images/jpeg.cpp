@@ -49,8 +49,8 @@ Segments segments_of(std::string_view file) {
 Image decode_jpeg(ImageFile& file, Decode wanted) {
   const Segments segments = segments_of(file.bytes);
   const Orientation orientation = Orientation::in_exif(segments.exif);
-  // Some phones leave the last three bytes zero, which a sequential scan does not use. libjpeg would warn,
-  // and every warning is taken for damage.
+  // Some phones write zeros in the scan header's last three bytes, which a sequential scan does not use.
+  // Repair them, because libjpeg would warn, and we treat every warning as damage.
   if (segments.scan_header_end > 0) file.bytes.replace(segments.scan_header_end - 3, 3, "\0\x3f\0", 3);
   const auto* const bytes = reinterpret_cast<const unsigned char*>(file.bytes.data());
   const std::unique_ptr<void, int (*)(void*)> decoder(tjInitDecompress(), tjDestroy);

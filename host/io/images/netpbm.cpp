@@ -17,7 +17,7 @@ struct NetpbmHeader : Raster {
   bool is_ascii = false;
   std::size_t data_start = 0;
 
-  /// As a double, which no claim overflows.
+  /// A double, so that no size in a header can overflow it.
   [[nodiscard]] double samples() const { return shape.cells() * static_cast<double>(channels); }
   [[nodiscard]] Index sample_bytes() const { return white > 255 ? 2 : 1; }
 };
@@ -54,8 +54,8 @@ Index read_field(const fs::path& path, std::istream& file, const char* name, Ind
   return *value;
 }
 
-/// Exactly one blank comes before the pixels, so any other length is an ambiguity. Two harmless forms are
-/// known by their bytes: a header whose lines end in CRLF, and a newline after the pixels.
+/// The format has exactly one blank before the pixels, so extra bytes make their start ambiguous. Two
+/// harmless cases are accepted: a header whose lines end in CRLF, and a newline after the pixels.
 void locate_binary_pixels(const ImageFile& file, std::istream& text, bool crlf_header, NetpbmHeader& header) {
   const double needed = header.samples() * static_cast<double>(header.sample_bytes());
   if (text.get() == '\r' && crlf_header && file.bytes[text.tellg()] == '\n') text.get();

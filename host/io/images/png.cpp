@@ -28,7 +28,7 @@ class PngReader {
   PngReader(const PngReader&) = delete;
   PngReader& operator=(const PngReader&) = delete;
 
-  /// libpng jumps out of `f` at a fault, so `f` must own nothing.
+  /// libpng leaves `f` by longjmp on an error, so `f` must hold nothing with a destructor.
   template <class F>
   void guarded(F f) {
     if (setjmp(png_jmpbuf(png)) != 0) refuse_file(path_, "is truncated, or is no sound PNG image: " + fault_);

@@ -8,7 +8,7 @@
 namespace snmf {
 namespace {
 
-/// libtiff goes on after damage to compressed pixels, and only complains.
+/// libtiff reports damaged compressed pixels only to its handlers, and goes on decoding.
 thread_local bool has_complained = false;
 
 void note_complaint(const char* /*module*/, const char* /*format*/, va_list /*values*/) {
@@ -69,7 +69,7 @@ class TiffReader {
   std::unique_ptr<TIFF, void (*)(TIFF*)> tiff_;
 };
 
-/// Thumbnails aside. ImageJ may keep a whole stack behind one page, and say so in words.
+/// Thumbnails do not count. ImageJ may store a whole stack as one page, and say so in the description tag.
 bool has_more_pages(const TiffReader& reader) {
   const char* description = "";
   TIFFGetField(reader.get(), TIFFTAG_IMAGEDESCRIPTION, &description);
@@ -85,7 +85,7 @@ bool has_more_pages(const TiffReader& reader) {
   return has_more;
 }
 
-/// Any kind of up to 8 bits, with palettes and other colour spaces resolved.
+/// Reads any TIFF of up to 8 bits a channel, converting palettes and other colour spaces.
 Image read_as_rgb(const TiffReader& reader, Raster raster, Decode wanted) {
   const bool is_colour = raster.channels >= 3;
   std::vector<std::uint32_t> pixels(raster.shape.rows * raster.shape.columns);
@@ -177,7 +177,7 @@ Image decode_tiff(ImageFile& file, Decode wanted) {
   check_image_size(file, raster.shape);
   if (wanted == Decode::kHeader) return raster.header();
   const bool is_padded = is_plain && channels > colours && kinds[0] == EXTRASAMPLE_UNSPECIFIED;
-  // Complaints about tags, until now, are harmless.
+  // Earlier warnings were about tags, and are harmless.
   has_complained = false;
   Image image = is_plain
                     ? (bits == 8 ? read_as_stored<std::uint8_t>

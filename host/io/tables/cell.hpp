@@ -10,12 +10,12 @@ struct TableCell {
   enum Kind { kEmpty, kMissing, kNumber, kText };
 
   Kind kind = kEmpty;
-  /// Its value if the decimal mark is a point, and if it is a comma. NaN where it is then no number.
+  /// The value if the decimal mark is a point, and if it is a comma. NaN where that reading gives no number.
   double by_point = NAN;
   double by_comma = NAN;
 
   [[nodiscard]] double by(char decimal) const { return decimal == ',' ? by_comma : by_point; }
-  /// By that mark if it can be, and else by the other.
+  /// The value with this decimal mark, or with the other if this one gives no number.
   [[nodiscard]] double rather_by(char decimal) const {
     return std::isnan(by(decimal)) ? by(decimal == ',' ? '.' : ',') : by(decimal);
   }
@@ -34,7 +34,7 @@ bool has_unit(std::string_view text);
 /// Otherwise it is a title or a note.
 bool may_label_a_row(std::string_view text, std::size_t usual_length);
 
-/// In any case.
+/// Ignores the case of `text`.
 bool is_one_of(std::string_view text, std::initializer_list<std::string_view> lowercase_words);
 
 }  // namespace snmf

@@ -10,7 +10,7 @@
 namespace snmf {
 namespace {
 
-/// The header is on this line, and that many columns of labels lead.
+/// A layout with its header on `header_line`, and `label_columns` leading columns of labels.
 DeclaredLayout declared(std::string format, TableOptions options, Index header_line, Index label_columns) {
   options.skip_lines = std::max(options.skip_lines, header_line - 1);
   options.header = options.header.value_or(true);
@@ -19,7 +19,7 @@ DeclaredLayout declared(std::string format, TableOptions options, Index header_l
   return {std::move(format), std::move(options)};
 }
 
-/// Its second line has the numbers of rows and columns, and from version 1.3 on of each one's annotations.
+/// A GCT file's second line has the numbers of rows and columns, and from version 1.3 of their annotations.
 DeclaredLayout gct_layout(Lines& lines, const TableOptions& options, bool has_annotations) {
   constexpr std::size_t kLongest = 100;
   static const std::regex counts(R"(^\s*(\d{1,9})[\s,;]+(\d{1,9})(?:[\s,;]+(\d{1,6})[\s,;]+(\d{1,6}))?)");
@@ -67,7 +67,7 @@ DeclaredLayout declared_layout(const std::filesystem::path& path, const TableOpt
     if (line.starts_with("!series_matrix_table_begin")) return geo_layout(path, lines, options);
     if (starts_with(feature_counts, parts)) {
       DeclaredLayout layout = declared("featureCounts", options, lines.number(), 1);
-      // Its own fields are full of semicolons.
+      // Its fields contain many semicolons, which would mislead the detection of the delimiter.
       layout.options.delimiter = options.delimiter.value_or(*parts[1].first);
       layout.options.drop_columns += ",2:6";
       return layout;

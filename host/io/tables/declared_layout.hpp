@@ -10,9 +10,9 @@ namespace snmf {
 struct DeclaredLayout {
   /// Such as "GCT". Empty for a plain table.
   std::string format;
-  /// The user's, with what they leave open filled in.
+  /// The user's options, with those left unset filled in from the format.
   TableOptions options;
-  /// Before the user leaves anything out.
+  /// The shape that the file declares, before the user leaves anything out.
   std::optional<Shape> shape = std::nullopt;
 };
 

@@ -44,7 +44,7 @@ class HeadFinder {
     return std::ranges::count_if(values_, [&](Index column) { return record.kind(column) == kind; });
   }
 
-  /// The different words above the values.
+  /// How many different non-empty texts the record has in the value columns.
   [[nodiscard]] Index distinct_names(const SampledRecord& record) const {
     std::set<std::string_view> names;
     for (const Index column : values_) {
@@ -53,14 +53,14 @@ class HeadFinder {
     return std::ssize(names);
   }
 
-  /// R leaves out the corner.
+  /// R's header has no cell above the row labels, so one is inserted.
   [[nodiscard]] SampledRecord aligned(SampledRecord record) const {
     if (is_short(record))
       record.texts.emplace(record.texts.begin()), record.cells.emplace(record.cells.begin());
     return record;
   }
 
-  /// Roughly, by the later half of the rows, which no header is in.
+  /// Guesses which columns hold values from the later half of the rows, which cannot be a header.
   void find_value_columns() {
     std::vector<const SampledRecord*> rows;
     for (const SampledRecord& record : records_) {
@@ -90,7 +90,7 @@ class HeadFinder {
     return words > count(record, kNumber) && 2 * words > std::ssize(values_);
   }
 
-  /// One word over and over, under a label of its own, stands for missing values, unless it is a unit.
+  /// A labelled row that repeats one word is taken for missing values, unless its label is "unit" or "units".
   [[nodiscard]] bool is_row_of_one_word(const SampledRecord& record) const {
     return record.has_word(head_.first_column) && distinct_names(record) == 1 && values_.size() > 1 &&
            record.width() >= head_.end_column &&
@@ -158,7 +158,7 @@ class HeadFinder {
       ask(record, "it has both text and numbers, and may be a header or a row with a slip in it");
     }
     if (!options_.doubts_edges) return false;
-    // A corner of 0 may head a column of wavelengths and a line of times alike.
+    // Wavelengths down the first column and times along the first line may share a top-left cell of 0.
     if (!is_odd_in(values_, has_labels() ? Place::kLikelyForLabels : Place::kFirst) &&
         !is_odd_in(after_corner, Place::kUnusualForLabels))
       return false;
@@ -210,7 +210,7 @@ class HeadFinder {
         continue;
       }
       if (!record.has_word(head_.first_column) || record.kind(values_.back()) != kEmpty) return;
-      // One line of names that tell the columns apart has no more levels, and this is a row of missing
+      // If the header already tells all columns apart, it has no more levels, and this is a row of missing
       // entries.
       if (i > head_.first_record && distinct_names(lines.back()) == std::ssize(values_)) return;
       lines.insert(lines.end(), records_.begin() + head_.first_record, records_.begin() + i);
@@ -219,7 +219,8 @@ class HeadFinder {
     }
   }
 
-  /// From the line that tells the most columns apart, or from all if that does not suffice.
+  /// Takes the names from the line with the most distinct ones, or joins all lines if its names are not
+  /// unique.
   void take_names(std::vector<SampledRecord> lines) {
     // With blanks for a delimiter, a title may have as many words as the names.
     const auto merit = [&](const SampledRecord& line) {

@@ -6,7 +6,7 @@
 namespace snmf {
 
 struct TableHead {
-  /// The first column with anything in it, and the end of the last.
+  /// The first non-empty column, and one past the last.
   Index first_column = 0;
   Index end_column = 0;
   /// The sample's first record that is data.

@@ -42,7 +42,8 @@ class ColumnRoles {
                                   !layout_.head.names.empty() && layout_.name(corner_).empty() &&
                                   counts_up(sample_.down(corner_));
     if (data().empty() || has_only_a_count) refuse_file(path_, "holds no column of numbers");
-    // A total may come first, and an identifier would spoil the sum.
+    // Drop totals before and after finding labels: a total may be the first column, and a column of IDs would
+    // spoil the sums.
     drop_totals();
     while (!options_.label_columns && options_.row_labels != false && data().size() > 1 &&
            leads_with_labels())
@@ -56,7 +57,7 @@ class ColumnRoles {
  private:
   [[nodiscard]] bool asks() const { return options_.doubts_edges && options_.keep_columns.empty(); }
 
-  /// Those with a number in the sample.
+  /// The data columns that have a number or text in the sample.
   [[nodiscard]] std::vector<Index> data() const {
     std::vector<Index> columns = layout_.columns(Role::kData);
     std::erase_if(columns, [&](Index column) {
@@ -72,7 +73,8 @@ class ColumnRoles {
     layout_.left_out.push_back({column + 1, layout_.name(column), std::move(reason)});
   }
 
-  /// Notes have no number. Labels that are numbers are not known yet, so their rows stay.
+  /// Removes from the sample the rows that the user drops, and notes, which have no numbers. Numeric labels
+  /// are not known yet, so rows listed by them stay.
   void forget_unwanted_rows() {
     Selection dropped("drop_rows", options_.drop_rows, options_.unwanted.rows);
     Selection kept("keep_rows", options_.keep_rows);
@@ -87,7 +89,8 @@ class ColumnRoles {
     });
   }
 
-  /// Labels are words, and differ. One word among numbers, however often, stands for a value.
+  /// A column is labels if it has more distinct words than numbers. One repeated word among numbers is a
+  /// value.
   void find_text_columns() {
     const Index flagged = options_.label_columns.value_or(options_.row_labels == true ? 1 : 0);
     for (Index column = corner_; column < layout_.head.end_column; ++column) {
@@ -100,11 +103,12 @@ class ColumnRoles {
       }
       const bool is_text =
           words.size() > numbers.size() && (column > corner_ || options_.row_labels != false);
-      // A count of columns carries over from an earlier table only as far as their names do.
+      // An earlier table's `label_columns` applies only to the first column and to those with the same names.
       const bool is_known = std::ranges::count(options_.label_names, layout_.name(column)) > 0;
       const bool is_flagged =
           column < corner_ + flagged && (options_.label_names.empty() || is_known || column == corner_);
-      // snmf's own tables may come back as a start.
+      // snmf's own W.csv or H.csv may be given as a start. Its columns are named "label", "label 2" and so
+      // on.
       const bool is_ours = !options_.doubts_edges && !options_.label_columns &&
                            stem_of(layout_.name(column) + " ").starts_with("label ");
       if (is_text || is_flagged || is_ours || (is_known && !layout_.name(column).empty()))
@@ -157,7 +161,8 @@ class ColumnRoles {
            (names_labels(layout_.name(column)) || (is_unlike_the_rest && rest.size() >= kManyNames));
   }
 
-  /// Whether the first column of numbers is labels by the file's own word, or is a plain count.
+  /// Whether the first numeric column is labels, because the file marks it so or it counts the rows. Throws
+  /// InputError if that is in doubt.
   [[nodiscard]] bool leads_with_labels() const {
     const std::vector<Index> columns = data();
     const Index column = columns.front();
@@ -203,7 +208,8 @@ class ColumnRoles {
     }
   }
 
-  /// Several columns of long numbers, such as a gene's start and end, hide each other.
+  /// Adjacent columns of large integers, such as a gene's start and end, make each other look like data, so
+  /// each is also compared with only the columns after it.
   void check_long_numbers(const std::vector<Index>& columns) const {
     constexpr Index kMostHidden = 3;
     const auto has_long_numbers = [&](Index column) {

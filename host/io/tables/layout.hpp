@@ -1,5 +1,5 @@
-// Which of a table's lines and columns are data. Numbers that may be labels are never taken for data, nor
-// left out, without a question.
+// Which of a table's lines and columns are data. If numbers could be either labels or data, the user is
+// asked.
 #pragma once
 
 #include "host/io/tables/header.hpp"
@@ -14,11 +14,11 @@ struct TableLayout {
   TableHead head;
   /// The line where the data may start.
   Index first_line = 0;
-  /// Whether it has titles, as a spreadsheet's page has.
+  /// Whether title lines lie above the data, as in a spreadsheet.
   bool has_titles = false;
-  /// By field.
+  /// One for each column of the file.
   std::vector<Role> roles;
-  /// Why each column that is left out is so, in any order.
+  /// The columns that are left out, each with its reason, in any order.
   std::vector<Total> left_out;
 
   [[nodiscard]] Index width() const { return std::ssize(roles); }
@@ -31,14 +31,15 @@ struct TableLayout {
   }
 };
 
-/// Leaves only rows of data in the sample. Throws InputError, naming the flag that settles it, where the file
-/// leaves something open.
+/// Removes all but the data rows from `sample`. If the layout is ambiguous, throws InputError naming the
+/// setting that decides it.
 TableLayout layout_of(const std::filesystem::path& path, const TableOptions& options, TableSample& sample);
 
 /// Such as `column 3 "Length"`.
 std::string describe_place(const char* kind, Index number, const std::string& name);
 
-/// Those that are to be left out: all or none. Throws InputError unless the options say which.
+/// The totals to leave out: all or none. Throws InputError if there are some and the options do not say
+/// which.
 std::vector<Total> totals_to_drop(const std::filesystem::path& path, const TableOptions& options,
                                   const TotalFinder& finder, const char* kind);
 

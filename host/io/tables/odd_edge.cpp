@@ -20,23 +20,23 @@ Numbers known(Numbers numbers) {
 
 bool is_whole(double x) { return x == std::floor(x); }
 
-/// What may set one column or row apart.
+/// Statistics of one column or row that may tell labels from data.
 struct Traits {
   double count = 0;
   double distinct = 0;
   double whole = 0;
   double nonzeros = 0;
-  /// The mean logarithm of those that are not zero.
+  /// The mean logarithm of the non-zero magnitudes.
   double level = 0;
   double range = 0;
   double unit = 1;
-  /// That these numbers, shuffled, would come out rising.
+  /// The probability that a random shuffle of these numbers is ascending.
   double chance_of_order = 1;
   bool rises = false;
   bool falls = false;
-  /// It seldom turns, as a spectrum does.
+  /// Seldom changes direction, like a spectrum.
   bool is_smooth = false;
-  /// Sorted, it has even steps.
+  /// Evenly spaced when sorted.
   bool is_even = false;
   bool is_count = false;
   bool is_years = false;
@@ -89,8 +89,8 @@ double mean_over(const std::vector<Traits>& rest, F f) {
          static_cast<double>(rest.size());
 }
 
-/// How far its level lies beyond all the others', against their spread, by a tail like Student's. The first
-/// row of a table sorted by size is the largest, but not by far.
+/// The probability of a level this far outside the others' range, given their spread, by a tail like
+/// Student's t. The first row of a table sorted by size is the largest, but not by far.
 double chance_of_scale(const Traits& edge, std::vector<Traits> rest) {
   std::erase_if(rest, [](const Traits& each) { return each.nonzeros == 0; });
   if (rest.empty() || edge.nonzeros == 0) return 1;
@@ -102,8 +102,8 @@ double chance_of_scale(const Traits& edge, std::vector<Traits> rest) {
       mean_over(rest, [&](const Traits& each) { return std::pow(each.level - mean, 2); }) + kLeastVariance +
       0.5 / edge.nonzeros;
   const double freedom = std::min(8.0, static_cast<double>(rest.size()) + 3);
-  // Beside one or two quantities, a third has a scale of its own as a matter of course. Identifiers are
-  // distinct.
+  // With only one or two others, a different scale is normal. It counts only for distinct values (IDs) or
+  // years.
   if (rest.size() < 3 && !(edge.is_all_distinct || edge.is_years)) return 1;
   const double by_spread = std::pow(1 + beyond * beyond / variance / freedom, -freedom / 2);
   // However wide their spread, one quantity is seldom a hundred times the next.
@@ -112,7 +112,8 @@ double chance_of_scale(const Traits& edge, std::vector<Traits> rest) {
   return std::min(by_spread, by_ratio);
 }
 
-/// The product of a rough chance for each trait. None is taken as rarer than it is among the rest.
+/// The probability that data would look like `edge`: a product of rough probabilities, one for each trait. No
+/// trait counts as rarer than it is among `rest`.
 double chance_of(const Traits& edge, const std::vector<Traits>& rest, Place place) {
   double chance = 1;
   const auto weigh = [&](bool Traits::*trait, double by_luck) {
@@ -121,7 +122,7 @@ double chance_of(const Traits& edge, const std::vector<Traits>& rest, Place plac
   const bool is_likely_data = place == Place::kUnusualForLabels;
   const double by_order = std::max(
       edge.chance_of_order, is_likely_data && !edge.is_all_whole ? mean_over(rest, &Traits::is_smooth) : 0);
-  // A scale of fractions has no ties, but sorted measurements do.
+  // Fractional labels, such as wavelengths, never repeat, but sorted measurements do.
   if (!edge.is_all_whole && !edge.is_all_distinct) return 1;
   weigh(&Traits::rises, by_order);
   // Labels seldom fall, but data that is sorted often does.
@@ -155,7 +156,8 @@ double chance_of(const Traits& edge, const std::vector<Traits>& rest, Place plac
 }  // namespace
 
 bool is_odd(const Numbers& edge, const std::vector<Numbers>& rest, Place place) {
-  // By Place. These and the chances above are set by the errors that bench/inputs/tables.py counts.
+  // One threshold for each Place. These and the probabilities above are tuned on the errors that
+  // bench/inputs/tables.py counts.
   constexpr std::array kLeastChances{0.2, 0.05, 3e-3, 5e-4};
   std::vector<Traits> others(rest.size());
   std::ranges::transform(rest, others.begin(), traits_of);

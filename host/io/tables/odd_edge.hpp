@@ -8,10 +8,10 @@
 
 namespace snmf {
 
-/// A column or a row. NaN is no number.
+/// A column or a row, with NaN for cells that hold no number.
 using Numbers = std::vector<double>;
 
-/// How small a chance makes a doubt. That depends on how usual labels are in the place.
+/// Where a column or row lies. The more usual labels are there, the less evidence it takes to suspect them.
 enum class Place {
   /// Unnamed, or before a column of text.
   kMeantForLabels,
@@ -27,7 +27,7 @@ enum class Place {
 /// by even steps, or as whole numbers that are distinct, years, among fractions or out of scale.
 bool is_odd(const Numbers& edge, const std::vector<Numbers>& rest, Place place);
 
-/// A column against `rest`, from a record on.
+/// Compares a column with the columns `rest`, from `first_record` on.
 bool is_odd_column(const TableSample& sample, Index column, const std::vector<Index>& rest, Place place,
                    Index first_record = 0);
 /// A row against the records from `first_record` up to `end_record`, in these columns.
@@ -35,13 +35,13 @@ bool is_odd_row(const TableSample& sample, const Numbers& row, const std::vector
                 Index first_record, Index end_record);
 
 bool are_whole(const Numbers& numbers);
-/// The worth of the last digit that any of them has, up to 1.
+/// The place value of the finest decimal digit in any of the numbers, such as 0.01. At most 1.
 double rounding_unit(const Numbers& numbers);
 bool are_years(const Numbers& numbers);
 /// 0, 1, 2 or 1, 2, 3, and so on.
 bool counts_up(const Numbers& numbers);
 
-/// Such as "id" or "gene", which heads labels and is none itself. Small identifiers show no other sign.
+/// Whether `name`, such as "id" or "gene", usually heads a column of labels. Small IDs give no other sign.
 bool names_labels(const std::string& name);
 
 /// Such as "7157, 672, 1956, 4609, ...", for a message.

@@ -16,7 +16,7 @@ struct Notation {
   char decimal = '.';
 };
 
-/// What is absent is found from the file, or asked about if the file leaves it open.
+/// An unset option is detected from the file. If the file is ambiguous, an InputError asks for it.
 struct TableOptions {
   /// A space stands for any run of blanks.
   std::optional<char> delimiter = std::nullopt;
@@ -25,26 +25,26 @@ struct TableOptions {
   std::optional<bool> row_labels = std::nullopt;
   /// Whether rows and columns that sum up the others are data.
   std::optional<bool> keeps_totals = std::nullopt;
-  /// Of a file with no byte-order mark.
+  /// Used if the file has no byte-order mark.
   std::string encoding = "utf-8";
   /// How many leading columns are labels, in place of `row_labels`.
   std::optional<Index> label_columns = std::nullopt;
   Index skip_lines = 0;
-  /// Each is a list, as Selection takes it. Empty is no list.
+  /// Lists in Selection's syntax. Empty means not given.
   std::string keep_columns = {};
   std::string drop_columns = {};
   std::string keep_rows = {};
   std::string drop_rows = {};
 
-  /// Of an earlier table like this one. It settles numbers that this one leaves open.
+  /// The notation of an earlier table like this one. It decides numbers that are ambiguous here.
   std::optional<Notation> usual_notation = std::nullopt;
-  /// Left out where they occur, as they were from an earlier table.
+  /// Rows and columns that were dropped from that earlier table. They are dropped here too if present.
   Labels unwanted = {};
   /// The names of that table's columns of labels.
   std::vector<std::string> label_names = {};
   /// How many lines right below the header describe the columns.
   Index annotation_lines = 0;
-  /// Otherwise numbers at the edges are data without question, as where the shape is known.
+  /// Whether to ask about first or last rows and columns that look like labels. False if the shape is known.
   bool doubts_edges = true;
 };
 

@@ -20,11 +20,11 @@ class TableRecords {
   /// Returns false at the end.
   bool next();
 
-  /// They last until the next record.
+  /// Valid until the next call of `next`.
   [[nodiscard]] const std::vector<std::string_view>& fields() const { return fields_; }
   /// Where the record starts.
   [[nodiscard]] Index line() const { return line_; }
-  /// It starts with "# " or "##", though it may still be a row with such a label.
+  /// Whether the record starts with "# " or "##". It may still be a row with such a label.
   [[nodiscard]] bool is_comment() const { return is_comment_; }
 
  private:

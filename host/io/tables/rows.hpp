@@ -9,7 +9,7 @@ namespace snmf {
 /// A table's rows, one at a time, without its header, comments, notes and the rows that the user leaves out.
 class TableRows {
  public:
-  /// The layout must outlive it.
+  /// The layout must outlive this object.
   TableRows(const std::filesystem::path& path, const TableOptions& options, const TableLayout& layout);
 
   /// Returns false at the end. Throws InputError for a row that does not fit, or has text among its numbers.
@@ -21,18 +21,18 @@ class TableRows {
   }
   /// One for each column of labels.
   [[nodiscard]] const std::vector<std::string_view>& labels() const { return labels_; }
-  /// By field. Only those of the data are read.
+  /// One for each column of the file. Only the data columns are filled in.
   [[nodiscard]] const std::vector<TableCell>& cells() const { return cells_; }
-  /// Otherwise all its cells are empty, and it may as well be a note below the data.
+  /// False if all of the row's data cells are empty, so that it could also be a note below the data.
   [[nodiscard]] bool has_values() const { return has_values_; }
-  /// Whether the line above it is empty, or no row.
+  /// Whether the line above is blank or otherwise not a row.
   [[nodiscard]] bool is_set_apart() const { return previous_line_ + 1 < line(); }
 
   [[noreturn]] void refuse_cell(Index column, std::string_view fault) const;
 
   /// The lines that were passed over so far.
   LeftOutLines left_out;
-  /// Of those that `drop_rows` lists, where one label names a row.
+  /// The labels of the rows that `drop_rows` removed. Kept only if the table has one column of labels.
   std::vector<std::string> dropped_labels;
 
  private:

@@ -37,12 +37,13 @@ TableSample sample_with(const std::filesystem::path& path, const TableOptions& o
   return sample;
 }
 
-/// The share of the records that have the usual width and a number, times how little text those have.
+/// Scores a delimiter: the share of records with the usual width and a number, discounted for badly split
+/// fields.
 double score_of(const TableSample& sample) {
   double score = 0;
   for (const SampledRecord& record : sample.records) {
     if (sample.width < 2 || record.width() != sample.width || record.count(TableCell::kNumber) == 0) continue;
-    // Labels are text, but a number that runs into its neighbour starts like one.
+    // Text that starts with a digit is probably several numbers that were not split.
     const auto broken =
         std::count_if(record.texts.begin() + 1, record.texts.end(), [&](const std::string& text) {
           return read_cell(text).kind == TableCell::kText &&
@@ -76,7 +77,7 @@ std::vector<double> TableSample::down(Index column, Index first_record) const {
 
 TableSample sample_table(const std::filesystem::path& path, const TableOptions& options) {
   if (options.delimiter) return sample_with(path, options, *options.delimiter);
-  // The earlier ones are rarer inside a field, so a later one must be clearly better.
+  // Earlier delimiters in the list are rarer inside a field, so a later one must score clearly better.
   constexpr double kMargin = 1.4;
   std::optional<TableSample> best;
   double best_score = 0;
@@ -87,7 +88,7 @@ TableSample sample_table(const std::filesystem::path& path, const TableOptions& 
       return std::ranges::any_of(record.texts,
                                  [](const std::string& text) { return text.find(',') != std::string::npos; });
     };
-    // Commas can part numbers with decimal commas only if those are quoted.
+    // A comma can be both delimiter and decimal mark only if the numbers are quoted.
     if (delimiter == options.decimal && std::ranges::none_of(sample.records, has_comma)) continue;
     const double score = score_of(sample);
     if (score > best_score * kMargin || (!best && delimiter == ' '))

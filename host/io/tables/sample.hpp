@@ -30,9 +30,9 @@ struct SampledRecord {
 
 struct TableSample {
   char delimiter = ' ';
-  /// Without comments and empty ones.
+  /// Excludes comments and empty lines.
   std::vector<SampledRecord> records;
-  /// The most usual among those with a number; 0 if there are none.
+  /// The most common field count among records with a number; 0 if there are none.
   Index width = 0;
   /// A comma if some number needs it, or the user says so.
   char decimal = '.';

@@ -96,9 +96,9 @@ void DecimalMark::see(const TableRows& rows, Index column) {
   }
 }
 
-/// Semicolons are what spreadsheets write where a point groups thousands. Elsewhere the sign is whole numbers
-/// that all stay below 1000. Between commas, they must share a column with a number like 1.200, since no
-/// format of fractions writes both 3 and that.
+/// Whether a point may group thousands. Spreadsheets that do so delimit with semicolons. With other
+/// delimiters, the evidence is that all plain integers are below 1000. With commas, such an integer must also
+/// share a column with a number like 1.200, since no decimal format writes both 3 and 1.200.
 bool DecimalMark::may_group_by_points() const {
   if (delimiter_ == ';') return true;
   return std::ranges::none_of(seen_, &Seen::has_large_whole) &&

@@ -16,8 +16,8 @@ class DecimalMark {
   /// Throws InputError if the cell does not suit the mark.
   void see(const TableRows& rows, Index column);
 
-  /// Absent if no number depends on it, or nothing speaks against a point. Throws InputError, naming the
-  /// flag, if the table leaves it open.
+  /// The decimal mark. Absent if no number depends on it, or nothing speaks against a point. If it is
+  /// ambiguous, throws InputError naming the setting.
   [[nodiscard]] std::optional<char> settled(const std::filesystem::path& path) const;
 
  private:
@@ -41,16 +41,16 @@ class DecimalMark {
 };
 
 struct TableScan {
-  /// Of each row.
+  /// Each row's line number and label.
   std::vector<Index> lines;
   std::vector<std::string> labels;
-  /// By field: whether any row has something there.
+  /// For each column of the file, whether any row has something there.
   std::vector<bool> is_used;
   std::optional<char> decimal;
   bool fits_float = true;
   TotalFinder totals{true};
   Numbers last_row;
-  /// It lies below an empty line, and is mostly empty where the others are full.
+  /// The last row comes after a blank line, and is mostly empty although the others are full.
   bool is_last_row_a_note = false;
   LeftOutLines left_out;
   std::vector<std::string> dropped_labels;
@@ -59,8 +59,8 @@ struct TableScan {
 TableScan scan_table(const std::filesystem::path& path, const TableOptions& options,
                      const TableLayout& layout, char likely_decimal);
 
-/// Drops the rows that are totals, if the options say so. Throws InputError, naming the flag, for those, and
-/// for a first or last row that looks unlike the rest.
+/// Drops the rows that are totals, if the options say so. Throws InputError, naming the setting, if the
+/// options say nothing about totals that were found, or if the first or last row looks unlike the rest.
 void settle_edge_rows(const std::filesystem::path& path, const TableOptions& options,
                       const TableLayout& layout, TableSample sample, TableScan& scan);
 

@@ -22,17 +22,18 @@ class Selection {
   /// Whether it lists the column or line with this number and these names.
   bool has(Index number, const std::vector<std::string_view>& names);
 
-  /// After `has` has seen the whole table: throws InputError for an item that meant nothing, or two things.
+  /// Call after `has` has seen the whole table. Throws InputError for an item that matched nothing, or is
+  /// ambiguous.
   void check(const std::filesystem::path& path) const;
 
-  /// The item that means just this one, for a message.
+  /// How a list would name exactly this row or column, for a message.
   static std::string item_for(Index number, const std::string& name);
 
  private:
   struct Item {
     bool may_be_number = true;
     bool must_occur = true;
-    /// The numbers of what it has matched, or 0.
+    /// The row or column that the item matched as a name, and as a number; 0 for none.
     Index by_name = 0;
     Index by_number = 0;
   };

@@ -56,8 +56,8 @@ Reading reading_of(const std::string& format, const TableLayout& layout, const T
   return reading;
 }
 
-/// A count says where a row is, not what it is. One with a name of its own, such as "week", is still a label
-/// if there is no other. Returns where the count starts, if it was all that the rows had.
+/// Drops label columns that only count the rows. A named one, such as "week", stays if it is the only label.
+/// Returns the count's first value if it was dropped and no labels remain.
 std::optional<Index> drop_row_count(TableLayout& layout, std::vector<std::string>& labels) {
   std::optional<Index> first;
   std::size_t part = 0;
@@ -75,8 +75,8 @@ std::optional<Index> drop_row_count(TableLayout& layout, std::vector<std::string
   return first;
 }
 
-/// Without those that have neither a name nor a value. But in a bare matrix, a column of missing entries
-/// keeps its place.
+/// The data columns, less those with neither a name nor a value. In a table with no header or titles, an
+/// empty inner column stays, as missing entries.
 std::vector<Index> data_columns(TableLayout& layout, const TableScan& scan) {
   std::vector<Index> columns = layout.columns(Role::kData);
   const auto first = std::ranges::find(scan.is_used, true) - scan.is_used.begin();
@@ -122,7 +122,7 @@ Input open_table(const fs::path& path, const TableOptions& given) {
   Input input;
   std::vector<Index> columns = data_columns(layout, scan);
   check_against(declared, path, {std::ssize(scan.lines), std::ssize(columns)}, given);
-  // A total may have been added to a declared table, unless that declares its rows too.
+  // Totals may have been added to a table in a known format, unless the format states its shape.
   if (given.doubts_edges && !declared.shape && options.keep_rows.empty())
     settle_edge_rows(path, options, layout, std::move(sample), scan);
   const std::optional<Index> first_count = drop_row_count(layout, scan.labels);

@@ -50,7 +50,7 @@ double TotalFinder::Sums::chance_of(const std::vector<double>& values, bool are_
   // A spreadsheet saves what it shows, so a total and its terms are each rounded.
   const double roundings = are_means ? 1 : std::sqrt(static_cast<double>(rows + 1));
   double unit = 0;
-  // Two rows add up to a third in many a small example.
+  // In small tables, two rows often add up to a third by chance.
   double chance = rows > 2 ? 0.2 : 1;
   Index hits = 0;
   Index misses = 0;
@@ -67,7 +67,8 @@ double TotalFinder::Sums::chance_of(const std::vector<double>& values, bool are_
       continue;
     }
     ++hits;
-    // In multiples of 1, 2, 3, every third entry is a sum by the same single piece of luck.
+    // Rows in the same proportions, such as 1 : 2 : 3, add up in every column by one coincidence, so count it
+    // once.
     constexpr Index kFewTerms = 4;
     const auto share = [&](double term) { return std::round(50 * term / expected); };
     if (rows > kFewTerms || proportions.emplace(share(at[i].first), share(at[i].most)).second)

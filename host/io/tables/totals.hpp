@@ -10,7 +10,7 @@
 namespace snmf {
 
 struct Total {
-  /// Of its line or column in the file, from 1.
+  /// The line or column number in the file, from 1.
   Index number = 0;
   std::string name;
   /// Such as "is the sum of those before it".
@@ -25,7 +25,7 @@ class TotalFinder {
 
   explicit TotalFinder(bool are_rows) : are_rows_(are_rows) {}
 
-  /// NaN is no number. The name is absent if rows have none.
+  /// NaN marks a cell with no number. `name` is null if rows have no labels.
   void add(Index number, const std::string* name, const std::vector<double>& values);
 
   /// Subtotals above or below their groups, a first row that sums up the rest, and the summaries at the end.
@@ -46,13 +46,13 @@ class TotalFinder {
     Index rows = 0;
 
     void add(const std::vector<double>& values);
-    /// That luck alone would make these values their sums, or their means. Infinite if they are not.
+    /// The probability that `values` match these sums (or means) by chance. Infinite if they do not match.
     [[nodiscard]] double chance_of(const std::vector<double>& values, bool are_means) const;
   };
   struct Row {
     Total total;
     std::vector<double> values;
-    /// How many rows it follows, subtotals aside.
+    /// How many rows come before it, not counting subtotals.
     Index follows = 0;
   };
 
@@ -61,10 +61,10 @@ class TotalFinder {
     std::vector<Total> heads;
     Sums totals;
     double chance = 1;
-    /// The head whose members have not yet added up to it.
+    /// The candidate total that the rows after it have not yet added up to.
     Row open;
     Sums members;
-    /// Since the last whole group.
+    /// Rows seen since the last complete group.
     Index rows_left = 0;
 
     void add(const Row& row);
@@ -79,7 +79,7 @@ class TotalFinder {
   Sums since_subtotal_;
   std::vector<Total> subtotals_;
   HeadedGroups headed_;
-  /// The latest few. Only a summary has a reason.
+  /// The last few rows. Only those that look like summaries have a `reason`.
   std::vector<Row> last_;
 };
 

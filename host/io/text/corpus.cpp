@@ -15,7 +15,7 @@ namespace {
 
 using Entries = std::vector<SparseMatrix::Entry>;
 
-/// Every word that is neither short nor stopped, in the order first seen.
+/// Counts every word that is neither too short nor a stop word. Words are numbered in the order first seen.
 class Counter {
  public:
   explicit Counter(const VocabularyRules& rules) : min_length_(rules.min_length) {
@@ -44,7 +44,7 @@ class Counter {
     });
   }
 
-  /// A list that grows holds its entries up to three times over.
+  /// While a vector reallocates, it takes up to three times the size of its entries.
   [[nodiscard]] double bytes() const {
     return word_bytes_ + 3.0 * sizeof(SparseMatrix::Entry) * static_cast<double>(entries.size());
   }
@@ -79,7 +79,7 @@ std::vector<std::int32_t> kept_words(const std::vector<Word>& words, const Vocab
   return kept;
 }
 
-/// The corpus has only its titles so far.
+/// Fills `counter`. The corpus returned has titles, but no words or counts yet.
 Corpus read_into(Counter& counter, const DocumentSource& source, double most_bytes) {
   Corpus corpus;
   corpus.skipped_files = read_documents(source, [&](Document document) {

@@ -36,7 +36,7 @@ struct Corpus {
 /// Throws InputError if no word is left, or if the counts outgrow `most_bytes`.
 Corpus count_words(const DocumentSource& source, const VocabularyRules& rules, double most_bytes);
 
-/// With the words of an earlier corpus, which keep their figures. Others are left out.
+/// Counts only the words of an earlier corpus, which keep that corpus's frequencies.
 Corpus count_known_words(const DocumentSource& source, std::vector<Word> words, double most_bytes);
 
 /// Each count times  1 + log((1 + documents) / (1 + documents with the word)),  with each column then at

@@ -39,7 +39,7 @@ void WordSplitter::for_each_word(std::string_view text,
     const bool is_possessive = end - start > 2 && folded[end - 2] == u'\'' && folded[end - 1] == u's';
     const icu::UnicodeString letters = folded.tempSubStringBetween(start, is_possessive ? end - 2 : end);
     word.clear();
-    // One ideograph is a word's worth of letters.
+    // An ideograph counts as two letters, since one alone can be a word.
     f(letters.toUTF8String(word),
       letters.countChar32() * (breaks_->getRuleStatus() >= UBRK_WORD_IDEO ? 2 : 1));
   }

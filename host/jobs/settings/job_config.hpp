@@ -17,17 +17,18 @@ namespace snmf {
 /// Checks a config and settles it: defaults filled in, `auto` methods named, paths made absolute.
 Json settle_config(const Json& config);
 
-/// Each is key=value, as text. A key may be a path, such as grid.rank.
+/// Each override is the text key=value. A key may be nested, such as grid.rank.
 Json with_overrides(Json config, const std::vector<std::string>& overrides);
 
-/// Reads and settles a config. Its paths are relative to it; those in `overrides` (key=value) are not.
+/// Reads and settles a config file. Its paths are relative to the file, and those in `overrides` to the
+/// current folder.
 Json load_config(const std::filesystem::path& path, const std::vector<std::string>& overrides);
 
-/// Of a settled config. The start factors are left for the caller to load.
+/// These take a settled config. The caller loads any start factors.
 Options factorize_options(const Json& config);
 ProjectOptions project_options(const Json& config);
 CertifyOptions certify_options(const Json& config);
-/// The part of them that a study's cell shares with a factorization.
+/// The options that a factorization shares with a study's cell and a rank survey.
 Options solver_options(const Json& config);
 Resources resources_of(const Json& config);
 std::optional<double> optional_number(const Json& value);
@@ -40,16 +41,16 @@ struct InputSettings {
   ReadOptions read;
   bool transpose = false;
   bool normalizes = false;
-  /// If the user says that it holds images.
+  /// Set if the user gave `image_shape`.
   std::optional<ImageLayout> images = std::nullopt;
   Resources resources = {};
 };
 InputSettings input_settings(const Json& config);
 
-/// Empty for null.
+/// Empty if the setting is null.
 std::filesystem::path path_in(const Json& config, const char* key);
 
-/// Of `image_shape` or `resize`. Rows are the height and columns the width.
+/// Parses `image_shape` or `resize`. Rows are the height and columns the width.
 std::optional<Shape> image_size(const Json& config, const char* key);
 
 /// From `image_shape`, `color` and `image_order`, in a config or a summary.

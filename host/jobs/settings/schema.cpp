@@ -72,7 +72,7 @@ Json expanded(const std::string& key, Json rule, const Json& shared) {
   return rule;
 }
 
-/// `rules` are those that come before the settings.
+/// The JSON Schema of an object with the properties in `rules`, followed by those in `settings`.
 Json object_schema(const Json& description, const Json& settings, Json rules, const Json& shared) {
   for (const auto& [key, rule] : settings.items()) {
     if (key != "reading") {
@@ -114,7 +114,7 @@ Json assembled_schema() {
   return schema;
 }
 
-/// Without references. A rule for one value or a list of them becomes the value's rule, marked "is_list".
+/// Inlines references. A rule for one value or a list becomes the value's rule, marked "is_list".
 Json resolved(Json rule) {
   if (rule.contains("anyOf")) {
     rule["$ref"] = rule["anyOf"][0]["$ref"];
@@ -205,7 +205,8 @@ Json checked_list(const std::string& name, const Json& rule, const Json& given) 
   return list;
 }
 
-/// Where a key that is not known here would be: under another, such as "grid.rank", or at the top.
+/// A hint for an unknown key: its right place, such as inside "grid" or at the top level, or the nearest
+/// name.
 std::string suggestion(const Json& rules, const Json& top_rules, const std::string& key) {
   std::vector<std::string> names;
   for (const auto& rule : rules.items()) {

@@ -5,8 +5,8 @@
 //   "rank": {"like": "rank_value"}  another shared rule
 //   "ranks": {"list_of": "size"}    one value, or a list of them, by a shared rule
 //   "reading": {}                   all of kReadingKeys, or {"except": [...]}
-// A setting without a default is required. Folders are recognised by their settings in this order, so keep
-// it.
+// A setting without a default is required. Do not reorder settings: a result folder is matched to its
+// job by comparing them in order.
 #pragma once
 
 #include <string>
@@ -28,7 +28,7 @@ inline constexpr std::array kReadingKeys{
 
 extern const char* const kSharedRules;
 
-/// Of every job, as configs/schema.json has it.
+/// The JSON Schema of all jobs, as in configs/schema.json.
 const Json& whole_schema();
 
 /// A job's rules by key, with references resolved. Throws InputError for an unknown job.
@@ -43,8 +43,8 @@ void check_choice(const std::string& name, const Json& value, const Json& allowe
 /// Whether a setting's rule admits a JSON type.
 bool allows_type(const Json& rule, std::string_view type);
 
-/// Text from the command line as a value for the rule. Text that does not fit is kept, for `checked` to name.
-/// A list is written 2,3 or [2,3], and 2:5 stands for 2,3,4,5.
+/// Converts command-line text to a value for the rule. Text that does not fit is kept, so that `checked` can
+/// report it. A list is written 2,3 or [2,3], and 2:5 stands for 2,3,4,5.
 Json value_from_text(const Json& rule, const std::string& text);
 
 /// The config with every default filled in, in the schema's order, and a grid's values as lists. Throws

@@ -47,7 +47,7 @@ Baseline principal_components(const MatrixView& data, Index rank, int threads) {
   scale(entries_of(result.mean), 1.0 / columns);
   for (Index j = 0; j < columns; ++j) cblas_daxpy(rows, -1, result.mean.data(), 1, x.column(j), 1);
 
-  // The longer side's singular vectors take the place of X.
+  // With job 'O', LAPACK overwrites X with the singular vectors of the longer side.
   const lapack_int shorter = std::min(rows, columns);
   Matrix square(shorter, shorter);
   std::vector<double> values(shorter);

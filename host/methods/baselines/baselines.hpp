@@ -1,4 +1,4 @@
-// The two methods that Lee and Seung set beside NMF. Both take any finite numbers, and run on the CPU in
+// PCA and k-means, which Lee and Seung compare with NMF. Both take any finite numbers, and run on the CPU in
 // float64.
 #pragma once
 
@@ -18,14 +18,14 @@ struct Baseline {
   double loss = 0;
   /// The loss at a relative error of 1.
   double unit_loss = 0;
-  /// Of k-means: every run, and the best one's course.
+  /// For k-means: a record of every run, and the best run's convergence trace.
   std::vector<RestartRecord> restarts;
   std::vector<TracePoint> trace;
   /// Of PCA: each component's share of the variance.
   std::vector<double> variance_shares;
 };
 
-/// What either holds, beside its input.
+/// The memory that either method needs besides its input.
 double baseline_bytes(Shape shape, Index rank);
 
 /// W has orthonormal columns, each with its largest entry positive.

@@ -50,7 +50,7 @@ class Clustering {
       std::ranges::transform(score, squares, score.begin(), std::plus{});
       const Index nearest = std::ranges::min_element(score) - score.begin();
       distances_[j] = squared_distance(column_of(x_, j), column_of(centres, labels[j]));
-      // The distances themselves decide, so that rounding cannot make a sample go to and fro.
+      // Decide by directly computed distances, so that rounding in `scores` cannot make a sample oscillate.
       const double there =
           nearest == labels[j] ? HUGE_VAL : squared_distance(column_of(x_, j), column_of(centres, nearest));
       if (there < distances_[j]) distances_[j] = there, labels[j] = nearest, has_changed = true;

@@ -29,7 +29,7 @@ class Coordinator {
         seats_(std::reduce(workers.begin(), workers.end())),
         pool_(study, plan),
         queue_(study, plan, store, seats_) {
-    // Ranks take turns, so that a short study reaches them all.
+    // Interleave the ranks, so that even a short study uses them all.
     for (int turn = 0; std::ssize(free_seats_) < seats_; ++turn) {
       for (int rank = 0; rank < std::ssize(workers); ++rank) {
         if (turn < workers[rank]) free_seats_.push_back(rank);
@@ -105,7 +105,7 @@ class Coordinator {
   Index seats_;
   WorkerPool pool_;
   WorkQueue queue_;
-  /// A rank for each idle worker.
+  /// The MPI rank of each idle worker.
   std::deque<int> free_seats_;
   StudyProgress progress_;
   double work_done_ = 0;
@@ -120,7 +120,7 @@ void coordinate_study(const Study& study, const StudyPlan& plan, StudyLog& store
                       const std::vector<int>& workers,
                       const std::function<bool(const StudyProgress&)>& on_progress) {
   Coordinator(study, plan, store, network, workers, on_progress).run();
-  // An empty message ends a rank's service.
+  // An empty message tells a rank to stop.
   for (int rank = 1; rank < std::ssize(workers); ++rank) network->send(rank, "");
 }
 

@@ -8,19 +8,19 @@ namespace snmf {
 
 struct StudyProgress {
   Index restarts = 0;
-  /// Of those, how many the store held at the start.
+  /// How many of these restarts were already in the store at the start.
   Index resumed = 0;
   std::optional<double> seconds_left;
 };
 
-/// On rank 0; `network` may be null. `workers` is each rank's count. `on_progress` is called several times a
-/// second, and first before any work. If it returns false, what has finished is saved and Interrupted is
-/// thrown.
+/// Runs on rank 0; `network` may be null. `workers` has each rank's number of workers. `on_progress` is
+/// called before any work, then several times a second. If it returns false, finished work is saved and
+/// Interrupted is thrown.
 void coordinate_study(const Study& study, const StudyPlan& plan, StudyLog& store, Network* network,
                       const std::vector<int>& workers,
                       const std::function<bool(const StudyProgress&)>& on_progress);
 
-/// On every other rank.
+/// Runs on every other rank, doing the units that rank 0 sends.
 void serve_study(const Study& study, const StudyPlan& plan, Network& network);
 
 }  // namespace snmf

@@ -15,7 +15,8 @@ constexpr double kSecondsInAll = 3;
 constexpr double kSecondsPerCell = 0.1;
 constexpr double kLongestTrial = 10;
 
-/// One worker's seconds for a cell. Trials grow until one is long enough to trust, or is a real unit.
+/// Estimates one worker's seconds for a cell. Trials grow until one is long enough to time, or is a full
+/// unit.
 double time_cell(const Study& study, const StudyPlan& plan, Index cell, Estimate& estimate) {
   const Placement& placement = plan.placements[cell];
   const Index block = std::min(study.restarts, restarts_per_block(study.cells[cell]));
@@ -30,7 +31,7 @@ double time_cell(const Study& study, const StudyPlan& plan, Index cell, Estimate
     try {
       const UnitResult result = run_unit(study, plan, unit, [&] { return watch.seconds() > kLongestTrial; });
       if (watch.seconds() < kSecondsPerCell && unit.restarts() < instances * block) continue;
-      // Polishing is paid for once in each block.
+      // Polishing time grows with the number of blocks, not of restarts.
       const double blocks = Shape{study.instances, (study.restarts + block - 1) / block}.cells();
       return result.solve_seconds * scale +
              result.analysis_seconds * blocks / static_cast<double>(unit.instances);
@@ -46,7 +47,7 @@ double time_cell(const Study& study, const StudyPlan& plan, Index cell, Estimate
 Estimate estimate_study(const Study& study, const StudyPlan& plan) {
   const SerialBlas serial;
   const Index cells = std::ssize(study.cells);
-  // Steps of the golden ratio spread any number of samples evenly.
+  // A golden-ratio stride spreads the timed cells evenly, however few there are.
   auto stride = static_cast<Index>(0.618 * static_cast<double>(cells));
   while (std::gcd(stride, cells) != 1) ++stride;
   Estimate estimate;

@@ -7,7 +7,7 @@ namespace snmf {
 struct Estimate {
   /// For the whole study, on this process's workers.
   double seconds = 0;
-  /// The trial was cut short, so it will take longer than that.
+  /// A trial timed out, so the study will take longer than `seconds`.
   bool is_lower_bound = false;
   Index cells_timed = 0;
 };

@@ -24,7 +24,7 @@ struct Finding {
   Index instance = 0;
   Uniqueness uniqueness = Uniqueness::kInconclusive;
   Scope scope = Scope::kData;
-  /// Of the solution that was judged.
+  /// The error of the solution that was judged.
   double relative_error = 0;
   std::optional<Index> numerical_rank;
   LocalTest local_test = LocalTest::kNotRun;
@@ -33,7 +33,7 @@ struct Finding {
   std::optional<double> lowest_stability;
   /// Absent if every restart failed.
   std::optional<double> best_restart_error;
-  /// Of the best restart. Absent, like `recovered`, if there are no planted factors of the same rank.
+  /// From the best restart. Absent, like `recovered`, if there are no planted factors of the same rank.
   std::optional<double> distance_to_planted;
   Index restarts = 0;
   RestartCounts counts;

@@ -27,7 +27,7 @@ bool has_companions() {
 
 std::unique_ptr<Network> join_network() {
   if (!has_companions()) return nullptr;
-  // Global, because Open MPI's own plug-ins look for its symbols.
+  // RTLD_GLOBAL, because Open MPI's plug-ins need its symbols.
   void* const library = dlopen("libsnmf_mpi.so", RTLD_NOW | RTLD_GLOBAL);
   const auto* const module =
       static_cast<const MpiModule*>(library != nullptr ? dlsym(library, kMpiModuleSymbol) : nullptr);

@@ -1,4 +1,4 @@
-// The processes that mpirun or srun started together. MPI lies in a module, loaded only then.
+// The processes that mpirun or srun started together. MPI is in a module that is loaded only in that case.
 #pragma once
 
 #include <memory>
@@ -25,9 +25,9 @@ class Network {
 
   virtual ~Network() = default;
   [[nodiscard]] virtual Place place() const = 0;
-  /// Every rank calls it, and gets every rank's value. All must be of one length.
+  /// All-gather: every rank calls it, and gets every rank's value. The values must have equal lengths.
   virtual std::vector<std::string> exchange(const std::string& value) = 0;
-  /// Neither waits.
+  /// `send` and `receive` do not block.
   virtual void send(int to, std::string bytes) = 0;
   virtual std::optional<Message> receive() = 0;
   virtual void close() = 0;

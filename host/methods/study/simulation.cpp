@@ -7,7 +7,7 @@
 namespace snmf {
 namespace {
 
-/// Of delta and rho, by Welford's running means and sums of products.
+/// The correlation of delta and rho, by Welford's running means and sums of products.
 class Correlation {
  public:
   void add(const kernels::AcceptedDraw& draw) {

@@ -8,11 +8,12 @@
 namespace snmf {
 
 struct SimulationResult {
-  /// Up to and with the last accepted one.
+  /// The number of draws, up to and including the last accepted one.
   Index draws = 0;
   Index accepted = 0;
   Index below_threshold = 0;
-  /// Of delta and rho, over all accepted draws and over those that are plotted. NaN for fewer than two.
+  /// Between delta and rho, over all accepted draws and over those below the threshold. NaN for fewer than
+  /// two.
   double correlation = 0;
   double correlation_below_threshold = 0;
   /// The first kMostPoints below the threshold.
@@ -21,7 +22,7 @@ struct SimulationResult {
   static constexpr Index kMostPoints = 10'000;
 };
 
-/// Draws until `accepted` have been. `on_progress` is given that count, and stops it by returning false.
+/// Draws until `accepted` draws are accepted. `on_progress` gets the count so far, and returns false to stop.
 SimulationResult run_draws(const kernels::Backend& backend, const kernels::Simulation& simulation,
                            Index accepted, double threshold, int threads,
                            const std::function<bool(Index)>& on_progress);

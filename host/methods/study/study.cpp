@@ -10,7 +10,7 @@
 namespace snmf {
 namespace {
 
-/// A planted matrix is held where it was drawn and on the host.
+/// A planted matrix has two copies: on the device that generated it, and on the host.
 constexpr std::size_t kPlantedEntryBytes = 2 * sizeof(double);
 
 double block_count(const Study& study) {
@@ -72,11 +72,11 @@ double restart_weight(const Cell& cell) {
 }
 
 Index restarts_per_block(const Cell& cell) {
-  // About a second's work, and enough restarts to repay a block's own polishing.
+  // About a second's work, and enough restarts to amortise the polishing that each block does.
   constexpr double kBlockOperations = 1e11;
   constexpr double kUsualFewest = 16;
   constexpr double kMost = 65536;
-  // A block is what an interruption loses, so long restarts come in fewer.
+  // An interruption loses the unfinished block, so slow restarts get smaller blocks.
   constexpr double kMostOperations = 4e12;
   const double weight = restart_weight(cell);
   const double fewest = std::clamp(kMostOperations / weight, 1.0, kUsualFewest);
@@ -86,7 +86,7 @@ Index restarts_per_block(const Cell& cell) {
 
 Index instances_per_unit(const Placement& placement, Index restarts) {
   if (placement.plan.path != Path::kFused) return 1;
-  // On the CPU, enough to keep the lanes full. A GPU takes all that it can.
+  // On the CPU, enough to keep the SIMD lanes full. A GPU takes as many as it can.
   const bool on_gpu = placement.plan.device == Device::kCuda;
   const Index slots = std::min<Index>(placement.plan.wave_size, on_gpu ? INT64_MAX : 1024);
   return std::clamp<Index>(slots / restarts, 1, on_gpu ? 1024 : 128);

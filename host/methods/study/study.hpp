@@ -35,15 +35,15 @@ struct StudyPlan {
   int workers = 1;
   /// By cell, for one worker.
   std::vector<Placement> placements;
-  /// The most that all workers hold, and `threads` of them all.
+  /// Peak memory and `threads`, for all workers together.
   Plan total;
 };
 
 /// `sharers` is how many processes share this machine's memory.
 StudyPlan plan_study(const Study& study, const Resources& resources, int sharers);
 
-/// An instance's restarts are cut into blocks of this many, each with a tally of its own. It depends on the
-/// cell alone, so that results do not depend on who runs what.
+/// An instance's restarts are split into blocks of this size, each with its own tally. The size depends only
+/// on the cell, so results do not depend on which worker runs what.
 Index restarts_per_block(const Cell& cell);
 
 /// How many instances, with this many restarts each, run as one batch.

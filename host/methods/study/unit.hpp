@@ -1,4 +1,4 @@
-// A study's piece of work, which any thread of any process can do, and its bytes for other processes.
+// A unit is a piece of a study's work that any thread of any process can do. It is serialised for MPI.
 #pragma once
 
 #include "host/methods/study/finding.hpp"
@@ -6,7 +6,8 @@
 
 namespace snmf {
 
-/// Brings one block of some neighbouring instances from `done` restarts to `until`, then perhaps judges them.
+/// Advances one block of restarts from `done` to `until` for consecutive instances, then judges them if
+/// `judges`.
 struct Unit {
   Index cell = 0;
   Index first_instance = 0;
@@ -16,14 +17,14 @@ struct Unit {
   Index done = 0;
   Index until = 0;
   bool judges = false;
-  /// Encoded, for each instance; none if `done` is 0.
+  /// Each instance's serialised RestartTally. Empty if `done` is 0.
   std::vector<std::string> tallies;
 
   [[nodiscard]] Index restarts() const { return instances * (until - done); }
 };
 
 struct UnitResult {
-  /// With the tallies that it ended with, if it ran any restarts.
+  /// Holds the updated tallies, if the unit ran any restarts.
   Unit unit;
   std::vector<Finding> findings;
   double solve_seconds = 0;

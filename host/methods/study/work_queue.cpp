@@ -8,7 +8,7 @@ Index WorkQueue::wanted(const Place& place) const {
   return std::min(store_.block_size(place.cell), study_.restarts - place.block);
 }
 
-/// A tally cannot forget, so a block that holds more than is wanted begins again.
+/// Restarts cannot be removed from a tally, so a block that holds more than are wanted is run again.
 Index WorkQueue::done(const Place& place) {
   const Index held = store_.restarts_in_block(place.cell, place.instance, place.block);
   return held > wanted(place) ? 0 : held;

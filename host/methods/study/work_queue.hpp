@@ -12,7 +12,7 @@ class StudyLog {
  public:
   virtual ~StudyLog() = default;
 
-  /// As it was when the study began.
+  /// Restarts per block, fixed when the study began.
   [[nodiscard]] virtual Index block_size(Index cell) const = 0;
   /// How many restarts a block's tally holds, and how many an instance's finding rests on; 0 for none.
   virtual Index restarts_in_block(Index cell, Index instance, Index block) = 0;
@@ -21,12 +21,13 @@ class StudyLog {
   /// f(cell, instance, block, restarts)
   virtual void for_each_block(const std::function<void(Index, Index, Index, Index)>& f) = 0;
 
-  /// A unit is kept whole or not at all, and lasts from the next commit.
+  /// A unit's result is saved whole or not at all, and is durable after the next `commit`.
   virtual void add(const UnitResult& result) = 0;
   virtual void commit() = 0;
 };
 
-/// First come all restarts. An instance of one block is judged with them, and the others once all have ended.
+/// All restarts are run first. An instance with a single block is judged in the same unit, and the others
+/// after every restart has finished.
 class WorkQueue {
  public:
   /// `seats` is how many units run at once, in all processes.

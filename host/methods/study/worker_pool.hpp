@@ -13,7 +13,7 @@
 
 namespace snmf {
 
-/// Whatever is under way when it is destroyed is dropped.
+/// Destroying the pool cancels the running units and discards their work.
 class WorkerPool {
  public:
   WorkerPool(const Study& study, const StudyPlan& plan);

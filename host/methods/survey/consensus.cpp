@@ -22,7 +22,7 @@ struct Merge {
   double pairs;
 };
 
-/// Average linkage by chains of nearest neighbours, closest first.
+/// Average linkage by the nearest-neighbour chain algorithm. Merges are returned closest first.
 std::vector<Merge> merges_of(Matrix distances) {
   const Index count = distances.rows();
   std::vector<double> sizes(count, 1);
@@ -51,8 +51,8 @@ std::vector<Merge> merges_of(Matrix distances) {
   return merges;
 }
 
-/// A merge's height is the mean of the distances that it stands for, so the correlation is a ratio of
-/// spreads.
+/// A merge's height is the mean distance of the pairs that it joins, so the correlation is a ratio of
+/// standard deviations.
 double cophenetic_correlation(const Matrix& distances, const std::vector<Merge>& merges) {
   const Index count = distances.rows();
   const double mean =
@@ -66,7 +66,8 @@ double cophenetic_correlation(const Matrix& distances, const std::vector<Merge>&
   return spread > 1e-12 ? std::sqrt(std::min(1.0, explained / spread)) : NAN;
 }
 
-/// Each sample goes to the cluster with which its consensus is highest, unless the tree has placed it.
+/// Samples in the tree keep their cluster. Every other sample joins the cluster with which its consensus is
+/// highest.
 void assign(const Assignments& assignments, Index rank, const std::vector<std::vector<Index>>& clusters,
             Consensus& result) {
   const Index samples = std::ssize(assignments[0]);
@@ -121,7 +122,7 @@ Consensus consensus_of(const Assignments& assignments, Index rank, std::uint64_t
                            [](const std::vector<Index>& group) { return !group.empty(); });
     }
     if (done + 1 == count) break;
-    // Rounding can sort a merge before one that it rests on.
+    // Rounding can sort a merge before one that it depends on.
     Index kept = merges[done].kept;
     Index absorbed = merges[done].absorbed;
     for (Index* place : {&kept, &absorbed}) {

@@ -7,8 +7,8 @@
 
 namespace snmf {
 
-/// The tree is grown on this many samples at most, drawn at random, so that memory does not go with their
-/// square.
+/// The tree is built from at most this many samples, drawn at random, because its memory is quadratic in
+/// them.
 inline constexpr Index kMostSamplesInTree = 2000;
 inline constexpr Index kConsensusPictureSide = 200;
 
@@ -17,14 +17,14 @@ struct Consensus {
   std::vector<int> clusters;
   /// For each sample, its mean consensus with its cluster.
   std::vector<double> agreement;
-  /// Between the distances, 1 - consensus, and those of their average-linkage tree. NaN if all are equal.
+  /// The correlation between the distances (1 - consensus) and those in their average-linkage tree. NaN if
+  /// all are equal.
   double cophenetic = 0;
   /// The consensus between samples from across the tree, in its order.
   Matrix picture;
 };
 
-/// `assignments` has each restart's component, below `rank`, for each sample. At most `rank` clusters come
-/// back.
+/// assignments[restart][sample] is a component number below `rank`. Returns at most `rank` clusters.
 Consensus consensus_of(const std::vector<std::vector<int>>& assignments, Index rank, std::uint64_t seed);
 
 }  // namespace snmf

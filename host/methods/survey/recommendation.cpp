@@ -23,14 +23,15 @@ namespace {
 constexpr double kClearly = 2;
 constexpr double kLeastStable = 0.9;
 constexpr double kClearlySteadier = 0.05;
-/// Halves of pure noise agree to well below this.
+/// A split-half cosine. Pure noise scores well below this.
 constexpr double kReproduced = 0.6;
-/// As a share of the held-out error. One more part may gain this little, and another be lost in the noise.
+/// A share of the held-out error. If the last part gains less than this, further parts may be hidden by
+/// noise.
 constexpr double kSlightGain = 0.03;
 
 bool is_exact(const Candidate& each) { return each.result.held_out().mean <= each.result.exact_misfit; }
 
-/// The folds differ in how hard they are to predict, which cancels within each.
+/// The difference in held-out error, paired by fold so that the folds' differing difficulty cancels.
 Measured excess(const Candidate& each, const Candidate& over) {
   return measured_difference(each.result.folds, over.result.folds);
 }
@@ -39,7 +40,7 @@ bool is_clearly_worse(const Candidate& each, const Candidate& lowest) {
   return !is_exact(each) && (is_exact(lowest) || excess(each, lowest).in_errors() > kClearly);
 }
 
-/// In held-out error, over the best of them. NaN if there is none.
+/// How much lower the held-out error is than that of the best lower rank. NaN if no rank is lower.
 double gain_over_lower_ranks(const Candidate& chosen, const std::vector<Candidate>& candidates) {
   double gain = NAN;
   for (const Candidate& each : candidates) {

@@ -22,12 +22,12 @@ namespace snmf {
 namespace {
 
 constexpr Index kParts = 10;
-/// The better of two is seldom in a poor local minimum.
+/// The better of two restarts is seldom in a poor local minimum.
 constexpr Index kRestartsInAFold = 2;
-/// With more, spare components would predict by learning the typical values, and a higher rank would win on
-/// noise.
+/// With more shrinkage, spare components would predict by learning the typical values, and a higher rank
+/// would win on noise.
 constexpr double kMostShrinkage = 1;
-/// A fit on its way to being exact may be this many times further from it when max_iter ends it.
+/// If max_iter stops a fit, it still counts as exact at up to this many times the usual misfit.
 constexpr double kCutShort = 100;
 
 Options in_a_fold(Options options) {
@@ -36,7 +36,7 @@ Options in_a_fold(Options options) {
   return options;
 }
 
-/// Which of `parts` a place belongs to, at random.
+/// Assigns a position in the matrix to one of `parts` groups, by a seeded hash.
 Index part_of(std::array<Index, 2> place, Index parts, const Options& options) {
   return static_cast<Index>(XXH3_64bits_withSeed(place.data(), sizeof place, options.seed) % parts);
 }
@@ -71,8 +71,8 @@ RestartRecord predict_fold(const kernels::ScaledData& data, Options& options, In
   return record;
 }
 
-/// Of one half of the samples, or empty if it holds nothing. From each vector its part along `average` is
-/// gone.
+/// The W fitted to half of the samples, with each column's projection on `average` removed. Empty if that
+/// half has no positive entry.
 template <class T>
 Matrix parts_in_half(const kernels::ScaledData& data, const Options& options, Index half,
                      const std::vector<double>& average, const Monitor& monitor) {
@@ -86,13 +86,13 @@ Matrix parts_in_half(const kernels::ScaledData& data, const Options& options, In
         .copy_to(entries.data() + pair * shape.rows, 0, data.exponent);
   }
   if (std::ranges::none_of(entries, [](T value) { return value > 0; })) return {};
-  // What the data leaves open, a fit keeps from its start, so the halves must not share one.
+  // The halves use different starts. A shared start would make them agree wherever the data leaves the fit
+  // open.
   Options own = in_a_fold(options);
   own.first_restart = half * kRestartsInAFold;
   Matrix w = factorize(MatrixView::column_major(entries.data(), shape), own, monitor).w;
   for (Index k = 0; k < w.columns(); ++k) {
-    // A component that only fits the noise of one large feature recurs in any half, so that entry does not
-    // count.
+    // Ignore the largest entry: a component that only fits the noise of one large feature recurs in any half.
     const std::span vector = column_of(w, k);
     const auto largest = std::ranges::max_element(vector) - vector.begin();
     std::vector<double> rest = average;
@@ -119,7 +119,7 @@ double split_half_agreement(const kernels::ScaledData& data, const Options& opti
   return std::reduce(cosines.begin(), cosines.end()) / static_cast<double>(options.rank);
 }
 
-/// Each sample goes with the component that is longest in it.
+/// Assigns each sample to the component whose contribution to it has the largest norm.
 std::vector<int> assignment_of(const Factors& factors) {
   std::vector<int> components(factors[kH].rows());
   std::vector<double> longest(components.size());
@@ -132,7 +132,7 @@ std::vector<int> assignment_of(const Factors& factors) {
   return components;
 }
 
-/// The mean over pairs, with the jackknife's error.
+/// The mean cosine of matched components over all pairs of restarts, with its jackknife standard error.
 Measured stability_of(const std::vector<Factors>& restarts) {
   const auto count = static_cast<double>(restarts.size());
   std::vector<double> means(restarts.size());

@@ -12,14 +12,14 @@ namespace snmf {
 struct Surveyed {
   /// The misfit of each fold's predictions.
   std::vector<double> folds;
-  /// Up to this, that misfit is only rounding, or what is left of a descent that max_iter ended.
+  /// A held-out misfit up to this counts as exact: it is only rounding, or due to stopping at max_iter.
   double exact_misfit = 0;
-  /// How alike the components are that two halves of the samples give, apart from the average that any fit
-  /// has: near 1 for real parts, and near 0 for noise. NaN if the samples cannot be halved, and at rank 1.
+  /// The mean cosine between components fitted to two halves of the samples, with the data's average removed:
+  /// near 1 for real parts, and near 0 for noise. NaN if the samples cannot be halved, and at rank 1.
   double split_half = NAN;
-  /// Of the cosine between matched components of two restarts.
+  /// The mean cosine between matched components of two restarts.
   Measured stability;
-  /// Of the best restart on all the data.
+  /// The error of the best restart on all the data.
   double relative_error = 0;
   Index unconverged = 0;
   Consensus consensus;
@@ -39,9 +39,10 @@ Plan plan_survey(const DataSize& size, const Options& options);
 Surveyed survey(const MatrixView& x, const Options& given, Index folds, const Monitor& monitor);
 
 struct Recommendation {
-  /// The lowest rank that predicts not clearly worse than any, and of those the most stable.
+  /// Index of the lowest-rank candidate that predicts not clearly worse than the best. Ties go to the most
+  /// stable.
   std::size_t candidate = 0;
-  /// Otherwise the evidence does not single it out.
+  /// Whether the evidence singles out that candidate.
   bool is_clear = false;
   std::string statement;
 };

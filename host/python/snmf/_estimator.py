@@ -51,7 +51,7 @@ class SparseNMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     n_components_, n_iter_, n_features_in_, feature_names_in_
     """
 
-    # An estimator that 0.1.0 pickled has neither.
+    # Defaults for an estimator pickled by 0.1.0, which has neither attribute.
     refine: bool = False
     shrinkage: float | None = 0
 

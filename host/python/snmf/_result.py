@@ -187,7 +187,7 @@ class Result:
 def result_of(outcome: _core.Outcome) -> Result:
     result = Result(outcome.files)
     result.W, result.H = outcome.w, outcome.h
-    # What is saved later must still be what was judged.
+    # Read-only, so that save() writes the factors that the verdict is about.
     result.W.flags.writeable = result.H.flags.writeable = False
     return result
 
