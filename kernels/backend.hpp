@@ -1,4 +1,4 @@
-// The one virtual seam between the host and the arithmetic.
+// The back-end interface: the only virtual calls between the host and the kernels.
 #pragma once
 
 #include <array>
@@ -32,34 +32,35 @@ struct Problem {
   Precision precision = Precision::kFloat32;
   StopRule stop;
   std::uint64_t seed = 0;
-  /// With the seed and the restart, fixes a start. The first one, if there are several matrices.
+  /// The matrix's number (the first, if there are several). With seed and restart, it fixes a random start.
   Index instance = 0;
   int threads = 1;
   Loss loss = Loss::kFrobenius;
-  /// 0 if X is dense.
+  /// The number of stored entries of a sparse X, or 0 if X is dense.
   Index nonzeros = 0;
   /// Only for kCoordinate, and for data with no missing entry.
   bool momentum = false;
   bool tf32 = false;
   Index missing = 0;
-  /// The most copies of a dense X that the device may make. With none, X passes through in panels of this
-  /// size.
+  /// The most copies of a dense X that the device may make. With none, X is streamed in panels of
+  /// `panel_cells` entries.
   int copies = 2;
   Index panel_cells = kLargePanel;
 
-  /// Of the dense X, which is empty if X is sparse.
+  /// The shape of X if it is dense, or 0 x 0 if it is sparse.
   [[nodiscard]] Shape dense_shape() const { return nonzeros > 0 ? Shape{} : shape; }
   [[nodiscard]] Index length(Side side) const { return side == kW ? shape.rows : shape.columns; }
 };
 
-/// X times 2^exponent has its largest entry in [1, 2). Everything below the seam is in those units.
+/// X times 2^exponent has its largest entry in [1, 2). Back ends work in these "solver units".
 struct ScaledData {
   DataView x;
   int exponent = 0;
-  /// Of the entries that are not missing.
+  /// The sum and the sum of squares of the known entries.
   double sum = 0;
   double squares = 0;
-  /// Where entries are missing, or null if none is. Its values are what is typical there.
+  /// The positions of the missing entries, or null if there are none. With shrinkage, the values are the
+  /// typical values that the fit is drawn toward.
   std::shared_ptr<const SparseMatrix> missing_entries = nullptr;
   /// The loss counts each missing entry as if it held its typical value, at this weight.
   double shrinkage = 0;
@@ -75,7 +76,7 @@ struct ScaledData {
 /// By Side: W, and H transposed.
 using Factors = std::array<Matrix, 2>;
 
-/// A zero vector stays as it is.
+/// Scales each component's vectors to unit 2-norm. A zero vector is unchanged.
 inline Factors with_unit_vectors(Factors factors) {
   for (Matrix& factor : factors) {
     for (Index k = 0; k < factor.columns(); ++k) {
@@ -101,14 +102,14 @@ struct Standing {
 struct SlotImage {
   Index restart = 0;
   Factors factors;
-  /// Both step sizes, the loss and the streak, then each vector's threshold, revivals and steps. Empty stands
-  /// for a fresh solver.
+  /// SlotState's two step sizes, loss and streak, then each VectorState's three fields. Empty for a solver
+  /// that has not yet run.
   std::vector<double> solver_state;
-  /// The factors an iteration ago, of those that carry their change on.
+  /// The previous iterate of each factor that is extrapolated. Empty for any other.
   Factors previous;
 };
 
-/// The general path: X on a device, with slots for one wave of restarts that iterate in step.
+/// The general path: X on a device, with a slot for each restart of a wave. All slots iterate together.
 class Run {
  public:
   virtual ~Run() = default;
@@ -118,24 +119,24 @@ class Run {
   virtual void restore(std::span<const SlotImage> images) = 0;
   /// Returns when the iterations are done. How a count is split over calls does not change the result.
   virtual void advance(Index iterations) = 0;
-  /// Every occupied slot, best first, judged by the residual itself.
+  /// The fit of every occupied slot, best first, computed from the full residual.
   virtual std::vector<Standing> standings() = 0;
   virtual SlotImage snapshot(Index slot) = 0;
   /// Frees these slots. The remaining restarts may move to other slots.
   virtual void retire(std::vector<Index> slots) = 0;
 };
 
-/// Finished restarts, whose factors stay where they were made until they are asked for.
+/// Finished restarts. Their factors are copied from the device only on request.
 class Endings {
  public:
   virtual ~Endings() = default;
   /// By slot.
   [[nodiscard]] virtual std::span<const RestartRecord> records() const = 0;
   [[nodiscard]] virtual Factors factors(Index slot) const = 0;
-  /// Empty on the fused path, which keeps none.
+  /// The misfit at each check. Empty on the fused path, which does not record it.
   [[nodiscard]] virtual std::vector<TracePoint> trace(Index /*slot*/) const { return {}; }
-  /// For `count` slots, the largest distance between unit vectors once components are matched with the
-  /// anchor's. A distance above `within` may be given as infinite.
+  /// The distance from `anchor` of `count` slots: the largest between unit vectors, once components are
+  /// matched. A distance above `within` may be given as infinite.
   [[nodiscard]] virtual std::vector<double> distances(const Factors& anchor, Index first, Index count,
                                                       double within) const = 0;
 };
@@ -161,14 +162,14 @@ struct Instance {
 };
 
 inline constexpr Index kMostFusedRank = 8;
-/// The fused solvers sum in the working precision, which longer vectors would strain.
+/// The fused solvers sum in the working precision, which is too inaccurate for longer vectors.
 inline constexpr Index kMostFusedLength = 1024;
 
 /// Matrices of one shape on a device.
 class Matrices {
  public:
   virtual ~Matrices() = default;
-  /// Of planted matrices only.
+  /// Only for matrices made by Backend::plant.
   [[nodiscard]] virtual Instance instance(Index index) const = 0;
   /// The fused path: runs the same restarts of every matrix to their ends, each in one lane or thread.
   /// Slots go matrix by matrix. `given`, if not null, is the start of slot 0.
@@ -189,7 +190,7 @@ struct AcceptedDraw {
   double rho = 0;
 };
 
-/// Device memory. Doubles, so that absurd requests compare rightly instead of overflowing.
+/// A problem's need of device memory. The sizes are doubles, so that huge requests do not overflow.
 struct Footprint {
   double fixed_bytes = 0;
   double slot_bytes = 0;
@@ -209,7 +210,7 @@ class Backend {
   [[nodiscard]] virtual std::unique_ptr<Run> open(const Problem& problem, const ScaledData& data,
                                                   Index slots) const = 0;
 
-  /// Of Matrices::solve, with one matrix.
+  /// The memory that Matrices::solve needs for one matrix.
   [[nodiscard]] virtual Footprint fused_footprint(const Problem& problem) const = 0;
   [[nodiscard]] virtual std::unique_ptr<Matrices> hold(const ScaledData& data, int threads) const = 0;
   [[nodiscard]] virtual std::unique_ptr<Matrices> plant(const Recipe& recipe, Index first_instance,
@@ -217,7 +218,7 @@ class Backend {
 
   /// Replaces each column by its projection at 2-norm 1 and 1-norm `unit_l1`. Returns the number of ties.
   virtual Index project_columns(Matrix& vectors, double unit_l1, Precision precision, int threads) const = 0;
-  /// Those of `count` draws that are accepted, in order.
+  /// Makes `count` draws and returns the accepted ones, in order.
   [[nodiscard]] virtual std::vector<AcceptedDraw> simulate(const Simulation& simulation, Index first_draw,
                                                            Index count, int threads) const = 0;
 };

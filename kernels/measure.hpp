@@ -1,4 +1,4 @@
-// Measures that the host and the devices both take.
+// Sparseness, distance and the test for a dead component, shared by the host and the devices.
 #pragma once
 
 #include "kernels/math/portable.hpp"
@@ -14,7 +14,7 @@ SNMF_HOST_AND_DEVICE double hoyer_measure(Index length, double l1, double l2) {
 /// The squared distance between two unit vectors.
 SNMF_HOST_AND_DEVICE double squared_distance(double cosine) { return larger(0.0, 2 - 2 * cosine); }
 
-/// Whether a component, with this product of its two norms, has no part in WH at this precision.
+/// Whether a component adds nothing to WH at precision T. `weight` is the product of its two norms.
 template <class T>
 SNMF_HOST_AND_DEVICE bool is_dead(double weight) {
   return weight <= kEpsilon<T>;

@@ -28,7 +28,7 @@ struct Panel {
   [[nodiscard]] MatrixView of(const MatrixView& x) const { return x.block(row, column, shape); }
 };
 
-/// Takes a paged matrix out of the process's memory. It comes back from the file when it is read.
+/// Drops a memory-mapped matrix's pages from the process. They are read from the file again when needed.
 inline void release(const MatrixView& x) {
   if (!x.is_paged() || x.shape().cells() == 0) return;
   const auto address = [](const MatrixView& view) {
@@ -39,8 +39,8 @@ inline void release(const MatrixView& x) {
           MADV_DONTNEED);
 }
 
-/// Calls f(panel) over x in the order of its memory, with at most `cells` entries each: a power of two, and
-/// no less than kSmallPanel. Either way, each row meets its columns in order, and each column its rows.
+/// Calls f(panel) over x in memory order. A panel has at most `cells` entries, which must be a power of two
+/// no less than kSmallPanel. In either layout, each row and each column is visited from its start to its end.
 template <class F>
 void for_each_panel(const MatrixView& x, Index cells, F f) {
   const bool by_columns = x.row_stride() <= x.column_stride();
@@ -52,13 +52,13 @@ void for_each_panel(const MatrixView& x, Index cells, F f) {
       Panel panel{start, line, {std::min(length, lines.rows - start), std::min(count, lines.columns - line)}};
       if (!by_columns) panel = panel.transposed();
       f(panel);
-      // The system maps more than is read, so all of it is given back.
+      // The system maps pages beyond the panel, so the whole matrix is released.
       release(x);
     }
   }
 }
 
-/// Likewise, but a matrix that is in memory is one panel.
+/// As for_each_panel for a memory-mapped matrix. Any other matrix is a single panel.
 template <class F>
 void for_each_page_of(const MatrixView& x, Index cells, F f) {
   x.is_paged() ? for_each_panel(x, cells, f) : f(Panel{0, 0, x.shape()});

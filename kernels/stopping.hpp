@@ -1,8 +1,8 @@
-// When a restart stops. The host applies this to a wave, and a fused solver to its own lanes.
+// The stopping criterion. The host applies it to a wave, and a fused solver to each of its lanes.
 //
 // A restart's error is compared with its error at half as many iterations. Unlike the change over one
-// iteration, that says how far there is to go: if the distance to the limit falls like 1 / t or faster, it is
-// at most the last doubling's gain. Only ratios of errors enter, so the data's units do not.
+// iteration, this bounds what is left to gain: if the error nears its limit like 1 / t or faster, the
+// remaining decrease is at most that of the last doubling. Only ratios are used, so units do not matter.
 #pragma once
 
 #include "kernels/math/portable.hpp"
@@ -10,11 +10,11 @@
 
 namespace snmf::kernels {
 
-/// Checks thin out as a run goes on (16, 20, 24, 28, 32, 40, ...), so each can afford the true residual.
+/// Checks become rarer (iterations 16, 20, 24, 28, 32, 40, ...), so each can afford the full residual.
 inline constexpr Index kFirstCheck = 16;
 inline constexpr int kChecksPerDoubling = 4;
-/// Before this iteration the tolerance is stricter in proportion: an early lull is often a saddle, and
-/// waiting it out is still cheap.
+/// Before this iteration the tolerance is scaled by iteration / kPatience: an early plateau is often a saddle
+/// point, and iterating past it is still cheap.
 inline constexpr double kPatience = 1024;
 
 struct StopRule {
@@ -34,7 +34,7 @@ struct StopRule {
 struct Convergence {
   /// The oldest first.
   double errors[kChecksPerDoubling] = {kInfinity, kInfinity, kInfinity, kInfinity};
-  /// By how much the last doubling lowered the error, as a share of it. Infinite until that is known.
+  /// The relative decrease of the error over the last doubling of the iterations. Infinite until known.
   double gain = kInfinity;
 
   /// Takes the error at the next check, and says whether the restart ends there.

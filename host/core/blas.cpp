@@ -19,7 +19,7 @@ void blas_memory_free(void* buffer);
 namespace snmf {
 namespace {
 
-/// The buffer of OpenBLAS on x86-64, its largest, and the thread's stack.
+/// OpenBLAS's per-thread buffer on x86-64, where it is largest, plus the thread's stack.
 constexpr double kBytesForAThread = (128 + 9) << 20;
 
 }  // namespace

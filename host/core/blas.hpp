@@ -4,7 +4,8 @@
 
 namespace snmf {
 
-/// Holds OpenBLAS to this many threads for a while. Threads of our own may make one only within an equal one.
+/// Sets OpenBLAS's thread count for a scope. The count is global, so a worker thread may create one of these
+/// only inside another with the same count.
 class BlasThreads {
  public:
   explicit BlasThreads(int threads) : threads_(threads) {
@@ -21,7 +22,7 @@ class BlasThreads {
   int before_ = openblas_get_num_threads();
 };
 
-/// The host shares out its own blocks, which makes the rounding independent of the job's threads.
+/// The host parallelises over its own blocks, so that rounding does not depend on the number of threads.
 struct SerialBlas : BlasThreads {
   SerialBlas() : BlasThreads(1) {}
 };
@@ -36,11 +37,11 @@ void gemm(CBLAS_TRANSPOSE op_a, CBLAS_TRANSPOSE op_b, Size rows, Size columns, S
               size(b_stride), beta, c, size(c_stride));
 }
 
-// OpenBLAS maps a large buffer for each thread that uses it, and if the system refuses, it asks again for
-// ever. So under a limit on the address space (ulimit -v) the buffers are mapped before a job starts.
-// OpenBLAS keeps them, and the job's own memory is planned in what is left.
+// OpenBLAS maps a large buffer for each thread that uses it, and retries for ever if the mapping fails. So
+// under a limit on the address space (ulimit -v) the buffers are mapped before a job starts. OpenBLAS keeps
+// them, and the job's own memory is planned in what is left.
 
-/// For this many threads of ours that call OpenBLAS at once, with `own_threads` in each call.
+/// Reserves buffers for `callers` threads that call OpenBLAS at once, with `own_threads` in each call.
 /// Throws InputError if the address space has no room for them.
 void reserve_blas_buffers(int callers, int own_threads = 1);
 

@@ -71,7 +71,7 @@ class Blocks {
   Index width_;
 };
 
-/// For each of `lines`, its place among `count` that are spread evenly over them, or else -1.
+/// Picks `count` evenly spaced indices below `lines`. Returns each index's rank among those picked, or -1.
 inline std::vector<Index> evenly_sampled(Index lines, Index count) {
   std::vector<Index> places(lines, -1);
   for (Index place = 0; place < count; ++place) places[place * lines / count] = place;

@@ -1,4 +1,4 @@
-// Checks at the boundary. Each throws InputError.
+// Validation of options and data. Each check throws InputError.
 #pragma once
 
 #include <string_view>
@@ -8,7 +8,7 @@
 
 namespace snmf {
 
-/// Saved state is damaged, or is another job's. Whoever kept it can say where it lies.
+/// A checkpoint is damaged, or is another job's. A caller can catch this to name the file that held it.
 class BadCheckpoint : public InputError {
  public:
   using InputError::InputError;
@@ -26,14 +26,14 @@ void check_resources(const Resources& resources);
 void check_sparseness(std::string_view name, double value, Index length, std::string_view vectors);
 void check_options(Shape shape, const Options& options);
 
-/// Besides finite numbers that are not negative.
+/// The kinds of entry that are accepted besides finite, non-negative numbers.
 struct Allowed {
   bool negative = false;
   bool missing = false;
 };
 
 struct EntryScan {
-  /// Or 0 if that is more.
+  /// The largest entry, or 0 if none is positive.
   double largest = 0;
   Index missing = 0;
 };

@@ -35,7 +35,7 @@ class Content {
   std::function<void(const Sink&)> write_;
 };
 
-/// A file written and flushed under a temporary name. It appears, whole, at `publish`, or else never.
+/// A file written and flushed under a temporary name. It is renamed by `publish`, or else deleted.
 class StagedFile {
  public:
   static constexpr std::string_view kExtension = ".snmf-partial";

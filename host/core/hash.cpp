@@ -44,7 +44,7 @@ std::string hash_of_matrix(const DataView& x, int threads) {
     add(sparse->values());
   }
   const auto add_block = [](XXH128_hash_t& strip, const Block& block) {
-    // A NaN has many spellings.
+    // NaN has many bit patterns, which must all hash alike.
     std::replace_if(
         block.values, block.values + block.size(), [](double value) { return std::isnan(value); }, NAN);
     const std::array both{strip, XXH3_128bits(block.values, block.size() * sizeof(double))};

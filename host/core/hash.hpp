@@ -1,4 +1,4 @@
-// XXH3. These hashes tell accidents apart, not forgeries.
+// XXH3 hashes. They detect accidental changes, and are not cryptographic.
 #pragma once
 
 #include <istream>
@@ -9,17 +9,17 @@
 
 namespace snmf {
 
-/// The hashes that are text have 128 bits, as this many hex digits.
+/// A hash returned as text has 128 bits, written as this many hex digits.
 inline constexpr std::size_t kHashDigits = 32;
 
 std::string hash_of_bytes(std::string_view bytes);
 std::string hash_of_stream(std::istream&& stream);
 
-/// Of the shape and the values, whatever their type and layout. A sparse matrix's differs from its dense
-/// form's.
+/// Hashes the shape and the values, whatever their type and layout. The sparse and dense forms of a matrix
+/// hash differently.
 std::string hash_of_matrix(const DataView& x, int threads = 1);
 
-/// The hash of whatever gave `earlier`, followed by these bytes.
+/// Extends the hash `earlier` with more bytes.
 std::uint64_t chained_hash(std::uint64_t earlier, std::string_view bytes);
 
 }  // namespace snmf

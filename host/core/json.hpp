@@ -16,7 +16,7 @@ using Json = nlohmann::ordered_json;
 Json read_json_object(const std::filesystem::path& path,
                       std::uintmax_t most_bytes = std::uintmax_t{256} * 1024);
 
-/// The same from its text. `path` names it in messages.
+/// As read_json_object, from text. `path` is only for messages.
 Json parse_json_object(const std::filesystem::path& path, std::string_view text);
 
 /// The enum that a key names, or `fallback` if it names none.
@@ -40,7 +40,7 @@ Json json_of(const Value& value) {
   }
 }
 
-/// The inverse of that.
+/// The inverse of json_of.
 template <class Value>
 Value field_from(const Json& json) {
   if constexpr (std::is_enum_v<Value>) {

@@ -11,10 +11,10 @@ namespace snmf {
 /// `root` is where /proc and /sys are.
 double control_group_limit(const std::filesystem::path& root = "/");
 
-/// What the process can hold in all: its own memory now and what is free, within any container or ulimit.
+/// The most memory the process can hold: its current use plus what is free, within any container or ulimit.
 double host_capacity();
 
-/// Bytes that a job may use, and what says so, for messages.
+/// The bytes that a job may use, and the source of that limit for messages.
 struct Budget {
   double bytes;
   std::string source;
@@ -26,11 +26,11 @@ struct Budget {
 Budget host_budget(const Resources& resources);
 Budget gpu_budget(const Resources& resources, double free_bytes);
 
-/// Such as "1.5 GiB".
-/// Both are infinite unless ulimit -v is set.
+/// The limit set by ulimit -v and how much of it is unused, in bytes. Both are infinite without a limit.
 double address_space_limit();
 double unused_address_space();
 
+/// Such as "1.5 GiB".
 std::string format_bytes(double bytes);
 
 }  // namespace snmf

@@ -10,11 +10,11 @@ constexpr kernels::LossTraits loss_traits(Loss loss) {
 }
 
 struct Method {
-  /// As the user knows it. Never kAuto.
+  /// The solver as settings and reports name it. Never kAuto.
   Solver solver;
   /// The update that the kernels run for it.
   Solver update;
-  /// On the general path. The fused path has none.
+  /// Applies only on the general path. The fused path has no momentum.
   bool has_momentum;
 };
 

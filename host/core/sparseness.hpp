@@ -16,9 +16,9 @@ struct ScaledNorm {
 };
 ScaledNorm scaled_norm(std::span<const double> vector);
 
-/// Of a vector in the solvers' units, whose squares are safe.
+/// The 2-norm, with no guard against overflow: for vectors in solver units (see ScaledData).
 double norm_of(std::span<const double> vector);
-/// Its 1-norm over its 2-norm.
+/// A vector's 1-norm divided by its 2-norm.
 double unit_l1_of(std::span<const double> vector);
 
 inline std::span<double> column_of(Matrix& matrix, Index column) {

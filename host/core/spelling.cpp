@@ -9,7 +9,7 @@ namespace {
 
 Spelling program_spelling = Spelling::kConfig;
 
-/// Where the result goes is no part of a config, so `snmf run` has flags for it.
+/// `out` and `overwrite` are not config keys, so `snmf run` takes them as flags.
 Spelling spelling_of(std::string_view key) {
   const bool has_flag = key == "out" || key == "overwrite";
   return program_spelling == Spelling::kSetFlag && has_flag ? Spelling::kFlags : program_spelling;

@@ -19,10 +19,10 @@ enum class Spelling {
   kPython
 };
 
-/// For the whole program, before any job runs. Until then it is kConfig.
+/// Sets the spelling for the whole program. Call it before any job runs. The default is kConfig.
 void spell_settings_as(Spelling spelling);
 
-/// `key` is as a config has it.
+/// A setting, with or without a value, in the current spelling. `key` is its name in a config.
 std::string setting(std::string_view key);
 std::string setting(std::string_view key, std::string_view text);
 std::string setting(std::string_view key, Index number);

@@ -15,7 +15,7 @@
 namespace snmf {
 namespace {
 
-/// The restarts that fit a bounded cost, for a product of this shape.
+/// The search's options for a product of this shape, with the number of restarts capped by their cost.
 Options search_options(Shape shape, Index rank, const CertifyOptions& given) {
   constexpr double kOperationsPerRestart = 1e9;
   constexpr double kLeastOperations = 3e11;
@@ -26,7 +26,7 @@ Options search_options(Shape shape, Index rank, const CertifyOptions& given) {
   options.resources = given.resources;
   options.max_iter = kMostIterations;
   options.refine = false;
-  // Each vector's own sparseness takes the place of these.
+  // Placeholders: `certify` replaces them by each vector's own sparseness.
   if (given.fixed_w) options.sparseness_w = 0;
   if (given.fixed_h) options.sparseness_h = 0;
   const double allowed =

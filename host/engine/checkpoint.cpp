@@ -19,7 +19,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Refinement, stage, is_between_stages, has_gai
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RunningRestart, image, iteration, convergence, has_ended,
                                                 record, trace, refinement)
 
-// Two of these keys are not their fields' names, but stores have them so.
+// The keys "census" and "underway" are part of the stored format, so they must not follow the fields' names.
 void to_json(nlohmann::json& json, const JobState& state) {
   json = {{"census", state.tally},
           {"underway", state.in_progress},
@@ -42,15 +42,15 @@ void from_json(const nlohmann::json& json, JobState& state) {
 
 namespace {
 
-/// Checkpoints of 0.1.0 are bare CBOR, which never starts so.
+/// A checkpoint's prefix. Those of version 0.1.0 are bare CBOR, which never starts with these bytes.
 constexpr std::string_view kMark = "snmf";
 
 [[noreturn]] void refuse_other_job(std::string_view difference) {
   throw BadCheckpoint(fmt::format("the checkpoint is of another job (its {} differs)", difference));
 }
 
-/// A checkpoint of 0.1.0 names no job, but its factors must have this job's shape, and fit its data as they
-/// say they do.
+/// A checkpoint of version 0.1.0 has no JobIdentity. Instead, its factors must have this job's shape, and
+/// reproduce their recorded error on this job's data.
 void check_factors(const JobState& state, const kernels::ScaledData& data, Index rank) {
   const auto check_shape = [&](const Factors& factors) {
     const Shape shape = data.x.shape();

@@ -1,4 +1,4 @@
-// A job's state as bytes: a mark, a checksum, and the state with the identity of its job in CBOR.
+// A job's state as bytes: a prefix, a checksum, and then the JobState in CBOR.
 #pragma once
 
 #include "host/engine/restart_loop.hpp"
@@ -10,7 +10,7 @@ JobIdentity identity_of(const DataView& x, const Options& options, const kernels
 
 std::string encode_checkpoint(const JobState& state);
 
-/// Throws BadCheckpoint if it is damaged, or if it is not of this job, whose data and rank are given.
+/// Throws BadCheckpoint if the bytes are damaged or belong to another job.
 JobState decode_checkpoint(std::string_view bytes, const JobIdentity& job, const kernels::ScaledData& data,
                            Index rank);
 

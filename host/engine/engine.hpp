@@ -6,7 +6,7 @@
 
 namespace snmf {
 
-/// A placement that did not count on missing entries is made again if there are some.
+/// If X has missing entries that `placement` did not allow for, the job is planned again.
 Result factorize_on(Placement placement, const DataView& x, const Options& options,
                     const Monitor& monitor = {}, std::string_view checkpoint = {});
 Projected project_on(const kernels::Backend& backend, const MatrixView& x, const ProjectOptions& options);

@@ -15,7 +15,7 @@
 namespace snmf {
 namespace {
 
-/// A fused stage keeps no trace, but it can be run again to any iteration.
+/// The fused path records no trace, so the best restart is rerun to iterations 1, 2, 4, ... to make one.
 std::vector<TracePoint> replayed_trace(const Placement& placement, const kernels::ScaledData& data,
                                        const Options& options, const RestartTally& tally) {
   const RestartRecord& record = tally.best;
@@ -42,7 +42,7 @@ std::vector<TracePoint> replayed_trace(const Placement& placement, const kernels
 Result factorize_on(Placement placement, const DataView& x, const Options& options, const Monitor& monitor,
                     std::string_view checkpoint) {
   if (!monitor.on_checkpoint) {
-    // A list that grows holds its entries up to three times over.
+    // A growing std::vector needs up to three times its contents while it reallocates.
     host_budget({}).require(
         3.0 * sizeof(RestartRecord) * static_cast<double>(options.restarts),
         fmt::format("a list of {} restarts, without Monitor::on_checkpoint,", options.restarts));

@@ -15,7 +15,7 @@
 namespace snmf {
 namespace {
 
-/// With a vector in each column.
+/// The shape when each vector is a column.
 Shape vector_shape(Shape shape, Along along) { return along == Along::kColumns ? shape : shape.transposed(); }
 
 /// The target's 1-norm at 2-norm 1.

@@ -96,7 +96,7 @@ class RestartLoop {
   Index total_;
   Index earlier_restarts_;
   double earlier_seconds_;
-  /// Of the watch's time, what was not spent solving.
+  /// The part of `watch_`'s time that was not spent solving.
   double other_seconds_ = 0;
   double next_save_ = kCheckpointSeconds;
   RestartClassifier classifier_;

@@ -1,4 +1,4 @@
-// Takes the tally of one matrix's restarts, with progress and checkpoints.
+// Runs one matrix's restarts and tallies them, with progress reports and checkpoints.
 #pragma once
 
 #include <map>
@@ -8,16 +8,16 @@
 
 namespace snmf {
 
-/// Values as text, by name.
+/// The data's hash and the options that identify a job, as text by name.
 using JobIdentity = std::map<std::string, std::string>;
 
-/// All that a job needs in order to go on.
+/// Everything needed to resume a job.
 struct JobState {
   RestartTally tally;
   std::deque<RunningRestart> in_progress;
   double solve_seconds = 0;
   double analysis_seconds = 0;
-  /// What the job began with, and keeps to. Checkpoints of 0.1.0 have neither.
+  /// Fixed when the job begins, and kept on resuming. Checkpoints of version 0.1.0 have neither.
   bool refines = false;
   double shrinkage = 0;
   JobIdentity job;

@@ -25,7 +25,7 @@ struct Choice {
   std::string reason;
 };
 
-/// `check_fit` throws InputError if the job is too big for a back end, which turns Device::kAuto from a GPU.
+/// `check_fit` throws InputError if the job is too big for a back end. Device::kAuto then uses the CPU.
 Choice choose_backend(const Resources& resources, bool worth_a_gpu,
                       const std::function<void(const kernels::Backend&)>& check_fit);
 

@@ -17,7 +17,7 @@ double dot(std::span<const double> a, std::span<const double> b) {
   return std::transform_reduce(a.begin(), a.end(), b.begin(), 0.0);
 }
 
-/// Adds `sign` times the outer products of these columns, each times its weight, a cacheful at a time.
+/// Adds `sign` times the outer products of the weighted columns in `which`, in cache-sized batches.
 void add_outer_products(const Matrix& columns, std::span<const Index> which, std::span<const double> weights,
                         double sign, Matrix& sum) {
   constexpr Index kTogether = 256;
@@ -84,11 +84,11 @@ Encoder::Vector Encoder::fit(std::span<const Index> rows, const Vector& h) const
   return fitted;
 }
 
-/// Multiplicative updates come near, and Newton's steps within h >= 0 finish.
+/// Minimises the KL divergence: a few multiplicative updates, then Newton steps constrained to h >= 0.
 Encoder::Vector Encoder::least_divergence(const Sample& whole, const Prior& prior) const {
   constexpr int kUpdates = 20;
   constexpr int kMostSteps = 200;
-  // No step takes an entry's fit below this share, from where Newton's would climb back slowly.
+  // No step cuts an entry's fit below this fraction of its value, since Newton's method recovers slowly.
   constexpr double kLeastFall = 0.1;
   constexpr double kStill = 1e-15;
   const Index rank = rows_.rows();
@@ -156,8 +156,8 @@ Encoder::Vector Encoder::least_squares(const Matrix& gram, const Vector& overlap
   return non_negative_minimum(held_gram, held_overlaps);
 }
 
-/// A component that the known entries hardly touch could take any size to fit their noise. It is drawn toward
-/// the size of the others, as hard as the sample is noisy. Empty if there is no such component.
+/// A component that barely overlaps the known entries could take any size to fit their noise. The prior
+/// shrinks it toward the size of the others, in proportion to the noise. Empty if there is no such component.
 Encoder::Prior Encoder::prior_for(const Matrix& known_gram, const Vector& h, double residual_share) const {
   constexpr double kWellSeen = 0.1;
   Prior prior{Vector(h.size())};
@@ -199,7 +199,7 @@ Encoder::Code Encoder::encode(Sample sample) const {
     code.residual = std::max(code.residual, 0.0);
   };
   solve({});
-  // Among few features, one missing entry may be most of a component without that being a hole.
+  // No prior is used with fewer features, where a single missing entry can be most of a component.
   constexpr Index kLeastFeatures = 32;
   // With hardly more known entries than components, the residual cannot tell how noisy a sample is.
   constexpr double kAssumedNoise = 0.01;

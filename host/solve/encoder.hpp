@@ -1,4 +1,4 @@
-// One sample's code against a fixed W, to convergence. Samples meet nowhere, so none can change another's.
+// Solves for one sample's code with W fixed, to convergence. Samples are independent of each other.
 #pragma once
 
 #include <functional>
@@ -24,7 +24,7 @@ class Encoder {
  public:
   struct Code {
     std::vector<double> h;
-    /// The squares of the residual and of the sample, in units of 4^exponent.
+    /// The squared norms of the residual and of the sample, in units of 4^exponent.
     double residual = 0;
     double squares = 0;
     int exponent = 0;
@@ -37,7 +37,7 @@ class Encoder {
  private:
   using Vector = std::vector<double>;
 
-  /// Draws each component toward one value of its code, with a weight of its own.
+  /// Shrinks each component's size in the code toward `typical`, with a weight for each component.
   struct Prior {
     Vector weights;
     double typical = 0;
@@ -51,16 +51,15 @@ class Encoder {
   [[nodiscard]] Prior prior_for(const Matrix& known_gram, const Vector& h, double residual_share) const;
 
   Loss loss_;
-  /// W transposed, with each component scaled by a power of two to about unit norm. The identity follows it:
-  /// under KL a prior is an entry in a row of its own.
+  /// W transposed, with each component scaled by a power of two to about unit norm. An identity matrix is
+  /// appended, so that under KL the prior can act as one extra feature per component.
   Matrix rows_;
   std::vector<int> exponents_;
   Matrix gram_;
   Vector sums_;
 };
 
-/// The other factor that fits the data best in least squares, given the one on `side`. `tick` is called
-/// often.
+/// Given the factor on `side`, solves for the other by non-negative least squares. `tick` is called often.
 Matrix best_partners(const kernels::ScaledData& data, const Matrix& factor, kernels::Side side, int threads,
                      const std::function<void()>& tick);
 

@@ -9,10 +9,10 @@
 namespace snmf {
 namespace {
 
-/// Every other sample loses between these shares of its known entries.
+/// Every second sample has between 1/10 and 1/4 of its known entries held out.
 constexpr Index kLeastLostOneIn = 10;
 constexpr Index kMostLostOneIn = 4;
-/// No row or column is left with fewer.
+/// Holding out never leaves a row or column with fewer known entries than this.
 constexpr Index kLeastKnown = 2;
 
 Shape fold_shape(Shape shape, Index missing, Index rank) {
@@ -23,7 +23,7 @@ Shape fold_shape(Shape shape, Index missing, Index rank) {
           std::min(shape.columns, std::max(8 * rank, static_cast<Index>(kEnoughKnown / known_in_a_sample)))};
 }
 
-/// The rows that some other sample lacks, in their order from a random one on.
+/// The missing rows of a randomly chosen sample, rotated to start at a random one.
 std::vector<Index> borrowed_pattern(const SparseMatrix& missing, std::mt19937_64& random) {
   const auto place = static_cast<Index>(random() % missing.nonzeros());
   const auto end = std::ranges::upper_bound(missing.starts(), place);
@@ -38,7 +38,7 @@ double Fold::bytes(const kernels::Problem& problem) {
   const Shape shape = fold_shape(problem.shape, problem.missing, problem.rank);
   const double missing = static_cast<double>(problem.missing) * shape.cells() / problem.shape.cells();
   const double hidden = (shape.cells() - missing) / (2 * kMostLostOneIn);
-  // The entries and a working copy; and for each that is hidden or missing, its lists and the device's.
+  // The entries and a working copy, plus the host's and the device's lists of missing and held-out entries.
   return 2 * shape.cells() * sizeof(float) + (2 * missing + 5 * hidden) * sizeof(SparseMatrix::Entry);
 }
 

@@ -1,5 +1,5 @@
-// A copy of data that has missing entries, with more of them hidden. They are hidden in the pattern of those
-// that are missing: a hole in an image is much harder to fill than as many scattered pixels.
+// A cross-validation fold: a copy of the data with some known entries held out. They follow the pattern of
+// the missing entries, because a hole in an image is much harder to fill than as many scattered pixels.
 #pragma once
 
 #include "kernels/backend.hpp"
@@ -10,12 +10,12 @@ class Fold {
  public:
   static double bytes(const kernels::Problem& problem);
 
-  /// Of large data it takes only some of the samples. Everything is in the solvers' units.
+  /// Takes only some of the samples if the data is large. All values are in solver units (see ScaledData).
   Fold(const kernels::ScaledData& data, Index rank, std::uint64_t seed);
   Fold(const Fold&) = delete;
   Fold& operator=(const Fold&) = delete;
 
-  /// With typical values.
+  /// The training data, with typical values at its missing and held-out entries.
   [[nodiscard]] const kernels::ScaledData& seen() const { return seen_; }
   [[nodiscard]] std::span<const SparseMatrix::Entry> held_out() const { return held_out_; }
 

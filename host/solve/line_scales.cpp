@@ -8,7 +8,7 @@ namespace {
 using kernels::kH;
 using kernels::kW;
 
-/// The largest line over the median one, above which the solvers slow down.
+/// The ratio of the largest row or column norm to the median, above which the solvers slow down.
 constexpr double kUneven = 20;
 /// Not even float64 can use anything finer.
 constexpr double kFinestDetail = 1e-6;

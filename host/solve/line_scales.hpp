@@ -8,18 +8,18 @@ namespace snmf {
 /// By Side: a number for each row, and one for each column.
 using LineValues = std::array<std::vector<double>, 2>;
 
-/// In the solvers' units, and of the entries that are known.
+/// Measured over the known entries, in solver units (see ScaledData).
 struct LineScales {
   LineValues sums;
-  /// By Side: whether a few lines dwarf the usual one.
+  /// By Side: whether the largest line's norm is far above the median's.
   std::array<bool, 2> is_uneven{};
-  /// The worse of those sides.
+  /// The more uneven side, if either is uneven.
   std::optional<kernels::Side> uneven_side;
-  /// What would be left of |X|, as a share of it, with its mean taken off or with all lines of the usual
-  /// size; whichever is least.
+  /// The size of the finest structure worth fitting, relative to |X|: the norm that X would have with its
+  /// mean subtracted, or with every row or every column at the median norm, whichever is least.
   double finest_detail = 1;
 
-  /// Up to this, a fit is exact as far as float32 can tell.
+  /// A fit with at most this misfit is exact as far as float32 can tell.
   [[nodiscard]] double exact_misfit() const { return 1e-5 * finest_detail; }
 };
 

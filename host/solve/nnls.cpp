@@ -9,7 +9,7 @@ namespace {
 
 using Vector = std::vector<double>;
 
-/// The variables that may be positive, and the Cholesky factor of their part of G, by rows.
+/// The variables that may be positive, and the Cholesky factor (by rows) of their block of the Gram matrix.
 class FreeSet {
  public:
   explicit FreeSet(const Matrix& gram) : gram_(gram) {}
@@ -17,7 +17,7 @@ class FreeSet {
   [[nodiscard]] const std::vector<Index>& members() const { return members_; }
 
   void add(Index k) {
-    // A component that the others span gets a long step, which ends where one of them reaches zero.
+    // A linearly dependent variable gets a tiny pivot. Its long step ends when another one reaches zero.
     constexpr double kLeastPivot = 1e-14;
     Vector row(members_.size());
     std::ranges::transform(members_, row.begin(), [&](Index j) { return gram_(j, k); });
@@ -38,7 +38,7 @@ class FreeSet {
     }
   }
 
-  /// The minimiser over the members, in their order, whatever its signs.
+  /// The unconstrained minimiser over the members, in their order.
   [[nodiscard]] Vector minimum(const Vector& overlaps) const {
     Vector z(members_.size());
     std::ranges::transform(members_, z.begin(), [&](Index k) { return overlaps[k]; });
@@ -82,7 +82,7 @@ Index steepest(const Matrix& gram, const Vector& overlaps, const Vector& h, cons
 Vector non_negative_minimum(const Matrix& gram, const Vector& overlaps) {
   Vector h(overlaps.size());
   FreeSet free(gram);
-  // Lawson and Hanson allow three rounds for each variable.
+  // Only a guard against cycling. Lawson and Hanson allow three rounds for each variable.
   for (Index round = 0; round < 10 * (gram.rows() + 1); ++round) {
     const Index entering = steepest(gram, overlaps, h, free);
     if (entering < 0) break;

@@ -25,7 +25,7 @@ double factor_bytes(const kernels::Problem& problem) {
   return Shape{problem.shape.rows + problem.shape.columns, problem.rank}.cells() * sizeof(double);
 }
 
-/// A checkpoint holds what it saves twice more while it is written.
+/// Writing a checkpoint makes two more copies of whatever it saves.
 constexpr double kSavedCopies = 3;
 constexpr double kMostCellsHeldTwice = 8e6;
 /// How many fused restarts are refined together.
@@ -33,7 +33,7 @@ constexpr Index kFusedRefiningSlots = 16;
 
 bool refines(const Options& options) { return options.refine && options.tol > 0; }
 
-/// No descent is found to have stopped before its first doubling.
+/// Whether refinement can run at all: the stopping criterion needs at least one doubling of the iterations.
 bool makes_trials(const Options& options) {
   return refines(options) && options.max_iter > 2 * kernels::kFirstCheck;
 }
@@ -60,14 +60,14 @@ int wanted_copies(const DataSize& size, Device device) {
   return size.is_paged || size.entry_bytes < sizeof(float) ? 1 : 0;
 }
 
-/// The next way to hold X in less memory. Returns false if there is none.
+/// Switches to the next smaller way of holding X. Returns false if there is none.
 bool hold_less(kernels::Problem& problem) {
   if (problem.nonzeros > 0) return false;
   if (problem.copies > 0) return --problem.copies, true;
   return (problem.panel_cells /= 4) >= kernels::kSmallPanel;
 }
 
-/// What the host holds whatever the device and the waves.
+/// Host memory that does not depend on the device or the wave size.
 double host_bytes(const kernels::Problem& problem, const DataSize& size, const Options& options) {
   // The copies made to recheck and to write the best factors.
   constexpr double kResultCopies = 3;
@@ -83,7 +83,7 @@ double host_bytes(const kernels::Problem& problem, const DataSize& size, const O
          (groups > 0 && polishes_as_they_come(problem) ? judge_bytes(problem) : 0);
 }
 
-/// What the host holds for each slot: distances and a record, or factors at their end and in a checkpoint.
+/// Host memory per slot: distances and a record (fused), or final factors and their checkpoint (general).
 double host_slot_bytes(const kernels::Problem& problem, const Options& options, Path path) {
   // A restart that is being refined has its best factors besides those of its stage.
   if (path == Path::kGeneral) return kSavedCopies * factor_bytes(problem) * (makes_trials(options) ? 2 : 1);
@@ -91,7 +91,7 @@ double host_slot_bytes(const kernels::Problem& problem, const Options& options, 
                              sizeof(RestartRecord));
 }
 
-/// With room for the stages that refine a restart. A stage in float64 takes the place of those in float32.
+/// The device's memory, including refinement. A float64 stage reuses the memory of the float32 ones.
 kernels::Footprint device_footprint(const kernels::Backend& backend, const kernels::Problem& problem,
                                     Path path, const Options& options) {
   kernels::Footprint footprint =
@@ -148,7 +148,7 @@ Placement fit_on(const kernels::Backend& backend, const kernels::Problem& proble
   plan.host_bytes = host.fixed_bytes + host.slot_bytes * slots;
   plan.gpu_bytes = gpu_free ? device.fixed_bytes + device.slot_bytes * slots : 0;
 
-  // Past this size the allowance buys too few iterations for a polish, which would hold X many times over.
+  // Past this size a polish could afford too few iterations, and would hold several copies of X.
   constexpr double kMostCellsPolished = 1e7;
   const bool is_judged = options.verdict != Judge::kNever &&
                          shape.cells() <= (size.nonzeros == 0 ? kMostCellsPolished : kMostCellsCopied);
@@ -192,7 +192,7 @@ kernels::Problem in_float64(kernels::Problem problem) {
 }
 
 Path path_for(Shape shape, const Options& options) {
-  // Past this, a pack of matrices falls out of cache, and the general path's vectors are long enough.
+  // Past this, a SIMD pack of matrices falls out of cache, and vectors are long enough for the general path.
   constexpr double kMostFusedCells = 4096;
   // A fused restart cannot be interrupted or saved, so it must be short.
   constexpr double kMostOperations = 1e10;
@@ -211,7 +211,7 @@ Path path_for(Shape shape, const Options& options) {
 
 double expected_operations(Shape shape, const Options& options, Index nonzeros) {
   constexpr Index kUsualIterations = 500;
-  // Lanes have next to no overhead, but reach about a third of the products' rate.
+  // The fused path has almost no overhead, but runs at about a third of a matrix product's rate.
   const double per_iteration = path_for(shape, options) == Path::kFused
                                    ? 1000 + 12 * shape.cells() * static_cast<double>(options.rank)
                                    : iteration_operations(problem_of(shape, options, nonzeros));

@@ -1,4 +1,4 @@
-// How a factorization fits on a back end, and its data as the solvers take it.
+// Plans a factorization (path, back end, memory), and scales its data for the solvers.
 #pragma once
 
 #include "kernels/backend.hpp"
@@ -23,14 +23,14 @@ struct Placement {
   const kernels::Backend* backend;
   Plan plan;
   kernels::Problem problem;
-  /// What the verdict may hold, once the device's memory is given back.
+  /// The memory that the verdict may use, once the solver's has been freed.
   double spare_bytes = 0;
-  /// What the host needs then for the whole analysis.
+  /// The host's total memory during the verdict.
   double judged_bytes = 0;
   RivalThresholds rival = {};
   /// See Options::refine.
   bool refines = false;
-  /// False for the fit that makes a rescaled start, which needs none of its own.
+  /// Whether refinement may try a rescaled start. False inside the fit that computes one.
   bool rescales = true;
   /// How many restarts run together on the general path: in the problem's precision, and in float64 to refine
   /// a job in float32.
@@ -47,10 +47,10 @@ inline constexpr double kMostCellsCopied = 1e6;
 /// Checks X's entries, and finds its scale and its missing entries.
 kernels::ScaledData scale_data(const DataView& x, int threads);
 
-/// With its missing entries counted.
+/// The data's size, with its missing entries counted.
 DataSize size_of(const kernels::ScaledData& data);
 
-/// At a scale of the caller's choosing, and unchecked.
+/// As scale_data, but with a given exponent and without checking the entries.
 kernels::ScaledData scale_data_by(const DataView& x, int exponent, int threads);
 
 }  // namespace snmf

@@ -65,7 +65,7 @@ std::vector<FitSums> dense_sums(const kernels::Factors& factors, const kernels::
   return samples;
 }
 
-/// Those of an all-zero X, corrected at each non-zero.
+/// Each sample's residual sums: those for an all-zero X, corrected at each non-zero.
 std::vector<FitSums> sparse_sums(const kernels::Factors& factors, const kernels::ScaledData& data,
                                  Loss loss) {
   std::vector<FitSums> samples(data.x.shape().columns);
@@ -84,7 +84,7 @@ std::vector<FitSums> sparse_sums(const kernels::Factors& factors, const kernels:
   return samples;
 }
 
-/// Each is against the scale of the whole data.
+/// Each sample's fit, relative to the size of the whole data.
 std::vector<Fit> sample_fits(const kernels::Factors& factors, const kernels::ScaledData& data, int threads,
                              Loss loss) {
   const SerialBlas serial;
@@ -122,7 +122,7 @@ std::vector<double> sample_losses(const kernels::Factors& factors, const kernels
 
 void add_predictions(const kernels::Factors& factors, std::span<const SparseMatrix::Entry> held_out,
                      double mean, Fit& fit) {
-  // One count where the fit has zero would outweigh all the rest.
+  // Under KL, one positive count predicted as zero would outweigh all other entries.
   const double least_fit = loss_traits(fit.scale.loss).is_for_counts ? 1e-3 * mean : 0;
   const FittedEntries fitted(factors);
   for (const auto& [row, column, value] : held_out) {

@@ -1,4 +1,4 @@
-// The host's own float64 view of a device's factors.
+// Measures and verifies a device's factors on the host, in float64.
 #pragma once
 
 #include "kernels/backend.hpp"
@@ -22,15 +22,15 @@ Fit measure_fit(const kernels::Factors& factors, const kernels::ScaledData& data
 std::vector<double> sample_losses(const kernels::Factors& factors, const kernels::ScaledData& data,
                                   int threads, Loss loss);
 
-/// Adds to `fit` how well WH predicts entries that it has not seen. `mean` is that of the data.
+/// Adds WH's errors on held-out entries to `fit`. `mean` is the data's mean.
 void add_predictions(const kernels::Factors& factors, std::span<const SparseMatrix::Entry> held_out,
                      double mean, Fit& fit);
 
-/// H takes the whole of a scale of 2^exponent, unless that lies so near the ends of float64 that H would not
-/// hold it. Then W takes this part of the exponent.
+/// W's part of the exponent when WH is scaled by 2^exponent: 0, unless H alone would come near the limits of
+/// float64.
 int share_for_w(int exponent);
 
-/// With unit vectors in W, and WH in the data's own units.
+/// Rescales the factors so that W has unit columns and WH is in the data's own units.
 kernels::Factors in_data_units(kernels::Factors factors, const kernels::ScaledData& data);
 
 /// Fills in the result's W, H, error and loss from a device's factors, and checks them in float64 on the way:

@@ -11,16 +11,16 @@ namespace {
 
 using kernels::Factors;
 
-/// Below this misfit, float32 loses a slow descent in its rounding.
+/// Below this misfit, slow progress is lost in float32's rounding error.
 constexpr double kFloat32Limit = 5e-3;
-/// Lines that dwarf the rest are fitted first, and leave less error than this. Those of text or counts do
-/// not.
+/// If a few rows or columns dominate X, fitting them alone brings the relative error below this. Text and
+/// count data with uneven rows stay above it.
 constexpr double kDominatedError = 0.25;
-/// A descent that crawls is put to the trials too: a stage is cut off after this many iterations, or after as
-/// many as came before it.
+/// A stage is cut off after this many iterations, or after as many as all earlier stages if that is more, so
+/// that a slowly converging restart is also refined.
 constexpr Index kLongStage = 1024;
-/// A first stage that is below kFloat32Limit is cut off sooner: from this iteration on, once a doubling gains
-/// less.
+/// A first stage with a misfit below kFloat32Limit is cut off sooner: from kShortStage on, once doubling the
+/// iterations gains less than kCrawlingGain.
 constexpr Index kShortStage = 128;
 constexpr double kCrawlingGain = 0.5;
 
@@ -32,7 +32,7 @@ void finish(RunningRestart& restart) {
 
 Stage after(Stage stage) { return static_cast<Stage>(static_cast<int>(stage) + 1); }
 
-/// A trial starts elsewhere, and counts only if it ends clearly lower.
+/// A trial is a stage from a modified start. Its result is kept only if its misfit is clearly lower.
 bool is_trial(Stage stage) { return stage != Stage::kFirst && stage != Stage::kContinued; }
 
 }  // namespace
@@ -55,10 +55,10 @@ kernels::StopRule Refiner::rule_for(const RunningRestart& restart) const {
   if (!placement_.refines) return rule;
   const Index earlier = restart.record.iterations;
   rule.max_iter = std::min(rule.max_iter - earlier, std::max(kLongStage, earlier));
-  // It must flatten out as far as an unbroken descent of that length would have to.
+  // A continued stage must meet the criterion that an uninterrupted run of the same total length would.
   if (restart.refinement.stage == Stage::kContinued)
     rule.tol *= std::min(1.0, kernels::kPatience / static_cast<double>(earlier));
-  // A job in float32 asks for no more than float32's digits, but of the finest detail too.
+  // A float32 job refined in float64 stops at float32 accuracy, relative to the data's finest detail.
   if (precision_of(restart) != placement_.problem.precision) rule.rounding *= scales().finest_detail;
   return rule;
 }
@@ -73,7 +73,7 @@ bool Refiner::stage_ends(RunningRestart& restart, double misfit) const {
   if (restart.refinement.stage == Stage::kFirst)
     return placement_.refines && misfit < kFloat32Limit && restart.iteration >= kShortStage &&
            gain < kCrawlingGain;
-  // By the stopping rule's own estimate, no more is left to gain than the last doubling gained.
+  // Abandons a trial that cannot win: by stopping.hpp's estimate, it has at most `gain` left to gain.
   return is_trial(restart.refinement.stage) && misfit * (1 - gain) > misfit_to_beat(restart);
 }
 
@@ -104,11 +104,11 @@ void Refiner::choose_next_stage(RunningRestart& restart, const std::function<voi
   const bool is_exact = restart.record.misfit <= scales().exact_misfit();
   if (is_exact && has_converged) return finish(restart);
   if (rule_for(restart).max_iter == 0) {
-    // A stop that has been put to no trial may be a saddle.
+    // A first stage with no iterations left for trials may be at a saddle point, so it is not converged.
     if (refinement.stage == Stage::kFirst) restart.record.status = Status::kMaxIter;
     return finish(restart);
   }
-  // After a gain, every trial but the rescaled start has something new to work on.
+  // After an improvement, every trial but the rescaled start is worth repeating.
   Stage stage = refinement.has_gained ? Stage::kLifted : refinement.stage;
   if (!refinement.has_gained && stage != Stage::kReplacement) stage = after(stage);
   if (is_exact || (stage == Stage::kLast && !has_converged)) stage = Stage::kContinued;
@@ -126,7 +126,7 @@ void Refiner::choose_next_stage(RunningRestart& restart, const std::function<voi
   finish(restart);
 }
 
-/// Nothing, if the stage has no use here.
+/// The stage's starting factors, or nothing if the stage does not apply.
 std::optional<Factors> Refiner::start_of(Stage stage, const RunningRestart& restart,
                                          const std::function<void()>& tick) const {
   const kernels::Problem& problem = placement_.problem;
@@ -135,7 +135,7 @@ std::optional<Factors> Refiner::start_of(Stage stage, const RunningRestart& rest
   const bool is_dominated = scales().uneven_side && restart.record.relative_error < kDominatedError;
   switch (stage) {
     case Stage::kRescaled:
-      // Without momentum a solver crawls toward a close fit, which that start's own solver reaches quickly.
+      // Without momentum a close fit converges slowly, and the rescaled start's own solver is faster.
       if (!placement_.rescales || !(is_dominated || (is_close && !problem.momentum))) return std::nullopt;
       return rescaled_start(data_, problem, scales(), restart.record.restart, tick);
     case Stage::kLifted:

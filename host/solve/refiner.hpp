@@ -1,5 +1,5 @@
-// Decides what a restart does once it has stopped. A stop may be a saddle, a poor local minimum, or only the
-// limit of float32, so it is put to a few trials. Each depends on the data and on that restart alone.
+// Refinement: what a restart does once it has stopped. It may be at a saddle point, a poor local minimum, or
+// the limit of float32, so a few further stages are tried. They depend only on the data and on that restart.
 #pragma once
 
 #include <functional>
@@ -12,21 +12,21 @@ namespace snmf {
 
 class Refiner {
  public:
-  /// What it holds, besides the restarts and the device's memory.
+  /// The memory that refinement needs, besides the restarts' own and the device's.
   static double bytes(const kernels::Problem& problem);
 
-  /// Both must outlive it.
+  /// `placement` and `data` must outlive the Refiner.
   Refiner(const Placement& placement, const kernels::ScaledData& data) : placement_(placement), data_(data) {}
 
   [[nodiscard]] Precision precision_of(const RunningRestart& restart) const;
   [[nodiscard]] kernels::StopRule rule_for(const RunningRestart& restart) const;
 
-  /// Takes the misfit at a check.
+  /// Records the misfit at a check, and returns whether the stage ends there.
   bool stage_ends(RunningRestart& restart, double misfit) const;
   /// Keeps the stage's result if it is the best. The restart is then between stages, or has ended.
   void end_stage(RunningRestart& restart, const RestartRecord& record, kernels::Factors factors) const;
-  /// Sets up the next stage, or ends the restart. `tick` is called in long work, and if it throws the restart
-  /// is as it was.
+  /// Sets up the next stage, or ends the restart. `tick` is called during long work; if it throws, the
+  /// restart is still consistent and can be saved.
   void choose_next_stage(RunningRestart& restart, const std::function<void()>& tick) const;
 
  private:

@@ -23,7 +23,7 @@ void add_vector(Matrix& factor, double share, Index from, Index to) {
 /// A vector as a non-negative mixture of the others on its side.
 struct Mixture {
   std::vector<double> shares;
-  /// The squares of what that leaves of it.
+  /// The squared norm of the part that the mixture does not explain.
   double left;
 };
 
@@ -40,8 +40,8 @@ constexpr Index kStarts = 4;
 constexpr int kPasses = 8;
 constexpr Index kLeastUsefulTried = 2;
 
-/// Squared errors weighed by these, one for the row times one for the column, are close to the loss: for
-/// counts, an entry's variance goes with its row's sum and its column's.
+/// Row and column weights whose product turns a squared error into an approximation of the loss. For counts,
+/// an entry's variance is proportional to its row's sum times its column's sum.
 LineValues line_weights(Loss loss, LineValues sums) {
   for (std::vector<double>& side : sums) {
     for (double& sum : side) sum = !loss_traits(loss).is_for_counts ? 1 : (sum > 0 ? 1 / sum : 0);
@@ -67,7 +67,7 @@ class Residual {
         [&](Index row, Index column, double) { at_missing_.push_back(mean - fitted(row, column)); });
   }
 
-  /// Like data_product.
+  /// The residual times b for kW, or its transpose times b for kH.
   [[nodiscard]] Matrix times(Side side, const Matrix& b) const {
     Matrix result = data_product(data_, side, b, threads_);
     const Matrix& a = factors_[side];
@@ -88,18 +88,18 @@ class Residual {
   const Factors& factors_;
   const kernels::ScaledData& data_;
   int threads_;
-  /// What the product with X and that with WH count for each missing entry.
+  /// The mean minus the fit at each missing entry, which `times` would otherwise count as residual.
   std::vector<double> at_missing_;
 };
 
-/// The best that the power method finds within the non-negative vectors.
+/// The best non-negative rank-one fit to the residual that the power method finds.
 Factors best_piece(const Residual& residual, const LineValues& weights, std::mt19937_64& random,
                    Index starts) {
   Factors pieces{Matrix(), Matrix(std::ssize(weights[kH]), starts)};
   // The fourth power makes the starts unlike each other.
   std::ranges::generate(entries_of(pieces[kH]),
                         [&] { return std::pow(0x1p-64 * static_cast<double>(random()), 4); });
-  // Every line has the same chance, whatever its weight.
+  // Dividing by the weights gives every column the same influence on the start.
   for (Index j = 0; j < starts; ++j) {
     std::ranges::transform(column_of(pieces[kH], j), weights[kH], pieces[kH].column(j),
                            [](double draw, double weight) { return weight > 0 ? draw / weight : 0; });
@@ -127,10 +127,10 @@ Factors best_piece(const Residual& residual, const LineValues& weights, std::mt1
 /// The factors' Gram matrices, in weights that make squared errors close to the loss.
 using Grams = std::array<Matrix, 2>;
 
-// The two mergers free a component by handing its work to the others, and return its number. With `place` 0
-// they free the one that costs the least loss, with 1 the next.
+// Both merge functions free a component by merging it into the others, and return its index. `place` 0 picks
+// the merge that raises the loss least, and 1 the next best.
 
-/// One of its vectors is replaced by a mixture of the others on its side.
+/// Approximates one of the component's two vectors by a non-negative mixture of that factor's other vectors.
 Index merge_into_mixture(Factors& factors, Index place, const Grams& grams) {
   struct Merger {
     Index component;
@@ -152,8 +152,8 @@ Index merge_into_mixture(Factors& factors, Index place, const Grams& grams) {
   return merger.component;
 }
 
-/// For counts, none of which may go unexplained: two components become one with the row and column sums of
-/// both. The rank is 2 or more.
+/// For counts, where every positive entry needs a positive fit: merges two components into one that has their
+/// combined row and column sums. The rank must be at least 2.
 Index merge_into_partner(Factors& factors, Index place, const Grams& grams) {
   const Index rank = factors[kW].columns();
   const auto sum_of = [&](Side side, Index k) {
@@ -164,7 +164,7 @@ Index merge_into_partner(Factors& factors, Index place, const Grams& grams) {
   std::vector<std::tuple<double, Index, Index>> pairs;
   for (Index k = 0; k < rank; ++k) {
     for (Index j = 0; j < k; ++j) {
-      // If they share nothing, the cost is their sum times the entropy of its split.
+      // For disjoint components, the cost is their total mass times the entropy of its split between them.
       const double both = masses[j] + masses[k];
       double cost = masses[j] * std::log(both / masses[j]) + masses[k] * std::log(both / masses[k]);
       for (const Matrix& gram : grams) cost *= 1 - gram(j, k) * gram(j, k) / (gram(j, j) * gram(k, k));
@@ -207,7 +207,7 @@ Factors with_replacement(Factors factors, Index attempt, const kernels::ScaledDa
   std::seed_seq seeds{problem.seed, problem.seed >> 32U, static_cast<std::uint64_t>(record.restart),
                       static_cast<std::uint64_t>(record.iterations)};
   std::mt19937_64 random(seeds);
-  // The piece is sought before the merger, or it would often be the component that has just gone.
+  // The new component is found before the merge, or it would often be the one just removed.
   const Factors piece = best_piece(Residual(factors, data, problem.threads), weights, random,
                                    attempt < kLeastUsefulTried ? kStarts : 1);
   const std::array grams{inner_products(factors[kW], weighed(factors[kW], weights[kW])),

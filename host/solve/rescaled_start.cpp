@@ -20,19 +20,19 @@ using kernels::other_side;
 using kernels::Side;
 
 constexpr Index kMostIterations = 6000;
-/// Exact solves for one factor and then the other go on while such a round gains this share.
+/// Alternating least squares continues while a round lowers the error by this fraction.
 constexpr double kLeastGain = 0.005;
 constexpr int kMostRounds = 100;
 
-/// Of every line on `side`, the sample holds the entries in this many lines of the other.
+/// How many columns (for kW) or rows (for kH) of X are sampled.
 Index sampled_lines(const kernels::Problem& problem, Side side) {
   constexpr Index kCheapCells = Index{1} << 16;
   return std::min(problem.length(other_side(side)),
                   std::max(4 * problem.rank, kCheapCells / problem.length(side)));
 }
 
-/// It has a row for each line on `side`. Missing entries get their typical values, since the solver is much
-/// slower around them.
+/// The sampled submatrix, with a row for each row (kW) or column (kH) of X. Missing entries get their typical
+/// values, since the solver is much slower with missing entries.
 Matrix sample_of(const kernels::ScaledData& data, const kernels::Problem& problem, Side side) {
   Matrix sample(problem.length(side), sampled_lines(problem, side));
   const std::vector<Index> places = evenly_sampled(problem.length(other_side(side)), sample.columns());
@@ -46,7 +46,7 @@ Matrix sample_of(const kernels::ScaledData& data, const kernels::Problem& proble
   return sample;
 }
 
-/// Brings every column to a norm of 1, and multiplies `norms` by what they had.
+/// Scales every column to unit norm, and multiplies `norms` by the old norms.
 void even_out_columns(Matrix& matrix, std::vector<double>& norms) {
   for (Index j = 0; j < matrix.columns(); ++j) {
     const double norm = norm_of(column_of(matrix, j));
@@ -54,7 +54,8 @@ void even_out_columns(Matrix& matrix, std::vector<double>& norms) {
   }
 }
 
-/// Returns what the rows were divided by. Large columns would set every row's norm, so both take turns.
+/// Scales the rows to equal norms and returns the divisors. With `columns_too`, rows and columns are scaled
+/// alternately, since large columns would otherwise dominate every row's norm.
 std::vector<double> even_out(Matrix& sample, bool columns_too) {
   constexpr int kTurns = 3;
   std::vector<double> row_norms(sample.rows(), 1);
@@ -68,7 +69,7 @@ std::vector<double> even_out(Matrix& sample, bool columns_too) {
   return row_norms;
 }
 
-/// The factor that has a row for each of the sample's. The fit is in least squares, which is the quickest.
+/// Factorizes the submatrix and returns its W. The loss is least squares, which is the quickest.
 Matrix fit_sample(const Matrix& sample, const kernels::Problem& problem, std::optional<double> sparseness_h,
                   Index restart, const std::function<void()>& tick) {
   Options options;
@@ -76,7 +77,7 @@ Matrix fit_sample(const Matrix& sample, const kernels::Problem& problem, std::op
   options.sparseness_h = sparseness_h;
   options.seed = problem.seed;
   options.max_iter = kMostIterations;
-  // Rounding in the large lines would drown the small ones.
+  // In float32, the rounding error of large rows and columns would swamp the small ones.
   options.precision = Precision::kFloat64;
   options.verdict = Judge::kNever;
   options.resources.threads = problem.threads;
@@ -95,7 +96,7 @@ Factors rescaled_start(const kernels::ScaledData& data, const kernels::Problem& 
                        const LineScales& scales, Index restart, const std::function<void()>& tick) {
   const SerialBlas serial;
   const Side side = scales.uneven_side.value_or(kW);
-  // Scaling the lines on one side leaves the other side's sparseness as it is.
+  // Scaling X's rows keeps the sparseness of H, and scaling its columns keeps that of W.
   const std::vector<double>& held_l1 = problem.unit_l1[other_side(side)];
   const std::optional<double> held =
       held_l1.empty()
@@ -108,13 +109,13 @@ Factors rescaled_start(const kernels::ScaledData& data, const kernels::Problem& 
   start[side] = fit_sample(sample, problem, held, restart, tick);
   for (Index k = 0; k < problem.rank; ++k)
     std::ranges::transform(column_of(start[side], k), norms, start[side].column(k), std::multiplies{});
-  // The vectors on this side are now nearly parallel, so a solver's sweeps would not find their partners.
+  // These vectors are now nearly parallel, so coordinate sweeps would stall. Hence the exact solves.
   const auto solve_for = [&](Side unknown) {
     start[unknown] =
         best_partners(data, start[other_side(unknown)], other_side(unknown), problem.threads, tick);
   };
   solve_for(other_side(side));
-  // More solves would drift away from that sparseness.
+  // Further unconstrained solves would drift away from the fixed sparseness.
   if (held) return balanced(std::move(start));
   double error = HUGE_VAL;
   for (int round = 0; round < kMostRounds; ++round) {

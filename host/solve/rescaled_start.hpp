@@ -1,5 +1,5 @@
-// A start for data in which a few features, or samples, dwarf the rest. From a random start every component
-// is drawn to those few, and the solvers stall with the rest unfitted.
+// A start for data in which a few features or samples are far larger than the rest. From a random start every
+// component fits those few, and the solvers stall with the rest unfitted.
 #pragma once
 
 #include <functional>
@@ -8,7 +8,8 @@
 
 namespace snmf {
 
-/// Fits a sample of the data with all lines brought to one size, and returns that fit in the data's scale.
+/// Fits a subset of the data with its rows or columns scaled to equal norms, and returns factors in the
+/// data's scale.
 kernels::Factors rescaled_start(const kernels::ScaledData& data, const kernels::Problem& problem,
                                 const LineScales& scales, Index restart, const std::function<void()>& tick);
 

@@ -43,8 +43,8 @@ class FusedRestarts final : public Restarts {
   std::deque<RunningRestart> in_progress() override { return refining_.in_progress(); }
 
  private:
-  /// Refinement runs on the general path, where it costs many times what a fused restart does. A job with
-  /// more restarts than this finds the best fit by their number.
+  /// Only this many restarts are refined, since refinement runs on the general path and costs many times as
+  /// much as a fused restart. A larger job relies on its number of restarts to find the best fit.
   static constexpr Index kRefinedFusedRestarts = 256;
   /// A batch cannot be interrupted, so it starts small and grows until it takes about this long.
   static constexpr double kBatchSeconds = 1;

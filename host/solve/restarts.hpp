@@ -22,7 +22,7 @@ class Restarts {
   virtual std::deque<RunningRestart> in_progress() = 0;
 };
 
-/// The placement and the data must outlive it. `in_progress` is what an earlier one left.
+/// `placement` and `data` must outlive the result. `in_progress` has the paused restarts of an earlier run.
 std::unique_ptr<Restarts> restarts_on(const Placement& placement, const kernels::ScaledData& data,
                                       std::deque<RunningRestart> in_progress = {});
 

@@ -1,4 +1,4 @@
-// A restart that is not over. It runs in stages: the first from its start, and then those that refine it.
+// The state of an unfinished restart. It runs in stages: the solve from its start, and then refinement.
 #pragma once
 
 #include "kernels/backend.hpp"
@@ -8,24 +8,24 @@ namespace snmf {
 /// In the order in which refinement tries them. Checkpoints hold these values.
 enum class Stage {
   kFirst,
-  /// From a fit to the data with its lines brought to one size.
+  /// Starts from a fit to the data with its rows or columns scaled to equal norms.
   kRescaled,
-  /// With the entries raised that multiplicative updates have all but locked at zero.
+  /// Raises the entries that multiplicative updates have almost locked at zero.
   kLifted,
-  /// With a component of little use replaced. There are several of these.
+  /// Replaces a component of little use. This stage can repeat.
   kReplacement,
-  /// The best fit goes on as it is: it was cut off, or needs float64.
+  /// Continues the best fit, because it was cut off or needs float64.
   kContinued,
   kLast
 };
 
 struct Refinement {
-  /// The one that is running, or that ended last.
+  /// The stage that is running, or that ended last.
   Stage stage = Stage::kFirst;
   bool is_between_stages = false;
-  /// Whether that stage found a better fit.
+  /// Whether the last stage to end found a better fit.
   bool has_gained = false;
-  /// How many have been tried since the last gain.
+  /// Replacements tried since the last improvement.
   Index replacements = 0;
   /// Once set, every later stage is in float64.
   bool needs_float64 = false;
@@ -37,11 +37,11 @@ struct Refinement {
 struct RunningRestart {
   /// Before a stage's first iteration the factors are its start, or empty for a random one.
   kernels::SlotImage image;
-  /// Of this stage.
+  /// Counted from the start of the current stage.
   Index iteration = 0;
   kernels::Convergence convergence;
   bool has_ended = false;
-  /// Of the best stage that has ended, but with the iterations of all that have.
+  /// The record of the best finished stage, but with the iterations of all finished stages.
   RestartRecord record;
   /// The lowest misfit by each check.
   std::vector<TracePoint> trace;

@@ -14,11 +14,12 @@ namespace {
 using kernels::Factors;
 
 constexpr std::array kWeights{0.0, 0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0};
-/// Where the search begins, and stays if the data cannot tell.
+/// The index in kWeights at which the search begins, and stays unless another weight is clearly better.
 constexpr Index kUsualWeight = 5;
 constexpr Index kFirstIterations = 1000;
 constexpr Index kLaterIterations = 300;
-/// Too little shrinkage does far more harm than too much, so less of it must lower the held-out loss by more.
+/// The relative fall in held-out loss needed to raise or to lower the weight. Lowering needs more, since too
+/// little shrinkage does far more harm than too much.
 constexpr double kGainForMore = 0.002;
 constexpr double kGainForLess = 0.01;
 /// Small data is split several times over, until this many entries have been held out.
@@ -30,7 +31,7 @@ struct Attempt {
   Index weight;
   std::vector<Factors> fits;
   double held_out_loss = 0;
-  /// Whether it fits what it has seen far better than it predicts.
+  /// Whether the training error is under half of the held-out error.
   bool has_room_to_spare = false;
 };
 
@@ -83,8 +84,8 @@ class Search {
   Index restarts_;
 };
 
-/// Data with few entries to spare needs no shrinkage if it has an exact fit. With fewer known entries than
-/// the fit has freedoms that says little, unless nothing else can be tried.
+/// Whether data that is too small to cross-validate has an exact fit, and so needs no shrinkage. With fewer
+/// known entries than degrees of freedom an exact fit says little, so it counts only if none can be held out.
 bool is_plainly_exact(const kernels::ScaledData& data, Index rank, const Search& search, bool can_hold_out) {
   constexpr double kExact = 1e-4;
   constexpr Index kFewKnown = 200;
@@ -94,7 +95,7 @@ bool is_plainly_exact(const kernels::ScaledData& data, Index rank, const Search&
          search.fit(data, nullptr)->records()[0].misfit < kExact;
 }
 
-/// Whether some feature or sample has known entries, but too few to fix its codes even in exact data.
+/// Whether some feature or sample has known entries, but too few to determine its coefficients in exact data.
 bool has_open_codes(const kernels::ScaledData& data, Index rank) {
   const Shape shape = data.x.shape();
   std::array known{std::vector(shape.rows, shape.columns), std::vector(shape.columns, shape.rows)};
@@ -133,8 +134,8 @@ double choose_shrinkage(const kernels::Backend& backend, const kernels::ScaledDa
     }
     if (best.weight != kUsualWeight) break;
   }
-  // In nearly exact data a spare component learns the typical values, and keeps them as the weight falls.
-  // Only a fresh fit shows what none would do.
+  // In nearly exact data a spare component learns the typical values, and warm starts keep it as the weight
+  // falls. Only a fit from a random start shows how weight 0 performs.
   if (best.weight > 0 && best.has_room_to_spare &&
       search.attempt(folds, 0, nullptr).held_out_loss < best.held_out_loss / 2)
     return least;

@@ -1,5 +1,5 @@
-// How hard to draw missing entries toward their typical values. Left free, a component that a sample's known
-// entries hardly touch can take any size there, and fills the missing ones with absurd numbers.
+// Chooses how strongly the fit at missing entries is drawn toward typical values. Without shrinkage, a
+// component that barely overlaps a sample's known entries can take any size, and predicts absurd values.
 #pragma once
 
 #include "host/solve/plan.hpp"
@@ -7,16 +7,16 @@
 
 namespace snmf {
 
-/// The data, with a typical value for each missing entry: the mean, times an effect of its row and one of its
-/// column. Each effect is drawn toward 1 as far as its own standard error asks.
+/// The data, with a typical value for each missing entry: the mean times a row effect and a column effect.
+/// Each effect is shrunk toward 1, the more so the larger its standard error.
 kernels::ScaledData with_typical_values(kernels::ScaledData data);
 
-/// The weight, up to `most`, with which fits best predict entries that are hidden from them. It is the
-/// options' own if they have one, and 0 if nothing is missing.
+/// The weight, up to `most`, that best predicts held-out entries. Returns Options::shrinkage if that is set,
+/// and 0 if nothing is missing.
 double choose_shrinkage(const kernels::Backend& backend, const kernels::ScaledData& data,
                         const Options& options, const Monitor& monitor, double most = HUGE_VAL);
 
-/// What that holds, besides the device's memory.
+/// The memory that choose_shrinkage needs, besides the device's.
 double shrinkage_bytes(const kernels::Problem& problem);
 
 /// The data as the solvers fit it at this weight.

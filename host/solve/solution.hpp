@@ -1,4 +1,4 @@
-// A pair of factors as a point: its scale, its product, and how far it lies from another.
+// Operations on a pair of factors: scaling, products, feasibility, and the distance to another pair.
 #pragma once
 
 #include <vector>
@@ -45,7 +45,7 @@ struct Match {
   std::vector<int> partners;
   std::vector<double> cosines;
   std::vector<double> lower_cosines;
-  /// The largest of those distances.
+  /// The largest distance between matched unit vectors.
   double distance = 0;
 };
 Match match(const Factors& first, const Factors& second);
@@ -53,7 +53,7 @@ Match match(const Factors& first, const Factors& second);
 /// `second` with each component in its partner's place.
 Factors in_matching_order(const Factors& second, const Match& match);
 
-/// X B for the side of W, and X'B for that of H, in float64 and in the solvers' units.
+/// X B if `side` is kW, and X'B if it is kH, in float64 and in solver units (see ScaledData).
 /// A missing entry counts as the mean.
 Matrix data_product(const kernels::ScaledData& data, kernels::Side side, const Matrix& b, int threads);
 

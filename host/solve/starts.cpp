@@ -76,7 +76,7 @@ double norm_of_part(std::span<const double> vector, double sign) {
 
 double sum_of(std::span<const double> vector) { return std::accumulate(vector.begin(), vector.end(), 0.0); }
 
-/// Factors in other units than the data's are brought to the data's total.
+/// The user's start in solver units. If its scale is far from the data's, WH is rescaled to the sum of X.
 kernels::Factors given_start(const kernels::ScaledData& data, const Options& options) {
   kernels::Factors start{options.init_w, options.init_h.transposed()};
   const int heaviest = take_out_scale(start);
@@ -92,7 +92,7 @@ kernels::Factors given_start(const kernels::ScaledData& data, const Options& opt
   return start;
 }
 
-/// To a share of their row's mean, or in a row of zeros of the factor's.
+/// Raises each entry to at least `share` times its row's mean, or times the factor's mean in a row of zeros.
 void lift_small_entries(Matrix& factor, double share) {
   const double overall = sum_of(factor.values()) / factor.shape().cells();
   for (Index row = 0; row < factor.rows(); ++row) {

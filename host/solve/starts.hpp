@@ -16,12 +16,13 @@ double nndsvd_bytes(Shape shape, Index rank);
 std::optional<kernels::Factors> chosen_start(const kernels::ScaledData& data, const Options& options,
                                              const kernels::Problem& problem);
 
-/// Multiplicative updates take very long to lift an entry from zero, so for them small entries are raised: to
-/// a hundredth of their row's mean, or less if that would spoil a fit as close as `misfit`.
+/// Adapts a start to the solver. Multiplicative updates are very slow to move an entry away from zero, so
+/// small entries are raised to a hundredth of their row's mean, or less if that would spoil a fit of this
+/// `misfit`.
 kernels::Factors suited_to(Solver solver, kernels::Factors start, double misfit = 1);
 
-/// A user's factors may have any scale. This makes W's columns unit and H's heaviest row about so. Their
-/// product was 2^result times what it is now.
+/// Normalises factors of any scale: W's columns get unit norm, and H's largest row a norm near 1. Returns e
+/// such that the old product is 2^e times the new one.
 int take_out_scale(kernels::Factors& factors);
 
 }  // namespace snmf

@@ -8,7 +8,7 @@ namespace {
 using kernels::kH;
 using kernels::kW;
 
-/// Over a line's known entries x, and the values b that are expected of them without its effect.
+/// Sums over one row's or column's known entries x, and the values b expected there without its own effect.
 struct LineSums {
   double count = 0;
   double b = 0;
@@ -22,14 +22,14 @@ struct LineSums {
   }
   [[nodiscard]] bool is_known() const { return count > 0 && b > 0; }
   [[nodiscard]] double effect() const { return x / b; }
-  /// Of the effect. One entry alone could as well have been 0.
+  /// The effect's sampling variance. With a single entry, the standard error is taken to equal the effect.
   [[nodiscard]] double variance() const {
     if (count < 2) return effect() * effect();
     return std::max(0.0, xx - 2 * effect() * xb + effect() * effect() * bb) / (b * b) * count / (count - 1);
   }
 };
 
-/// `expected` has a value for each line of the other side.
+/// The effect of each row (kW) or column (kH). `expected` has a value for each column or row, respectively.
 std::vector<double> effects_on(kernels::Side side, const kernels::ScaledData& data,
                                const std::vector<double>& expected) {
   LineSums whole;
@@ -41,7 +41,7 @@ std::vector<double> effects_on(kernels::Side side, const kernels::ScaledData& da
     if (std::isnan(value)) return line.add_expected(b, -1);
     line.x += value, line.xb += value * b, line.xx += value * value;
   });
-  // How far the true effects spread, which is the empirical Bayes prior.
+  // The variance of the true effects: the empirical Bayes prior.
   double spread = 0;
   for (const LineSums& line : lines)
     spread += line.is_known() ? std::pow(line.effect() - 1, 2) - line.variance() : 0;
@@ -57,7 +57,7 @@ std::vector<double> effects_on(kernels::Side side, const kernels::ScaledData& da
 }  // namespace
 
 kernels::ScaledData with_typical_values(kernels::ScaledData data) {
-  // A sparse matrix would drop a zero.
+  // Typical values must be positive, since SparseMatrix drops zeros.
   constexpr double kLeast = 1e-30;
   const Shape shape = data.x.shape();
   const double mean = data.full_sum() / shape.cells();

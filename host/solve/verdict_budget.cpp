@@ -54,7 +54,7 @@ bool polishes_as_they_come(const kernels::Problem& problem) {
 
 Index most_contenders(Shape shape, Index rank) {
   constexpr double kMostBytes = 32e6;
-  // Comparing a restart with all of them must cost much less than running it.
+  // Comparing a restart with every contender must cost much less than running the restart.
   constexpr double kCellsForEach = 64;
   const double fitting = kMostBytes / (Shape{shape.rows + shape.columns, rank}.cells() * sizeof(double));
   return static_cast<Index>(std::clamp(std::min(fitting, shape.cells() / kCellsForEach), 16.0, 240.0));

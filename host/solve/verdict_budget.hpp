@@ -1,4 +1,4 @@
-// How much work and memory a verdict may take. The plan makes room for it, and the verdict keeps to it.
+// Limits on a verdict's work and memory, shared by the planner and the uniqueness analysis.
 #pragma once
 
 #include "kernels/backend.hpp"
@@ -14,19 +14,19 @@ inline constexpr Index kPolishHistory = 16;
 /// The problem as a polish solves it.
 kernels::Problem for_polishing(kernels::Problem problem);
 
-/// Whether a problem is small enough to polish restarts as they come.
+/// Whether a problem is small enough to polish each restart as soon as it finishes.
 bool polishes_as_they_come(const kernels::Problem& problem);
 
 /// Costs are counted in operations, not seconds, so that results do not depend on the machine's load.
 double iteration_operations(const kernels::Problem& problem);
 
-/// How many contenders a tally keeps, besides the first few restarts.
+/// How many unpolished restarts near the best error a tally keeps, besides the stability sample. See Group.
 Index most_contenders(Shape shape, Index rank);
 
 /// The most groups that a tally of this problem holds.
 Index most_groups(const kernels::Problem& problem, Index restarts, Index polish);
 
-/// What the whole analysis would hold.
+/// The memory that polishing and the search for a witness need.
 double judge_bytes(const kernels::Problem& problem);
 
 }  // namespace snmf

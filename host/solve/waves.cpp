@@ -112,7 +112,7 @@ void Waves::refine(const Endings& endings) {
   }
 }
 
-/// Those that wait come first, and new ones start only when none does.
+/// Waiting restarts come first. New ones start only when none is waiting.
 void Waves::fill_wave(Index most, const Factors* given) {
   if (waiting_.empty()) {
     wave_.resize(std::min(most, slots_));
@@ -125,7 +125,7 @@ void Waves::fill_wave(Index most, const Factors* given) {
   }
 }
 
-/// As many as fit of those that can run in step: in one precision, and from the same iteration.
+/// The next restarts to run together: as many as fit that have the same precision and the same iteration.
 std::vector<Index> Waves::next_group() const {
   const auto footing = [&](Index place) {
     return std::pair(refiner_.precision_of(wave_[place]), wave_[place].iteration);
@@ -148,7 +148,7 @@ Index Waves::slots_in(Precision precision) const {
 void Waves::load(std::vector<Index> group) {
   const Precision precision = refiner_.precision_of(wave_[group.front()]);
   if (!run_ || precision != precision_) {
-    // The plan has room for one at a time.
+    // The plan has memory for only one Run, so the old one is freed first.
     run_.reset();
     precision_ = precision;
     run_ = placement_.backend->open(
@@ -175,7 +175,7 @@ void Waves::load(std::vector<Index> group) {
 
 void Waves::run_group(const Tick& tick) {
   while (!running_.empty()) {
-    // Checks fall alike for all, but each restart has its own number of iterations left.
+    // All restarts share one schedule of checks, but each has its own iteration limit.
     Index check = INT64_MAX;
     for (const Index place : running_) {
       const kernels::StopRule rule = refiner_.rule_for(wave_[place]);
@@ -226,7 +226,7 @@ void Waves::retire_ended() {
   run_->retire(std::move(slots));
 }
 
-/// Of the stages that are running.
+/// An estimate of the iterations left, summed over the running stages.
 std::optional<double> Waves::work_left() const {
   double work = 0;
   for (const Index place : running_) {

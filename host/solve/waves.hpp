@@ -1,4 +1,4 @@
-// Restarts on the general path: waves that iterate in step, are looked at together, and can be paused.
+// Restarts on the general path. A wave's restarts iterate together, are checked together, and can be paused.
 #pragma once
 
 #include "host/solve/refiner.hpp"
@@ -40,7 +40,7 @@ class Waves final : public Restarts {
   /// By restart, from `first_`.
   std::vector<RunningRestart> wave_;
   Index first_ = 0;
-  /// The places in `wave_` of those on the device, which all stand at `iteration_` of their stages.
+  /// Indices into `wave_` of the restarts on the device. All are at `iteration_` of their stages.
   std::vector<Index> running_;
   Index iteration_ = 0;
   BatchProgress progress_;

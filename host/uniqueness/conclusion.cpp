@@ -14,7 +14,7 @@ std::string why_no_proof(const Evidence& evidence, const Verdict& verdict) {
   return verdict.local_test == LocalTest::kFailed ? "the local test fails" : "the local test was skipped";
 }
 
-/// Other products may agree with the data wherever it is known.
+/// Whether a proof about WH is also one about X. With missing entries, other products may fit the known ones.
 bool speaks_for_the_data(const Evidence& evidence) { return evidence.is_exact && !evidence.has_missing; }
 
 /// Why no claim can be made whatever the tests say, and what to do about it.

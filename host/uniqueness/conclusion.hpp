@@ -9,13 +9,13 @@ namespace snmf {
 struct Evidence {
   Index rank = 0;
   Index restarts = 0;
-  /// Planted factors count as one.
+  /// How many starts reached the solution. Planted factors count as one.
   Index starts_at_solution = 0;
   std::optional<std::string> theorem;
   bool is_exact = false;
   bool has_missing = false;
   bool data_has_rank = true;
-  /// The product has lost rank that the data has.
+  /// WH has less than the requested rank, although the data has that rank.
   bool has_collapsed = false;
   /// Some features or samples are not fitted on their own scale.
   bool is_lopsided = false;
@@ -23,7 +23,7 @@ struct Evidence {
   bool is_undecided = false;
 };
 
-/// Sets the verdict's word, scope and reason.
+/// Sets the verdict's uniqueness, scope and reason.
 void conclude(const Evidence& evidence, Verdict& verdict);
 
 }  // namespace snmf

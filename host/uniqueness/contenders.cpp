@@ -13,7 +13,8 @@ Group take(RestartTally& tally, std::vector<Group>::iterator place) {
   return group;
 }
 
-/// If it has no group of its own, it stays in whichever count holds it.
+/// Takes the best restart's group out of the tally. If it has none, returns a new group with a count of 0,
+/// since the restart is already counted elsewhere.
 Group take_best_restart(RestartTally& tally) {
   const auto held = std::ranges::find_if(tally.groups, [&](const Group& group) {
     return group.state != Group::kSettled && group.leader.restart == tally.best.restart;
@@ -27,7 +28,7 @@ Group take_best_restart(RestartTally& tally) {
   return group;
 }
 
-/// Puts a lone restart back into the tally, polished if that settles it. Returns whether it did.
+/// Polishes an unsettled group and returns it to the tally. Returns whether the polish settled.
 bool settle(RestartTally& tally, Group lone, Polisher& polisher, double& operations) {
   Polished polished = polisher.polish(lone.factors, operations);
   if (!polished.is_settled) {

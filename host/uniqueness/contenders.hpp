@@ -6,13 +6,13 @@
 
 namespace snmf {
 
-/// Polishing can finish what a restart left undone. A fit's user may have cut the restarts short on purpose,
-/// and then wants them as they ended.
+/// Whether a polish may replace the result of restarts that had not converged. A user who cut the restarts
+/// short on purpose wants them as they ended (kKeep).
 enum class Unfinished { kKeep, kFinish };
 
-/// What a settled solution must do to stand for the restarts.
+/// The conditions under which a settled solution (see polish.hpp) replaces the best restart.
 struct Standard {
-  /// It fits no worse than the best restart, whose own figure is the device's.
+  /// The best restart's misfit, recomputed in float64, plus a margin for rounding.
   double highest_error;
   Unfinished unfinished;
 };
@@ -22,7 +22,7 @@ Standard standard_for(const RestartTally& tally, const kernels::ScaledData& data
 /// The best settled solution, unless something better has been seen; else null.
 const Group* settled_best(const RestartTally& tally, Standard standard);
 
-/// Polishes the best restart if need be, and then what the tally left unpolished that might rival it.
+/// Polishes the best restart if need be, and then the unpolished groups that might fit as well.
 void polish_contenders(RestartTally& tally, Polisher& polisher, double operations, Standard standard);
 
 }  // namespace snmf

@@ -18,13 +18,13 @@ namespace snmf {
 namespace {
 
 constexpr Index kMostJudgedRank = 512;
-/// Polishing, and then the search for a witness, may each cost half of what the restarts did, within these.
+/// Bounds on the budgets for polishing and for the witness search. Each is half of what the restarts cost.
 constexpr double kLeastOperations = 2e10;
 constexpr double kMostOperations = 2e11;
-/// Below this error, a fit that is not polished could be an exact one on its way.
+/// Below this error, an unpolished fit may still be converging to an exact one.
 constexpr double kNearlyExact = 1e-4;
 
-/// Below this error, whatever is fitted badly can only be very small.
+/// Below this error, a badly fitted feature or sample can only be a very small one.
 constexpr double kBlindError = 1e-7;
 
 class Trial {
@@ -103,7 +103,7 @@ class Trial {
     return verdict_.is_polished || result_.leader.status == Status::kConverged;
   }
 
-  /// A second solution proves nothing beside a fit that is plainly not the best.
+  /// A second solution proves nothing if the first is plainly not the best fit.
   [[nodiscard]] bool is_worth_a_witness() const {
     return has_converged() && !evidence_.has_collapsed && result_.error <= tally_.planted_error + kSameFit;
   }
@@ -113,12 +113,12 @@ class Trial {
     return *search_;
   }
 
-  /// Polishing is blind to features in much smaller units, so what looks settled may not be.
+  /// A polish can settle while features or samples of much smaller scale are still unfitted.
   void look_for_lopsidedness() {
     evidence_.is_lopsided = result_.error < kBlindError && !search().fits_each_line(data_);
   }
 
-  /// The last check of every witness, against the data itself.
+  /// Checks a candidate witness against the data itself, and records it as a rival if it passes.
   bool offer(const std::optional<Factors>& factors, const char* source, Index restarts = 0) {
     if (!factors) return false;
     look_for_lopsidedness();
@@ -130,7 +130,7 @@ class Trial {
   }
 
   void count_restarts() {
-    // What is left of a nearly exact fit is no noise, so where a polish is possible, only that can compare.
+    // A nearly exact fit's residual is not noise, so the t test is used only if a polish cannot run.
     if (!is_nearly_exact_ || !has_room_) {
       const double tie = verdict_.is_polished ? kSameFit : std::max(kSameFit, FLT_EPSILON * result_.error);
       referee_.emplace(result_.solution, data_, problem_, rival_,
@@ -160,7 +160,7 @@ class Trial {
 
   using Count = Index RestartCounts::*;
 
-  /// For a group that no polish has compared with the solution.
+  /// Which count a group belongs to, when no polish has compared it with the solution.
   Count count_for(const Group& group) {
     if (group.state == Group::kUnconverged && !(group.is_contender() && referee_))
       return &RestartCounts::unconverged;
@@ -230,7 +230,7 @@ class Trial {
     verdict_.is_degenerate = structure_.is_degenerate;
     verdict_.w_is_separable = structure_.is_separable[kW];
     verdict_.h_is_separable = structure_.is_separable[kH];
-    // Only a settled solution can have a witness: one still on its way may yet be pinned by its zeros.
+    // Only a settled solution can have a witness: an unconverged one may yet reach zeros that make it unique.
     const bool seeks_witness =
         verdict_.is_polished && has_room_ && !evidence_.has_collapsed && !rivals_.has_tie();
     if (structure_.numerical_rank < problem_.rank) {
@@ -268,7 +268,7 @@ class Trial {
            "scale, rescale them";
   }
 
-  /// Planted factors are a start, and so is an unconverged restart that a polish has finished.
+  /// Counts planted factors too, and an unconverged restart that was polished into the solution.
   [[nodiscard]] Index starts_at_solution() const {
     const bool has_other = solution_ != nullptr && (solution_->is_known || solution_->restarts == 0);
     const bool has_unpolished_planted =
@@ -279,7 +279,7 @@ class Trial {
 
   void conclude_without_a_rival() {
     const bool is_proved = evidence_.theorem || verdict_.local_test == LocalTest::kPassed;
-    // Beside much larger lines, a polish may stop before the zeros that a proof needs.
+    // If rows or columns differ greatly in scale, a polish may stop short of the zeros that a proof needs.
     if (!is_proved && verdict_.is_polished && has_room_ && result_.error < kBlindError) {
       look_for_lopsidedness();
       evidence_.is_lopsided = evidence_.is_lopsided || line_scales(data_).uneven_side;
@@ -300,11 +300,11 @@ class Trial {
   const Factors* planted_;
   bool has_room_;
   Evidence evidence_;
-  /// It is exact, or may be on its way to that: the data has no more rank than the fit.
+  /// Whether the fit is exact, or may be converging to that because the data has no higher rank.
   bool is_nearly_exact_ = false;
   double allowance_;
   double search_operations_;
-  /// In the tally, or null if the solution is not settled.
+  /// The solution's group in the tally, or null if the solution is not settled.
   const Group* solution_ = nullptr;
   Structure structure_;
   std::optional<WitnessSearch> search_;

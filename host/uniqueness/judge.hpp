@@ -1,4 +1,4 @@
-// From a tally to a verdict.
+// Decides the uniqueness verdict from a tally of restarts.
 #pragma once
 
 #include "host/uniqueness/contenders.hpp"
@@ -10,11 +10,11 @@ struct Judgement {
   /// What the verdict is about, in the solvers' units: the best restart, polished if the verdict says so.
   Factors solution;
   double error = 0;
-  /// The restart that led to it. Its status is kFailed if the solution was known and none found it.
+  /// The restart that reached the solution. Its status is kFailed if a given solution was never reached.
   RestartRecord leader;
 };
 
-/// The analysis holds no more than `spare_bytes`, and says what it skipped for that.
+/// Uses at most `spare_bytes` of memory. Verdict::skipped lists whatever did not fit.
 Judgement judge(const kernels::ScaledData& data, const kernels::Problem& problem, RestartTally tally,
                 double spare_bytes, Unfinished unfinished, RivalThresholds rival = {},
                 const Factors* planted = nullptr);

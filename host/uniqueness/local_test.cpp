@@ -18,13 +18,14 @@ constexpr double kLeastSingularValue = 1e-6;
 constexpr double kSlack = 1e-6;
 constexpr int kPivotsPerUnknown = 50;
 
-/// The whole program is solved up to kMostMixedRank and this many coefficients.
+/// The full linear program is solved only up to rank kMostMixedRank and this many coefficients.
 constexpr Index kMostCoefficients = 400'000;
 /// The test by components goes up to this rank, and takes at most this many of a vector's zeros.
 constexpr Index kMostRank = 100;
 constexpr Index kMostZeros = 2000;
 
-/// The conditions on one vector. It changes by the sum over j of unknown(j) times vector j, times `sign`.
+/// Adds the conditions from vector k's zeros and sparseness. The vector changes by `sign` times the sum over
+/// j of unknown(j) times vector j.
 template <class Unknown>
 void add_conditions(Cone& cone, const Matrix& vectors, Index k, const std::vector<Index>& zeros,
                     Index most_zeros, bool is_fixed, double sign, Unknown unknown) {
@@ -50,7 +51,7 @@ void add_conditions(Cone& cone, const Matrix& vectors, Index k, const std::vecto
   add(Cone::Relation::kZero, [&](Index j) { return slopes[j]; });
 }
 
-/// A sufficient test: each vector of a constrained factor is held by its own zeros and sparseness.
+/// A sufficient test: each vector of a constrained factor is locally fixed by its own zeros and sparseness.
 bool is_held_by_components(const Matrix& vectors, const Zeros& zeros) {
   for (Index k = 0; k < vectors.columns(); ++k) {
     Cone cone(static_cast<int>(vectors.columns() - 1));
@@ -133,7 +134,7 @@ Cone::Answer Cone::solve() const {
   if (weakest.singular_value < kLeastSingularValue)
     return {Answer::Kind::kOpen, std::move(weakest.direction)};
 
-  // Our rows are the program's columns. After them come r's positive and negative parts, which cost 1 each.
+  // The cone's rows are the LP's columns. After them come r's positive and negative parts, at cost 1 each.
   std::vector<int> starts = starts_;
   std::vector<int> indices = indices_;
   std::vector<double> values = values_;
@@ -164,7 +165,7 @@ Cone::Answer Cone::solve() const {
     total_weight += std::abs(weight);
     for (int i = starts_[row]; i < starts_[row + 1]; ++i) remainder[indices_[i]] += weight * values_[i];
   }
-  // The rows themselves are uncertain by what passes for a zero.
+  // The second term allows for error in the rows, since entries up to kZeroEntry count as zeros.
   if (norm_of(remainder) + kZeroEntry * total_weight < weakest.singular_value / 2)
     return {Answer::Kind::kOnlyZero, {}};
   std::vector<double> direction(program.dualRowSolution(), program.dualRowSolution() + unknowns_);

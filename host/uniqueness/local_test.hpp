@@ -2,7 +2,7 @@
 //
 // At full rank, every nearby factorization of WH is W inv(I + D) and (I + D) H, with D's diagonal zero. To
 // first order (D H)_it >= 0 where H_it = 0, (W D)_ji <= 0 where W_ji = 0, and each fixed sparseness gives one
-// equation. If only D = 0 does that, no other factorization is near.
+// equation. If only D = 0 satisfies them all, no other factorization is near.
 #pragma once
 
 #include <span>
@@ -27,7 +27,7 @@ class Cone {
 
   explicit Cone(int unknowns) : unknowns_(unknowns) {}
 
-  /// A row of next to nothing is left out, which can only widen the cone.
+  /// A negligible row is dropped, which can only widen the cone.
   void add_row(std::span<const int> unknowns, std::span<const double> coefficients, Relation relation);
 
   /// kOnlyZero rests on a certificate that is checked here, not on the LP solver's tolerances.
@@ -52,7 +52,7 @@ class Cone {
 
 struct LocalOutcome {
   LocalTest test = LocalTest::kNotRun;
-  /// For kFailed: a feasible D, for the balanced factors. It proves nothing until it has been followed.
+  /// For kFailed: a first-order feasible D, for the balanced factors. Only a witness along it is a proof.
   Matrix direction;
   /// For kNotRun.
   std::string why_not;

@@ -16,7 +16,7 @@ struct Measured {
   [[nodiscard]] double in_errors() const { return mean == 0 ? 0 : mean / error; }
 };
 
-/// Of two values or more.
+/// Needs at least two values.
 inline Measured measured(const std::vector<double>& values) {
   const auto count = static_cast<double>(values.size());
   const double mean = std::reduce(values.begin(), values.end()) / count;
@@ -25,7 +25,7 @@ inline Measured measured(const std::vector<double>& values) {
   return {mean, std::sqrt(squares / (count - 1) / count)};
 }
 
-/// Pair by pair, so that what the two have in common cancels.
+/// The mean of paired differences, in which the variation common to both series cancels.
 inline Measured measured_difference(std::vector<double> first, const std::vector<double>& second) {
   std::ranges::transform(first, second, first.begin(), std::minus{});
   return measured(first);

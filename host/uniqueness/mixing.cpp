@@ -18,8 +18,8 @@ bool solve(Matrix a, Matrix& b) {
                             pivots.data(), b.data(), size) == 0;
 }
 
-/// Calls f(side, k, violation, slopes) for each constraint that vector k breaks. The violation changes by
-/// slopes[j] as vector j is added to it.
+/// Calls f(side, k, violation, slopes) for each constraint that vector k breaks. slopes[j] is the violation's
+/// derivative as vector j is added to vector k.
 template <class F>
 void for_each_violation(const Factors& factors, const kernels::UnitL1& unit_l1, F f) {
   std::vector<double> row(factors[kW].columns());

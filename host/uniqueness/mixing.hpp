@@ -8,14 +8,14 @@
 
 namespace snmf {
 
-/// A has rank^2 entries, and a Newton step costs their cube.
+/// The highest rank for this search: A has rank^2 entries, so a Newton step costs rank^6.
 inline constexpr Index kMostMixedRank = 16;
 
 /// The place of D's entry among the r (r - 1) off its diagonal, for A = I + D.
 inline int mixing_unknown(Index rank, Index row, Index column) {
   return static_cast<int>(row * (rank - 1) + column - (column > row ? 1 : 0));
 }
-/// D, from those entries.
+/// Builds D from its off-diagonal entries.
 Matrix mixing_change(const std::vector<double>& unknowns, Index rank);
 
 /// For each vector j, how fast vector k's 1-norm over its 2-norm changes as j is added to it.
@@ -27,8 +27,8 @@ std::optional<Factors> mixed(const Factors& factors, const Matrix& a);
 /// The A for which A H is nearest to the other's H.
 std::optional<Matrix> nearest_mixing(const Factors& factors, const Factors& other);
 
-/// Mixes factors that may be negative or off their sparseness until they are neither, by damped Newton steps
-/// on the violations. The caller must check what comes back.
+/// Applies mixing matrices, by damped Newton steps on the violations, until the factors are non-negative and
+/// have their sparseness. This can fail, so the caller must check the result.
 Factors mixed_until_feasible(Factors factors, const kernels::UnitL1& unit_l1);
 
 }  // namespace snmf

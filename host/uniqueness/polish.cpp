@@ -20,7 +20,8 @@ constexpr Index kMostSteps = 5000;
 /// A step, relative to the factors, or a relative error, below which nothing is left to gain.
 constexpr double kStill = 1e-13;
 constexpr double kRoundingError = 1e-14;
-/// Near an exact fit it goes on while it gains, so that the product is right to kSameProduct.
+/// Near an exact fit, a settled polish continues while its step exceeds this fraction of the error, so that
+/// WH is accurate to kSameProduct.
 constexpr double kStepOverError = 1e-6;
 constexpr Index kPatientSteps = 24;
 constexpr double kFloat32Rounding = 1e-6;

@@ -1,8 +1,8 @@
-// Polishing: the coordinate solver in float64, accelerated, until the factors stand still.
+// Polishing: the coordinate solver in float64, with Anderson acceleration, until the factors stop changing.
 //
-// Equal errors prove nothing, since a slow restart has almost its final error long before it has its final
-// factors. A solution is settled only when an iteration moves it by next to nothing. One that is still 1e-3
-// from its limit could pass only where the loss is flat to 1e-10.
+// Equal errors prove nothing, since a slow restart nears its final error long before its final factors. So a
+// solution is called "settled" only when an iteration barely moves it. A point 1e-3 from its limit could pass
+// this test only where the loss is flat to 1e-10.
 #pragma once
 
 #include <memory>
@@ -21,12 +21,12 @@ class Anderson {
 
   explicit Anderson(Index size);
 
-  /// Takes g(z) and g(z) - z. Returns the mixture of the recent images whose step would be least.
+  /// Takes g(z) and the residual g(z) - z. Returns the combination of recent g(z) with the least residual.
   Vector next(const Vector& image, const Vector& step);
   void forget();
 
  private:
-  /// Differences between consecutive images and between their steps, scaled so that the latter are unit.
+  /// Differences of consecutive g(z) and of their residuals, scaled so that the latter have unit norm.
   Matrix image_changes_;
   Matrix step_changes_;
   Matrix gram_{kDepth, kDepth};
@@ -44,18 +44,18 @@ struct Polished {
 /// By how much the error may rise when a sparseness that was met in float32 is met to the last digit.
 double cost_of_feasibility(const Factors& factors, const kernels::Problem& problem);
 
-/// Polishing is by least squares, and only an exact fit is the same under every loss. So under another loss a
-/// polish is tried from this relative error, and settles only at 0.
+/// Polishing minimises least squares, which agrees with other losses only at an exact fit. So under another
+/// loss a polish is tried only up to this relative error, and settles only if the error reaches 0.
 inline constexpr double kWorthAnExactPolish = 1e-2;
 
 /// Always on the CPU, and on dense data.
 class Polisher {
  public:
-  /// `data` must outlive it.
+  /// `data` must outlive the Polisher.
   Polisher(const kernels::ScaledData& data, kernels::Problem problem);
 
-  /// Takes what it spends off `operations`, and stops when they run out. A feasible start never comes back
-  /// worse.
+  /// Subtracts its cost from the budget `operations`, and stops when that runs out. The result is never worse
+  /// than a feasible start.
   Polished polish(const Factors& start, double& operations);
 
  private:

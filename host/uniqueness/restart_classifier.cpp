@@ -8,7 +8,8 @@
 namespace snmf {
 namespace {
 
-/// Restarts have separate allowances, so that the many dull ones leave enough for a rare new one.
+/// Polishing budgets: for possibly new solutions, for restarts near a known one, and for clearly worse fits.
+/// They are separate so that the common kinds cannot use up the budget for a rare new solution.
 enum Allowance { kNovel, kWithinReach, kWorse };
 
 Index size_of(Allowance allowance, Index polish) { return allowance == kNovel ? polish : (polish + 1) / 2; }
@@ -35,7 +36,7 @@ void RestartClassifier::add_planted(RestartTally& tally) {
 void RestartClassifier::add(RestartTally& tally, const kernels::Endings& endings, Index first_slot,
                             Index count) {
   const Index end = first_slot + count;
-  // For each settled group, the distances of the slots from where it was first needed to the end.
+  // For each settled group, its distance from each slot, from the first slot that needed it to `end`.
   std::vector<std::vector<double>> distances;
   const auto nearest_to = [&](Index slot) {
     distances.resize(tally.groups.size());
@@ -74,7 +75,7 @@ void RestartClassifier::add(RestartTally& tally, const kernels::Endings& endings
                             [&](double distance) { return distance <= tolerance; });
 }
 
-/// Against an exact solution only a polish could tell.
+/// False if the best fit is exact, since only a polish could then show a rival.
 bool RestartClassifier::may_be_rival(const RestartRecord& record, double lowest_error) const {
   return record.status == Status::kConverged && lowest_error > kSameFit &&
          !is_clearly_worse(record.misfit, lowest_error * std::sqrt(1 + settings_.rival_loss));
@@ -99,7 +100,7 @@ void RestartClassifier::place(RestartTally& tally, const RestartRecord& record, 
       kernels::is_least_squares(problem_.loss) || record.relative_error <= kWorthAnExactPolish;
   if (can_settle && (has_converged || !is_worse) &&
       tally.spent[allowance] < size_of(allowance, settings_.polish)) {
-    // A polish that does not settle has cost many that do.
+    // A polish that fails to settle costs as much as several that succeed.
     constexpr Index kUnsettledCost = 4;
     alone.factors = factors();
     double operations = kOperationsPerPolish;

@@ -17,10 +17,10 @@ class RestartClassifier {
     Index polish = 0;
     /// See RivalThresholds::loss.
     double rival_loss = 0;
-    /// If not null, restarts within `recovery_tolerance` of it are counted.
+    /// If not null, restarts within `recovery_tolerance` of these factors are counted as recovered.
     const Factors* planted = nullptr;
     double recovery_tolerance = 0;
-    /// Of the same matrix, in the tallies that come before this one.
+    /// How many restarts of the same matrix are in earlier tallies.
     Index earlier_restarts = 0;
   };
 

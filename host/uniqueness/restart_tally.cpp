@@ -16,7 +16,7 @@ double RestartTally::lowest_error() const {
 }
 
 bool is_clearly_worse(double error, double best) {
-  // Twice what the stopping rule may leave, and room for float32 near an exact fit.
+  // 2% is twice the error that the stopping criterion may leave. 1e-4 covers float32 near an exact fit.
   return error > 1.02 * best + 1e-4;
 }
 
@@ -78,7 +78,7 @@ void RestartTally::add_contender(Group contender) {
 }
 
 void RestartTally::dissolve(const Group& group) {
-  // Near an exact fit, a restart that a polish could not settle is still on its way.
+  // Near an exact fit, a restart that a polish could not settle counts as unconverged.
   if (group.state == Group::kUnconverged && (!group.is_contender() || lowest_error() <= kSameFit)) {
     ungrouped.unconverged += group.restarts;
   } else if (is_clearly_worse(group.error, lowest_error())) {

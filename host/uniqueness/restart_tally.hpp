@@ -11,8 +11,9 @@
 
 namespace snmf {
 
-/// A solution and the restarts that led to it. Unless it is settled, it is a restart as it ended: one of the
-/// first few, or a contender, which is a converged one about as good as the best, with those that ended near
+/// A solution and the restarts that led to it. A group that is not settled (see polish.hpp) holds a restart's
+/// unpolished factors. That restart is either among the first few, kept to measure stability, or a
+/// "contender": converged and about as good as the best. A contender also counts the restarts that ended near
 /// it.
 struct Group {
   enum State { kSettled, kUnconverged, kUnpolished };
@@ -20,14 +21,14 @@ struct Group {
   Factors factors;
   /// The misfit, as is every error in a tally.
   double error = 0;
-  /// It comes from given or planted factors, not from a restart.
+  /// Whether the solution comes from given or planted factors rather than from a restart.
   bool is_known = false;
-  /// The furthest from which polishing has led here.
+  /// The greatest distance from which a polish has converged to this solution.
   double reach = 0;
   Index restarts = 0;
-  /// How many of those are in the sample for stability.
+  /// How many of the group's restarts are in the stability sample.
   Index sampled = 0;
-  /// The one with the lowest error; or, with none, the unconverged restart that was polished into it.
+  /// The restart with the lowest error. If `restarts` is 0, the unconverged one whose polish led here.
   RestartRecord leader;
 
   void take_in(const Group& other);
@@ -49,13 +50,13 @@ struct RestartTally {
   double iterations = 0;
   /// How many ended near the planted factors.
   Index recovered = 0;
-  /// Of each allowance for polishing.
+  /// How much of each polishing budget is used. Indexed by Allowance in restart_classifier.cpp.
   std::array<Index, 3> spent{};
-  /// Its status is kFailed until there is one.
+  /// The best restart. Its status is kFailed until one has succeeded.
   RestartRecord best;
   Factors best_factors;
   std::vector<TracePoint> best_trace;
-  /// Of planted factors that are feasible. No worse fit deserves a verdict.
+  /// The misfit of the planted factors, if they are feasible. A worse fit gets an inconclusive verdict.
   double planted_error = HUGE_VAL;
 
   [[nodiscard]] double lowest_error() const;
@@ -63,21 +64,21 @@ struct RestartTally {
   /// The settled group that these factors belong to, or null.
   Group* group_at(const Factors& factors);
   void add_known(Factors factors, double error = 0);
-  /// Enters the settled solution that a lone restart was polished into. The restart counts toward it if it
-  /// had converged or was there already; returns whether so.
+  /// Adds the settled solution that polishing `lone` gave. Its restarts count toward that solution only if it
+  /// had converged or was already there. Returns whether they count.
   bool enter(Factors solution, double error, Group& lone);
-  /// Joins it to a contender nearby, or keeps it. When there are too many, the worst goes.
+  /// Merges the contender into a nearby one, or stores it. If there are too many, the worst is dissolved.
   void add_contender(Group contender);
-  /// Counts a group's restarts, and lets the group go.
+  /// Adds a discarded group's restarts to `ungrouped`.
   void dissolve(const Group& group);
   /// Adds the tally of later restarts.
   void merge(RestartTally later);
 };
 
-/// By error, then by number. A failed restart is never better.
+/// By misfit, then by number. A failed restart never beats one that succeeded.
 bool is_better(const RestartRecord& a, const RestartRecord& b);
 
-/// Whether polishing could hardly bring `error` down to `best`.
+/// Whether `error` is too far above `best` for polishing to close the difference.
 bool is_clearly_worse(double error, double best);
 
 }  // namespace snmf

@@ -15,7 +15,7 @@ double misfit_of(const std::vector<double>& losses) {
   return std::sqrt(std::reduce(losses.begin(), losses.end()));
 }
 
-/// Lower is better: a tie before all else, and the furthest; or else the one that the data least disfavours.
+/// Ranks witnesses, lowest first: exact ties, furthest first, and then the others by their t statistic.
 std::pair<bool, double> weakness(const Comparison& comparison) {
   const bool is_tie = comparison.outcome == Comparison::kTie;
   return {!is_tie, is_tie ? -comparison.pairing.distance : comparison.t.value_or(0)};

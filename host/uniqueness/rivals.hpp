@@ -5,22 +5,22 @@
 
 namespace snmf {
 
-/// Fewer samples give no standard error worth the name.
+/// With fewer samples, the standard error is too unreliable to use.
 inline constexpr Index kLeastSamplesForNoise = 5;
 
 struct Comparison {
   enum Outcome {
     kAgreeing,
-    /// Elsewhere, at the same error.
+    /// Different components, and the same error.
     kTie,
     kWithinNoise,
     kWorse,
-    /// Elsewhere and about as good, with too few samples to say more.
+    /// Different components and a similar error, with too few samples to tell more.
     kUndecided
   };
   Outcome outcome = kWorse;
   Match pairing;
-  /// As a share of the solution's.
+  /// The increase in the loss, as a fraction of the solution's loss.
   double extra_loss = 0;
   /// See Witness::t.
   std::optional<double> t;
@@ -33,15 +33,15 @@ class Referee {
   struct Rounding {
     /// Misfits that are this close tie.
     double tie;
-    /// Those up to this are all as good as exact.
+    /// Misfits up to this count as exact.
     double exact;
   };
 
-  /// The first three must outlive it.
+  /// `solution`, `data` and `problem` must outlive the Referee.
   Referee(const Factors& solution, const kernels::ScaledData& data, const kernels::Problem& problem,
           RivalThresholds thresholds, Rounding rounding);
 
-  /// `misfit` need only be the device's.
+  /// `misfit` may be the device's approximate figure; it is recomputed where that matters.
   [[nodiscard]] Comparison compare(const Factors& other, double misfit) const;
   /// Whether a fit with this misfit can be no rival, whatever its components.
   [[nodiscard]] bool rules_out(double misfit) const;
@@ -58,7 +58,7 @@ class Referee {
 
 class Rivals {
  public:
-  /// The first two must outlive it.
+  /// `data` and `problem` must outlive this object.
   Rivals(const kernels::ScaledData& data, const kernels::Problem& problem, double cosine);
 
   /// `comparison` is a tie, or within the noise. `restarts` is how many ended there.
@@ -67,7 +67,7 @@ class Rivals {
   [[nodiscard]] bool has_tie() const { return witness_ && shown_.outcome == Comparison::kTie; }
   [[nodiscard]] bool empty() const { return !witness_; }
 
-  /// Makes the verdict kNotUnique. There is a rival, and the restarts have been counted.
+  /// Makes the verdict kNotUnique. Requires a rival, and that the restarts have been counted.
   void conclude(Verdict& verdict) const;
 
  private:

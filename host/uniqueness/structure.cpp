@@ -15,7 +15,7 @@ namespace {
 
 constexpr double kNegligibleRow = 1e-8;
 
-/// R with R'R = A'A.
+/// R with R'R = F'F, for the factor F.
 Matrix root_of_gram(const Matrix& factor) {
   Spectrum spectrum = spectrum_of(factor);
   for (Index k = 0; k < factor.columns(); ++k) {
@@ -25,7 +25,7 @@ Matrix root_of_gram(const Matrix& factor) {
 }
 
 Zeros zeros_of(const Matrix& unit_vectors, double conditioning) {
-  // What passes for a zero leaves the partner room to move by that over the conditioning.
+  // Treating an entry e as zero lets the other factor move by about e / conditioning.
   const double tolerance = std::min(kZeroEntry, kSameSolution / 10 * conditioning);
   Zeros zeros(unit_vectors.columns());
   for (Index row = 0; row < unit_vectors.rows(); ++row) {
@@ -38,7 +38,7 @@ Zeros zeros_of(const Matrix& unit_vectors, double conditioning) {
   return zeros;
 }
 
-/// Each vector is alone in some row.
+/// Whether each vector has a row in which it is the only non-zero.
 bool is_separable(const Zeros& zeros, Index length) {
   const Index rank = std::ssize(zeros);
   std::vector<Index> zero_count(length);
@@ -64,8 +64,8 @@ std::pair<double, double> cosine_range(const Matrix& unit_vectors) {
   return range;
 }
 
-/// Targets that differ by a share d let the vectors mix by about d / (1 - cosine), and their partners by that
-/// over the conditioning. They count as one while this stays well below kSameSolution.
+/// Whether the sparseness targets count as equal. A relative difference d lets the vectors mix by about d /
+/// (1 - cosine), and the other factor by that over the conditioning. This must be well below kSameSolution.
 bool is_one_sparseness(const std::vector<double>& unit_l1, double greatest_cosine, double conditioning) {
   if (unit_l1.empty()) return false;
   const auto [least, most] = std::ranges::minmax(unit_l1);

@@ -8,7 +8,7 @@
 
 namespace snmf {
 
-/// Of a factor with a vector in each column, largest first.
+/// The singular values, largest first, of a factor that has a vector in each column.
 struct Spectrum {
   std::vector<double> values;
   /// The right singular vectors, in rows.
@@ -16,8 +16,8 @@ struct Spectrum {
 };
 Spectrum spectrum_of(const Matrix& factor);
 
-/// For each vector of a factor, the positions of its zeros. A feature or sample in which every vector is
-/// next to nothing gives no zeros, since rounding alone could have made them.
+/// For each vector of a factor, the positions of its zeros. A feature or sample that is negligible in every
+/// vector is skipped, since its zeros may be due to rounding.
 using Zeros = std::vector<std::vector<Index>>;
 
 struct Structure {

@@ -12,7 +12,7 @@
 namespace snmf {
 namespace {
 
-/// How far a start is put from the solution, roughly, as a share of its vectors.
+/// Rough distances of the search's starts from the solution, relative to the norms of its vectors.
 constexpr std::array kSteps{0.03, 0.3, 0.004};
 
 Factors stepped(Factors factors, const Factors& move, double step) {
@@ -45,8 +45,8 @@ Matrix step_along(Matrix direction, double step) {
   return direction;
 }
 
-/// A column in small units hardly shows in a norm of the whole, but a witness must not differ by neglecting
-/// it.
+/// Compares each column on its own scale. A small column barely affects the whole matrix's norm, but a
+/// witness must fit it too.
 bool agree_in_each_column(const Matrix& ours, const Matrix& theirs) {
   constexpr double kRoundingOnly = 3e-14;
   constexpr double kMostDifference = 1e-6;
@@ -64,7 +64,7 @@ bool agree_in_each_line(const Matrix& ours, const Matrix& theirs) {
   return agree_in_each_column(ours, theirs) && agree_in_each_column(ours.transposed(), theirs.transposed());
 }
 
-/// The lightest component takes half of the heaviest's place, which changes nothing if it was dead.
+/// If the smallest component is negligible, replaces it by half of the largest. WH stays the same.
 Factors with_heaviest_split(Factors factors) {
   const std::vector<double> weights = weights_of(factors);
   const auto [lightest, heaviest] = std::ranges::minmax_element(weights);
@@ -117,7 +117,7 @@ bool WitnessSearch::fits_each_line(const kernels::ScaledData& data) const {
 double WitnessSearch::draw() { return static_cast<double>(random_()) / std::minstd_rand::max() - 0.5; }
 
 std::optional<Factors> WitnessSearch::from_rival(const Factors& rival) {
-  // Nearer than this, the two may be one product that is not quite reached.
+  // Products closer than this may be the same product, not yet fully converged.
   constexpr double kOtherProduct = 1e-6;
   if (!is_feasible_and_different(rival)) return std::nullopt;
   const double difference = product_difference(rival);

@@ -8,11 +8,12 @@
 
 namespace snmf {
 
-/// Second solutions to one settled solution. All that it returns are feasible and different, and have either
-/// the same product or else a clearly different one that is settled at an equal error.
+/// Searches for a witness to a settled solution (see polish.hpp). Every result is feasible and differs from
+/// the solution. It has either the same product WH, or a clearly different one that is settled at an equal
+/// error.
 class WitnessSearch {
  public:
-  /// It spends from `operations`, which must outlive it.
+  /// The search subtracts its cost from the budget `operations`, which must outlive it.
   WitnessSearch(const Factors& solution, const kernels::Problem& problem, double& operations);
   WitnessSearch(const WitnessSearch&) = delete;
   WitnessSearch& operator=(const WitnessSearch&) = delete;
@@ -22,14 +23,14 @@ class WitnessSearch {
 
   /// `rival` is settled, at an error equal to the solution's.
   std::optional<Factors> from_rival(const Factors& rival);
-  /// From where a restart ended, converged or not.
+  /// Mixes the solution toward another restart's factors, converged or not.
   std::optional<Factors> near(const Factors& other);
-  /// From a step along the local test's D.
+  /// Steps along the direction D that the local test found.
   std::optional<Factors> along(const Matrix& direction);
-  /// From random mixtures, which fall back on the rim of whatever room there is.
+  /// Tries random mixing matrices, each then moved back to the boundary of the feasible set.
   std::optional<Factors> at_random();
-  /// By exchanging two features, or two samples, that are equal in the data. Restarts may never find this,
-  /// since they all break a tie the same way.
+  /// Exchanges two features, or two samples, that are equal in the data. Restarts may never find this
+  /// solution, since they all break a tie the same way.
   [[nodiscard]] std::optional<Factors> by_symmetry(const MatrixView& x) const;
   /// For a product of less than full rank.
   std::optional<Factors> in_null_space();

@@ -8,7 +8,7 @@ struct CertifyOptions {
   /// Whether a second solution must keep the sparseness of each column of W, and of each row of H.
   bool fixed_w = false;
   bool fixed_h = false;
-  /// How many to run in search of a second solution; fewer on large factors, which the verdict then says.
+  /// Restarts in search of a second solution. Large factors get fewer, and the verdict says so.
   Index restarts = 256;
   std::uint64_t seed = 0;
   Resources resources;

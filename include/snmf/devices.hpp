@@ -16,7 +16,7 @@ enum class Precision { kFloat32, kFloat64 };
 struct Resources {
   /// kCuda is an InputError without a GPU.
   Device device = Device::kAuto;
-  /// Which of the visible GPUs, counted round and round.
+  /// Which of the visible GPUs to use, modulo their number.
   unsigned gpu = 0;
   /// CPU threads; 0 is every core that the process may use.
   int threads = 0;

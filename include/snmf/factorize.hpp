@@ -31,17 +31,17 @@ struct Options {
   Index rank = 0;
   /// The sparseness of every column of W, from 0 to 1; free when absent.
   std::optional<double> sparseness_w;
-  /// The sparseness of every row of H, likewise.
+  /// The sparseness of every row of H, from 0 to 1; free when absent.
   std::optional<double> sparseness_h;
   /// Sparseness needs kFrobenius.
   Loss loss = Loss::kFrobenius;
   Solver solver = Solver::kAuto;
-  /// Whether kCoordinate carries a factor's last change on, which about halves its iterations. It does so
-  /// only on the general path and without missing entries, and takes back any step that raises the error.
+  /// Whether kCoordinate extrapolates along a factor's last change, which about halves its iterations. Used
+  /// only on the general path and without missing entries. A step that raises the error is undone.
   bool momentum = true;
-  /// Whether a restart that has stopped goes on in search of a better fit: with its least useful component
-  /// replaced, from a fit to evenly scaled data, and in float64 where float32 cannot see further. That counts
-  /// toward `max_iter`, and needs a `tol` above 0.
+  /// Whether to search for a better fit after a restart stops: by replacing its least useful component, by
+  /// starting from a fit to rescaled data, and by switching to float64 at the limit of float32. These
+  /// iterations count toward `max_iter`. Needs a `tol` above 0.
   bool refine = true;
   /// The weight, from 0 to 100, with which WH is drawn toward a typical value at each missing entry; a known
   /// entry has 1. When it is absent, the weight is the one that best predicts entries that are held out.
@@ -67,7 +67,7 @@ struct Options {
   bool tf32 = false;
   /// kAuto goes by the problem's size, never by the device or the number of restarts.
   Path path = Path::kAuto;
-  /// When to give a verdict on uniqueness. kAuto does for more than one restart.
+  /// When to give a verdict on uniqueness. kAuto gives one if there is more than one restart.
   Judge verdict = Judge::kAuto;
   /// How many restarts that may be new solutions are polished in float64.
   Index polish = 16;
@@ -85,8 +85,8 @@ struct RestartRecord {
   Status status = Status::kFailed;
   /// Components that ended with no part in WH.
   Index dead_components = 0;
-  /// What restarts are stopped and ranked by: the relative error, or under kKl the root of twice the
-  /// divergence over the sum of X. The loss is in proportion to its square. It includes the shrinkage term.
+  /// The error by which restarts are stopped and ranked: the relative error, or under kKl sqrt(2 * divergence
+  /// / sum of X). It includes the shrinkage term. The loss is proportional to its square.
   double misfit = 0;
 };
 
@@ -120,30 +120,30 @@ struct Result {
   Matrix h;
   /// The restart that gave W and H, with its error recomputed from them in float64.
   RestartRecord best;
-  /// Over the entries that are known.
+  /// The loss over the known entries.
   double loss = 0;
   /// The loss at a misfit of 1.
   double unit_loss = 0;
-  /// The weight that the fit used. 0 if no entry is missing.
+  /// The shrinkage weight that the fit used. 0 if no entry is missing.
   double shrinkage = 0;
-  /// How the restart with the lowest misfit got there.
+  /// The convergence history of the restart with the lowest misfit.
   std::vector<TracePoint> trace;
   /// How many restarts have run.
   Index finished = 0;
-  /// Those run by this call, by number. Empty if Monitor::on_checkpoint took them.
+  /// The restarts run by this call, in order. Empty if Monitor::on_checkpoint received them.
   std::vector<RestartRecord> restarts;
-  /// If it says `is_polished`, W and H are the restart after that polish.
+  /// If the verdict has `is_polished` set, W and H are the polished factors.
   std::optional<Verdict> verdict;
   Plan plan;
   double solve_seconds = 0;
-  /// For comparing, polishing and the verdict.
+  /// Time spent on comparing restarts, polishing and the verdict.
   double analysis_seconds = 0;
 };
 
 struct Progress {
   Index finished = 0;
   Index restarts = 0;
-  /// Of the restarts now running on the general path.
+  /// The iteration reached by the running restarts, on the general path.
   Index iteration = 0;
   /// The lowest misfit seen so far.
   double best_error = 0;
@@ -169,9 +169,9 @@ SNMF_API Plan plan_factorization(const DataSize& size, const Options& options);
 SNMF_API Index check_data(const DataView& x);
 
 /// Finds non-negative W and H that minimise the loss at the given sparseness. Entries that are NaN are left
-/// out. It goes on from a `checkpoint` of the same data and options, restart count and resources aside, and
-/// then finishes at least the restarts that had begun. Another job's checkpoint, or a damaged one, is an
-/// InputError.
+/// out. A `checkpoint` resumes a job with the same data and options; the restart count and resources may
+/// differ, but restarts that had begun are always finished. Throws InputError if the checkpoint is damaged or
+/// is another job's.
 SNMF_API Result factorize(const DataView& x, const Options& options, const Monitor& monitor = {},
                           std::string_view checkpoint = {});
 

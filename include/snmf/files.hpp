@@ -13,7 +13,7 @@
 
 namespace snmf {
 
-/// One text for each column of labels that the file has.
+/// The label of one row or column: a string for each label field in the file.
 using Label = std::vector<std::string>;
 
 struct InputData {
@@ -40,11 +40,11 @@ class SNMF_API ResultFolder {
 
   /// The files that the job wrote, apart from its store.
   [[nodiscard]] std::vector<std::string> names() const;
-  /// One of those files as it is, such as "summary.json".
+  /// The contents of one file in `names()`, such as "summary.json".
   [[nodiscard]] std::string bytes(const std::string& name) const;
-  /// Such as "W" for W.npy.
+  /// Reads a matrix by name, such as "W" for W.npy.
   [[nodiscard]] Matrix matrix(const std::string& name) const;
-  /// Such as "cells" for cells.csv: each row's fields by the names of their columns.
+  /// Reads a table by name, such as "cells" for cells.csv. Each row maps column names to fields.
   [[nodiscard]] std::vector<std::map<std::string, std::string>> table(const std::string& name) const;
 
  private:

@@ -1,4 +1,4 @@
-// Any job that the command runs, from the text of its config.
+// Runs any job of the `snmf` command, given its JSON config as text.
 #pragma once
 
 #include <filesystem>
@@ -13,7 +13,7 @@ namespace snmf {
 
 /// What a job needs besides its config.
 struct JobOptions {
-  /// The result folder, or for `project` the file. A job that finds its own work there goes on from it.
+  /// The result folder, or for `project` the output file. A job resumes from its own earlier work there.
   std::filesystem::path out = {};
   /// Whether another job's results there may be replaced.
   bool overwrite = false;

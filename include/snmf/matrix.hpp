@@ -35,7 +35,7 @@ class PowerOfTwo {
   double second_;
 };
 
-/// Someone else's matrix, in any layout. Strides count entries. NaN stands for a missing entry.
+/// A non-owning view of a matrix in any layout. Strides count entries. NaN stands for a missing entry.
 class MatrixView {
  public:
   using Pointer = std::variant<const float*, const double*, const std::uint8_t*, const std::uint16_t*>;
@@ -45,8 +45,8 @@ class MatrixView {
   static MatrixView row_major(Pointer data, Shape shape) { return {data, shape, shape.columns, 1}; }
   static MatrixView column_major(Pointer data, Shape shape) { return {data, shape, 1, shape.rows}; }
 
-  /// Promises that the entries lie in a shared mapping of a file. They are then read in the file's order, and
-  /// given back to the system as they pass, so they may be more than the memory holds.
+  /// Declares that the entries are in a shared memory mapping of a file. They are then read in file order and
+  /// their pages released after use, so the matrix may be larger than memory.
   [[nodiscard]] MatrixView paged() const {
     MatrixView result = *this;
     result.is_paged_ = true;
@@ -88,7 +88,7 @@ class MatrixView {
   void copy_to(T* out, Index out_stride, int exponent = 0) const {
     const PowerOfTwo power(exponent);
     const auto copy = [&](auto* data) {
-      // Across a row-major matrix, a few rows at a time keep their cache lines until they are used up.
+      // A row-major source is copied a few rows at a time, so that each cache line is loaded only once.
       const Index together = row_stride_ > column_stride_ ? 8 : shape_.rows;
       for (Index first = 0; first < shape_.rows; first += together) {
         const Index end = std::min(shape_.rows, first + together);

@@ -18,8 +18,8 @@ class SNMF_API SparseMatrix {
   };
 
   SparseMatrix() = default;
-  /// Entries may come in any order, counted from 0. Those for one place are added, and zeros are dropped.
-  /// Throws InputError if one lies outside the shape.
+  /// Entries may come in any order, with indices from 0. Duplicates are summed, and zeros are dropped.
+  /// Throws InputError if an entry lies outside the shape.
   SparseMatrix(Shape shape, std::vector<Entry> entries);
 
   [[nodiscard]] Shape shape() const { return shape_; }
@@ -72,23 +72,23 @@ struct DataSize {
   bool is_paged = false;
 };
 
-/// Someone else's matrix, dense or sparse.
+/// A non-owning view of a dense or sparse matrix.
 class DataView {
  public:
   DataView(const MatrixView& dense) : dense_(dense) {}
   DataView(const SparseMatrix& sparse) : dense_(Matrix().view()), sparse_(&sparse) {}
 
   [[nodiscard]] Shape shape() const { return sparse_ != nullptr ? sparse_->shape() : dense_.shape(); }
-  /// Empty if it is sparse.
+  /// Empty if the matrix is sparse.
   [[nodiscard]] const MatrixView& dense() const { return dense_; }
-  /// Null if it is dense.
+  /// Null if the matrix is dense.
   [[nodiscard]] const SparseMatrix* sparse() const { return sparse_; }
   /// Every entry that is stored: a sparse matrix's as one column.
   [[nodiscard]] MatrixView stored() const {
     return sparse_ == nullptr ? dense_
                               : MatrixView::column_major(sparse_->values().data(), {sparse_->nonzeros(), 1});
   }
-  /// Missing entries are not counted.
+  /// Does not scan the entries, so `missing` is 0.
   [[nodiscard]] DataSize size() const {
     return {shape(), dense_.entry_bytes(), sparse_ != nullptr ? sparse_->nonzeros() : 0, 0,
             dense_.is_paged()};

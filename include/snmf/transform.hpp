@@ -17,13 +17,13 @@ struct Encoding {
   Matrix h;
   /// |x - W h| / |x| for each sample, over the entries that it has; NaN if those are all zero.
   std::vector<double> errors;
-  /// Likewise for all together.
+  /// The same ratio over all samples together.
   double relative_error = 0;
 };
 
 /// For each column x, the non-negative h that minimises the loss of W h. Entries that are NaN are left out,
-/// and a component that lies almost wholly among them is held back. A sample's code is the same bits whatever
-/// the other samples are.
+/// and a component that lies almost wholly on them is shrunk toward the size of the others. A sample's code
+/// does not depend on the other samples, even in its last bit.
 SNMF_API Encoding transform(const DataView& x, const MatrixView& w, const TransformOptions& options = {},
                             const Monitor& monitor = {});
 

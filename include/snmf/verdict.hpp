@@ -12,9 +12,9 @@ namespace snmf {
 
 /// Two solutions differ when a matched pair of unit vectors is further apart than this.
 inline constexpr double kSameSolution = 1e-3;
-/// They fit equally well when their relative errors are this close. A fit this close to 0 is exact.
+/// Two solutions fit equally well when their relative errors are this close. A fit this close to 0 is exact.
 inline constexpr double kSameFit = 1e-9;
-/// Two products are the same when their difference is at most this share of them.
+/// Two products WH are the same when their relative difference is at most this.
 inline constexpr double kSameProduct = 1e-12;
 /// An entry is a zero when it is at most this share of the largest for the same feature or sample.
 inline constexpr double kZeroEntry = 1e-9;
@@ -23,7 +23,7 @@ inline constexpr double kRankTolerance = 1e-7;
 
 /// When another restart is a rival: a fit with other components that the data cannot tell from the best.
 struct RivalThresholds {
-  /// Its extra loss, sample by sample, has a mean of fewer standard errors than this.
+  /// The mean of its extra loss per sample is less than this many standard errors.
   double t = 2;
   /// Its loss is within this share of the best.
   double loss = 0.01;
@@ -32,22 +32,23 @@ struct RivalThresholds {
 };
 
 enum class Uniqueness { kUnique, kLocallyUnique, kNotUnique, kNoAlternativeFound, kInconclusive };
-/// A proof about an inexact fit concerns WH, not the data. kWithinNoise goes with kNotUnique: the witness
-/// does not tie exactly, but the data cannot tell it from the solution.
+/// What a verdict applies to. A proof about an inexact fit concerns WH, not the data. kWithinNoise occurs
+/// only with kNotUnique: the witness's error is not exactly the solution's, but the data cannot tell them
+/// apart.
 enum class Scope { kData, kFittedProduct, kWithinNoise };
 enum class LocalTest { kNotRun, kPassed, kFailed };
 
 /// Where the restarts ended. Each is counted once.
 struct RestartCounts {
-  /// At the solution.
+  /// Reached the solution.
   Index agreeing = 0;
-  /// At a different one that fits as well, exactly or within the noise.
+  /// Reached a different solution that fits as well, exactly or within the noise.
   Index rival = 0;
-  /// At a worse fit.
+  /// Reached a worse fit.
   Index worse = 0;
-  /// Still moving.
+  /// Had not converged.
   Index unconverged = 0;
-  /// Elsewhere and about as good, but not shown to be a rival or to be worse.
+  /// Ended elsewhere with a similar error, and were shown to be neither rivals nor worse.
   Index unexamined = 0;
   Index failed = 0;
 };
@@ -57,7 +58,7 @@ struct SolutionClass {
   enum class Kind { kBest, kRival, kWorse };
   Kind kind = Kind::kBest;
   double relative_error = 0;
-  /// From the solution that the verdict is about.
+  /// The distance from the solution that the verdict is about.
   double distance = 0;
   Index restarts = 0;
 };
@@ -79,23 +80,23 @@ struct Witness {
 struct ComponentSupport {
   /// The least cosine with its match in the witness and the rivals.
   double lowest_cosine = 1;
-  /// Whether that reaches RivalThresholds::cosine.
+  /// Whether `lowest_cosine` reaches RivalThresholds::cosine.
   bool is_shared = true;
-  /// How many of the rival restarts have it.
+  /// How many of the rival restarts contain the component.
   Index rivals_with_it = 0;
 };
 
 struct Verdict {
   Uniqueness uniqueness = Uniqueness::kInconclusive;
   Scope scope = Scope::kData;
-  /// The theorem, the evidence, or what stood in the way.
+  /// The theorem or evidence behind the verdict, or why none could be reached.
   std::string reason;
   /// Present exactly for kNotUnique.
   std::optional<Witness> witness;
 
-  /// Whether the solution was polished in float64 until it stood still.
+  /// Whether the solution was polished to convergence in float64.
   bool is_polished = false;
-  /// Of WH. Absent, like the tests below, if the solution had not converged.
+  /// The rank of WH. Absent, and the tests below not run, if the solution had not converged.
   std::optional<Index> numerical_rank;
   /// All of H's rows are parallel.
   bool is_degenerate = false;
@@ -104,7 +105,7 @@ struct Verdict {
   LocalTest local_test = LocalTest::kNotRun;
 
   RestartCounts restarts;
-  /// The solution's own first, then by error.
+  /// The solution's own class first, then rivals, then worse fits, each by error.
   std::vector<SolutionClass> classes;
   /// For each component, its mean cosine with its match in other restarts. Empty if there are none.
   std::vector<double> stability;

@@ -1,5 +1,5 @@
-// X and its transpose in the order in which the products read them: laid out once if there is room, and else
-// a block at a time as they are needed. The numbers and the order of every sum are the same either way.
+// X and its transpose in bands of rows (see levels.hpp), as the products read them. They are laid out once if
+// memory allows, or else block by block on demand. Both ways give the same bits.
 #pragma once
 
 #include <array>
@@ -15,8 +15,7 @@ template <class Level, class T>
 class BandedData {
   static constexpr Index kRows = kBandRows<Level, T>;
   static constexpr Index kPack = Level::kBytes / sizeof(T);
-  /// Rows that are laid out together as they are needed: whole cache lines of the source, within the second
-  /// cache.
+  /// Rows laid out together on demand: enough for whole cache lines of the source, few enough to fit in L2.
   static constexpr Index kStripRows = 512 / sizeof(T);
 
  public:
@@ -50,7 +49,7 @@ class BandedData {
     copies_ > 0 ? f(Panel{0, 0, view(side).shape()}) : for_each_page_of(view(side), panel_cells_, f);
   }
 
-  /// A panel is shared out in strips of rows.
+  /// Threads divide a panel into strips of rows.
   [[nodiscard]] Index strips(Side side, const Panel& panel) const {
     return divide_up(panel.shape.rows, strip_rows(side));
   }
@@ -108,7 +107,7 @@ class BandedData {
     std::visit(from, source.data());
   }
 
-  /// A block of the transpose, from the bands of X.
+  /// Lays out a block of X' from the stored bands of X.
   void transpose_held(const Panel& block, Bands<T> out) const {
     for (Index row = block.column; row < block.end_column(); row += kRows, out.data += kRows * out.stride) {
       const Bands<T> source = held_at(kW, row, block.row);

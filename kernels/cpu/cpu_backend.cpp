@@ -9,8 +9,8 @@ namespace snmf::kernels {
 namespace cpu {
 namespace {
 
-/// Enough stacked columns to hide the reading of X, and enough work to be worth the threads' waking, in
-/// whole rounds of the threads. Beyond that, a larger wave only falls out of cache.
+/// The wave size: enough columns in the batched product to amortise reading X, and enough work to repay
+/// waking the threads, as a multiple of the thread count. A larger wave only falls out of cache.
 Index useful_slots(const Problem& problem, double slot_bytes) {
   constexpr Index kStackedColumns = 400;
   constexpr double kCacheBytesPerThread = 512 * 1024;

@@ -34,7 +34,7 @@ class CpuDevice {
     const Index alignment = bytes >= kHugePage ? kHugePage : 64;
     void* memory = nullptr;
     if (posix_memalign(&memory, alignment, bytes) != 0) throw std::bad_alloc();
-    // The products walk many distant columns at once, which small pages make slow.
+    // The products read many distant columns at once, which causes TLB misses with small pages.
     if (alignment == kHugePage) madvise(memory, bytes, MADV_HUGEPAGE);
     std::memset(memory, 0, bytes);
     return Buffer<U>(static_cast<U*>(memory));
@@ -96,7 +96,7 @@ class CpuDevice {
       for (Index i = 0; i < count; ++i) f(i);
       return;
     }
-    // The whole team is kept, since libgomp ends the threads that a region leaves out.
+    // Always asks for all threads, since libgomp destroys those that a parallel region does not use.
     const Index chunk = std::clamp<Index>(kWorthWaking / cost, 1, count / threads);
 #pragma omp parallel for num_threads(threads_) schedule(dynamic, chunk)
     for (Index i = 0; i < count; ++i) f(i);

@@ -48,7 +48,7 @@ class CpuOps : public CpuDevice<Level> {
         partial_entries_(partial_entries(problem)),
         partials_(this->template allocate<T>(partial_entries_ * slots)) {}
 
-  /// A slot that stays on one thread stays in its cache. What is left over is shared by all threads.
+  /// Gives whole slots to single threads, for cache locality. All threads share the remaining slots.
   template <class F>
   void in_groups(const HalfStep<T>& step, F f) const {
     const Index alone = step.slots - step.slots % this->threads();
@@ -131,8 +131,8 @@ class CpuOps : public CpuDevice<Level> {
   void sweep_free(const HalfStep<T>& step, int sweeps) const {
     const Index row_cost = step.rank * step.rank * sweeps;
     for_each_band(step.slots, step.a, row_cost, [&](Index slot, Index row, const Band<T>& band) {
-      // The sweep takes whole packs. Past the last row, a sparse product leaves what the other side put
-      // there.
+      // The sweep reads whole packs, and after a sparse product the padding still holds the other factor's
+      // values, so it is cleared.
       for (Index k = 0; row + band.rows == step.a.length && k < step.rank; ++k) {
         std::fill(step.product.column(slot, k) + step.a.length, step.product.column(slot, k + 1), T{0});
       }
@@ -170,7 +170,7 @@ class CpuOps : public CpuDevice<Level> {
   }
 
  private:
-  /// One slot's room for all segments but the first, of either product or either Gram matrix.
+  /// One slot's space for the partial sums of every segment but the first, in any product or Gram matrix.
   static Index partial_entries(const Problem& problem) {
     Index rows = 0;
     for (const Shape shape : {problem.shape, problem.shape.transposed()}) {

@@ -19,7 +19,7 @@ SNMF_MATH void with_packs(Index rows, F f) {
   with_constant<Level::kTilePacks>(divide_up(rows, Level::kBytes / sizeof(T)), f);
 }
 
-/// out = band * B, or with `adds` that much more.
+/// out = band * B, or out += band * B with `adds`.
 template <class Level, int Packs, class T>
 [[gnu::flatten]] SNMF_MATH void multiply_block(const Band<T>& band, const T* b, Index b_stride, Index columns,
                                                T* out, Index out_stride, bool adds) {
@@ -34,7 +34,7 @@ template <class Level, int Packs, class T>
   });
 }
 
-/// Calls f(first column, tile) with a B', over the columns of x, which f will read.
+/// Calls f(first column, tile of a B') over the columns of x, and prefetches x for f.
 template <class Level, int Packs, class T, class F>
 [[gnu::flatten]] SNMF_MATH void for_fitted_tiles(const Band<T>& x, const Band<T>& a, const T* b,
                                                  Index b_stride, F f) {
@@ -92,7 +92,7 @@ template <class Level, class T>
                                                             Index b_stride, T* out, Index out_stride,
                                                             bool adds) {
   using V = Simd<T, Level::kBytes>;
-  // This many columns of the ratio stay in the first cache between the two products.
+  // This many columns of the ratio stay in the L1 cache between the two products.
   constexpr Index kColumns = 64;
   constexpr Index kRows = kBandRows<Level, T>;
   alignas(V) T ratio[kRows * kColumns];

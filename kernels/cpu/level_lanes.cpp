@@ -32,7 +32,7 @@ struct SimdLanes {
     return pack;
   }
 
-  /// GCC would otherwise load a pack again for each use, and make a comparison of a maximum with zero.
+  /// Without this, GCC reloads a pack for each use, and compiles a maximum with zero as a comparison.
   SNMF_MATH static Pack held(Pack pack) {
 #ifdef __SSE2__
     asm("" : "+v"(pack));
@@ -51,7 +51,7 @@ template <class Level, class T>
 [[gnu::flatten]] void LevelLanes<Level, T>::solve(const FusedJob<T>& job, T* memory,
                                                   std::atomic<Index>& next_slot) {
   using L = SimdLanes<Level, T>;
-  // A copy of its own, which the compiler knows that no store can change.
+  // A local copy, so that the compiler knows that no store aliases it.
   const FusedJob<T> held = job;
   solve_in_lanes(held, LanePointer<L>{reinterpret_cast<typename L::Pack*>(memory)},
                  [&] { return next_slot.fetch_add(1, std::memory_order_relaxed); });

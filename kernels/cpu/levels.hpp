@@ -48,7 +48,7 @@ struct Band {
   Index columns;
 };
 
-/// Where bands are written: a column is `stride` from the next, and a band `band_entries`.
+/// A destination for bands. Columns are `stride` apart, and bands are `band_entries` apart.
 template <class T>
 struct Bands {
   T* data;
@@ -64,15 +64,15 @@ struct LevelLayout {
 
 template <class Level, class T>
 struct LevelKernels {
-  /// As LevelLayout::convert, for working entries.
+  /// As LevelLayout::convert, for entries that are already of the working type.
   static void lay_out(Strided<T> source, Shape shape, const Bands<T>& out);
 
-  /// out = band * B, or with `adds` that much more. B has `columns` columns.
+  /// out = band * B, or out += band * B with `adds`. B has `columns` columns.
   static void multiply(const Band<T>& band, const T* b, Index b_stride, Index columns, T* out,
                        Index out_stride, bool adds);
-  /// Of a B' against x, for bands of the same rows. The divergence is left out unless it is the loss.
+  /// The sums of the residual x - a B', for bands of the same rows. The divergence is 0 for least squares.
   static FitSums measure(const Band<T>& x, const Band<T>& a, const T* b, Index b_stride, Loss loss);
-  /// out = (x / a B') B, likewise.
+  /// out = (x / a B') B, or out += that with `adds`. x and a are bands of the same rows.
   static void ratio_product(const Band<T>& x, const Band<T>& a, const T* b, Index b_stride, T* out,
                             Index out_stride, bool adds);
   /// Columns `first` to `first + kGramTile` of B'B down to the diagonal, and their mirror image.

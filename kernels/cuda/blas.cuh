@@ -44,7 +44,7 @@ class Blas {
     SNMF_CUDA(cublasSetWorkspace(created, workspace_.get(), kWorkspaceBytes));
   }
 
-  /// For the products from now on.
+  /// Applies to all later products.
   void allow_tf32(bool allows) const {
     SNMF_CUDA(cublasSetMathMode(handle_.get(), allows ? CUBLAS_TF32_TENSOR_OP_MATH : CUBLAS_DEFAULT_MATH));
   }

@@ -16,7 +16,7 @@ namespace snmf::kernels::gpu {
 struct Card {
   int number;
   int multiprocessors;
-  /// The most that one block may ask for.
+  /// The most shared memory that one block may ask for.
   std::size_t shared_bytes;
 };
 
@@ -81,8 +81,8 @@ class CudaDevice {
     return thrust::reduce(thrust_policy(), values, values + count, Index{0});
   }
 
-  /// A warp needs no barriers, so it takes a short vector. It takes a middling one when there are enough of
-  /// those to fill the card.
+  /// Whether each vector gets a warp rather than a block. A warp needs no barriers, so it suits short
+  /// vectors, and medium ones if there are enough to fill the GPU.
   [[nodiscard]] bool prefers_warps(Index count, Index length) const {
     constexpr Index kShort = 128;
     constexpr Index kMiddling = 1024;

@@ -1,4 +1,4 @@
-// The operations of solvers/wave.hpp on a GPU. Within `repeat`, nothing waits for the card if X is on it.
+// The operations of solvers/wave.hpp on a GPU. If X fits there, the iterations of `repeat` never wait for it.
 #pragma once
 
 #include <thrust/sort.h>
@@ -92,7 +92,7 @@ class CudaOps : public CudaDevice {
     launch(stream(), {blocks, kRowThreads}, thread_per_row<T>, step, sweeps);
   }
 
-  /// Asking would be a round trip. The tasks of a finished search return at once.
+  /// Always true, since checking would synchronise with the GPU. A finished search's tasks return at once.
   [[nodiscard]] static bool may_be_searching(const HalfStep<T>& /*step*/) { return true; }
 
   /// The first call for a number of slots runs directly, so that cuBLAS loads its kernels outside a capture.
@@ -126,7 +126,7 @@ class CudaOps : public CudaDevice {
   }
 
  private:
-  /// Calls f(the step within a tile, the tile, its place with A's rows as rows).
+  /// For each tile of X, calls f(the step restricted to it, the tile, its position with A's rows as rows).
   template <class F>
   void against_data(const HalfStep<T>& step, F f) const {
     x_.for_each_tile([&](const Panel& panel, const Stack<T>& tile) {

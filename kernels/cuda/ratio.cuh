@@ -1,4 +1,5 @@
-// P = (X / WH) B for a dense X, a thin slice of WH at a time, so that no restart holds the whole of it.
+// The KL update's product P = (X / WH) B for a dense X, where B is the fixed factor. WH is formed one thin
+// slice at a time, to save memory.
 #pragma once
 
 #include "kernels/cuda/blas.cuh"
@@ -32,7 +33,7 @@ struct DivideData {
   }
 };
 
-/// A slice lies as X does for either side, so that X is read coalesced.
+/// Slices have X's orientation whichever factor is updated, so that reads of X are coalesced.
 template <class T>
 void sliced_ratio_product(const CudaDevice& device, const Blas& blas, const Stack<T>& x,
                           const HalfStep<T>& step, T* slices, bool adds) {

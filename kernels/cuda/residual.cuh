@@ -68,8 +68,8 @@ SNMF_MATH FitSums tile_sums(const Stack<T>& x, const HalfStep<T>& step, Loss los
   return {squares, divergences};
 }
 
-/// `parts` blocks share a slot's tiles, and each writes, or adds to, one partial sum. `step` is the one that
-/// updates W.
+/// `parts` blocks share a slot's tiles. Each writes one partial sum, or adds to it with `adds`. `step` is the
+/// one that updates W.
 template <class T>
 __global__ void __launch_bounds__(kResidualThreads, 1)
     residual_partials(const Stack<T> x, const HalfStep<T> step, Loss loss, Index parts, FitSums* partials,

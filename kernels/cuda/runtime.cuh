@@ -1,4 +1,4 @@
-// The CUDA runtime behind owners that clean up and calls that throw.
+// RAII wrappers for the CUDA runtime, which turn its errors into exceptions.
 #pragma once
 
 #include <cuda_runtime.h>

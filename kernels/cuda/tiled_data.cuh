@@ -10,7 +10,7 @@
 
 namespace snmf::kernels::gpu {
 
-/// A thread for each entry of a panel that came as it was stored.
+/// Converts an uploaded panel from its stored type and layout, with a thread for each entry.
 template <class T, class S>
 struct ConvertPanel {
   const S* stored;
@@ -50,7 +50,7 @@ class TiledData {
 
   [[nodiscard]] bool is_resident() const { return is_resident_; }
 
-  /// Calls f(its place in X, tile). The first is at X's corner.
+  /// Calls f(position in X, tile) for each tile, starting at row 0 and column 0.
   template <class F>
   void for_each_tile(F f) const {
     if (is_resident_) return f(Panel{0, 0, x_.shape()}, whole_);
@@ -73,7 +73,7 @@ class TiledData {
                               : static_cast<double>(staged_cells(problem));
   }
 
-  /// The host only joins the panel's lines, while the card works on the panel before.
+  /// The host only packs the panel, while the GPU works on the previous one. The GPU converts the entries.
   void upload(const Panel& panel, const Stack<T>& out) const {
     const bool by_columns = x_.row_stride() <= x_.column_stride();
     const MatrixView lines = by_columns ? panel.of(x_) : panel.of(x_).transposed();

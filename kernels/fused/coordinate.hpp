@@ -1,4 +1,5 @@
 // solvers/coordinate.hpp in lanes: exact minimisation over one component at a time.
+// G and P are defined by LaneStep in products.hpp.
 #pragma once
 
 #include "kernels/fused/products.hpp"
@@ -25,13 +26,13 @@ SNMF_MATH void sweep_free_lanes(const LaneStep<L>& step) {
       each_entry([&](int i, int k) { rows[i][k] = step.a[k * step.a_length + places[i]]; });
       for (int sweep = 0; sweep < sweeps; ++sweep) {
         each_entry([&](int i, int k) {
-          // The entry that has only just been found comes last, so that little waits for it.
+          // The most recently updated entry is used last, which shortens the dependency chain.
           V descent = products[i][k];
           unrolled(rank, [&](int j) {
             descent -= rows[i][(k + j) % kRank] * step.gram[k * kRank + (k + j) % kRank];
           });
           rows[i][k] = larger(zero, coordinate_target(rows[i][k], descent, inverse_curvature[k]));
-          // Storing at once also keeps the compiler from holding all of G, for which registers are too few.
+          // Storing at once also stops the compiler from trying to keep all of G in registers.
           step.a[k * step.a_length + places[i]] = rows[i][k];
         });
       }

@@ -1,4 +1,5 @@
-// How far each finished restart lies from an anchor, up to permutation and scale: a thread for each.
+// The distance of each finished restart from a reference solution (the anchor), up to permutation and scale.
+// A thread for each restart.
 #pragma once
 
 #include "kernels/fused/job.hpp"
@@ -11,10 +12,10 @@ namespace snmf::kernels {
 template <class T>
 struct MeasureDistance {
   FactorLayout layout;
-  /// From the first slot to be measured.
+  /// Both point at the first slot to be measured.
   const T* factors;
   const double* inverse_norms;
-  /// With unit vectors.
+  /// The reference solution, scaled to unit vectors.
   const double* anchor;
   double within;
   double* distances;
@@ -22,7 +23,7 @@ struct MeasureDistance {
   SNMF_MATH void operator()(Index slot) const { distances[slot] = distance(slot); }
 
  private:
-  /// Between the anchor's component k and the slot's component j.
+  /// The squared distance between the anchor's component k and the slot's component j, on one side.
   [[nodiscard]] SNMF_MATH double cost(Index slot, int side, int k, int j) const {
     const T* const ours = factors + slot * layout.entries() + layout.vector(side, j);
     const double* const theirs = anchor + layout.vector(side, k);
@@ -34,7 +35,7 @@ struct MeasureDistance {
   [[nodiscard]] SNMF_MATH double distance(Index slot) const {
     const int rank = layout.rank;
     double costs[kMostFusedRank * kMostFusedRank];
-    // Most solutions are far, and one component without a near partner shows it.
+    // Early exit: most solutions are far away, and one component with no close match proves it.
     const int shorter = layout.rows <= layout.columns ? kW : kH;
     for (int k = 0; k < rank; ++k) {
       double least = kInfinity;

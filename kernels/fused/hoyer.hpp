@@ -1,4 +1,5 @@
 // solvers/hoyer.hpp in lanes: a projected gradient step with a line search, or a multiplicative update.
+// A, G and P are defined by LaneStep in products.hpp.
 #pragma once
 
 #include "kernels/fused/products.hpp"

@@ -24,14 +24,14 @@ inline FactorLayout layout_of(const Problem& problem) {
           static_cast<int>(problem.rank)};
 }
 
-/// Where each thing starts among a lane's numbers. The factors come first.
+/// The offset of each array in a lane's memory. The factors come first.
 struct LaneLayout {
   int x;
   int gram;
   /// By side and component.
   int thresholds;
   int revivals;
-  /// By side.
+  /// The line search's step size, by side.
   int steps;
   int product;
   /// For `hoyer`.
@@ -60,13 +60,13 @@ struct FusedJob {
   LaneLayout lane;
   Solver solver;
   StopRule stop;
-  /// By component, or null for a free factor.
+  /// Each component's target 1-norm at unit 2-norm, or null for a free factor.
   const double* w_l1;
   const double* h_l1;
   std::uint64_t seed;
   Index first_instance;
   Index first_restart;
-  /// Of each matrix.
+  /// The number of restarts for each matrix.
   Index restarts;
   Index slots;
   bool first_is_given;

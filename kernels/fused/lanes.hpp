@@ -4,11 +4,11 @@
 //   Number, Pack, kCount     the entries, a pack of them, and how many it holds
 //   kStride                  packs between a lane's neighbouring numbers
 //   any(mask), root(pack), get(pack, lane), set(pack, lane, value)
-//   held(pack)               the same, but the compiler keeps it in a register and knows nothing about it
+//   held(pack)               the pack unchanged, but kept in a register and hidden from the optimiser
 //
-// Lanes are strangers. Whatever a lane computes follows from its own numbers alone, and a loop that goes on
-// for another lane's sake leaves it as it is. What happens seldom (a start, a tie, a dead component) is done
-// for one lane at a time in its slot's memory, by the very code that the general path uses.
+// Lanes are independent: a lane's result depends only on its own data, even when a loop continues for another
+// lane. Rare events (a start, a tie, a dead component) are handled one lane at a time in the slot's memory,
+// by the same code as on the general path.
 #pragma once
 
 #include "kernels/fused/job.hpp"

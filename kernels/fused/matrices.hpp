@@ -1,4 +1,4 @@
-// The fused path's side of the seam, written once for every back end.
+// The fused path's implementation of Matrices and Endings (see backend.hpp), shared by all back ends.
 //
 // Besides the memory operations of solvers/wave.hpp, `Device` offers
 //   for_each_item(count, cost, task)   runs task(index), each on one thread
@@ -42,7 +42,7 @@ class FusedEndings final : public Endings {
   using Buffer = typename Device::template Buffer<U>;
 
  public:
-  /// A slot's results on the device, and its record and a distance on both sides.
+  /// One slot's results on the device, plus its record and a distance on both the device and the host.
   static double slot_bytes(const Problem& problem) {
     return static_cast<double>(layout_of(problem).entries() * sizeof(T) +
                                2 * (problem.rank + 1) * sizeof(double) + 2 * sizeof(RestartRecord));
@@ -146,7 +146,7 @@ class MatricesOn final : public Matrices {
   typename Device::template Buffer<double> planted_;
 };
 
-/// See Backend::fused_footprint. `lanes` run at once, and keep busy for `slots_per_lane` restarts.
+/// See Backend::fused_footprint. `lanes` run at once, and each solves up to about `slots_per_lane` restarts.
 template <class Device>
 Footprint fused_footprint_on(const Problem& problem, Index lanes, Index slots_per_lane) {
   return with_number(problem.precision, [&]<class T>(T) {

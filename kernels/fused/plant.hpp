@@ -1,4 +1,4 @@
-// Draws a study's matrices where they will be solved: a thread for each.
+// Generates a study's random matrices on the device that will solve them, with a thread for each.
 #pragma once
 
 #include "kernels/backend.hpp"
@@ -49,8 +49,8 @@ struct PlantInstance {
     const bool is_separable = generator == Generator::kSeparable ||
                               generator == (side == kW ? Generator::kSeparableW : Generator::kSeparableH);
     const Index drawn_as = generator == Generator::kDegenerate && side == kH ? 0 : k;
-    // Of a separable vector's first `rank` entries only its own is drawn: as the largest, so that it
-    // survives.
+    // In a separable vector, only entry k of the first `rank` is non-zero. It is set to the maximum, so that
+    // the projection keeps it.
     double* const drawn = vector + (is_separable ? rank - 1 : 0);
     const Index count = length - (drawn - vector);
     draw_uniform(SoloTeam{}, {seed, instance, kPlanting, static_cast<std::uint64_t>(2 * drawn_as + side), 0},
@@ -61,7 +61,7 @@ struct PlantInstance {
     if (is_separable && k != rank - 1) vector[k] = drawn[0], drawn[0] = 0;
   }
 
-  /// Gaussian, and cut off where it would make an entry negative, though never so as to leave all zeros.
+  /// Adds Gaussian noise and clips at zero. One entry is kept positive if all would be zero.
   SNMF_MATH void add_noise(std::uint64_t instance, double* x, Index cells) const {
     const double deviation = noise * norm_of(SoloTeam{}, x, cells) / sqrt(static_cast<double>(cells));
     bool is_all_zero = true;

@@ -8,7 +8,7 @@
 
 namespace snmf::kernels {
 
-/// One factor, A, is improved while the other, B, stands still. Vectors lie one after another.
+/// The update of one factor, A, while the other, B, is fixed. Each factor's vectors are contiguous.
 template <class L>
 struct LaneStep {
   using V = typename L::Pack;
@@ -68,7 +68,7 @@ SNMF_MATH void form_gram(const LaneStep<L>& step) {
   });
 }
 
-/// Calls f(places, sums) with two rows of P at a time. After an odd number, the last is given twice.
+/// Calls f(row numbers, sums) with two rows of P at a time. If the count is odd, the last row is repeated.
 template <class L, int Rank, class F>
 SNMF_MATH void for_each_row_pair(const LaneStep<L>& step, Constant<Rank> rank, F f) {
   using V = typename L::Pack;
@@ -148,7 +148,7 @@ SNMF_MATH auto are_in_range(typename L::Pack least, typename L::Pack most) {
   return most < kMostSquare && least > 1 / kMostSquare;
 }
 
-/// Brings to 1 each norm of B that is out of range, or with `to_unit` every one. G says what they are.
+/// Normalises each vector of B that is out of range, or all with `to_unit`. G's diagonal gives the norms.
 template <class L>
 SNMF_MATH void normalize_lanes(const Lanes<L>& lanes, const LaneStep<L>& step, bool to_unit) {
   using T = typename L::Number;
@@ -178,10 +178,10 @@ SNMF_MATH void normalize_lanes(const Lanes<L>& lanes, const LaneStep<L>& step, b
   }
 }
 
-/// Readies G, with a safe diagonal.
+/// Computes G, first rescaling B if G's diagonal would be out of range.
 template <class L>
 SNMF_MATH void prepare_gram(const Lanes<L>& lanes, const LaneStep<L>& step, bool to_unit) {
-  // A loop, so that the code of form_gram is there only once.
+  // Written as a loop so that form_gram is inlined only once.
   for (bool is_normalized = false;; is_normalized = true) {
     form_gram(step);
     auto least = step.gram[0];

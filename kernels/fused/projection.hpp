@@ -1,5 +1,5 @@
 // The search of math/projection.hpp with a vector in each lane, in the working precision.
-// It takes the ordinary case, and leaves ties and the like to the general search.
+// Ties and other rare cases fall back on project_onto_cone.
 #pragma once
 
 #include "kernels/fused/lanes.hpp"

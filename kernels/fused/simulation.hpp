@@ -67,7 +67,7 @@ struct SimulateDraw {
     }
     eliminate(rows);
 
-    // Of the rows of H, then of H'.
+    // The sums and sums of squares of the rows of H, then of the rows of H'.
     double sums[2 * Rank]{};
     double squares[2 * Rank]{};
     double gram[Rank][Rank]{};

@@ -1,5 +1,4 @@
-// A whole small solve in each lane: the start, the iterations, the stop. A lane that ends takes the next
-// slot.
+// Each lane runs a whole restart, from its start to the stopping criterion, and then takes the next slot.
 #pragma once
 
 #include "kernels/fused/coordinate.hpp"
@@ -12,7 +11,7 @@ struct LaneProgress {
   Index matrix = -1;
   double data_sum = 0;
   double data_squares = 0;
-  /// The round of the lanes at which its restart began, and at which it is next checked.
+  /// The rounds (iterations of the shared loop) at which the restart began and is next checked.
   Index began = 0;
   Index check = 0;
   Convergence convergence;
@@ -90,10 +89,10 @@ SNMF_MATH void solve_in_lanes(const FusedJob<typename L::Number>& job, LanePoint
   Lanes<L> lanes{job, memory, {}};
   LaneProgress progress[L::kCount];
   for (Index& slot : lanes.slot) slot = kIdle;
-  // An idle lane computes along, so it needs numbers that are quick to compute with.
+  // Idle lanes still compute, so they get ones: NaN or subnormal numbers could be slow.
   for (int i = 0; i < job.lane.end; ++i) memory[i] = typename L::Pack{} + 1;
 
-  // One flat loop, so that the threads of a warp meet again at each iteration.
+  // One flat loop, so that the threads of a warp reconverge at each iteration.
   for (Index round = 0, next_check = 0;; ++round) {
     while (round == next_check) {
       const typename L::Pack residuals = residual_squares(lanes);

@@ -33,7 +33,7 @@ SNMF_HOST_AND_DEVICE To same_bits(From value) {
   return result;
 }
 
-/// q = mantissa * 2^exponent, with the mantissa between the roots of 1/2 and 2. q is positive and normal.
+/// q = mantissa * 2^exponent, with the mantissa between sqrt(1/2) and sqrt(2). q is positive and normal.
 template <class T, class V>
 SNMF_HOST_AND_DEVICE V split_exponent(V q, V& exponent) {
   constexpr auto kRootOfTwo = static_cast<T>(1.4142135623730951);

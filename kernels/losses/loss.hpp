@@ -2,8 +2,8 @@
 //   kTraits                        see LossTraits
 //   entry<T>(x, fitted)            one entry's term, for a number or a SIMD pack of T
 //   total(sums)                    which of the FitSums adds those terms up
-//   data_size(squares, sum)        from X's own sums, twice the loss at a misfit of 1
-//   squared_misfit(total, size)    from those two
+//   data_size(squares, sum)        twice the loss at a misfit of 1, from X's sum of squares and sum
+//   squared_misfit(total, size)    the misfit squared, from total() and data_size()
 #pragma once
 
 #include <array>
@@ -15,7 +15,7 @@ namespace snmf::kernels {
 
 /// Sums over the entries of a matrix.
 struct FitSums {
-  /// Of the residual. Every loss needs them, for the relative error.
+  /// The residual's sum of squares. Every loss needs it, for the relative error.
   double squares = 0;
   /// The terms of any loss other than least squares.
   double divergence = 0;
@@ -27,12 +27,12 @@ struct FitSums {
 
 /// All that the rest of the program knows about a loss, apart from its arithmetic.
 struct LossTraits {
-  /// As a config has it.
+  /// The spelling in a config.
   const char* name;
-  /// For the methods paragraph, and for an axis.
+  /// The names for a report's methods paragraph and for a plot's axis.
   const char* full_name;
   const char* label;
-  /// The solvers that minimise it, with kAuto in the places left over. The first is the default.
+  /// The solvers that minimise this loss, padded with kAuto. The first is the default.
   std::array<Solver, 3> solvers;
   /// The update that runs for Solver::kMultiplicative.
   Solver multiplicative_update;

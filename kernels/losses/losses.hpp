@@ -33,7 +33,7 @@ SNMF_HOST_AND_DEVICE V entry_loss(Loss loss, V x, V fitted) {
   return with_loss(loss, [&](auto kind) { return decltype(kind)::template entry<T>(x, fitted); });
 }
 
-/// What a listed entry of a sparse X changes in the sums of an all-zero X.
+/// The change to the sums for an all-zero X when one entry is x instead, or is missing.
 SNMF_HOST_AND_DEVICE FitSums sparse_correction(Loss loss, double x, double fitted, bool is_missing) {
   if (is_missing) return {-fitted * fitted, -fitted};
   return {x * (x - 2 * fitted), is_least_squares(loss) ? 0 : entry_loss<double>(loss, x, fitted) - fitted};

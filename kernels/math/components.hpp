@@ -1,4 +1,4 @@
-// What every solver does to a component: start it, keep its scale in range, and revive it.
+// What every solver does to a component: start it, keep its scale in range, and redraw it if it becomes zero.
 #pragma once
 
 #include "kernels/math/projection.hpp"
@@ -12,12 +12,13 @@ SNMF_MATH void scale_vector(const Team& team, T* x, Index length, double factor)
   team.template each<double>(length, [&](auto at) { at.store(x, at.load(x) * factor); });
 }
 
-/// With this sum in every vector of both factors, WH has the sum of X.
+/// If every vector of both factors has this sum, WH has the same sum as X.
 SNMF_HOST_AND_DEVICE double drawn_sum(double data_sum, Index rank) {
   return sqrt(data_sum / static_cast<double>(rank));
 }
 
-/// Makes x a feasible start: drawn and brought to `sum`, or else as given. A `unit_l1` of 0 leaves it free.
+/// Makes x a feasible start. With `is_drawn`, x is random and scaled to `sum`; otherwise the given x is used.
+/// A `unit_l1` of 0 means no sparseness constraint.
 template <class Team, class T>
 SNMF_MATH void start_vector(const Team& team, T* x, Index length, double unit_l1, bool is_drawn,
                             const DrawKey& key, double sum) {
@@ -26,9 +27,10 @@ SNMF_MATH void start_vector(const Team& team, T* x, Index length, double unit_l1
   if (is_drawn) scale_vector(team, x, length, sum / sum_of(team, x, length));
 }
 
-/// Brings b to unit norm, unless it is within `slack` of that, and moves the scale into its partner a.
-/// If b has died (only a free vector can) it is drawn anew by `key`, with a dormant: WH stays as it is, and
-/// the coming update of a brings the component back if it can help. Returns whether that happened.
+/// Scales b to unit norm, unless its norm is within a factor `slack` of 1, and moves the scale into a, the
+/// component's other vector. A zero b (possible only in a free factor) is redrawn from `key` and a is made
+/// negligible, so WH is unchanged and the next update can revive the component. Returns whether b was
+/// redrawn.
 template <class Team, class T>
 SNMF_MATH bool normalize_partner(const Team& team, T* a, Index a_length, T* b, Index b_length, double slack,
                                  const DrawKey& key) {

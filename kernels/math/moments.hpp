@@ -1,4 +1,4 @@
-// The one pass that the projection makes over a vector, and the frame that keeps its sums accurate.
+// Sums over a vector for Hoyer's projection, and the shift and scale (a Frame) that keep them accurate.
 #pragma once
 
 #include "kernels/math/portable.hpp"
@@ -23,7 +23,7 @@ struct Frame {
   }
 };
 
-/// Of the entries above a cut. `sum` and `squares` are in a Frame; the extremes are not.
+/// Statistics of the entries above a cut. `sum` and `squares` are in a Frame; the extremes are not.
 template <class V>
 struct Moments {
   V count;
@@ -42,7 +42,7 @@ SNMF_MATH Moments<double> reduce_fields(const Moments<V>& part, Reduce reduce) {
           reduce(part.lowest, Smaller{}), reduce(part.highest, Larger{})};
 }
 
-/// Counts `value`, which is `y` in the frame, where it is `inside`.
+/// Adds `value` to the moments in the lanes where `inside` is set. `y` is `value` in the frame.
 template <class V, class Mask>
 SNMF_MATH void add_entry(Moments<V>& moments, Mask inside, V value, V y) {
   moments.count = inside ? moments.count + 1 : moments.count;
@@ -69,8 +69,8 @@ SNMF_MATH V spread_of(const Moments<V>& moments) {
   return moments.squares - moments.sum * (moments.sum / moments.count);
 }
 
-/// Moves the frame if the squares overflowed, underflowed or cancelled, and says whether it did.
-/// The entries must not be all equal. Three moves at most settle one support.
+/// Rescales or recentres the frame if the squares overflowed, underflowed or cancelled, and returns whether
+/// it did. The entries must not be all equal. One support needs at most three changes.
 SNMF_MATH bool refit_frame(Frame& frame, const Moments<double>& moments) {
   constexpr double kWidestRange = 0x1p200;
   constexpr double kMostCancellation = 64;

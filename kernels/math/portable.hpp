@@ -1,4 +1,4 @@
-// What lets one body of mathematics compile for SIMD packs and for GPU threads.
+// Macros and helpers that let the same formulas compile for SIMD packs and for GPU threads.
 //
 // A *team* works on one vector: the lanes of a SIMD pack, a warp, or a block. All members run the same code
 // and hold the same scalars. A team offers

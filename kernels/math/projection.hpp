@@ -18,7 +18,7 @@ struct Projection {
   double slope = 0;
   /// <x, p>.
   double overlap = 0;
-  /// A good guess for a similar x.
+  /// A starting guess for projecting a similar x.
   double threshold = -kInfinity;
   /// In a tie, the last entry used, which gets `last_value`; otherwise -1.
   Index last_tied = -1;
@@ -93,7 +93,7 @@ SNMF_MATH Projection affine_projection(const Moments<double>& support, double cu
   return result;
 }
 
-/// `guess` is an earlier threshold or minus infinity. It saves passes and changes only the rounding.
+/// `guess` is an earlier threshold or minus infinity. A good guess saves passes and affects only rounding.
 /// If x is not finite, the result is NaN or meaningless, but the search ends.
 template <class Team, class T>
 SNMF_MATH Projection find_projection(const Team& team, const T* x, Index length, double l1, double guess) {
@@ -148,7 +148,7 @@ SNMF_MATH void write_projection(const Team& team, const Projection& p, double no
   });
 }
 
-/// The norm of a vector whose component has died: too small to change WH, but it keeps its direction.
+/// The norm given to a dead component's vector: too small to change WH, yet enough to keep a direction.
 template <class T>
 constexpr double kDormantNorm = kEpsilon<T>* kEpsilon<T>;
 

@@ -1,11 +1,11 @@
-// Random vectors that depend only on what they are for, never on the device, the batch or the threads.
+// Random vectors that depend only on their DrawKey, never on the device, the batch or the threads.
 #pragma once
 
 #include "kernels/math/philox.hpp"
 
 namespace snmf::kernels {
 
-/// In place of a restart's number, for the draws that make data.
+/// Values of DrawKey::restart for the draws that generate data.
 enum Purpose : std::uint64_t {
   kPlanting = ~std::uint64_t{0},
   kNoise = kPlanting - 1,
@@ -18,7 +18,7 @@ struct DrawKey {
   std::uint64_t restart;
   /// 2 * component + side.
   std::uint64_t vector;
-  /// 0 for the start, then counting the vector's revivals.
+  /// 0 for the start, and n when the vector is redrawn for the nth time after becoming zero.
   std::uint64_t attempt;
 };
 

@@ -79,7 +79,7 @@ SNMF_MATH void with_constant(Index count, F f) {
   f(Constant<Most>{});
 }
 
-/// Covers `count` columns with f(first, Constant<width>). Widths are even, as a narrow tile is slow.
+/// Covers `count` columns with f(first, Constant<width>). Widths are nearly equal, as a narrow tile is slow.
 template <int Widest, class F>
 SNMF_MATH void for_column_tiles(Index count, F f) {
   const Index tiles = divide_up(count, Widest);

@@ -1,4 +1,5 @@
 // The solvers' update rules, entry by entry. V is a number or a SIMD pack of T.
+// A is the factor being updated, B the fixed one, G = B'B the Gram matrix, and P = X B (X'B when A is H').
 #pragma once
 
 #include "kernels/math/projection.hpp"
@@ -11,7 +12,7 @@ SNMF_MATH V coordinate_target(V current, V descent, Scale inverse_curvature) {
   return current + descent * inverse_curvature;
 }
 
-/// A sweep costs about rank / (B's length) of the product with X, so repeats are nearly free on large data.
+/// A sweep costs about rank / (B's length) times as much as P, so a second is nearly free on large data.
 SNMF_HOST_AND_DEVICE int sweeps_per_product(Index rank, Index partner_length) {
   return partner_length >= 4 * rank ? 2 : 1;
 }
@@ -28,9 +29,9 @@ SNMF_MATH V multiplicative_update(V current, V product, V fitted) {
   return larger(floor, current) * product / larger(floor, fitted);
 }
 
-/// An entry that rose rises further (Hien, Leplat and Gillis). One that fell gently falls further, by the
-/// same rule on its reciprocal, which nearly halves the iterations again on dense data. A steep fall is left
-/// alone: hastening it locks counts at zero too early.
+/// Extrapolates a multiplicative update. An entry that rose is raised further (Hien, Leplat and Gillis). One
+/// that fell slightly is lowered by the same rule on its reciprocal, which nearly halves the iterations again
+/// on dense data. A steep fall is not extrapolated: on counts, that locks entries at zero too early.
 template <class T, class V>
 SNMF_MATH V extrapolated(V current, V previous, T weight) {
   constexpr auto kGentle = static_cast<T>(0.85);
@@ -39,8 +40,8 @@ SNMF_MATH V extrapolated(V current, V previous, T weight) {
   return change > 0 ? current + change : fallen;
 }
 
-/// A search that needs more goes on in the next iteration, its factor unchanged. A fixed count lets a GPU
-/// run without asking the host, and a search that grows by 1.2 rarely needs three.
+/// An unfinished line search resumes in the next iteration, with its factor unchanged. A fixed count lets a
+/// GPU run without asking the host, and with a step that grows by 1.2 even three trials are rarely needed.
 constexpr int kTrialsPerIteration = 4;
 
 /// B has unit vectors, so G's eigenvalues are at most the rank, and this step always descends.

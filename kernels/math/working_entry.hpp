@@ -1,5 +1,5 @@
-// X as a device holds it. A missing entry is -0: a product reads it as zero, and a residual knows it by its
-// sign.
+// Entries of X as a device stores them. A missing entry is -0: a matrix product reads it as zero, and the
+// residual recognises it by its sign bit.
 #pragma once
 
 #include <type_traits>
@@ -13,7 +13,7 @@ template <class T, class S>
 struct ToWorking {
   using Wide = std::conditional_t<std::is_same_v<S, double>, double, T>;
 
-  /// Two factors, as in PowerOfTwo.
+  /// 2^exponent as a product of two numbers, to avoid overflow. See PowerOfTwo.
   Wide first;
   Wide second;
 
@@ -33,12 +33,12 @@ SNMF_HOST_AND_DEVICE auto is_missing(V entry) {
   return same_bits<BitsOf<T, V>>(entry) < 0;
 }
 
-/// The share of a missing entry that is filled with the present fit instead of being left out. That moves no
-/// fixed point, and keeps a step finite where little but rounding is left of a row's curvature.
+/// Each missing entry keeps this weight, filled with the current fit. The damping changes no fixed point, and
+/// keeps the step finite in a row whose curvature is little more than rounding error.
 template <class T>
 constexpr T kMissingDamping = T{1} / 1024;
 
-/// A multiplicative update's `above / below`, where `below` has counted `missing` too much.
+/// Takes `missing`, the missing entries' part of `below`, out of a multiplicative update's `above / below`.
 template <class T, class V>
 SNMF_MATH void discount_missing(V& above, V& below, V missing) {
   const V filled = larger(V{}, missing) * kMissingDamping<T>;

@@ -41,14 +41,14 @@ struct VectorState {
   /// The projection's last threshold.
   double threshold = -kInfinity;
   std::uint64_t revivals = 0;
-  /// How many it has taken, for the weight of its extrapolation.
+  /// The number of updates so far, which sets the extrapolation weight.
   double steps = 0;
 };
 
 template <class T>
 struct Factor : Stack<T> {
   Side side = kW;
-  /// By component, or null for a free factor.
+  /// Each component's target 1-norm at unit 2-norm, or null for a free factor.
   const double* unit_l1 = nullptr;
   VectorState* states = nullptr;
 
@@ -61,12 +61,12 @@ struct SlotState {
   double step[2];
   bool searching;
   bool accepted;
-  /// With momentum: the loss less a constant, and for how many iterations it has clearly fallen.
+  /// For momentum: the loss up to a constant, and a count of recent decreases that sets the weight.
   double loss;
   double streak;
 };
 
-/// Everything needed to improve one factor, A, while the other, B, stands still: X is about A B', or B A'.
+/// Everything needed to update one factor, A, while the other, B, is fixed. X is about A B', or B A'.
 template <class T>
 struct HalfStep {
   Index first_slot = 0;
@@ -88,14 +88,14 @@ struct HalfStep {
   Stack<T> move;
   /// For `extrapolated`, and with momentum: A as it was before its last update.
   Stack<T> previous;
-  /// Where entries are missing: what they add to a multiplicative update's denominator.
+  /// The missing entries' part of a multiplicative update's denominator.
   Stack<T> missing_sums;
   /// One number for each component.
   double* scores = nullptr;
 
   [[nodiscard]] Index vectors() const { return slots * rank; }
 
-  /// For a panel of X, whose rows are A's. Only A, B and P follow it.
+  /// This step restricted to a panel of X whose rows are A's. Only A, B and P are offset.
   [[nodiscard]] HalfStep within(const Panel& panel) const {
     HalfStep result = *this;
     result.a.data += panel.row;

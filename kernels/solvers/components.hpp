@@ -1,4 +1,4 @@
-// math/components.hpp over a wave.
+// Applies math/components.hpp to every component of a wave. A, B, G and P are defined in batch.hpp.
 // Each struct is a task: a back end calls it with one team for each vector. kStages asks for staging memory.
 #pragma once
 
@@ -41,7 +41,7 @@ struct StartVectors {
   }
 };
 
-/// Gives G a safe diagonal.
+/// Rescales B's vectors, so that G's diagonal is neither zero nor near overflow.
 template <class T>
 struct NormalizePartner {
   static constexpr bool kStages = false;
@@ -51,7 +51,7 @@ struct NormalizePartner {
   template <class Team>
   SNMF_MATH void operator()(const Team& team, Index vector) const {
     const Factor<T>& b = step.b;
-    // Every member has read this before the norm's reduction lets the leader past.
+    // No race with the write below: every member reads this before the norm's reduction, a barrier.
     const std::uint64_t attempt = b.states[vector].revivals + 1;
     const bool revived = normalize_partner(team, step.a.vector(vector), step.a.length, b.vector(vector),
                                            b.length, slack, draw_key(step, b.side, vector, attempt));
@@ -73,7 +73,7 @@ struct FlagDead {
   }
 };
 
-/// Readies G and P for an update of A.
+/// Computes G and P for an update of A.
 template <class Ops, class T>
 void prepare_half_step(Ops& ops, const HalfStep<T>& step, double slack) {
   ops.in_groups(step, [&](const HalfStep<T>& group) {

@@ -1,7 +1,7 @@
 // Exact minimisation over one component at a time: HALS, and with fixed sparseness Potluru et al. 2013.
 //
-// Columns are taken a panel at a time. One matrix product gives A G for the whole panel, and each column
-// then corrects its share for the few columns of the panel that moved before it.
+// Columns of A are updated in panels (notation: HalfStep in batch.hpp). One matrix product gives A G for a
+// whole panel, and each column then corrects its part for the panel's earlier columns, which have changed.
 #pragma once
 
 #include "kernels/math/tile.hpp"
@@ -41,8 +41,8 @@ SNMF_MATH void sweep_free_rows(const HalfStep<T>& step, Index slot, Index row) {
   });
 }
 
-/// Updates one panel of a constrained factor, one team for each slot. `work` comes in as the panel of A G;
-/// each of its columns is replaced by the move that the column made.
+/// Updates one panel of a constrained factor, one team for each slot. On entry `work` holds the panel of A G;
+/// on exit it holds the change in each column.
 template <class T>
 struct UpdatePanel {
   static constexpr bool kStages = true;
@@ -68,7 +68,7 @@ struct UpdatePanel {
         for (Index j = 0; j < column; ++j) fitted += at.load(moves + j * stride) * gram[j];
         at.store(target, coordinate_target(at.load(a), at.load(product) - fitted, inverse_curvature));
       });
-      // Every member has read the guess before the projection's first reduction lets the leader past.
+      // No race: every member reads the threshold before the projection's first reduction, a barrier.
       VectorState& state = step.a.states[slot * step.rank + k];
       const double threshold = project_onto_cone(team, target, length, step.a.unit_l1[k], state.threshold);
       if (team.leader()) state.threshold = threshold;

@@ -1,5 +1,6 @@
 // Hoyer's sparse NMF: algorithm 2 of Theis, Stadlthanner and Tanaka 2005. A constrained factor takes a
 // projected gradient step with a line search; a free one takes Lee and Seung's multiplicative update.
+// A, G and P are defined by HalfStep in batch.hpp.
 #pragma once
 
 #include "kernels/solvers/components.hpp"
@@ -94,7 +95,7 @@ struct ScoreMove {
   }
 };
 
-/// One team for each slot.
+/// Accepts the trial step if the loss fell, and adapts the step size. One team for each slot.
 template <class T>
 struct JudgeMove {
   static constexpr bool kStages = false;

@@ -1,6 +1,6 @@
-// Missing entries. The product P = X B reads them as zeros, while the Gram matrix G = B'B counts them, so
-// each row subtracts its own from G, at a cost in proportion to their number. Under shrinkage a missing entry
-// has a weight, and `left_out` is 1 minus that weight.
+// Updates with missing entries (notation: HalfStep in batch.hpp). P = X B reads them as zeros, but the Gram
+// matrix G = B'B includes them, so each row of X subtracts their terms from G, at a cost linear in their
+// number. Shrinkage gives a missing entry a weight, and `left_out` is 1 minus that weight.
 #pragma once
 
 #include "kernels/losses/losses.hpp"
@@ -8,9 +8,9 @@
 
 namespace snmf::kernels {
 
-/// A row's sum of B's rows at its missing entries: weighed by the fit there for least squares, and else by 1.
-/// A constrained factor needs one curvature for all rows, so it adds this to P: its missing entries are
-/// filled with the present fit, and it descends on a bound of the loss.
+/// For one row of X, sums B's rows at the missing entries, weighted by the fit for least squares and by 1 for
+/// KL. A constrained factor needs the same G for all rows, so the sum is added to P. This fills the missing
+/// entries with the current fit, and the update then minimises an upper bound on the loss.
 template <class T>
 struct SumOverMissing {
   static constexpr bool kStages = false;
@@ -37,7 +37,7 @@ struct SumOverMissing {
       team.template each<T>(width,
                             [&](auto at) { at.store(sums, at.load(sums) + at.load(partner) * weight); });
     }
-    // Each member reads the whole of the row below.
+    // With shrinkage above 1, every member of the team reads the whole of A's row below.
     if (left_out < 0) team.sync();
     const bool fills = step.a.is_constrained();
     T* const out = (fills ? step.product : step.missing_sums).column(slot, 0) + row;
@@ -45,7 +45,7 @@ struct SumOverMissing {
       T& entry = out[k * step.product.stride];
       entry = fills ? entry + sums[k] : sums[k];
       if (!fills || left_out >= 0) return;
-      // The bound's curvature is that of the heaviest entries, so the step is shorter by their weight.
+      // Missing entries outweigh known ones here, so the bound needs the step divided by their weight.
       T fitted = 0;
       for (Index j = 0; j < step.rank; ++j) fitted += a[j] * step.gram.column(slot, k)[j];
       entry = fitted + (entry - fitted) / (1 - left_out);
@@ -53,7 +53,7 @@ struct SumOverMissing {
   }
 };
 
-/// One coordinate sweep over a row of a free factor, with the row's own G: that of the entries it has.
+/// One coordinate sweep over a row of a free factor, using the Gram matrix of that row's known entries.
 template <class T>
 struct SweepKnownEntries {
   static constexpr bool kStages = false;
@@ -108,7 +108,7 @@ struct SweepKnownEntries {
   }
 };
 
-/// A row's part in the shrinkage term, before its weight.
+/// One row's unweighted shrinkage term: the loss of the fit against its missing entries' typical values.
 template <class T>
 struct MeasureDepartures {
   static constexpr bool kStages = false;

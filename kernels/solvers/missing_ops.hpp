@@ -58,7 +58,7 @@ class WithMissing : public Ops {
     if (has_missing_) sum_over_missing(step, false);
   }
 
-  /// With missing entries a sweep costs more than the product, so there is one.
+  /// With missing entries a sweep costs more than the product with X, so only one is made.
   void sweep_free(const HalfStep<T>& step, int sweeps) {
     if (!has_missing_) return Ops::sweep_free(step, sweeps);
     gather_rows(*this, step.gram, step.slots, gram_rows_);
@@ -113,7 +113,7 @@ class WithMissing : public Ops {
   Solver solver_;
   double shrinkage_;
   FitScale scale_;
-  /// By Side.
+  /// By Side: the missing entries of X, and those of its transpose.
   std::array<Held, 2> missing_;
   typename Ops::template Buffer<T> rows_;
   typename Ops::template Buffer<double> departures_;

@@ -1,22 +1,24 @@
 // The coordinate solver with momentum, after Ang and Gillis 2019, in a form that keeps the constraints.
 //
-// One factor leads. It leaps along its last change, the other is fitted to that, and then it is fitted
-// itself, which makes it feasible again. A slot whose loss has risen takes the iteration back.
+// In each iteration one factor, the "leading" one, is extrapolated along its last change. The other factor is
+// updated against it, and then the leading factor is updated, which makes it feasible again. If the loss has
+// risen, the iteration is undone. A, B, G and P are defined by HalfStep in batch.hpp.
 #pragma once
 
 #include "kernels/solvers/coordinate.hpp"
 
 namespace snmf::kernels {
 
-/// The factor that converges more slowly: the constrained one, or else the longer, which gets fewer sweeps.
+/// The factor to extrapolate is the slower to converge: the constrained one, or else the longer one, which
+/// gets fewer sweeps.
 inline Side leading_side(const Problem& problem) {
   if (problem.unit_l1[kW].empty() != problem.unit_l1[kH].empty())
     return problem.unit_l1[kW].empty() ? kH : kW;
   return problem.shape.rows >= problem.shape.columns ? kW : kH;
 }
 
-/// A leap pays only if each factor is fitted closely, so one whose sweeps cost little beside the product gets
-/// more.
+/// Momentum helps only when each subproblem is solved accurately, so a factor gets extra sweeps when they are
+/// cheap compared with the product P.
 template <class T>
 int sweeps_with_momentum(const HalfStep<T>& step) {
   const Index affordable = step.b.length / (step.rank * (step.a.is_constrained() ? 16 : 4));
@@ -24,7 +26,7 @@ int sweeps_with_momentum(const HalfStep<T>& step) {
                 static_cast<int>(smaller<Index>(affordable, step.a.is_constrained() ? 3 : 8)));
 }
 
-/// Nesterov's weight, but slower to grow and kept from 1, since sweeps do not fit a factor exactly.
+/// Nesterov's weight, but growing more slowly and capped below 1, since the subproblems are solved inexactly.
 SNMF_HOST_AND_DEVICE double momentum_weight(double streak) {
   return streak > 0 ? smaller(0.9, streak / (streak + 15)) : 0;
 }
@@ -67,7 +69,7 @@ struct ScoreLeap {
   }
 };
 
-/// A thread for each slot.
+/// Accepts or rejects the iteration, and adapts the momentum. A thread for each slot.
 template <class T>
 struct JudgeLeap {
   HalfStep<T> step;
@@ -76,13 +78,13 @@ struct JudgeLeap {
     SlotState& slot = step.slot_states[index];
     double loss = 0;
     for (Index k = 0; k < step.rank; ++k) loss += step.scores[index * step.rank + k];
-    // Without a leap, the step cannot have raised the loss.
+    // Without extrapolation, the iteration cannot have raised the loss.
     slot.accepted = slot.streak <= 0 || loss <= slot.loss;
     if (!slot.accepted) {
       slot.streak = floor(slot.streak / 2);
       return;
     }
-    // Once the gain is lost in this sum's rounding, nothing could judge a leap, and the steps are plain.
+    // A decrease within rounding error cannot show whether extrapolation helps, so momentum is reset.
     slot.streak = slot.loss - loss > 2 * kEpsilon<T> * fabs(loss) ? slot.streak + 1 : 0;
     slot.loss = loss;
   }

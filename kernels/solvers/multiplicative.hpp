@@ -1,14 +1,15 @@
 // Lee and Seung's update for the Kullback-Leibler divergence,  A *= ((X / WH) B) / (the sums of B's vectors),
 // taken from A itself or from an extrapolated A.
 //
-// They also keep W's columns at sum 1. That changes no later WH, so it is left out.
+// Lee and Seung also normalise W's columns to sum 1. That changes no later WH, so it is omitted.
+// A and B are defined by HalfStep in batch.hpp.
 #pragma once
 
 #include "kernels/solvers/components.hpp"
 
 namespace snmf::kernels {
 
-/// Lifts A to its floor, and carries on its last change by Nesterov's weight if there is a `previous`.
+/// Clamps A to a tiny positive floor and, if there is a `previous`, extrapolates it with Nesterov's weight.
 template <class T>
 struct Extrapolate {
   static constexpr bool kStages = false;

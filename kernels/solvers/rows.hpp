@@ -1,4 +1,5 @@
-// Listed entries, row by row. An entry meets every component, so tasks work on copies of the factors by rows.
+// Row-wise access to non-zero or missing entries. Each entry needs a whole row of both factors, so tasks work
+// on row-major copies of them. A and B are defined by HalfStep in batch.hpp.
 #pragma once
 
 #include <algorithm>
@@ -18,14 +19,14 @@ struct SparseRows {
   const T* values = nullptr;
   Index nonzeros = 0;
 
-  /// Rows of B lie anywhere, so each is asked for some non-zeros before its turn.
+  /// The row of B that a later non-zero will need. Rows are read in no order, so they are prefetched.
   [[nodiscard]] SNMF_MATH const T* coming_partner(Index place, const T* b, Index width) const {
     constexpr Index kLead = 16;
     return b + columns[smaller(place + kLead, nonzeros - 1)] * width;
   }
 };
 
-/// Rows of whole cache lines, zero past the rank, slot after slot.
+/// Row-major scratch, slot after slot. Each row is padded with zeros to whole cache lines.
 template <class T>
 struct RowScratch {
   Index width = 0;
@@ -34,8 +35,8 @@ struct RowScratch {
   T* sums = nullptr;
 };
 
-/// A row crosses more vectors than a processor can follow, so each row asks for its share of the coming
-/// lines.
+/// Reading a row touches more columns than the hardware prefetcher tracks, so each row prefetches a share of
+/// the cache lines ahead.
 template <class T>
 SNMF_MATH void prefetch_rows_ahead(const Stack<T>& stack, Index index) {
   constexpr Index kLine = 64 / sizeof(T);
@@ -84,7 +85,7 @@ Index row_entries(const Problem& problem) {
   return larger(problem.shape.rows, problem.shape.columns) * row_width<T>(problem.rank);
 }
 
-/// A sparse matrix's columns on a device, as the rows that a side's update reads.
+/// A sparse matrix on a device. Its compressed columns serve as the rows of its transpose.
 template <class Device, class T>
 class HeldRows {
  public:

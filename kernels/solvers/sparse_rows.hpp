@@ -1,4 +1,5 @@
-// Products and residuals with a sparse X, with a team for each of its rows. Work follows the non-zeros.
+// Products and residuals with a sparse X, with a team for each row. The cost is linear in the non-zeros.
+// A, B and P are defined by HalfStep in batch.hpp.
 #pragma once
 
 #include "kernels/losses/losses.hpp"
@@ -15,7 +16,7 @@ struct SparseProduct {
   SparseRows<T> x;
   RowScratch<T> scratch;
   bool over_fit;
-  /// If above 0, P is not replaced: this share of the row is added to it.
+  /// If positive, the row times this weight is added to P instead of replacing P's row.
   T added_share = 0;
 
   template <class Team>
@@ -72,7 +73,7 @@ struct SparseProduct {
     unrolled(packs, [&](int i) { store_pack(row.sums, i, sums[i]); });
   }
 
-  /// Several non-zeros at a time, which share the passes over the row and its sums.
+  /// Takes several non-zeros at a time, to save passes over A's row and the sums.
   template <class Team>
   SNMF_MATH void sum_in_memory(const Team& team, const Row& row) const {
     using V = typename Team::template Pack<T>;
@@ -106,8 +107,9 @@ struct SparseProduct {
   }
 };
 
-// The residual is that of an all-zero X, which needs only the factors, corrected at each non-zero. The two
-// parts cancel in a close fit, so both are in float64. A slot's parts are its rows and then its components.
+// The residual's sums are those for an all-zero X (MeasureComponent), corrected at each non-zero
+// (MeasureSparseRow). The two cancel in a close fit, so both are in float64. For each slot, `partials` has an
+// entry per row and then one per component.
 
 template <class T>
 struct MeasureSparseRow {

@@ -1,4 +1,4 @@
-// How a slot is judged, and how slots are ranked.
+// Turns each slot's residual sums into its error and misfit (a Standing), and ranks the slots by misfit.
 #pragma once
 
 #include "kernels/losses/losses.hpp"

@@ -35,7 +35,7 @@ void download_columns(Device& device, const Stack<T>& source, Matrix& target) {
   });
 }
 
-/// Puts one factor's targets into its half of `both`. Returns their place, or null for a free factor.
+/// Uploads one factor's target 1-norms to its half of `both`. Returns that half, or null for a free factor.
 template <class Device>
 const double* upload_unit_l1(Device& device, const Problem& problem, Side side, double* both) {
   if (problem.unit_l1[side].empty()) return nullptr;

@@ -1,15 +1,15 @@
 // A wave of restarts, written once for every back end.
 //
-// `Ops` holds X and says where numbers live and who adds them up:
+// `Ops` holds X and provides these operations (P and G are defined by HalfStep in batch.hpp):
 //   allocate, upload, download, copy     zeroed device memory, and moves to, from and within it
 //   for_each_vector(count, length, task) runs task(team, index)
 //   in_groups(step, f)                   calls f on parts of the wave, perhaps concurrently
-//   data_product, gram, times_gram       P, G, and work = columns of (a stack) G
+//   data_product, gram, times_gram       P, G, and work = some columns of a Stack times G
 //   ratio_product                        P under KL, without ever holding WH
 //   sweep_free                           sweep_free_rows over all rows
 //   may_be_searching(step)               false only if every line search is known to be over
 //   repeat(count, slots, f)              calls f, or replays it, and waits for the end
-//   standings(step)                      from the residuals and the dead flags in `scores`
+//   standings(step)                      each slot's fit, from its residual and the dead flags in `scores`
 #pragma once
 
 #include <algorithm>
@@ -191,7 +191,7 @@ class Wave final : public Run {
     return image;
   }
 
-  /// The last restart fills each freed slot, so the stacked products never carry a finished one.
+  /// Moves the last restart into each freed slot, so that the batched products skip finished restarts.
   void retire(std::vector<Index> slots) override {
     std::ranges::sort(slots, std::greater{});
     for (const Index freed : slots) {
@@ -212,18 +212,18 @@ class Wave final : public Run {
  private:
   [[nodiscard]] SlotState fresh_state(Index restart) const {
     const double step = safe_step(steps_[kW].rank);
-    // The first change, from a random start, is no direction to go on in.
+    // The streak starts at -1, since the first step from a random start is not worth extrapolating.
     return {restart, {step, step}, false, false, kInfinity, -1};
   }
 
-  /// Whether `previous` lasts from one iteration to the next.
+  /// Whether this factor's previous iterate must be kept between iterations.
   [[nodiscard]] bool remembers(const HalfStep<T>& step) const {
     return solver_ == Solver::kExtrapolated || lead_ == step.a.side;
   }
 
   Ops ops_;
   Solver solver_;
-  /// With momentum.
+  /// The factor that is extrapolated. Absent without momentum.
   std::optional<Side> lead_;
   double drawn_sum_;
   std::vector<Buffer<T>> entries_;
