@@ -88,7 +88,7 @@ inline Factors with_unit_vectors(Factors factors) {
   return factors;
 }
 
-struct Standing {
+struct SlotFit {
   Index slot = 0;
   Index restart = 0;
   /// Infinite if the restart broke down.
@@ -120,16 +120,16 @@ class Run {
   /// Returns when the iterations are done. How a count is split over calls does not change the result.
   virtual void advance(Index iterations) = 0;
   /// The fit of every occupied slot, best first, computed from the full residual.
-  virtual std::vector<Standing> standings() = 0;
+  virtual std::vector<SlotFit> slot_fits() = 0;
   virtual SlotImage snapshot(Index slot) = 0;
   /// Frees these slots. The remaining restarts may move to other slots.
   virtual void retire(std::vector<Index> slots) = 0;
 };
 
 /// Finished restarts. Their factors are copied from the device only on request.
-class Endings {
+class FinishedRestarts {
  public:
-  virtual ~Endings() = default;
+  virtual ~FinishedRestarts() = default;
   /// By slot.
   [[nodiscard]] virtual std::span<const RestartRecord> records() const = 0;
   [[nodiscard]] virtual Factors factors(Index slot) const = 0;
@@ -173,8 +173,9 @@ class Matrices {
   [[nodiscard]] virtual Instance instance(Index index) const = 0;
   /// The fused path: runs the same restarts of every matrix to their ends, each in one lane or thread.
   /// Slots go matrix by matrix. `given`, if not null, is the start of slot 0.
-  [[nodiscard]] virtual std::unique_ptr<Endings> solve(const Problem& problem, Index first_restart,
-                                                       Index restarts, const Factors* given) const = 0;
+  [[nodiscard]] virtual std::unique_ptr<FinishedRestarts> solve(const Problem& problem, Index first_restart,
+                                                                Index restarts,
+                                                                const Factors* given) const = 0;
 };
 
 /// The simulation of Theis, Stadlthanner and Tanaka, section 4.

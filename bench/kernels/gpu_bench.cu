@@ -125,9 +125,9 @@ void time_iteration(Shape shape, Index rank, double sparseness_w, Index restarts
   std::vector<Index> numbers(restarts);
   std::iota(numbers.begin(), numbers.end(), 0);
   wave.start(numbers, {});
-  const double at_start = wave.standings().front().relative_error;
+  const double at_start = wave.slot_fits().front().relative_error;
   wave.advance(iterations);
-  require(wave.standings().back().relative_error < at_start, "a restart's error did not fall");
+  require(wave.slot_fits().back().relative_error < at_start, "a restart's error did not fall");
 
   const double iterating = seconds_for([&] { wave.advance(iterations); });
   const double multiplying = seconds_for_products(shape, rank * restarts, iterations, tf32);
@@ -137,7 +137,7 @@ void time_iteration(Shape shape, Index rank, double sparseness_w, Index restarts
               "\n",
               shape.rows, shape.columns, rank, restarts, tf32 ? 1 : 0,
               1e3 * iterating / static_cast<double>(iterations), iterating / multiplying,
-              wave.standings().front().relative_error);
+              wave.slot_fits().front().relative_error);
 }
 
 void time_fused(Shape shape, Index rank, std::optional<double> sparseness_h, Index restarts) {
@@ -186,7 +186,7 @@ void time_divergence(Shape shape, Index rank, double share, Index restarts) {
   std::iota(numbers.begin(), numbers.end(), 0);
   wave.start(numbers, {});
   wave.advance(iterations);
-  const Standing best = wave.standings().front();
+  const SlotFit best = wave.slot_fits().front();
   require(std::abs(measure_fit(wave.snapshot(best.slot).factors, data, 1, Loss::kKl).misfit() - best.misfit) <
               1e-4,
           "a divergence is wrong");

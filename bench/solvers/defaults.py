@@ -55,15 +55,15 @@ def fit(program: Path, family: Family, drawn: Drawn, **settings: float | str) ->
     return Ending(max(misfit, EXACT), summary["status"] == "converged", summary["solve_seconds"])
 
 
-def tally(endings: list[Ending], best: list[float]) -> dict[str, float]:
-    ratios = [ending.misfit / lowest for ending, lowest in zip(endings, best, strict=True)]
+def tally(finished_restarts: list[Ending], best: list[float]) -> dict[str, float]:
+    ratios = [ending.misfit / lowest for ending, lowest in zip(finished_restarts, best, strict=True)]
     return {
         "within_1_percent": sum(ratio <= 1.01 for ratio in ratios),
         "converged_over_10_percent": sum(
-            ending.has_converged and not ratio <= 1.1 for ending, ratio in zip(endings, ratios, strict=True)
+            ending.has_converged and not ratio <= 1.1 for ending, ratio in zip(finished_restarts, ratios, strict=True)
         ),
         "worst_ratio": round(max(ratios), 3),
-        "median_seconds": round(statistics.median(ending.seconds for ending in endings), 4),
+        "median_seconds": round(statistics.median(ending.seconds for ending in finished_restarts), 4),
     }
 
 

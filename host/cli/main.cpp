@@ -209,8 +209,8 @@ int run(int argc, char** argv) {
   return 0;
 }
 
-int report(const char* message, int status) {
-  std::fprintf(stderr, "snmf: %s\n", message);
+int report(const std::string& message, int status) {
+  std::fprintf(stderr, "snmf: %s\n", message.c_str());
   return status;
 }
 
@@ -229,7 +229,8 @@ int main(int argc, char** argv) {
   } catch (const snmf::Interrupted&) {
     return snmf::report("interrupted; the same command goes on from where it stopped", snmf::kInterrupted);
   } catch (const std::bad_alloc&) {
-    return snmf::report("too big for memory: an allocation failed; try --memory-limit", snmf::kBadInput);
+    return snmf::report("too big for memory: an allocation failed; try " + snmf::setting("memory_limit"),
+                        snmf::kBadInput);
   } catch (const std::exception& error) {
     return snmf::report(error.what(), snmf::kFailure);
   }

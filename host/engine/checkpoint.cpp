@@ -93,6 +93,9 @@ JobIdentity identity_of(const DataView& x, const Options& options, const kernels
           {"max_iter", text(options.max_iter)},
           {"tol", text(options.tol)},
           {"precision", choice(options.precision)},
+          {"tf32", text(options.tf32)},
+          {"verdict", text(options.verdict != Judge::kNever)},
+          {"polish", text(options.polish)},
           {"path", choice(options.path)}};
 }
 

@@ -43,9 +43,36 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RestartRecord, restart, relative_error, itera
                                    dead_components, misfit)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TracePoint, iteration, misfit)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RestartCounts, agreeing, rival, worse, unconverged, unexamined, failed)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Group, state, factors, error, is_known, reach, restarts, sampled, leader)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RestartTally, groups, ungrouped, lowest_unexamined, restarts, iterations,
-                                   recovered, spent, best, best_factors, best_trace, planted_error)
+
+// Some keys of these two are not their fields' names, but stores have them so.
+template <class AnyGroup, class F>
+void for_each_stored_field_of_group(AnyGroup& group, F f) {
+  f("state", group.state), f("factors", group.factors), f("error", group.error),
+      f("is_known", group.is_known);
+  f("reach", group.basin_radius), f("restarts", group.restarts), f("sampled", group.sampled);
+  f("leader", group.best_restart);
+}
+
+template <class AnyTally, class F>
+void for_each_stored_field_of_tally(AnyTally& tally, F f) {
+  f("groups", tally.groups), f("ungrouped", tally.ungrouped), f("lowest_unexamined", tally.lowest_unexamined);
+  f("restarts", tally.restarts), f("iterations", tally.iterations), f("recovered", tally.recovered);
+  f("spent", tally.polishes_used), f("best", tally.best), f("best_factors", tally.best_factors);
+  f("best_trace", tally.best_trace), f("planted_error", tally.planted_error);
+}
+
+inline void to_json(nlohmann::json& json, const Group& group) {
+  for_each_stored_field_of_group(group, [&](const char* key, const auto& field) { json[key] = field; });
+}
+inline void from_json(const nlohmann::json& json, Group& group) {
+  for_each_stored_field_of_group(group, [&](const char* key, auto& field) { json.at(key).get_to(field); });
+}
+inline void to_json(nlohmann::json& json, const RestartTally& tally) {
+  for_each_stored_field_of_tally(tally, [&](const char* key, const auto& field) { json[key] = field; });
+}
+inline void from_json(const nlohmann::json& json, RestartTally& tally) {
+  for_each_stored_field_of_tally(tally, [&](const char* key, auto& field) { json.at(key).get_to(field); });
+}
 
 template <class Value>
 std::string to_bytes(const Value& value) {

@@ -91,7 +91,7 @@ Result factorize_on(Placement placement, const DataView& x, const Options& optio
     Judgement judgement = judge(examined, placement.problem, std::move(state.tally), placement.spare_bytes,
                                 Unfinished::kKeep, placement.rival);
     if (judgement.verdict.is_polished) {
-      result.best = judgement.leader;
+      result.best = judgement.best_restart;
       result.best.relative_error = measure_fit(judgement.solution, examined, placement.plan.threads).error();
       result.best.misfit = judgement.error;
       result.best.dead_components = dead_components(judgement.solution);

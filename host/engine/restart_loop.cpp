@@ -41,14 +41,14 @@ class RestartLoop {
     const SerialBlas serial;
     RestartTally& tally = state_.tally;
     while (tally.restarts < total_) {
-      const auto endings = restarts_->next(options_.first_restart + tally.restarts, total_ - tally.restarts,
-                                           start_ ? &*start_ : nullptr,
-                                           [&](const BatchProgress& batch) { consult_monitor(batch); });
+      const auto finished = restarts_->next(options_.first_restart + tally.restarts, total_ - tally.restarts,
+                                            start_ ? &*start_ : nullptr,
+                                            [&](const BatchProgress& batch) { consult_monitor(batch); });
       const Stopwatch examining;
-      classifier_.add(tally, *endings, 0, std::ssize(endings->records()));
+      classifier_.add(tally, *finished, 0, std::ssize(finished->records()));
       state_.analysis_seconds += examining.seconds();
       other_seconds_ += examining.seconds();
-      records_.insert(records_.end(), endings->records().begin(), endings->records().end());
+      records_.insert(records_.end(), finished->records().begin(), finished->records().end());
       if (tally.restarts < total_) consult_monitor({});
     }
     if (tally.restarts > earlier_restarts_) save();

@@ -28,8 +28,8 @@ void normalize_sample(std::span<T> sample) {
 }
 
 template <class T>
-LoadedMatrix normalized(const MatrixView& samples, Keep keep) {
-  Entries entries = static_cast<T*>(nullptr);
+LoadedMatrix normalized(const MatrixView& samples, Storage keep) {
+  EntryPointer entries = static_cast<T*>(nullptr);
   LoadedMatrix result = LoadedMatrix::allocate(samples.shape(), false, keep, entries);
   T* const data = std::get<T*>(entries);
   const Index length = samples.rows();
@@ -45,7 +45,7 @@ LoadedMatrix normalized(const MatrixView& samples, Keep keep) {
 
 }  // namespace
 
-void normalize_as_lee_and_seung(Dataset& dataset, Keep keep) {
+void normalize_as_lee_and_seung(Dataset& dataset, Storage keep) {
   const MatrixView samples =
       dataset.images_are_rows ? dataset.matrix.view().transposed() : dataset.matrix.view();
   dataset.matrix =

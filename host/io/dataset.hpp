@@ -25,6 +25,6 @@ struct Dataset {
 
 /// Lee and Seung's preprocessing: each image (or else each column) is scaled to a mean and standard deviation
 /// of 0.25, then clipped to [0, 1]. A constant one becomes 0.25. The matrix must be dense.
-void normalize_as_lee_and_seung(Dataset& dataset, Keep keep);
+void normalize_as_lee_and_seung(Dataset& dataset, Storage keep);
 
 }  // namespace snmf

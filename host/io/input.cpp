@@ -106,9 +106,9 @@ Input as_dense(Input input) {
   if (input.nonzeros == 0) return input;
   check_claim("as a dense matrix, the input", input.shape);
   input.nonzeros = 0;
-  input.read = [read = input.read](Keep keep) {
+  input.read = [read = input.read](Storage keep) {
     const LoadedMatrix sparse = read(keep);
-    Entries entries = static_cast<double*>(nullptr);
+    EntryPointer entries = static_cast<double*>(nullptr);
     LoadedMatrix dense = LoadedMatrix::allocate(sparse.shape(), false, keep, entries);
     sparse.data().sparse()->for_each([&](Index row, Index column, double value) {
       std::get<double*>(entries)[row + column * sparse.shape().rows] = value;
@@ -125,7 +125,7 @@ Input sparse_input(const std::filesystem::path& path, Shape shape, Index nonzero
   input.shape = shape;
   input.entry_bytes = sizeof(double);
   input.nonzeros = std::max<Index>(nonzeros, 1);
-  input.read = [path, shape, read_entries = std::move(read_entries)](Keep) {
+  input.read = [path, shape, read_entries = std::move(read_entries)](Storage) {
     std::vector<SparseMatrix::Entry> entries = read_entries();
     try {
       return LoadedMatrix(SparseMatrix(shape, std::move(entries)));

@@ -55,7 +55,7 @@ struct Input {
   Index nonzeros = 0;
   /// `read` memory-maps the input's own file, whatever `Keep` asks for.
   bool is_mapped = false;
-  std::function<LoadedMatrix(Keep)> read;
+  std::function<LoadedMatrix(Storage)> read;
   /// A one-dimensional array, taken as one column.
   bool is_vector = false;
   Labels labels;
@@ -65,7 +65,7 @@ struct Input {
   Index white = 0;
   Reading reading;
 
-  [[nodiscard]] LoadedMatrix load(Keep keep = Keep::kInMemory) const { return read(keep); }
+  [[nodiscard]] LoadedMatrix load(Storage keep = Storage::kInMemory) const { return read(keep); }
 };
 
 Input open_input(const std::filesystem::path& path, const ReadOptions& options = {});

@@ -186,9 +186,9 @@ LabelMatch match_model_labels(const Names& wanted, const Names& present) {
 LoadedMatrix rows_at(const DataView& x, const std::vector<Index>& places) {
   const Shape shape{std::ssize(places), x.shape().columns};
   if (x.sparse() == nullptr) {
-    Entries entries = static_cast<double*>(nullptr);
-    LoadedMatrix ordered =
-        LoadedMatrix::allocate(shape, true, x.dense().is_paged() ? Keep::kOnDisk : Keep::kInMemory, entries);
+    EntryPointer entries = static_cast<double*>(nullptr);
+    LoadedMatrix ordered = LoadedMatrix::allocate(
+        shape, true, x.dense().is_paged() ? Storage::kOnDisk : Storage::kInMemory, entries);
     double* next = std::get<double*>(entries);
     for (const Index place : places) {
       for (Index j = 0; j < shape.columns; ++j) *next++ = place < 0 ? NAN : x.dense()(place, j);

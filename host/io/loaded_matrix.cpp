@@ -48,25 +48,25 @@ int temporary_file(std::size_t bytes) {
   return file;
 }
 
-MatrixView view_at(void* start, Shape shape, bool is_row_major, Entries& entries) {
+MatrixView view_at(void* start, Shape shape, bool is_row_major, EntryPointer& entries) {
   const auto place = [&]<class T>(T*& data) -> MatrixView::Pointer { return data = static_cast<T*>(start); };
   return (is_row_major ? MatrixView::row_major : MatrixView::column_major)(std::visit(place, entries), shape);
 }
 
 }  // namespace
 
-LoadedMatrix LoadedMatrix::allocate(Shape shape, bool is_row_major, Keep keep, Entries& entries) {
+LoadedMatrix LoadedMatrix::allocate(Shape shape, bool is_row_major, Storage keep, EntryPointer& entries) {
   const std::size_t bytes = std::max<Index>(1, shape.rows * shape.columns) * entry_bytes_of(entries);
   const auto storage =
-      mapping(keep == Keep::kOnDisk ? temporary_file(bytes) : -1, bytes, PROT_READ | PROT_WRITE);
+      mapping(keep == Storage::kOnDisk ? temporary_file(bytes) : -1, bytes, PROT_READ | PROT_WRITE);
   // Matrix products read many distant columns at once, which is slow with small pages.
-  if (keep == Keep::kInMemory) madvise(storage.get(), bytes, MADV_HUGEPAGE);
+  if (keep == Storage::kInMemory) madvise(storage.get(), bytes, MADV_HUGEPAGE);
   const MatrixView view = view_at(storage.get(), shape, is_row_major, entries);
-  return {keep == Keep::kOnDisk ? view.paged() : view, storage};
+  return {keep == Storage::kOnDisk ? view.paged() : view, storage};
 }
 
 LoadedMatrix LoadedMatrix::map(const fs::path& path, std::size_t offset, Shape shape, bool is_row_major,
-                               Entries type) {
+                               EntryPointer type) {
   const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (file < 0) refuse_file(path, fmt::format("cannot be read: {}", std::strerror(errno)));
   const auto storage = mapping(file, offset + shape.rows * shape.columns * entry_bytes_of(type), PROT_READ);

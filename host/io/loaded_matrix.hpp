@@ -9,12 +9,12 @@
 
 namespace snmf {
 
-enum class Keep { kInMemory, kOnDisk };
+enum class Storage { kInMemory, kOnDisk };
 
 /// A pointer to writable entries. A null pointer is used to name the type alone.
-using Entries = std::variant<float*, double*, std::uint8_t*, std::uint16_t*>;
+using EntryPointer = std::variant<float*, double*, std::uint8_t*, std::uint16_t*>;
 
-inline std::size_t entry_bytes_of(Entries entries) {
+inline std::size_t entry_bytes_of(EntryPointer entries) {
   return std::visit([](auto* data) { return sizeof *data; }, entries);
 }
 
@@ -26,11 +26,11 @@ class LoadedMatrix {
       : dense_(dense), storage_(std::move(storage)) {}
 
   /// Allocates zeros of the type that `entries` names, and points `entries` at them.
-  static LoadedMatrix allocate(Shape shape, bool is_row_major, Keep keep, Entries& entries);
+  static LoadedMatrix allocate(Shape shape, bool is_row_major, Storage keep, EntryPointer& entries);
 
   /// Maps entries of type `type` that start at byte `offset` of a file.
   static LoadedMatrix map(const std::filesystem::path& path, std::size_t offset, Shape shape,
-                          bool is_row_major, Entries type);
+                          bool is_row_major, EntryPointer type);
 
   [[nodiscard]] DataView data() const { return sparse_ ? DataView(*sparse_) : dense_; }
   [[nodiscard]] Shape shape() const { return data().shape(); }

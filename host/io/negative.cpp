@@ -11,7 +11,7 @@ namespace {
 bool is_negative(double value) { return value < 0 && std::isfinite(value); }
 
 /// Makes a copy, because `x` may be a read-only mapping of the input file.
-LoadedMatrix zeroed(const DataView& x, Keep keep) {
+LoadedMatrix zeroed(const DataView& x, Storage keep) {
   if (const SparseMatrix* const sparse = x.sparse()) {
     std::vector<SparseMatrix::Entry> entries;
     sparse->for_each([&](Index row, Index column, double value) {
@@ -20,8 +20,9 @@ LoadedMatrix zeroed(const DataView& x, Keep keep) {
     });
     return LoadedMatrix(SparseMatrix(x.shape(), std::move(entries)));
   }
-  Entries entries = x.dense().entry_bytes() == sizeof(double) ? Entries(static_cast<double*>(nullptr))
-                                                              : static_cast<float*>(nullptr);
+  EntryPointer entries = x.dense().entry_bytes() == sizeof(double)
+                             ? EntryPointer(static_cast<double*>(nullptr))
+                             : static_cast<float*>(nullptr);
   LoadedMatrix copy = LoadedMatrix::allocate(x.shape(), false, keep, entries);
   Index written = 0;
   const auto fill = [&]<class T>(T* data) {
@@ -40,7 +41,7 @@ Input with_negatives_zeroed(Input input) {
   // The smaller types have no sign.
   if (input.entry_bytes < sizeof(float)) return input;
   input.is_mapped = false;
-  input.read = [read = input.read](Keep keep) { return zeroed(read(keep).data(), keep); };
+  input.read = [read = input.read](Storage keep) { return zeroed(read(keep).data(), keep); };
   input.reading.notes.emplace_back("negative entries set to zero");
   return input;
 }

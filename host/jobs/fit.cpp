@@ -33,7 +33,8 @@ void print_outcome(const Result& result, const Options& options, const JobContex
 Result solve(const FitJob& job, FitStore& store, const JobContext& context) {
   const std::string checkpoint = store.checkpoint();
   if (!checkpoint.empty())
-    context.say("resuming from the checkpoint, with {} restarts done\n", store.finished());
+    context.say("resuming from the checkpoint, with {} restart{} done\n", store.finished(),
+                store.finished() == 1 ? "" : "s");
   const auto save = [&](const std::string& state, std::span<const RestartRecord> finished) {
     store.save(state, finished);
   };

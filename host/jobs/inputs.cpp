@@ -51,9 +51,9 @@ EntryScan check_input(const fs::path& path, const DataView& x, const Needs& need
     return (needs.may_be_zero || needs.allowed.negative ? check_entries : check_factorizable)(
         x, needs.allowed, threads);
   } catch (const InputError& error) {
-    const bool has_way_on = needs.is_data && !needs.allowed.negative;
-    throw InputError(
-        fmt::format("{}: {}{}", path.string(), error.what(), has_way_on ? describe_negatives(x) : ""));
+    const bool can_suggest_zeroing = needs.is_data && !needs.allowed.negative;
+    throw InputError(fmt::format("{}: {}{}", path.string(), error.what(),
+                                 can_suggest_zeroing ? describe_negatives(x) : ""));
   }
 }
 
@@ -83,7 +83,7 @@ bool images_are_rows(const ImageLayout& image, Shape matrix) {
   return image.size() != matrix.rows;
 }
 
-Keep keep_for(const Input& input, const Resources& resources, std::size_t more_entry_bytes) {
+Storage storage_for(const Input& input, const Resources& resources, std::size_t more_entry_bytes) {
   const double bytes = input.shape.cells() * static_cast<double>(input.entry_bytes + more_entry_bytes);
   const double installed = Shape{sysconf(_SC_PHYS_PAGES), getpagesize()}.cells();
   if (input.nonzeros == 0 && bytes > installed && !resources.memory_limit) {
@@ -93,7 +93,8 @@ Keep keep_for(const Input& input, const Resources& resources, std::size_t more_e
                     input.shape.rows, input.shape.columns, format_bytes(bytes), format_bytes(installed),
                     setting("memory_limit")));
   }
-  return input.nonzeros == 0 && bytes > host_budget(resources).bytes / 2 ? Keep::kOnDisk : Keep::kInMemory;
+  return input.nonzeros == 0 && bytes > host_budget(resources).bytes / 2 ? Storage::kOnDisk
+                                                                         : Storage::kInMemory;
 }
 
 LoadedMatrix load_checked(const fs::path& path, const Input& input) {
@@ -104,7 +105,7 @@ LoadedMatrix load_checked(const fs::path& path, const Input& input) {
 
 Input open_factor(const char* key, const fs::path& path, const JobContext& context) {
   // No need to ask about doubtful columns: a wrong guess shows as a mismatch with the other factor's shape.
-  return as_dense(open_matrix(key, path, context, {.table = {.doubts_edges = false}}));
+  return as_dense(open_matrix(key, path, context, {.table = {.asks_about_labels = false}}));
 }
 
 Factor load_factor(const fs::path& path, const Input& input, const Resources& resources) {
@@ -135,9 +136,10 @@ DatasetSource::DatasetSource(const InputSettings& settings, const Needs& needs, 
     : settings_(settings),
       needs_(needs),
       input_(needs.dense || settings_.normalizes ? as_dense(std::move(opened)) : std::move(opened)),
-      keep_(needs.memory ? Keep::kInMemory
-                         : keep_for(input_, settings_.resources,
-                                    settings_.normalizes ? std::max(sizeof(float), input_.entry_bytes) : 0)),
+      keep_(needs.memory
+                ? Storage::kInMemory
+                : storage_for(input_, settings_.resources,
+                              settings_.normalizes ? std::max(sizeof(float), input_.entry_bytes) : 0)),
       images_(checked_image_layout(settings.images, input_)) {
   needs_.allowed.negative |= settings_.normalizes;
 }
@@ -145,7 +147,7 @@ DatasetSource::DatasetSource(const InputSettings& settings, const Needs& needs, 
 DataSize DatasetSource::size() const {
   return {settings_.transpose ? input_.shape.transposed() : input_.shape,
           std::max(input_.entry_bytes, settings_.normalizes ? sizeof(float) : 0), input_.nonzeros, 0,
-          keep_ == Keep::kOnDisk || (input_.is_mapped && !settings_.normalizes)};
+          keep_ == Storage::kOnDisk || (input_.is_mapped && !settings_.normalizes)};
 }
 
 std::string DatasetSource::describe(const Dataset& dataset) const {
@@ -185,7 +187,8 @@ InputData read_input(const fs::path& path, std::string_view settings_text) {
   config.update({{"job", "inspect"}, {"input", path.string()}});
   const InputSettings settings = input_settings(settle_config(config));
   const Input input = open_input(settings.path, settings.read);
-  const auto matrix = std::make_shared<const LoadedMatrix>(input.load(keep_for(input, settings.resources)));
+  const auto matrix =
+      std::make_shared<const LoadedMatrix>(input.load(storage_for(input, settings.resources)));
   const auto in_parts = [](const std::vector<std::string>& labels) {
     std::vector<Label> result;
     for (const std::string& label : labels) {

@@ -16,7 +16,7 @@ Input open_data(const InputSettings& settings, const JobContext& context);
 
 /// kOnDisk if a dense input would take more than half of the job's memory. Throws InputError if it exceeds
 /// the machine's memory and the user has set no limit.
-Keep keep_for(const Input& input, const Resources& resources, std::size_t more_entry_bytes = 0);
+Storage storage_for(const Input& input, const Resources& resources, std::size_t more_entry_bytes = 0);
 
 /// Loads and checks the input. Errors give rows and columns as in the file, before any transposing.
 LoadedMatrix load_checked(const std::filesystem::path& path, const Input& input);
@@ -64,7 +64,7 @@ class DatasetSource {
   InputSettings settings_;
   Needs needs_;
   Input input_;
-  Keep keep_;
+  Storage keep_;
   std::optional<ImageLayout> images_;
 };
 

@@ -77,7 +77,7 @@ void run_inspect(const Json& config, const JobContext& context) {
   if (input.nonzeros > 0)
     host_budget(resources).require(
         Shape{input.nonzeros + input.shape.columns, 3}.cells() * sizeof(SparseMatrix::Entry), settings.path);
-  const Tally tally = tally_of(input.load(keep_for(input, resources)).data());
+  const Tally tally = tally_of(input.load(storage_for(input, resources)).data());
   const auto sum = static_cast<double>(tally.sum);
   if (!as_json) {
     return context.print("{}\nsum {}, from {} to {}; non-zero: {}; negative: {}\n",

@@ -164,8 +164,8 @@ SavedModel::Samples SavedModel::samples(const Json& job, const JobContext& conte
   match_features(samples, context);
   if (image && image->size() == samples.dataset.matrix.shape().rows) samples.dataset.images = image;
   if (normalizes)
-    normalize_as_lee_and_seung(samples.dataset,
-                               samples.dataset.matrix.view().is_paged() ? Keep::kOnDisk : Keep::kInMemory);
+    normalize_as_lee_and_seung(
+        samples.dataset, samples.dataset.matrix.view().is_paged() ? Storage::kOnDisk : Storage::kInMemory);
   return samples;
 }
 

@@ -69,8 +69,8 @@ Resources resources_at(Resources resources, const Network::Place& place) {
 
 /// `auto` picks a device by the amount of work and the thread count, but results must not change with those.
 /// So every MPI rank and resumed run uses the kind of device that rank 0 began on, where it can.
-void keep_to(Device device, const JobContext& context, const Study& study, Resources resources,
-             StudyPlan& plan) {
+void pin_device(Device device, const JobContext& context, const Study& study, Resources resources,
+                StudyPlan& plan) {
   Network* const network = context.network;
   if (network != nullptr)
     device = network->exchange(device == Device::kCuda ? "g" : "c")[0] == "g" ? Device::kCuda : Device::kCpu;
@@ -165,7 +165,7 @@ void run_study(const Json& config, const JobContext& context) {
     folder.emplace(context.out, claim_for(config, data_hash, study_names(), context));
     store.emplace(*folder, study, cell_settings, plan.total.device, context.on_wait());
   }
-  keep_to(store ? store->device() : plan.total.device, context, study, resources, plan);
+  pin_device(store ? store->device() : plan.total.device, context, study, resources, plan);
   const std::vector<int> workers = workers_by_rank(network, plan, data_hash);
   if (place.rank > 0) {
     if (!context.dry_run) serve_study(study, plan, *network);

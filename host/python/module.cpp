@@ -148,7 +148,7 @@ Input input_of(const LoadedMatrix& x, const std::optional<std::pair<Names, Names
   input.shape = x.shape();
   input.entry_bytes = x.data().size().entry_bytes;
   input.nonzeros = x.data().size().nonzeros;
-  input.read = [x](Keep) { return x; };
+  input.read = [x](Storage) { return x; };
   input.is_vector = is_vector;
   if (labels) input.labels = {labels_of(labels->first), labels_of(labels->second)};
   if (image) input.images = {{image->at(0), image->at(1)}, image->at(2), is_row_major};
@@ -215,7 +215,8 @@ OutMatrix run_project(const std::string& config, const AnyMatrix& x) {
   }));
 }
 
-OutMatrix run_transform(const LoadedMatrix& x, const AnyMatrix& w, const std::string& loss, int threads) {
+OutMatrix run_transform(const LoadedMatrix& x, const AnyMatrix& w, const std::string& loss, bool normalizes,
+                        int threads) {
   const std::optional<Loss> named = value_named<Loss>(loss);
   if (!named)
     throw InputError(
@@ -223,7 +224,9 @@ OutMatrix run_transform(const LoadedMatrix& x, const AnyMatrix& w, const std::st
   TransformOptions options{*named, {}};
   options.resources.threads = threads;
   return array_of(unlocked({}, [&](const JobContext& context) {
-    return transform(x.data(), view_of(w), options, context.monitor()).h;
+    Dataset samples{x, ""};
+    if (normalizes) normalize_as_lee_and_seung(samples, Storage::kInMemory);
+    return transform(samples.matrix.data(), view_of(w), options, context.monitor()).h;
   }));
 }
 

@@ -37,6 +37,7 @@ std::string first_difference(const Json& there, const Json& here) {
     if (other == value) continue;
     if (other.is_object() && value.is_object()) return first_difference(other, value);
     if (key.ends_with("_hash")) return fmt::format("its {} differs", key.substr(0, key.size() - 5));
+    if (!there.contains(key)) return fmt::format("its {} is not {}", key, brief(value));
     return fmt::format("its {} is {}, not {}", key, brief(other), brief(value));
   }
   return "its settings differ";

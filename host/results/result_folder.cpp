@@ -22,7 +22,10 @@ Json read_summary(const fs::path& folder) {
   return summary;
 }
 
-ResultFolder::ResultFolder(fs::path path) : path_(std::move(path)) { read_summary(path_); }
+ResultFolder::ResultFolder(fs::path path) : path_(std::move(path)) {
+  read_summary(path_);
+  static_cast<void>(file("summary.json"));
+}
 
 std::vector<std::string> ResultFolder::names() const {
   // A copy made with `cp folder/*` has no manifest.

@@ -209,12 +209,12 @@ Path path_for(Shape shape, const Options& options) {
                                                                                        : Path::kGeneral;
 }
 
-double expected_operations(Shape shape, const Options& options, Index nonzeros) {
+double expected_operations(Shape shape, const Options& options, Index nonzeros, Index missing) {
   constexpr Index kUsualIterations = 500;
   // The fused path has almost no overhead, but runs at about a third of a matrix product's rate.
-  const double per_iteration = path_for(shape, options) == Path::kFused
+  const double per_iteration = missing == 0 && path_for(shape, options) == Path::kFused
                                    ? 1000 + 12 * shape.cells() * static_cast<double>(options.rank)
-                                   : iteration_operations(problem_of(shape, options, nonzeros));
+                                   : iteration_operations(problem_of(shape, options, nonzeros, missing));
   const Index iterations = options.tol > 0 ? std::min(options.max_iter, kUsualIterations) : options.max_iter;
   return per_iteration * Shape{options.restarts, iterations}.cells();
 }
@@ -244,9 +244,11 @@ Placement place(const DataSize& size, const Options& options) {
   check_options(size.shape, options);
   reserve_blas_buffers(thread_count(options.resources));
   const auto fit = [&](const kernels::Backend& backend) { return place_on(backend, size, options); };
-  const Choice choice = choose_backend(
-      options.resources,
-      is_worth_a_gpu(expected_operations(size.shape, options, size.nonzeros), options.resources), fit);
+  const Choice choice =
+      choose_backend(options.resources,
+                     is_worth_a_gpu(expected_operations(size.shape, options, size.nonzeros, size.missing),
+                                    options.resources),
+                     fit);
   Placement placement = fit(*choice.backend);
   placement.plan.reason = choice.reason;
   return placement;

@@ -15,7 +15,7 @@ kernels::Problem in_float64(kernels::Problem problem);
 Path path_for(Shape shape, const Options& options);
 
 /// Roughly what the job's restarts cost a CPU.
-double expected_operations(Shape shape, const Options& options, Index nonzeros = 0);
+double expected_operations(Shape shape, const Options& options, Index nonzeros = 0, Index missing = 0);
 bool is_worth_a_gpu(double operations, const Resources& resources);
 
 /// A back end, and how the job fits on it.

@@ -109,7 +109,7 @@ void Refiner::choose_next_stage(RunningRestart& restart, const std::function<voi
     return finish(restart);
   }
   // After an improvement, every trial but the rescaled start is worth repeating.
-  Stage stage = refinement.has_gained ? Stage::kLifted : refinement.stage;
+  Stage stage = refinement.has_gained ? Stage::kSmallEntriesRaised : refinement.stage;
   if (!refinement.has_gained && stage != Stage::kReplacement) stage = after(stage);
   if (is_exact || (stage == Stage::kLast && !has_converged)) stage = Stage::kContinued;
   for (; stage != Stage::kLast; stage = after(stage)) {
@@ -138,7 +138,7 @@ std::optional<Factors> Refiner::start_of(Stage stage, const RunningRestart& rest
       // Without momentum a close fit converges slowly, and the rescaled start's own solver is faster.
       if (!placement_.rescales || !(is_dominated || (is_close && !problem.momentum))) return std::nullopt;
       return rescaled_start(data_, problem, scales(), restart.record.restart, tick);
-    case Stage::kLifted:
+    case Stage::kSmallEntriesRaised:
       return problem.solver != Solver::kCoordinate ? std::optional(kept) : std::nullopt;
     case Stage::kContinued:
       if (restart.record.status != Status::kConverged || (is_close && !restart.refinement.kept_is_float64))

@@ -8,8 +8,8 @@
 namespace snmf {
 namespace {
 
-using kernels::Endings;
 using kernels::Factors;
+using kernels::FinishedRestarts;
 
 class FusedRestarts final : public Restarts {
  public:
@@ -20,7 +20,8 @@ class FusedRestarts final : public Restarts {
         matrix_(placement.backend->hold(data, placement.problem.threads)),
         batch_(std::max<Index>(kLeastBatch, placement.plan.wave_size / kFirstShare)) {}
 
-  std::unique_ptr<Endings> next(Index first, Index most, const Factors* given, const Tick& tick) override {
+  std::unique_ptr<FinishedRestarts> next(Index first, Index most, const Factors* given,
+                                         const Tick& tick) override {
     const auto solve = [&](const kernels::Problem& problem, Index count) {
       return matrix_->solve(problem, first, std::min({count, most, placement_.plan.wave_size}),
                             first == 0 ? given : nullptr);
@@ -35,9 +36,9 @@ class FusedRestarts final : public Restarts {
       return refining_.next(first, most, nullptr, tick);
     }
     const Stopwatch watch;
-    auto endings = solve(placement_.problem, batch_);
+    auto finished = solve(placement_.problem, batch_);
     if (watch.seconds() < kBatchSeconds / 2) batch_ = std::min(2 * batch_, placement_.plan.wave_size);
-    return endings;
+    return finished;
   }
 
   std::deque<RunningRestart> in_progress() override { return refining_.in_progress(); }

@@ -16,8 +16,9 @@ class Restarts {
 
   virtual ~Restarts() = default;
   /// Runs from restart `first`: at least one, and at most `most`. `given`, if not null, is restart 0's start.
-  virtual std::unique_ptr<kernels::Endings> next(Index first, Index most, const kernels::Factors* given,
-                                                 const Tick& tick) = 0;
+  virtual std::unique_ptr<kernels::FinishedRestarts> next(Index first, Index most,
+                                                          const kernels::Factors* given,
+                                                          const Tick& tick) = 0;
   /// The restarts that have begun and that `next` has not yet returned, in order.
   virtual std::deque<RunningRestart> in_progress() = 0;
 };

@@ -11,7 +11,7 @@ enum class Stage {
   /// Starts from a fit to the data with its rows or columns scaled to equal norms.
   kRescaled,
   /// Raises the entries that multiplicative updates have almost locked at zero.
-  kLifted,
+  kSmallEntriesRaised,
   /// Replaces a component of little use. This stage can repeat.
   kReplacement,
   /// Continues the best fit, because it was cut off or needs float64.

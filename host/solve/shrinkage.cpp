@@ -48,8 +48,8 @@ class Search {
     options_.refine = true;
   }
 
-  [[nodiscard]] std::unique_ptr<kernels::Endings> fit(const kernels::ScaledData& data,
-                                                      const Factors* start) const {
+  [[nodiscard]] std::unique_ptr<kernels::FinishedRestarts> fit(const kernels::ScaledData& data,
+                                                               const Factors* start) const {
     Options options = options_;
     options.max_iter = start == nullptr ? kFirstIterations : kLaterIterations;
     const Placement placement = place_on(backend_, size_of(data), options);

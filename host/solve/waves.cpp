@@ -9,14 +9,14 @@
 namespace snmf {
 namespace {
 
-using kernels::Endings;
+using kernels::FinishedRestarts;
 
 /// How long the device runs between two ticks.
 constexpr double kSliceSeconds = 0.1;
 
-class WaveEndings final : public Endings {
+class FinishedWave final : public FinishedRestarts {
  public:
-  explicit WaveEndings(std::vector<RunningRestart> wave) : wave_(std::move(wave)), records_(wave_.size()) {
+  explicit FinishedWave(std::vector<RunningRestart> wave) : wave_(std::move(wave)), records_(wave_.size()) {
     std::ranges::transform(wave_, records_.begin(), &RunningRestart::record);
   }
 
@@ -69,7 +69,8 @@ Waves::Waves(const Placement& placement, const kernels::ScaledData& data, std::d
       waiting_(std::move(waiting)),
       precision_(placement.problem.precision) {}
 
-std::unique_ptr<Endings> Waves::next(Index first, Index most, const Factors* given, const Tick& tick) {
+std::unique_ptr<FinishedRestarts> Waves::next(Index first, Index most, const Factors* given,
+                                              const Tick& tick) {
   if (slots_ == 0) slots_ = std::min(most, placement_.general_slots);
   first_ = first;
   fill_wave(most, first == 0 ? given : nullptr);
@@ -87,7 +88,7 @@ std::unique_ptr<Endings> Waves::next(Index first, Index most, const Factors* giv
       run_group(tick);
     }
   }
-  return std::make_unique<WaveEndings>(std::exchange(wave_, {}));
+  return std::make_unique<FinishedWave>(std::exchange(wave_, {}));
 }
 
 std::deque<RunningRestart> Waves::in_progress() {
@@ -102,13 +103,13 @@ std::deque<RunningRestart> Waves::in_progress() {
   return all;
 }
 
-void Waves::refine(const Endings& endings) {
-  for (Index slot = 0; slot < std::ssize(endings.records()); ++slot) {
-    const RestartRecord& record = endings.records()[slot];
+void Waves::refine(const FinishedRestarts& finished) {
+  for (Index slot = 0; slot < std::ssize(finished.records()); ++slot) {
+    const RestartRecord& record = finished.records()[slot];
     RunningRestart& restart = waiting_.emplace_back();
     restart.image.restart = record.restart;
     restart.trace.push_back({record.iterations, record.misfit});
-    refiner_.end_stage(restart, record, endings.factors(slot));
+    refiner_.end_stage(restart, record, finished.factors(slot));
   }
 }
 
@@ -205,23 +206,24 @@ void Waves::advance_toward(Index check) {
 
 void Waves::retire_ended() {
   std::vector<Index> slots;
-  for (const kernels::Standing& standing : run_->standings()) {
-    RunningRestart& restart = wave_[standing.restart - first_];
+  for (const kernels::SlotFit& fit_of_slot : run_->slot_fits()) {
+    RunningRestart& restart = wave_[fit_of_slot.restart - first_];
     const kernels::StopRule rule = refiner_.rule_for(restart);
     if (last_check(iteration_, rule) != iteration_) continue;
-    progress_.lowest_error = std::min(progress_.lowest_error, standing.misfit);
+    progress_.lowest_error = std::min(progress_.lowest_error, fit_of_slot.misfit);
     const bool is_first = restart.refinement.stage == Stage::kFirst;
-    restart.trace.push_back({restart.record.iterations + iteration_,
-                             is_first ? standing.misfit : std::min(standing.misfit, restart.record.misfit)});
+    restart.trace.push_back(
+        {restart.record.iterations + iteration_,
+         is_first ? fit_of_slot.misfit : std::min(fit_of_slot.misfit, restart.record.misfit)});
     restart.iteration = iteration_;
-    if (!refiner_.stage_ends(restart, standing.misfit)) continue;
+    if (!refiner_.stage_ends(restart, fit_of_slot.misfit)) continue;
     RestartRecord record =
-        restart.convergence.record(standing.restart, iteration_, standing.dead_components, rule);
-    if (record.status != Status::kFailed) record.relative_error = standing.relative_error;
-    refiner_.end_stage(restart, record, run_->snapshot(standing.slot).factors);
+        restart.convergence.record(fit_of_slot.restart, iteration_, fit_of_slot.dead_components, rule);
+    if (record.status != Status::kFailed) record.relative_error = fit_of_slot.relative_error;
+    refiner_.end_stage(restart, record, run_->snapshot(fit_of_slot.slot).factors);
     progress_.ended += restart.has_ended ? 1 : 0;
-    slots.push_back(standing.slot);
-    std::erase(running_, standing.restart - first_);
+    slots.push_back(fit_of_slot.slot);
+    std::erase(running_, fit_of_slot.restart - first_);
   }
   run_->retire(std::move(slots));
 }

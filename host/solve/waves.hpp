@@ -10,12 +10,12 @@ class Waves final : public Restarts {
  public:
   Waves(const Placement& placement, const kernels::ScaledData& data, std::deque<RunningRestart> waiting);
 
-  std::unique_ptr<kernels::Endings> next(Index first, Index most, const kernels::Factors* given,
-                                         const Tick& tick) override;
+  std::unique_ptr<kernels::FinishedRestarts> next(Index first, Index most, const kernels::Factors* given,
+                                                  const Tick& tick) override;
   std::deque<RunningRestart> in_progress() override;
 
   /// Takes over restarts whose first stage ran elsewhere. `next` returns them before it starts any other.
-  void refine(const kernels::Endings& endings);
+  void refine(const kernels::FinishedRestarts& finished);
   [[nodiscard]] kernels::StopRule first_rule() const { return refiner_.rule_for({}); }
   [[nodiscard]] bool has_waiting() const { return !waiting_.empty(); }
 

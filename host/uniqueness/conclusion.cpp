@@ -21,7 +21,7 @@ bool speaks_for_the_data(const Evidence& evidence) { return evidence.is_exact &&
 std::optional<std::string> obstacle(const Evidence& evidence, const Verdict& verdict) {
   if (evidence.has_collapsed)
     return why_no_proof(evidence, verdict) + ", though the data has more; raise restarts, or lower the rank";
-  if (evidence.is_lopsided)
+  if (evidence.has_unfitted_small_lines)
     return "some features or samples are too small beside the rest to be fitted; rescale them";
   if (evidence.is_undecided) {
     return "a restart with other components fits nearly as well, and there are too few samples to tell the "

@@ -18,7 +18,7 @@ struct Evidence {
   /// WH has less than the requested rank, although the data has that rank.
   bool has_collapsed = false;
   /// Some features or samples are not fitted on their own scale.
-  bool is_lopsided = false;
+  bool has_unfitted_small_lines = false;
   /// A restart may be a rival, but there are too few samples to tell.
   bool is_undecided = false;
 };

@@ -17,14 +17,14 @@ Group take(RestartTally& tally, std::vector<Group>::iterator place) {
 /// since the restart is already counted elsewhere.
 Group take_best_restart(RestartTally& tally) {
   const auto held = std::ranges::find_if(tally.groups, [&](const Group& group) {
-    return group.state != Group::kSettled && group.leader.restart == tally.best.restart;
+    return group.state != Group::kSettled && group.best_restart.restart == tally.best.restart;
   });
   if (held != tally.groups.end()) return take(tally, held);
   Group group;
   group.state = Group::kUnconverged;
   group.factors = tally.best_factors;
   group.error = tally.best.misfit;
-  group.leader = tally.best;
+  group.best_restart = tally.best;
   return group;
 }
 
@@ -42,20 +42,20 @@ bool settle(RestartTally& tally, Group lone, Polisher& polisher, double& operati
 
 }  // namespace
 
-Standard standard_for(const RestartTally& tally, const kernels::ScaledData& data,
-                      const kernels::Problem& problem, Unfinished unfinished) {
+AcceptanceLimits standard_for(const RestartTally& tally, const kernels::ScaledData& data,
+                              const kernels::Problem& problem, Unfinished unfinished) {
   if (tally.best.status == Status::kFailed) return {HUGE_VAL, unfinished};
   return {measure_fit(tally.best_factors, data, problem.threads, problem.loss).misfit() +
               std::max(kSameFit, cost_of_feasibility(tally.best_factors, problem)),
           unfinished};
 }
 
-const Group* settled_best(const RestartTally& tally, Standard standard) {
+const Group* settled_best(const RestartTally& tally, AcceptanceLimits limits) {
   double lowest = HUGE_VAL;
   for (const Group& group : tally.groups) {
     if (group.state == Group::kSettled) lowest = std::min(lowest, group.error);
   }
-  if (lowest > standard.highest_error) return nullptr;
+  if (lowest > limits.highest_error) return nullptr;
   const Group* best = nullptr;
   for (const Group& group : tally.groups) {
     if (group.state != Group::kSettled || group.error > lowest + kSameFit / 2) continue;
@@ -65,14 +65,14 @@ const Group* settled_best(const RestartTally& tally, Standard standard) {
   const bool is_cut_short = best != nullptr && best->restarts == 0 &&
                             tally.best.status != Status::kConverged &&
                             match(best->factors, tally.best_factors).distance > kSameSolution;
-  return is_cut_short && standard.unfinished == Unfinished::kKeep ? nullptr : best;
+  return is_cut_short && limits.unfinished == Unfinished::kKeep ? nullptr : best;
 }
 
-void polish_contenders(RestartTally& tally, Polisher& polisher, double operations, Standard standard) {
-  if (settled_best(tally, standard) == nullptr && tally.best.status != Status::kFailed) {
+void polish_contenders(RestartTally& tally, Polisher& polisher, double operations, AcceptanceLimits limits) {
+  if (settled_best(tally, limits) == nullptr && tally.best.status != Status::kFailed) {
     settle(tally, take_best_restart(tally), polisher, operations);
   }
-  const Group* const best = settled_best(tally, standard);
+  const Group* const best = settled_best(tally, limits);
   if (best == nullptr) return;
   const double best_error = best->error;
   for (bool goes_on = true; goes_on;) {

@@ -11,18 +11,18 @@ namespace snmf {
 enum class Unfinished { kKeep, kFinish };
 
 /// The conditions under which a settled solution (see polish.hpp) replaces the best restart.
-struct Standard {
+struct AcceptanceLimits {
   /// The best restart's misfit, recomputed in float64, plus a margin for rounding.
   double highest_error;
   Unfinished unfinished;
 };
-Standard standard_for(const RestartTally& tally, const kernels::ScaledData& data,
-                      const kernels::Problem& problem, Unfinished unfinished);
+AcceptanceLimits standard_for(const RestartTally& tally, const kernels::ScaledData& data,
+                              const kernels::Problem& problem, Unfinished unfinished);
 
 /// The best settled solution, unless something better has been seen; else null.
-const Group* settled_best(const RestartTally& tally, Standard standard);
+const Group* settled_best(const RestartTally& tally, AcceptanceLimits limits);
 
 /// Polishes the best restart if need be, and then the unpolished groups that might fit as well.
-void polish_contenders(RestartTally& tally, Polisher& polisher, double operations, Standard standard);
+void polish_contenders(RestartTally& tally, Polisher& polisher, double operations, AcceptanceLimits limits);
 
 }  // namespace snmf

@@ -25,16 +25,16 @@ constexpr double kMostOperations = 2e11;
 constexpr double kNearlyExact = 1e-4;
 
 /// Below this error, a badly fitted feature or sample can only be a very small one.
-constexpr double kBlindError = 1e-7;
+constexpr double kNegligibleError = 1e-7;
 
-class Trial {
+class UniquenessAnalysis {
  public:
-  Trial(const kernels::ScaledData& data, const kernels::Problem& problem, RestartTally tally,
-        double spare_bytes, Unfinished unfinished, RivalThresholds rival, const Factors* planted)
+  UniquenessAnalysis(const kernels::ScaledData& data, const kernels::Problem& problem, RestartTally tally,
+                     double spare_bytes, Unfinished unfinished, RivalThresholds rival, const Factors* planted)
       : data_(data),
         problem_(problem),
         tally_(std::move(tally)),
-        standard_(standard_for(tally_, data, problem, unfinished)),
+        limits_(standard_for(tally_, data, problem, unfinished)),
         rival_(rival),
         planted_(planted),
         has_room_(judge_bytes(problem) <= spare_bytes),
@@ -47,7 +47,7 @@ class Trial {
     const bool is_judged = problem_.rank <= kMostJudgedRank;
     if (is_judged && has_room_) {
       Polisher polisher(data_, problem_);
-      polish_contenders(tally_, polisher, allowance_, standard_);
+      polish_contenders(tally_, polisher, allowance_, limits_);
     }
     choose_solution();
     count_restarts();
@@ -82,25 +82,25 @@ class Trial {
 
  private:
   void choose_solution() {
-    solution_ = settled_best(tally_, standard_);
+    solution_ = settled_best(tally_, limits_);
     verdict_.is_polished = solution_ != nullptr;
     if (solution_ == nullptr && tally_.best.status == Status::kFailed) {
       throw std::runtime_error("every restart broke down with numbers that are not finite");
     }
     result_.solution = solution_ != nullptr ? solution_->factors : tally_.best_factors;
-    result_.leader = solution_ != nullptr ? solution_->leader : tally_.best;
+    result_.best_restart = solution_ != nullptr ? solution_->best_restart : tally_.best;
     const Loss loss = solution_ != nullptr ? Loss::kFrobenius : problem_.loss;
     result_.error = measure_fit(result_.solution, data_, problem_.threads, loss).misfit();
     is_nearly_exact_ =
         result_.error <= kNearlyExact &&
-        (result_.error < kBlindError || data_.missing_entries || !has_rank(data_, problem_.rank + 1));
+        (result_.error < kNegligibleError || data_.missing_entries || !has_rank(data_, problem_.rank + 1));
     structure_ = structure_of(result_.solution, problem_.unit_l1);
     evidence_.has_collapsed = structure_.numerical_rank < problem_.rank && result_.error > kSameFit &&
                               has_rank(data_, problem_.rank);
   }
 
   [[nodiscard]] bool has_converged() const {
-    return verdict_.is_polished || result_.leader.status == Status::kConverged;
+    return verdict_.is_polished || result_.best_restart.status == Status::kConverged;
   }
 
   /// A second solution proves nothing if the first is plainly not the best fit.
@@ -115,14 +115,14 @@ class Trial {
 
   /// A polish can settle while features or samples of much smaller scale are still unfitted.
   void look_for_lopsidedness() {
-    evidence_.is_lopsided = result_.error < kBlindError && !search().fits_each_line(data_);
+    evidence_.has_unfitted_small_lines = result_.error < kNegligibleError && !search().fits_each_line(data_);
   }
 
   /// Checks a candidate witness against the data itself, and records it as a rival if it passes.
   bool offer(const std::optional<Factors>& factors, const char* source, Index restarts = 0) {
     if (!factors) return false;
     look_for_lopsidedness();
-    if (evidence_.is_lopsided) return false;
+    if (evidence_.has_unfitted_small_lines) return false;
     if (!(std::abs(measure_fit(*factors, data_, problem_.threads).misfit() - result_.error) <= kSameFit))
       return false;
     rivals_.add(*factors, {Comparison::kTie, match(result_.solution, *factors), 0, {}}, source, restarts);
@@ -133,13 +133,13 @@ class Trial {
     // A nearly exact fit's residual is not noise, so the t test is used only if a polish cannot run.
     if (!is_nearly_exact_ || !has_room_) {
       const double tie = verdict_.is_polished ? kSameFit : std::max(kSameFit, FLT_EPSILON * result_.error);
-      referee_.emplace(result_.solution, data_, problem_, rival_,
-                       Referee::Rounding{tie, is_nearly_exact_ ? line_scales(data_).exact_misfit() : 0});
+      rival_test_.emplace(result_.solution, data_, problem_, rival_,
+                          RivalTest::Rounding{tie, is_nearly_exact_ ? line_scales(data_).exact_misfit() : 0});
     }
     RestartCounts& counts = verdict_.restarts;
     counts = tally_.ungrouped;
     if (is_clearly_worse(tally_.lowest_unexamined, result_.error) ||
-        (!is_nearly_exact_ && referee_->rules_out(tally_.lowest_unexamined))) {
+        (!is_nearly_exact_ && rival_test_->rules_out(tally_.lowest_unexamined))) {
       counts.worse += std::exchange(counts.unexamined, 0);
     }
     for (const Group& group : tally_.groups) {
@@ -162,15 +162,15 @@ class Trial {
 
   /// Which count a group belongs to, when no polish has compared it with the solution.
   Count count_for(const Group& group) {
-    if (group.state == Group::kUnconverged && !(group.is_contender() && referee_))
+    if (group.state == Group::kUnconverged && !(group.is_contender() && rival_test_))
       return &RestartCounts::unconverged;
-    if (!referee_) {
-      if (solution_ == nullptr && group.leader.restart == result_.leader.restart)
+    if (!rival_test_) {
+      if (solution_ == nullptr && group.best_restart.restart == result_.best_restart.restart)
         return &RestartCounts::agreeing;
       return is_clearly_worse(group.error, result_.error) ? &RestartCounts::worse
                                                           : &RestartCounts::unexamined;
     }
-    const Comparison comparison = referee_->compare(group.factors, group.error);
+    const Comparison comparison = rival_test_->compare(group.factors, group.error);
     if (comparison.outcome == Comparison::kAgreeing) return &RestartCounts::agreeing;
     if (comparison.outcome == Comparison::kWorse) {
       const bool may_yet_tie = is_nearly_exact_ && !is_clearly_worse(group.error, result_.error);
@@ -193,8 +193,8 @@ class Trial {
     Count count = &RestartCounts::worse;
     if (&group == solution_) {
       count = &RestartCounts::agreeing;
-    } else if (is_exact_rival() ||
-               (referee_ && !evidence_.is_lopsided && count_for(group) == &RestartCounts::rival)) {
+    } else if (is_exact_rival() || (rival_test_ && !evidence_.has_unfitted_small_lines &&
+                                    count_for(group) == &RestartCounts::rival)) {
       count = &RestartCounts::rival;
     } else if (ties) {
       verdict_.restarts.unconverged += group.restarts;
@@ -212,8 +212,8 @@ class Trial {
     Index others = 0;
     for (const Group& group : tally_.groups) {
       // A restart's likeness to itself is no evidence.
-      const bool is_own =
-          group.leader.restart == result_.leader.restart && (solution_ == nullptr || !solution_->is_known);
+      const bool is_own = group.best_restart.restart == result_.best_restart.restart &&
+                          (solution_ == nullptr || !solution_->is_known);
       const Index weight = group.sampled - (is_own ? 1 : 0);
       if (weight <= 0) continue;
       const Match pairing = match(result_.solution, group.factors);
@@ -262,7 +262,7 @@ class Trial {
     if (!has_rank(data_, problem_.rank))
       return fmt::format("the data's rank is below {}, so the fit does not settle; lower the rank",
                          problem_.rank);
-    if (result_.leader.status != Status::kConverged)
+    if (result_.best_restart.status != Status::kConverged)
       return "the best restart has not converged; raise max_iter or restarts";
     return "the fit is nearly exact but does not settle in float64; if features or samples differ much in "
            "scale, rescale them";
@@ -280,9 +280,10 @@ class Trial {
   void conclude_without_a_rival() {
     const bool is_proved = evidence_.theorem || verdict_.local_test == LocalTest::kPassed;
     // If rows or columns differ greatly in scale, a polish may stop short of the zeros that a proof needs.
-    if (!is_proved && verdict_.is_polished && has_room_ && result_.error < kBlindError) {
+    if (!is_proved && verdict_.is_polished && has_room_ && result_.error < kNegligibleError) {
       look_for_lopsidedness();
-      evidence_.is_lopsided = evidence_.is_lopsided || line_scales(data_).uneven_side;
+      evidence_.has_unfitted_small_lines =
+          evidence_.has_unfitted_small_lines || line_scales(data_).uneven_side;
     }
     evidence_.rank = problem_.rank;
     evidence_.restarts = tally_.restarts;
@@ -295,7 +296,7 @@ class Trial {
   const kernels::ScaledData& data_;
   const kernels::Problem& problem_;
   RestartTally tally_;
-  Standard standard_;
+  AcceptanceLimits limits_;
   RivalThresholds rival_;
   const Factors* planted_;
   bool has_room_;
@@ -308,7 +309,7 @@ class Trial {
   const Group* solution_ = nullptr;
   Structure structure_;
   std::optional<WitnessSearch> search_;
-  std::optional<Referee> referee_;
+  std::optional<RivalTest> rival_test_;
   Rivals rivals_;
   Judgement result_;
   Verdict& verdict_ = result_.verdict;
@@ -319,7 +320,7 @@ class Trial {
 Judgement judge(const kernels::ScaledData& data, const kernels::Problem& problem, RestartTally tally,
                 double spare_bytes, Unfinished unfinished, RivalThresholds rival, const Factors* planted) {
   const SerialBlas serial;
-  return Trial(data, problem, std::move(tally), spare_bytes, unfinished, rival, planted).run();
+  return UniquenessAnalysis(data, problem, std::move(tally), spare_bytes, unfinished, rival, planted).run();
 }
 
 }  // namespace snmf

@@ -11,7 +11,7 @@ struct Judgement {
   Factors solution;
   double error = 0;
   /// The restart that reached the solution. Its status is kFailed if a given solution was never reached.
-  RestartRecord leader;
+  RestartRecord best_restart;
 };
 
 /// Uses at most `spare_bytes` of memory. Verdict::skipped lists whatever did not fit.

@@ -111,7 +111,7 @@ Polished Polisher::polish(const Factors& start, double& operations) {
     fill_from(entries, point.factors);
     run_->restore({&point, 1});
     run_->advance(kIterationsPerStep);
-    const double error = run_->standings().front().misfit;
+    const double error = run_->slot_fits().front().misfit;
     if (is_mixture && !(error <= best.error * (1 + kRoundingError) + DBL_EPSILON)) {
       anderson.forget();
       entries = flattened(best.factors);

@@ -10,9 +10,9 @@ namespace {
 
 /// Polishing budgets: for possibly new solutions, for restarts near a known one, and for clearly worse fits.
 /// They are separate so that the common kinds cannot use up the budget for a rare new solution.
-enum Allowance { kNovel, kWithinReach, kWorse };
+enum PolishBudget { kNovel, kInBasin, kWorse };
 
-Index size_of(Allowance allowance, Index polish) { return allowance == kNovel ? polish : (polish + 1) / 2; }
+Index size_of(PolishBudget budget, Index polish) { return budget == kNovel ? polish : (polish + 1) / 2; }
 
 }  // namespace
 
@@ -33,7 +33,7 @@ void RestartClassifier::add_planted(RestartTally& tally) {
   if (polished.is_settled) tally.add_known(std::move(polished.factors), polished.error);
 }
 
-void RestartClassifier::add(RestartTally& tally, const kernels::Endings& endings, Index first_slot,
+void RestartClassifier::add(RestartTally& tally, const kernels::FinishedRestarts& finished, Index first_slot,
                             Index count) {
   const Index end = first_slot + count;
   // For each settled group, its distance from each slot, from the first slot that needed it to `end`.
@@ -45,7 +45,7 @@ void RestartClassifier::add(RestartTally& tally, const kernels::Endings& endings
       Group& group = tally.groups[i];
       if (group.state != Group::kSettled) continue;
       if (distances[i].empty())
-        distances[i] = endings.distances(group.factors, slot, end - slot, kWidestReach);
+        distances[i] = finished.distances(group.factors, slot, end - slot, kLargestBasin);
       const double distance = *(distances[i].end() - (end - slot));
       if (distance < nearest.distance) nearest = {&group, distance};
     }
@@ -54,7 +54,7 @@ void RestartClassifier::add(RestartTally& tally, const kernels::Endings& endings
 
   std::optional<Index> best_slot;
   for (Index slot = first_slot; slot < end; ++slot) {
-    const RestartRecord& record = endings.records()[slot];
+    const RestartRecord& record = finished.records()[slot];
     ++tally.restarts;
     tally.iterations += static_cast<double>(record.iterations);
     if (record.status == Status::kFailed) {
@@ -62,16 +62,16 @@ void RestartClassifier::add(RestartTally& tally, const kernels::Endings& endings
       continue;
     }
     if (is_better(record, tally.best)) tally.best = record, best_slot = slot;
-    if (settings_.compares) place(tally, record, nearest_to(slot), [&] { return endings.factors(slot); });
+    if (settings_.compares) place(tally, record, nearest_to(slot), [&] { return finished.factors(slot); });
   }
   if (best_slot) {
-    tally.best_factors = endings.factors(*best_slot);
-    tally.best_trace = endings.trace(*best_slot);
+    tally.best_factors = finished.factors(*best_slot);
+    tally.best_trace = finished.trace(*best_slot);
   }
   if (settings_.planted == nullptr) return;
   const double tolerance = settings_.recovery_tolerance;
   tally.recovered +=
-      std::ranges::count_if(endings.distances(*settings_.planted, first_slot, count, tolerance),
+      std::ranges::count_if(finished.distances(*settings_.planted, first_slot, count, tolerance),
                             [&](double distance) { return distance <= tolerance; });
 }
 
@@ -89,26 +89,26 @@ void RestartClassifier::place(RestartTally& tally, const RestartRecord& record, 
   alone.error = record.misfit;
   alone.restarts = 1;
   alone.sampled = settings_.earlier_restarts + tally.restarts <= kStabilitySample ? 1 : 0;
-  alone.leader = record;
+  alone.best_restart = record;
   if (nearest.distance <= kSameSolution) return nearest.group->take_in(alone);
 
-  const bool is_within_reach =
-      has_converged && nearest.group != nullptr && nearest.distance <= nearest.group->reach;
+  const bool is_in_basin =
+      has_converged && nearest.group != nullptr && nearest.distance <= nearest.group->basin_radius;
   const bool is_worse = is_clearly_worse(record.misfit, tally.lowest_error());
-  const Allowance allowance = is_within_reach ? kWithinReach : (is_worse ? kWorse : kNovel);
+  const PolishBudget budget = is_in_basin ? kInBasin : (is_worse ? kWorse : kNovel);
   const bool can_settle =
       kernels::is_least_squares(problem_.loss) || record.relative_error <= kWorthAnExactPolish;
   if (can_settle && (has_converged || !is_worse) &&
-      tally.spent[allowance] < size_of(allowance, settings_.polish)) {
+      tally.polishes_used[budget] < size_of(budget, settings_.polish)) {
     // A polish that fails to settle costs as much as several that succeed.
     constexpr Index kUnsettledCost = 4;
     alone.factors = factors();
     double operations = kOperationsPerPolish;
     Polished polished = polisher_.polish(alone.factors, operations);
-    tally.spent[allowance] += polished.is_settled ? 1 : kUnsettledCost;
+    tally.polishes_used[budget] += polished.is_settled ? 1 : kUnsettledCost;
     alone.state = Group::kUnconverged;
     if (polished.is_settled && tally.enter(std::move(polished.factors), polished.error, alone)) return;
-  } else if (is_within_reach) {
+  } else if (is_in_basin) {
     return nearest.group->take_in(alone);
   }
   if (alone.sampled == 0 && !may_be_rival(record, tally.lowest_error())) return tally.dissolve(alone);

@@ -28,7 +28,7 @@ class RestartClassifier {
 
   /// Enters the planted factors in a new tally: as they are if they are exact, or else polished.
   void add_planted(RestartTally& tally);
-  void add(RestartTally& tally, const kernels::Endings& endings, Index first_slot, Index count);
+  void add(RestartTally& tally, const kernels::FinishedRestarts& finished, Index first_slot, Index count);
 
  private:
   struct Nearest {

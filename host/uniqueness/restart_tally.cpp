@@ -21,8 +21,9 @@ bool is_clearly_worse(double error, double best) {
 }
 
 void Group::take_in(const Group& other) {
-  if (other.restarts > 0 && (restarts == 0 || is_better(other.leader, leader))) leader = other.leader;
-  reach = std::max(reach, other.reach);
+  if (other.restarts > 0 && (restarts == 0 || is_better(other.best_restart, best_restart)))
+    best_restart = other.best_restart;
+  basin_radius = std::max(basin_radius, other.basin_radius);
   restarts += other.restarts;
   sampled += other.sampled;
 }
@@ -47,21 +48,21 @@ bool RestartTally::enter(Factors solution, double error, Group& lone) {
     group = &groups.emplace_back();
     group->factors = std::move(solution);
     group->error = error;
-    group->leader = lone.leader;
+    group->best_restart = lone.best_restart;
   }
   const double moved = match(group->factors, lone.factors).distance;
-  if (lone.leader.status != Status::kConverged && moved > kSameSolution) return false;
-  lone.reach = moved <= kWidestReach ? moved : 0;
+  if (lone.best_restart.status != Status::kConverged && moved > kSameSolution) return false;
+  lone.basin_radius = moved <= kLargestBasin ? moved : 0;
   group->take_in(lone);
   return true;
 }
 
 void RestartTally::add_contender(Group contender) {
   const auto near = std::ranges::find_if(groups, [&](const Group& group) {
-    return group.is_contender() && match(group.factors, contender.factors).distance <= kWidestReach;
+    return group.is_contender() && match(group.factors, contender.factors).distance <= kLargestBasin;
   });
   if (near != groups.end()) {
-    if (is_better(contender.leader, near->leader)) {
+    if (is_better(contender.best_restart, near->best_restart)) {
       near->factors = std::move(contender.factors);
       near->error = contender.error;
     }

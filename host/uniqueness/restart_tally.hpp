@@ -24,19 +24,21 @@ struct Group {
   /// Whether the solution comes from given or planted factors rather than from a restart.
   bool is_known = false;
   /// The greatest distance from which a polish has converged to this solution.
-  double reach = 0;
+  double basin_radius = 0;
   Index restarts = 0;
   /// How many of the group's restarts are in the stability sample.
   Index sampled = 0;
   /// The restart with the lowest error. If `restarts` is 0, the unconverged one whose polish led here.
-  RestartRecord leader;
+  RestartRecord best_restart;
 
   void take_in(const Group& other);
-  [[nodiscard]] bool is_contender() const { return state != kSettled && leader.status == Status::kConverged; }
+  [[nodiscard]] bool is_contender() const {
+    return state != kSettled && best_restart.status == Status::kConverged;
+  }
 };
 
 /// No restart further than this from a solution is counted toward it without a polish of its own.
-inline constexpr double kWidestReach = 0.1;
+inline constexpr double kLargestBasin = 0.1;
 
 /// By how much a device's figure for an error may be off.
 inline constexpr double kDeviceRounding = 1e-6;
@@ -50,8 +52,8 @@ struct RestartTally {
   double iterations = 0;
   /// How many ended near the planted factors.
   Index recovered = 0;
-  /// How much of each polishing budget is used. Indexed by Allowance in restart_classifier.cpp.
-  std::array<Index, 3> spent{};
+  /// How much of each polishing budget is used. Indexed by PolishBudget in restart_classifier.cpp.
+  std::array<Index, 3> polishes_used{};
   /// The best restart. Its status is kFailed until one has succeeded.
   RestartRecord best;
   Factors best_factors;

@@ -23,8 +23,8 @@ std::pair<bool, double> weakness(const Comparison& comparison) {
 
 }  // namespace
 
-Referee::Referee(const Factors& solution, const kernels::ScaledData& data, const kernels::Problem& problem,
-                 RivalThresholds thresholds, Rounding rounding)
+RivalTest::RivalTest(const Factors& solution, const kernels::ScaledData& data,
+                     const kernels::Problem& problem, RivalThresholds thresholds, Rounding rounding)
     : solution_(solution),
       data_(data),
       problem_(problem),
@@ -33,11 +33,11 @@ Referee::Referee(const Factors& solution, const kernels::ScaledData& data, const
       losses_(sample_losses(solution, data, problem.threads, problem.loss)),
       misfit_(misfit_of(losses_)) {}
 
-bool Referee::rules_out(double misfit) const {
+bool RivalTest::rules_out(double misfit) const {
   return misfit > std::max(rounding_.exact, misfit_ * std::sqrt(1 + thresholds_.loss) + kDeviceRounding);
 }
 
-Comparison Referee::compare(const Factors& other, double misfit) const {
+Comparison RivalTest::compare(const Factors& other, double misfit) const {
   Comparison result{Comparison::kWorse, match(solution_, other), 0, {}};
   if (std::ranges::min(result.pairing.lower_cosines) >= thresholds_.cosine) {
     if (!is_clearly_worse(misfit, misfit_)) result.outcome = Comparison::kAgreeing;

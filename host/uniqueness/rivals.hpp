@@ -28,7 +28,7 @@ struct Comparison {
 
 /// Compares a converged restart with an inexact solution. It needs no polishing, so it serves any size, loss
 /// or storage.
-class Referee {
+class RivalTest {
  public:
   struct Rounding {
     /// Misfits that are this close tie.
@@ -37,9 +37,9 @@ class Referee {
     double exact;
   };
 
-  /// `solution`, `data` and `problem` must outlive the Referee.
-  Referee(const Factors& solution, const kernels::ScaledData& data, const kernels::Problem& problem,
-          RivalThresholds thresholds, Rounding rounding);
+  /// `solution`, `data` and `problem` must outlive the RivalTest.
+  RivalTest(const Factors& solution, const kernels::ScaledData& data, const kernels::Problem& problem,
+            RivalThresholds thresholds, Rounding rounding);
 
   /// `misfit` may be the device's approximate figure; it is recomputed where that matters.
   [[nodiscard]] Comparison compare(const Factors& other, double misfit) const;

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "kernels/cpu/banded_data.hpp"
-#include "kernels/solvers/standings.hpp"
+#include "kernels/solvers/slot_fits.hpp"
 
 namespace snmf::kernels::cpu {
 
@@ -150,7 +150,7 @@ class CpuOps : public CpuDevice<Level> {
     for (Index i = 0; i < count; ++i) f();
   }
 
-  [[nodiscard]] std::vector<Standing> standings(const HalfStep<T>& step) const {
+  [[nodiscard]] std::vector<SlotFit> slot_fits(const HalfStep<T>& step) const {
     const Factor<T>& longer = step.a.length >= step.b.length ? step.a : step.b;
     const Factor<T>& shorter = step.a.length >= step.b.length ? step.b : step.a;
     const Index bands = divide_up(longer.length, kRows);
@@ -160,10 +160,10 @@ class CpuOps : public CpuDevice<Level> {
       sum = sum + Kernels::measure(x, band_of(longer, slot, row), shorter.column(slot, 0) + column,
                                    shorter.stride, scale_.loss);
     });
-    std::vector<Standing> result;
+    std::vector<SlotFit> result;
     for (Index slot = 0; slot < step.slots; ++slot) {
       const auto first = sums.begin() + slot * bands;
-      result.push_back(standing_of(step, slot, std::accumulate(first, first + bands, FitSums{}), scale_));
+      result.push_back(slot_fit_of(step, slot, std::accumulate(first, first + bands, FitSums{}), scale_));
     }
     std::ranges::sort(result, RanksHigher{});
     return result;

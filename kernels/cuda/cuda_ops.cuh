@@ -38,10 +38,10 @@ class CudaOps : public CudaDevice {
   static double fixed_bytes(const Problem& problem) {
     return TiledData<T>::bytes(problem) + Blas::kWorkspaceBytes;
   }
-  /// The second Standing is Thrust's room for sorting.
+  /// The second SlotFit is Thrust's room for sorting.
   static double slot_bytes(const Problem& problem) {
     return static_cast<double>(residual_parts(problem.dense_shape()) * sizeof(FitSums) +
-                               slice_entries(problem) * sizeof(T) + 2 * sizeof(Standing));
+                               slice_entries(problem) * sizeof(T) + 2 * sizeof(SlotFit));
   }
 
   CudaOps(const Problem& problem, const ScaledData& data, Index slots, const Card& card)
@@ -50,7 +50,7 @@ class CudaOps : public CudaDevice {
         x_(*this, problem, data),
         parts_(residual_parts(problem.dense_shape())),
         partials_(allocate<FitSums>(parts_ * slots)),
-        standings_(allocate<Standing>(slots)),
+        slot_fits_(allocate<SlotFit>(slots)),
         slices_(allocate<T>(slots * slice_entries(problem))),
         scale_{problem.loss, data.squares, data.sum},
         tf32_(problem.tf32) {}
@@ -111,8 +111,8 @@ class CudaOps : public CudaDevice {
     wait();
   }
 
-  [[nodiscard]] std::vector<Standing> standings(const HalfStep<T>& step) const {
-    Standing* const ranked = standings_.get();
+  [[nodiscard]] std::vector<SlotFit> slot_fits(const HalfStep<T>& step) const {
+    SlotFit* const ranked = slot_fits_.get();
     against_data(step, [&](const HalfStep<T>& part, const Stack<T>& x, const Panel& place) {
       launch(
           stream(), {static_cast<unsigned>(step.slots * parts_), kResidualThreads, kResidualSharedBytes<T>},
@@ -120,7 +120,7 @@ class CudaOps : public CudaDevice {
     });
     for_each_item(step.slots, parts_, JudgeSlot<T>{step, partials_.get(), parts_, scale_, ranked});
     thrust::sort(thrust_policy(), ranked, ranked + step.slots, RanksHigher{});
-    std::vector<Standing> result(step.slots);
+    std::vector<SlotFit> result(step.slots);
     download(result.data(), ranked, step.slots);
     return result;
   }
@@ -149,7 +149,7 @@ class CudaOps : public CudaDevice {
   TiledData<T> x_;
   Index parts_;
   Buffer<FitSums> partials_;
-  Buffer<Standing> standings_;
+  Buffer<SlotFit> slot_fits_;
   Buffer<T> slices_;
   FitScale scale_;
   bool tf32_;

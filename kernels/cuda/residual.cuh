@@ -4,7 +4,7 @@
 #include "kernels/cuda/teams.cuh"
 #include "kernels/math/tile.hpp"
 #include "kernels/math/working_entry.hpp"
-#include "kernels/solvers/standings.hpp"
+#include "kernels/solvers/slot_fits.hpp"
 
 namespace snmf::kernels::gpu {
 

@@ -8,7 +8,7 @@
 
 namespace snmf::kernels {
 
-/// See Endings::distances.
+/// See FinishedRestarts::distances.
 template <class T>
 struct MeasureDistance {
   FactorLayout layout;

@@ -1,4 +1,5 @@
-// The fused path's implementation of Matrices and Endings (see backend.hpp), shared by all back ends.
+// The fused path's implementation of Matrices and FinishedRestarts (see backend.hpp), shared by all back
+// ends.
 //
 // Besides the memory operations of solvers/wave.hpp, `Device` offers
 //   for_each_item(count, cost, task)   runs task(index), each on one thread
@@ -37,7 +38,7 @@ std::vector<U> downloaded(const Device& device, const U* values, Index count) {
 }
 
 template <class Device, class T>
-class FusedEndings final : public Endings {
+class FinishedFusedRestarts final : public FinishedRestarts {
   template <class U>
   using Buffer = typename Device::template Buffer<U>;
 
@@ -48,8 +49,8 @@ class FusedEndings final : public Endings {
                                2 * (problem.rank + 1) * sizeof(double) + 2 * sizeof(RestartRecord));
   }
 
-  FusedEndings(std::shared_ptr<const Device> device, const Problem& problem, const double* matrices,
-               Index slots, Index first_restart, Index restarts, const Factors* given)
+  FinishedFusedRestarts(std::shared_ptr<const Device> device, const Problem& problem, const double* matrices,
+                        Index slots, Index first_restart, Index restarts, const Factors* given)
       : device_(std::move(device)),
         layout_(layout_of(problem)),
         factors_(device_->template allocate<T>(slots * layout_.entries())),
@@ -118,11 +119,11 @@ class MatricesOn final : public Matrices {
                      shape_, planted_rank_)};
   }
 
-  [[nodiscard]] std::unique_ptr<Endings> solve(const Problem& problem, Index first_restart, Index restarts,
-                                               const Factors* given) const override {
-    return with_number(problem.precision, [&]<class T>(T) -> std::unique_ptr<Endings> {
-      return std::make_unique<FusedEndings<Device, T>>(device_, problem, matrices_.get(), count_ * restarts,
-                                                       first_restart, restarts, given);
+  [[nodiscard]] std::unique_ptr<FinishedRestarts> solve(const Problem& problem, Index first_restart,
+                                                        Index restarts, const Factors* given) const override {
+    return with_number(problem.precision, [&]<class T>(T) -> std::unique_ptr<FinishedRestarts> {
+      return std::make_unique<FinishedFusedRestarts<Device, T>>(
+          device_, problem, matrices_.get(), count_ * restarts, first_restart, restarts, given);
     });
   }
 
@@ -153,7 +154,7 @@ Footprint fused_footprint_on(const Problem& problem, Index lanes, Index slots_pe
     const Index lane_entries = LaneLayout(layout_of(problem), problem.solver).end;
     return Footprint{
         problem.shape.cells() * sizeof(double) + static_cast<double>(lanes * lane_entries * sizeof(T)),
-        FusedEndings<Device, T>::slot_bytes(problem), lanes * slots_per_lane};
+        FinishedFusedRestarts<Device, T>::slot_bytes(problem), lanes * slots_per_lane};
   });
 }
 

@@ -5,8 +5,8 @@
 #include <numeric>
 
 #include "kernels/solvers/missing.hpp"
+#include "kernels/solvers/slot_fits.hpp"
 #include "kernels/solvers/sparse_rows.hpp"
-#include "kernels/solvers/standings.hpp"
 
 namespace snmf::kernels {
 
@@ -67,17 +67,17 @@ class WithMissing : public Ops {
   }
 
   /// `step` is the one that updates W.
-  std::vector<Standing> standings(const HalfStep<T>& step) {
-    std::vector<Standing> result = Ops::standings(step);
+  std::vector<SlotFit> slot_fits(const HalfStep<T>& step) {
+    std::vector<SlotFit> result = Ops::slot_fits(step);
     if (shrinkage_ == 0) return result;
     for_each_row(step,
                  MeasureDepartures<T>{step, missing_[kW].rows(), scratch_, scale_.loss, departures_.get()});
     std::vector<double> departures(step.slots * step.a.length);
     this->download(departures.data(), departures_.get(), std::ssize(departures));
-    for (Standing& standing : result) {
-      const auto first = departures.begin() + standing.slot * step.a.length;
-      standing.misfit = scale_.with_shrinkage(
-          standing.misfit, shrinkage_ * std::accumulate(first, first + step.a.length, 0.0));
+    for (SlotFit& fit_of_slot : result) {
+      const auto first = departures.begin() + fit_of_slot.slot * step.a.length;
+      fit_of_slot.misfit = scale_.with_shrinkage(
+          fit_of_slot.misfit, shrinkage_ * std::accumulate(first, first + step.a.length, 0.0));
     }
     std::ranges::sort(result, RanksHigher{});
     return result;

@@ -11,7 +11,7 @@ namespace snmf::kernels {
 
 /// The factor to extrapolate is the slower to converge: the constrained one, or else the longer one, which
 /// gets fewer sweeps.
-inline Side leading_side(const Problem& problem) {
+inline Side extrapolated_side(const Problem& problem) {
   if (problem.unit_l1[kW].empty() != problem.unit_l1[kH].empty())
     return problem.unit_l1[kW].empty() ? kH : kW;
   return problem.shape.rows >= problem.shape.columns ? kW : kH;
@@ -32,7 +32,7 @@ SNMF_HOST_AND_DEVICE double momentum_weight(double streak) {
 }
 
 template <class T>
-struct Leap {
+struct MomentumStep {
   static constexpr bool kStages = false;
   HalfStep<T> step;
   Stack<T> partner_before;
@@ -53,7 +53,7 @@ struct Leap {
 
 /// Each vector's share of |X - A B'|^2 - |X|^2 = <A'A, G> - 2 <A, P>.
 template <class T>
-struct ScoreLeap {
+struct MeasureMomentumStep {
   static constexpr bool kStages = false;
   HalfStep<T> step;
   Stack<T> own_gram;
@@ -71,7 +71,7 @@ struct ScoreLeap {
 
 /// Accepts or rejects the iteration, and adapts the momentum. A thread for each slot.
 template <class T>
-struct JudgeLeap {
+struct AcceptMomentumStep {
   HalfStep<T> step;
 
   SNMF_MATH void operator()(Index index) const {
@@ -91,7 +91,7 @@ struct JudgeLeap {
 };
 
 template <class T>
-struct TakeBack {
+struct UndoIteration {
   static constexpr bool kStages = false;
   HalfStep<T> step;
   Stack<T> partner_before;
@@ -105,15 +105,16 @@ struct TakeBack {
 };
 
 template <class Ops, class T>
-void momentum_iteration(Ops& ops, const HalfStep<T>& lead, const HalfStep<T>& other) {
-  const Index longer = larger(lead.a.length, lead.b.length);
-  ops.for_each_vector(lead.vectors(), longer, Leap<T>{lead, other.previous});
+void momentum_iteration(Ops& ops, const HalfStep<T>& extrapolated, const HalfStep<T>& other) {
+  const Index longer = larger(extrapolated.a.length, extrapolated.b.length);
+  ops.for_each_vector(extrapolated.vectors(), longer, MomentumStep<T>{extrapolated, other.previous});
   coordinate_half_step(ops, other, sweeps_with_momentum(other));
-  coordinate_half_step(ops, lead, sweeps_with_momentum(lead));
+  coordinate_half_step(ops, extrapolated, sweeps_with_momentum(extrapolated));
   ops.gram(other);
-  ops.for_each_vector(lead.vectors(), lead.a.length, ScoreLeap<T>{lead, other.gram});
-  ops.for_each_item(lead.slots, lead.rank, JudgeLeap<T>{lead});
-  ops.for_each_vector(lead.vectors(), longer, TakeBack<T>{lead, other.previous});
+  ops.for_each_vector(extrapolated.vectors(), extrapolated.a.length,
+                      MeasureMomentumStep<T>{extrapolated, other.gram});
+  ops.for_each_item(extrapolated.slots, extrapolated.rank, AcceptMomentumStep<T>{extrapolated});
+  ops.for_each_vector(extrapolated.vectors(), longer, UndoIteration<T>{extrapolated, other.previous});
 }
 
 }  // namespace snmf::kernels

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <vector>
 
+#include "kernels/solvers/slot_fits.hpp"
 #include "kernels/solvers/sparse_rows.hpp"
-#include "kernels/solvers/standings.hpp"
 
 namespace snmf::kernels {
 
@@ -40,7 +40,7 @@ class DenseOrSparse : public Ops {
     rows_ = this->template allocate<T>(kScratches * entries);
     scratch_ = {row_width<T>(problem.rank), rows_.get(), rows_.get() + entries, rows_.get() + 2 * entries};
     partials_ = this->template allocate<FitSums>(slots * (problem.shape.rows + problem.rank));
-    standings_ = this->template allocate<Standing>(slots);
+    slot_fits_ = this->template allocate<SlotFit>(slots);
   }
 
   void data_product(const HalfStep<T>& step) {
@@ -51,8 +51,8 @@ class DenseOrSparse : public Ops {
   }
 
   /// `step` is the one that updates W.
-  std::vector<Standing> standings(const HalfStep<T>& step) {
-    if (!is_sparse_) return Ops::standings(step);
+  std::vector<SlotFit> slot_fits(const HalfStep<T>& step) {
+    if (!is_sparse_) return Ops::slot_fits(step);
     const Index parts = step.a.length + step.rank;
     gather_rows(*this, step.b, step.slots, scratch_.b);
     this->for_each_vector(step.slots * step.a.length, step.rank,
@@ -60,9 +60,9 @@ class DenseOrSparse : public Ops {
     this->for_each_vector(step.vectors(), larger(step.a.length, step.b.length),
                           MeasureComponent<T>{step, partials_.get()});
     this->for_each_item(step.slots, parts,
-                        JudgeSlot<T>{step, partials_.get(), parts, scale_, standings_.get()});
-    std::vector<Standing> result(step.slots);
-    this->download(result.data(), standings_.get(), step.slots);
+                        JudgeSlot<T>{step, partials_.get(), parts, scale_, slot_fits_.get()});
+    std::vector<SlotFit> result(step.slots);
+    this->download(result.data(), slot_fits_.get(), step.slots);
     std::ranges::sort(result, RanksHigher{});
     return result;
   }
@@ -83,7 +83,7 @@ class DenseOrSparse : public Ops {
   Buffer<T> rows_;
   RowScratch<T> scratch_;
   Buffer<FitSums> partials_;
-  Buffer<Standing> standings_;
+  Buffer<SlotFit> slot_fits_;
 };
 
 }  // namespace snmf::kernels

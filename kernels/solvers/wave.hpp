@@ -9,7 +9,7 @@
 //   sweep_free                           sweep_free_rows over all rows
 //   may_be_searching(step)               false only if every line search is known to be over
 //   repeat(count, slots, f)              calls f, or replays it, and waits for the end
-//   standings(step)                      each slot's fit, from its residual and the dead flags in `scores`
+//   slot_fits(step)                      each slot's fit, from its residual and the dead flags in `scores`
 #pragma once
 
 #include <algorithm>
@@ -65,7 +65,7 @@ class Wave final : public Run {
   Wave(const Problem& problem, const ScaledData& data, Index slots, const DeviceArguments&... device)
       : ops_(problem, data, slots, device...),
         solver_(problem.solver),
-        lead_(problem.momentum ? std::optional(leading_side(problem)) : std::nullopt),
+        extrapolated_(problem.momentum ? std::optional(extrapolated_side(problem)) : std::nullopt),
         drawn_sum_(drawn_sum(data.full_sum(), problem.rank)) {
     const Index rank = problem.rank;
     const ScratchWidths widths(problem, Ops::kPanelWidth);
@@ -106,7 +106,8 @@ class Wave final : public Run {
       step.trial = stack(trial, widths.search);
       step.move = stack(move, widths.search);
       step.missing_sums = stack(missing_sums, rank);
-      if (solver_ == Solver::kExtrapolated || lead_) step.previous = stack(entries(stride * rank), rank);
+      if (solver_ == Solver::kExtrapolated || extrapolated_)
+        step.previous = stack(entries(stride * rank), rank);
     }
   }
 
@@ -149,7 +150,7 @@ class Wave final : public Run {
 
   void advance(Index iterations) override {
     ops_.repeat(iterations, steps_[kW].slots, [&] {
-      if (lead_) return momentum_iteration(ops_, steps_[*lead_], steps_[1 - *lead_]);
+      if (extrapolated_) return momentum_iteration(ops_, steps_[*extrapolated_], steps_[1 - *extrapolated_]);
       for (const Side side : {kH, kW}) {
         if (solver_ == Solver::kHoyer) {
           hoyer_half_step(ops_, steps_[side]);
@@ -163,10 +164,10 @@ class Wave final : public Run {
     });
   }
 
-  std::vector<Standing> standings() override {
+  std::vector<SlotFit> slot_fits() override {
     const HalfStep<T>& step = steps_[kW];
     ops_.for_each_vector(step.vectors(), std::max(step.a.length, step.b.length), FlagDead<T>{step});
-    return ops_.standings(step);
+    return ops_.slot_fits(step);
   }
 
   SlotImage snapshot(Index slot) override {
@@ -218,13 +219,13 @@ class Wave final : public Run {
 
   /// Whether this factor's previous iterate must be kept between iterations.
   [[nodiscard]] bool remembers(const HalfStep<T>& step) const {
-    return solver_ == Solver::kExtrapolated || lead_ == step.a.side;
+    return solver_ == Solver::kExtrapolated || extrapolated_ == step.a.side;
   }
 
   Ops ops_;
   Solver solver_;
   /// The factor that is extrapolated. Absent without momentum.
-  std::optional<Side> lead_;
+  std::optional<Side> extrapolated_;
   double drawn_sum_;
   std::vector<Buffer<T>> entries_;
   Buffer<SlotState> slot_states_;

@@ -61,7 +61,7 @@ TEST_P(Shrinkage, EverySolverDescendsOnTheLossWithItsTerm) {
       double before = HUGE_VAL;
       for (int iteration = 0; iteration < 6; ++iteration) {
         run->advance(1);
-        const double misfit = run->standings()[0].misfit;
+        const double misfit = run->slot_fits()[0].misfit;
         EXPECT_LT(misfit, before);
         EXPECT_NEAR(misfit, measure_fit(run->snapshot(0).factors, data, 1, loss).misfit(),
                     by_precision(1e-5, 1e-12));

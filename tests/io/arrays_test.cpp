@@ -33,7 +33,7 @@ TEST_F(Arrays, AStackIsASetOfImagesInEveryFormat) {
         std::pair("b.npy", npy_file("'|u1'", "(2, 2, 3, 1)", counting_bytes())),
         std::pair("c.npy", npy_file("'<f4'", "(2, 2, 3)", fortran, true)),
         std::pair("images-idx3-ubyte", "\0\0\x08\3\0\0\0\2\0\0\0\2\0\0\0\3"s + counting_bytes())}) {
-    for (const Keep keep : {Keep::kInMemory, Keep::kOnDisk})
+    for (const Storage keep : {Storage::kInMemory, Storage::kOnDisk})
       EXPECT_TRUE(all_near(read(write(name, file), {}, keep), two_images(), 0)) << name;
     EXPECT_EQ(open_input(folder / name).images, (ImageLayout{{2, 3}}));
   }

@@ -5,7 +5,7 @@
 namespace snmf::test {
 
 inline Matrix read(const std::filesystem::path& path, const ReadOptions& options = {},
-                   Keep keep = Keep::kInMemory) {
+                   Storage keep = Storage::kInMemory) {
   return Matrix(as_dense(open_input(path, options)).load(keep).view());
 }
 

@@ -22,12 +22,12 @@ TEST_P(Waves, RetiringOthersDoesNotDisturbARestart) {
     run->advance(3);
     run->retire({0, 7, 3, 4, 5, 1});
     run->advance(3);
-    const std::vector<kernels::Standing> together = run->standings();
+    const std::vector<kernels::SlotFit> together = run->slot_fits();
     ASSERT_EQ(together.size(), 3);
-    EXPECT_TRUE(std::ranges::is_sorted(together, {}, &kernels::Standing::relative_error));
+    EXPECT_TRUE(std::ranges::is_sorted(together, {}, &kernels::SlotFit::relative_error));
     std::map<Index, Matrix> w_of;
-    for (const kernels::Standing& standing : together)
-      w_of[standing.restart] = run->snapshot(standing.slot).factors[kernels::kW];
+    for (const kernels::SlotFit& fit_of_slot : together)
+      w_of[fit_of_slot.restart] = run->snapshot(fit_of_slot.slot).factors[kernels::kW];
     for (const Index restart : {2, 6, 8}) {
       run->start(std::vector<Index>{restart}, {});
       run->advance(6);
@@ -67,13 +67,13 @@ TEST_P(Waves, ABrokenRestartRanksLastAndHarmsNoOther) {
     const auto run = backend().open(problem_of(x.shape(), options), scale_data(x.view(), 1), 3);
     run->start(std::vector<Index>{0, 1, 2}, {&broken, 1});
     run->advance(4);
-    const std::vector<kernels::Standing> standings = run->standings();
-    EXPECT_LT(standings[1].relative_error, 1);
-    EXPECT_EQ(standings[2].restart, 0);
-    EXPECT_EQ(standings[2].relative_error, HUGE_VAL);
+    const std::vector<kernels::SlotFit> slot_fits = run->slot_fits();
+    EXPECT_LT(slot_fits[1].relative_error, 1);
+    EXPECT_EQ(slot_fits[2].restart, 0);
+    EXPECT_EQ(slot_fits[2].relative_error, HUGE_VAL);
     run->start(std::vector<Index>{3}, {});
     run->advance(4);
-    EXPECT_LT(run->standings()[0].relative_error, 1);
+    EXPECT_LT(run->slot_fits()[0].relative_error, 1);
   }
 }
 

@@ -47,10 +47,10 @@ void expect_same_updates(const kernels::Backend& backend, const Matrix& x, bool 
     const kernels::Factors theirs = kernels::with_unit_vectors({expected.w, expected.h.transposed()});
     ASSERT_TRUE(all_near(ours[kW], theirs[kW], tolerance)) << step;
     ASSERT_TRUE(all_near(ours[kH], theirs[kH], tolerance)) << step;
-    const kernels::Standing standing = std::ranges::max(run->standings(), {}, &kernels::Standing::restart);
+    const kernels::SlotFit fit_of_slot = std::ranges::max(run->slot_fits(), {}, &kernels::SlotFit::restart);
     const double error = reference::relative_error(x, expected.w, expected.h);
-    ASSERT_NEAR(standing.relative_error, error, tolerance);
-    ASSERT_NEAR(standing.misfit,
+    ASSERT_NEAR(fit_of_slot.relative_error, error, tolerance);
+    ASSERT_NEAR(fit_of_slot.misfit,
                 options.loss == Loss::kKl
                     ? std::sqrt(2 * reference::divergence(x, expected.w, expected.h) / sum)
                     : error,

@@ -88,7 +88,7 @@ TEST_P(Missing, TheLossOverKnownEntriesIsReportedAndNeverRises) {
       for (int step = 0; step < 5; ++step) {
         run->advance(1);
         const double loss = known_loss(x, fit_of(run->snapshot(0).factors), options.loss);
-        ASSERT_NEAR(run->standings()[0].misfit,
+        ASSERT_NEAR(run->slot_fits()[0].misfit,
                     std::sqrt(2 * loss / (options.loss == Loss::kKl ? data.sum : data.squares)),
                     by_precision(1e-5, 1e-10));
         if (problem.solver == Solver::kExtrapolated) continue;

@@ -67,7 +67,7 @@ TEST_P(Momentum, NeverRaisesTheErrorAndKeepsTheConstraints) {
   }
 }
 
-TEST_P(Momentum, TakesBackALeapThatWouldRaiseTheError) {
+TEST_P(Momentum, UndoesAStepThatWouldRaiseTheError) {
   const Matrix x = random_matrix(12, 20, 1);
   const auto run =
       backend().open(problem_of(x.shape(), with_momentum(options_for(4, 0.6))), scale_data(x.view(), 1), 1);
@@ -79,9 +79,9 @@ TEST_P(Momentum, TakesBackALeapThatWouldRaiseTheError) {
   run->advance(1);
   for (const auto side : {kW, kH})
     EXPECT_TRUE(all_near(run->snapshot(0).factors[side], misled.factors[side], 0));
-  const double before = run->standings()[0].misfit;
+  const double before = run->slot_fits()[0].misfit;
   run->advance(1);
-  EXPECT_LT(run->standings()[0].misfit, before);
+  EXPECT_LT(run->slot_fits()[0].misfit, before);
 }
 
 TEST_P(Momentum, SurvivesAMoveToAnotherSlotAndACheckpoint) {

@@ -39,8 +39,8 @@ class Stepper {
     if (matrix_) ended_ = matrix_->solve(problem_, 0, 1, start_);
     if (run_ && iterations > 0) run_->advance(iterations);
   }
-  kernels::Standing standing() {
-    if (run_) return run_->standings().at(0);
+  kernels::SlotFit fit_of_slot() {
+    if (run_) return run_->slot_fits().at(0);
     return {0, 0, ended_->records()[0].relative_error, ended_->records()[0].dead_components};
   }
   reference::Model model() {
@@ -54,7 +54,7 @@ class Stepper {
   const kernels::Factors* start_;
   std::unique_ptr<kernels::Run> run_;
   std::unique_ptr<kernels::Matrices> matrix_;
-  std::unique_ptr<kernels::Endings> ended_;
+  std::unique_ptr<kernels::FinishedRestarts> ended_;
 };
 
 testing::AssertionResult is_feasible(const Matrix& vectors, std::optional<double> sparseness,
@@ -94,7 +94,7 @@ void expect_same_steps(const kernels::Backend& backend, const Matrix& x, const O
     ASSERT_TRUE(all_near(unit_columns(actual.w), unit_columns(expected.w), tolerance));
     ASSERT_TRUE(
         all_near(unit_columns(actual.h.transposed()), unit_columns(expected.h.transposed()), tolerance));
-    ASSERT_NEAR(stepper.standing().relative_error, reference::relative_error(x, expected.w, expected.h),
+    ASSERT_NEAR(stepper.fit_of_slot().relative_error, reference::relative_error(x, expected.w, expected.h),
                 tolerance);
   }
 }
@@ -183,10 +183,10 @@ TEST_P(Solvers, ReviveADeadComponent) {
   const Matrix two_of_three = matrix({{1, 0, 0}, {0, 1, 0}, {0, 0, 0}});
   const kernels::Factors start{two_of_three, two_of_three};
   Stepper stepper(backend(), x, options_for(3), &start);
-  EXPECT_EQ(stepper.standing().dead_components, 1);
+  EXPECT_EQ(stepper.fit_of_slot().dead_components, 1);
   stepper.advance(30);
-  EXPECT_EQ(stepper.standing().dead_components, 0);
-  EXPECT_LT(stepper.standing().relative_error, 1e-5);
+  EXPECT_EQ(stepper.fit_of_slot().dead_components, 0);
+  EXPECT_LT(stepper.fit_of_slot().relative_error, 1e-5);
 }
 
 TEST_P(Solvers, FlagAComponentThatEndsDeadAndKeepItFeasible) {
@@ -195,7 +195,7 @@ TEST_P(Solvers, FlagAComponentThatEndsDeadAndKeepItFeasible) {
   const kernels::Factors start{first_only, first_only};
   Stepper stepper(backend(), first_only, options_for(2, 1, 1), &start);
   stepper.advance(5);
-  EXPECT_EQ(stepper.standing().dead_components, 1);
+  EXPECT_EQ(stepper.fit_of_slot().dead_components, 1);
   EXPECT_TRUE(is_feasible(stepper.model().w, 1, 1e-6));
   EXPECT_TRUE(is_feasible(stepper.model().h.transposed(), 1, 1e-6));
 }

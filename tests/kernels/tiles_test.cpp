@@ -8,8 +8,8 @@ namespace {
 SNMF_ON_EVERY_BACKEND(Tiles, Path::kGeneral);
 
 template <class T>
-LoadedMatrix stored_as(const Matrix& x, bool is_row_major, Keep keep) {
-  Entries entries = static_cast<T*>(nullptr);
+LoadedMatrix stored_as(const Matrix& x, bool is_row_major, Storage keep) {
+  EntryPointer entries = static_cast<T*>(nullptr);
   LoadedMatrix stored = LoadedMatrix::allocate(x.shape(), is_row_major, keep, entries);
   (is_row_major ? x.view().transposed() : x.view())
       .copy_to(std::get<T*>(entries), is_row_major ? x.columns() : x.rows());
@@ -31,7 +31,7 @@ Vector outcome(const kernels::Backend& backend, const MatrixView& x, const Optio
   run->start(std::array<Index, 1>{0}, {});
   run->advance(1);
   Vector numbers = run->snapshot(0).factors[kernels::kH].values();
-  numbers.push_back(run->standings()[0].misfit);
+  numbers.push_back(run->slot_fits()[0].misfit);
   return numbers;
 }
 
@@ -47,9 +47,9 @@ TEST_P(Tiles, GiveTheResultOfAResidentMatrix) {
       const Vector expected = outcome(backend(), x.view(), options, 2);
       const double tolerance = on_cpu ? 0 : by_precision(1e-4, 1e-12);
       for (const LoadedMatrix& stored :
-           {stored_as<std::uint8_t>(x, true, Keep::kOnDisk),
-            stored_as<std::uint16_t>(x, false, Keep::kInMemory), stored_as<float>(x, false, Keep::kOnDisk),
-            stored_as<double>(x, true, Keep::kInMemory)}) {
+           {stored_as<std::uint8_t>(x, true, Storage::kOnDisk),
+            stored_as<std::uint16_t>(x, false, Storage::kInMemory),
+            stored_as<float>(x, false, Storage::kOnDisk), stored_as<double>(x, true, Storage::kInMemory)}) {
         for (const int copies : {0, 1})
           ASSERT_TRUE(all_near(outcome(backend(), stored.view(), options, copies), expected, tolerance))
               << copies;
@@ -61,7 +61,7 @@ TEST_P(Tiles, GiveTheResultOfAResidentMatrix) {
 TEST_P(Tiles, CutARowAndAColumnAlike) {
   Matrix x = grey_levels({7, 530});
   x(3, 520) = NAN;
-  const LoadedMatrix by_rows = stored_as<float>(x, true, Keep::kOnDisk);
+  const LoadedMatrix by_rows = stored_as<float>(x, true, Storage::kOnDisk);
   EXPECT_TRUE(all_near(outcome(backend(), by_rows.view(), options_for(2), 0),
                        outcome(backend(), x.view(), options_for(2), 2), by_precision(1e-4, 1e-12)));
 }

@@ -340,6 +340,9 @@ def test_factorize_takes_every_setting_of_the_command(tmp_path):
         in_folder = snmf.run({"input": holed, **common})
         assert_array_equal(of_array.H, in_folder.H)
         assert_allclose(of_file.H, in_folder.H, atol=1e-4)
+        in_folder.save(tmp_path / "model", overwrite=True)
+        encoded = snmf.run({"job": "transform", "model": tmp_path / "model", "input": X})
+        assert_array_equal(snmf.transform(X, of_array), encoded.H)
         assert_array_equal(of_array.filled, in_folder.filled)
         assert of_array.filled.shape == X.shape
         assert np.isfinite(of_array.filled).all()

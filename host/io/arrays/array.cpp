@@ -35,7 +35,7 @@ struct Half {
 };
 
 template <class Stored, class Held>
-void read_entries(const ByteReader& read, bool swap_bytes, Entries out, Index count) {
+void read_entries(const ByteReader& read, bool swap_bytes, EntryPointer out, Index count) {
   constexpr Index kChunk = Index{1} << 16;
   std::vector<std::array<char, sizeof(Stored)>> raw(std::min(count, kChunk));
   Held* const values = std::get<Held*>(out);
@@ -49,7 +49,7 @@ void read_entries(const ByteReader& read, bool swap_bytes, Entries out, Index co
 
 struct EntryType {
   std::size_t stored_bytes;
-  Entries held;
+  EntryPointer held;
   decltype(&read_entries<float, float>) read;
 };
 
@@ -131,12 +131,13 @@ std::string describe_dimensions(const std::vector<Index>& dimensions) {
   return fmt::format("{}", fmt::join(dimensions, " x "));
 }
 
-Input array_input(const fs::path& name, ArrayLayout layout, Entries type, std::function<SlabReader()> open) {
+Input array_input(const fs::path& name, ArrayLayout layout, EntryPointer type,
+                  std::function<SlabReader()> open) {
   Input input = shaped_as(name, layout);
   input.entry_bytes = entry_bytes_of(type);
   input.read = [shape = input.shape, image = input.images, layout = std::move(layout), type,
-                open = std::move(open)](Keep keep) {
-    Entries entries = type;
+                open = std::move(open)](Storage keep) {
+    EntryPointer entries = type;
     LoadedMatrix matrix =
         LoadedMatrix::allocate(shape, layout.order == (image ? Order::kFortran : Order::kC), keep, entries);
     if (shape.cells() == 0) return matrix;
@@ -159,7 +160,7 @@ Input array_input(const fs::path& name, ArrayLayout layout, Entries type, std::f
   return input;
 }
 
-std::optional<Entries> held_type(const std::string& code) {
+std::optional<EntryPointer> held_type(const std::string& code) {
   return entry_types().contains(code) ? std::optional(entry_types().at(code).held) : std::nullopt;
 }
 
@@ -172,8 +173,9 @@ Input streamed_array(const fs::path& name, const ArrayLayout& layout, const std:
   const EntryType type = entry_types().at(code);
   return array_input(name, layout, type.held, [=, open = std::move(open)]() -> SlabReader {
     const Index slab = static_cast<Index>(product_of(layout.dimensions)) / slab_count(layout);
-    return
-        [=, read = open()](Entries out, Index count) { type.read(read, is_big_endian, out, count * slab); };
+    return [=, read = open()](EntryPointer out, Index count) {
+      type.read(read, is_big_endian, out, count * slab);
+    };
   });
 }
 

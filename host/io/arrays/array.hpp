@@ -16,15 +16,15 @@ struct ArrayLayout {
 };
 
 /// Reads the next `count` slabs (indices of the slowest-varying dimension) into `out`, in the file's order.
-using SlabReader = std::function<void(Entries out, Index count)>;
+using SlabReader = std::function<void(EntryPointer out, Index count)>;
 
 /// `open` is called for each load. Throws InputError unless the array is a vector, a matrix or a stack of
 /// images.
-Input array_input(const std::filesystem::path& name, ArrayLayout layout, Entries type,
+Input array_input(const std::filesystem::path& name, ArrayLayout layout, EntryPointer type,
                   std::function<SlabReader()> open);
 
 /// The type in memory for a NumPy type code such as "i4". Absent unless the code is for real numbers.
-std::optional<Entries> held_type(const std::string& code);
+std::optional<EntryPointer> held_type(const std::string& code);
 
 /// Fills the buffer, or throws.
 using ByteReader = std::function<void(char*, std::size_t)>;

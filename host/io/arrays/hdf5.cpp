@@ -41,7 +41,7 @@ Input open_sparse(const Hdf5File& file, const std::string& group, SparseFormat f
   if (sizes.empty()) sizes = file.numbers_of(group, "h5sparse_shape");
   Input in_attribute;
   in_attribute.shape = {std::ssize(sizes), 1};
-  in_attribute.read = [&](Keep) {
+  in_attribute.read = [&](Storage) {
     return LoadedMatrix(MatrixView::column_major(sizes.data(), {std::ssize(sizes), 1}), nullptr);
   };
   Input input = sparse_from_arrays(
@@ -75,7 +75,7 @@ Input with_cells_as_samples(Input input, const Hdf5File& file, const std::string
   const bool has_genes = name == "X" || name == "raw/X" || name.starts_with("layers/");
   if (!(has_genes || name.starts_with("obsm/")) || input.images || input.is_vector) return input;
   input.shape = input.shape.transposed();
-  input.read = [read = input.read](Keep keep) {
+  input.read = [read = input.read](Storage keep) {
     LoadedMatrix matrix = read(keep);
     matrix.transpose();
     return matrix;

@@ -116,7 +116,7 @@ struct Packing {
   [[nodiscard]] bool is_scaled() const { return scale != 1 || offset != 0; }
 
   /// The smallest type that holds the real numbers, and NaN if need be.
-  [[nodiscard]] Entries held(Entries stored) const {
+  [[nodiscard]] EntryPointer held(EntryPointer stored) const {
     if (is_scaled() || std::holds_alternative<double*>(stored)) return static_cast<double*>(nullptr);
     return absent.empty() ? stored : static_cast<float*>(nullptr);
   }
@@ -132,7 +132,7 @@ struct Packing {
   }
 };
 
-hid_t memory_type(Entries entries) {
+hid_t memory_type(EntryPointer entries) {
   return std::array{H5T_NATIVE_FLOAT, H5T_NATIVE_DOUBLE, H5T_NATIVE_UINT8, H5T_NATIVE_UINT16}.at(
       entries.index());
 }
@@ -146,7 +146,7 @@ class Slabs {
         packing_(dataset_),
         start_(dataset_.extents.size()) {}
 
-  void read(Entries out, Index count) {
+  void read(EntryPointer out, Index count) {
     std::vector<hsize_t> extents = dataset_.extents;
     extents.at(0) = count;
     const Handle memory(H5Screate_simple(static_cast<int>(extents.size()), extents.data(), nullptr));
@@ -200,11 +200,10 @@ Input Hdf5File::array(const std::string& name, Order order) const {
   const Packing packing(dataset);
   ArrayLayout layout{dataset.dimensions(), order};
   if (order == Order::kMatlab) std::ranges::reverse(layout.dimensions);
-  Input input = array_input(path_, layout, packing.held(held_type(dataset.code).value_or(Entries{})),
+  Input input = array_input(path_, layout, packing.held(held_type(dataset.code).value_or(EntryPointer{})),
                             [path = path_, name]() -> SlabReader {
-                              return [slabs = std::make_shared<Slabs>(path, name)](Entries out, Index count) {
-                                slabs->read(out, count);
-                              };
+                              return [slabs = std::make_shared<Slabs>(path, name)](
+                                         EntryPointer out, Index count) { slabs->read(out, count); };
                             });
   check_expansion(path_, static_cast<double>(size_of_file(path_)), stored_bytes(layout, dataset.code));
   if (!packing.absent.empty())

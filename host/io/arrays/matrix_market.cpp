@@ -200,8 +200,8 @@ Input open_matrix_market(const fs::path& path) {
   Input input;
   input.shape = shape;
   input.entry_bytes = sizeof(double);
-  input.read = [=](Keep keep) {
-    Entries entries = static_cast<double*>(nullptr);
+  input.read = [=](Storage keep) {
+    EntryPointer entries = static_cast<double*>(nullptr);
     LoadedMatrix matrix = LoadedMatrix::allocate(shape, false, keep, entries);
     Reader reader(path);
     if (reader.shape != shape) refuse_file(path, "changed while it was read");

@@ -112,10 +112,10 @@ Input open_npy(const fs::path& path) {
   if (!is_as_held || (input.images && !is_row_major) || stored.data_start % input.entry_bytes != 0)
     return input;
   input.is_mapped = source.bytes >= kLeastMappedBytes;
-  input.read = [=](Keep keep) {
-    if (!input.is_mapped && keep == Keep::kInMemory) return input.load();
+  input.read = [=](Storage keep) {
+    if (!input.is_mapped && keep == Storage::kInMemory) return input.load();
     return LoadedMatrix::map(path, stored.data_start, input.shape, is_row_major,
-                             held_type(stored.code).value_or(Entries{}));
+                             held_type(stored.code).value_or(EntryPointer{}));
   };
   return input;
 }

@@ -11,9 +11,9 @@ namespace {
 namespace fs = std::filesystem;
 
 using EntryList = std::vector<SparseMatrix::Entry>;
-using Place = std::int32_t SparseMatrix::Entry::*;
-constexpr Place kRow = &SparseMatrix::Entry::row;
-constexpr Place kColumn = &SparseMatrix::Entry::column;
+using IndexField = std::int32_t SparseMatrix::Entry::*;
+constexpr IndexField kRow = &SparseMatrix::Entry::row;
+constexpr IndexField kColumn = &SparseMatrix::Entry::column;
 
 Index whole_number(const fs::path& path, double value, Index least, Index most, const char* what) {
   if (!(value >= static_cast<double>(least) && value <= static_cast<double>(most) &&
@@ -39,15 +39,15 @@ struct StoredMatrix {
     return input.load();
   }
 
-  [[nodiscard]] Index length(Place place) const { return place == kRow ? shape.rows : shape.columns; }
+  [[nodiscard]] Index length(IndexField place) const { return place == kRow ? shape.rows : shape.columns; }
 
-  void fill_places(const MatrixView& places, Index column, Place place, EntryList& entries) const {
+  void fill_places(const MatrixView& places, Index column, IndexField place, EntryList& entries) const {
     for (Index i = 0; i < std::ssize(entries); ++i)
       entries[i].*place =
           static_cast<std::int32_t>(whole_number(path, places(i, column), 0, length(place) - 1, "an index"));
   }
 
-  void fill_from_starts(Place place, EntryList& entries) const {
+  void fill_from_starts(IndexField place, EntryList& entries) const {
     const LoadedMatrix loaded = array("indptr", {length(place) + 1, 1});
     const MatrixView starts = loaded.view();
     Index next = whole_number(path, starts(0, 0), 0, 0, "the first of indptr");

@@ -51,7 +51,7 @@ struct ImageSet {
   bool resizes;
 
   /// Decodes every image before throwing, so that one message lists all the bad ones.
-  [[nodiscard]] LoadedMatrix load(Entries entries, Keep keep) const {
+  [[nodiscard]] LoadedMatrix load(EntryPointer entries, Storage keep) const {
     LoadedMatrix matrix = LoadedMatrix::allocate({layout.size(), std::ssize(images)}, false, keep, entries);
     std::vector<ListedImage> loaded = images;
     std::vector<Index> columns(std::ranges::max(images, {}, &ListedImage::place).place + 1, -1);
@@ -89,8 +89,8 @@ Input open_image_set(const fs::path& path, const ImageOptions& options) {
   if (!fs::is_directory(path))
     check_expansion(path, static_cast<double>(size_of_file(path)),
                     usual.shape.cells() * static_cast<double>(list.images.size()));
-  const Entries type =
-      usual.white > 255 ? Entries(static_cast<std::uint16_t*>(nullptr)) : static_cast<std::uint8_t*>(nullptr);
+  const EntryPointer type = usual.white > 255 ? EntryPointer(static_cast<std::uint16_t*>(nullptr))
+                                              : static_cast<std::uint8_t*>(nullptr);
 
   Input input;
   input.format = "image";
@@ -110,7 +110,7 @@ Input open_image_set(const fs::path& path, const ImageOptions& options) {
   }
   const auto set = std::make_shared<const ImageSet>(
       ImageSet{std::move(files), std::move(list.images), layout, usual.white, options.resize.has_value()});
-  input.read = [set, type](Keep keep) { return set->load(type, keep); };
+  input.read = [set, type](Storage keep) { return set->load(type, keep); };
   return input;
 }
 
@@ -119,8 +119,8 @@ Input open_image(const fs::path& path, const ImageOptions& options) {
     refuse_file(path, "is one image, which is read as a matrix of grey values; leave color out");
   Input input = open_image_set(path, {.resize = options.resize});
   input.shape = std::exchange(input.images, std::nullopt).value_or(ImageLayout{}).shape;
-  input.read = [shape = input.shape, read = input.read](Keep) {
-    const auto column = std::make_shared<LoadedMatrix>(read(Keep::kInMemory));
+  input.read = [shape = input.shape, read = input.read](Storage) {
+    const auto column = std::make_shared<LoadedMatrix>(read(Storage::kInMemory));
     return LoadedMatrix(MatrixView::column_major(column->view().data(), shape), column);
   };
   return input;
@@ -134,10 +134,10 @@ Input with_image_layout(Input stack, const ImageOptions& options) {
   stack.images = to;
   stack.shape.rows = to.size();
   stack.is_mapped = false;
-  stack.read = [read = stack.read, from, to](Keep keep) {
+  stack.read = [read = stack.read, from, to](Storage keep) {
     const LoadedMatrix stored = read(keep);
-    Entries entries =
-        std::visit([]<class T>(const T*) { return Entries(static_cast<T*>(nullptr)); }, stored.view().data());
+    EntryPointer entries = std::visit(
+        []<class T>(const T*) { return EntryPointer(static_cast<T*>(nullptr)); }, stored.view().data());
     LoadedMatrix matrix = LoadedMatrix::allocate({to.size(), stored.shape().columns}, false, keep, entries);
     for (Index j = 0; j < stored.shape().columns; ++j) {
       const Matrix image(stored.view().block(0, j, {from.size(), 1}));

@@ -68,7 +68,7 @@ TableCell read_cell(std::string_view text) {
   if (is_one_of(text, {"true"})) return {TableCell::kNumber, 1, 1};
   if (is_one_of(text, {"false"})) return {TableCell::kNumber, 0, 0};
   TableCell cell{TableCell::kNumber, written_number(text, '.'), written_number(text, ',')};
-  if (std::isnan(cell.rather_by('.'))) cell.kind = TableCell::kText;
+  if (std::isnan(cell.value_preferring('.'))) cell.kind = TableCell::kText;
   return cell;
 }
 

@@ -16,7 +16,7 @@ struct TableCell {
 
   [[nodiscard]] double by(char decimal) const { return decimal == ',' ? by_comma : by_point; }
   /// The value with this decimal mark, or with the other if this one gives no number.
-  [[nodiscard]] double rather_by(char decimal) const {
+  [[nodiscard]] double value_preferring(char decimal) const {
     return std::isnan(by(decimal)) ? by(decimal == ',' ? '.' : ',') : by(decimal);
   }
 };

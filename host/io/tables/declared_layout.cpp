@@ -15,7 +15,7 @@ DeclaredLayout declared(std::string format, TableOptions options, Index header_l
   options.skip_lines = std::max(options.skip_lines, header_line - 1);
   options.header = options.header.value_or(true);
   if (!options.row_labels) options.label_columns = options.label_columns.value_or(label_columns);
-  options.doubts_edges = false;
+  options.asks_about_labels = false;
   return {std::move(format), std::move(options)};
 }
 

@@ -138,29 +138,31 @@ class HeadFinder {
     if (2 * count(record, kEmpty) > std::ssize(values_) + (has_labels() ? 0 : 1)) return false;
     const Index below = head_.first_record + 1;
     const std::vector<Index> after_corner(values_.begin() + (has_labels() ? 0 : 1), values_.end());
-    const auto is_odd_in = [&](const std::vector<Index>& columns, Place place) {
+    const auto is_odd_in = [&](const std::vector<Index>& columns, EdgePosition place) {
       return is_odd_row(sample_, sample_.across(record, columns), columns, place, below,
                         std::ssize(records_));
     };
-    const auto has_row_labels = [&](Place place) {
+    const auto has_row_labels = [&](EdgePosition place) {
       return has_labels() || is_odd_column(sample_, values_.front(), after_corner, place, below);
     };
-    if (is_short(record)) return record.count(kText) == 0 && has_row_labels(Place::kLikelyForLabels);
+    if (is_short(record)) return record.count(kText) == 0 && has_row_labels(EdgePosition::kLikelyForLabels);
     const TableCell::Kind corner = record.kind(head_.first_column);
     if (corner == kEmpty && count(record, kEmpty) <= 1 &&
-        (has_row_labels(Place::kLikelyForLabels) || is_odd_in(after_corner, Place::kLikelyForLabels)))
+        (has_row_labels(EdgePosition::kLikelyForLabels) ||
+         is_odd_in(after_corner, EdgePosition::kLikelyForLabels)))
       return true;
     if (corner == kText && names_labels(record.texts[head_.first_column])) return true;
     const Numbers numbers = sample_.across(record, values_);
     if (count(record, kText) > 0) {
-      if (count(record, kText) >= count(record, kNumber) || is_odd_in(values_, Place::kLikelyForLabels))
+      if (count(record, kText) >= count(record, kNumber) ||
+          is_odd_in(values_, EdgePosition::kLikelyForLabels))
         return true;
       ask(record, "it has both text and numbers, and may be a header or a row with a slip in it");
     }
-    if (!options_.doubts_edges) return false;
+    if (!options_.asks_about_labels) return false;
     // Wavelengths down the first column and times along the first line may share a top-left cell of 0.
-    if (!is_odd_in(values_, has_labels() ? Place::kLikelyForLabels : Place::kFirst) &&
-        !is_odd_in(after_corner, Place::kUnusualForLabels))
+    if (!is_odd_in(values_, has_labels() ? EdgePosition::kLikelyForLabels : EdgePosition::kFirst) &&
+        !is_odd_in(after_corner, EdgePosition::kUnusualForLabels))
       return false;
     if (has_labels() && are_years(numbers)) return true;
     ask(record, first_few(numbers) + " may be a header or data");

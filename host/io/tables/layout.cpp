@@ -55,7 +55,7 @@ class ColumnRoles {
   }
 
  private:
-  [[nodiscard]] bool asks() const { return options_.doubts_edges && options_.keep_columns.empty(); }
+  [[nodiscard]] bool asks() const { return options_.asks_about_labels && options_.keep_columns.empty(); }
 
   /// The data columns that have a number or text in the sample.
   [[nodiscard]] std::vector<Index> data() const {
@@ -109,7 +109,7 @@ class ColumnRoles {
           column < corner_ + flagged && (options_.label_names.empty() || is_known || column == corner_);
       // snmf's own W.csv or H.csv may be given as a start. Its columns are named "label", "label 2" and so
       // on.
-      const bool is_ours = !options_.doubts_edges && !options_.label_columns &&
+      const bool is_ours = !options_.asks_about_labels && !options_.label_columns &&
                            stem_of(layout_.name(column) + " ").starts_with("label ");
       if (is_text || is_flagged || is_ours || (is_known && !layout_.name(column).empty()))
         layout_.roles[column] = Role::kLabel;
@@ -178,15 +178,16 @@ class ColumnRoles {
     const bool is_unnamed = layout_.is_unnamed(column) && !layout_.is_unnamed(rest.back());
     const bool is_first = layout_.columns(Role::kLabel).empty() || column == corner_;
     if (is_listed_[column] && !is_unnamed) return false;
-    const Place place =
-        is_unnamed ? Place::kMeantForLabels : (is_first ? Place::kFirst : Place::kUnusualForLabels);
+    const EdgePosition place = is_unnamed
+                                   ? EdgePosition::kMeantForLabels
+                                   : (is_first ? EdgePosition::kFirst : EdgePosition::kUnusualForLabels);
     const bool is_odd = is_odd_column(sample_, column, rest, place);
     const bool is_named_so = is_unnamed || is_named_like_labels(column, rest);
     constexpr std::size_t kLongCount = 5;
-    const bool is_long = options_.doubts_edges && sample_.records.size() >= kLongCount;
+    const bool is_long = options_.asks_about_labels && sample_.records.size() >= kLongCount;
     if ((is_unnamed && is_odd) || (counts_up(sample_.down(column)) && (is_named_so || (is_odd && is_long))))
       return true;
-    if (!options_.doubts_edges || (is_unnamed && std::ranges::count(options_.label_names, "") > 0))
+    if (!options_.asks_about_labels || (is_unnamed && std::ranges::count(options_.label_names, "") > 0))
       return is_named_so;
     if (!asks()) return false;
     check_those_before_text(columns);
@@ -203,7 +204,7 @@ class ColumnRoles {
     if (text == labels.rend()) return;
     const auto after = std::ranges::upper_bound(columns, *text);
     for (auto column = columns.begin(); column != after; ++column) {
-      if (is_odd_column(sample_, *column, {after, columns.end()}, Place::kMeantForLabels))
+      if (is_odd_column(sample_, *column, {after, columns.end()}, EdgePosition::kMeantForLabels))
         ask_about_leading(*column, *text);
     }
   }
@@ -219,7 +220,7 @@ class ColumnRoles {
     for (Index i = 1; i < std::min(kMostHidden, std::ssize(columns) - 2) && has_long_numbers(columns[i - 1]);
          ++i) {
       if (is_odd_column(sample_, columns[i], {columns.begin() + i + 1, columns.end()},
-                        Place::kUnusualForLabels))
+                        EdgePosition::kUnusualForLabels))
         ask_about_leading(columns[i], columns[i]);
     }
   }
@@ -243,7 +244,7 @@ class ColumnRoles {
   void check_last(std::vector<Index> columns) const {
     const Index last = columns.back();
     columns.pop_back();
-    if (!is_odd_column(sample_, last, columns, Place::kUnusualForLabels) &&
+    if (!is_odd_column(sample_, last, columns, EdgePosition::kUnusualForLabels) &&
         !is_named_like_labels(last, columns))
       return;
     throw InputError(fmt::format("{}; say which with {} or {}", doubt_about(last),

@@ -114,12 +114,12 @@ double chance_of_scale(const Traits& edge, std::vector<Traits> rest) {
 
 /// The probability that data would look like `edge`: a product of rough probabilities, one for each trait. No
 /// trait counts as rarer than it is among `rest`.
-double chance_of(const Traits& edge, const std::vector<Traits>& rest, Place place) {
+double chance_of(const Traits& edge, const std::vector<Traits>& rest, EdgePosition place) {
   double chance = 1;
   const auto weigh = [&](bool Traits::*trait, double by_luck) {
     if (edge.*trait) chance *= std::clamp(by_luck, mean_over(rest, trait), 1.0);
   };
-  const bool is_likely_data = place == Place::kUnusualForLabels;
+  const bool is_likely_data = place == EdgePosition::kUnusualForLabels;
   const double by_order = std::max(
       edge.chance_of_order, is_likely_data && !edge.is_all_whole ? mean_over(rest, &Traits::is_smooth) : 0);
   // Fractional labels, such as wavelengths, never repeat, but sorted measurements do.
@@ -135,7 +135,7 @@ double chance_of(const Traits& edge, const std::vector<Traits>& rest, Place plac
     const bool is_round =
         edge.rises && std::ranges::all_of(rest, [&](const Traits& each) { return each.unit < edge.unit; });
     return chance * (is_round ? 0.1 : 1) *
-           (edge.is_even ? chance_of_scale(edge, rest) : (place < Place::kFirst ? 10 : 1));
+           (edge.is_even ? chance_of_scale(edge, rest) : (place < EdgePosition::kFirst ? 10 : 1));
   }
 
   if (mean_over(rest, &Traits::is_even) < 0.5) weigh(&Traits::is_count, 0.03);
@@ -155,7 +155,7 @@ double chance_of(const Traits& edge, const std::vector<Traits>& rest, Place plac
 
 }  // namespace
 
-bool is_odd(const Numbers& edge, const std::vector<Numbers>& rest, Place place) {
+bool is_odd(const Numbers& edge, const std::vector<Numbers>& rest, EdgePosition place) {
   // One threshold for each Place. These and the probabilities above are tuned on the errors that
   // bench/inputs/tables.py counts.
   constexpr std::array kLeastChances{0.2, 0.05, 3e-3, 5e-4};
@@ -167,16 +167,16 @@ bool is_odd(const Numbers& edge, const std::vector<Numbers>& rest, Place place) 
          chance_of(traits, others, place) < kLeastChances.at(static_cast<std::size_t>(place));
 }
 
-bool is_odd_column(const TableSample& sample, Index column, const std::vector<Index>& rest, Place place,
-                   Index first_record) {
+bool is_odd_column(const TableSample& sample, Index column, const std::vector<Index>& rest,
+                   EdgePosition place, Index first_record) {
   std::vector<Numbers> others;
   for (Index i = 0; i < std::ssize(rest); i += 1 + std::ssize(rest) / kMostCompared)
     others.push_back(sample.down(rest[i], first_record));
   return is_odd(sample.down(column, first_record), others, place);
 }
 
-bool is_odd_row(const TableSample& sample, const Numbers& row, const std::vector<Index>& columns, Place place,
-                Index first_record, Index end_record) {
+bool is_odd_row(const TableSample& sample, const Numbers& row, const std::vector<Index>& columns,
+                EdgePosition place, Index first_record, Index end_record) {
   std::vector<Numbers> others;
   for (Index i = first_record; i < end_record; i += 1 + (end_record - first_record) / kMostCompared)
     others.push_back(sample.across(sample.records[i], columns));

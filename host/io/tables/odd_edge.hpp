@@ -12,7 +12,7 @@ namespace snmf {
 using Numbers = std::vector<double>;
 
 /// Where a column or row lies. The more usual labels are there, the less evidence it takes to suspect them.
-enum class Place {
+enum class EdgePosition {
   /// Unnamed, or before a column of text.
   kMeantForLabels,
   /// A first line above labelled rows.
@@ -25,14 +25,14 @@ enum class Place {
 
 /// Whether chance is unlikely to explain how `edge` differs from the columns or rows of `rest`: by its order,
 /// by even steps, or as whole numbers that are distinct, years, among fractions or out of scale.
-bool is_odd(const Numbers& edge, const std::vector<Numbers>& rest, Place place);
+bool is_odd(const Numbers& edge, const std::vector<Numbers>& rest, EdgePosition place);
 
 /// Compares a column with the columns `rest`, from `first_record` on.
-bool is_odd_column(const TableSample& sample, Index column, const std::vector<Index>& rest, Place place,
-                   Index first_record = 0);
+bool is_odd_column(const TableSample& sample, Index column, const std::vector<Index>& rest,
+                   EdgePosition place, Index first_record = 0);
 /// A row against the records from `first_record` up to `end_record`, in these columns.
-bool is_odd_row(const TableSample& sample, const Numbers& row, const std::vector<Index>& columns, Place place,
-                Index first_record, Index end_record);
+bool is_odd_row(const TableSample& sample, const Numbers& row, const std::vector<Index>& columns,
+                EdgePosition place, Index first_record, Index end_record);
 
 bool are_whole(const Numbers& numbers);
 /// The place value of the finest decimal digit in any of the numbers, such as 0.01. At most 1.

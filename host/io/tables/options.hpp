@@ -45,7 +45,7 @@ struct TableOptions {
   /// How many lines right below the header describe the columns.
   Index annotation_lines = 0;
   /// Whether to ask about first or last rows and columns that look like labels. False if the shape is known.
-  bool doubts_edges = true;
+  bool asks_about_labels = true;
 };
 
 }  // namespace snmf

@@ -14,8 +14,8 @@ TableRows::TableRows(const std::filesystem::path& path, const TableOptions& opti
       data_columns_(layout.columns(Role::kData)),
       label_columns_(layout.columns(Role::kLabel)),
       file_(path, options.encoding, layout.delimiter, options.skip_lines),
-      kept_("keep-rows", options.keep_rows),
-      dropped_("drop-rows", options.drop_rows, options.unwanted.rows),
+      kept_("keep_rows", options.keep_rows),
+      dropped_("drop_rows", options.drop_rows, options.unwanted.rows),
       labels_(label_columns_.size()),
       cells_(layout.width()) {
   if (options.skip_lines > 0) left_out.add(1, options.skip_lines, "above the table", "");

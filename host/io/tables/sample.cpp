@@ -55,7 +55,7 @@ double score_of(const TableSample& sample) {
 }
 
 double number_at(const SampledRecord& record, Index column, char decimal) {
-  return record.kind(column) == TableCell::kNumber ? record.cells[column].rather_by(decimal) : NAN;
+  return record.kind(column) == TableCell::kNumber ? record.cells[column].value_preferring(decimal) : NAN;
 }
 
 }  // namespace

@@ -56,12 +56,12 @@ void check_edge_rows(const fs::path& path, const TableLayout& layout, TableSampl
     // Names that repeat may have a second level.
     const bool are_grouped = std::ranges::count(layout.head.names, layout.name(columns.back())) > 1;
     const Numbers first = sample.across(sample.records[0], columns);
-    if (is_odd_row(sample, first, columns, are_grouped ? Place::kLikelyForLabels : Place::kUnusualForLabels,
-                   1, count))
+    if (is_odd_row(sample, first, columns,
+                   are_grouped ? EdgePosition::kLikelyForLabels : EdgePosition::kUnusualForLabels, 1, count))
       ask(0, first);
   }
   if (scan.is_last_row_a_note ||
-      is_odd_row(sample, scan.last_row, columns, Place::kUnusualForLabels, 0, count - 1))
+      is_odd_row(sample, scan.last_row, columns, EdgePosition::kUnusualForLabels, 0, count - 1))
     ask(scan.lines.size() - 1, scan.last_row);
 }
 
@@ -143,7 +143,7 @@ TableScan scan_table(const fs::path& path, const TableOptions& options, const Ta
       if (cell.kind != TableCell::kEmpty) scan.is_used[column] = true;
       mark.see(rows, column);
       scan.fits_float = scan.fits_float && is_float(cell.by_point) && is_float(cell.by_comma);
-      scan.last_row.push_back(cell.rather_by(likely_decimal));
+      scan.last_row.push_back(cell.value_preferring(likely_decimal));
     }
     const auto missing = std::ranges::count_if(scan.last_row, [](double value) { return std::isnan(value); });
     const bool is_mostly_empty = 2 * missing > std::ssize(columns);
@@ -170,7 +170,7 @@ void settle_edge_rows(const fs::path& path, const TableOptions& options, const T
                       TableSample sample, TableScan& scan) {
   if (options.keeps_totals == true && !scan.totals.totals().empty()) return;
   drop_total_rows(path, options, scan);
-  if (options.doubts_edges) check_edge_rows(path, layout, std::move(sample), scan);
+  if (options.asks_about_labels) check_edge_rows(path, layout, std::move(sample), scan);
 }
 
 }  // namespace snmf

@@ -91,8 +91,8 @@ std::vector<Index> data_columns(TableLayout& layout, const TableScan& scan) {
 }
 
 LoadedMatrix read_table(const fs::path& path, const TableOptions& options, const TableLayout& layout,
-                        const TableScan& scan, const std::vector<Index>& columns, Entries entries,
-                        Keep keep) {
+                        const TableScan& scan, const std::vector<Index>& columns, EntryPointer entries,
+                        Storage keep) {
   const Shape shape{std::ssize(scan.lines), std::ssize(columns)};
   LoadedMatrix matrix = LoadedMatrix::allocate(shape, true, keep, entries);
   TableRows rows(path, options, layout);
@@ -123,7 +123,7 @@ Input open_table(const fs::path& path, const TableOptions& given) {
   std::vector<Index> columns = data_columns(layout, scan);
   check_against(declared, path, {std::ssize(scan.lines), std::ssize(columns)}, given);
   // Totals may have been added to a table in a known format, unless the format states its shape.
-  if (given.doubts_edges && !declared.shape && options.keep_rows.empty())
+  if (given.asks_about_labels && !declared.shape && options.keep_rows.empty())
     settle_edge_rows(path, options, layout, std::move(sample), scan);
   const std::optional<Index> first_count = drop_row_count(layout, scan.labels);
 
@@ -131,15 +131,15 @@ Input open_table(const fs::path& path, const TableOptions& given) {
   for (const Index column : layout.head.names.empty() ? std::vector<Index>{} : columns)
     input.labels.columns.push_back(label_of({layout.head.names[column]}, unguarded));
   check_labels(path, input.labels);
-  const Entries type =
-      scan.fits_float ? Entries(static_cast<float*>(nullptr)) : static_cast<double*>(nullptr);
+  const EntryPointer type =
+      scan.fits_float ? EntryPointer(static_cast<float*>(nullptr)) : static_cast<double*>(nullptr);
   input.shape = {std::ssize(scan.lines), std::ssize(columns)};
   input.entry_bytes = entry_bytes_of(type);
   input.reading = reading_of(declared.format, layout, scan, input.labels);
   input.reading.first_count = first_count;
   const auto table = std::make_shared<const std::tuple<TableLayout, TableScan, std::vector<Index>>>(
       std::move(layout), std::move(scan), std::move(columns));
-  input.read = [path, options, table, type](Keep keep) {
+  input.read = [path, options, table, type](Storage keep) {
     return read_table(path, options, std::get<0>(*table), std::get<1>(*table), std::get<2>(*table), type,
                       keep);
   };

@@ -13,7 +13,7 @@
 namespace snmf {
 namespace {
 
-using Entries = std::vector<SparseMatrix::Entry>;
+using EntryList = std::vector<SparseMatrix::Entry>;
 
 /// Counts every word that is neither too short nor a stop word. Words are numbered in the order first seen.
 class Counter {
@@ -50,7 +50,7 @@ class Counter {
   }
 
   std::vector<Word> words;
-  Entries entries;
+  EntryList entries;
 
  private:
   static constexpr std::int32_t kStopped = -1;
@@ -92,7 +92,7 @@ Corpus read_into(Counter& counter, const DocumentSource& source, double most_byt
 }
 
 /// `rows` has each counted word's row, or -1.
-void keep_counts(Entries entries, const std::vector<std::int32_t>& rows, Corpus& corpus) {
+void keep_counts(EntryList entries, const std::vector<std::int32_t>& rows, Corpus& corpus) {
   for (SparseMatrix::Entry& entry : entries) entry.row = rows[entry.row];
   std::erase_if(entries, [](const SparseMatrix::Entry& entry) { return entry.row < 0; });
   corpus.counts = SparseMatrix({std::ssize(corpus.words), std::ssize(corpus.titles)}, std::move(entries));
@@ -137,7 +137,7 @@ Corpus count_known_words(const DocumentSource& source, std::vector<Word> words, 
 
 SparseMatrix tf_idf(const Corpus& corpus, Index documents) {
   const Shape shape = corpus.counts.shape();
-  Entries entries;
+  EntryList entries;
   entries.reserve(corpus.counts.nonzeros());
   std::vector<double> squares(shape.columns);
   corpus.counts.for_each([&](Index row, Index column, double count) {

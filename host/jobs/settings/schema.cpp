@@ -230,7 +230,11 @@ Json checked_object(const std::string& prefix, const Json& schema, const Json& t
   for (const std::string name : schema["required"]) {
     if (!given.contains(name)) {
       throw InputError(
-          fmt::format("{}{} is missing ({})", prefix, name, rules[name].value("description", "")));
+          fmt::format("{}{} is missing ({}){}", prefix, name, rules[name].value("description", ""),
+                      rules[name].contains("enum")
+                          ? fmt::format("; use one of: {}",
+                                        fmt::join(rules[name]["enum"].get<std::vector<std::string>>(), ", "))
+                          : ""));
     }
   }
   Json result;

@@ -43,7 +43,7 @@ const char* const kSharedRules = R"json({
       "enum": ["float32", "float64"]},
   "device": {"description": "Where to run; cuda is the first visible GPU", "type": "string",
       "enum": ["auto", "cpu", "cuda"], "default": "auto"},
-  "threads": {"description": "CPU threads; 0 is all cores", "type": "integer", "minimum": 0,
+  "threads": {"description": "CPU threads; 0 is OMP_NUM_THREADS, or else all cores", "type": "integer", "minimum": 0,
       "maximum": 1024, "default": 0},
   "memory_limit": {"description": "The most memory for the job's data, such as 512M or 4G; what is free when absent",
       "type": ["string", "integer", "null"], "minimum": 1, "default": null},

@@ -26,13 +26,13 @@ class Coordinator {
         store_(store),
         network_(network),
         on_progress_(on_progress),
-        seats_(std::reduce(workers.begin(), workers.end())),
+        workers_(std::reduce(workers.begin(), workers.end())),
         pool_(study, plan),
-        queue_(study, plan, store, seats_) {
+        queue_(study, plan, store, workers_) {
     // Interleave the ranks, so that even a short study uses them all.
-    for (int turn = 0; std::ssize(free_seats_) < seats_; ++turn) {
+    for (int turn = 0; std::ssize(idle_worker_ranks_) < workers_; ++turn) {
       for (int rank = 0; rank < std::ssize(workers); ++rank) {
-        if (turn < workers[rank]) free_seats_.push_back(rank);
+        if (turn < workers[rank]) idle_worker_ranks_.push_back(rank);
       }
     }
     const std::vector<Index> done = queue_.restarts_done();
@@ -53,17 +53,17 @@ class Coordinator {
  private:
   void work_through(std::optional<Unit> (WorkQueue::*next)()) {
     for (;;) {
-      while (!free_seats_.empty()) {
+      while (!idle_worker_ranks_.empty()) {
         std::optional<Unit> unit = (queue_.*next)();
         if (!unit) break;
-        if (free_seats_.front() == 0) {
+        if (idle_worker_ranks_.front() == 0) {
           pool_.give(std::move(*unit));
         } else {
-          network_->send(free_seats_.front(), encode(*unit));
+          network_->send(idle_worker_ranks_.front(), encode(*unit));
         }
-        free_seats_.pop_front();
+        idle_worker_ranks_.pop_front();
       }
-      if (std::ssize(free_seats_) == seats_) return;
+      if (std::ssize(idle_worker_ranks_) == workers_) return;
       collect();
       report();
     }
@@ -78,7 +78,7 @@ class Coordinator {
 
   void keep(const UnitResult& result, int rank) {
     store_.add(result);
-    free_seats_.push_back(rank);
+    idle_worker_ranks_.push_back(rank);
     const double work =
         restart_weight(study_.cells[result.unit.cell]) * static_cast<double>(result.unit.restarts());
     progress_.restarts += result.unit.restarts();
@@ -102,11 +102,11 @@ class Coordinator {
   StudyLog& store_;
   Network* network_;
   const std::function<bool(const StudyProgress&)>& on_progress_;
-  Index seats_;
+  Index workers_;
   WorkerPool pool_;
   WorkQueue queue_;
   /// The MPI rank of each idle worker.
-  std::deque<int> free_seats_;
+  std::deque<int> idle_worker_ranks_;
   StudyProgress progress_;
   double work_done_ = 0;
   double work_left_ = 0;

@@ -22,9 +22,9 @@ double block_count(const Study& study) {
 }
 
 StudyPlan plan_for(const Study& study, const kernels::Backend& backend, const Resources& resources,
-                   int workers, int sharers) {
+                   int workers, int local_processes) {
   reserve_blas_buffers(thread_count(resources));
-  double bytes = std::min(host_budget(resources).bytes, host_budget({}).bytes / sharers);
+  double bytes = std::min(host_budget(resources).bytes, host_budget({}).bytes / local_processes);
   if (const auto free = backend.free_bytes(); free && workers > 1) bytes = std::min(bytes, *free);
   StudyPlan plan{workers, {}, {}};
   for (const Cell& cell : study.cells) {
@@ -35,7 +35,8 @@ StudyPlan plan_for(const Study& study, const kernels::Backend& backend, const Re
       options.restarts *= std::min<Index>(study.instances, 1024);
     options.resources = resources;
     options.resources.threads = thread_count(resources) / workers;
-    if (workers * sharers > 1) options.resources.memory_limit = static_cast<std::uint64_t>(bytes / workers);
+    if (workers * local_processes > 1)
+      options.resources.memory_limit = static_cast<std::uint64_t>(bytes / workers);
     const std::size_t entry_bytes = cell.recipe ? kPlantedEntryBytes : sizeof(double);
     const Placement& placement =
         plan.placements.emplace_back(place_on(backend, {cell.shape, entry_bytes}, options));
@@ -52,11 +53,11 @@ StudyPlan plan_for(const Study& study, const kernels::Backend& backend, const Re
 
 /// A worker for each thread, or as many as memory and the work allow.
 StudyPlan plan_on(const Study& study, const kernels::Backend& backend, const Resources& resources,
-                  int sharers) {
+                  int local_processes) {
   for (auto workers = static_cast<int>(std::min<double>(thread_count(resources), block_count(study)));;
        workers /= 2) {
     try {
-      return plan_for(study, backend, resources, workers, sharers);
+      return plan_for(study, backend, resources, workers, local_processes);
     } catch (const InputError&) {
       if (workers == 1) throw;
     }
@@ -92,14 +93,14 @@ Index instances_per_unit(const Placement& placement, Index restarts) {
   return std::clamp<Index>(slots / restarts, 1, on_gpu ? 1024 : 128);
 }
 
-StudyPlan plan_study(const Study& study, const Resources& resources, int sharers) {
+StudyPlan plan_study(const Study& study, const Resources& resources, int local_processes) {
   double operations = 0;
   for (const Cell& cell : study.cells)
     operations += restart_weight(cell) * Shape{study.instances, study.restarts}.cells();
   const Choice choice = choose_backend(
       resources, is_worth_a_gpu(operations, resources),
-      [&](const kernels::Backend& backend) { plan_for(study, backend, resources, 1, sharers); });
-  StudyPlan plan = plan_on(study, *choice.backend, resources, sharers);
+      [&](const kernels::Backend& backend) { plan_for(study, backend, resources, 1, local_processes); });
+  StudyPlan plan = plan_on(study, *choice.backend, resources, local_processes);
   plan.total.reason = choice.reason;
   return plan;
 }

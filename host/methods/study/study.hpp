@@ -39,8 +39,8 @@ struct StudyPlan {
   Plan total;
 };
 
-/// `sharers` is how many processes share this machine's memory.
-StudyPlan plan_study(const Study& study, const Resources& resources, int sharers);
+/// `local_processes` is how many processes share this machine's memory.
+StudyPlan plan_study(const Study& study, const Resources& resources, int local_processes);
 
 /// An instance's restarts are split into blocks of this size, each with its own tally. The size depends only
 /// on the cell, so results do not depend on which worker runs what.

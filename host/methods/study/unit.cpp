@@ -80,10 +80,10 @@ class UnitRun {
     while (tally.restarts < unit_.until) {
       check_cancelled();
       const Stopwatch watch;
-      const auto endings = restarts->next(unit_.block + tally.restarts, unit_.until - tally.restarts, nullptr,
-                                          [&](const BatchProgress&) { check_cancelled(); });
+      const auto finished = restarts->next(unit_.block + tally.restarts, unit_.until - tally.restarts,
+                                           nullptr, [&](const BatchProgress&) { check_cancelled(); });
       result_.solve_seconds += watch.seconds();
-      classifier.add(tally, *endings, 0, std::ssize(endings->records()));
+      classifier.add(tally, *finished, 0, std::ssize(finished->records()));
     }
   }
 
@@ -94,7 +94,7 @@ class UnitRun {
   const std::function<bool()>& is_cancelled_;
   std::unique_ptr<kernels::Matrices> matrices_;
   /// Every instance's restarts, if they ran as one batch.
-  std::unique_ptr<kernels::Endings> together_;
+  std::unique_ptr<kernels::FinishedRestarts> together_;
   UnitResult result_;
 };
 

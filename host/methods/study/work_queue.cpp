@@ -4,20 +4,20 @@
 
 namespace snmf {
 
-Index WorkQueue::wanted(const Place& place) const {
-  return std::min(store_.block_size(place.cell), study_.restarts - place.block);
+Index WorkQueue::wanted(const BlockCursor& cursor) const {
+  return std::min(store_.block_size(cursor.cell), study_.restarts - cursor.block);
 }
 
 /// Restarts cannot be removed from a tally, so a block that holds more than are wanted is run again.
-Index WorkQueue::done(const Place& place) {
-  const Index held = store_.restarts_in_block(place.cell, place.instance, place.block);
-  return held > wanted(place) ? 0 : held;
+Index WorkQueue::done(const BlockCursor& cursor) {
+  const Index held = store_.restarts_in_block(cursor.cell, cursor.instance, cursor.block);
+  return held > wanted(cursor) ? 0 : held;
 }
 
-void WorkQueue::step(Place& place) const {
-  if (++place.instance < study_.instances) return;
-  place = {place.cell, place.block + store_.block_size(place.cell), 0};
-  if (place.block >= study_.restarts) place = {place.cell + 1, 0, 0};
+void WorkQueue::step(BlockCursor& cursor) const {
+  if (++cursor.instance < study_.instances) return;
+  cursor = {cursor.cell, cursor.block + store_.block_size(cursor.cell), 0};
+  if (cursor.block >= study_.restarts) cursor = {cursor.cell + 1, 0, 0};
 }
 
 std::vector<Index> WorkQueue::restarts_done() {
@@ -42,7 +42,7 @@ std::optional<Unit> WorkQueue::next_restarts() {
             study_.restarts <= store_.block_size(solving_.cell),
             {}};
   // A small study is still spread over all workers.
-  const Index share = std::max<Index>(1, cells * study_.instances / (kUnitsPerSeat * seats_));
+  const Index share = std::max<Index>(1, cells * study_.instances / (kUnitsPerWorker * workers_));
   const Index most = std::min(share, instances_per_unit(plan_.placements[unit.cell], unit.until - unit.done));
   do {
     if (unit.done > 0) unit.tallies.push_back(store_.tally(unit.cell, solving_.instance, unit.block));

@@ -31,8 +31,8 @@ class StudyLog {
 class WorkQueue {
  public:
   /// `seats` is how many units run at once, in all processes.
-  WorkQueue(const Study& study, const StudyPlan& plan, StudyLog& store, Index seats)
-      : study_(study), plan_(plan), store_(store), seats_(seats) {}
+  WorkQueue(const Study& study, const StudyPlan& plan, StudyLog& store, Index workers)
+      : study_(study), plan_(plan), store_(store), workers_(workers) {}
 
   std::optional<Unit> next_restarts();
   std::optional<Unit> next_verdict();
@@ -41,21 +41,21 @@ class WorkQueue {
   std::vector<Index> restarts_done();
 
  private:
-  static constexpr Index kUnitsPerSeat = 4;
-  struct Place {
+  static constexpr Index kUnitsPerWorker = 4;
+  struct BlockCursor {
     Index cell = 0;
     Index block = 0;
     Index instance = 0;
   };
-  [[nodiscard]] Index wanted(const Place& place) const;
-  Index done(const Place& place);
-  void step(Place& place) const;
+  [[nodiscard]] Index wanted(const BlockCursor& cursor) const;
+  Index done(const BlockCursor& cursor);
+  void step(BlockCursor& cursor) const;
 
   const Study& study_;
   const StudyPlan& plan_;
   StudyLog& store_;
-  Index seats_;
-  Place solving_;
+  Index workers_;
+  BlockCursor solving_;
   Index judging_ = 0;
 };
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from snmf import _core, _inputs, _labels
+from snmf._core import InputError
 from snmf._progress import progress_line
 from snmf._result import Result, result_of
 
@@ -95,6 +96,8 @@ def factorize(
     """
     settings = dict(locals())
     del settings["X"], settings["progress"], settings["reading"]
+    if "input" in reading or "job" in reading:
+        raise InputError("factorize takes its input as X, and no job; use snmf.run for a config")
     settings.update(reading, job="factorize", input=X)
     arrays = {}
     for axis, key in enumerate(("init_w", "init_h")):
@@ -142,18 +145,24 @@ def transform(
     """The best non-negative H for a fixed W, each column on its own. X is as for `factorize`, or one sample.
 
     Features are matched by label if both have labels, and else by position. W may be the Result of a fit, which
-    then gives its labels, `loss` and `image_order`. Otherwise those two are "frobenius" and "column".
+    then gives its labels, `loss` and `image_order`, and X is transposed and normalized if the fit's data was.
+    Otherwise those two are "frobenius" and "column".
     """
     config, wanted = (W.config, W._feature_labels()) if isinstance(W, Result) else ({}, _labels.along(W, 0))
     loss = loss or config.get("loss", "frobenius")
-    present = _labels.along(X, 0)
-    if not _inputs.is_sparse(X):
+    normalizes = config.get("normalize", "none") != "none"
+    if isinstance(W, Result) and W.summary.get("images_are_rows") and normalizes:
+        raise InputError("W has whole images as its features, so new ones cannot be encoded")
+    is_turned = bool(config.get("transpose")) and np.ndim(X) == 2
+    present = _labels.along(X, int(is_turned))
+    if normalizes or not _inputs.is_sparse(X):
         X = _inputs.dense(X, "X", (1, 2, 3, 4))
+    X = X.T if is_turned else X
     is_one_sample = X.ndim == 1 and not _inputs.is_sparse(X)
     if X.ndim > 2:
         X = _inputs.images_as_columns(X, image_order or config.get("image_order", "column"))
     data = _labels.in_models_order(_inputs.data(X[:, None] if is_one_sample else X), present, wanted)
-    h = _core.transform(data, _inputs.dense(W.W if isinstance(W, Result) else W, "W"), str(loss), threads)
+    h = _core.transform(data, _inputs.dense(W.W if isinstance(W, Result) else W, "W"), str(loss), normalizes, threads)
     return h[:, 0] if is_one_sample else h
 
 

@@ -25,7 +25,7 @@ def is_count(index: Any) -> bool:
 
 def along(x: Any, axis: int) -> Labels:
     """Empty for anything but a DataFrame or a Series with labels there."""
-    return texts_of(x.axes[axis]) if hasattr(x, "iloc") and not is_count(x.axes[axis]) else []
+    return texts_of(x.axes[axis]) if hasattr(x, "iloc") and axis < x.ndim and not is_count(x.axes[axis]) else []
 
 
 def in_models_order(data: _core.Data, present: Labels, wanted: Labels) -> _core.Data:

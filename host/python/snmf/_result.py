@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from snmf import _core
+from snmf._core import InputError
 
 Array = NDArray[np.float64]
 # Gives the named file if there is one, or for "" all of them.
@@ -194,4 +195,7 @@ def result_of(outcome: _core.Outcome) -> Result:
 
 def load(folder: str | os.PathLike[str]) -> Result:
     """Reads a result folder, whichever job wrote it. The result no longer needs the folder."""
-    return Result(partial(pick, {name: Path(folder, name).read_bytes() for name in _core.names_in(folder)}))
+    try:
+        return Result(partial(pick, {name: Path(folder, name).read_bytes() for name in _core.names_in(folder)}))
+    except OSError as error:
+        raise InputError(f"{folder} cannot be read ({error})") from None

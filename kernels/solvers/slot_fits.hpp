@@ -1,4 +1,4 @@
-// Turns each slot's residual sums into its error and misfit (a Standing), and ranks the slots by misfit.
+// Turns each slot's residual sums into its error and misfit (a SlotFit), and ranks the slots by misfit.
 #pragma once
 
 #include "kernels/losses/losses.hpp"
@@ -8,8 +8,8 @@ namespace snmf::kernels {
 
 /// `step.scores` holds the flags of FlagDead.
 template <class T>
-SNMF_HOST_AND_DEVICE Standing standing_of(const HalfStep<T>& step, Index slot, const FitSums& sums,
-                                          const FitScale& scale) {
+SNMF_HOST_AND_DEVICE SlotFit slot_fit_of(const HalfStep<T>& step, Index slot, const FitSums& sums,
+                                         const FitScale& scale) {
   double dead = 0;
   for (Index k = 0; k < step.rank; ++k) dead += step.scores[slot * step.rank + k];
   // NaN becomes infinity, so that it ranks last.
@@ -24,17 +24,17 @@ struct JudgeSlot {
   const FitSums* partials;
   Index parts;
   FitScale scale;
-  Standing* standings;
+  SlotFit* slot_fits;
 
   SNMF_MATH void operator()(Index slot) const {
     FitSums sums;
     for (Index i = 0; i < parts; ++i) sums = sums + partials[slot * parts + i];
-    standings[slot] = standing_of(step, slot, sums, scale);
+    slot_fits[slot] = slot_fit_of(step, slot, sums, scale);
   }
 };
 
 struct RanksHigher {
-  SNMF_HOST_AND_DEVICE bool operator()(const Standing& a, const Standing& b) const {
+  SNMF_HOST_AND_DEVICE bool operator()(const SlotFit& a, const SlotFit& b) const {
     return a.misfit != b.misfit ? a.misfit < b.misfit : a.restart < b.restart;
   }
 };
