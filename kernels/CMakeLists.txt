@@ -9,7 +9,8 @@ function(snmf_add_level level)
   target_link_libraries(snmf_level_${level} PRIVATE snmf_math)
   target_compile_definitions(snmf_level_${level} PRIVATE SNMF_LEVEL=${level})
   # Optimised in every build type, because only inlining keeps the levels apart.
-  target_compile_options(snmf_level_${level} PRIVATE -O2 -ffp-contract=fast -fno-math-errno -fno-trapping-math -fopenmp-simd ${ARGN})
+  target_compile_options(snmf_level_${level} PRIVATE $<IF:$<BOOL:${SNMF_SANITIZE}>,-O1,-O2>
+    -ffp-contract=fast -fno-math-errno -fno-trapping-math -fopenmp-simd ${ARGN})
   target_sources(snmf_cpu PRIVATE $<TARGET_OBJECTS:snmf_level_${level}>)
 endfunction()
 

@@ -1,7 +1,7 @@
 """tidy.py BUILD SOURCE...: runs clang-tidy on the units that hold these sources, unless they have passed as they are.
 
 What has passed is remembered in the folder SNMF_LINT_CACHE, by a hash of the unit, its headers, its command and
-clang-tidy's own version and settings.
+clang-tidy's own version and settings. SNMF_ANALYZER_MODE=deep lets the analyzer follow calls further, in twice the time.
 """
 
 import hashlib
@@ -38,7 +38,12 @@ def settings_for(source: str) -> list[str]:
     """A unit lies outside the tree, so clang-tidy would not find the settings of its sources' folder."""
     own = Path(Path(source).parts[0], ".clang-tidy")
     changes = re.findall(r"^Checks: (.*)", own.read_text(), re.MULTILINE) if own.exists() else []
-    return ["--config-file=.clang-tidy", *(f"--checks={change}" for change in changes)]
+    depth = ["-Xclang", "-analyzer-config", "-Xclang", f"mode={os.environ.get('SNMF_ANALYZER_MODE', 'shallow')}"]
+    return [
+        "--config-file=.clang-tidy",
+        *(f"--checks={change}" for change in changes),
+        *(f"--extra-arg={word}" for word in depth),
+    ]
 
 
 @cache

@@ -7,6 +7,7 @@
 #include "host/core/memory.hpp"
 #include "host/core/stopwatch.hpp"
 #include "host/engine/checkpoint.hpp"
+#include "host/engine/engine.hpp"
 #include "host/solve/recheck.hpp"
 #include "host/solve/shrinkage.hpp"
 #include "host/solve/starts.hpp"

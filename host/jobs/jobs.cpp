@@ -21,6 +21,7 @@ void require_one_job(const Json& config, const JobContext& context) {
 }  // namespace
 
 // Each is defined in its job's own file.
+// NOLINTBEGIN(readability-redundant-declaration): only when the folder is compiled as one unit
 JobKind factorize_job();
 JobKind inspect_job();
 JobKind rank_job();
@@ -33,6 +34,7 @@ JobKind project_job();
 JobKind certify_job();
 JobKind study_job();
 JobKind simulation_job();
+// NOLINTEND(readability-redundant-declaration)
 
 std::span<const JobKind> job_kinds() {
   static const std::vector kinds{factorize_job(), inspect_job(), rank_job(),  transform_job(),

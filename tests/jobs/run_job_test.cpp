@@ -80,8 +80,7 @@ TEST_F(RunJob, ItsInputAndItsFolderCanBeRead) {
 TEST_F(RunJob, AMessageSpellsASettingAsItsReaderTypesIt) {
   const auto spelt = [](Spelling spelling) {
     spell_settings_as(spelling);
-    const std::vector texts{setting("row_labels", "yes"), setting("label_columns", 2),
-                            setting_on("overwrite")};
+    std::vector texts{setting("row_labels", "yes"), setting("label_columns", 2), setting_on("overwrite")};
     spell_settings_as(Spelling::kFlags);
     return texts;
   };

@@ -105,7 +105,7 @@ def test_missing_entries_in_every_spelling():
         (X + 1j, {}, "complex"),
         (X[0], {}, "reshape"),
         (np.zeros((0, 3)), {}, "empty"),
-        ("x.csv", {}, "snmf.run"),
+        ("x.csv", {}, "x.csv cannot be read"),
         (pd.DataFrame({"name": ["a"], "x": [1]}), {}, "set_index"),
     ],
 )

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cctype>
 #include <charconv>
+#include <climits>
 #include <cmath>
 #include <numeric>
 #include <optional>
@@ -36,6 +37,8 @@ int unlikeness(std::string_view a, std::string_view b) {
       longest_run = std::max(longest_run, runs[j]);
     }
   }
+  // One slip of a finger is likelier than any other likeness.
+  if (edits.back() <= 1) return INT_MIN + edits.back();
   // A shared run counts most where it is a whole word of the choice.
   const std::string_view last_word = b.substr(b.rfind('_') + 1);
   if (last_word.size() >= 3 && a.find(last_word) != std::string_view::npos) ++longest_run;
