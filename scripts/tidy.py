@@ -1,7 +1,7 @@
 """tidy.py BUILD SOURCE...: runs clang-tidy on the units that hold these sources, unless they have passed as they are.
 
 What has passed is remembered in the folder SNMF_LINT_CACHE, by a hash of the unit, its headers, its command and
-clang-tidy's own version and settings. SNMF_ANALYZER_MODE=deep lets the analyzer follow calls further, in twice the time.
+clang-tidy's own version and settings. SNMF_ANALYZER_MODE=deep lets the analyzer follow calls further.
 """
 
 import hashlib
