@@ -1,11 +1,11 @@
 # The floors up to the engine. tests/check_layers.cmake has their order.
 add_library(snmf_engine STATIC)
-snmf_add_folders(snmf_engine core solve uniqueness engine)
+snmf_add_folders(snmf_engine core solve uniqueness engine EXCEPT core/mpi_network.cpp)
 target_include_directories(snmf_engine SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 target_link_libraries(snmf_engine
   PUBLIC snmf_api
   PRIVATE snmf_internal snmf_cpu fmt::fmt OpenMP::OpenMP_CXX PkgConfig::OpenBLAS ${LAPACKE_LIBRARY}
-          PkgConfig::Clp nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+          PkgConfig::Clp nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
 
 # The readers.
 add_library(snmf_io STATIC)
@@ -29,8 +29,7 @@ snmf_add_folders(snmf_io io io/arrays io/images io/tables io/text EXCEPT ${left_
 
 # The floors above those.
 add_library(snmf_host STATIC)
-snmf_add_folders(snmf_host methods/baselines methods/study methods/survey results report jobs jobs/settings
-  EXCEPT methods/study/mpi_network.cpp)
+snmf_add_folders(snmf_host methods/baselines methods/study methods/survey results report jobs jobs/settings)
 target_link_libraries(snmf_host
   PUBLIC snmf_io PkgConfig::OpenBLAS SQLiteCpp SQLite::SQLite3 Threads::Threads ${LAPACKE_LIBRARY})
 
@@ -51,7 +50,7 @@ target_compile_definitions(snmf PRIVATE SNMF_CONFIGS_FROM_PROGRAM="${configs_fro
 target_link_libraries(snmf PRIVATE snmf_host CLI11::CLI11)
 
 if(MPI_CXX_FOUND)
-  add_library(snmf_mpi MODULE methods/study/mpi_network.cpp)
+  add_library(snmf_mpi MODULE core/mpi_network.cpp)
   target_link_libraries(snmf_mpi PRIVATE snmf_internal MPI::MPI_CXX)
   add_dependencies(snmf snmf_mpi)
 endif()

@@ -122,6 +122,8 @@ class Run {
   /// The fit of every occupied slot, best first, computed from the full residual.
   virtual std::vector<SlotFit> slot_fits() = 0;
   virtual SlotImage snapshot(Index slot) = 0;
+  /// Only the factors of that.
+  virtual Factors factors(Index slot) = 0;
   /// Frees these slots. The remaining restarts may move to other slots.
   virtual void retire(std::vector<Index> slots) = 0;
 };
@@ -178,6 +180,51 @@ class Matrices {
                                                                 const Factors* given) const = 0;
 };
 
+/// The same restarts of some matrices of one shape, as a part of a larger batch on the fused path.
+struct FusedPart {
+  /// Its `instance` is the first matrix.
+  Problem problem;
+  /// The matrices are planted by the recipe. If that is null, there is one, which is `data`.
+  const Recipe* recipe = nullptr;
+  const ScaledData* data = nullptr;
+  Index instances = 1;
+  Index first_restart = 0;
+  Index restarts = 0;
+  /// Whether all the factors come back at once, so that FinishedRestarts::factors need not ask the device.
+  bool fetches_factors = false;
+};
+struct SolvedPart {
+  /// Empty unless they were planted.
+  std::vector<Instance> instances;
+  std::unique_ptr<FinishedRestarts> finished;
+};
+
+/// See polish.hpp.
+struct PolishLimits {
+  Index most_steps = 0;
+  /// Whether it may settle only at an error of 0.
+  bool needs_exact_fit = false;
+};
+struct PolishOutcome {
+  /// The relative error.
+  double error = HUGE_VAL;
+  bool is_settled = false;
+  Index steps = 0;
+};
+struct PolishRequest {
+  const Problem* problem;
+  const ScaledData* data;
+  Factors start;
+  PolishLimits limits;
+};
+struct PolishedFactors {
+  Factors factors;
+  PolishOutcome outcome;
+};
+
+/// Whether Backend::polish takes it: X must be whole, and fit with its factors into a GPU's shared memory.
+bool is_polished_by_backend(const ScaledData& data, Index rank);
+
 /// The simulation of Theis, Stadlthanner and Tanaka, section 4.
 struct Simulation {
   static constexpr Index kMostRank = 5;
@@ -216,6 +263,11 @@ class Backend {
   [[nodiscard]] virtual std::unique_ptr<Matrices> hold(const ScaledData& data, int threads) const = 0;
   [[nodiscard]] virtual std::unique_ptr<Matrices> plant(const Recipe& recipe, Index first_instance,
                                                         Index count, int threads) const = 0;
+  /// Plants and solves all the parts, which have one precision, and waits for the device once.
+  [[nodiscard]] virtual std::vector<SolvedPart> solve_together(std::span<const FusedPart> parts) const = 0;
+  /// Each request's result is the same bits whatever the others are.
+  [[nodiscard]] virtual std::vector<PolishedFactors> polish(
+      std::span<const PolishRequest> requests) const = 0;
 
   /// Replaces each column by its projection at 2-norm 1 and 1-norm `unit_l1`. Returns the number of ties.
   virtual Index project_columns(Matrix& vectors, double unit_l1, Precision precision, int threads) const = 0;

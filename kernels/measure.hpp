@@ -20,4 +20,9 @@ SNMF_HOST_AND_DEVICE bool is_dead(double weight) {
   return weight <= kEpsilon<T>;
 }
 
+/// What a component's column of W is multiplied by, and its row of H divided by, to give them equal norms.
+SNMF_HOST_AND_DEVICE double balancing_shift(double w_norm, double h_norm) {
+  return w_norm > 0 && h_norm > 0 ? sqrt(h_norm / w_norm) : 1;
+}
+
 }  // namespace snmf::kernels

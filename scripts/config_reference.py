@@ -41,8 +41,8 @@ def resolved(rule: dict[str, Any]) -> dict[str, Any]:
 
 
 def values_of(rule: dict[str, Any]) -> str:
-    if "enum" in rule:
-        text = ", ".join(f"`{value}`" for value in rule["enum"] if value is not None)
+    if choices := rule.get("enum", rule.get("examples")):
+        text = ", ".join(f"`{value}`" for value in choices if value is not None)
     elif "maximum" in rule:
         most = rule["maximum"]
         text = f"{rule['minimum']} or more" if most > 2e9 else f"{rule['minimum']} to {most:,}"

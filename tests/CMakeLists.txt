@@ -56,10 +56,13 @@ if(NOT SNMF_HAS_CUDA)
 endif()
 
 add_subdirectory(stand_in)
-foreach(order forward reverse shuffle)
-  snmf_add_part(stand_in.${order} snmf_tests "${on_cuda}"
-    SNMF_CUDA_MODULE=$<TARGET_FILE:snmf_stand_in> SNMF_STAND_IN_ORDER=${order} OPENBLAS_NUM_THREADS=1)
-endforeach()
+function(snmf_add_stand_in_part name module order)
+  snmf_add_part(stand_in.${name} snmf_tests "${on_cuda}"
+    SNMF_CUDA_MODULE=$<TARGET_FILE:${module}> SNMF_STAND_IN_ORDER=${order} OPENBLAS_NUM_THREADS=1)
+endfunction()
+snmf_add_stand_in_part(forward snmf_stand_in forward)
+snmf_add_stand_in_part(reverse snmf_stand_in reverse)
+snmf_add_stand_in_part(like_an_h100 snmf_stand_in_h100 shuffle)
 
 # A sanitized module needs the sanitizers' runtime in the program that loads it.
 add_executable(snmf_tests_sanitized)

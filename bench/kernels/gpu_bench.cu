@@ -50,7 +50,7 @@ void require(bool holds, const char* what) {
 /// The projection works in place, so each run starts with the copy that it is compared with.
 void time_projection(Index length) {
   constexpr double kSparseness = 0.75;
-  const CudaDevice device(card_at(0));
+  const CudaDevice device(Card::at(0));
   const Index stride = padded_stride<float>(length);
   const Index count = smoke ? 2 : (Index{1} << 27) / stride;
   const auto source = device.allocate<float>(stride * count);
@@ -82,9 +82,8 @@ void time_projection(Index length) {
 }
 
 double seconds_for_products(Shape shape, Index columns, Index repeats, bool tf32) {
-  const CudaDevice device(card_at(0));
+  const CudaDevice device(Card::at(0));
   const Blas blas(device);
-  blas.allow_tf32(tf32);
   std::vector<CudaDevice::Buffer<float>> buffers;
   const auto operand = [&](Index rows, Index width) {
     const Index stride = padded_stride<float>(rows);
@@ -102,8 +101,10 @@ double seconds_for_products(Shape shape, Index columns, Index repeats, bool tf32
   const auto out = operand(std::max(shape.rows, shape.columns), columns);
   return seconds_for([&] {
     for (Index i = 0; i < repeats; ++i) {
-      blas.multiply(CUBLAS_OP_N, {shape.rows, columns, shape.columns, 1}, x, h, out);
-      blas.multiply(CUBLAS_OP_T, {shape.columns, columns, shape.rows, 1}, x, w, out);
+      blas.multiply(CUBLAS_OP_N, {shape.rows, columns, shape.columns, 1, CUBLAS_OP_N, false, tf32}, x, h,
+                    out);
+      blas.multiply(CUBLAS_OP_T, {shape.columns, columns, shape.rows, 1, CUBLAS_OP_N, false, tf32}, x, w,
+                    out);
     }
     device.wait();
   });
@@ -121,7 +122,7 @@ void time_iteration(Shape shape, Index rank, double sparseness_w, Index restarts
   const std::vector<float> x = uniform_values(step * shape.columns + shape.rows);
   const ScaledData data =
       scale_data(MatrixView(x.data(), shape, 1, step), problem_of(shape, options).threads);
-  Wave<CudaOps<float>> wave(problem_of(shape, options), data, restarts, card_at(0));
+  Wave<CudaOps<float>> wave(problem_of(shape, options), data, restarts, Card::at(0));
   std::vector<Index> numbers(restarts);
   std::iota(numbers.begin(), numbers.end(), 0);
   wave.start(numbers, {});
@@ -150,7 +151,7 @@ void time_fused(Shape shape, Index rank, std::optional<double> sparseness_h, Ind
   const Problem problem = problem_of(shape, options);
   const std::vector<float> x = uniform_values(shape.rows * shape.columns);
   const ScaledData data = scale_data(MatrixView::column_major(x.data(), shape), 1);
-  const MatricesOn<CudaDevice> matrix(std::make_shared<CudaDevice>(card_at(0)), data);
+  const MatricesOn<CudaDevice> matrix(std::make_shared<CudaDevice>(Card::at(0)), data);
   const auto ended = matrix.solve(problem, 0, restarts, nullptr);
   const double rechecked = measure_fit(ended->factors(restarts - 1), data, 1).error();
   require(std::abs(rechecked - ended->records().back().relative_error) < 1e-4,
@@ -181,7 +182,7 @@ void time_divergence(Shape shape, Index rank, double share, Index restarts) {
   options.loss = Loss::kKl;
   const ScaledData data =
       scale_data(share < 1 ? DataView(sparse) : MatrixView::column_major(x.data(), shape), 1);
-  Wave<CudaOps<float>> wave(problem_of(shape, options, sparse.nonzeros()), data, restarts, card_at(0));
+  Wave<CudaOps<float>> wave(problem_of(shape, options, sparse.nonzeros()), data, restarts, Card::at(0));
   std::vector<Index> numbers(restarts);
   std::iota(numbers.begin(), numbers.end(), 0);
   wave.start(numbers, {});

@@ -46,8 +46,8 @@ std::string help_for(const Json& rule) {
 }
 
 std::string placeholder_for(const Json& rule) {
-  if (rule.contains("enum"))
-    return fmt::format("{}", fmt::join(rule["enum"].get<std::vector<std::string>>(), "|"));
+  if (const Json choices = rule.value("enum", rule.value("examples", Json())); !choices.is_null())
+    return fmt::format("{}", fmt::join(choices.get<std::vector<std::string>>(), "|"));
   if (rule.contains("format")) return "PATH";
   if (rule.contains("is_list")) return "LIST";
   if (allows_type(rule, "string")) return "TEXT";

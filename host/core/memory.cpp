@@ -83,7 +83,9 @@ void Budget::require(double needed, const std::string& what) const {
 Budget host_budget(const Resources& resources) {
   // The rest is for the program itself, and for whatever else the machine does meanwhile.
   constexpr double kUsableShare = 0.9;
-  return tighter(resources, {kUsableShare * host_capacity(), "this machine can spare"});
+  return tighter(resources,
+                 {kUsableShare * host_capacity() / (resources.memory_limit ? 1 : resources.processes),
+                  "this machine can spare"});
 }
 
 Budget gpu_budget(const Resources& resources, double free_bytes) {

@@ -7,18 +7,6 @@
 #include "host/solve/recheck.hpp"
 
 namespace snmf {
-namespace kernels {
-
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SlotImage, restart, factors, solver_state, previous)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Convergence, errors, gain)
-
-}  // namespace kernels
-
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Refinement, stage, is_between_stages, has_gained, replacements,
-                                   needs_float64, kept, kept_is_float64)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RunningRestart, image, iteration, convergence, has_ended,
-                                                record, trace, refinement)
-
 // The keys "census" and "underway" are part of the stored format, so they must not follow the fields' names.
 void to_json(nlohmann::json& json, const JobState& state) {
   json = {{"census", state.tally},

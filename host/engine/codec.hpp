@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "host/core/checks.hpp"
+#include "host/solve/running_restart.hpp"
 #include "host/uniqueness/restart_tally.hpp"
 
 namespace snmf {
@@ -43,6 +44,18 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RestartRecord, restart, relative_error, itera
                                    dead_components, misfit)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TracePoint, iteration, misfit)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RestartCounts, agreeing, rival, worse, unconverged, unexamined, failed)
+
+namespace kernels {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SlotImage, restart, factors, solver_state, previous)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Convergence, errors, gain)
+
+}  // namespace kernels
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Refinement, stage, is_between_stages, has_gained, replacements,
+                                   needs_float64, kept, kept_is_float64)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RunningRestart, image, iteration, convergence, has_ended,
+                                                record, trace, refinement)
 
 // Some keys of these two are not their fields' names, but stores have them so.
 template <class AnyGroup, class F>

@@ -4,6 +4,7 @@
 
 #include <numeric>
 
+#include "host/core/blas.hpp"
 #include "host/core/memory.hpp"
 #include "host/core/stopwatch.hpp"
 #include "host/engine/checkpoint.hpp"
@@ -38,10 +39,28 @@ std::vector<TracePoint> replayed_trace(const Placement& placement, const kernels
   return trace;
 }
 
+/// X as the solvers take it, and as the verdict does. A small sparse one is judged on a dense copy.
+struct WorkingData {
+  Matrix dense_copy;
+  kernels::ScaledData solved;
+  kernels::ScaledData examined;
+
+  WorkingData(kernels::ScaledData data, double shrinkage, Path path)
+      : solved(with_shrinkage(std::move(data), shrinkage)), examined(solved) {
+    if (solved.x.sparse() != nullptr && solved.x.shape().cells() <= kMostCellsCopied) {
+      dense_copy = solved.x.sparse()->dense();
+      examined.x = dense_copy.view();
+    }
+    if (path == Path::kFused) solved = examined;
+  }
+  WorkingData(const WorkingData&) = delete;
+  WorkingData& operator=(const WorkingData&) = delete;
+};
+
 }  // namespace
 
 Result factorize_on(Placement placement, const DataView& x, const Options& options, const Monitor& monitor,
-                    std::string_view checkpoint) {
+                    std::string_view checkpoint, const Peers& peers) {
   if (!monitor.on_checkpoint) {
     // A growing std::vector needs up to three times its contents while it reallocates.
     host_budget({}).require(
@@ -55,27 +74,21 @@ Result factorize_on(Placement placement, const DataView& x, const Options& optio
                               : identity_of(x, options, placement.problem);
   JobState state = checkpoint.empty() ? JobState{} : decode_checkpoint(checkpoint, job, data, options.rank);
   state.job = job;
-  if (data.missing() != placement.problem.missing) {
-    const std::string reason = placement.plan.reason;
-    placement = place_on(*placement.backend, size_of(data), options);
-    placement.plan.reason = reason;
-  }
+  if (data.missing() != placement.problem.missing)
+    placement =
+        place_on(Choice{placement.backend, placement.plan.reason, placement.others}, size_of(data), options);
   if (checkpoint.empty()) {
     state.refines = placement.refines;
     state.shrinkage = choose_shrinkage(*placement.backend, data, options, monitor);
   }
   placement.refines = placement.refines && state.refines;
-  data = with_shrinkage(std::move(data), state.shrinkage);
-  const bool is_copied = x.sparse() != nullptr && x.shape().cells() <= kMostCellsCopied;
-  const Matrix copy = is_copied ? x.sparse()->dense() : Matrix();
-  kernels::ScaledData examined = data;
-  if (is_copied) examined.x = copy.view();
-  if (placement.plan.path == Path::kFused) data = examined;
+  const WorkingData working(std::move(data), state.shrinkage, placement.plan.path);
+  const kernels::ScaledData& examined = working.examined;
   state.solve_seconds += preparing.seconds();
 
   Result result;
   result.plan = placement.plan;
-  result.restarts = run_restarts(placement, data, examined, options, monitor, state);
+  result.restarts = run_restarts(placement, working.solved, examined, options, monitor, state, peers);
   result.finished = state.tally.restarts;
   result.best = state.tally.best;
   if (result.best.status == Status::kFailed) {
@@ -86,8 +99,9 @@ Result factorize_on(Placement placement, const DataView& x, const Options& optio
   result.solve_seconds = state.solve_seconds + checking.seconds();
 
   const Stopwatch judging;
-  result.trace = placement.plan.path == Path::kFused ? replayed_trace(placement, data, options, state.tally)
-                                                     : state.tally.best_trace;
+  result.trace = placement.plan.path == Path::kFused
+                     ? replayed_trace(placement, working.solved, options, state.tally)
+                     : state.tally.best_trace;
   if (options.verdict == Judge::kAlways || (options.verdict == Judge::kAuto && result.finished > 1)) {
     Judgement judgement = judge(examined, placement.problem, std::move(state.tally), placement.spare_bytes,
                                 Unfinished::kKeep, placement.rival);
@@ -102,6 +116,17 @@ Result factorize_on(Placement placement, const DataView& x, const Options& optio
   }
   result.analysis_seconds = state.analysis_seconds + judging.seconds();
   return result;
+}
+
+void help_factorize(const DataView& x, const Options& options, Network& network) {
+  kernels::ScaledData data = scale_data(x, thread_count(options.resources));
+  Placement placement = place(size_of(data), options);
+  const std::optional<SharedChoices> choices = await_choices(network);
+  if (!choices) return;
+  placement.refines = choices->refines;
+  const WorkingData working(std::move(data), choices->shrinkage, placement.plan.path);
+  const SerialBlas serial;
+  serve_orders(placement, working.solved, network);
 }
 
 Result factorize(const DataView& x, const Options& options, const Monitor& monitor,

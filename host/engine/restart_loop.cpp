@@ -17,13 +17,21 @@ namespace {
 constexpr double kCheckpointSeconds = 2;
 constexpr double kRunToSaveRatio = 20;
 constexpr std::size_t kMostHeldRecords = std::size_t{1} << 18;
+/// A checkpoint's cost is foreseen from its size: at this rate, until one that is large enough has been
+/// timed.
+constexpr double kAssumedBytesPerSecond = 1e8;
+constexpr std::size_t kLeastTimedBytes = std::size_t{16} << 20;
 
 class RestartLoop {
  public:
   RestartLoop(const Placement& placement, const kernels::ScaledData& data,
               const kernels::ScaledData& examined, const Options& options, const Monitor& monitor,
-              JobState& state)
+              JobState& state, const Peers& peers)
       : options_(options),
+        restart_bytes_(
+            2 * sizeof(float) *
+            Shape{placement.problem.shape.rows + placement.problem.shape.columns, placement.problem.rank}
+                .cells()),
         monitor_(monitor),
         state_(state),
         total_(std::max(options.restarts, state.tally.restarts + std::ssize(state.in_progress))),
@@ -34,7 +42,13 @@ class RestartLoop {
     if (options.first_restart == 0 && state.tally.restarts == 0 && state.in_progress.empty()) {
       start_ = chosen_start(data, options, placement.problem);
     }
-    restarts_ = restarts_on(placement, data, std::move(state.in_progress));
+    // A GPU's fused batches are short, so it would idle much of the time while each is analysed.
+    const bool overlaps = placement.plan.device == Device::kCuda && placement.plan.path == Path::kFused &&
+                          total_ > placement.plan.wave_size;
+    restarts_ = peers.network != nullptr || !placement.others.empty() || overlaps
+                    ? spread_restarts(placement, data, peers)
+                    : restarts_on(placement, data);
+    restarts_->take_over(std::move(state.in_progress));
   }
 
   std::vector<RestartRecord> run() && {
@@ -72,8 +86,14 @@ class RestartLoop {
     const bool goes_on =
         !monitor_.on_progress || monitor_.on_progress({state_.tally.restarts + batch.ended, total_,
                                                        batch.iteration, lowest, seconds_left(batch)});
-    if (!goes_on || watch_.seconds() >= next_save_ || records_.size() >= kMostHeldRecords) save();
+    if (!goes_on || is_save_due(batch) || records_.size() >= kMostHeldRecords) save();
     if (!goes_on) throw Interrupted();
+  }
+
+  [[nodiscard]] bool is_save_due(const BatchProgress& batch) const {
+    const double cost =
+        std::max(last_save_seconds_, static_cast<double>(batch.size) * restart_bytes_ / bytes_per_second_);
+    return watch_.seconds() - last_save_ >= std::max(kCheckpointSeconds, kRunToSaveRatio * cost);
   }
 
   void save() {
@@ -86,11 +106,16 @@ class RestartLoop {
     monitor_.on_checkpoint(checkpoint, records_);
     records_.clear();
     other_seconds_ += saving.seconds();
-    next_save_ = watch_.seconds() + std::max(kCheckpointSeconds, kRunToSaveRatio * saving.seconds());
+    last_save_ = watch_.seconds();
+    last_save_seconds_ = saving.seconds();
+    if (checkpoint.size() > kLeastTimedBytes)
+      bytes_per_second_ = static_cast<double>(checkpoint.size()) / last_save_seconds_;
   }
 
   Stopwatch watch_;
   const Options& options_;
+  /// About what a restart under way adds to a checkpoint.
+  double restart_bytes_;
   const Monitor& monitor_;
   JobState& state_;
   Index total_;
@@ -98,7 +123,9 @@ class RestartLoop {
   double earlier_seconds_;
   /// The part of `watch_`'s time that was not spent solving.
   double other_seconds_ = 0;
-  double next_save_ = kCheckpointSeconds;
+  double last_save_ = 0;
+  double last_save_seconds_ = 0;
+  double bytes_per_second_ = kAssumedBytesPerSecond;
   RestartClassifier classifier_;
   std::optional<Factors> start_;
   std::unique_ptr<Restarts> restarts_;
@@ -109,8 +136,8 @@ class RestartLoop {
 
 std::vector<RestartRecord> run_restarts(const Placement& placement, const kernels::ScaledData& data,
                                         const kernels::ScaledData& examined, const Options& options,
-                                        const Monitor& monitor, JobState& state) {
-  return RestartLoop(placement, data, examined, options, monitor, state).run();
+                                        const Monitor& monitor, JobState& state, const Peers& peers) {
+  return RestartLoop(placement, data, examined, options, monitor, state, peers).run();
 }
 
 }  // namespace snmf

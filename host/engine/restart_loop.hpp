@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "host/solve/restarts.hpp"
+#include "host/engine/spread.hpp"
 #include "host/uniqueness/restart_tally.hpp"
 
 namespace snmf {
@@ -28,6 +28,6 @@ struct JobState {
 /// `examined` is the same data, but dense if it is to be polished.
 std::vector<RestartRecord> run_restarts(const Placement& placement, const kernels::ScaledData& data,
                                         const kernels::ScaledData& examined, const Options& options,
-                                        const Monitor& monitor, JobState& state);
+                                        const Monitor& monitor, JobState& state, const Peers& peers = {});
 
 }  // namespace snmf

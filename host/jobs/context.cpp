@@ -1,10 +1,12 @@
 #include "host/jobs/context.hpp"
 
 #include <cmath>
+#include <thread>
 
 #include "host/core/memory.hpp"
 #include "host/core/names.hpp"
 #include "host/core/spelling.hpp"
+#include "host/solve/backends.hpp"
 #include "snmf/errors.hpp"
 
 namespace snmf {
@@ -30,6 +32,25 @@ Input JobContext::open(const char* key, const std::filesystem::path& path, const
       throw InputError(fmt::format("{} is for a file, but the input is an array; leave it out", name));
   }
   return with_options_applied(array->second, options);
+}
+
+Resources JobContext::own_share_of(Resources resources) const {
+  resources.process = place().local_rank;
+  resources.processes = place().local_ranks;
+  if (resources.threads == 0 && resources.processes > 1) {
+    const int share = static_cast<int>(std::thread::hardware_concurrency()) / resources.processes;
+    resources.threads = std::clamp(share, 1, thread_count(resources));
+  }
+  return resources;
+}
+
+Device JobContext::device_of_rank_zero(Device own) const {
+  return network == nullptr ? own : static_cast<Device>(gather(*network, static_cast<int>(own)).front());
+}
+
+void JobContext::require_same_data(const std::string& hash) const {
+  if (network != nullptr && std::ranges::count(network->exchange(hash), hash) != place().ranks)
+    throw InputError("the input differs between the ranks' machines");
 }
 
 void JobContext::warn(const std::string& warning) const {
@@ -92,9 +113,10 @@ std::string describe(const Progress& progress, Loss loss) {
 
 std::string describe_device(const Plan& plan) {
   const std::string threads = fmt::format(", {} thread{}", plan.threads, plan.threads == 1 ? "" : "s");
-  return fmt::format("device: {} ({}{}){}\n", name_of(plan.device), plan.device_description,
-                     plan.device == Device::kCuda ? "" : threads,
-                     plan.reason.empty() ? "" : ", chosen by auto: " + plan.reason);
+  return fmt::format(
+      "device: {} ({}{}){}\n", name_of(plan.device), plan.device_description,
+      plan.device == Device::kCuda ? (plan.gpus > 1 ? fmt::format(", {} cards", plan.gpus) : "") : threads,
+      plan.reason.empty() ? "" : ", chosen by auto: " + plan.reason);
 }
 
 std::string describe_memory(const Plan& plan) {

@@ -7,9 +7,9 @@
 #include <memory>
 
 #include "host/core/json.hpp"
+#include "host/core/network.hpp"
 #include "host/core/stopwatch.hpp"
 #include "host/io/input.hpp"
-#include "host/methods/study/network.hpp"
 #include "snmf/jobs.hpp"
 
 namespace snmf {
@@ -26,6 +26,15 @@ class JobContext : public JobOptions {
   Network* network = nullptr;
   /// In-memory inputs that take the place of files, by config key.
   std::map<std::string, Input> arrays;
+
+  [[nodiscard]] Network::Place place() const {
+    return network != nullptr ? network->place() : Network::Place{};
+  }
+  /// MPI ranks on one machine divide its GPUs and its memory, and its cores unless the launcher already has.
+  [[nodiscard]] Resources own_share_of(Resources resources) const;
+  /// Every rank must call these two. The second throws InputError unless all have the same hash.
+  [[nodiscard]] Device device_of_rank_zero(Device own) const;
+  void require_same_data(const std::string& hash) const;
 
   /// Opens `arrays[key]` if there is one, and else the file at `path`.
   [[nodiscard]] Input open(const char* key, const std::filesystem::path& path,

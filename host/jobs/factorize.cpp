@@ -59,6 +59,7 @@ std::string factorize_methods(const ResultFacts& facts) {
 
 FitJob load_fit(const Json& config, const JobContext& context) {
   Options options = factorize_options(config);
+  options.resources = context.own_share_of(options.resources);
   const DatasetSource source(input_settings(config), context,
                              {.dense = config["save_filled"], .allowed = {.missing = true}});
   if (options.init == Init::kGiven) {
@@ -100,6 +101,7 @@ JobKind factorize_job() {
           .settle = settle_start,
           .run = [](const Json& config, const JobContext& context) { run_factorize(config, context); },
           .may_change = {"save_filled"},
+          .is_shared_by_ranks = true,
           .report = {"Non-negative factorization", factorize_methods}};
 }
 

@@ -4,6 +4,7 @@
 
 #include "host/core/hash.hpp"
 #include "host/core/names.hpp"
+#include "host/engine/engine.hpp"
 #include "host/jobs/folders.hpp"
 #include "host/jobs/settings/job_config.hpp"
 #include "host/report/result_files.hpp"
@@ -30,7 +31,23 @@ void print_outcome(const Result& result, const Options& options, const JobContex
                 result.verdict ? describe(*result.verdict) : "", where_to_look(context));
 }
 
-Result solve(const FitJob& job, FitStore& store, const JobContext& context) {
+/// Every MPI rank calls this. All then use the kind of device that rank 0 chose, and rank 0 learns what they
+/// can run.
+Peers meet_peers(FitJob& job, const JobContext& context) {
+  Resources& resources = job.options.resources;
+  const Device chosen = context.device_of_rank_zero(job.plan.device);
+  if (resources.device == Device::kAuto && (chosen == Device::kCpu || job.plan.device != chosen))
+    resources.device = chosen;
+  if (context.network == nullptr) return {};
+  DataSize size = job.dataset.matrix.data().size();
+  size.missing = job.dataset.missing;
+  const Plan plan = plan_factorization(size, job.options);
+  context.require_same_data(job.dataset.hash);
+  return {context.network, gather(*context.network, std::max(1, plan.gpus)),
+          std::ranges::min(gather(*context.network, static_cast<int>(plan.wave_size)))};
+}
+
+Result solve(const FitJob& job, const Peers& peers, FitStore& store, const JobContext& context) {
   const std::string checkpoint = store.checkpoint();
   if (!checkpoint.empty())
     context.say("resuming from the checkpoint, with {} restart{} done\n", store.finished(),
@@ -38,16 +55,29 @@ Result solve(const FitJob& job, FitStore& store, const JobContext& context) {
   const auto save = [&](const std::string& state, std::span<const RestartRecord> finished) {
     store.save(state, finished);
   };
-  return factorize(job.dataset.matrix.data(), job.options,
-                   {context.monitor(job.options.loss).on_progress, save}, checkpoint);
+  const DataView x = job.dataset.matrix.data();
+  DataSize size = x.size();
+  size.missing = job.dataset.missing;
+  Result result = factorize_on(place(size, job.options), x, job.options,
+                               {context.monitor(job.options.loss).on_progress, save}, checkpoint, peers);
+  if (peers.network != nullptr) peers.network->dismiss_others();
+  store.compact();
+  return result;
 }
 
 }  // namespace
 
 Result run_fit(FitJob& job, const JobContext& context) {
+  const Peers peers = meet_peers(job, context);
+  if (context.place().rank > 0) {
+    if (!context.dry_run) help_factorize(job.dataset.matrix.data(), job.options, *context.network);
+    return {};
+  }
+  const int ranks = context.place().ranks;
   const std::string outline =
-      fmt::format("{}{}{}, on the {} path, in waves of {}\n", job.description, describe_device(job.plan),
-                  describe_memory(job.plan), name_of(job.plan.path), job.plan.wave_size);
+      fmt::format("{}{}{}, on the {} path, in waves of {}{}\n", job.description, describe_device(job.plan),
+                  describe_memory(job.plan), name_of(job.plan.path), job.plan.wave_size,
+                  ranks > 1 ? fmt::format(", on each of {} ranks", ranks) : "");
   if (context.dry_run) {
     context.print("{}job: rank {}, {} restart{}; nothing was run\n", outline, job.options.rank,
                   job.options.restarts, job.options.restarts == 1 ? "" : "s");
@@ -64,11 +94,10 @@ Result run_fit(FitJob& job, const JobContext& context) {
   job.options.shrinkage = kept.shrinkage;
   OutputFolder folder(context.out, claim);
   context.say("{}", outline);
-  // The job keeps to the device that was announced.
-  job.options.resources.device = job.plan.device;
   FitStore store(folder, context.on_wait());
-  Result result = solve(job, store, context);
+  Result result = solve(job, peers, store, context);
 
+  if (ranks > 1) job.summary["ranks"] = ranks;
   job.config["restarts"] = result.finished;
   Files files = result_files(
       result, job.config, job.dataset, [&](const auto& f) { store.for_each_record(f); }, job.summary);

@@ -36,6 +36,8 @@ OutputFolder::Claim claim_for(const Json& config, const std::string& data_hash,
   for (const char* key : kReadingKeys) claim.job.erase(key);
   // image_shape affects the fit only through normalization.
   if (config.value("normalize", "none") == "none") claim.job.erase("image_shape");
+  // Nor does it matter which card is named.
+  if (resources_of(config).gpu) claim.job["device"] = name_of(Device::kCuda);
   claim.job["data_hash"] = data_hash;
   return claim;
 }

@@ -51,7 +51,7 @@ const JobKind& kind_of(const Json& config) {
   return job_kinds()[std::ranges::find(names, name) - names.begin()];
 }
 
-JobResult run_settled(const Json& config, const JobContext& context) {
+JobResult run_settled(const Json& config, JobContext context) {
   const JobKind& kind = kind_of(config);
   if (kind.writes != JobKind::kNothing && context.out.empty() && !context.dry_run)
     throw InputError(setting("out") + " is missing (where to write the result)");
@@ -62,7 +62,9 @@ JobResult run_settled(const Json& config, const JobContext& context) {
   if (network != nullptr && !is_shared) {
     network->close();
     if (!is_first) return {};
-    context.say("note: only a study is shared between ranks, so rank 0 runs this job alone\n");
+    context.network = nullptr;
+    context.say(
+        "note: only a study or a factorization is shared between ranks, so rank 0 runs this job alone\n");
   }
   try {
     kind.run(config, context);

@@ -35,7 +35,7 @@ std::span<const JobKind> job_kinds();
 /// Throws InputError for an unknown `job`. A config without that key is a `factorize` job.
 const JobKind& kind_of(const Json& config);
 
-JobResult run_settled(const Json& config, const JobContext& context);
+JobResult run_settled(const Json& config, JobContext context);
 
 // These two have no config.
 /// Copies an instance's evidence out of a study's store.

@@ -2,7 +2,6 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <thread>
 #include <utility>
 
 #include "host/core/hash.hpp"
@@ -57,42 +56,23 @@ constexpr const char* kStudySettings = R"json({
   "reading": {}
 })json";
 
-/// MPI ranks on one machine take a GPU each, and divide its cores unless the launcher already has.
-Resources resources_at(Resources resources, const Network::Place& place) {
-  resources.gpu = place.local_rank;
-  if (resources.threads == 0 && place.local_ranks > 1) {
-    const int share = static_cast<int>(std::thread::hardware_concurrency()) / place.local_ranks;
-    resources.threads = std::clamp(share, 1, thread_count(resources));
-  }
-  return resources;
-}
-
 /// `auto` picks a device by the amount of work and the thread count, but results must not change with those.
 /// So every MPI rank and resumed run uses the kind of device that rank 0 began on, where it can.
 void pin_device(Device device, const JobContext& context, const Study& study, Resources resources,
                 StudyPlan& plan) {
-  Network* const network = context.network;
-  if (network != nullptr)
-    device = network->exchange(device == Device::kCuda ? "g" : "c")[0] == "g" ? Device::kCuda : Device::kCpu;
+  device = context.device_of_rank_zero(device);
   if (resources.device != Device::kAuto || device == plan.total.device) return;
   if (device == Device::kCuda && gpus().backends.empty()) {
     return context.say("note: this study began on a GPU and goes on without one, which rounds differently\n");
   }
   resources.device = device;
-  plan = plan_study(study, resources, network != nullptr ? network->place().local_ranks : 1);
+  plan = plan_study(study, resources);
   plan.total.reason = "the study began on it";
 }
 
-/// The number of workers on each MPI rank. Throws InputError unless all ranks read the same data.
-std::vector<int> workers_by_rank(Network* network, const StudyPlan& plan, const std::string& data_hash) {
-  if (network == nullptr) return {plan.workers};
-  const std::vector<std::string> hashes = network->exchange(data_hash);
-  if (std::ranges::count(hashes, data_hash) != std::ssize(hashes))
-    throw InputError("the input differs between the ranks' machines");
-  std::vector<int> workers;
-  for (const std::string& count : network->exchange(fmt::format("{:8}", plan.workers)))
-    workers.push_back(std::stoi(count));
-  return workers;
+Capacities capacities_of(Network* network, const StudyPlan& plan) {
+  if (network == nullptr) return {{plan.workers}, {plan.units_at_once}};
+  return {gather(*network, plan.workers), gather(*network, plan.units_at_once)};
 }
 
 std::string outline(const Study& study, const StudyPlan& plan, const Network::Place& place) {
@@ -112,9 +92,9 @@ void print_estimate(const Study& study, const StudyPlan& plan, const std::vector
 }
 
 void work_until_done(const Study& study, const StudyPlan& plan, StudyStore& store, const JobContext& context,
-                     const std::vector<int>& workers) {
+                     const Capacities& capacities) {
   bool is_first = true;
-  coordinate_study(study, plan, store, context.network, workers, [&](const StudyProgress& progress) {
+  coordinate_study(study, plan, store, context.network, capacities, [&](const StudyProgress& progress) {
     if (std::exchange(is_first, false) && progress.resumed > 0) {
       context.say("resuming: {} of {:.0f} restarts are already done\n", progress.resumed,
                   study.all_restarts());
@@ -146,15 +126,15 @@ void print_verdict_counts(const StudyFiles& written, double seconds, const JobCo
 void run_study(const Json& config, const JobContext& context) {
   const Stopwatch watch;
   Network* const network = context.network;
-  const Network::Place place = network != nullptr ? network->place() : Network::Place{};
+  const Network::Place place = context.place();
   const InputSettings settings = input_settings(config);
   const bool transpose = settings.transpose;
-  const Resources resources = resources_at(settings.resources, place);
+  const Resources resources = context.own_share_of(settings.resources);
   const std::optional<Input> input =
       settings.path.empty() ? std::nullopt : std::optional(as_dense(open_data(settings, context)));
   auto [study, cell_settings] = study_of(
       config, input ? std::optional(transpose ? input->shape.transposed() : input->shape) : std::nullopt);
-  StudyPlan plan = plan_study(study, resources, place.local_ranks);
+  StudyPlan plan = plan_study(study, resources);
   const LoadedMatrix data = input ? load_checked(settings.path, *input) : LoadedMatrix{};
   if (input) study.data = scale_data(transpose ? data.view().transposed() : data.view(), plan.total.threads);
   const std::string data_hash = hash_of_matrix(data.view());
@@ -166,7 +146,8 @@ void run_study(const Json& config, const JobContext& context) {
     store.emplace(*folder, study, cell_settings, plan.total.device, context.on_wait());
   }
   pin_device(store ? store->device() : plan.total.device, context, study, resources, plan);
-  const std::vector<int> workers = workers_by_rank(network, plan, data_hash);
+  context.require_same_data(data_hash);
+  const Capacities capacities = capacities_of(network, plan);
   if (place.rank > 0) {
     if (!context.dry_run) serve_study(study, plan, *network);
     return;
@@ -174,15 +155,17 @@ void run_study(const Json& config, const JobContext& context) {
   const std::string description =
       (input ? fmt::format("input: {}\n", describe_input(*input, 0)) : "") + outline(study, plan, place);
   if (!store || !folder)
-    return context.print("{}", description), print_estimate(study, plan, workers, context);
+    return context.print("{}", description), print_estimate(study, plan, capacities.workers, context);
   context.say("{}", description);
-  work_until_done(study, plan, *store, context, workers);
+  work_until_done(study, plan, *store, context, capacities);
   Json summary{{"device", name_of(plan.total.device)},
                {"device_description", plan.total.device_description},
                {"threads", plan.total.threads},
                {"ranks", place.ranks}};
   if (input)
     summary.update({{"data_hash", data_hash}, {"reading", reading_summary(input->format, input->reading)}});
+  if (plan.total.gpus > 0) summary["gpus"] = plan.total.gpus;
+  store->compact();
   const StudyFiles written = study_files(study, cell_settings, config, *store, std::move(summary));
   publish(*folder, written.files);
   print_verdict_counts(written, watch.seconds(), context);

@@ -106,6 +106,7 @@ Files result_files(const Result& result, const Json& config, const Dataset& data
                   {"wave_size", result.plan.wave_size},
                   {"solve_seconds", result.solve_seconds},
                   {"analysis_seconds", result.analysis_seconds}});
+  if (result.plan.gpus > 0) summary["gpus"] = result.plan.gpus;
   if (dataset.missing > 0) summary["shrinkage"] = result.shrinkage;
   summary.update(more);
   if (result.verdict) summary.update(verdict_summary(*result.verdict));

@@ -20,6 +20,7 @@ class FitStore {
   /// Saves the checkpoint and the records in one transaction.
   void save(const std::string& checkpoint, std::span<const RestartRecord> finished);
   void for_each_record(const std::function<void(const RestartRecord&)>& f);
+  void compact() { store().compact(); }
 
  private:
   Store& store();

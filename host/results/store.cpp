@@ -237,6 +237,15 @@ void Store::commit() {
   transaction_.reset();
 }
 
+void Store::compact() {
+  constexpr Index kLeastFreePages = 256;
+  const Index free_pages = number("PRAGMA freelist_count");
+  if (free_pages < kLeastFreePages || 8 * free_pages < number("PRAGMA page_count")) return;
+  // If there is no room for the copy that this makes, the store stays as it is.
+  database_.tryExec("VACUUM");
+  if (interruption_) std::rethrow_exception(interruption_);
+}
+
 void Store::put_bytes(const Key& key, std::string_view bytes) {
   change(fmt::format("DELETE FROM {} WHERE {}", key.table, condition_for(key)), key.bind);
   std::string places;

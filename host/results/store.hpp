@@ -62,6 +62,8 @@ class Store {
   /// Runs `sql` in the current transaction, beginning one if needed. Nothing is saved before `commit`.
   void change(const std::string& sql, const Action& bind = with());
   void commit();
+  /// After a commit: gives back the room that larger checkpoints took, if that is much.
+  void compact();
 
   /// SQLite limits a value's size, so bytes of any length go in parts, as the last two columns of a table:
   /// (part, bytes).

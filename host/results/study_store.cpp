@@ -118,7 +118,7 @@ void StudyStore::add(const UnitResult& result) {
   }
   for (const Finding& finding : result.findings) add(finding);
   store_.change("UPDATE seconds SET solve = solve + ?, analysis = analysis + ?",
-                Store::with(result.solve_seconds, result.analysis_seconds));
+                Store::with(result.solve_seconds + result.polish_seconds, result.analysis_seconds));
 }
 
 void StudyStore::add(const Finding& finding) {

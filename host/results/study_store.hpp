@@ -23,6 +23,7 @@ class StudyStore : public StudyLog {
   void for_each_block(const std::function<void(Index, Index, Index, Index)>& f) override;
   void add(const UnitResult& result) override;
   void commit() override { store_.commit(); }
+  void compact() { store_.compact(); }
 
   /// Summed over workers and runs.
   struct Seconds {

@@ -4,7 +4,10 @@
 #include <fmt/format.h>
 #include <omp.h>
 
+#include <array>
 #include <cstdlib>
+#include <mutex>
+#include <set>
 #include <string_view>
 
 #include "host/core/blas.hpp"
@@ -34,6 +37,53 @@ kernels::Backends load_cuda_backends() {
   return module.backends();
 }
 
+/// Throws std::runtime_error unless the GPU fits a tiny matrix of rank 1. That needs its kernels, cuBLAS and
+/// a graph.
+void prove(const kernels::Backend& gpu) {
+  static std::mutex mutex;
+  static std::set<const kernels::Backend*> proved;
+  const std::lock_guard lock(mutex);
+  if (proved.contains(&gpu)) return;
+  constexpr std::array kEntries{1.0, 0.5, 0.5, 0.25};
+  const kernels::ScaledData data{MatrixView::column_major(kEntries.data(), {2, 2}), 0, 2.25, 1.5625};
+  const auto run = gpu.open({.shape = {2, 2}, .rank = 1, .unit_l1 = {}, .stop = {}}, data, 1);
+  run->start(std::array<Index, 1>{0}, {});
+  run->advance(3);
+  if (const double error = run->slot_fits().front().relative_error; !(error < 1e-5))
+    throw std::runtime_error(fmt::format("an exact factorization ended at error {}", error));
+  proved.insert(&gpu);
+}
+
+/// Why the job should not run there. Empty if it may.
+std::string objection_to(const kernels::Backend& gpu,
+                         const std::function<void(const kernels::Backend&)>& check_fit) {
+  try {
+    prove(gpu);
+  } catch (const std::runtime_error& error) {
+    return fmt::format("the GPU ({}) failed its test: {}", gpu.description(), error.what());
+  }
+  try {
+    if (check_fit) check_fit(gpu);
+  } catch (const std::runtime_error& error) {
+    return error.what();
+  }
+  return "";
+}
+
+/// The visible GPUs that fall to this process. Never empty.
+std::vector<const kernels::Backend*> own_gpus(const Resources& resources) {
+  const kernels::Backends& all = gpus().backends;
+  if (resources.gpu && *resources.gpu >= all.size()) {
+    throw InputError(fmt::format("device is cuda:{}, but the visible GPUs are numbered from 0 to {}",
+                                 *resources.gpu, all.size() - 1));
+  }
+  if (resources.gpu) return {all[*resources.gpu].get()};
+  std::vector<const kernels::Backend*> own;
+  for (std::size_t i = resources.process % all.size(); i < all.size(); i += resources.processes)
+    own.push_back(all[i].get());
+  return own;
+}
+
 }  // namespace
 
 const kernels::Backends& cpus() {
@@ -53,7 +103,7 @@ const Gpus& gpus() {
 }
 
 Choice choose_backend(const Resources& resources, bool worth_a_gpu,
-                      const std::function<void(const kernels::Backend&)>& check_fit) {
+                      const std::function<void(const kernels::Backend&)>& check_fit, Index most_gpus) {
   const Device wanted = resources.device;
   const kernels::Backend* const cpu = cpus().front().get();
   if (wanted == Device::kCpu) return {cpu, ""};
@@ -63,14 +113,32 @@ Choice choose_backend(const Resources& resources, bool worth_a_gpu,
     throw InputError(
         fmt::format("device is cuda, but there is no usable GPU: {}. Use cpu or auto", gpus().why_none));
   }
-  const kernels::Backend* const gpu = gpus().backends[resources.gpu % gpus().backends.size()].get();
-  if (wanted == Device::kCuda) return {gpu, ""};
-  try {
-    check_fit(*gpu);
-    return {gpu, "a GPU is present, and the job is large"};
-  } catch (const std::runtime_error& error) {
-    return {cpu, error.what()};
+  const std::vector<const kernels::Backend*> candidates = own_gpus(resources);
+  Choice choice{nullptr, ""};
+  std::string first_objection;
+  for (const kernels::Backend* gpu : candidates) {
+    if (choice.backend != nullptr &&
+        (1 + std::ssize(choice.others) >= most_gpus || gpu->description() != choice.backend->description()))
+      continue;
+    // The first GPU, when it was asked for, reports its own faults.
+    const bool is_asked_for = wanted == Device::kCuda && gpu == candidates.front();
+    const std::string objection = is_asked_for ? "" : objection_to(*gpu, check_fit);
+    if (first_objection.empty()) first_objection = objection;
+    if (!objection.empty()) continue;
+    if (choice.backend != nullptr) choice.others.push_back(gpu);
+    if (choice.backend == nullptr) choice.backend = gpu;
   }
+  if (choice.backend == nullptr) return {cpu, first_objection};
+  if (wanted == Device::kAuto) choice.reason = "a GPU is present, and the job is large";
+  return choice;
+}
+
+std::optional<double> free_bytes_on(const kernels::Backend& backend, const Resources& resources) {
+  const std::optional<double> free = backend.free_bytes();
+  if (!free || resources.memory_limit || resources.processes == 1) return free;
+  const Index sharing = resources.gpu ? resources.processes
+                                      : kernels::divide_up(resources.processes, std::ssize(gpus().backends));
+  return *free / static_cast<double>(sharing);
 }
 
 int thread_count(const Resources& resources) {

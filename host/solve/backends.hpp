@@ -23,11 +23,17 @@ struct Choice {
   const kernels::Backend* backend;
   /// Empty unless Device::kAuto chose.
   std::string reason;
+  /// More GPUs of the same kind, for a job that can use them.
+  std::vector<const kernels::Backend*> others = {};
 };
 
-/// `check_fit` throws InputError if the job is too big for a back end. Device::kAuto then uses the CPU.
+/// `check_fit` throws InputError if the job does not suit a GPU. Such a GPU, or one that fails a small test,
+/// is passed over by Device::kAuto, and is never one of the `others`.
 Choice choose_backend(const Resources& resources, bool worth_a_gpu,
-                      const std::function<void(const kernels::Backend&)>& check_fit);
+                      const std::function<void(const kernels::Backend&)>& check_fit, Index most_gpus = 1);
+
+/// This process's share of a GPU's free memory. Absent for a CPU.
+std::optional<double> free_bytes_on(const kernels::Backend& backend, const Resources& resources);
 
 int thread_count(const Resources& resources);
 

@@ -122,7 +122,7 @@ Placement fit_on(const kernels::Backend& backend, const kernels::Problem& proble
   plan.threads = problem.threads;
 
   const kernels::Footprint device = device_footprint(backend, problem, path, options);
-  const std::optional<double> gpu_free = backend.free_bytes();
+  const std::optional<double> gpu_free = free_bytes_on(backend, options.resources);
   const double kept = host_bytes(problem, size, options);
   const kernels::Footprint host{
       kept + (gpu_free ? std::min(problem.dense_shape().cells(), static_cast<double>(problem.panel_cells)) *
@@ -240,18 +240,31 @@ Placement place_on(const kernels::Backend& backend, const DataSize& size, const 
   }
 }
 
+Placement place_on(const Choice& choice, const DataSize& size, const Options& options) {
+  const kernels::Backend* tightest = choice.backend;
+  for (const kernels::Backend* other : choice.others) {
+    if (other->free_bytes() < tightest->free_bytes()) tightest = other;
+  }
+  Placement placement = place_on(*tightest, size, options);
+  placement.backend = choice.backend;
+  placement.others = choice.others;
+  placement.plan.reason = choice.reason;
+  placement.plan.gpus =
+      choice.backend->device() == Device::kCuda ? 1 + static_cast<int>(choice.others.size()) : 0;
+  return placement;
+}
+
 Placement place(const DataSize& size, const Options& options) {
   check_options(size.shape, options);
   reserve_blas_buffers(thread_count(options.resources));
-  const auto fit = [&](const kernels::Backend& backend) { return place_on(backend, size, options); };
-  const Choice choice =
-      choose_backend(options.resources,
-                     is_worth_a_gpu(expected_operations(size.shape, options, size.nonzeros, size.missing),
-                                    options.resources),
-                     fit);
-  Placement placement = fit(*choice.backend);
-  placement.plan.reason = choice.reason;
-  return placement;
+  const auto check_fit = [&](const kernels::Backend& gpu) {
+    // The bus is slower than the host's own memory, so a GPU that cannot keep X loses to the CPU.
+    if (place_on(gpu, size, options).plan.working_copies == 0)
+      throw InputError("X does not fit on the GPU, and would have to be sent there at every iteration");
+  };
+  const bool is_large = is_worth_a_gpu(expected_operations(size.shape, options, size.nonzeros, size.missing),
+                                       options.resources);
+  return place_on(choose_backend(options.resources, is_large, check_fit, options.restarts), size, options);
 }
 
 Plan plan_factorization(const DataSize& size, const Options& options) { return place(size, options).plan; }

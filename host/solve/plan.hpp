@@ -1,6 +1,7 @@
 // Plans a factorization (path, back end, memory), and scales its data for the solvers.
 #pragma once
 
+#include "host/solve/backends.hpp"
 #include "kernels/backend.hpp"
 #include "snmf/factorize.hpp"
 
@@ -36,9 +37,19 @@ struct Placement {
   /// a job in float32.
   Index general_slots = 1;
   Index float64_slots = 1;
+  /// More GPUs that the same plan fits.
+  std::vector<const kernels::Backend*> others = {};
+
+  [[nodiscard]] std::vector<const kernels::Backend*> all_backends() const {
+    std::vector all{backend};
+    all.insert(all.end(), others.begin(), others.end());
+    return all;
+  }
 };
 Placement place(const DataSize& size, const Options& options);
 Placement place_on(const kernels::Backend& backend, const DataSize& size, const Options& options);
+/// With one plan that fits all the chosen devices.
+Placement place_on(const Choice& choice, const DataSize& size, const Options& options);
 
 /// A sparse matrix of up to this many cells is compared and judged on a dense copy, and a larger one is not
 /// polished.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "host/core/stopwatch.hpp"
+#include "host/solve/solution.hpp"
 #include "host/solve/waves.hpp"
 
 namespace snmf {
@@ -11,14 +12,45 @@ namespace {
 using kernels::Factors;
 using kernels::FinishedRestarts;
 
+/// Only this many restarts are refined, since refinement runs on the general path and costs many times as
+/// much as a fused restart. A larger job relies on its number of restarts to find the best fit.
+constexpr Index kRefinedFusedRestarts = 256;
+
+class HeldRestarts final : public FinishedRestarts {
+ public:
+  explicit HeldRestarts(std::deque<RunningRestart> ended)
+      : ended_(std::move(ended)), records_(ended_.size()) {
+    std::ranges::transform(ended_, records_.begin(), &RunningRestart::record);
+  }
+
+  [[nodiscard]] std::span<const RestartRecord> records() const override { return records_; }
+  [[nodiscard]] Factors factors(Index slot) const override { return ended_[slot].image.factors; }
+  [[nodiscard]] std::vector<TracePoint> trace(Index slot) const override { return ended_[slot].trace; }
+
+  [[nodiscard]] std::vector<double> distances(const Factors& anchor, Index first, Index count,
+                                              double /*within*/) const override {
+    std::vector<double> result(count, HUGE_VAL);
+    for (Index i = 0; i < count; ++i) {
+      const RunningRestart& restart = ended_[first + i];
+      if (restart.record.status != Status::kFailed) result[i] = match(anchor, restart.image.factors).distance;
+    }
+    return result;
+  }
+
+ private:
+  std::deque<RunningRestart> ended_;
+  std::vector<RestartRecord> records_;
+};
+
 class FusedRestarts final : public Restarts {
  public:
-  FusedRestarts(const Placement& placement, const kernels::ScaledData& data,
-                std::deque<RunningRestart> in_progress)
+  FusedRestarts(const Placement& placement, const kernels::ScaledData& data)
       : placement_(placement),
-        refining_(placement, data, std::move(in_progress)),
+        refining_(placement, data),
         matrix_(placement.backend->hold(data, placement.problem.threads)),
-        batch_(std::max<Index>(kLeastBatch, placement.plan.wave_size / kFirstShare)) {}
+        batch_(placement.plan.device == Device::kCuda
+                   ? placement.plan.wave_size
+                   : std::max<Index>(kLeastBatch, placement.plan.wave_size / kFirstShare)) {}
 
   std::unique_ptr<FinishedRestarts> next(Index first, Index most, const Factors* given,
                                          const Tick& tick) override {
@@ -26,7 +58,7 @@ class FusedRestarts final : public Restarts {
       return matrix_->solve(problem, first, std::min({count, most, placement_.plan.wave_size}),
                             first == 0 ? given : nullptr);
     };
-    if (placement_.refines && first < kRefinedFusedRestarts) {
+    if (first < resumable_until(placement_)) {
       if (!refining_.has_waiting()) {
         kernels::Problem first_stage = placement_.problem;
         first_stage.stop = refining_.first_rule();
@@ -42,12 +74,11 @@ class FusedRestarts final : public Restarts {
   }
 
   std::deque<RunningRestart> in_progress() override { return refining_.in_progress(); }
+  void take_over(std::deque<RunningRestart> begun) override { refining_.take_over(std::move(begun)); }
 
  private:
-  /// Only this many restarts are refined, since refinement runs on the general path and costs many times as
-  /// much as a fused restart. A larger job relies on its number of restarts to find the best fit.
-  static constexpr Index kRefinedFusedRestarts = 256;
   /// A batch cannot be interrupted, so it starts small and grows until it takes about this long.
+  /// A GPU's batches are full from the first, since there a narrow one takes about as long.
   static constexpr double kBatchSeconds = 1;
   static constexpr Index kFirstShare = 64;
   static constexpr Index kLeastBatch = 64;
@@ -60,11 +91,31 @@ class FusedRestarts final : public Restarts {
 
 }  // namespace
 
-std::unique_ptr<Restarts> restarts_on(const Placement& placement, const kernels::ScaledData& data,
-                                      std::deque<RunningRestart> in_progress) {
-  if (placement.plan.path == Path::kFused)
-    return std::make_unique<FusedRestarts>(placement, data, std::move(in_progress));
-  return std::make_unique<Waves>(placement, data, std::move(in_progress));
+std::unique_ptr<Restarts> restarts_on(const Placement& placement, const kernels::ScaledData& data) {
+  if (placement.plan.path == Path::kFused) return std::make_unique<FusedRestarts>(placement, data);
+  return std::make_unique<Waves>(placement, data);
+}
+
+Index resumable_until(const Placement& placement) {
+  if (placement.plan.path == Path::kGeneral) return INT64_MAX;
+  return placement.refines ? kRefinedFusedRestarts : 0;
+}
+
+std::deque<RunningRestart> ended_restarts(const FinishedRestarts& finished) {
+  std::deque<RunningRestart> ended;
+  for (Index slot = 0; slot < std::ssize(finished.records()); ++slot) {
+    RunningRestart& restart = ended.emplace_back();
+    restart.has_ended = true;
+    restart.record = finished.records()[slot];
+    restart.image.restart = restart.record.restart;
+    restart.image.factors = finished.factors(slot);
+    restart.trace = finished.trace(slot);
+  }
+  return ended;
+}
+
+std::unique_ptr<FinishedRestarts> held_on_host(std::deque<RunningRestart> ended) {
+  return std::make_unique<HeldRestarts>(std::move(ended));
 }
 
 }  // namespace snmf

@@ -21,10 +21,18 @@ class Restarts {
                                                           const Tick& tick) = 0;
   /// The restarts that have begun and that `next` has not yet returned, in order.
   virtual std::deque<RunningRestart> in_progress() = 0;
+  /// Goes on from what `in_progress` gave. They are the next restarts that `next` is asked for.
+  virtual void take_over(std::deque<RunningRestart> begun) = 0;
 };
 
-/// `placement` and `data` must outlive the result. `in_progress` has the paused restarts of an earlier run.
-std::unique_ptr<Restarts> restarts_on(const Placement& placement, const kernels::ScaledData& data,
-                                      std::deque<RunningRestart> in_progress = {});
+/// On the placement's first device. The placement and the data must outlive it.
+std::unique_ptr<Restarts> restarts_on(const Placement& placement, const kernels::ScaledData& data);
+
+/// Restarts below this number run on the general path, wholly or in part, and so can be saved under way.
+Index resumable_until(const Placement& placement);
+
+/// A copy of finished restarts that needs no device, and the way back.
+std::deque<RunningRestart> ended_restarts(const kernels::FinishedRestarts& finished);
+std::unique_ptr<kernels::FinishedRestarts> held_on_host(std::deque<RunningRestart> ended);
 
 }  // namespace snmf

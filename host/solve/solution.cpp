@@ -11,10 +11,8 @@ namespace snmf {
 
 Factors balanced(Factors factors) {
   for (Index k = 0; k < factors[kW].columns(); ++k) {
-    const double w_norm = norm_of(column_of(factors[kW], k));
-    const double h_norm = norm_of(column_of(factors[kH], k));
-    if (!(w_norm > 0 && h_norm > 0)) continue;
-    const double shift = std::sqrt(h_norm / w_norm);
+    const double shift =
+        kernels::balancing_shift(norm_of(column_of(factors[kW], k)), norm_of(column_of(factors[kH], k)));
     scale(column_of(factors[kW], k), shift);
     scale(column_of(factors[kH], k), 1 / shift);
   }

@@ -5,12 +5,13 @@
 
 #include "host/core/method.hpp"
 #include "host/solve/backends.hpp"
+#include "kernels/polish.hpp"
 
 namespace snmf {
 namespace {
 
 double polish_bytes(const kernels::Problem& problem) {
-  constexpr double kFactorCopies = 2 * kPolishHistory + 10;
+  constexpr double kFactorCopies = 2 * kernels::kPolishHistory + 10;
   const kernels::Footprint footprint = cpus().front()->footprint(for_polishing(problem));
   return footprint.fixed_bytes + footprint.slot_bytes +
          kFactorCopies * Shape{problem.shape.rows + problem.shape.columns, problem.rank}.cells() *

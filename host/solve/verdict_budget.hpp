@@ -8,8 +8,6 @@ namespace snmf {
 /// How many restarts are kept as they ended, to measure stability on.
 inline constexpr Index kStabilitySample = 16;
 inline constexpr double kOperationsPerPolish = 4e9;
-/// How many earlier steps a polish keeps, to extrapolate from.
-inline constexpr Index kPolishHistory = 16;
 
 /// The problem as a polish solves it.
 kernels::Problem for_polishing(kernels::Problem problem);

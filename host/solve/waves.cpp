@@ -14,31 +14,6 @@ using kernels::FinishedRestarts;
 /// How long the device runs between two ticks.
 constexpr double kSliceSeconds = 0.1;
 
-class FinishedWave final : public FinishedRestarts {
- public:
-  explicit FinishedWave(std::vector<RunningRestart> wave) : wave_(std::move(wave)), records_(wave_.size()) {
-    std::ranges::transform(wave_, records_.begin(), &RunningRestart::record);
-  }
-
-  [[nodiscard]] std::span<const RestartRecord> records() const override { return records_; }
-  [[nodiscard]] Factors factors(Index slot) const override { return wave_[slot].image.factors; }
-  [[nodiscard]] std::vector<TracePoint> trace(Index slot) const override { return wave_[slot].trace; }
-
-  [[nodiscard]] std::vector<double> distances(const Factors& anchor, Index first, Index count,
-                                              double /*within*/) const override {
-    std::vector<double> result(count, HUGE_VAL);
-    for (Index i = 0; i < count; ++i) {
-      const RunningRestart& ended = wave_[first + i];
-      if (ended.record.status != Status::kFailed) result[i] = match(anchor, ended.image.factors).distance;
-    }
-    return result;
-  }
-
- private:
-  std::vector<RunningRestart> wave_;
-  std::vector<RestartRecord> records_;
-};
-
 /// A guess at the iteration at which a restart will stop, from its check at `iteration`.
 std::optional<double> expected_stop(const kernels::Convergence& convergence, Index iteration,
                                     const kernels::StopRule& rule) {
@@ -62,16 +37,16 @@ Index last_check(Index iteration, const kernels::StopRule& rule) {
 
 }  // namespace
 
-Waves::Waves(const Placement& placement, const kernels::ScaledData& data, std::deque<RunningRestart> waiting)
+Waves::Waves(const Placement& placement, const kernels::ScaledData& data)
     : placement_(placement),
       data_(data),
       refiner_(placement, data),
-      waiting_(std::move(waiting)),
       precision_(placement.problem.precision) {}
 
 std::unique_ptr<FinishedRestarts> Waves::next(Index first, Index most, const Factors* given,
                                               const Tick& tick) {
-  if (slots_ == 0) slots_ = std::min(most, placement_.general_slots);
+  if (const Index wanted = std::min(most, placement_.general_slots); wanted > slots_)
+    run_.reset(), slots_ = wanted;
   first_ = first;
   fill_wave(most, first == 0 ? given : nullptr);
   progress_ = {};
@@ -88,11 +63,11 @@ std::unique_ptr<FinishedRestarts> Waves::next(Index first, Index most, const Fac
       run_group(tick);
     }
   }
-  return std::make_unique<FinishedWave>(std::exchange(wave_, {}));
+  return held_on_host(std::exchange(wave_, {}));
 }
 
 std::deque<RunningRestart> Waves::in_progress() {
-  std::deque<RunningRestart> all(wave_.begin(), wave_.end());
+  std::deque<RunningRestart> all = wave_;
   for (Index slot = 0; slot < std::ssize(running_); ++slot) {
     kernels::SlotImage image = run_->snapshot(slot);
     RunningRestart& paused = all[image.restart - first_];
@@ -206,24 +181,22 @@ void Waves::advance_toward(Index check) {
 
 void Waves::retire_ended() {
   std::vector<Index> slots;
-  for (const kernels::SlotFit& fit_of_slot : run_->slot_fits()) {
-    RunningRestart& restart = wave_[fit_of_slot.restart - first_];
+  for (const kernels::SlotFit& fit : run_->slot_fits()) {
+    RunningRestart& restart = wave_[fit.restart - first_];
     const kernels::StopRule rule = refiner_.rule_for(restart);
     if (last_check(iteration_, rule) != iteration_) continue;
-    progress_.lowest_error = std::min(progress_.lowest_error, fit_of_slot.misfit);
+    progress_.lowest_error = std::min(progress_.lowest_error, fit.misfit);
     const bool is_first = restart.refinement.stage == Stage::kFirst;
-    restart.trace.push_back(
-        {restart.record.iterations + iteration_,
-         is_first ? fit_of_slot.misfit : std::min(fit_of_slot.misfit, restart.record.misfit)});
+    restart.trace.push_back({restart.record.iterations + iteration_,
+                             is_first ? fit.misfit : std::min(fit.misfit, restart.record.misfit)});
     restart.iteration = iteration_;
-    if (!refiner_.stage_ends(restart, fit_of_slot.misfit)) continue;
-    RestartRecord record =
-        restart.convergence.record(fit_of_slot.restart, iteration_, fit_of_slot.dead_components, rule);
-    if (record.status != Status::kFailed) record.relative_error = fit_of_slot.relative_error;
-    refiner_.end_stage(restart, record, run_->snapshot(fit_of_slot.slot).factors);
+    if (!refiner_.stage_ends(restart, fit.misfit)) continue;
+    RestartRecord record = restart.convergence.record(fit.restart, iteration_, fit.dead_components, rule);
+    if (record.status != Status::kFailed) record.relative_error = fit.relative_error;
+    refiner_.end_stage(restart, record, run_->factors(fit.slot));
     progress_.ended += restart.has_ended ? 1 : 0;
-    slots.push_back(fit_of_slot.slot);
-    std::erase(running_, fit_of_slot.restart - first_);
+    slots.push_back(fit.slot);
+    std::erase(running_, fit.restart - first_);
   }
   run_->retire(std::move(slots));
 }

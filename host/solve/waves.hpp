@@ -8,11 +8,12 @@ namespace snmf {
 
 class Waves final : public Restarts {
  public:
-  Waves(const Placement& placement, const kernels::ScaledData& data, std::deque<RunningRestart> waiting);
+  Waves(const Placement& placement, const kernels::ScaledData& data);
 
   std::unique_ptr<kernels::FinishedRestarts> next(Index first, Index most, const kernels::Factors* given,
                                                   const Tick& tick) override;
   std::deque<RunningRestart> in_progress() override;
+  void take_over(std::deque<RunningRestart> begun) override { waiting_ = std::move(begun); }
 
   /// Takes over restarts whose first stage ran elsewhere. `next` returns them before it starts any other.
   void refine(const kernels::FinishedRestarts& finished);
@@ -38,7 +39,7 @@ class Waves final : public Restarts {
   Precision precision_;
 
   /// By restart, from `first_`.
-  std::vector<RunningRestart> wave_;
+  std::deque<RunningRestart> wave_;
   Index first_ = 0;
   /// Indices into `wave_` of the restarts on the device. All are at `iteration_` of their stages.
   std::vector<Index> running_;

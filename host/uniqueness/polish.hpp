@@ -1,8 +1,5 @@
-// Polishing: the coordinate solver in float64, with Anderson acceleration, until the factors stop changing.
-//
-// Equal errors prove nothing, since a slow restart nears its final error long before its final factors. So a
-// solution is called "settled" only when an iteration barely moves it. A point 1e-3 from its limit could pass
-// this test only where the loss is flat to 1e-10.
+// The host's side of a polish (see kernels/polish.hpp): its budget, where it runs, and the check of its
+// result.
 #pragma once
 
 #include <memory>
@@ -10,30 +7,9 @@
 
 #include "host/solve/solution.hpp"
 #include "host/solve/verdict_budget.hpp"
+#include "kernels/polish.hpp"
 
 namespace snmf {
-
-/// Anderson's acceleration of a fixed-point iteration z <- g(z) (type II; Walker and Ni 2011).
-class Anderson {
- public:
-  using Vector = std::vector<double>;
-  static constexpr Index kDepth = kPolishHistory;
-
-  explicit Anderson(Index size);
-
-  /// Takes g(z) and the residual g(z) - z. Returns the combination of recent g(z) with the least residual.
-  Vector next(const Vector& image, const Vector& step);
-  void forget();
-
- private:
-  /// Differences of consecutive g(z) and of their residuals, scaled so that the latter have unit norm.
-  Matrix image_changes_;
-  Matrix step_changes_;
-  Matrix gram_{kDepth, kDepth};
-  Vector last_image_;
-  Vector last_step_;
-  Index changes_ = 0;
-};
 
 struct Polished {
   Factors factors;
@@ -48,7 +24,7 @@ double cost_of_feasibility(const Factors& factors, const kernels::Problem& probl
 /// loss a polish is tried only up to this relative error, and settles only if the error reaches 0.
 inline constexpr double kWorthAnExactPolish = 1e-2;
 
-/// Always on the CPU, and on dense data.
+/// X must be dense.
 class Polisher {
  public:
   /// `data` must outlive the Polisher.
@@ -58,7 +34,18 @@ class Polisher {
   /// than a feasible start.
   Polished polish(const Factors& start, double& operations);
 
+  // `polish` in its three steps, for a caller that has a back end run many requests together.
+  /// The request refers to this Polisher.
+  [[nodiscard]] kernels::PolishRequest request(Factors start, double operations) const;
+  /// On the CPU.
+  kernels::PolishedFactors run(const kernels::PolishRequest& request);
+  [[nodiscard]] Polished result_of(const Factors& start, kernels::PolishedFactors polished) const;
+  /// Frees the copies of X that `run` has made, until it is called again.
+  void release() { run_.reset(); }
+
  private:
+  [[nodiscard]] double step_operations() const;
+
   const kernels::ScaledData& data_;
   bool needs_exact_fit_;
   kernels::Problem problem_;

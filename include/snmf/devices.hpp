@@ -16,12 +16,16 @@ enum class Precision { kFloat32, kFloat64 };
 struct Resources {
   /// kCuda is an InputError without a GPU.
   Device device = Device::kAuto;
-  /// Which of the visible GPUs to use, modulo their number.
-  unsigned gpu = 0;
+  /// One of the visible GPUs, from 0. When it is absent, a job's restarts are spread over all of them.
+  std::optional<unsigned> gpu = std::nullopt;
   /// CPU threads; 0 is every core that the process may use.
   int threads = 0;
   /// Bytes that the job may hold, on the host and on a GPU alike; by default, what is free.
-  std::optional<std::uint64_t> memory_limit;
+  std::optional<std::uint64_t> memory_limit = std::nullopt;
+  /// Where several processes on one machine share a job: which this is, and how many there are. They divide
+  /// the GPUs and, unless there is a `memory_limit`, the free memory.
+  int process = 0;
+  int processes = 1;
 };
 
 struct DeviceReport {

@@ -111,6 +111,8 @@ struct Plan {
   /// Peak memory on the host, the input included.
   double host_bytes = 0;
   double gpu_bytes = 0;
+  /// How many GPUs the restarts are spread over. `wave_size` and `gpu_bytes` are for each.
+  int gpus = 0;
 };
 
 struct Result {

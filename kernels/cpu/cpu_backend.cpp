@@ -1,6 +1,7 @@
 #include "kernels/backend.hpp"
 #include "kernels/cpu/cpu_ops.hpp"
 #include "kernels/fused/matrices.hpp"
+#include "kernels/fused/polishing.hpp"
 #include "kernels/fused/simulation.hpp"
 #include "kernels/solvers/project_vectors.hpp"
 #include "kernels/solvers/wave.hpp"
@@ -61,6 +62,14 @@ class CpuBackend final : public Backend {
                                                           first_instance, count);
   }
 
+  [[nodiscard]] std::vector<SolvedPart> solve_together(std::span<const FusedPart> parts) const override {
+    return solve_together_on(std::make_shared<const CpuDevice<Level>>(parts.front().problem.threads), parts);
+  }
+
+  [[nodiscard]] std::vector<PolishedFactors> polish(std::span<const PolishRequest> requests) const override {
+    return polish_on(CpuDevice<Level>(1), requests);
+  }
+
   [[nodiscard]] std::vector<AcceptedDraw> simulate(const Simulation& simulation, Index first_draw,
                                                    Index count, int threads) const override {
     return simulate_on(CpuDevice<Level>(threads), simulation, first_draw, count);
@@ -83,6 +92,15 @@ std::vector<int> optimal_matching(const Matrix& costs) {
   std::vector<int> columns(size);
   for (int column = 0; column < size; ++column) columns[nodes[column].row] = column;
   return columns;
+}
+
+bool is_polished_by_backend(const ScaledData& data, Index rank) {
+  const Shape shape = data.x.shape();
+  if (data.missing() > 0 || rank > kMostFusedRank || std::max(shape.rows, shape.columns) > kMostFusedLength)
+    return false;
+  const FactorLayout sizes{static_cast<int>(shape.rows), static_cast<int>(shape.columns),
+                           static_cast<int>(rank)};
+  return TeamLayout(sizes, Solver::kCoordinate, kOddStrides).end * sizeof(double) <= kMostTeamBytes;
 }
 
 Backends cpu_backends() {

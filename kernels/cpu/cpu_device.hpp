@@ -12,6 +12,7 @@
 #include <numeric>
 
 #include "kernels/cpu/levels.hpp"
+#include "kernels/fused/team_tasks.hpp"
 
 namespace snmf::kernels::cpu {
 
@@ -25,7 +26,13 @@ class CpuDevice {
   template <class U>
   using Buffer = std::unique_ptr<U, FreeMemory>;
 
+  static constexpr int kTeamAlignment = 64 / sizeof(double);
+  /// One polish at a time, so that its history stays in the cache.
+  static constexpr std::size_t kPolishBytes = 1;
+
   explicit CpuDevice(int threads) : threads_(threads) {}
+
+  [[nodiscard]] CpuDevice another() const { return *this; }
 
   template <class U>
   [[nodiscard]] Buffer<U> allocate(Index count) const {
@@ -52,6 +59,11 @@ class CpuDevice {
   void download(U* to, const U* from, Index count) const {
     copy(to, from, count);
   }
+  template <class U>
+  void download_later(U* to, const U* from, Index count) const {
+    copy(to, from, count);
+  }
+  void wait() const {}
 
   Index total(const int* values, Index count) const {
     return std::accumulate(values, values + count, Index{0});
@@ -73,6 +85,16 @@ class CpuDevice {
   template <class U, class Predicate>
   Index remove_if(U* values, Index count, Predicate predicate) const {
     return std::remove_if(values, values + count, predicate) - values;
+  }
+
+  template <class T>
+  void solve_fused(std::span<const FusedJob<T>> jobs) const {
+    for (const FusedJob<T>& job : jobs) solve_in_lanes(job);
+  }
+
+  void polish(std::span<const PolishJob<double>> jobs) const {
+    for (const PolishJob<double>& job : jobs)
+      for_each_vector(1, job.layout.end, PolishInMemory<double>{job, allocate<double>(job.layout.end).get()});
   }
 
   template <class T>

@@ -2,6 +2,7 @@
 // the linker could hand AVX-512 code to the baseline; `flatten` inlines the rest, and a test checks it.
 #include "kernels/cpu/levels.hpp"
 #include "kernels/cpu/simd_team.hpp"
+#include "kernels/fused/team_tasks.hpp"
 #include "kernels/solvers/coordinate.hpp"
 #include "kernels/solvers/hoyer.hpp"
 #include "kernels/solvers/missing.hpp"
@@ -141,8 +142,8 @@ template <class Level, class T>
                                                          Index rows, int sweeps) {
   with_packs<Level, T>(rows, [&](auto packs) {
     for (int sweep = 0; sweep < sweeps; ++sweep) {
-      sweep_free_rows<Simd<T, Level::kBytes>, decltype(packs)::kValue, Level::kTileColumns>(step, slot,
-                                                                                            first_row);
+      sweep_free_rows<Simd<T, Level::kBytes>, decltype(packs)::kValue, Level::kTileColumns>(
+          step, step.gram.column(slot, 0), slot, first_row);
     }
   });
 }
@@ -161,6 +162,7 @@ template struct LevelKernels<SNMF_LEVEL, double>;
   template struct LevelTask<SNMF_LEVEL, Task<double>>
 // NOLINTEND(bugprone-macro-parentheses)
 
+template struct LevelTask<SNMF_LEVEL, PolishInMemory<double>>;
 SNMF_COMPILE_TASK(ProjectVectors);
 SNMF_COMPILE_TASK(StartVectors);
 SNMF_COMPILE_TASK(NormalizePartner);

@@ -101,6 +101,11 @@ struct SimdTeam {
     for (Index i = 0; i < count; ++i) f(i);
   }
 
+  template <class F>
+  SNMF_MATH void each_alone(Index count, F f) const {
+    for (Index i = 0; i < count; ++i) f(*this, i);
+  }
+
   [[nodiscard]] SNMF_MATH double sum(Pack<double> part) const {
     return fold_lanes<double, Level::kBytes>(part, Add{});
   }

@@ -1,17 +1,9 @@
 // cuBLAS on a CudaDevice's stream. Float32 becomes TF32 only on request.
 #pragma once
 
-#include <cublas_v2.h>
-
 #include "kernels/cuda/cuda_device.cuh"
 
 namespace snmf::kernels::gpu {
-
-inline void check(cublasStatus_t status, const char* call) {
-  if (status != CUBLAS_STATUS_SUCCESS) {
-    throw std::runtime_error(std::string(call) + " failed: " + cublasGetStatusString(status));
-  }
-}
 
 /// A batch of column-major matrices.
 template <class T>
@@ -29,41 +21,31 @@ struct ProductShape {
   cublasOperation_t op_b = CUBLAS_OP_N;
   /// Whether the product is added to C.
   bool adds = false;
+  bool allows_tf32 = false;
 };
 
 class Blas {
  public:
-  /// What cuBLAS recommends for Hopper. Without a workspace of ours it would allocate inside each graph.
-  static constexpr Index kWorkspaceBytes = Index{32} << 20;
-
-  explicit Blas(const CudaDevice& device) : workspace_(device.allocate<char>(kWorkspaceBytes)) {
-    cublasHandle_t created = nullptr;
-    SNMF_CUDA(cublasCreate(&created));
-    handle_.reset(created);
-    SNMF_CUDA(cublasSetStream(created, device.stream()));  // first, because it resets the workspace
-    SNMF_CUDA(cublasSetWorkspace(created, workspace_.get(), kWorkspaceBytes));
-  }
-
-  /// Applies to all later products.
-  void allow_tf32(bool allows) const {
-    SNMF_CUDA(cublasSetMathMode(handle_.get(), allows ? CUBLAS_TF32_TENSOR_OP_MATH : CUBLAS_DEFAULT_MATH));
-  }
+  explicit Blas(const Stream& stream) : stream_(stream) { stream.card().prepare_blas(stream.queue()); }
 
   /// C = op(A) op_b(B). One product goes through the plain call, which can split a long sum over the card.
   template <class T>
   void multiply(cublasOperation_t op, ProductShape shape, Operand<T> a, Operand<T> b, Operand<T> c) const {
     const T one = 1;
     const T kept = shape.adds ? 1 : 0;
-    if (shape.batch == 1) {
-      SNMF_CUDA(for_type<T>(cublasSgemm_64, cublasDgemm_64)(
-          handle_.get(), op, shape.op_b, shape.rows, shape.columns, shape.depth, &one, a.data, a.stride,
-          b.data, b.stride, &kept, c.data, c.stride));
-      return;
-    }
-    SNMF_CUDA(for_type<T>(cublasSgemmStridedBatched_64, cublasDgemmStridedBatched_64)(
-        handle_.get(), op, shape.op_b, shape.rows, shape.columns, shape.depth, &one, a.data, a.stride,
-        a.batch_stride, b.data, b.stride, b.batch_stride, &kept, c.data, c.stride, c.batch_stride,
-        shape.batch));
+    const cublasMath_t mode = shape.allows_tf32 ? CUBLAS_TF32_TENSOR_OP_MATH : CUBLAS_DEFAULT_MATH;
+    stream_.card().with_blas(stream_.queue(), mode, [&](cublasHandle_t handle) {
+      if (shape.batch == 1) {
+        SNMF_CUDA(for_type<T>(cublasSgemm_64, cublasDgemm_64)(
+            handle, op, shape.op_b, shape.rows, shape.columns, shape.depth, &one, a.data, a.stride, b.data,
+            b.stride, &kept, c.data, c.stride));
+        return;
+      }
+      SNMF_CUDA(for_type<T>(cublasSgemmStridedBatched_64, cublasDgemmStridedBatched_64)(
+          handle, op, shape.op_b, shape.rows, shape.columns, shape.depth, &one, a.data, a.stride,
+          a.batch_stride, b.data, b.stride, b.batch_stride, &kept, c.data, c.stride, c.batch_stride,
+          shape.batch));
+    });
   }
 
  private:
@@ -76,8 +58,7 @@ class Blas {
     }
   }
 
-  CudaDevice::Buffer<char> workspace_;
-  Owned<cublasHandle_t, cublasDestroy> handle_;
+  const Stream& stream_;
 };
 
 }  // namespace snmf::kernels::gpu

@@ -2,6 +2,7 @@
 #include "kernels/backend.hpp"
 #include "kernels/cuda/cuda_ops.cuh"
 #include "kernels/fused/matrices.hpp"
+#include "kernels/fused/polishing.hpp"
 #include "kernels/fused/simulation.hpp"
 #include "kernels/solvers/project_vectors.hpp"
 #include "kernels/solvers/wave.hpp"
@@ -12,24 +13,16 @@ namespace {
 
 class CudaBackend final : public Backend {
  public:
-  explicit CudaBackend(int number) : card_(card_at(number)) {}
+  explicit CudaBackend(int number) : card_(Card::at(number)) {}
 
   [[nodiscard]] Device device() const override { return Device::kCuda; }
 
-  [[nodiscard]] std::string description() const override {
-    cudaDeviceProp properties{};
-    SNMF_CUDA(cudaGetDeviceProperties(&properties, card_.number));
-    return std::string(properties.name) + ", sm_" + std::to_string(10 * properties.major + properties.minor);
-  }
+  [[nodiscard]] std::string description() const override { return card_.description(); }
 
   [[nodiscard]] std::optional<double> free_bytes() const override {
     // cuBLAS loads its kernels, and graphs are built, only after this is read.
-    constexpr double kReserve = 512e6;
-    std::size_t free = 0;
-    std::size_t total = 0;
-    SNMF_CUDA(cudaSetDevice(card_.number));
-    SNMF_CUDA(cudaMemGetInfo(&free, &total));
-    return std::max(0.0, static_cast<double>(free) - kReserve);
+    constexpr double kReserve = 512e6 + CudaDevice::kPolishBytes;
+    return std::max(0.0, static_cast<double>(card_.free_bytes()) - kReserve);
   }
 
   [[nodiscard]] Footprint footprint(const Problem& problem) const override {
@@ -38,7 +31,7 @@ class CudaBackend final : public Backend {
     return with_number(problem.precision, [&]<class T>(T) {
       using Ops = CudaOps<T>;
       return Footprint{Wave<Ops>::fixed_bytes(problem), Wave<Ops>::slot_bytes(problem),
-                       kSlotsPerMultiprocessor * card_.multiprocessors};
+                       kSlotsPerMultiprocessor * card_.multiprocessors()};
     });
   }
 
@@ -51,7 +44,7 @@ class CudaBackend final : public Backend {
 
   [[nodiscard]] Footprint fused_footprint(const Problem& problem) const override {
     constexpr Index kSlotsPerThread = 8;
-    const Index threads = Index{kFusedWarpsPerMultiprocessor} * kWarpThreads * card_.multiprocessors;
+    const Index threads = Index{kFusedWarpsPerMultiprocessor} * kWarpThreads * card_.multiprocessors();
     return fused_footprint_on<CudaDevice>(problem, threads, kSlotsPerThread);
   }
 
@@ -63,6 +56,14 @@ class CudaBackend final : public Backend {
                                                 int /*threads*/) const override {
     return std::make_unique<MatricesOn<CudaDevice>>(std::make_shared<CudaDevice>(card_), recipe,
                                                     first_instance, count);
+  }
+
+  [[nodiscard]] std::vector<SolvedPart> solve_together(std::span<const FusedPart> parts) const override {
+    return solve_together_on(std::make_shared<const CudaDevice>(card_), parts);
+  }
+
+  [[nodiscard]] std::vector<PolishedFactors> polish(std::span<const PolishRequest> requests) const override {
+    return polish_on(CudaDevice(card_), requests);
   }
 
   [[nodiscard]] std::vector<AcceptedDraw> simulate(const Simulation& simulation, Index first_draw,
@@ -78,7 +79,7 @@ class CudaBackend final : public Backend {
   }
 
  private:
-  Card card_;
+  Card& card_;
 };
 
 Backends cuda_backends() {

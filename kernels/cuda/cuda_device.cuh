@@ -1,34 +1,16 @@
-// One GPU with one stream, on which all work is ordered.
+// A GPU as the solvers see a device: a Stream, and the launches that hand out their work.
 #pragma once
 
 #include <thrust/reduce.h>
 #include <thrust/remove.h>
-#include <thrust/system/cuda/execution_policy.h>
 
 #include <algorithm>
 
 #include "kernels/cuda/lanes.cuh"
-#include "kernels/cuda/runtime.cuh"
+#include "kernels/cuda/stream.cuh"
 #include "kernels/cuda/teams.cuh"
 
 namespace snmf::kernels::gpu {
-
-struct Card {
-  int number;
-  int multiprocessors;
-  /// The most shared memory that one block may ask for.
-  std::size_t shared_bytes;
-};
-
-inline Card card_at(int number) {
-  cudaDeviceProp properties{};
-  SNMF_CUDA(cudaGetDeviceProperties(&properties, number));
-  return {number, properties.multiProcessorCount, properties.sharedMemPerBlockOptin};
-}
-
-struct FreeDeviceMemory {
-  void operator()(void* memory) const { static_cast<void>(cudaFree(memory)); }
-};
 
 /// The size of one entry of the vectors that a Task<T> works on.
 template <class Task>
@@ -36,45 +18,25 @@ constexpr std::size_t kEntryBytes = 0;
 template <template <class> class Task, class T>
 inline constexpr std::size_t kEntryBytes<Task<T>> = sizeof(T);
 
-class CudaDevice {
+class CudaDevice : public Stream {
  public:
-  template <class U>
-  using Buffer = std::unique_ptr<U, FreeDeviceMemory>;
+  static constexpr int kTeamAlignment = kOddStrides;
+  /// Enough for every multiprocessor to be busy with polishes. Backend::free_bytes leaves room for it.
+  static constexpr std::size_t kPolishBytes = std::size_t{256} << 20;
 
-  explicit CudaDevice(const Card& card) : card_(card) {
-    SNMF_CUDA(cudaSetDevice(card.number));
-    cudaStream_t created = nullptr;
-    SNMF_CUDA(cudaStreamCreateWithFlags(&created, cudaStreamNonBlocking));
-    stream_.reset(created);
-  }
+  using Stream::Stream;
 
-  [[nodiscard]] cudaStream_t stream() const { return stream_.get(); }
-  [[nodiscard]] auto thrust_policy() const { return thrust::cuda::par.on(stream()); }
-  void wait() const { SNMF_CUDA(cudaStreamSynchronize(stream())); }
+  /// The same card for another thread.
+  [[nodiscard]] CudaDevice another() const { return CudaDevice(card()); }
 
-  template <class U>
-  [[nodiscard]] Buffer<U> allocate(Index count) const {
-    const std::size_t bytes = std::max<Index>(count, 1) * sizeof(U);
-    void* memory = nullptr;
-    SNMF_CUDA(cudaMalloc(&memory, bytes));
-    Buffer<U> buffer(static_cast<U*>(memory));
-    SNMF_CUDA(cudaMemsetAsync(memory, 0, bytes, stream()));
-    return buffer;
-  }
-
-  template <class U>
-  void copy(U* to, const U* from, Index count) const {
-    SNMF_CUDA(cudaMemcpyAsync(to, from, count * sizeof(U), cudaMemcpyDeviceToDevice, stream()));
-  }
-  template <class U>
-  void upload(U* to, const U* from, Index count) const {
-    SNMF_CUDA(cudaMemcpyAsync(to, from, count * sizeof(U), cudaMemcpyHostToDevice, stream()));
-    wait();
-  }
-  template <class U>
-  void download(U* to, const U* from, Index count) const {
-    SNMF_CUDA(cudaMemcpyAsync(to, from, count * sizeof(U), cudaMemcpyDeviceToHost, stream()));
-    wait();
+  /// Lets a kernel's blocks have this much shared memory.
+  template <class Kernel>
+  void allow_shared(Kernel kernel, std::size_t bytes) const {
+    if (bytes <= kSharedWithoutAsking) return;
+    card().make_current();
+    // Always the card's limit: a smaller value later would break the launches already in a graph.
+    SNMF_CUDA(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                   static_cast<int>(card().shared_bytes())));
   }
 
   Index total(const int* values, Index count) const {
@@ -87,7 +49,7 @@ class CudaDevice {
     constexpr Index kShort = 128;
     constexpr Index kMiddling = 1024;
     return length <= kShort ||
-           (length <= kMiddling && count >= Index{kWarpsPerBlock} * card_.multiprocessors);
+           (length <= kMiddling && count >= Index{kWarpsPerBlock} * card().multiprocessors());
   }
 
   template <class Task>
@@ -100,13 +62,9 @@ class CudaDevice {
       return;
     }
     constexpr Index kEntriesPerThread = 4;
-    const bool staged = Task::kStages && kPartialsBytes + stage_bytes <= card_.shared_bytes;
+    const bool staged = Task::kStages && kPartialsBytes + stage_bytes <= card().shared_bytes();
     const std::size_t shared_bytes = kPartialsBytes + (staged ? stage_bytes : 0);
-    if (shared_bytes > kSharedWithoutAsking) {
-      // Always the card's limit: a smaller value later would break the launches already in a graph.
-      SNMF_CUDA(cudaFuncSetAttribute(block_per_vector<Task>, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                     static_cast<int>(card_.shared_bytes)));
-    }
+    allow_shared(block_per_vector<Task>, shared_bytes);
     const Index warps = divide_up(length, kEntriesPerThread * kWarpThreads);
     const auto threads = static_cast<unsigned>(std::min<Index>(warps * kWarpThreads, kMostBlockThreads));
     launch(stream(), {static_cast<unsigned>(count), threads, shared_bytes}, block_per_vector<Task>, task,
@@ -124,24 +82,69 @@ class CudaDevice {
     return thrust::remove_if(thrust_policy(), values, values + count, predicate) - values;
   }
 
+  /// At most one launch for each kernel, however many jobs there are.
   template <class T>
-  void solve_in_lanes(const FusedJob<T>& job) const {
-    const Index warps = std::min(divide_up(job.slots, kWarpThreads),
-                                 Index{kFusedWarpsPerMultiprocessor} * card_.multiprocessors);
-    const Index entries = Index{job.lane.end} * kWarpThreads;
-    // Shared memory is used only where it leaves room for every warp.
-    const bool is_shared = entries * sizeof(T) <= card_.shared_bytes / kFusedWarpsPerMultiprocessor;
-    const Buffer<T> memory = is_shared ? nullptr : allocate<T>(warps * entries);
-    launch(stream(), {static_cast<unsigned>(warps), kWarpThreads, is_shared ? entries * sizeof(T) : 0},
-           thread_per_restart<T>, job, memory.get());
-    wait();
+  void solve_fused(std::span<const FusedJob<T>> jobs) const {
+    for (const FusedKernel kernel :
+         {FusedKernel::kThreadInShared, FusedKernel::kWarp, FusedKernel::kThreadInGlobal}) {
+      std::vector<FusedJob<T>> alike;
+      std::ranges::copy_if(jobs, std::back_inserter(alike),
+                           [&](const FusedJob<T>& job) { return kernel_for(job) == kernel; });
+      if (!alike.empty()) launch_fused(kernel, alike);
+    }
+  }
+
+  void polish(std::span<const PolishJob<double>> jobs) const {
+    int entries = 0;
+    for (const PolishJob<double>& job : jobs) entries = std::max(entries, job.layout.end);
+    launch(stream(), {static_cast<unsigned>(jobs.size()), kWarpThreads, entries * sizeof(double)},
+           warp_per_polish<double>, uploaded(jobs).get());
   }
 
  private:
   static constexpr std::size_t kSharedWithoutAsking = std::size_t{48} * 1024;
 
-  Card card_;
-  Owned<cudaStream_t, cudaStreamDestroy> stream_;
+  template <class U>
+  [[nodiscard]] Buffer<U> uploaded(std::span<const U> values) const {
+    Buffer<U> buffer = allocate<U>(std::ssize(values));
+    upload(buffer.get(), values.data(), std::ssize(values));
+    return buffer;
+  }
+
+  template <class T>
+  void launch_fused(FusedKernel kernel, const std::vector<FusedJob<T>>& jobs) const {
+    // Threads take restarts in turn, so the jobs share out only as many warps as the card holds at once.
+    const Index resident = Index{kFusedWarpsPerMultiprocessor} * card().multiprocessors();
+    Index wanted = 0;
+    for (const FusedJob<T>& job : jobs) wanted += divide_up(job.slots, kWarpThreads);
+    std::vector<LaunchedJob<T>> launched;
+    Index blocks = 0;
+    Index global_entries = 0;
+    Index shared_entries = 0;
+    for (const FusedJob<T>& job : jobs) {
+      const Index warps =
+          std::max<Index>(1, divide_up(job.slots, kWarpThreads) * std::min(resident, wanted) / wanted);
+      const Index warp_entries = kernel == FusedKernel::kWarp
+                                     ? TeamLayout(job.layout, job.solver, kOddStrides).end
+                                     : job.lane.end * kWarpThreads;
+      launched.push_back({job, blocks, kernel == FusedKernel::kWarp ? job.slots : warps, global_entries});
+      blocks += launched.back().blocks;
+      if (kernel == FusedKernel::kThreadInGlobal) {
+        global_entries += warps * warp_entries;
+      } else {
+        shared_entries = std::max(shared_entries, warp_entries);
+      }
+    }
+    const auto table = uploaded(std::span<const LaunchedJob<T>>(launched));
+    const LaunchShape shape{static_cast<unsigned>(blocks), kWarpThreads, shared_entries * sizeof(T)};
+    const auto count = static_cast<int>(launched.size());
+    if (kernel == FusedKernel::kWarp) return launch(stream(), shape, warp_per_restart<T>, table.get(), count);
+    const auto memory = allocate<T>(global_entries);
+    launch(
+        stream(), shape,
+        kernel == FusedKernel::kThreadInShared ? thread_per_restart<T, true> : thread_per_restart<T, false>,
+        table.get(), count, memory.get());
+  }
 };
 
 }  // namespace snmf::kernels::gpu

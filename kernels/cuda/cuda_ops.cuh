@@ -15,17 +15,25 @@
 
 namespace snmf::kernels::gpu {
 
-constexpr int kRowThreads = 128;
+constexpr int kMostRowThreads = 256;
 constexpr int kRowTileColumns = 8;
 
-/// Sweeps a free factor. Neighbouring threads take neighbouring rows, so each column is read coalesced.
-template <class T>
-__global__ void __launch_bounds__(kRowThreads) thread_per_row(const HalfStep<T> step, int sweeps) {
-  const Index index = Index{blockIdx.x} * kRowThreads + threadIdx.x;
-  if (index >= step.slots * step.a.length) return;
-  for (int sweep = 0; sweep < sweeps; ++sweep) {
-    sweep_free_rows<T, 1, kRowTileColumns>(step, index / step.a.length, index % step.a.length);
+/// Sweeps a free factor, with `parts` blocks for each slot. Neighbouring threads take neighbouring rows, so
+/// each column is read coalesced. Every row reads all of G, so G is staged in shared memory if it fits.
+template <class T, bool StagesGram>
+__global__ void __launch_bounds__(kMostRowThreads)
+    thread_per_row(const HalfStep<T> step, int sweeps, Index parts) {
+  const Index slot = blockIdx.x / parts;
+  const Index row = blockIdx.x % parts * blockDim.x + threadIdx.x;
+  const T* gram = step.gram.column(slot, 0);
+  if constexpr (StagesGram) {
+    T* const staged = reinterpret_cast<T*>(dynamic_shared);
+    for (Index i = threadIdx.x; i < step.rank * step.rank; i += blockDim.x) staged[i] = gram[i];
+    BlockTeam::sync();
+    gram = staged;
   }
+  if (row >= step.a.length) return;
+  for (int sweep = 0; sweep < sweeps; ++sweep) sweep_free_rows<T, 1, kRowTileColumns>(step, gram, slot, row);
 }
 
 template <class T>
@@ -36,7 +44,7 @@ class CudaOps : public CudaDevice {
   static constexpr Index kPanelWidth = 8;
 
   static double fixed_bytes(const Problem& problem) {
-    return TiledData<T>::bytes(problem) + Blas::kWorkspaceBytes;
+    return TiledData<T>::bytes(problem) + Queue::kWorkspaceBytes;
   }
   /// The second SlotFit is Thrust's room for sorting.
   static double slot_bytes(const Problem& problem) {
@@ -44,7 +52,7 @@ class CudaOps : public CudaDevice {
                                slice_entries(problem) * sizeof(T) + 2 * sizeof(SlotFit));
   }
 
-  CudaOps(const Problem& problem, const ScaledData& data, Index slots, const Card& card)
+  CudaOps(const Problem& problem, const ScaledData& data, Index slots, Card& card)
       : CudaDevice(card),
         blas_(*this),
         x_(*this, problem, data),
@@ -62,13 +70,11 @@ class CudaOps : public CudaDevice {
 
   /// All slots in one product, since cuBLAS has no batch with a shared operand.
   void data_product(const HalfStep<T>& step) const {
-    if (tf32_) blas_.allow_tf32(true);
     against_data(step, [&](const HalfStep<T>& part, const Stack<T>& x, const Panel& place) {
       blas_.multiply(part.a.side == kW ? CUBLAS_OP_N : CUBLAS_OP_T,
-                     {part.a.length, part.vectors(), part.b.length, 1, CUBLAS_OP_N, place.column > 0},
+                     {part.a.length, part.vectors(), part.b.length, 1, CUBLAS_OP_N, place.column > 0, tf32_},
                      operand(x), operand(part.b), operand(part.product));
     });
-    if (tf32_) blas_.allow_tf32(false);
   }
 
   void ratio_product(const HalfStep<T>& step) const {
@@ -88,8 +94,18 @@ class CudaOps : public CudaDevice {
   }
 
   void sweep_free(const HalfStep<T>& step, int sweeps) const {
-    const auto blocks = static_cast<unsigned>(divide_up(step.slots * step.a.length, kRowThreads));
-    launch(stream(), {blocks, kRowThreads}, thread_per_row<T>, step, sweeps);
+    // Small blocks spread a single restart over more of the card.
+    const bool is_plenty =
+        step.slots * step.a.length >= Index{2} * kMostRowThreads * card().multiprocessors();
+    const Index parts = divide_up(step.a.length, is_plenty ? kMostRowThreads : kMostRowThreads / 4);
+    const auto threads = static_cast<unsigned>(divide_up(step.a.length, parts * kWarpThreads) * kWarpThreads);
+    const std::size_t gram_bytes = step.rank * step.rank * sizeof(T);
+    // Staging must leave room for several blocks on a multiprocessor.
+    const bool stages = gram_bytes <= card().shared_bytes() / 4;
+    const auto kernel = stages ? thread_per_row<T, true> : thread_per_row<T, false>;
+    allow_shared(kernel, stages ? gram_bytes : 0);
+    launch(stream(), {static_cast<unsigned>(step.slots * parts), threads, stages ? gram_bytes : 0}, kernel,
+           step, sweeps, parts);
   }
 
   /// Always true, since checking would synchronise with the GPU. A finished search's tasks return at once.

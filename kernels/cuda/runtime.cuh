@@ -12,8 +12,12 @@
 
 namespace snmf::kernels::gpu {
 
+/// The runtime keeps a thread's last error until it is read, and Thrust would report it as its own.
+inline void forget_last_error() { static_cast<void>(cudaGetLastError()); }
+
 inline void check(cudaError_t status, const char* call) {
   if (status == cudaSuccess) return;
+  forget_last_error();
   const std::string message = std::string(call) + " failed: " + cudaGetErrorString(status);
   if (status == cudaErrorMemoryAllocation)
     throw InputError(message + "; lower memory_limit for smaller waves");
@@ -61,6 +65,7 @@ class Graph {
       enqueue();
     } catch (...) {
       if (cudaStreamEndCapture(stream, &recorded) == cudaSuccess) cudaGraphDestroy(recorded);
+      forget_last_error();
       throw;
     }
     SNMF_CUDA(cudaStreamEndCapture(stream, &recorded));

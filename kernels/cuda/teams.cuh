@@ -40,6 +40,10 @@ struct ThreadTeam {
   SNMF_MATH void each(Index length, F f) const {
     each_index(length, [&](Index i) { f(Entry<Number>{i}); });
   }
+  template <class F>
+  SNMF_MATH void each_alone(Index count, F f) const {
+    each_index(count, [&](Index i) { f(SoloTeam{}, i); });
+  }
   [[nodiscard]] SNMF_MATH bool leader() const { return rank == 0; }
   template <class T>
   SNMF_MATH T* staging(T* fallback) const {

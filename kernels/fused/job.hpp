@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/backend.hpp"
+#include "kernels/measure.hpp"
 
 namespace snmf::kernels {
 
@@ -84,6 +85,23 @@ struct FusedJob {
   }
   [[nodiscard]] SNMF_HOST_AND_DEVICE T* factors_of(Index slot) const {
     return factors + slot * layout.entries();
+  }
+
+  /// Writes a slot's record and its inverse norms, if `writes`. A whole team may call it, for norm(side, k).
+  template <class Norm>
+  SNMF_MATH void finish(Index slot, Index restart, Index iterations, const Convergence& convergence,
+                        bool writes, Norm norm) const {
+    Index dead = 0;
+    for (int k = 0; k < layout.rank; ++k) {
+      double weight = 1;
+      for (int side = kW; side <= kH; ++side) {
+        const double length = norm(side, k);
+        if (writes) inverse_norms[(2 * slot + side) * layout.rank + k] = length > 0 ? 1 / length : 0;
+        weight *= length;
+      }
+      dead += is_dead<T>(weight) ? 1 : 0;
+    }
+    if (writes) records[slot] = convergence.record(restart, iterations, dead, stop);
   }
 };
 

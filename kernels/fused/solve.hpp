@@ -57,17 +57,9 @@ SNMF_MATH void finish_lane(const Lanes<L>& lanes, int lane, Index iterations,
   const Index slot = lanes.slot[lane];
   T* const factors = job.factors_of(slot);
   lanes.memory.read(lane, factors, layout.entries());
-  Index dead = 0;
-  for (int k = 0; k < layout.rank; ++k) {
-    double weight = 1;
-    for (int side = kW; side <= kH; ++side) {
-      const double norm = norm_of(SoloTeam{}, factors + layout.vector(side, k), layout.length(side));
-      job.inverse_norms[(2 * slot + side) * layout.rank + k] = norm > 0 ? 1 / norm : 0;
-      weight *= norm;
-    }
-    dead += is_dead<T>(weight) ? 1 : 0;
-  }
-  job.records[slot] = convergence.record(lanes.restart(lane), iterations, dead, job.stop);
+  job.finish(slot, lanes.restart(lane), iterations, convergence, true, [&](int side, int k) {
+    return norm_of(SoloTeam{}, factors + layout.vector(side, k), layout.length(side));
+  });
 }
 
 template <class L>

@@ -5,6 +5,7 @@
 //   Pack<Number>              what one member holds of the vector at a time
 //   each<Number>(length, f)   calls f(at) over the vector; at.load(p), at.store(p, v), at.index()
 //   each_index(count, f)      calls f(i), each i on one member
+//   each_alone(count, f)      calls f(the smallest team that works alone, i), each i on one of those
 //   sum(pack), reduce(moments)   totals, known to every member
 //   sync()                    orders memory between members
 //   leader()                  true on one member

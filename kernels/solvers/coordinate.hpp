@@ -9,16 +9,17 @@
 
 namespace snmf::kernels {
 
-/// One sweep over `Packs` packs of rows of a free factor. Its rows do not depend on each other.
+/// One sweep over `Packs` packs of rows of a free factor. Its rows do not depend on each other. `whole_gram`
+/// is the slot's G, or a copy.
 template <class V, int Packs, int Widest, class T>
-SNMF_MATH void sweep_free_rows(const HalfStep<T>& step, Index slot, Index row) {
+SNMF_MATH void sweep_free_rows(const HalfStep<T>& step, const T* whole_gram, Index slot, Index row) {
   T* const a = step.a.column(slot, 0) + row;
   const T* const product = step.product.column(slot, 0) + row;
   const Index stride = step.a.stride;
   const Index rank = step.rank;
   for_column_tiles<Widest>(rank, [&](Index first, auto width) {
     constexpr int kWidth = decltype(width)::kValue;
-    const T* const gram = step.gram.column(slot, first);
+    const T* const gram = whole_gram + first * rank;
     Tile<V, Packs, kWidth> fitted{};
     fitted.add_product(a, stride, Strided<T>{gram, 1, rank}, rank);
     SNMF_UNROLL

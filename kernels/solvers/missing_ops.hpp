@@ -29,7 +29,7 @@ class WithMissing : public Ops {
   }
 
   template <class... DeviceArguments>
-  WithMissing(const Problem& problem, const ScaledData& data, Index slots, const DeviceArguments&... device)
+  WithMissing(const Problem& problem, const ScaledData& data, Index slots, DeviceArguments&... device)
       : Ops(problem, data, slots, device...),
         has_missing_(data.missing_entries != nullptr),
         solver_(problem.solver),

@@ -29,7 +29,7 @@ class DenseOrSparse : public Ops {
   }
 
   template <class... DeviceArguments>
-  DenseOrSparse(const Problem& problem, const ScaledData& data, Index slots, const DeviceArguments&... device)
+  DenseOrSparse(const Problem& problem, const ScaledData& data, Index slots, DeviceArguments&... device)
       : Ops(problem, data, slots, device...),
         is_sparse_(data.x.sparse() != nullptr),
         scale_{problem.loss, data.squares, data.sum} {

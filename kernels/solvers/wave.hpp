@@ -2,6 +2,7 @@
 //
 // `Ops` holds X and provides these operations (P and G are defined by HalfStep in batch.hpp):
 //   allocate, upload, download, copy     zeroed device memory, and moves to, from and within it
+//   download_later, wait                 a download that is complete only after the wait
 //   for_each_vector(count, length, task) runs task(team, index)
 //   in_groups(step, f)                   calls f on parts of the wave, perhaps concurrently
 //   data_product, gram, times_gram       P, G, and work = some columns of a Stack times G
@@ -62,7 +63,7 @@ class Wave final : public Run {
   }
 
   template <class... DeviceArguments>
-  Wave(const Problem& problem, const ScaledData& data, Index slots, const DeviceArguments&... device)
+  Wave(const Problem& problem, const ScaledData& data, Index slots, DeviceArguments&... device)
       : ops_(problem, data, slots, device...),
         solver_(problem.solver),
         extrapolated_(problem.momentum ? std::optional(extrapolated_side(problem)) : std::nullopt),
@@ -170,15 +171,22 @@ class Wave final : public Run {
     return ops_.slot_fits(step);
   }
 
+  Factors factors(Index slot) override {
+    Factors result{Matrix(steps_[kW].a.length, steps_[kW].rank),
+                   Matrix(steps_[kH].a.length, steps_[kH].rank)};
+    for (const HalfStep<T>& step : steps_)
+      download_columns(ops_, step.a.from_slot(slot), result[step.a.side]);
+    return result;
+  }
+
   SlotImage snapshot(Index slot) override {
     SlotState state{};
     ops_.download(&state, slot_states_.get() + slot, 1);
-    SlotImage image{state.restart, {}, {state.step[kW], state.step[kH], state.loss, state.streak}, {}};
+    SlotImage image{
+        state.restart, factors(slot), {state.step[kW], state.step[kH], state.loss, state.streak}, {}};
     std::vector<VectorState> vectors(steps_[kW].rank);
 
     for (const HalfStep<T>& step : steps_) {
-      image.factors[step.a.side] = Matrix(step.a.length, step.rank);
-      download_columns(ops_, step.a.from_slot(slot), image.factors[step.a.side]);
       if (remembers(step)) {
         image.previous[step.a.side] = Matrix(step.a.length, step.rank);
         download_columns(ops_, step.previous.from_slot(slot), image.previous[step.a.side]);

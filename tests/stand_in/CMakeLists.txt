@@ -22,6 +22,11 @@ function(snmf_add_stand_in name)
 endfunction()
 
 snmf_add_stand_in(snmf_stand_in)
+set(fused_multiply_add -ffp-contract=fast)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  list(APPEND fused_multiply_add -mfma)
+endif()
+snmf_add_stand_in(snmf_stand_in_h100 -DSTAND_IN_LIKE_AN_H100 ${fused_multiply_add})
 snmf_add_stand_in(snmf_stand_in_sanitized ${SNMF_SANITIZER_FLAGS} -O1 -g1)
 
 add_executable(snmf_stand_in_tests planted_bugs_test.cpp residency_test.cpp)

@@ -10,6 +10,7 @@
 
 struct cublasContext {
   cudaStream_t stream = nullptr;
+  int card = stand_in::current_card();
   bool has_workspace = false;
   bool allows_tf32 = false;
 };
@@ -55,17 +56,25 @@ cublasStatus_t multiply(Gemm gemm, cublasHandle_t handle, cublasOperation_t op_a
   if (count > 1 && c.batch_stride < (n - 1) * c.stride + m) stand_in::die("a GEMM's outputs overlap");
   if (stand_in::is_capturing() && !handle->has_workspace)
     stand_in::die("cuBLAS was captured without a workspace");
+  if (handle->card != stand_in::current_card() || handle->card != stand_in::card_of(handle->stream))
+    stand_in::die("a cuBLAS handle was used on another card");
   const auto op = [](cublasOperation_t operation) {
     return operation == CUBLAS_OP_N ? CblasNoTrans : CblasTrans;
   };
+  // The real one picks its kernel, and with it the order of each sum, by the product's shape.
+  const int64_t slice = stand_in::kIsLikeAnH100 ? k / (1 + (m + 3 * n + 5 * count) % 4) + 1 : k;
   const auto product = [=](int64_t i, const T* left, const T* right) {
-    gemm(CblasColMajor, op(op_a), op(op_b), m, n, k, alpha, left, a.stride, right, b.stride, beta,
-         c.data + i * c.batch_stride, c.stride);
+    for (int64_t first = 0; first < k; first += slice) {
+      gemm(CblasColMajor, op(op_a), op(op_b), m, n, std::min(slice, k - first), alpha,
+           left + first * (op_a == CUBLAS_OP_N ? a.stride : 1), a.stride,
+           right + first * (op_b == CUBLAS_OP_N ? 1 : b.stride), b.stride, first == 0 ? beta : T{1},
+           c.data + i * c.batch_stride, c.stride);
+    }
   };
   [[maybe_unused]] const bool rounds = handle->allows_tf32;
   [[maybe_unused]] const std::pair left_shape(a_rows, a_columns);
   [[maybe_unused]] const std::pair right_shape(b_rows, b_columns);
-  stand_in::enqueue(handle->stream, [=] {
+  const cudaError_t status = stand_in::enqueue(handle->stream, [=] {
     for (int64_t i = 0; i < count; ++i) {
       const T* const left = a.data + i * a.batch_stride;
       const T* const right = b.data + i * b.batch_stride;
@@ -79,23 +88,27 @@ cublasStatus_t multiply(Gemm gemm, cublasHandle_t handle, cublasOperation_t op_a
       product(i, left, right);
     }
   });
-  return CUBLAS_STATUS_SUCCESS;
+  return status == cudaSuccess ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_EXECUTION_FAILED;
 }
 
 }  // namespace
 
 cublasStatus_t cublasCreate(cublasHandle_t* handle) {
+  const std::lock_guard lock(stand_in::turn());
+  ++stand_in::counts().handles;
   *handle = new cublasContext;
   return CUBLAS_STATUS_SUCCESS;
 }
 
 cublasStatus_t cublasDestroy(cublasHandle_t handle) {
+  stand_in::wait_for_card(handle->card);
   delete handle;
   return CUBLAS_STATUS_SUCCESS;
 }
 
 cublasStatus_t cublasSetStream(cublasHandle_t handle, cudaStream_t stream) {
-  *handle = {stream, false, handle->allows_tf32};
+  handle->stream = stream;
+  handle->has_workspace = false;
   return CUBLAS_STATUS_SUCCESS;
 }
 
@@ -110,8 +123,9 @@ cublasStatus_t cublasSetMathMode(cublasHandle_t handle, cublasMath_t mode) {
   return CUBLAS_STATUS_SUCCESS;
 }
 
-const char* cublasGetStatusString(cublasStatus_t /*status*/) {
-  return "an invalid value was used as an argument";
+const char* cublasGetStatusString(cublasStatus_t status) {
+  return status == CUBLAS_STATUS_EXECUTION_FAILED ? "the function failed to launch on the GPU"
+                                                  : "an invalid value was used as an argument";
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): T is a type

@@ -3,33 +3,101 @@
 #include <sanitizer/asan_interface.h>
 #include <sys/mman.h>
 
+#include <cstdlib>
 #include <cstring>
 #include <map>
+#include <utility>
 #include <vector>
+
+/// Each request still gets pages of its own, so that overruns show. The pool only keeps the accounts.
+struct CUmemPoolHandle_st {
+  int card = 0;
+  std::size_t used = 0;
+  std::size_t reserved = 0;
+  bool keeps_memory = false;
+};
 
 namespace stand_in {
 namespace {
 
 constexpr std::size_t kMargin = 4096;
-constexpr std::size_t kTotalBytes = std::size_t{4} << 30;
+constexpr std::size_t kPoolGrowth = std::size_t{2} << 20;
 
-std::map<char*, std::size_t, std::less<>> allocations;
-std::size_t allocated_bytes = 0;
+struct Allocation {
+  std::size_t bytes;
+  int card;
+  cudaMemPool_t pool;
+};
+
+/// Never destroyed, since the module keeps memory until the process ends.
+struct Memory {
+  std::map<char*, Allocation, std::less<>> allocations;
+  /// By card.
+  std::map<int, std::size_t> taken;
+  std::map<const char*, std::size_t> pinned;
+};
+Memory& memory() {
+  static auto* const all = new Memory;
+  return *all;
+}
+
 int open_accesses = 0;
 
+std::size_t total_bytes() { return number_in_environment("SNMF_STAND_IN_BYTES", long{4} << 30); }
+
 void protect_all(int protection) {
-  for (const auto& [start, bytes] : allocations) mprotect(start, bytes, protection);
+  for (const auto& [start, allocation] : memory().allocations) mprotect(start, allocation.bytes, protection);
+}
+
+const Allocation* allocation_of(const void* pointer, std::size_t bytes) {
+  const auto* const start = static_cast<const char*>(pointer);
+  auto after = memory().allocations.upper_bound(start);
+  if (after == memory().allocations.begin()) return nullptr;
+  --after;
+  return start + bytes <= after->first + after->second.bytes ? &after->second : nullptr;
+}
+
+/// What the driver does for cudaMalloc, or for a pool that has to grow.
+bool take(int card, std::size_t bytes) {
+  if (bytes > total_bytes() - memory().taken[card]) return false;
+  memory().taken[card] += bytes;
+  ++counts().allocations;
+  return true;
+}
+
+void* map_pages(Allocation allocation) {
+  const std::size_t bytes = allocation.bytes;
+  void* const pages = mmap(nullptr, bytes + 2 * kMargin, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (pages == MAP_FAILED) die("the host has no memory left");
+  char* const start = static_cast<char*>(pages) + kMargin;
+  mprotect(start, bytes, PROT_READ | PROT_WRITE);
+  std::memset(start, 0xff, bytes);
+  if (open_accesses == 0) mprotect(start, bytes, PROT_NONE);
+  ASAN_POISON_MEMORY_REGION(start + bytes, kMargin);
+  memory().allocations[start] = allocation;
+  return start;
+}
+
+void unmap_pages(void* pointer) {
+  const auto freed = memory().allocations.extract(static_cast<char*>(pointer));
+  if (!freed) die("memory was freed twice");
+  ASAN_UNPOISON_MEMORY_REGION(freed.key() + freed.mapped().bytes, kMargin);
+  munmap(freed.key() - kMargin, freed.mapped().bytes + 2 * kMargin);
+}
+
+bool is_pinned(const void* pointer, std::size_t bytes) {
+  const auto* const start = static_cast<const char*>(pointer);
+  auto after = memory().pinned.upper_bound(start);
+  return after != memory().pinned.begin() && (--after, start + bytes <= after->first + after->second);
 }
 
 }  // namespace
 
-bool is_on_device(const void* memory, std::size_t bytes) {
-  const std::lock_guard lock(stand_in::turn());
-  const auto* const start = static_cast<const char*>(memory);
-  auto after = allocations.upper_bound(start);
-  if (after == allocations.begin()) return false;
-  --after;
-  return start + bytes <= after->first + after->second;
+bool is_on_device(const void* pointer, std::size_t bytes) {
+  const std::lock_guard lock(turn());
+  const Allocation* const allocation = allocation_of(pointer, bytes);
+  if (allocation != nullptr && allocation->card != current_card()) die("another card's memory was used");
+  return allocation != nullptr;
 }
 
 DeviceAccess::DeviceAccess() {
@@ -44,56 +112,110 @@ DeviceAccess::~DeviceAccess() {
 
 }  // namespace stand_in
 
+using stand_in::current_card;
+using stand_in::failing;
 using stand_in::is_on_device;
-using stand_in::kMargin;
+using stand_in::memory;
 
 cudaError_t cudaMemGetInfo(size_t* free, size_t* total) {
   const std::lock_guard lock(stand_in::turn());
-  *total = stand_in::kTotalBytes;
-  *free = *total - stand_in::allocated_bytes;
+  *total = stand_in::total_bytes();
+  *free = *total - memory().taken[current_card()];
   return cudaSuccess;
 }
 
-cudaError_t cudaMalloc(void** memory, size_t bytes) {
+cudaError_t cudaMalloc(void** pointer, size_t bytes) {
   const std::lock_guard lock(stand_in::turn());
-  if (stand_in::is_capturing()) return cudaErrorStreamCaptureUnsupported;
-  if (bytes > stand_in::kTotalBytes - stand_in::allocated_bytes) return cudaErrorMemoryAllocation;
-  void* const pages = mmap(nullptr, bytes + 2 * kMargin, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (pages == MAP_FAILED) return cudaErrorMemoryAllocation;
-  char* const start = static_cast<char*>(pages) + kMargin;
-  mprotect(start, bytes, PROT_READ | PROT_WRITE);
-  std::memset(start, 0xff, bytes);
-  if (stand_in::open_accesses == 0) mprotect(start, bytes, PROT_NONE);
-  ASAN_POISON_MEMORY_REGION(start + bytes, kMargin);
-  stand_in::allocations[start] = bytes;
-  stand_in::allocated_bytes += bytes;
-  *memory = start;
+  if (stand_in::is_capturing()) return failing(cudaErrorStreamCaptureUnsupported);
+  if (!stand_in::take(current_card(), bytes)) return failing(cudaErrorMemoryAllocation);
+  *pointer = stand_in::map_pages({bytes, current_card(), nullptr});
   return cudaSuccess;
 }
 
-cudaError_t cudaFree(void* memory) {
+cudaError_t cudaFree(void* pointer) {
   const std::lock_guard lock(stand_in::turn());
-  stand_in::wait_for_device();
-  const auto allocation = stand_in::allocations.extract(static_cast<char*>(memory));
-  if (!allocation) return memory == nullptr ? cudaSuccess : cudaErrorInvalidValue;
-  ASAN_UNPOISON_MEMORY_REGION(allocation.key() + allocation.mapped(), kMargin);
-  munmap(allocation.key() - kMargin, allocation.mapped() + 2 * kMargin);
-  stand_in::allocated_bytes -= allocation.mapped();
+  const stand_in::Allocation* const found = stand_in::allocation_of(pointer, 0);
+  if (found == nullptr) return pointer == nullptr ? cudaSuccess : failing(cudaErrorInvalidValue);
+  const stand_in::Allocation allocation = *found;
+  stand_in::wait_for_card(allocation.card);
+  memory().taken[allocation.card] -= allocation.bytes;
+  stand_in::unmap_pages(pointer);
   return cudaSuccess;
 }
 
-cudaError_t cudaMemsetAsync(void* memory, int value, size_t bytes, cudaStream_t stream) {
-  if (!is_on_device(memory, bytes)) return cudaErrorInvalidValue;
-  stand_in::enqueue(stream, [=] { std::memset(memory, value, bytes); });
+cudaError_t cudaMemPoolCreate(cudaMemPool_t* pool, const cudaMemPoolProps* properties) {
+  if (properties->allocType != cudaMemAllocationTypePinned ||
+      properties->location.type != cudaMemLocationTypeDevice)
+    return failing(cudaErrorInvalidValue);
+  *pool = new CUmemPoolHandle_st{properties->location.id};
   return cudaSuccess;
+}
+
+cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t pool, cudaMemPoolAttr attribute, void* value) {
+  if (attribute != cudaMemPoolAttrReleaseThreshold) return failing(cudaErrorInvalidValue);
+  pool->keeps_memory = *static_cast<std::uint64_t*>(value) >= stand_in::total_bytes();
+  return cudaSuccess;
+}
+
+cudaError_t cudaMemPoolGetAttribute(cudaMemPool_t pool, cudaMemPoolAttr attribute, void* value) {
+  const std::lock_guard lock(stand_in::turn());
+  if (attribute != cudaMemPoolAttrUsedMemCurrent && attribute != cudaMemPoolAttrReservedMemCurrent)
+    return failing(cudaErrorInvalidValue);
+  *static_cast<std::uint64_t*>(value) =
+      attribute == cudaMemPoolAttrUsedMemCurrent ? pool->used : pool->reserved;
+  return cudaSuccess;
+}
+
+cudaError_t cudaMallocFromPoolAsync(void** pointer, size_t bytes, cudaMemPool_t pool, cudaStream_t stream) {
+  const std::lock_guard lock(stand_in::turn());
+  // The real one would give the memory to the graph, which nothing here means to do.
+  if (stand_in::is_capturing()) return failing(cudaErrorStreamCaptureUnsupported);
+  if (stand_in::card_of(stream) != pool->card) stand_in::die("another card's memory was used");
+  ++stand_in::counts().pool_requests;
+  if (pool->used + bytes > pool->reserved) {
+    const std::size_t growth =
+        ((pool->used + bytes - pool->reserved) / stand_in::kPoolGrowth + 1) * stand_in::kPoolGrowth;
+    if (!stand_in::take(pool->card, growth)) return failing(cudaErrorMemoryAllocation);
+    pool->reserved += growth;
+  }
+  pool->used += bytes;
+  *pointer = stand_in::map_pages({bytes, pool->card, pool});
+  return cudaSuccess;
+}
+
+cudaError_t cudaFreeAsync(void* pointer, cudaStream_t stream) {
+  const std::lock_guard lock(stand_in::turn());
+  const stand_in::Allocation* const allocation = stand_in::allocation_of(pointer, 0);
+  if (allocation == nullptr || allocation->pool == nullptr) return failing(cudaErrorInvalidValue);
+  if (stand_in::is_capturing()) stand_in::die("memory was freed during a graph's capture");
+  CUmemPoolHandle_st& pool = *allocation->pool;
+  pool.used -= allocation->bytes;
+  if (!pool.keeps_memory) memory().taken[pool.card] -= std::exchange(pool.reserved, pool.used) - pool.used;
+  return stand_in::enqueue(stream, [pointer] { stand_in::unmap_pages(pointer); });
+}
+
+cudaError_t cudaHostAlloc(void** pointer, size_t bytes, unsigned /*flags*/) {
+  const std::lock_guard lock(stand_in::turn());
+  ++stand_in::counts().allocations;
+  *pointer = std::malloc(bytes);
+  memory().pinned[static_cast<char*>(*pointer)] = bytes;
+  return cudaSuccess;
+}
+
+cudaError_t cudaMemsetAsync(void* pointer, int value, size_t bytes, cudaStream_t stream) {
+  if (!is_on_device(pointer, bytes)) return failing(cudaErrorInvalidValue);
+  return stand_in::enqueue(stream, [=] { std::memset(pointer, value, bytes); });
 }
 
 cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpyKind kind,
                             cudaStream_t stream) {
+  const std::lock_guard lock(stand_in::turn());
   const bool to_device = kind == cudaMemcpyHostToDevice || kind == cudaMemcpyDeviceToDevice;
   const bool from_device = kind == cudaMemcpyDeviceToHost || kind == cudaMemcpyDeviceToDevice;
   if (is_on_device(to, bytes) != to_device || is_on_device(from, bytes) != from_device)
-    return cudaErrorInvalidValue;
-  stand_in::enqueue(stream, [=] { std::memcpy(to, from, bytes); });
-  return cudaSuccess;
+    return failing(cudaErrorInvalidValue);
+  // The real one blocks on a copy into pageable memory. Here that is counted, but the copy still needs its
+  // wait.
+  if (!to_device && !stand_in::is_pinned(to, bytes)) ++stand_in::counts().host_waits;
+  return stand_in::enqueue(stream, [=] { std::memcpy(to, from, bytes); });
 }

@@ -90,7 +90,7 @@ class PlantedBug : public testing::Test {
                          {data + 96, 4, c_batch_stride});
   }
 
-  CudaDevice device{card_at(0)};
+  CudaDevice device{Card::at(0)};
   CudaDevice::Buffer<float> values = device.allocate<float>(kThreads);
 };
 

@@ -6,18 +6,46 @@
 #include <functional>
 #include <mutex>
 
-struct CUstream_st;
+#include <driver_types.h>
 
 namespace stand_in {
 
 constexpr int kWarpThreads = 32;
 constexpr std::size_t kMostSharedBytes = std::size_t{227} * 1024;
 
+/// The module built so has 132 multiprocessors, fuses multiplications with additions, and sums each matrix
+/// product in an order that depends on its shape.
+#ifdef STAND_IN_LIKE_AN_H100
+constexpr bool kIsLikeAnH100 = true;
+#else
+constexpr bool kIsLikeAnH100 = false;
+#endif
+
 /// Prints "stand-in: WHY" and aborts.
 [[noreturn]] void die(const char* why);
 
-/// Host threads take turns: one holds this for a call, for a graph's capture, and while it has DeviceAccess.
+/// Host threads take turns: one holds this for a single call, and while it has DeviceAccess.
 std::recursive_mutex& turn();
+
+// ---- device.cpp
+
+long number_in_environment(const char* name, long fallback);
+int current_card();
+/// Returns the error, which stays this thread's last one until cudaGetLastError takes it.
+cudaError_t failing(cudaError_t error);
+
+struct Counts {
+  long host_waits = 0;
+  long kernel_launches = 0;
+  long graph_launches = 0;
+  long handles = 0;
+  /// Of device or pinned memory, from the driver. A request that a pool can meet is none.
+  long allocations = 0;
+  long pool_requests = 0;
+  /// In one launch.
+  long most_blocks = 0;
+};
+Counts& counts();
 
 // ---- threads.cpp
 
@@ -59,16 +87,13 @@ struct DeviceAccess {
 // ---- streams.cpp
 
 /// Work runs only when the host waits for it, so that a missing wait shows.
-void enqueue(CUstream_st* stream, std::function<void()> work);
-void wait_for(CUstream_st* stream);
-void wait_for_device();
+cudaError_t enqueue(cudaStream_t stream, std::function<void()> work);
+void wait_for(cudaStream_t stream);
+/// As cudaFree and cublasDestroy do. It invalidates the captures that other threads have under way on that
+/// card.
+void wait_for_card(int card);
+int card_of(cudaStream_t stream);
+/// Whether this thread is.
 bool is_capturing();
-
-struct Counts {
-  long host_waits = 0;
-  long kernel_launches = 0;
-  long graph_launches = 0;
-};
-Counts& counts();
 
 }  // namespace stand_in

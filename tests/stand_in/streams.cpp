@@ -1,68 +1,94 @@
 // Streams as queues of work, and graphs as recorded queues.
 #include <cuda_runtime.h>
 
+#include <algorithm>
 #include <set>
+#include <thread>
 #include <utility>
 #include <vector>
 
-struct CUstream_st {
-  std::vector<std::function<void()>> queued;
-};
 struct CUgraph_st {
   std::vector<std::function<void()>> recorded;
 };
 struct CUgraphExec_st {
   std::vector<std::function<void()>> recorded;
 };
+struct CUstream_st {
+  int card = 0;
+  std::vector<std::function<void()>> queued;
+  /// Set during a capture.
+  std::thread::id capturer;
+  bool is_invalidated = false;
+  CUgraph_st capture;
+};
 
 namespace stand_in {
 namespace {
 
-std::set<cudaStream_t> streams;
-cudaStream_t captured_stream = nullptr;
-CUgraph_st capture;
+/// Never destroyed, since the module keeps its streams until the process ends.
+std::set<cudaStream_t>& streams() {
+  static auto* const all = new std::set<cudaStream_t>;
+  return *all;
+}
 
 void check_stream(cudaStream_t stream) {
-  if (!streams.contains(stream))
+  if (!streams().contains(stream))
     die("work on the default stream, or on a destroyed one, is not ordered with ours");
 }
 
-}  // namespace
+bool is_captured(cudaStream_t stream) { return stream->capturer != std::thread::id(); }
 
-std::recursive_mutex& turn() {
-  static std::recursive_mutex mutex;
-  return mutex;
-}
-
-Counts& counts() {
-  static Counts so_far;
-  return so_far;
-}
-
-bool is_capturing() {
-  const std::lock_guard lock(stand_in::turn());
-  return captured_stream != nullptr;
-}
-
-void enqueue(cudaStream_t stream, std::function<void()> work) {
-  const std::lock_guard lock(stand_in::turn());
-  check_stream(stream);
-  (stream == captured_stream ? capture.recorded : stream->queued).push_back(std::move(work));
-}
-
-void wait_for(cudaStream_t stream) {
-  const std::lock_guard lock(stand_in::turn());
-  check_stream(stream);
-  if (is_capturing()) die("the host waited during a graph's capture");
-  ++counts().host_waits;
+void run_queued(cudaStream_t stream) {
   if (stream->queued.empty()) return;
   const DeviceAccess access;
   for (const auto& work : std::exchange(stream->queued, {})) work();
 }
 
-void wait_for_device() {
-  const std::lock_guard lock(stand_in::turn());
-  for (cudaStream_t stream : streams) wait_for(stream);
+}  // namespace
+
+std::recursive_mutex& turn() {
+  static auto* const mutex = new std::recursive_mutex;
+  return *mutex;
+}
+
+bool is_capturing() {
+  const std::lock_guard lock(turn());
+  return std::ranges::count(streams(), std::this_thread::get_id(), &CUstream_st::capturer) > 0;
+}
+
+int card_of(cudaStream_t stream) {
+  const std::lock_guard lock(turn());
+  check_stream(stream);
+  return stream->card;
+}
+
+cudaError_t enqueue(cudaStream_t stream, std::function<void()> work) {
+  const std::lock_guard lock(turn());
+  check_stream(stream);
+  if (stream->is_invalidated) return failing(cudaErrorStreamCaptureInvalidated);
+  if (is_captured(stream) && stream->capturer != std::this_thread::get_id())
+    die("a thread's work went into another thread's capture");
+  (is_captured(stream) ? stream->capture.recorded : stream->queued).push_back(std::move(work));
+  return cudaSuccess;
+}
+
+void wait_for(cudaStream_t stream) {
+  const std::lock_guard lock(turn());
+  check_stream(stream);
+  if (is_capturing() || is_captured(stream)) die("the host waited during a graph's capture");
+  ++counts().host_waits;
+  run_queued(stream);
+}
+
+void wait_for_card(int card) {
+  const std::lock_guard lock(turn());
+  if (is_capturing()) die("the host waited during a graph's capture");
+  ++counts().host_waits;
+  for (cudaStream_t stream : streams()) {
+    if (stream->card != card) continue;
+    stream->is_invalidated = is_captured(stream);
+    run_queued(stream);
+  }
 }
 
 }  // namespace stand_in
@@ -70,7 +96,8 @@ void wait_for_device() {
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned /*flags*/) {
   const std::lock_guard lock(stand_in::turn());
   *stream = new CUstream_st;
-  stand_in::streams.insert(*stream);
+  (*stream)->card = stand_in::current_card();
+  stand_in::streams().insert(*stream);
   return cudaSuccess;
 }
 
@@ -82,24 +109,30 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
 cudaError_t cudaStreamDestroy(cudaStream_t stream) {
   const std::lock_guard lock(stand_in::turn());
   stand_in::wait_for(stream);
-  stand_in::streams.erase(stream);
+  stand_in::streams().erase(stream);
   delete stream;
   return cudaSuccess;
 }
 
 cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode /*mode*/) {
-  const std::lock_guard lock(stand_in::turn());
-  if (stand_in::is_capturing()) return cudaErrorIllegalState;
-  stand_in::turn().lock();
-  stand_in::captured_stream = stream;
+  {
+    const std::lock_guard lock(stand_in::turn());
+    if (stand_in::is_captured(stream)) return stand_in::failing(cudaErrorIllegalState);
+    stream->capturer = std::this_thread::get_id();
+  }
+  // A real capture takes a while, in which other threads go on.
+  std::this_thread::sleep_for(std::chrono::microseconds(100));
   return cudaSuccess;
 }
 
 cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* graph) {
-  if (stream != stand_in::captured_stream) return cudaErrorIllegalState;
-  stand_in::captured_stream = nullptr;
-  *graph = new CUgraph_st(std::exchange(stand_in::capture, {}));
-  stand_in::turn().unlock();
+  const std::lock_guard lock(stand_in::turn());
+  if (stream->capturer != std::this_thread::get_id()) return stand_in::failing(cudaErrorIllegalState);
+  stream->capturer = {};
+  CUgraph_st captured = std::exchange(stream->capture, {});
+  if (std::exchange(stream->is_invalidated, false))
+    return stand_in::failing(cudaErrorStreamCaptureInvalidated);
+  *graph = new CUgraph_st(std::move(captured));
   return cudaSuccess;
 }
 

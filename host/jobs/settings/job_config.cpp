@@ -53,7 +53,10 @@ std::optional<double> optional_number(const Json& value) {
 
 Resources resources_of(const Json& config) {
   Resources resources;
-  resources.device = choice_in(config, "device", resources.device);
+  const std::string device = config.value("device", "auto");
+  const std::size_t colon = device.find(':');
+  resources.device = value_named<Device>(device.substr(0, colon)).value_or(Device::kAuto);
+  if (colon != std::string::npos) resources.gpu = std::stoi(device.substr(colon + 1));
   resources.threads = config.value("threads", 0);
   const Json limit = config.value("memory_limit", Json());
   if (!limit.is_null())

@@ -10,6 +10,7 @@
 #include <cmath>
 #include <numeric>
 #include <optional>
+#include <regex>
 #include <set>
 #include <sstream>
 
@@ -166,8 +167,12 @@ bool has_allowed_type(const Json& rule, const Json& value) {
 }
 
 bool is_in_range(const Json& rule, const Json& value) {
-  if (value.is_string() && rule.contains("pattern"))
-    return rule["pattern"] == Json("^" + value.get<std::string>() + "$");
+  if (value.is_string() && rule.contains("pattern")) {
+    // std::regex recurses once for each character.
+    constexpr std::size_t kLongest = 64;
+    const auto text = value.get<std::string>();
+    return text.size() <= kLongest && std::regex_match(text, std::regex(rule["pattern"].get<std::string>()));
+  }
   if (!value.is_number()) return true;
   const auto number = value.get<double>();
   return number >= rule.value("minimum", -HUGE_VAL) && number <= rule.value("maximum", HUGE_VAL);
@@ -188,6 +193,7 @@ Json checked_value(const std::string& name, const Json& rule, const Json& given)
   if (rule.contains("enum")) check_choice(name, given, rule["enum"]);
   Json value = allows_type(rule, "integer") ? as_integer_if_whole(given) : given;
   if (has_allowed_type(rule, value) && is_in_range(rule, value)) return value;
+  if (rule.contains("examples")) check_choice(name, given, rule["examples"]);
   const bool only_quoted = value.is_string() && !single_value(rule, value).is_string() &&
                            has_allowed_type(rule, single_value(rule, value));
   throw InputError(fmt::format("{} is {}; use {}{}", name, brief(given), wanted_by(rule),

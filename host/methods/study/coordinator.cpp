@@ -1,5 +1,6 @@
 #include "host/methods/study/coordinator.hpp"
 
+#include <map>
 #include <numeric>
 
 #include "host/core/stopwatch.hpp"
@@ -21,20 +22,15 @@ constexpr double kCommitSeconds = 1;
 class Coordinator {
  public:
   Coordinator(const Study& study, const StudyPlan& plan, StudyLog& store, Network* network,
-              const std::vector<int>& workers, const std::function<bool(const StudyProgress&)>& on_progress)
+              const Capacities& capacities, const std::function<bool(const StudyProgress&)>& on_progress)
       : study_(study),
         store_(store),
         network_(network),
         on_progress_(on_progress),
-        workers_(std::reduce(workers.begin(), workers.end())),
+        free_places_(ranks_in_turn(capacities.units_at_once)),
+        places_(std::ssize(free_places_)),
         pool_(study, plan),
-        queue_(study, plan, store, workers_) {
-    // Interleave the ranks, so that even a short study uses them all.
-    for (int turn = 0; std::ssize(idle_worker_ranks_) < workers_; ++turn) {
-      for (int rank = 0; rank < std::ssize(workers); ++rank) {
-        if (turn < workers[rank]) idle_worker_ranks_.push_back(rank);
-      }
-    }
+        queue_(study, plan, store, std::reduce(capacities.workers.begin(), capacities.workers.end())) {
     const std::vector<Index> done = queue_.restarts_done();
     for (std::size_t cell = 0; cell < done.size(); ++cell) {
       progress_.restarts = progress_.resumed += done[cell];
@@ -53,17 +49,15 @@ class Coordinator {
  private:
   void work_through(std::optional<Unit> (WorkQueue::*next)()) {
     for (;;) {
-      while (!idle_worker_ranks_.empty()) {
+      std::map<int, std::vector<Unit>> by_rank;
+      for (; !free_places_.empty(); free_places_.pop_front()) {
         std::optional<Unit> unit = (queue_.*next)();
         if (!unit) break;
-        if (idle_worker_ranks_.front() == 0) {
-          pool_.give(std::move(*unit));
-        } else {
-          network_->send(idle_worker_ranks_.front(), encode(*unit));
-        }
-        idle_worker_ranks_.pop_front();
+        by_rank[free_places_.front()].push_back(std::move(*unit));
       }
-      if (std::ssize(idle_worker_ranks_) == workers_) return;
+      for (auto& [rank, units] : by_rank)
+        rank == 0 ? pool_.give(std::move(units)) : network_->send(rank, encode(units));
+      if (std::ssize(free_places_) == places_) return;
       collect();
       report();
     }
@@ -78,7 +72,7 @@ class Coordinator {
 
   void keep(const UnitResult& result, int rank) {
     store_.add(result);
-    idle_worker_ranks_.push_back(rank);
+    free_places_.push_back(rank);
     const double work =
         restart_weight(study_.cells[result.unit.cell]) * static_cast<double>(result.unit.restarts());
     progress_.restarts += result.unit.restarts();
@@ -102,11 +96,11 @@ class Coordinator {
   StudyLog& store_;
   Network* network_;
   const std::function<bool(const StudyProgress&)>& on_progress_;
-  Index workers_;
+  /// A rank for each further unit that it can hold.
+  std::deque<int> free_places_;
+  Index places_;
   WorkerPool pool_;
   WorkQueue queue_;
-  /// The MPI rank of each idle worker.
-  std::deque<int> idle_worker_ranks_;
   StudyProgress progress_;
   double work_done_ = 0;
   double work_left_ = 0;
@@ -117,19 +111,18 @@ class Coordinator {
 }  // namespace
 
 void coordinate_study(const Study& study, const StudyPlan& plan, StudyLog& store, Network* network,
-                      const std::vector<int>& workers,
+                      const Capacities& capacities,
                       const std::function<bool(const StudyProgress&)>& on_progress) {
-  Coordinator(study, plan, store, network, workers, on_progress).run();
-  // An empty message tells a rank to stop.
-  for (int rank = 1; rank < std::ssize(workers); ++rank) network->send(rank, "");
+  Coordinator(study, plan, store, network, capacities, on_progress).run();
+  if (network != nullptr) network->dismiss_others();
 }
 
 void serve_study(const Study& study, const StudyPlan& plan, Network& network) {
   WorkerPool pool(study, plan);
   for (;;) {
     while (const auto message = network.receive()) {
-      if (message->bytes.empty()) return;
-      pool.give(decode_unit(message->bytes));
+      if (message->is_dismissal()) return;
+      pool.give(decode_units(message->bytes));
     }
     if (const auto result = pool.take(kPoll)) network.send(0, encode(*result));
   }

@@ -1,7 +1,7 @@
 // Hands out a study's units as workers fall free, here and on other ranks. Only rank 0 has the store.
 #pragma once
 
-#include "host/methods/study/network.hpp"
+#include "host/core/network.hpp"
 #include "host/methods/study/work_queue.hpp"
 
 namespace snmf {
@@ -13,11 +13,17 @@ struct StudyProgress {
   std::optional<double> seconds_left;
 };
 
-/// Runs on rank 0; `network` may be null. `workers` has each rank's number of workers. `on_progress` is
+/// By MPI rank. See StudyPlan.
+struct Capacities {
+  std::vector<int> workers;
+  std::vector<int> units_at_once;
+};
+
+/// Runs on rank 0; `network` may be null. `on_progress` is
 /// called before any work, then several times a second. If it returns false, finished work is saved and
 /// Interrupted is thrown.
 void coordinate_study(const Study& study, const StudyPlan& plan, StudyLog& store, Network* network,
-                      const std::vector<int>& workers,
+                      const Capacities& capacities,
                       const std::function<bool(const StudyProgress&)>& on_progress);
 
 /// Runs on every other rank, doing the units that rank 0 sends.

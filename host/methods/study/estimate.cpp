@@ -29,12 +29,14 @@ double time_cell(const Study& study, const StudyPlan& plan, Index cell, Estimate
         Shape{study.instances, study.restarts}.cells() / static_cast<double>(unit.restarts());
     const Stopwatch watch;
     try {
-      const UnitResult result = run_unit(study, plan, unit, [&] { return watch.seconds() > kLongestTrial; });
+      UnitRun run(study, plan, unit);
+      run.finish(*placement.backend, [&] { return watch.seconds() > kLongestTrial; });
+      const UnitResult result = run.take_result();
       if (watch.seconds() < kSecondsPerCell && unit.restarts() < instances * block) continue;
       // Polishing time grows with the number of blocks, not of restarts.
       const double blocks = Shape{study.instances, (study.restarts + block - 1) / block}.cells();
       return result.solve_seconds * scale +
-             result.analysis_seconds * blocks / static_cast<double>(unit.instances);
+             (result.polish_seconds + result.analysis_seconds) * blocks / static_cast<double>(unit.instances);
     } catch (const Interrupted&) {
       estimate.is_lower_bound = true;
       return watch.seconds() * scale;

@@ -12,6 +12,7 @@ namespace {
 
 /// A planted matrix has two copies: on the device that generated it, and on the host.
 constexpr std::size_t kPlantedEntryBytes = 2 * sizeof(double);
+constexpr Index kMostUnitInstances = 128;
 
 double block_count(const Study& study) {
   double blocks = 0;
@@ -21,12 +22,52 @@ double block_count(const Study& study) {
   return blocks * static_cast<double>(study.instances);
 }
 
-StudyPlan plan_for(const Study& study, const kernels::Backend& backend, const Resources& resources,
-                   int workers, int local_processes) {
+/// Holds enough fused units for two launches on each GPU, as far as `bytes` allow.
+void plan_launches(const Study& study, double bytes, StudyPlan& plan) {
+  constexpr double kMostUnits = 4096;
+  // On the device and on the host, as a restart ended and polished, and in its tally.
+  constexpr double kFactorCopies = 4;
+  double units = 0;
+  double unit_bytes = 0;
+  for (std::size_t i = 0; i < study.cells.size(); ++i) {
+    const Placement& placement = plan.placements[i];
+    if (placement.plan.path != Path::kFused) continue;
+    const kernels::Problem& problem = placement.problem;
+    const kernels::Footprint footprint = placement.backend->fused_footprint(problem);
+    const Index restarts =
+        std::min({study.restarts, restarts_per_block(study.cells[i]), placement.plan.wave_size});
+    const Index instances = std::min(study.instances, instances_per_unit(placement, restarts));
+    const double factor_bytes =
+        Shape{problem.shape.rows + problem.shape.columns, problem.rank}.cells() * sizeof(double);
+    const double instance_bytes =
+        problem.shape.cells() * kPlantedEntryBytes + static_cast<double>(restarts) * footprint.slot_bytes +
+        kFactorCopies * factor_bytes * static_cast<double>(std::min(restarts, kMostFetchedRestarts));
+    plan.launch_slots = footprint.useful_slots / kMostFullLaunches;
+    units = std::max(units, 2 * Shape{plan.launch_slots, std::ssize(plan.backends)}.cells() /
+                                Shape{instances, restarts}.cells());
+    unit_bytes = std::max(unit_bytes, static_cast<double>(instances) * instance_bytes);
+  }
+  if (units == 0) return;
+  units = std::min({std::max(units, 2.0 * plan.workers), kMostUnits, bytes / unit_bytes});
+  plan.units_at_once = std::max(plan.workers, static_cast<int>(units));
+  const double all_units =
+      block_count(study) / static_cast<double>(std::min(study.instances, kMostUnitInstances));
+  const double more_bytes =
+      std::min(static_cast<double>(plan.units_at_once - plan.workers), all_units) * unit_bytes;
+  plan.total.host_bytes += more_bytes;
+  plan.total.gpu_bytes += more_bytes;
+}
+
+StudyPlan plan_for(const Study& study, const Choice& choice, const Resources& resources, int workers) {
   reserve_blas_buffers(thread_count(resources));
-  double bytes = std::min(host_budget(resources).bytes, host_budget({}).bytes / local_processes);
-  if (const auto free = backend.free_bytes(); free && workers > 1) bytes = std::min(bytes, *free);
-  StudyPlan plan{workers, {}, {}};
+  StudyPlan plan{workers, {choice.backend}, {}, {}, workers};
+  plan.backends.insert(plan.backends.end(), choice.others.begin(), choice.others.end());
+  // The processes of a machine divide its memory, whatever their limits.
+  Resources unlimited = resources;
+  unlimited.memory_limit.reset();
+  double bytes = std::min(host_budget(resources).bytes, host_budget(unlimited).bytes);
+  for (const kernels::Backend* backend : plan.backends)
+    bytes = std::min(bytes, free_bytes_on(*backend, resources).value_or(bytes));
   for (const Cell& cell : study.cells) {
     Options options = cell.options;
     options.verdict = Judge::kAlways;
@@ -35,11 +76,11 @@ StudyPlan plan_for(const Study& study, const kernels::Backend& backend, const Re
       options.restarts *= std::min<Index>(study.instances, 1024);
     options.resources = resources;
     options.resources.threads = thread_count(resources) / workers;
-    if (workers * local_processes > 1)
+    if (workers * resources.processes > 1)
       options.resources.memory_limit = static_cast<std::uint64_t>(bytes / workers);
     const std::size_t entry_bytes = cell.recipe ? kPlantedEntryBytes : sizeof(double);
     const Placement& placement =
-        plan.placements.emplace_back(place_on(backend, {cell.shape, entry_bytes}, options));
+        plan.placements.emplace_back(place_on(choice, {cell.shape, entry_bytes}, options));
     // A verdict must not depend on the memory that happens to be free.
     if (placement.spare_bytes == 0)
       host_budget(options.resources).require(placement.judged_bytes, "judging an instance");
@@ -48,16 +89,17 @@ StudyPlan plan_for(const Study& study, const kernels::Backend& backend, const Re
     plan.total.gpu_bytes = std::max(plan.total.gpu_bytes, workers * placement.plan.gpu_bytes);
   }
   plan.total.threads = thread_count(resources);
+  if (plan.has_feeders())
+    plan_launches(study, (bytes - std::max(plan.total.host_bytes, plan.total.gpu_bytes)) / 2, plan);
   return plan;
 }
 
 /// A worker for each thread, or as many as memory and the work allow.
-StudyPlan plan_on(const Study& study, const kernels::Backend& backend, const Resources& resources,
-                  int local_processes) {
+StudyPlan plan_on(const Study& study, const Choice& choice, const Resources& resources) {
   for (auto workers = static_cast<int>(std::min<double>(thread_count(resources), block_count(study)));;
        workers /= 2) {
     try {
-      return plan_for(study, backend, resources, workers, local_processes);
+      return plan_for(study, choice, resources, workers);
     } catch (const InputError&) {
       if (workers == 1) throw;
     }
@@ -86,23 +128,20 @@ Index restarts_per_block(const Cell& cell) {
 }
 
 Index instances_per_unit(const Placement& placement, Index restarts) {
+  // Enough to keep a CPU's lanes full. A GPU is filled by many units.
+  constexpr Index kSlots = 1024;
   if (placement.plan.path != Path::kFused) return 1;
-  // On the CPU, enough to keep the SIMD lanes full. A GPU takes as many as it can.
-  const bool on_gpu = placement.plan.device == Device::kCuda;
-  const Index slots = std::min<Index>(placement.plan.wave_size, on_gpu ? INT64_MAX : 1024);
-  return std::clamp<Index>(slots / restarts, 1, on_gpu ? 1024 : 128);
+  return std::clamp<Index>(std::min(placement.plan.wave_size, kSlots) / restarts, 1, kMostUnitInstances);
 }
 
-StudyPlan plan_study(const Study& study, const Resources& resources, int local_processes) {
+StudyPlan plan_study(const Study& study, const Resources& resources) {
   double operations = 0;
   for (const Cell& cell : study.cells)
     operations += restart_weight(cell) * Shape{study.instances, study.restarts}.cells();
-  const Choice choice = choose_backend(
-      resources, is_worth_a_gpu(operations, resources),
-      [&](const kernels::Backend& backend) { plan_for(study, backend, resources, 1, local_processes); });
-  StudyPlan plan = plan_on(study, *choice.backend, resources, local_processes);
-  plan.total.reason = choice.reason;
-  return plan;
+  const auto check_fit = [&](const kernels::Backend& gpu) { plan_for(study, {&gpu, ""}, resources, 1); };
+  const auto blocks = static_cast<Index>(block_count(study));
+  return plan_on(study, choose_backend(resources, is_worth_a_gpu(operations, resources), check_fit, blocks),
+                 resources);
 }
 
 }  // namespace snmf

@@ -30,17 +30,31 @@ struct Study {
   }
 };
 
+/// A launch takes up to this many times StudyPlan::launch_slots, if so much is waiting.
+inline constexpr Index kMostFullLaunches = 4;
+/// With up to this many restarts an instance, their factors are all brought to the host. With more, it is
+/// cheaper to ask the device for distances.
+inline constexpr Index kMostFetchedRestarts = 256;
+
 struct StudyPlan {
-  /// Each runs one unit at a time.
+  /// Threads for the host's work. Each has one unit at a time.
   int workers = 1;
+  /// The CPU, or each GPU.
+  std::vector<const kernels::Backend*> backends;
   /// By cell, for one worker.
   std::vector<Placement> placements;
   /// Peak memory and `threads`, for all workers together.
   Plan total;
+  /// How many units this process holds. With GPUs, those are enough to fill one launch while another is
+  /// analysed.
+  int units_at_once = 1;
+  /// How many fused restarts fill a GPU.
+  Index launch_slots = 1;
+
+  [[nodiscard]] bool has_feeders() const { return total.device == Device::kCuda; }
 };
 
-/// `local_processes` is how many processes share this machine's memory.
-StudyPlan plan_study(const Study& study, const Resources& resources, int local_processes);
+StudyPlan plan_study(const Study& study, const Resources& resources);
 
 /// An instance's restarts are split into blocks of this size, each with its own tally. The size depends only
 /// on the cell, so results do not depend on which worker runs what.

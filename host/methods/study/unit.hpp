@@ -1,8 +1,11 @@
 // A unit is a piece of a study's work that any thread of any process can do. It is serialised for MPI.
 #pragma once
 
+#include <deque>
+
 #include "host/methods/study/finding.hpp"
 #include "host/methods/study/study.hpp"
+#include "host/uniqueness/restart_classifier.hpp"
 
 namespace snmf {
 
@@ -28,20 +31,72 @@ struct UnitResult {
   Unit unit;
   std::vector<Finding> findings;
   double solve_seconds = 0;
+  /// Of the polishes that a back end ran. The others count as analysis.
+  double polish_seconds = 0;
   double analysis_seconds = 0;
 };
 
-/// Calls `is_cancelled` often, and throws Interrupted once it says so.
-UnitResult run_unit(const Study& study, const StudyPlan& plan, Unit unit,
-                    const std::function<bool()>& is_cancelled);
+/// A unit under way. On the fused path it pauses whenever it needs a device, so that one launch can serve
+/// many.
+class UnitRun {
+ public:
+  /// Called often. Once it returns true, Interrupted is thrown.
+  using IsCancelled = std::function<bool()>;
+
+  UnitRun(const Study& study, const StudyPlan& plan, Unit unit);
+
+  [[nodiscard]] bool is_done() const { return is_done_; }
+  /// How many restarts or polishes it is waiting for.
+  [[nodiscard]] Index waiting_slots() const;
+  UnitResult take_result() { return std::move(result_); }
+
+  /// Does the host's work until the unit is done or waits for a device. General-path restarts run on
+  /// `backend`.
+  void advance(const kernels::Backend& backend, const IsCancelled& is_cancelled);
+  /// Runs all that these units are waiting for.
+  static void serve(const kernels::Backend& backend, std::span<UnitRun* const> runs);
+  /// Both in turn, to the end.
+  void finish(const kernels::Backend& backend, const IsCancelled& is_cancelled);
+
+ private:
+  /// One of the unit's instances.
+  struct Member {
+    StudyInstance instance;
+    kernels::ScaledData data;
+    RestartTally tally = {};
+    std::unique_ptr<RestartClassifier> classifier = nullptr;
+  };
+
+  void ask_for_restarts();
+  [[nodiscard]] bool fetches(Index restarts) const;
+  Member& add_member(kernels::Instance planted);
+  void sort_solved();
+  void run_waves(Member& member, const IsCancelled& is_cancelled);
+  void conclude(const IsCancelled& is_cancelled);
+
+  const Study& study_;
+  const Cell& cell_;
+  Placement placement_;
+  UnitResult result_;
+  Unit& unit_ = result_.unit;
+  /// The restarts of the block that have been asked for.
+  Index asked_ = 0;
+  bool is_done_ = false;
+  std::deque<Member> members_;
+  std::optional<kernels::FusedPart> wanted_part_;
+  /// What came of it, until it is sorted.
+  kernels::SolvedPart solved_;
+  std::vector<std::pair<RestartClassifier*, const kernels::PolishRequest*>> wanted_polishes_;
+  std::vector<std::pair<RestartClassifier*, kernels::PolishedFactors>> polished_;
+};
 
 /// An instance's tally from those of its blocks, which `for_each_block` hands over in order.
 std::string merged_tally(
     const std::function<void(const std::function<void(std::string_view)>&)>& for_each_block);
 
-std::string encode(const Unit& unit);
+std::string encode(const std::vector<Unit>& units);
 std::string encode(const UnitResult& result);
-Unit decode_unit(std::string_view bytes);
+std::vector<Unit> decode_units(std::string_view bytes);
 UnitResult decode_result(std::string_view bytes);
 
 }  // namespace snmf

@@ -1,4 +1,7 @@
-// This process's worker threads.
+// This process's threads for a study: workers for the host's part, and a feeder for each GPU.
+//
+// A unit passes back and forth between them. A feeder takes all the units that wait for a device, whatever
+// their cells, and serves them with one launch, while the workers analyse the units of the launch before.
 #pragma once
 
 #include <chrono>
@@ -13,7 +16,7 @@
 
 namespace snmf {
 
-/// Destroying the pool cancels the running units and discards their work.
+/// Work that is under way when it is destroyed is dropped.
 class WorkerPool {
  public:
   WorkerPool(const Study& study, const StudyPlan& plan);
@@ -21,23 +24,38 @@ class WorkerPool {
   WorkerPool(const WorkerPool&) = delete;
   WorkerPool& operator=(const WorkerPool&) = delete;
 
-  void give(Unit unit);
-  /// Waits at most this long. Rethrows what a worker threw.
+  /// Units that are given together can share a launch.
+  void give(std::vector<Unit> units);
+  /// Waits at most this long. Rethrows what a thread threw.
   std::optional<UnitResult> take(std::chrono::milliseconds patience);
 
  private:
-  void work(const std::stop_token& stop);
+  using Runs = std::deque<std::unique_ptr<UnitRun>>;
+
+  void work(const kernels::Backend& backend, const std::stop_token& stop);
+  void feed(const kernels::Backend& gpu, const std::stop_token& stop);
+  [[nodiscard]] bool is_worth_a_launch() const;
+  Runs take_launch();
+  /// Under the lock: puts a unit where it has to go next.
+  void pass_on(std::unique_ptr<UnitRun> run);
+  /// Runs f without the lock, and keeps what it throws for `take`. Returns whether it succeeded.
+  template <class F>
+  bool without_lock(std::unique_lock<std::mutex>& lock, F f);
 
   const Study& study_;
   const StudyPlan& plan_;
   SerialBlas serial_;
   std::mutex mutex_;
-  std::condition_variable_any has_units_;
+  std::condition_variable_any has_host_work_;
+  std::condition_variable_any has_device_work_;
   std::condition_variable has_results_;
-  std::deque<Unit> units_;
+  Runs for_host_;
+  Runs for_device_;
+  Index busy_workers_ = 0;
+  Index idle_feeders_ = 0;
   std::deque<UnitResult> results_;
   std::exception_ptr failure_;
-  std::vector<std::jthread> workers_;
+  std::vector<std::jthread> threads_;
 };
 
 }  // namespace snmf

@@ -12,7 +12,8 @@ from snmf._core import InputError
 from snmf._progress import progress_line
 from snmf._result import Result, result_of
 
-Device = Literal["auto", "cpu", "cuda"]
+# Or one card, such as "cuda:1".
+Device = Literal["auto", "cpu", "cuda"] | str
 ImageOrder = Literal["column", "row"]
 Loss = Literal["frobenius", "kl"]
 # True or False; None to show it in a notebook or on a terminal; or a function of (finished, restarts).

@@ -1,8 +1,11 @@
-// Real Thrust on its serial system. Like the GPU's, each call waits for the stream.
+// Real Thrust on its serial system. Like the GPU's, each call takes scratch memory, waits for the stream, and
+// reports an error that the thread has left unread as its own.
 #pragma once
 
 #include <cuda_runtime.h>
 #include <thrust/system/cpp/execution_policy.h>
+
+#include <stdexcept>
 
 THRUST_NAMESPACE_BEGIN
 namespace cuda {
@@ -11,12 +14,35 @@ struct stand_in_policy : thrust::system::cpp::execution_policy<stand_in_policy> 
   stand_in::DeviceAccess access;
 };
 
-inline constexpr struct {
+struct stand_in_default_allocator {
+  char* allocate(std::size_t bytes) {
+    void* memory = nullptr;
+    cudaMalloc(&memory, bytes);
+    return static_cast<char*>(memory);
+  }
+  void deallocate(char* memory, std::size_t /*bytes*/) { cudaFree(memory); }
+};
+
+template <class Allocator>
+struct stand_in_par {
+  Allocator allocator;
+
+  template <class Other>
+  stand_in_par<Other> operator()(Other other) const {
+    return {other};
+  }
+
   stand_in_policy on(cudaStream_t stream) const {
+    if (const cudaError_t stale = cudaGetLastError(); stale != cudaSuccess)
+      throw std::runtime_error(cudaGetErrorString(stale));
+    Allocator scratch = allocator;
+    scratch.deallocate(scratch.allocate(256), 256);
     stand_in::wait_for(stream);
     return {};
   }
-} par;
+};
+
+inline constexpr stand_in_par<stand_in_default_allocator> par{};
 
 }  // namespace cuda
 THRUST_NAMESPACE_END

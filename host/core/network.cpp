@@ -1,8 +1,9 @@
-#include "host/methods/study/network.hpp"
+#include "host/core/network.hpp"
 
 #include <dlfcn.h>
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <string_view>
 
@@ -12,18 +13,35 @@
 namespace snmf {
 namespace {
 
-long number_in(const char* variable, long otherwise) {
+long number_in_environment(const char* variable, long otherwise) {
   const char* const text = std::getenv(variable);
   return text == nullptr ? otherwise : std::strtol(text, nullptr, 10);
 }
 
 bool has_companions() {
-  if (number_in("SNMF_MPI", 1) == 0) return false;
-  const long from_slurm = std::getenv("PMIX_RANK") != nullptr ? number_in("SLURM_STEP_NUM_TASKS", 1) : 1;
-  return number_in("OMPI_COMM_WORLD_SIZE", number_in("PMI_SIZE", from_slurm)) > 1;
+  if (number_in_environment("SNMF_MPI", 1) == 0) return false;
+  const long from_slurm =
+      std::getenv("PMIX_RANK") != nullptr ? number_in_environment("SLURM_STEP_NUM_TASKS", 1) : 1;
+  return number_in_environment("OMPI_COMM_WORLD_SIZE", number_in_environment("PMI_SIZE", from_slurm)) > 1;
 }
 
 }  // namespace
+
+std::vector<int> gather(Network& network, int own) {
+  std::vector<int> all;
+  for (const std::string& text : network.exchange(fmt::format("{:12}", own))) all.push_back(std::stoi(text));
+  return all;
+}
+
+std::deque<int> ranks_in_turn(const std::vector<int>& counts) {
+  std::deque<int> ranks;
+  for (int turn = 0; turn < std::ranges::max(counts); ++turn) {
+    for (int rank = 0; rank < std::ssize(counts); ++rank) {
+      if (turn < counts[rank]) ranks.push_back(rank);
+    }
+  }
+  return ranks;
+}
 
 std::unique_ptr<Network> join_network() {
   if (!has_companions()) return nullptr;

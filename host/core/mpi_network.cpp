@@ -5,7 +5,7 @@
 #include <list>
 #include <stdexcept>
 
-#include "host/methods/study/network.hpp"
+#include "host/core/network.hpp"
 #include "snmf/version.hpp"
 
 namespace snmf {
@@ -38,7 +38,7 @@ class MpiNetwork final : public Network {
 
   void send(int to, std::string bytes) override {
     if (bytes.size() > INT_MAX)
-      throw std::runtime_error("an instance's results are too big for MPI; run this study without it");
+      throw std::runtime_error("a batch's results are too big for MPI; run this job without it");
     Outgoing& message = outgoing_.emplace_back(Outgoing{std::move(bytes), MPI_REQUEST_NULL});
     MPI_Isend(message.bytes.data(), static_cast<int>(message.bytes.size()), MPI_BYTE, to, 0, MPI_COMM_WORLD,
               &message.request);

@@ -1,6 +1,7 @@
 // The processes that mpirun or srun started together. MPI is in a module that is loaded only in that case.
 #pragma once
 
+#include <deque>
 #include <memory>
 #include <optional>
 #include <string>
@@ -21,6 +22,8 @@ class Network {
   struct Message {
     int from;
     std::string bytes;
+
+    [[nodiscard]] bool is_dismissal() const { return bytes.empty(); }
   };
 
   virtual ~Network() = default;
@@ -31,7 +34,18 @@ class Network {
   virtual void send(int to, std::string bytes) = 0;
   virtual std::optional<Message> receive() = 0;
   virtual void close() = 0;
+
+  /// For rank 0: tells every other rank that there is no more work.
+  void dismiss_others() {
+    for (int rank = 1; rank < place().ranks; ++rank) send(rank, "");
+  }
 };
+
+/// Every rank's number, by rank.
+std::vector<int> gather(Network& network, int own);
+
+/// Each rank as many times as `counts` says. They take turns, so that a short job reaches them all.
+std::deque<int> ranks_in_turn(const std::vector<int>& counts);
 
 /// Null if this process was started alone.
 std::unique_ptr<Network> join_network();

@@ -1,0 +1,65 @@
+// This process's share of a job's restarts: a thread for each of its GPUs, or one for the CPU.
+#pragma once
+
+#include <chrono>
+#include <condition_variable>
+#include <mutex>
+#include <set>
+#include <thread>
+
+#include "host/solve/restarts.hpp"
+
+namespace snmf {
+
+/// Neighbouring restarts for one runner. With a `count` of 0, it asks for a snapshot of the order at `first`.
+struct RestartOrder {
+  Index first = 0;
+  Index count = 0;
+  /// Those of them that a checkpoint held.
+  std::deque<RunningRestart> begun;
+  /// The start of restart 0, or empty.
+  kernels::Factors given;
+};
+
+struct RunnerReport {
+  enum Kind { kProgress, kSnapshot, kFinished };
+  Kind kind = kProgress;
+  /// Of the order.
+  Index first = 0;
+  BatchProgress progress = {};
+  /// For kSnapshot: the restarts that follow those already reported as finished.
+  std::deque<RunningRestart> in_progress = {};
+  /// For kFinished: the order's next restarts.
+  std::unique_ptr<kernels::FinishedRestarts> finished = nullptr;
+};
+
+/// Whatever is under way when it is destroyed is dropped.
+class Runners {
+ public:
+  /// The placement and the data must outlive it.
+  Runners(const Placement& placement, const kernels::ScaledData& data);
+  ~Runners();
+  Runners(const Runners&) = delete;
+  Runners& operator=(const Runners&) = delete;
+
+  void give(RestartOrder order);
+  /// Waits at most this long. An order's reports come in the order made. Rethrows what a runner threw.
+  std::optional<RunnerReport> take(std::chrono::milliseconds patience);
+
+ private:
+  void work(Placement placement, const std::stop_token& stop);
+  void run(RestartOrder order, Restarts& restarts, const std::stop_token& stop);
+  void send(RunnerReport report);
+
+  const kernels::ScaledData& data_;
+  std::mutex mutex_;
+  std::condition_variable_any has_orders_;
+  std::condition_variable has_reports_;
+  std::deque<RestartOrder> orders_;
+  std::set<Index> wanted_snapshots_;
+  std::deque<RunnerReport> reports_;
+  std::exception_ptr failure_;
+  std::vector<std::jthread> threads_;
+};
+
+}  // namespace snmf

@@ -1,0 +1,241 @@
+#include "host/engine/spread.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "host/core/memory.hpp"
+#include "host/engine/codec.hpp"
+#include "host/engine/runners.hpp"
+
+namespace snmf {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SharedChoices, refines, shrinkage)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RestartOrder, first, count, begun, given)
+
+namespace {
+
+using namespace std::chrono_literals;
+
+/// MPI cannot wake a sleeping thread, and its own waits would spin on a core that a runner needs.
+constexpr auto kNetworkPoll = 1ms;
+constexpr auto kTickInterval = 50ms;
+
+std::string report_bytes(const RunnerReport& report) {
+  const BatchProgress& progress = report.progress;
+  return to_bytes(nlohmann::json::array(
+      {report.kind, report.first, progress.ended, progress.iteration, progress.lowest_error,
+       progress.work_done, progress.work_left.value_or(-1), progress.size,
+       report.finished ? ended_restarts(*report.finished) : report.in_progress}));
+}
+
+RunnerReport report_from(std::string_view bytes) {
+  const auto fields = from_bytes<nlohmann::json>(bytes);
+  const double work_left = fields[6];
+  RunnerReport report{fields[0],
+                      fields[1],
+                      {fields[2], fields[3], fields[4], fields[5],
+                       work_left < 0 ? std::nullopt : std::optional(work_left), fields[7]},
+                      fields[8].get<std::deque<RunningRestart>>()};
+  if (report.kind == RunnerReport::kFinished)
+    report.finished = held_on_host(std::exchange(report.in_progress, {}));
+  return report;
+}
+
+class Spread final : public Restarts {
+ public:
+  Spread(const Placement& placement, const kernels::ScaledData& data, const Peers& peers)
+      : placement_(placement), network_(peers.network), local_(placement, data) {
+    const std::vector<int> runners = network_ != nullptr && is_worth_sending(placement)
+                                         ? peers.runners
+                                         : std::vector{static_cast<int>(placement.all_backends().size())};
+    idle_ranks_ = ranks_in_turn(runners);
+    runners_ = std::ssize(idle_ranks_);
+    for (int rank = 1; rank < std::ssize(runners); ++rank)
+      network_->send(rank, to_bytes(SharedChoices{placement.refines, data.shrinkage}));
+
+    // Every order's factors may be on this host at once, and an MPI message holds less than 2 GiB.
+    constexpr double kCopies = 3;
+    constexpr double kMostMessageBytes = 1.5e9;
+    const kernels::Problem& problem = placement.problem;
+    const double restart_bytes =
+        kCopies * Shape{problem.shape.rows + problem.shape.columns, problem.rank}.cells() * sizeof(double);
+    const double bytes = std::min(runners.size() > 1 ? kMostMessageBytes : HUGE_VAL,
+                                  host_budget({}).bytes / 2 / static_cast<double>(runners_ + 1));
+    order_size_ = std::min({placement.plan.wave_size, peers.wave_size,
+                            std::max<Index>(1, static_cast<Index>(bytes / restart_bytes))});
+  }
+
+  void take_over(std::deque<RunningRestart> begun) override { begun_ = std::move(begun); }
+
+  std::unique_ptr<kernels::FinishedRestarts> next(Index first, Index most, const kernels::Factors* given,
+                                                  const Tick& tick) override {
+    if (!unordered_) {
+      unordered_ = first;
+      order_size_ = std::min(order_size_, kernels::divide_up(most, runners_));
+    }
+    for (;;) {
+      give_orders(*unordered_, first + most, given);
+      if (!orders_.front().finished.empty()) break;
+      collect();
+      tick(progress());
+    }
+    Pending& order = orders_.front();
+    auto finished = std::move(order.finished.front());
+    order.finished.pop_front();
+    if (order.left == 0 && order.finished.empty()) orders_.pop_front();
+    give_orders(*unordered_, first + most, given);
+    return finished;
+  }
+
+  std::deque<RunningRestart> in_progress() override {
+    const auto is_saved = [&](const Pending& order) {
+      return order.first + order.count <= resumable_until(placement_);
+    };
+    for (Pending& order : orders_) {
+      order.snapshot.reset();
+      if (is_saved(order) && order.left > 0) send(order.rank, {order.first, 0, {}, {}});
+    }
+    while (std::ranges::any_of(
+        orders_, [&](const Pending& order) { return is_saved(order) && order.left > 0 && !order.snapshot; }))
+      collect();
+
+    // A checkpoint's restarts are neighbours, so it ends at the first that has not begun.
+    std::deque<RunningRestart> all;
+    const auto append = [&](std::deque<RunningRestart> more) {
+      std::ranges::move(more, std::back_inserter(all));
+    };
+    for (Pending& order : orders_) {
+      if (!is_saved(order)) return all;
+      for (const auto& finished : order.finished) append(ended_restarts(*finished));
+      std::deque<RunningRestart> running =
+          std::exchange(order.snapshot, {}).value_or(std::deque<RunningRestart>{});
+      const bool is_whole = std::ssize(running) == order.left;
+      append(std::move(running));
+      if (!is_whole) return all;
+    }
+    append(begun_);
+    return all;
+  }
+
+ private:
+  struct Pending {
+    Index first;
+    Index count;
+    int rank;
+    /// How many have not been reported as finished.
+    Index left;
+    BatchProgress progress = {};
+    /// Reported, but not yet returned by `next`.
+    std::deque<std::unique_ptr<kernels::FinishedRestarts>> finished = {};
+    std::optional<std::deque<RunningRestart>> snapshot = std::nullopt;
+  };
+
+  /// Receiving a tiny restart's factors would cost rank 0 more than running it.
+  static bool is_worth_sending(const Placement& placement) {
+    constexpr double kLeastWork = 1000;
+    return placement.plan.path == Path::kGeneral ||
+           placement.problem.shape.cells() * static_cast<double>(placement.problem.rank) >= kLeastWork;
+  }
+
+  void send(int rank, RestartOrder order) {
+    rank == 0 ? local_.give(std::move(order)) : network_->send(rank, to_bytes(order));
+  }
+
+  /// One order more than there are runners may be pending, so that they work while the oldest is analysed.
+  void give_orders(Index& first, Index end, const kernels::Factors* given) {
+    while (first < end && !idle_ranks_.empty() && std::ssize(orders_) <= runners_) {
+      RestartOrder order{first,
+                         std::min(order_size_, end - first),
+                         {},
+                         first == 0 && given != nullptr ? *given : kernels::Factors{}};
+      if (const Index until = resumable_until(placement_); first < until && until < end)
+        order.count = std::min({order.count, until - first, kernels::divide_up(until, runners_)});
+      if (!begun_.empty()) order.count = std::min(order.count, std::ssize(begun_));
+      for (Index i = 0; i < order.count && !begun_.empty(); ++i, begun_.pop_front())
+        order.begun.push_back(std::move(begun_.front()));
+      orders_.push_back({first, order.count, idle_ranks_.front(), order.count});
+      first += order.count;
+      send(idle_ranks_.front(), std::move(order));
+      idle_ranks_.pop_front();
+    }
+  }
+
+  void collect() {
+    const auto message = network_ != nullptr ? network_->receive() : std::nullopt;
+    if (message) keep(report_from(message->bytes));
+    if (auto report = local_.take(message ? 0ms : (network_ != nullptr ? kNetworkPoll : kTickInterval)))
+      keep(std::move(*report));
+  }
+
+  void keep(RunnerReport report) {
+    Pending& order = *std::ranges::find(orders_, report.first, &Pending::first);
+    order.progress = report.progress;
+    if (report.kind == RunnerReport::kSnapshot) order.snapshot = std::move(report.in_progress);
+    if (report.kind != RunnerReport::kFinished) return;
+    const Index count = std::ssize(report.finished->records());
+    // A snapshot that came earlier begins with these.
+    if (order.snapshot)
+      order.snapshot->erase(order.snapshot->begin(),
+                            order.snapshot->begin() + std::min(count, std::ssize(*order.snapshot)));
+    order.finished.push_back(std::move(report.finished));
+    if ((order.left -= count) == 0) idle_ranks_.push_back(order.rank);
+  }
+
+  [[nodiscard]] BatchProgress progress() const {
+    BatchProgress all;
+    for (const Pending& order : orders_) {
+      const BatchProgress& own = order.progress;
+      all.ended += own.ended;
+      all.size += own.size;
+      for (const auto& finished : order.finished) {
+        all.ended += std::ssize(finished->records());
+        all.size += order.first < resumable_until(placement_) ? std::ssize(finished->records()) : 0;
+      }
+      all.iteration = std::max(all.iteration, own.iteration);
+      all.lowest_error = std::min(all.lowest_error, own.lowest_error);
+      all.work_done += own.work_done;
+      if (own.work_left) all.work_left = all.work_left.value_or(0) + *own.work_left;
+    }
+    return all;
+  }
+
+  const Placement& placement_;
+  Network* network_;
+  /// A rank for each idle runner.
+  std::deque<int> idle_ranks_;
+  Index runners_ = 0;
+  Index order_size_ = 0;
+  /// The first restart that is in no order yet.
+  std::optional<Index> unordered_;
+  std::deque<RunningRestart> begun_;
+  std::deque<Pending> orders_;
+  Runners local_;
+};
+
+}  // namespace
+
+std::unique_ptr<Restarts> spread_restarts(const Placement& placement, const kernels::ScaledData& data,
+                                          const Peers& peers) {
+  return std::make_unique<Spread>(placement, data, peers);
+}
+
+std::optional<SharedChoices> await_choices(Network& network) {
+  for (;; std::this_thread::sleep_for(kNetworkPoll)) {
+    if (const auto message = network.receive())
+      return message->is_dismissal() ? std::nullopt
+                                     : std::optional(from_bytes<SharedChoices>(message->bytes));
+  }
+}
+
+void serve_orders(const Placement& placement, const kernels::ScaledData& data, Network& network) {
+  Runners runners(placement, data);
+  for (;;) {
+    while (const auto message = network.receive()) {
+      if (message->is_dismissal()) return;
+      runners.give(from_bytes<RestartOrder>(message->bytes));
+    }
+    if (const auto report = runners.take(kNetworkPoll)) network.send(0, report_bytes(*report));
+  }
+}
+
+}  // namespace snmf

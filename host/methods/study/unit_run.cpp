@@ -1,0 +1,180 @@
+#include <algorithm>
+
+#include "host/core/stopwatch.hpp"
+#include "host/engine/codec.hpp"
+#include "host/methods/study/unit.hpp"
+#include "host/solve/restarts.hpp"
+#include "snmf/errors.hpp"
+
+namespace snmf {
+
+UnitRun::UnitRun(const Study& study, const StudyPlan& plan, Unit unit)
+    : study_(study),
+      cell_(study.cells.at(unit.cell)),
+      placement_(plan.placements.at(unit.cell)),
+      result_{std::move(unit), {}},
+      asked_(unit_.done) {
+  if (placement_.plan.path == Path::kFused) ask_for_restarts();
+}
+
+Index UnitRun::waiting_slots() const {
+  return wanted_part_ ? wanted_part_->instances * wanted_part_->restarts : std::ssize(wanted_polishes_);
+}
+
+bool UnitRun::fetches(Index restarts) const {
+  return placement_.plan.device == Device::kCuda && restarts <= kMostFetchedRestarts;
+}
+
+void UnitRun::ask_for_restarts() {
+  const Index count =
+      std::min(unit_.until - asked_, std::max<Index>(1, placement_.plan.wave_size / unit_.instances));
+  if (count == 0) return;
+  kernels::Problem problem = placement_.problem;
+  problem.instance = unit_.first_instance;
+  wanted_part_ = kernels::FusedPart{problem,
+                                    cell_.recipe ? &*cell_.recipe : nullptr,
+                                    study_.data ? &*study_.data : nullptr,
+                                    unit_.instances,
+                                    unit_.block + asked_,
+                                    count,
+                                    fetches(count)};
+  asked_ += count;
+}
+
+void UnitRun::serve(const kernels::Backend& backend, std::span<UnitRun* const> runs) {
+  std::vector<kernels::PolishRequest> requests;
+  std::vector<kernels::FusedPart> parts;
+  Index slots = 0;
+  for (const UnitRun* run : runs) {
+    for (const auto& wanted : run->wanted_polishes_) requests.push_back(*wanted.second);
+    if (run->wanted_part_) parts.push_back(*run->wanted_part_), slots += run->waiting_slots();
+  }
+  const Stopwatch watch;
+  std::vector<kernels::PolishedFactors> polished =
+      requests.empty() ? std::vector<kernels::PolishedFactors>{} : backend.polish(requests);
+  const double polishing = watch.seconds();
+  std::vector<kernels::SolvedPart> solved =
+      parts.empty() ? std::vector<kernels::SolvedPart>{} : backend.solve_together(parts);
+  const double solving = watch.seconds() - polishing;
+
+  auto next_polished = std::make_move_iterator(polished.begin());
+  auto next_solved = std::make_move_iterator(solved.begin());
+  for (UnitRun* run : runs) {
+    const auto own = static_cast<double>(run->waiting_slots());
+    if (run->wanted_part_) {
+      run->result_.solve_seconds += solving * own / static_cast<double>(slots);
+      run->solved_ = *next_solved++;
+      run->wanted_part_.reset();
+    } else {
+      run->result_.polish_seconds += polishing * own / static_cast<double>(requests.size());
+      for (const auto& wanted : std::exchange(run->wanted_polishes_, {}))
+        run->polished_.emplace_back(wanted.first, *next_polished++);
+    }
+  }
+}
+
+void UnitRun::finish(const kernels::Backend& backend, const IsCancelled& is_cancelled) {
+  while (!is_done_) {
+    if (waiting_slots() > 0) serve(backend, std::array{this});
+    advance(backend, is_cancelled);
+  }
+}
+
+void UnitRun::advance(const kernels::Backend& backend, const IsCancelled& is_cancelled) {
+  if (is_cancelled()) throw Interrupted();
+  const Stopwatch watch;
+  const double solved_before = result_.solve_seconds;
+  placement_.backend = &backend;
+  if (solved_.finished) {
+    sort_solved();
+  } else {
+    // It has one instance, whose restarts are on the general path or are over. One thread plants a matrix, so
+    // a large one is better made on the CPU.
+    const kernels::Backend& planter = placement_.plan.path == Path::kFused ? backend : *cpus().front();
+    run_waves(
+        add_member(cell_.recipe
+                       ? planter.plant(*cell_.recipe, unit_.first_instance, 1, placement_.problem.threads)
+                             ->instance(0)
+                       : kernels::Instance{}),
+        is_cancelled);
+  }
+  if (waiting_slots() == 0) conclude(is_cancelled);
+  result_.analysis_seconds += watch.seconds() - (result_.solve_seconds - solved_before);
+}
+
+UnitRun::Member& UnitRun::add_member(kernels::Instance planted) {
+  const Index place = std::ssize(members_);
+  // Moving a matrix leaves its entries where they are, so the view stays valid.
+  const kernels::ScaledData data = study_.data ? *study_.data : scale_data(planted.x.view(), 1);
+  members_.push_back({{unit_.cell, unit_.first_instance + place, std::move(planted),
+                       cell_.recipe && cell_.recipe->rank == cell_.options.rank},
+                      data});
+  Member& member = members_.back();
+  const StudyInstance& instance = member.instance;
+  if (unit_.done > 0) member.tally = from_bytes<RestartTally>(unit_.tallies[place]);
+  placement_.problem.instance = instance.number;
+  member.classifier = std::make_unique<RestartClassifier>(
+      member.data, placement_.problem,
+      RestartClassifier::Settings{true, cell_.options.polish, cell_.options.rival.loss,
+                                  instance.has_truth ? &instance.planted.planted : nullptr,
+                                  study_.recovery_tolerance, unit_.block});
+  if (unit_.done == 0 && instance.has_truth) member.classifier->add_planted(member.tally);
+  return member;
+}
+
+/// Sorts the solved restarts into the tallies, as far as that is possible without another polish.
+void UnitRun::sort_solved() {
+  const bool is_new = polished_.empty();
+  const Index count = std::ssize(solved_.finished->records()) / unit_.instances;
+  if (is_new && fetches(count)) solved_.finished = held_on_host(ended_restarts(*solved_.finished));
+  for (auto& [classifier, polished] : std::exchange(polished_, {})) classifier->take(std::move(polished));
+  for (Index i = 0; i < unit_.instances; ++i) {
+    Member& member = i < std::ssize(members_)
+                         ? members_[i]
+                         : add_member(cell_.recipe ? std::move(solved_.instances[i]) : kernels::Instance{});
+    RestartClassifier& classifier = *member.classifier;
+    if (!kernels::is_polished_by_backend(member.data, cell_.options.rank)) {
+      classifier.add(member.tally, *solved_.finished, i * count, count);
+      continue;
+    }
+    if (is_new) classifier.begin(member.tally, *solved_.finished, i * count, count);
+    if (const kernels::PolishRequest* const request = classifier.advance())
+      wanted_polishes_.emplace_back(&classifier, request);
+  }
+  if (!wanted_polishes_.empty()) return;
+  solved_ = {};
+  ask_for_restarts();
+}
+
+void UnitRun::run_waves(Member& member, const IsCancelled& is_cancelled) {
+  if (unit_.restarts() == 0) return;
+  const auto restarts = restarts_on(placement_, member.data);
+  const auto tick = [&](const BatchProgress&) {
+    if (is_cancelled()) throw Interrupted();
+  };
+  while (member.tally.restarts < unit_.until) {
+    tick({});
+    const Stopwatch watch;
+    const auto finished = restarts->next(unit_.block + member.tally.restarts,
+                                         unit_.until - member.tally.restarts, nullptr, tick);
+    result_.solve_seconds += watch.seconds();
+    member.classifier->add(member.tally, *finished, 0, std::ssize(finished->records()));
+  }
+}
+
+void UnitRun::conclude(const IsCancelled& is_cancelled) {
+  unit_.tallies.clear();
+  for (; !members_.empty(); members_.pop_front()) {
+    if (is_cancelled()) throw Interrupted();
+    Member& member = members_.front();
+    member.classifier.reset();
+    placement_.problem.instance = member.instance.number;
+    if (unit_.restarts() > 0) unit_.tallies.push_back(to_bytes(member.tally));
+    if (unit_.judges)
+      result_.findings.push_back(
+          finding_of(member.instance, member.data, placement_, std::move(member.tally)));
+  }
+  is_done_ = true;
+}
+
+}  // namespace snmf

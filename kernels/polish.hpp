@@ -1,0 +1,184 @@
+// Polishing: the coordinate solver in float64, accelerated, until the factors stand still.
+//
+// Equal errors prove nothing, since a slow restart has almost its final error long before it has its final
+// factors. A solution is settled only when an iteration moves it by next to nothing. One that is still 1e-3
+// from its limit could pass only where the loss is flat to 1e-10.
+#pragma once
+
+#include "kernels/backend.hpp"
+#include "kernels/math/solo_team.hpp"
+
+namespace snmf::kernels {
+
+inline constexpr Index kIterationsPerPolishStep = 4;
+/// How many earlier steps a polish keeps, to extrapolate from.
+inline constexpr Index kPolishHistory = 16;
+/// The rounding of a relative error in float64.
+inline constexpr double kErrorRounding = 1e-14;
+
+/// For factors of `size` entries.
+SNMF_HOST_AND_DEVICE constexpr Index polish_scratch_entries(Index size) {
+  return (2 * kPolishHistory + 3) * size + (2 * kPolishHistory + 1) * kPolishHistory;
+}
+
+/// Anderson's acceleration of a fixed-point iteration z <- g(z) (type II; Walker and Ni 2011).
+template <class Team>
+class Anderson {
+  using V = typename Team::template Pack<double>;
+  static constexpr Index kDepth = kPolishHistory;
+
+ public:
+  SNMF_MATH Anderson(const Team& team, Index size, double* scratch)
+      : team_(team), size_(size), scratch_(scratch) {}
+
+  /// The latest g(z).
+  [[nodiscard]] SNMF_MATH double* image() const { return scratch_; }
+  /// Where the caller keeps z while it computes g(z).
+  [[nodiscard]] SNMF_MATH double* point() const { return scratch_ + size_; }
+
+  SNMF_MATH void forget() { changes_ = 0, has_last_ = false; }
+
+  /// Takes g(z), and returns |g(z) - z| / |g(z)|.
+  SNMF_MATH double add(const double* next_image) {
+    const Index newest = changes_ % kDepth;
+    V step_squares{};
+    V image_squares{};
+    V change_squares{};
+    team_.template each<double>(size_, [&](auto at) {
+      const V value = at.load(next_image);
+      const V next_step = value - at.load(point());
+      const V change = has_last_ ? next_step - at.load(step()) : V{};
+      at.store(step_change(newest), change);
+      at.store(image_change(newest), value - at.load(image()));
+      at.store(image(), value);
+      at.store(step(), next_step);
+      step_squares += next_step * next_step, image_squares += value * value,
+          change_squares += change * change;
+    });
+    has_last_ = true;
+    change_norm_ = sqrt(team_.sum(change_squares));
+    return sqrt(team_.sum(step_squares) / team_.sum(image_squares));
+  }
+
+  /// After `add`: writes the mixture of the recent images whose step would be least, clipped at zero.
+  SNMF_MATH void write_mixture(double* out) {
+    const Index newest = changes_ % kDepth;
+    changes_ = change_norm_ > 0 ? changes_ + 1 : 0;
+    Index held = smaller(changes_, Index{kDepth});
+    if (held > 0 && !find_weights(newest, held)) held = 0;
+    team_.template each<double>(size_, [&](auto at) {
+      V mixture = at.load(image());
+      for (Index j = 0; j < held; ++j) mixture -= at.load(image_change(j)) * weights()[j];
+      at.store(out, positive_part(mixture));
+    });
+  }
+
+ private:
+  [[nodiscard]] SNMF_MATH double* step() const { return scratch_ + 2 * size_; }
+  /// Differences between consecutive images and between their steps, scaled so that the latter are unit.
+  [[nodiscard]] SNMF_MATH double* image_change(Index j) const { return scratch_ + (3 + j) * size_; }
+  [[nodiscard]] SNMF_MATH double* step_change(Index j) const { return image_change(kDepth + j); }
+  /// Of the step changes, and its Cholesky factor.
+  [[nodiscard]] SNMF_MATH double* gram(Index row) const { return step_change(kDepth) + row * kDepth; }
+  [[nodiscard]] SNMF_MATH double* factored(Index row) const { return gram(kDepth + row); }
+  [[nodiscard]] SNMF_MATH double* weights() const { return factored(kDepth); }
+
+  /// Solves the least-squares problem for the weights. Returns whether it could.
+  SNMF_MATH bool find_weights(Index newest, Index held) const {
+    // Keeps nearly parallel changes from giving huge weights.
+    constexpr double kRidge = 1e-12;
+    const double unit = 1 / change_norm_;
+    team_.template each<double>(size_, [&](auto at) {
+      at.store(step_change(newest), at.load(step_change(newest)) * unit);
+      at.store(image_change(newest), at.load(image_change(newest)) * unit);
+    });
+    for (Index j = 0; j < held; ++j) {
+      V with_newest{};
+      V with_step{};
+      team_.template each<double>(size_, [&](auto at) {
+        const V change = at.load(step_change(j));
+        with_newest += change * at.load(step_change(newest)), with_step += change * at.load(step());
+      });
+      const double overlap = team_.sum(with_newest) + (j == newest ? kRidge : 0);
+      const double weight = team_.sum(with_step);
+      if (team_.leader()) gram(newest)[j] = gram(j)[newest] = overlap, weights()[j] = weight;
+    }
+    if (team_.leader()) solve_by_cholesky(held);
+    team_.sync();
+    return is_finite(weights()[0]);
+  }
+
+  /// Replaces the weights w by inv(gram) w. The first is not finite if `gram` is not positive definite.
+  SNMF_MATH void solve_by_cholesky(Index held) const {
+    double* const w = weights();
+    // The diagonal of `factored` holds reciprocals.
+    for (Index i = 0; i < held; ++i) {
+      double* const row = factored(i);
+      for (Index j = 0; j <= i; ++j) {
+        double rest = gram(i)[j];
+        for (Index k = 0; k < j; ++k) rest -= row[k] * factored(j)[k];
+        row[j] = j < i ? rest * factored(j)[j] : 1 / sqrt(rest);
+      }
+      for (Index k = 0; k < i; ++k) w[i] -= row[k] * w[k];
+      w[i] *= row[i];
+    }
+    for (Index i = held - 1; i >= 0; --i) {
+      w[i] *= factored(i)[i];
+      for (Index k = 0; k < i; ++k) w[k] -= factored(i)[k] * w[i];
+    }
+  }
+
+  Team team_;
+  Index size_;
+  double* scratch_;
+  Index changes_ = 0;
+  bool has_last_ = false;
+  double change_norm_ = 0;
+};
+
+/// Leaves the best factors in the solver, which offers `factors`, `factor_entries`, `iterate` and `balance`
+/// as TeamSolver does.
+template <class Team, class AnySolver>
+SNMF_MATH PolishOutcome polish(const Team& team, AnySolver& solver, double* scratch, PolishLimits limits) {
+  // A step, relative to the factors, or a relative error, below which nothing is left to gain.
+  constexpr double kStill = 1e-13;
+  // Near an exact fit, a settled polish continues while its step exceeds this fraction of the error, so that
+  // WH is accurate to kSameProduct.
+  constexpr double kStepOverError = 1e-6;
+  constexpr Index kPatientSteps = 24;
+  const auto copy = [&](double* to, const double* from) {
+    team.template each<double>(solver.factor_entries(), [&](auto at) { at.store(to, at.load(from)); });
+    team.sync();
+  };
+  Anderson<Team> anderson(team, solver.factor_entries(), scratch);
+  solver.balance();
+  copy(anderson.image(), solver.factors());
+  PolishOutcome best;
+  bool is_mixture = false;
+  for (Index settled_steps = 0; best.steps < limits.most_steps;) {
+    ++best.steps;
+    copy(anderson.point(), solver.factors());
+    const double error = solver.iterate(kIterationsPerPolishStep);
+    if (is_mixture && !(error <= best.error * (1 + kErrorRounding) + DBL_EPSILON)) {
+      anderson.forget();
+      copy(solver.factors(), anderson.image());
+      is_mixture = false;
+      continue;
+    }
+    if (!is_finite(error)) break;
+    solver.balance();
+    best.error = error;
+    const double step = anderson.add(solver.factors());
+    if (limits.needs_exact_fit && step <= kStepOverError * error) break;
+    if ((step <= kStill && !limits.needs_exact_fit) || error <= kStill) best.is_settled = true;
+    if (best.is_settled &&
+        (error <= kErrorRounding || step <= kStepOverError * error || ++settled_steps > kPatientSteps))
+      break;
+    anderson.write_mixture(solver.factors());
+    is_mixture = true;
+  }
+  copy(solver.factors(), anderson.image());
+  return best;
+}
+
+}  // namespace snmf::kernels
