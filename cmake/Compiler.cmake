@@ -14,8 +14,10 @@ string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 # Programs and the CUDA module lie side by side, and find each other wherever they are moved.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-set(CMAKE_BUILD_RPATH "$ORIGIN")
-# Once installed, they still find libraries that lie outside the system's folders, as CUDA's and conda's do.
+set(CMAKE_INSTALL_RPATH "$ORIGIN")
+# Otherwise CMake pads the search path with empty entries, which mean the working directory.
+set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
+# They also find libraries that lie outside the system's folders, as CUDA's and conda's do.
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;$<$<BOOL:${SNMF_WERROR}>:-Werror>>")

@@ -2,8 +2,7 @@
 include(CMakePackageConfigHelpers)
 
 file(RELATIVE_PATH libraries_from_program ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-set_target_properties(snmf PROPERTIES INSTALL_RPATH "$ORIGIN/${libraries_from_program}")
-set_target_properties(snmf_library PROPERTIES INSTALL_RPATH "$ORIGIN")
+set_property(TARGET snmf APPEND PROPERTY INSTALL_RPATH "$ORIGIN/${libraries_from_program}")
 install(TARGETS snmf COMPONENT snmf)
 install(TARGETS snmf_library EXPORT snmf COMPONENT snmf)
 install(DIRECTORY include/snmf TYPE INCLUDE COMPONENT snmf)

@@ -5,7 +5,7 @@ target_include_directories(snmf_engine SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 target_link_libraries(snmf_engine
   PUBLIC snmf_api
   PRIVATE snmf_internal snmf_cpu fmt::fmt OpenMP::OpenMP_CXX PkgConfig::OpenBLAS ${LAPACKE_LIBRARY}
-          PkgConfig::Clp nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
+          PkgConfig::Clp ZLIB::ZLIB nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
 
 # The readers.
 add_library(snmf_io STATIC)

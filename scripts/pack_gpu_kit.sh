@@ -2,7 +2,7 @@
 # pack_gpu_kit.sh BUILD DATA KIT: packs what a GPU node needs besides its driver and the CUDA Toolkit.
 set -euo pipefail
 build=$1 data=$2 kit=$3
-readonly most_mib=48
+readonly most_mib=40
 
 if ! cmake --build "$build" --target help | grep '^snmf_cuda:' >/dev/null; then
   echo "The GPU kit needs nvcc 12 or later, and this build has none." >&2
@@ -27,8 +27,8 @@ done
 git describe --always --dirty >"$staging/revision" 2>/dev/null || echo unknown >"$staging/revision"
 
 rm -f "$kit"/kit.tar.*
-XZ_OPT="-2 -T0" tar -cJf "$kit/kit.tar.xz" -C "$staging" .
+XZ_OPT="-T0 --x86 --lzma2=preset=6" tar -cJf "$kit/kit.tar.xz" -C "$staging" .
 cp "$(dirname "$0")/run_gpu_kit.sh" "$kit/run.sh"
 mib=$(du -sm "$kit" | cut -f1)
 echo "$kit: $mib MiB. Copy the folder to the GPU node, and run its run.sh."
-[ "$mib" -lt $most_mib ] || { echo "That is over the limit of $most_mib MiB." >&2; exit 1; }
+[ "$mib" -le $most_mib ] || { echo "That is over the limit of $most_mib MiB." >&2; exit 1; }

@@ -1,7 +1,11 @@
 // Times the shipped CUDA kernels against the card's own limits, and prints a line of JSON for each case.
 // Each case is checked before it is timed. With --smoke the sizes are tiny and no time is printed.
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstdio>
+#include <cstring>
 #include <numeric>
 #include <random>
 #include <string_view>
@@ -201,29 +205,55 @@ void time_divergence(Shape shape, Index rank, double share, Index restarts) {
       1e3 * seconds / static_cast<double>(iterations));
 }
 
-void run_all() {
-  time_divergence({361, 2429}, 49, 1, 16);
-  time_divergence({16000, 2500}, 450, 0.015, 1);
-  time_fused({4, 10}, 4, {}, 1'000'000);
-  time_fused({4, 10}, 4, 0.5, 1'000'000);
-  time_fused({20, 200}, 5, {}, 30'000);
-  for (const Index length : {361, 1024, 2429, 10304, 100'000}) time_projection(length);
-  time_iteration({361, 2429}, 49, 0.8, 1);
-  time_iteration({361, 2429}, 49, 0.8, 256);
-  time_iteration({10304, 400}, 25, 0.75, 1);
-  time_iteration({10304, 400}, 25, 0.75, 16);
-  for (const bool tf32 : {false, true}) time_iteration({16384, 200'000}, 100, 0.75, 1, tf32);
+/// Runs a case in a process of its own, since a crash or a GPU fault would end every later case too.
+bool passes(const char* name, const std::function<void()>& time_it) {
+  constexpr unsigned kMostSeconds = 40;
+  const pid_t child = fork();
+  if (child == 0) {
+    if (!smoke) alarm(kMostSeconds);
+    try {
+      time_it();
+    } catch (const std::exception& error) {
+      std::printf("%s: %s\n", name, error.what());
+      std::_Exit(1);
+    }
+    std::_Exit(0);
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  if (status != 0)
+    std::printf("%s FAILED%s%s\n", name, WIFSIGNALED(status) ? ": " : "",
+                WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "");
+  return status == 0;
+}
+
+/// The cases that have targets come first.
+int count_failures() {
+  int failures = 0;
+  const auto run = [&](const char* name, const std::function<void()>& f) {
+    failures += passes(name, f) ? 0 : 1;
+  };
+  run("4 x 10, constrained", [] { time_fused({4, 10}, 4, 0.5, 1'000'000); });
+  run("CBCL, 256 restarts", [] { time_iteration({361, 2429}, 49, 0.8, 256); });
+  run("200,000 faces", [] { time_iteration({16384, 200'000}, 100, 0.75, 1); });
+  run("10 x 50, constrained", [] { time_fused({10, 50}, 5, 0.3, 100'000); });
+  run("4 x 10, free", [] { time_fused({4, 10}, 4, {}, 1'000'000); });
+  run("20 x 200, free", [] { time_fused({20, 200}, 5, {}, 30'000); });
+  run("CBCL, 1 restart", [] { time_iteration({361, 2429}, 49, 0.8, 1); });
+  for (const Index restarts : {1, 16}) run("ORL", [=] { time_iteration({10304, 400}, 25, 0.75, restarts); });
+  run("dense KL", [] { time_divergence({361, 2429}, 49, 1, 16); });
+  run("sparse KL", [] { time_divergence({16000, 2500}, 450, 0.015, 1); });
+  for (const Index length : {361, 1024, 2429, 10304, 100'000})
+    run("projection", [=] { time_projection(length); });
+  run("200,000 faces, TF32", [] { time_iteration({16384, 200'000}, 100, 0.75, 1, true); });
+  return failures;
 }
 
 }  // namespace
 }  // namespace snmf::kernels::gpu
 
 int main(int argc, char** argv) {
-  try {
-    snmf::kernels::gpu::smoke = argc > 1 && std::string_view(argv[1]) == "--smoke";
-    snmf::kernels::gpu::run_all();
-  } catch (const std::exception& error) {
-    std::fprintf(stderr, "snmf_gpu_bench: %s\n", error.what());
-    return 1;
-  }
+  std::setvbuf(stdout, nullptr, _IOLBF, 0);
+  snmf::kernels::gpu::smoke = argc > 1 && std::string_view(argv[1]) == "--smoke";
+  return snmf::kernels::gpu::count_failures() == 0 ? 0 : 1;
 }

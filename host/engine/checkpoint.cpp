@@ -7,6 +7,7 @@
 #include "host/solve/recheck.hpp"
 
 namespace snmf {
+
 // The keys "census" and "underway" are part of the stored format, so they must not follow the fields' names.
 void to_json(nlohmann::json& json, const JobState& state) {
   json = {{"census", state.tally},

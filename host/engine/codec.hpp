@@ -2,8 +2,6 @@
 // so a field's name and an enum's values are part of the format.
 #pragma once
 
-#include <algorithm>
-
 #include <nlohmann/json.hpp>
 
 #include "host/core/checks.hpp"
@@ -13,32 +11,11 @@
 namespace snmf {
 
 /// Entries are floats if that is exact, which halves a float32 job's checkpoints, and else doubles.
-inline void to_json(nlohmann::json& json, const Matrix& matrix) {
-  const std::vector<double>& values = matrix.values();
-  const bool are_floats =
-      std::ranges::all_of(values, [](double value) { return static_cast<float>(value) == value; });
-  std::vector<std::uint8_t> bytes(values.size() * (are_floats ? sizeof(float) : sizeof(double)));
-  if (are_floats) {
-    std::ranges::copy(values, reinterpret_cast<float*>(bytes.data()));
-  } else {
-    std::ranges::copy(values, reinterpret_cast<double*>(bytes.data()));
-  }
-  json = {matrix.rows(), matrix.columns(), nlohmann::json::binary(std::move(bytes))};
-}
-
-inline void from_json(const nlohmann::json& json, Matrix& matrix) {
-  const Shape shape{json.at(0), json.at(1)};
-  const auto& bytes = json.at(2).get_binary();
-  const auto holds = [&](double entry_bytes) {
-    return shape.cells() * entry_bytes == static_cast<double>(bytes.size());
-  };
-  if (shape.rows < 0 || !(holds(sizeof(float)) || holds(sizeof(double))))
-    throw BadCheckpoint("the checkpoint is damaged (a matrix has the wrong size)");
-  const MatrixView::Pointer entries = holds(sizeof(float))
-                                          ? MatrixView::Pointer(reinterpret_cast<const float*>(bytes.data()))
-                                          : reinterpret_cast<const double*>(bytes.data());
-  matrix = Matrix(MatrixView::column_major(entries, shape));
-}
+void to_json(nlohmann::json& json, const Matrix& matrix);
+void from_json(const nlohmann::json& json, Matrix& matrix);
+/// Makes encoded factors about a quarter smaller, if they are large. It is for those that a store keeps for
+/// good.
+void compress_factors(nlohmann::json& factors);
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RestartRecord, restart, relative_error, iterations, status,
                                    dead_components, misfit)
@@ -76,12 +53,14 @@ void for_each_stored_field_of_tally(AnyTally& tally, F f) {
 
 inline void to_json(nlohmann::json& json, const Group& group) {
   for_each_stored_field_of_group(group, [&](const char* key, const auto& field) { json[key] = field; });
+  compress_factors(json["factors"]);
 }
 inline void from_json(const nlohmann::json& json, Group& group) {
   for_each_stored_field_of_group(group, [&](const char* key, auto& field) { json.at(key).get_to(field); });
 }
 inline void to_json(nlohmann::json& json, const RestartTally& tally) {
   for_each_stored_field_of_tally(tally, [&](const char* key, const auto& field) { json[key] = field; });
+  compress_factors(json["best_factors"]);
 }
 inline void from_json(const nlohmann::json& json, RestartTally& tally) {
   for_each_stored_field_of_tally(tally, [&](const char* key, auto& field) { json.at(key).get_to(field); });

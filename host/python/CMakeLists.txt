@@ -5,7 +5,6 @@ find_package(nanobind CONFIG REQUIRED)
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS module.cpp outcome.cpp)
 target_link_libraries(_core PRIVATE snmf_host)
 
-set_target_properties(_core snmf PROPERTIES INSTALL_RPATH "$ORIGIN")
 foreach(target _core snmf snmf_cuda snmf_mpi)
   if(TARGET ${target})
     install(TARGETS ${target} DESTINATION snmf)

@@ -73,11 +73,7 @@ std::string objection_to(const kernels::Backend& gpu,
 /// The visible GPUs that fall to this process. Never empty.
 std::vector<const kernels::Backend*> own_gpus(const Resources& resources) {
   const kernels::Backends& all = gpus().backends;
-  if (resources.gpu && *resources.gpu >= all.size()) {
-    throw InputError(fmt::format("device is cuda:{}, but the visible GPUs are numbered from 0 to {}",
-                                 *resources.gpu, all.size() - 1));
-  }
-  if (resources.gpu) return {all[*resources.gpu].get()};
+  if (resources.gpu) return {all[*resources.gpu % all.size()].get()};
   std::vector<const kernels::Backend*> own;
   for (std::size_t i = resources.process % all.size(); i < all.size(); i += resources.processes)
     own.push_back(all[i].get());

@@ -16,7 +16,8 @@ enum class Precision { kFloat32, kFloat64 };
 struct Resources {
   /// kCuda is an InputError without a GPU.
   Device device = Device::kAuto;
-  /// One of the visible GPUs, from 0. When it is absent, a job's restarts are spread over all of them.
+  /// One of the visible GPUs, from 0 and modulo their number. If absent, restarts are spread over all of
+  /// them.
   std::optional<unsigned> gpu = std::nullopt;
   /// CPU threads; 0 is every core that the process may use.
   int threads = 0;

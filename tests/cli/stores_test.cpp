@@ -4,6 +4,7 @@
 
 #include <random>
 
+#include "host/engine/codec.hpp"
 #include "snmf/factorize.hpp"
 #include "tests/support/command.hpp"
 
@@ -81,6 +82,20 @@ TEST_F(Stores, TheFoldersLockIsOfTheKindThatNfsPassesOn) {
   close(file);
   EXPECT_TRUE(ends(0, fit + "--out r"));
   EXPECT_FALSE(fs::exists(folder / "r/.snmf.lock"));
+}
+
+TEST(Checkpoints, KeepLargeFactorsWholeInLessRoom) {
+  RestartTally tally;
+  tally.best_factors = {random_matrix(3000, 7, 1), random_matrix(5000, 7, 2)};
+  Matrix& floats = tally.best_factors[1];
+  std::ranges::transform(floats.values(), floats.data(),
+                         [](double value) { return static_cast<float>(value); });
+  const std::string bytes = to_bytes(tally);
+  EXPECT_LT(bytes.size(), 0.9 * to_bytes(tally.best_factors).size());
+  for (const int side : {0, 1})
+    EXPECT_TRUE(all_near(from_bytes<RestartTally>(bytes).best_factors[side], tally.best_factors[side], 0));
+  EXPECT_THROW(from_bytes<RestartTally>(std::string(bytes).replace(bytes.size() / 2, 4, "flip")),
+               BadCheckpoint);
 }
 
 TEST(Checkpoints, AreOfOneJobAndShowDamage) {

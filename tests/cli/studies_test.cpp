@@ -170,6 +170,16 @@ TEST_F(Studies, RunOnTheCudaBackEnd) {
   EXPECT_EQ(text("p_cuda/counts.csv"), text("p_cpu/counts.csv"));
 }
 
+/// One thread's graph capture would be invalidated by another's freeing memory or destroying a handle.
+TEST_F(Studies, RunTheGeneralPathFromManyThreadsOnTheCudaBackEnd) {
+  if (shell("snmf devices").out.find("cuda  none") != std::string::npos) GTEST_SKIP() << "no GPU";
+  write("g.json",
+        R"({"job": "study", "device": "cuda", "instances": 60, "restarts": 1, "max_iter": 2, "polish": 0,
+                      "threads": 8, "grid": {"rows": 12, "columns": 24, "rank": 9, "planted_sparseness_h": 0.6}})");
+  ASSERT_TRUE(ends(0, "snmf run g.json --out r"));
+  EXPECT_EQ(table("r/instances.csv").size(), 60);
+}
+
 TEST_F(Studies, ThePapersRankTwoCountIsReproducedAndItsRankFourCountIsNot) {
   const std::string papers = "snmf run '" SNMF_CONFIGS "/papers/theis_rank";
   ASSERT_TRUE(ends(0, papers + "2.json' --out two && " + papers + "4.json' --set accepted=4000 --out four"));
@@ -227,10 +237,37 @@ TEST_F(Ranks, GiveTheSameResultsAndAJobThatLostOneResumesWithAnyNumber) {
   expect_same("r", "alone");
 }
 
+TEST_F(Ranks, ShareAFitsRestartsAndGiveTheSameBits) {
+  write("x.npy", npy_bytes(random_matrix(30, 40, 1)));
+  for (const int rank : {4, 10}) {
+    write("f.json",
+          fmt::format(R"({{"input": "x.npy", "rank": {}, "restarts": 40, "sparseness_w": 0.5}})", rank));
+    ASSERT_TRUE(ends(0, "snmf run f.json --overwrite --out alone"));
+    ASSERT_TRUE(ends(0, on(3) + "snmf run f.json --overwrite --out r", "on each of 3 ranks"));
+    for (const std::string name : {"/W.npy", "/H.npy", "/restarts.csv", "/stability.csv"})
+      EXPECT_EQ(text("r" + name), text("alone" + name)) << name;
+    EXPECT_EQ(json("r/summary.json")["verdict"], json("alone/summary.json")["verdict"]);
+  }
+}
+
+TEST_F(Ranks, StopAFitPartWayAndAnyNumberGoesOn) {
+  write("x.npy", npy_bytes(random_matrix(120, 150, 1)));
+  write("f.json",
+        R"({"input": "x.npy", "rank": 12, "restarts": 6, "tol": 0, "max_iter": 12000, "verdict": "never"})");
+  ASSERT_TRUE(ends(0, "snmf run f.json --out alone"));
+  static_cast<void>(shell(on(2) + "snmf run f.json --set restarts=1000 --out r 2>log & " +
+                          until("grep -qs iteration log") + "pkill -INT -o -P $!; wait $!"));
+  EXPECT_THAT(text("log"), HasSubstr("interrupted"));
+  ASSERT_TRUE(ends(0, on(3) + "snmf run f.json --out r", "resuming"));
+  EXPECT_THAT(text("r/restarts.csv"), testing::StartsWith(text("alone/restarts.csv")));
+}
+
 TEST_F(Ranks, LeaveOtherJobsToRankZeroAndRefuseDifferentJobs) {
   write("x.npy", npy_bytes(random_matrix(5, 6, 1)));
   write("f.json", R"({"input": "x.npy", "rank": 2})");
-  EXPECT_TRUE(ends(0, on(2) + "snmf run f.json --out f && test -e f/W.npy", "rank 0 runs this job alone"));
+  write("p.json", R"({"job": "simulation", "rank": 2, "accepted": 100, "threshold": 0.02})");
+  EXPECT_TRUE(
+      ends(0, on(2) + "snmf run p.json --out p && test -e p/counts.csv", "rank 0 runs this job alone"));
   const std::string farm = "sh -c 'snmf run f.json --out f$OMPI_COMM_WORLD_RANK'";
   EXPECT_TRUE(ends(2, on(2) + farm, "different jobs"));
   EXPECT_TRUE(ends(0, "SNMF_MPI=0 " + on(2) + farm + " && test -e f1/W.npy"));

@@ -1,4 +1,6 @@
 // What only the fused path does: planting, several instances in a batch, distances, the paper's simulation.
+#include <deque>
+
 #include "host/core/sparseness.hpp"
 #include "tests/support/on_backend.hpp"
 
@@ -63,6 +65,55 @@ TEST_P(Fused, ARestartHasTheSameBitsAloneAndAmongOtherInstances) {
         EXPECT_TRUE(all_near(together->factors(slot)[kH], alone->factors(0)[kH], 0));
       }
     }
+  }
+}
+
+TEST_P(Fused, UnlikePartsHaveTheSameBitsTogetherAndAlone) {
+  // On a GPU, each of the three kernels takes one of the first three shapes, and one takes the last too.
+  std::vector<kernels::Recipe> recipes{recipe_for({4, 6}, 2), recipe_for({10, 50}, 4),
+                                       recipe_for({20, 24}, 5), recipe_for({40, 9}, 3)};
+  std::vector<kernels::FusedPart> parts;
+  for (const kernels::Recipe& recipe : recipes) {
+    Options options = options_for(recipe.rank, {}, 0.4);
+    options.max_iter = 12;
+    parts.push_back({problem_of(recipe.shape, options), &recipe, nullptr, 2, 0, 3, parts.size() % 2 == 0});
+  }
+  const auto together = backend().solve_together(parts);
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    parts[i].problem.instance = 1;
+    const auto matrix = backend().plant(recipes[i], 1, 1, 1);
+    const auto alone = matrix->solve(parts[i].problem, 2, 1, nullptr);
+    EXPECT_TRUE(all_near(together[i].instances[1].x, matrix->instance(0).x, 0));
+    EXPECT_EQ(together[i].finished->records()[5].relative_error, alone->records()[0].relative_error);
+    EXPECT_TRUE(all_near(together[i].finished->factors(5)[kH], alone->factors(0)[kH], 0));
+  }
+}
+
+TEST_P(Fused, PolishesReachThePlantedFactorsWithTheSameBitsTogetherAndAlone) {
+  std::deque<kernels::Instance> instances;
+  std::deque<kernels::ScaledData> data;
+  std::deque<kernels::Problem> problems;
+  std::vector<kernels::PolishRequest> requests;
+  for (const Shape shape : {Shape{6, 9}, Shape{10, 37}}) {
+    const auto& [x, planted] = instances.emplace_back(
+        cpus().back()->plant(recipe_for(shape, 2, Generator::kSeparable), 0, 1, 1)->instance(0));
+    kernels::Factors start = planted;
+    start[kW](0, 1) += 0.05;
+    requests.push_back({&problems.emplace_back(problem_of(shape, options_for(2, {}, 0.4))),
+                        &data.emplace_back(scale_data(x.view(), 1)),
+                        start,
+                        {200}});
+  }
+  const auto together = backend().polish(requests);
+  for (std::size_t i = 0; i < requests.size(); ++i) {
+    const auto& [factors, outcome] = together[i];
+    const kernels::Factors& planted = instances[i].planted;
+    EXPECT_TRUE(outcome.is_settled);
+    EXPECT_LT(reference::relative_error(instances[i].x, factors[kW], factors[kH].transposed()), 1e-12);
+    EXPECT_LT(
+        reference::distance(factors[kW], factors[kH].transposed(), planted[kW], planted[kH].transposed()),
+        1e-7);
+    EXPECT_TRUE(all_near(backend().polish({&requests[i], 1})[0].factors[kW], factors[kW], 0));
   }
 }
 

@@ -2,6 +2,7 @@
 #include <cblas.h>
 #include <cublas_v2.h>
 #include <cuda_runtime.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 #include <bit>
@@ -114,6 +115,8 @@ cublasStatus_t cublasSetStream(cublasHandle_t handle, cudaStream_t stream) {
 
 cublasStatus_t cublasSetWorkspace(cublasHandle_t handle, void* workspace, size_t bytes) {
   handle->has_workspace = stand_in::is_on_device(workspace, bytes);
+  // Nothing here uses it, and pages that are not resident cost nothing to protect.
+  if (handle->has_workspace) madvise(workspace, bytes, MADV_DONTNEED);
   return handle->has_workspace ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_INVALID_VALUE;
 }
 

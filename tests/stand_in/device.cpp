@@ -109,6 +109,8 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int number) {
   return cudaSuccess;
 }
 
+cudaError_t cudaPeekAtLastError() { return stand_in::last_error; }
+
 cudaError_t cudaGetLastError() { return std::exchange(stand_in::last_error, cudaSuccess); }
 
 const char* cudaGetErrorString(cudaError_t error) {

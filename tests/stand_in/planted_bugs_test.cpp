@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <thread>
 #include <vector>
 
 #include "kernels/cuda/blas.cuh"
@@ -140,6 +141,28 @@ TEST_F(PlantedBug, WaitOrAllocationInsideAGraph) {
   EXPECT_DEATH(Graph(device.stream(), [&] { device.wait(); }), "during a graph's capture");
   EXPECT_THROW(Graph(device.stream(), [&] { static_cast<void>(device.allocate<float>(1)); }),
                std::runtime_error);
+}
+
+TEST_F(PlantedBug, FreeingMemoryDuringAnotherThreadsCapture) {
+  void* memory = nullptr;
+  SNMF_CUDA(cudaMalloc(&memory, 1));
+  const auto free_elsewhere = [&] { std::thread([&] { cudaFree(memory); }).join(); };
+  EXPECT_THAT([&] { Graph(device.stream(), free_elsewhere); },
+              ThrowsMessage<std::runtime_error>(HasSubstr("during capture")));
+  const auto use_the_pool_elsewhere = [&] {
+    std::thread([&] { static_cast<void>(device.another().allocate<float>(1)); }).join();
+  };
+  EXPECT_NO_THROW(Graph(device.stream(), use_the_pool_elsewhere));
+}
+
+/// CUB would report it as its own.
+TEST_F(PlantedBug, ErrorLeftForTheNextCall) {
+  constexpr Index kTooMany = Index{1} << 40;
+  void* memory = nullptr;
+  EXPECT_EQ(cudaMalloc(&memory, kTooMany), cudaErrorMemoryAllocation);
+  EXPECT_EQ(cudaPeekAtLastError(), cudaErrorMemoryAllocation);
+  EXPECT_ANY_THROW(static_cast<void>(device.allocate<float>(kTooMany)));
+  EXPECT_EQ(cudaPeekAtLastError(), cudaSuccess);
 }
 
 TEST_F(PlantedBug, GemmArguments) {

@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "host/engine/engine.hpp"
+#include "host/solve/backends.hpp"
 #include "tests/stand_in/stand_in.hpp"
 #include "tests/support/matrices.hpp"
 
@@ -28,6 +29,38 @@ TEST(Residency, IterationsReplayOneGraphAndTheHostWaitsOnce) {
     EXPECT_EQ(stand_in::counts().graph_launches, 5);
     EXPECT_EQ(stand_in::counts().kernel_launches, 0);
   }
+}
+
+TEST(Residency, OnceUnderWayNothingIsAllocatedAndNoHandleIsMade) {
+  const kernels::Backends backends = snmf_cuda_module.backends();
+  const kernels::Backend& gpu = *backends.front();
+  const Matrix x = random_matrix(20, 30, 1);
+  const kernels::ScaledData data = scale_data(x.view(), 1);
+  Options options;
+  options.rank = 3;
+  options.max_iter = 2;
+  const kernels::Problem problem = problem_of(x.shape(), options);
+  const auto work = [&] {
+    const auto run = gpu.open(problem, data, 1);
+    run->start(std::array<Index, 1>{0}, {});
+    run->advance(2);
+    const auto solved = gpu.solve_together(std::array{kernels::FusedPart{problem, nullptr, &data, 1, 0, 4}});
+    return gpu.polish(std::array{kernels::PolishRequest{&problem, &data, run->factors(0), {1}}});
+  };
+  work();
+  stand_in::counts() = {};
+  work();
+  EXPECT_GT(stand_in::counts().pool_requests, 0);
+  EXPECT_EQ(stand_in::counts().allocations, 0);
+  EXPECT_EQ(stand_in::counts().handles, 0);
+}
+
+TEST(Residency, ProcessesThatShareACardDivideItsMemory) {
+  const kernels::Backends backends = snmf_cuda_module.backends();
+  Resources shared;
+  shared.gpu = 0;
+  shared.processes = 4;
+  EXPECT_EQ(free_bytes_on(*backends.front(), shared), backends.front()->free_bytes().value_or(0) / 4);
 }
 
 /// Short kernels cost by their number, so the number is held here.

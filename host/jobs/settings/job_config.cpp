@@ -9,6 +9,7 @@
 #include "host/core/spelling.hpp"
 #include "host/jobs/jobs.hpp"
 #include "host/jobs/settings/schema.hpp"
+#include "host/solve/backends.hpp"
 #include "snmf/errors.hpp"
 
 namespace snmf {
@@ -57,6 +58,10 @@ Resources resources_of(const Json& config) {
   const std::size_t colon = device.find(':');
   resources.device = value_named<Device>(device.substr(0, colon)).value_or(Device::kAuto);
   if (colon != std::string::npos) resources.gpu = std::stoi(device.substr(colon + 1));
+  if (resources.gpu && !gpus().backends.empty() && *resources.gpu >= gpus().backends.size()) {
+    throw InputError(fmt::format("device is {}, but the visible GPUs are numbered from 0 to {}", device,
+                                 gpus().backends.size() - 1));
+  }
   resources.threads = config.value("threads", 0);
   const Json limit = config.value("memory_limit", Json());
   if (!limit.is_null())

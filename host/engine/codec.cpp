@@ -1,0 +1,88 @@
+#include "host/engine/codec.hpp"
+
+#include <zlib.h>
+
+#include <algorithm>
+
+namespace snmf {
+namespace {
+
+using Bytes = std::vector<std::uint8_t>;
+
+/// Bytes held as rows of this length, column by column.
+Bytes transposed_bytes(const Bytes& bytes, std::size_t row_length) {
+  const std::size_t rows = bytes.size() / row_length;
+  Bytes columns(bytes.size());
+  for (std::size_t i = 0; i < rows; ++i) {
+    for (std::size_t j = 0; j < row_length; ++j) columns[j * rows + i] = bytes[i * row_length + j];
+  }
+  return columns;
+}
+
+[[noreturn]] void refuse_matrix() {
+  throw BadCheckpoint("the checkpoint is damaged (a matrix has the wrong size)");
+}
+
+Bytes inflated(const Bytes& deflated, double entries, double entry_bytes) {
+  constexpr double kBestRatio = 1032;
+  const double size = entries * entry_bytes;
+  if (!(entries >= 1 && size >= 1 && size <= kBestRatio * static_cast<double>(deflated.size())))
+    refuse_matrix();
+  Bytes planes(static_cast<std::size_t>(size));
+  uLongf length = planes.size();
+  if (uncompress(planes.data(), &length, deflated.data(), deflated.size()) != Z_OK || length != planes.size())
+    refuse_matrix();
+  return transposed_bytes(planes, static_cast<std::size_t>(entries));
+}
+
+}  // namespace
+
+void to_json(nlohmann::json& json, const Matrix& matrix) {
+  const std::vector<double>& values = matrix.values();
+  const bool are_floats =
+      std::ranges::all_of(values, [](double value) { return static_cast<float>(value) == value; });
+  Bytes bytes(values.size() * (are_floats ? sizeof(float) : sizeof(double)));
+  if (are_floats) {
+    std::ranges::copy(values, reinterpret_cast<float*>(bytes.data()));
+  } else {
+    std::ranges::copy(values, reinterpret_cast<double*>(bytes.data()));
+  }
+  json = {matrix.rows(), matrix.columns(), nlohmann::json::binary(std::move(bytes))};
+}
+
+void compress_factors(nlohmann::json& factors) {
+  constexpr std::size_t kLeastBytes = std::size_t{1} << 16;
+  for (nlohmann::json& matrix : factors) {
+    const Bytes& bytes = matrix[2].get_binary();
+    if (bytes.size() < kLeastBytes) continue;
+    const std::size_t entry_bytes =
+        bytes.size() / (matrix[0].get<std::size_t>() * matrix[1].get<std::size_t>());
+    // The entries' exponents are alike, so they compress well once they lie together.
+    const Bytes planes = transposed_bytes(bytes, entry_bytes);
+    Bytes deflated(compressBound(planes.size()));
+    uLongf length = deflated.size();
+    if (compress2(deflated.data(), &length, planes.data(), planes.size(), Z_BEST_SPEED) != Z_OK)
+      throw std::bad_alloc();
+    deflated.resize(length);
+    matrix[2] = nlohmann::json::binary(std::move(deflated));
+    matrix.push_back(entry_bytes);
+  }
+}
+
+void from_json(const nlohmann::json& json, Matrix& matrix) {
+  const Shape shape{json.at(0), json.at(1)};
+  const Bytes& stored = json.at(2).get_binary();
+  const bool is_compressed = json.size() > 3;
+  const Bytes restored = is_compressed ? inflated(stored, shape.cells(), json[3]) : Bytes();
+  const Bytes& bytes = is_compressed ? restored : stored;
+  const auto holds = [&](double entry_bytes) {
+    return shape.cells() * entry_bytes == static_cast<double>(bytes.size());
+  };
+  if (shape.rows < 0 || !(holds(sizeof(float)) || holds(sizeof(double)))) refuse_matrix();
+  const MatrixView::Pointer entries = holds(sizeof(float))
+                                          ? MatrixView::Pointer(reinterpret_cast<const float*>(bytes.data()))
+                                          : reinterpret_cast<const double*>(bytes.data());
+  matrix = Matrix(MatrixView::column_major(entries, shape));
+}
+
+}  // namespace snmf

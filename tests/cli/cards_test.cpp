@@ -1,0 +1,111 @@
+// Whole jobs on the stand-in, which can count their calls and pose as several cards, or as a poor one.
+#include <fmt/format.h>
+
+#include "tests/support/command.hpp"
+
+namespace snmf::test {
+namespace {
+
+using testing::AllOf;
+using testing::HasSubstr;
+
+class StandInCards : public WithCommand {
+ protected:
+  void SetUp() override {
+    WithCommand::SetUp();
+    if (shell("snmf devices").out.find("stand-in") == std::string::npos) GTEST_SKIP() << "needs the stand-in";
+    write("x.npy", npy_bytes(random_matrix(12, 20, 1)));
+  }
+
+  [[nodiscard]] Json counts_of(const std::string& command) const {
+    EXPECT_TRUE(ends(0, "SNMF_STAND_IN_COUNTS=counts.json " + command));
+    return json("counts.json");
+  }
+
+  const std::string phase_map = "snmf run '" SNMF_CONFIGS "/studies/phase_map.json' --device cuda ";
+  const std::string fit = "snmf factorize x.npy --rank 3 --max-iter 8 --refine off --verdict never ";
+  /// Large enough for `auto` to want a GPU.
+  const std::string large_plan = "snmf factorize x.npy --rank 10 --restarts 100000000 --threads 1 --dry-run";
+};
+
+TEST_F(StandInCards, ThePhaseMapFillsTheCardAndHardlyWaits) {
+  const Json counts = counts_of(phase_map + "--threads 4 --set max_iter=1 --set polish=0 --out r");
+  // Each of its restarts has a block.
+  EXPECT_GE(counts["most_blocks"], 16000);
+  EXPECT_LT(counts["host_waits"], 500);
+}
+
+TEST_F(StandInCards, InstancesArePolishedTogether) {
+  const std::string study = phase_map +
+                            "--threads 2 --set grid.rank=2 --set grid.columns=12 --set grid.rows=4 "
+                            "--set grid.noise=0.05 --set instances=8 --set restarts=2 ";
+  // Each of the 72 noisy instances has at least one polish.
+  EXPECT_LT(counts_of(study + "--out r")["host_waits"], 36);
+  ASSERT_TRUE(ends(0, "snmf run r/config.json --device cpu --out cpu"));
+  EXPECT_EQ(json("r/summary.json")["verdicts"], json("cpu/summary.json")["verdicts"]);
+}
+
+TEST_F(StandInCards, AStudysThreadsShareOneHandle) {
+  const Json counts = counts_of(phase_map +
+                                "--set grid.rows=12 --set grid.columns=24 --set grid.rank=9 --set polish=0 "
+                                "--set grid.planted_sparseness_h=0.6 --set max_iter=2 --set restarts=1 "
+                                "--set instances=40 --threads 8 --out r");
+  EXPECT_EQ(counts["handles"], 1);
+}
+
+TEST_F(StandInCards, AutoPassesOverACardThatCannotRunTheJob) {
+  EXPECT_THAT(shell(large_plan).out, HasSubstr("device: cuda"));
+  EXPECT_THAT(shell("SNMF_STAND_IN_OLD_CARD=0 " + large_plan).out,
+              AllOf(HasSubstr("device: cpu"), HasSubstr("failed its test"), HasSubstr("no kernel image")));
+  EXPECT_THAT(shell("SNMF_STAND_IN_OLD_CARD=0 SNMF_STAND_IN_CARDS=3 " + large_plan).out,
+              AllOf(HasSubstr("device: cuda"), HasSubstr("2 cards")));
+  EXPECT_THAT(shell("SNMF_STAND_IN_BYTES=100000000 " + large_plan).out,
+              AllOf(HasSubstr("device: cpu"), HasSubstr("the GPU can spare")));
+}
+
+TEST_F(StandInCards, AFitsRestartsSpreadOverEveryCardAndKeepTheirBits) {
+  for (const std::string path : {"fused", "general"}) {
+    const std::string job = fmt::format("{}--restarts 12 --device cuda --path {} --overwrite ", fit, path);
+    ASSERT_TRUE(ends(0, job + "--out one"));
+    const Json counts = counts_of("SNMF_STAND_IN_CARDS=3 " + job + "--out three");
+    EXPECT_EQ(json("three/summary.json")["gpus"], 3);
+    EXPECT_LE(counts["handles"], 3);
+    // On the general path a product's rounding depends on how many restarts share it.
+    EXPECT_TRUE(all_near(array("three/W.npy"), array("one/W.npy"), path == "fused" ? 0 : 1e-4));
+    EXPECT_EQ(counts["cards"], 3);
+    EXPECT_TRUE(path == "general" || text("three/restarts.csv") == text("one/restarts.csv"));
+  }
+}
+
+TEST_F(StandInCards, AStudyGivesTheSameResultsOnAnyNumberOfCardsAndThreads) {
+  const std::string study =
+      phase_map +
+      "--set 'grid.rank=[2,3]' --set grid.rows=4 --set grid.columns=8 --set instances=2 "
+      "--set restarts=2 --set max_iter=200 ";
+  ASSERT_TRUE(ends(0, study + "--threads 1 --out one"));
+  ASSERT_TRUE(ends(0, "SNMF_STAND_IN_CARDS=2 " + study + "--threads 3 --out two"));
+  EXPECT_EQ(text("two/instances.csv"), text("one/instances.csv"));
+}
+
+TEST_F(StandInCards, AFinishedStoreGivesBackTheRoomThatItsWaveTook) {
+  write("wide.npy", npy_bytes(random_matrix(10, 1000, 1)));
+  const Json config{{"rank", 9},     {"restarts", 60},  {"device", "cuda"},
+                    {"max_iter", 2}, {"refine", "off"}, {"verdict", "never"}};
+  EXPECT_EQ(first_iteration(config, "wide.npy", "r"), 1);
+  const auto stopped = fs::file_size(folder / "r/store.sqlite");
+  ASSERT_TRUE(ends(0,
+                   "snmf factorize wide.npy --rank 9 --restarts 60 --device cuda --max-iter 2 --refine off "
+                   "--verdict never --out r",
+                   "resuming"));
+  EXPECT_LT(10 * fs::file_size(folder / "r/store.sqlite"), stopped);
+}
+
+TEST_F(StandInCards, ACardCanBeNamed) {
+  const std::string cards = "SNMF_STAND_IN_CARDS=2 SNMF_STAND_IN_OLD_CARD=0 ";
+  EXPECT_TRUE(ends(0, cards + fit + "--restarts 4 --device cuda:1 --out r"));
+  EXPECT_TRUE(ends(1, cards + fit + "--device cuda:0 --out old", "no kernel image"));
+  EXPECT_TRUE(ends(2, cards + fit + "--device cuda:2 --out none", "numbered from 0 to 1"));
+}
+
+}  // namespace
+}  // namespace snmf::test
