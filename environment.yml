@@ -23,6 +23,7 @@ dependencies:
   - libwebp-base
   - nlohmann_json
   - openblas
+  - qhull
   - sqlite
   - sqlitecpp
   - xxhash

@@ -1,11 +1,11 @@
 # The floors up to the engine. tests/check_layers.cmake has their order.
 add_library(snmf_engine STATIC)
-snmf_add_folders(snmf_engine core solve uniqueness engine EXCEPT core/mpi_network.cpp)
+snmf_add_folders(snmf_engine core checker solve uniqueness ambiguity engine EXCEPT core/mpi_network.cpp)
 target_include_directories(snmf_engine SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 target_link_libraries(snmf_engine
   PUBLIC snmf_api
   PRIVATE snmf_internal snmf_cpu fmt::fmt OpenMP::OpenMP_CXX PkgConfig::OpenBLAS ${LAPACKE_LIBRARY}
-          PkgConfig::Clp ZLIB::ZLIB nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
+          PkgConfig::Clp PkgConfig::Qhull ZLIB::ZLIB nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
 
 # The readers.
 add_library(snmf_io STATIC)

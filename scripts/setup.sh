@@ -6,7 +6,7 @@ set -eu
 
 packages="g++ cmake ninja-build pkg-config libopenblas-dev liblapacke-dev nlohmann-json3-dev libcli11-dev
   libfmt-dev libpng-dev libxxhash-dev libgtest-dev libgmock-dev libboost-context-dev
-  coinor-libclp-dev libsqlite3-dev libsqlitecpp-dev libicu-dev libarchive-dev zlib1g-dev
+  coinor-libclp-dev libqhull-dev libsqlite3-dev libsqlitecpp-dev libicu-dev libarchive-dev zlib1g-dev
   libturbojpeg0-dev libexif-dev libtiff-dev libwebp-dev libstb-dev libhdf5-dev libmatio-dev $*"
 
 missing=""

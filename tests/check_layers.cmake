@@ -24,7 +24,7 @@ forbid(host "kernels/(math|solvers|fused|cpu|cuda)/")
 forbid(tests/reference "kernels/|host/")
 
 # The floors of host/, from the top down. Each includes only itself and those below it. Two on one line lie side by side.
-set(floors "cli python" jobs report results methods engine "uniqueness io" solve core)
+set(floors "cli python" jobs report results methods engine ambiguity "uniqueness io" solve "core checker")
 set(not_below "")
 foreach(floor IN LISTS floors)
   string(REPLACE " " ";" folders "${floor}")

@@ -15,6 +15,7 @@
 #include "host/jobs/settings/job_config.hpp"
 #include "host/jobs/settings/schema.hpp"
 #include "snmf/errors.hpp"
+#include "snmf/verify.hpp"
 #include "snmf/version.hpp"
 
 namespace snmf {
@@ -33,6 +34,8 @@ struct Arguments {
   std::string study;
   Index cell = 0;
   Index instance = 0;
+  /// For `verify`.
+  std::string input;
   std::string out;
   JobOptions destination;
   BenchSettings bench;
@@ -94,6 +97,10 @@ void add_commands(CLI::App& app, Arguments& arguments) {
       ->add_option("folder", arguments.out, "The result folder")
       ->type_name("PATH")
       ->required();
+  CLI::App& verify = *app.add_subcommand("verify", "Check the certificate or the witness in a result folder");
+  verify.add_option("folder", arguments.out, "The result folder")->type_name("PATH")->required();
+  verify.add_option("--input", arguments.input, "The job's input, if it has moved and a witness needs it")
+      ->type_name("PATH");
   CLI::App& run = *app.add_subcommand("run", "Run the job in a JSON config, such as a uniqueness study");
   run.add_option("config", arguments.config_path, "The config file")->type_name("PATH")->required();
   run.add_option("--set", arguments.overrides, "Change a setting; may be repeated")
@@ -184,6 +191,7 @@ void dispatch(const std::string& command, Arguments& arguments) {
   arguments.destination.out = arguments.out;
   if (command == "devices") return run_devices();
   if (command == "bench") return run_bench(arguments.bench);
+  if (command == "verify") return fmt::print("{}", verify(arguments.out, arguments.input).text);
   if (command == "configs") return fmt::print("{}\n", shipped_configs().string());
   if (command == "schema") return fmt::print("{}", json_file_text(whole_schema()));
   if (command != "report") return fmt::print("{}", run_with_console(command, arguments));

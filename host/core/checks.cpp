@@ -123,6 +123,10 @@ void check_options(Shape shape, const Options& options) {
   check_share("tol", options.tol);
   if (const double weight = options.shrinkage.value_or(0); !(weight >= 0 && weight <= 100))
     throw InputError(fmt::format("shrinkage is {}; use a value from 0 to 100", weight));
+  check_range("bootstrap", options.bootstrap, 0, kMostBootstrapDraws);
+  check_share("slack", options.bands.slack);
+  if (options.bands.slack > 0 && !options.bands.are_wanted)
+    throw InputError("slack is for bands, which are not asked for");
   check_share("rival_loss", options.rival.loss);
   check_share("rival_cosine", options.rival.cosine);
   if (!(options.rival.t >= 0)) throw InputError(fmt::format("rival_t is {}; use 0 or more", options.rival.t));

@@ -19,6 +19,7 @@ inline constexpr Index kMostLength = 2'147'483'647;
 inline constexpr Index kMostRank = 100'000;
 inline constexpr Index kMostRestarts = 1'000'000'000;
 inline constexpr Index kMostPolish = 1000;
+inline constexpr Index kMostBootstrapDraws = 100'000;
 inline constexpr int kMostThreads = 1024;
 
 void check_shape(Shape shape);

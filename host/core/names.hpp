@@ -16,6 +16,7 @@ constexpr auto names_of(Uniqueness /*any*/) {
   return std::array{"unique", "locally_unique", "not_unique", "no_alternative_found", "inconclusive"};
 }
 constexpr auto names_of(Scope /*any*/) { return std::array{"data", "fitted_product", "within_noise"}; }
+constexpr auto names_of(Identity /*any*/) { return std::array{"identified", "moves", "open"}; }
 constexpr auto names_of(Status /*any*/) { return std::array{"converged", "max_iter", "failed"}; }
 constexpr auto names_of(LocalTest /*any*/) { return std::array{"not_run", "passed", "failed"}; }
 constexpr auto names_of(SolutionClass::Kind /*any*/) { return std::array{"best", "rival", "worse"}; }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "host/ambiguity/components.hpp"
 #include "host/core/checks.hpp"
 #include "host/core/sparseness.hpp"
 #include "host/engine/restart_loop.hpp"
@@ -26,6 +27,7 @@ Options search_options(Shape shape, Index rank, const CertifyOptions& given) {
   options.resources = given.resources;
   options.max_iter = kMostIterations;
   options.refine = false;
+  options.bands = given.bands;
   // Placeholders: `certify` replaces them by each vector's own sparseness.
   if (given.fixed_w) options.sparseness_w = 0;
   if (given.fixed_h) options.sparseness_h = 0;
@@ -107,9 +109,12 @@ Verdict certify(const MatrixView& w, const MatrixView& h, const CertifyOptions& 
   JobState state;
   state.tally.add_known(std::move(factors));
   run_restarts(placement, data, data, options, {monitor.on_progress, [](const auto&, auto) {}}, state);
-  Verdict verdict =
-      judge(data, placement.problem, std::move(state.tally), placement.spare_bytes, Unfinished::kFinish)
-          .verdict;
+  const RivalThresholds rival;
+  ComponentAnalysis components(data, placement.problem, rival.cosine, given.bands);
+  Judgement judgement = judge(data, placement.problem, std::move(state.tally), placement.spare_bytes,
+                              Unfinished::kFinish, rival, nullptr, &components);
+  components.conclude(judgement, w, h);
+  Verdict verdict = std::move(judgement.verdict);
   if (options.restarts < given.restarts) {
     verdict.skipped.push_back(fmt::format("{} of the {} restarts: the factors are large",
                                           given.restarts - options.restarts, given.restarts));

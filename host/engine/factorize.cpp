@@ -4,9 +4,11 @@
 
 #include <numeric>
 
+#include "host/ambiguity/components.hpp"
 #include "host/core/blas.hpp"
 #include "host/core/memory.hpp"
 #include "host/core/stopwatch.hpp"
+#include "host/engine/bootstrap.hpp"
 #include "host/engine/checkpoint.hpp"
 #include "host/engine/engine.hpp"
 #include "host/solve/recheck.hpp"
@@ -61,6 +63,9 @@ struct WorkingData {
 
 Result factorize_on(Placement placement, const DataView& x, const Options& options, const Monitor& monitor,
                     std::string_view checkpoint, const Peers& peers) {
+  if (options.verdict == Judge::kNever && (options.bands.are_wanted || options.bootstrap > 0))
+    throw InputError("bands and the bootstrap are part of the verdict, which is turned off");
+  check_bootstrap(x.size(), options);
   if (!monitor.on_checkpoint) {
     // A growing std::vector needs up to three times its contents while it reallocates.
     host_budget({}).require(
@@ -102,17 +107,20 @@ Result factorize_on(Placement placement, const DataView& x, const Options& optio
   result.trace = placement.plan.path == Path::kFused
                      ? replayed_trace(placement, working.solved, options, state.tally)
                      : state.tally.best_trace;
-  if (options.verdict == Judge::kAlways || (options.verdict == Judge::kAuto && result.finished > 1)) {
+  if (gives_verdict(options, result.finished)) {
+    ComponentAnalysis components(examined, placement.problem, options.rival.cosine, options.bands);
     Judgement judgement = judge(examined, placement.problem, std::move(state.tally), placement.spare_bytes,
-                                Unfinished::kKeep, placement.rival);
+                                Unfinished::kKeep, placement.rival, nullptr, &components);
     if (judgement.verdict.is_polished) {
       result.best = judgement.best_restart;
       result.best.relative_error = measure_fit(judgement.solution, examined, placement.plan.threads).error();
       result.best.misfit = judgement.error;
       result.best.dead_components = dead_components(judgement.solution);
-      finish_result(std::move(judgement.solution), examined, options, result);
+      finish_result(judgement.solution, examined, options, result);
     }
+    components.conclude(judgement, result.w.view(), result.h.view());
     result.verdict = std::move(judgement.verdict);
+    bootstrap(x, options, monitor, result);
   }
   result.analysis_seconds = state.analysis_seconds + judging.seconds();
   return result;

@@ -19,7 +19,7 @@ constexpr const char* kCertifySettings = R"json({
       "type": "string", "enum": ["none", "w", "h", "both"]},
   "restarts": {"description": "How many starts to run in search of a second solution", "type": "integer",
       "minimum": 0, "maximum": 1000000000, "default": 256},
-  "seed": {}, "device": {}, "threads": {}, "memory_limit": {}
+  "bands": {}, "slack": {}, "seed": {}, "device": {}, "threads": {}, "memory_limit": {}
 })json";
 
 void run_certify(const Json& config, const JobContext& context) {
@@ -37,8 +37,10 @@ void run_certify(const Json& config, const JobContext& context) {
   }
 
   const Json hashes{{"w_hash", hash_of_matrix(w.view())}, {"h_hash", hash_of_matrix(h.view())}};
-  OutputFolder folder(context.out, claim_for(config, hash_of_bytes(hashes.dump()),
-                                             with_common_names(verdict_names()), context));
+  std::vector<std::string> names = verdict_names();
+  names.insert(names.end(), {"W.npy", "H.npy"});
+  OutputFolder folder(context.out,
+                      claim_for(config, hash_of_bytes(hashes.dump()), with_common_names(names), context));
 
   const Verdict verdict = certify(w.view(), h.view(), options, context.monitor());
   publish(folder, certificate_files(verdict, config, w, h));
@@ -64,6 +66,7 @@ JobKind certify_job() {
           .settings = kCertifySettings,
           .examples = {"--w W.npy --h H.npy --fixed h --out out/verdict"},
           .run = run_certify,
+          .may_change = {"bands", "slack"},
           .report = {"Uniqueness of given factors", certify_methods}};
 }
 

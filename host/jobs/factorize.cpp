@@ -24,6 +24,9 @@ constexpr const char* kFactorizeSettings = R"json({
       "type": "integer", "minimum": 0, "maximum": 1000000000, "default": 0},
   "seed": {}, "max_iter": {}, "tol": {}, "precision": {"default": "float32"}, "tf32": {}, "path": {},
   "verdict": {}, "polish": {}, "rival_t": {}, "rival_loss": {}, "rival_cosine": {}, "shrinkage": {},
+  "bands": {}, "slack": {},
+  "bootstrap": {"description": "How many times to draw the samples again and refit, to see how each component holds up",
+      "type": "integer", "minimum": 0, "maximum": 100000, "default": 0},
   "save_filled": {"description": "Also write the matrix with its missing entries filled in from WH",
       "type": "boolean", "default": false},
   "device": {}, "threads": {}, "memory_limit": {}, "reading": {}
@@ -97,10 +100,11 @@ JobKind factorize_job() {
           .description = "Factorize a matrix or a folder of images as W H",
           .settings = kFactorizeSettings,
           .examples = {"faces/ --rank 12 --sparseness-w 0.75 --restarts 16 --out out/faces",
-                       "genes.csv --rank 3 --loss kl --save-filled --out out/genes"},
+                       "genes.csv --rank 3 --loss kl --save-filled --out out/genes",
+                       "genes.csv --rank 3 --restarts 8 --bands --out out/bands"},
           .settle = settle_start,
           .run = [](const Json& config, const JobContext& context) { run_factorize(config, context); },
-          .may_change = {"save_filled"},
+          .may_change = {"save_filled", "bands", "slack", "bootstrap"},
           .is_shared_by_ranks = true,
           .report = {"Non-negative factorization", factorize_methods}};
 }

@@ -281,6 +281,10 @@ NB_MODULE(_core, module) {
   module.def("run", run, "file"_a.none(), "job"_a, "overrides"_a, "arrays"_a, "out"_a, "overwrite"_a,
              "progress"_a.none());
   module.def("read", read_file_input);
+  module.def("verify", [](const std::filesystem::path& folder, const std::filesystem::path& input) {
+    const Verification shown = unlocked({}, [&](const JobContext&) { return verify(folder, input); });
+    return std::pair(shown.radius, shown.text);
+  });
   module.def("names_in", [](const std::filesystem::path& folder) { return ResultFolder(folder).names(); });
   nb::class_<LoadedMatrix>(module, "Data")
       .def_static("dense", dense_data)

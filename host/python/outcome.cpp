@@ -14,8 +14,8 @@ FileBytes Outcome::files(const std::string& wanted) const {
   const auto records = [&](const auto& f) { std::ranges::for_each(result.restarts, f); };
   // Pictures are drawn eagerly and are slow, so skip them unless they are wanted.
   const bool draws = wanted.empty() || wanted.ends_with(".png") || wanted.ends_with(".svg");
-  const Files all = config["job"] == "certify"
-                        ? certificate_files(result.verdict.value_or(Verdict{}), config, result.w, result.h)
+  const Files all = config["job"] == "certify" && result.verdict
+                        ? certificate_files(*result.verdict, config, result.w, result.h, draws)
                         : result_files(result, config, dataset, records, Json::object(), draws);
   FileBytes bytes;
   for (const auto& [name, content] : all) {

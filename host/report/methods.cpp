@@ -9,7 +9,7 @@ namespace snmf {
 namespace {
 
 /// Each work's short citation, as the methods paragraph has it, and its full reference.
-constexpr std::array<std::pair<const char*, const char*>, 12> kWorks{
+constexpr std::array<std::pair<const char*, const char*>, 13> kWorks{
     {{"Ang and Gillis 2019",
       "A. M. S. Ang and N. Gillis. Accelerating nonnegative matrix factorization algorithms using "
       "extrapolation. Neural Computation 31, 2019."},
@@ -30,6 +30,9 @@ constexpr std::array<std::pair<const char*, const char*>, 12> kWorks{
      {"Hoyer 2004",
       "P. O. Hoyer. Non-negative matrix factorization with sparseness constraints. Journal of Machine "
       "Learning Research 5, 2004."},
+     {"Huang et al. 2014",
+      "K. Huang, N. D. Sidiropoulos and A. Swami. Non-negative matrix factorization revisited: uniqueness and "
+      "algorithm for symmetric decomposition. IEEE Transactions on Signal Processing 62, 2014."},
      {"Krone and Kubjas 2021",
       "R. Krone and K. Kubjas. Uniqueness of nonnegative matrix factorizations by rigidity theory. SIAM "
       "Journal on Matrix Analysis and Applications 42, 2021."},
@@ -126,8 +129,11 @@ std::string uniqueness_methods(const ResultFacts& facts) {
       "up to permutation and scaling, by the conditions of Theis et al. 2005, a first-order rigidity test "
       "(after Krone and Kubjas 2021) and a search for a second solution; solutions count as different beyond "
       "a distance of 0.001 between unit components, and as equally good within 1e-9 in relative error.";
-  if (!facts.has("rival_t")) return kTests;
-  return kTests + facts.fill(
+  const std::string tests = std::string(kTests) + (facts.text("version") == "0.1.0" ? "" :
+      " Each proof of uniqueness, by those conditions, by the geometry of the sparseness constraint or by "
+      "sufficient scattering (Huang et al. 2014), was checked from a certificate in outward-rounded arithmetic.");
+  if (!facts.has("rival_t")) return tests;
+  return tests + facts.fill(
                       " A converged run counted as a rival within the noise if one of its matched components "
                       "had a cosine below {rival_cosine}, its loss was within a share of {rival_loss} of the "
                       "best, and its extra loss over the samples had a paired t below {rival_t}.");

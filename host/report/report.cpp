@@ -43,6 +43,7 @@ Files Report::files() && {
   page_.heading("Verdict");
   if (summary_.contains("verdict")) {
     add_verdict_section(page_, summary_);
+    add_component_sections(*this, summary_);
   } else if (style_.add_headline != nullptr) {
     style_.add_headline(*this);
   } else {
@@ -67,14 +68,14 @@ Files Report::files() && {
 
 void Report::add_figure(const char* file, const char* heading, const char* caption) {
   const bool is_drawn = std::ranges::count(report_names(), file) > 0;
-  const bool exists = is_drawn ? drawn_.contains(file) : fs::is_regular_file(folder_.own(file));
+  const bool exists = is_drawn ? drawn_.contains(file) : has(file);
   if (!exists || !shown_.insert(file).second) return;
   page_.heading(heading);
   page_.figure(is_drawn ? drawn_[file] : read_file(folder_.own(file)), caption);
 }
 
 void Report::add_table(const char* file, const std::vector<std::string>& columns, std::size_t most) {
-  if (!fs::is_regular_file(folder_.own(file))) return;
+  if (!has(file)) return;
   std::vector<CsvRow> read;
   read_csv(folder_.own(file), [&](const CsvRow& row) { return read.push_back(row), read.size() <= most; });
   const bool is_cut = read.size() > most;

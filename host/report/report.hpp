@@ -36,6 +36,9 @@ class Report {
   [[nodiscard]] const std::filesystem::path& folder() const { return folder_.path(); }
   /// Does nothing if the folder has no such file, or the page already shows it.
   void add_figure(const char* file, const char* heading, const char* caption);
+  [[nodiscard]] bool has(const char* file) const {
+    return std::filesystem::is_regular_file(folder_.own(file));
+  }
   /// The first `most` rows of a CSV file, in those of these columns that have a value.
   void add_table(const char* file, const std::vector<std::string>& columns, std::size_t most);
 

@@ -5,6 +5,7 @@
 #include "host/core/hash.hpp"
 #include "host/core/names.hpp"
 #include "host/io/arrays/npy.hpp"
+#include "host/report/band_figures.hpp"
 #include "host/report/pictures.hpp"
 #include "host/report/reading.hpp"
 #include "host/report/report.hpp"
@@ -77,6 +78,13 @@ Files factor_files(const Model& model, const Dataset& dataset) {
   return files;
 }
 
+Files verdict_figures(const Matrix& w, const Matrix& h, const Verdict& verdict, const Json& config,
+                      const Dataset& dataset) {
+  Files files = band_figures(w, h, verdict, held_sides(config), dataset);
+  if (verdict.witness) files["witness.svg"] = witness_svg(w, h, verdict, dataset);
+  return files;
+}
+
 }  // namespace
 
 Files job_files(const Json& config, const Json& summary) {
@@ -116,8 +124,8 @@ Files result_files(const Result& result, const Json& config, const Dataset& data
   if (with_pictures) files.merge(pictures_of(model, dataset));
   if (config.value("save_filled", false)) files.merge(filled_files(model, dataset, config["transpose"]));
   if (result.verdict) files.merge(verdict_files(*result.verdict));
-  if (with_pictures && result.verdict && result.verdict->witness)
-    files["witness.svg"] = witness_svg(result.w, result.h, *result.verdict, dataset);
+  if (with_pictures && result.verdict)
+    files.merge(verdict_figures(result.w, result.h, *result.verdict, config, dataset));
   files["convergence.csv"] =
       convergence_csv(result.trace, result.unit_loss, choice_in(config, "loss", Loss::kFrobenius));
   files["restarts.csv"] =
@@ -128,7 +136,8 @@ Files result_files(const Result& result, const Json& config, const Dataset& data
   return files;
 }
 
-Files certificate_files(const Verdict& verdict, const Json& config, const Matrix& w, const Matrix& h) {
+Files certificate_files(const Verdict& verdict, const Json& config, const Matrix& w, const Matrix& h,
+                        bool with_pictures) {
   Json summary = verdict_summary(verdict);
   summary.update({{"fixed", config["fixed"]},
                   {"seed", config["seed"]},
@@ -139,7 +148,8 @@ Files certificate_files(const Verdict& verdict, const Json& config, const Matrix
                   {"h_hash", hash_of_matrix(h.view())}});
   Files files = job_files(config, summary);
   files.merge(verdict_files(verdict));
-  if (verdict.witness) files["witness.svg"] = witness_svg(w, h, verdict, {});
+  files.merge(factor_files({w, h, nullptr}, {}));
+  if (with_pictures) files.merge(verdict_figures(w, h, verdict, config, {}));
   return files;
 }
 

@@ -17,7 +17,8 @@ using RecordSource = std::function<void(const std::function<void(const RestartRe
 Files result_files(const Result& result, const Json& config, const Dataset& dataset, RecordSource records,
                    const Json& summary, bool with_pictures = true);
 
-Files certificate_files(const Verdict& verdict, const Json& config, const Matrix& w, const Matrix& h);
+Files certificate_files(const Verdict& verdict, const Json& config, const Matrix& w, const Matrix& h,
+                        bool with_pictures = true);
 Files baseline_files(const Baseline& baseline, const Json& config, const Dataset& dataset, double seconds);
 
 /// summary.json and config.json, which every job writes.

@@ -16,6 +16,9 @@ namespace snmf {
 /// The top of a report: the verdict on uniqueness, and what a reader may rely on.
 void add_verdict_section(Page& page, const Json& summary);
 
+/// The verdict on each vector, and the bands.
+void add_component_sections(Report& report, const Json& summary);
+
 /// The topics, and each document's topics beside its word counts, from a result folder's tables.
 void add_topic_sections(Page& page, const std::filesystem::path& folder);
 

@@ -78,6 +78,15 @@ void Svg::line(Point from, Point to, std::string_view colour, double width) {
 
 void Svg::polyline(const std::vector<Point>& points, std::string_view colour, double width) {
   body_ += fmt::format(R"(<polyline fill="none" stroke="{}" stroke-width="{}" points=")", colour, width);
+  end_with_points(points);
+}
+
+void Svg::polygon(const std::vector<Point>& points, std::string_view fill) {
+  body_ += fmt::format(R"(<polygon fill="{}" points=")", fill);
+  end_with_points(points);
+}
+
+void Svg::end_with_points(const std::vector<Point>& points) {
   for (const Point& point : points) body_ += fmt::format("{:.1f},{:.1f} ", point.x, point.y);
   body_ += "\"/>\n";
 }

@@ -27,6 +27,7 @@ class Svg {
   void rectangle(Point corner, double width, double height, std::string_view fill);
   void line(Point from, Point to, std::string_view colour, double width = 1);
   void polyline(const std::vector<Point>& points, std::string_view colour, double width);
+  void polygon(const std::vector<Point>& points, std::string_view fill);
   void dot(Point centre, double radius, std::string_view fill, double opacity = 1);
   /// Centred in a square.
   void picture(Point corner, double side, std::string_view png);
@@ -36,6 +37,8 @@ class Svg {
   [[nodiscard]] std::string file() const { return body_ + "</svg>\n"; }
 
  private:
+  void end_with_points(const std::vector<Point>& points);
+
   std::string body_;
 };
 

@@ -72,11 +72,11 @@ StudyStore::StudyStore(OutputFolder& folder, const Study& study, const std::vect
   store_.commit();
 }
 
-/// Marks findings made with other thresholds to be judged again, keeping their restarts. Stores of 0.1.0
+/// Marks findings made by other rules to be judged again, keeping their restarts. Stores of 0.1.0
 /// record no thresholds.
 void StudyStore::forget_findings_unless_by(const RivalThresholds& rival) {
-  const std::string rules =
-      fmt::format("rival_t {}, rival_loss {}, rival_cosine {}", rival.t, rival.loss, rival.cosine);
+  const std::string rules = fmt::format("certificates, rival_t {}, rival_loss {}, rival_cosine {}", rival.t,
+                                        rival.loss, rival.cosine);
   if (store_.number("SELECT count(*) FROM rules WHERE rules = ?", Store::with(rules)) > 0) return;
   store_.change("UPDATE instances SET restarts = 0");
   store_.change("DELETE FROM rules");

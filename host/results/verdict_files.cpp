@@ -32,10 +32,82 @@ std::string listed(const std::vector<Index>& numbers) {
              : fmt::format("number{} {}", numbers.size() == 1 ? "" : "s", fmt::join(numbers, ", "));
 }
 
+std::string components_csv(const std::vector<ComponentVerdict>& components) {
+  std::string text = fmt::format(
+      "component,share,w,h,w_degrees,h_degrees{}\n",
+      components.front().bootstrap ? ",bootstrap_share,bootstrap_degrees,bootstrap_degrees_95" : "");
+  for (std::size_t k = 0; k < components.size(); ++k) {
+    const auto& [share, w, h, bootstrap] = components[k];
+    text += fmt::format("{},{},{},{},{},{}", k, share, name_of(w.identity), name_of(h.identity), w.degrees,
+                        h.degrees);
+    text += bootstrap
+                ? fmt::format(",{},{},{}\n", bootstrap->share, bootstrap->degrees, bootstrap->degrees_95)
+                : "\n";
+  }
+  return text;
+}
+
+/// The names' beginnings for the witnessed ranges, the proved ones, and those within the noise.
+constexpr std::array kRangePrefixes{"", "proved_", "noise_"};
+constexpr std::array kRangeEnds{"W_low.npy", "W_high.npy", "H_low.npy", "H_high.npy"};
+
+void add_band_files(const Bands& bands, Files& files) {
+  const std::array all{&bands.witnessed, bands.proved ? &*bands.proved : nullptr,
+                       bands.within_noise ? &*bands.within_noise : nullptr};
+  for (std::size_t kind = 0; kind < all.size(); ++kind) {
+    if (all.at(kind) == nullptr) continue;
+    const auto& [w_low, w_high, h_low, h_high] = *all.at(kind);
+    const std::array ends{&w_low, &w_high, &h_low, &h_high};
+    for (std::size_t end = 0; end < ends.size(); ++end)
+      files[std::string(kRangePrefixes.at(kind)) + kRangeEnds.at(end)] =
+          npy_content(ends.at(end)->shape(), rows_of(*ends.at(end)));
+  }
+  if (bands.mixings.empty()) return;
+  Matrix columns(std::ssize(bands.mixings.front().values()), std::ssize(bands.mixings));
+  for (Index i = 0; i < columns.columns(); ++i)
+    std::ranges::copy(bands.mixings[i].transposed().values(), columns.column(i));
+  files["mixings.npy"] = npy_bytes(columns.transposed());
+}
+
+/// Such as "2 identified, 1 moves, turning up to 12 degrees".
+std::string describe_vectors(const Verdict& verdict, VectorVerdict ComponentVerdict::*side) {
+  std::array<Index, 3> counts{};
+  double widest = 0;
+  for (const ComponentVerdict& component : verdict.by_component) {
+    ++counts.at(static_cast<int>((component.*side).identity));
+    widest = std::max(widest, (component.*side).degrees);
+  }
+  std::vector<std::string> parts;
+  for (const Identity identity : {Identity::kIdentified, Identity::kMoves, Identity::kOpen}) {
+    const Index count = counts.at(static_cast<int>(identity));
+    if (count > 0)
+      parts.push_back(fmt::format("{} {}", count,
+                                  count > 1 && identity == Identity::kMoves ? "move" : name_of(identity)));
+  }
+  const std::string turn = fmt::format("; one can turn by {:.2g} degrees{}", widest,
+                                       verdict.noise_loss_share ? " within the noise" : "");
+  return fmt::format("{}{}", fmt::join(parts, ", "), widest < 0.05 ? "" : turn);
+}
+
 }  // namespace
 
+std::array<bool, 2> held_sides(const Json& config) {
+  const Json fixed = config.value("fixed", Json());
+  const auto is_held = [&](const std::string& side) {
+    return fixed == side || fixed == "both" || config.value("sparseness_" + side, Json()).is_number();
+  };
+  return {is_held("w"), is_held("h")};
+}
+
 std::vector<std::string> verdict_names() {
-  return {"witness_W.npy", "witness_H.npy", "classes.csv", "stability.csv", "shared.csv", "witness.svg"};
+  std::vector<std::string> names{"witness_W.npy",  "witness_H.npy",  "classes.csv",
+                                 "stability.csv",  "shared.csv",     "witness.svg",
+                                 "components.csv", kCertificateName, kPartialCertificateName,
+                                 "mixings.npy",    "bands.svg",      "region.svg"};
+  for (const std::string prefix : kRangePrefixes) {
+    for (const char* end : kRangeEnds) names.push_back(prefix + end);
+  }
+  return names;
 }
 
 Files verdict_files(const Verdict& verdict) {
@@ -68,6 +140,11 @@ Files verdict_files(const Verdict& verdict) {
     }
     files["shared.csv"] = text;
   }
+  if (!verdict.certificate.empty())
+    files[verdict.uniqueness == Uniqueness::kUnique ? kCertificateName : kPartialCertificateName] =
+        verdict.certificate;
+  if (!verdict.by_component.empty()) files["components.csv"] = components_csv(verdict.by_component);
+  if (verdict.bands) add_band_files(*verdict.bands, files);
   return files;
 }
 
@@ -83,6 +160,11 @@ Json verdict_summary(const Verdict& verdict) {
     summary["shared_components"] = components_where(verdict, true);
     summary["unshared_components"] = components_where(verdict, false);
   }
+  if (verdict.proved_radius) summary["proved_radius"] = *verdict.proved_radius;
+  if (verdict.noise_loss_share) summary["noise_loss_share"] = *verdict.noise_loss_share;
+  if (const std::optional<Bands>& bands = verdict.bands)
+    summary["band_facts"] = {
+        {"slack", bands->slack}, {"proved", bands->proved.has_value()}, {"separated", bands->are_separated}};
   summary["polished"] = verdict.is_polished;
   if (verdict.numerical_rank) {
     summary["tests"] = {{"numerical_rank", *verdict.numerical_rank},
@@ -112,6 +194,23 @@ std::string describe(const Verdict& verdict) {
     text += fmt::format(
         "components in every fit that is as good: {}\ncomponents that differ between those fits: {}\n",
         listed(components_where(verdict, true)), listed(unshared));
+  }
+  if (!verdict.by_component.empty()) {
+    text += fmt::format("W's columns: {}\nH's rows: {}\n", describe_vectors(verdict, &ComponentVerdict::w),
+                        describe_vectors(verdict, &ComponentVerdict::h));
+  }
+  std::vector<double> shares;
+  for (const ComponentVerdict& component : verdict.by_component) {
+    if (component.bootstrap) shares.push_back(100 * component.bootstrap->share);
+  }
+  if (!shares.empty())
+    text += fmt::format("bootstrap: each column of W is found again in {:.0f}% to {:.0f}% of the draws\n",
+                        std::ranges::min(shares), std::ranges::max(shares));
+  if (verdict.bands) {
+    text += fmt::format("bands: witnessed{}{}\n", verdict.bands->proved ? " and proved" : "",
+                        verdict.bands->are_separated ? ""
+                                                     : "; components may mix, so they cover only the "
+                                                       "solutions whose rows of H stay nearest to their own");
   }
   if (!verdict.stability.empty()) {
     const auto [least, most] = std::ranges::minmax(verdict.stability);

@@ -6,6 +6,13 @@
 
 namespace snmf {
 
+inline constexpr const char* kCertificateName = "certificate.json";
+/// Of some vectors, under any verdict but `unique`.
+inline constexpr const char* kPartialCertificateName = "partial_certificate.json";
+
+/// For W and for H, whether a second solution must keep its sparseness.
+std::array<bool, 2> held_sides(const Json& config);
+
 /// Every name that `verdict_files` may use.
 std::vector<std::string> verdict_names();
 Files verdict_files(const Verdict& verdict);

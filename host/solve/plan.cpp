@@ -72,10 +72,13 @@ double host_bytes(const kernels::Problem& problem, const DataSize& size, const O
   // The copies made to recheck and to write the best factors.
   constexpr double kResultCopies = 3;
   constexpr double kStartCopies = 2;
+  // Three kinds of range with two ends each, as they are found and as they are returned.
+  constexpr double kBandCopies = 16;
   const Index groups =
       options.verdict == Judge::kNever ? 0 : most_groups(problem, options.restarts, options.polish);
   const double copies = kResultCopies + kSavedCopies * static_cast<double>(groups + 1) +
-                        (options.init == Init::kRandom ? 0 : kStartCopies);
+                        (options.init == Init::kRandom ? 0 : kStartCopies) +
+                        (options.bands.are_wanted ? kBandCopies : 0);
   return input_bytes(problem, size) + factor_bytes(problem) * copies +
          (makes_trials(options) ? Refiner::bytes(problem) : 0) +
          (problem.missing > 0 && !options.shrinkage ? shrinkage_bytes(problem) : 0) +
@@ -154,7 +157,7 @@ Placement fit_on(const kernels::Backend& backend, const kernels::Problem& proble
                          shape.cells() <= (size.nonzeros == 0 ? kMostCellsPolished : kMostCellsCopied);
   placement.judged_bytes = kept + (polishes_as_they_come(problem) ? 0 : judge_bytes(problem));
   placement.spare_bytes = is_judged && placement.judged_bytes <= on_host.bytes ? judge_bytes(problem) : 0;
-  if (placement.spare_bytes > 0 && (options.restarts > 1 || options.verdict == Judge::kAlways)) {
+  if (placement.spare_bytes > 0 && gives_verdict(options, options.restarts)) {
     plan.host_bytes = std::max(plan.host_bytes, placement.judged_bytes);
   }
   return placement;

@@ -9,6 +9,12 @@ namespace snmf {
 inline constexpr Index kStabilitySample = 16;
 inline constexpr double kOperationsPerPolish = 4e9;
 
+/// Whether a fit with this many restarts gets a verdict.
+inline bool gives_verdict(const Options& options, Index restarts) {
+  const bool is_needed = restarts > 1 || options.bands.are_wanted || options.bootstrap > 0;
+  return options.verdict == Judge::kAlways || (options.verdict == Judge::kAuto && is_needed);
+}
+
 /// The problem as a polish solves it.
 kernels::Problem for_polishing(kernels::Problem problem);
 

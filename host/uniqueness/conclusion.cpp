@@ -37,12 +37,13 @@ std::optional<std::string> obstacle(const Evidence& evidence, const Verdict& ver
 
 }  // namespace
 
-void conclude(const Evidence& evidence, Verdict& verdict) {
+bool conclude(const Evidence& evidence, Verdict& verdict) {
   const auto say = [&](Uniqueness uniqueness, std::string reason) {
     verdict.uniqueness = uniqueness;
     verdict.reason = std::move(reason);
+    return true;
   };
-  if (const auto reason = obstacle(evidence, verdict)) return say(Uniqueness::kInconclusive, *reason);
+  if (const auto reason = obstacle(evidence, verdict)) return !say(Uniqueness::kInconclusive, *reason);
   const RestartCounts& counts = verdict.restarts;
   if (evidence.theorem || (evidence.data_has_rank && verdict.local_test == LocalTest::kPassed)) {
     verdict.scope = speaks_for_the_data(evidence) ? Scope::kData : Scope::kFittedProduct;
@@ -62,7 +63,8 @@ void conclude(const Evidence& evidence, Verdict& verdict) {
                fmt::format("no proof, as {}; but {} of {} restarts agree, and no other fits as well",
                            why_no_proof(evidence, verdict), counts.agreeing, evidence.restarts));
   }
-  say(Uniqueness::kInconclusive,
+  return say(
+      Uniqueness::kInconclusive,
       fmt::format(
           "no proof, as {}; no second solution was confirmed, and {} of {} restarts are known to agree",
           why_no_proof(evidence, verdict), counts.agreeing, evidence.restarts));

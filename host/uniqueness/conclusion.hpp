@@ -23,7 +23,8 @@ struct Evidence {
   bool is_undecided = false;
 };
 
-/// Sets the verdict's uniqueness, scope and reason.
-void conclude(const Evidence& evidence, Verdict& verdict);
+/// Sets the verdict's uniqueness, scope and reason. Returns false if something stands in the way of any
+/// claim.
+bool conclude(const Evidence& evidence, Verdict& verdict);
 
 }  // namespace snmf

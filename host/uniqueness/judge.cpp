@@ -18,6 +18,7 @@ namespace snmf {
 namespace {
 
 constexpr Index kMostJudgedRank = 512;
+constexpr Index kMostRankBesideARival = 10;
 /// Bounds on the budgets for polishing and for the witness search. Each is half of what the restarts cost.
 constexpr double kLeastOperations = 2e10;
 constexpr double kMostOperations = 2e11;
@@ -30,13 +31,15 @@ constexpr double kNegligibleError = 1e-7;
 class UniquenessAnalysis {
  public:
   UniquenessAnalysis(const kernels::ScaledData& data, const kernels::Problem& problem, RestartTally tally,
-                     double spare_bytes, Unfinished unfinished, RivalThresholds rival, const Factors* planted)
+                     double spare_bytes, Unfinished unfinished, RivalThresholds rival, const Factors* planted,
+                     ComponentProbe* probe)
       : data_(data),
         problem_(problem),
         tally_(std::move(tally)),
         limits_(standard_for(tally_, data, problem, unfinished)),
         rival_(rival),
         planted_(planted),
+        probe_(probe),
         has_room_(judge_bytes(problem) <= spare_bytes),
         allowance_(std::clamp(tally_.iterations * iteration_operations(problem) / 2, kLeastOperations,
                               kMostOperations)),
@@ -77,6 +80,11 @@ class UniquenessAnalysis {
       test_solution();
     }
     if (is_worth_a_witness() && !rivals_.empty()) rivals_.conclude(verdict_);
+    // What makes the whole inconclusive casts the same doubt on a proof about its parts.
+    if (is_obstructed_) result_.proof.reset();
+    if (result_.proof && verdict_.uniqueness == Uniqueness::kUnique)
+      verdict_.proved_radius = result_.proof->radii.whole;
+    result_.allowance = allowance_;
     return std::move(result_);
   }
 
@@ -125,8 +133,14 @@ class UniquenessAnalysis {
     if (evidence_.has_unfitted_small_lines) return false;
     if (!(std::abs(measure_fit(*factors, data_, problem_.threads).misfit() - result_.error) <= kSameFit))
       return false;
-    rivals_.add(*factors, {Comparison::kTie, match(result_.solution, *factors), 0, {}}, source, restarts);
+    add_rival(*factors, {Comparison::kTie, match(result_.solution, *factors), 0, {}}, source, restarts);
     return true;
+  }
+
+  void add_rival(const Factors& factors, const Comparison& comparison, const char* source, Index restarts) {
+    rivals_.add(factors, comparison, source, restarts);
+    if (probe_ != nullptr)
+      probe_->add_rival(result_.solution, factors, comparison.outcome == Comparison::kTie);
   }
 
   void count_restarts() {
@@ -179,7 +193,7 @@ class UniquenessAnalysis {
     evidence_.is_undecided = evidence_.is_undecided || comparison.outcome == Comparison::kUndecided;
     if (comparison.outcome == Comparison::kUndecided || !is_worth_a_witness())
       return &RestartCounts::unexamined;
-    rivals_.add(group.factors, comparison, "restart", group.restarts);
+    add_rival(group.factors, comparison, "restart", group.restarts);
     return &RestartCounts::rival;
   }
 
@@ -239,23 +253,54 @@ class UniquenessAnalysis {
     } else {
       // A full-rank fit to data of less rank is forced by the constraints, and is no model of the data.
       evidence_.data_has_rank = result_.error <= kSameFit || has_rank(data_, problem_.rank);
-      if (evidence_.data_has_rank) evidence_.theorem = uniqueness_theorem(structure_);
-      const LocalOutcome local = local_test(result_.solution, problem_.unit_l1, structure_);
-      verdict_.local_test = local.test;
-      if (local.test == LocalTest::kNotRun) verdict_.skipped.push_back("the local test: " + local.why_not);
-      if (seeks_witness && !evidence_.theorem) seek_same_product(local);
+      prove_or_refute(seeks_witness);
     }
     if (seeks_witness && !rivals_.has_tie() && result_.error > kSameFit && !data_.missing_entries)
       offer(search().by_symmetry(data_.x.dense()), "symmetry");
+    if (probe_ != nullptr && !evidence_.theorem && is_worth_a_witness()) {
+      const std::optional<Factors> furthest = probe_->furthest_with_one_product(result_.solution);
+      if (furthest && verdict_.is_polished && has_room_)
+        offer(search().from_rival(*furthest), "feasible_direction");
+    }
     if (rivals_.empty()) conclude_without_a_rival();
   }
 
-  void seek_same_product(const LocalOutcome& local) {
-    if (local.test == LocalTest::kFailed && offer(search().along(local.direction), "feasible_direction"))
-      return;
+  /// For a product of full rank.
+  void prove_or_refute(bool seeks_witness) {
+    const LocalOutcome local = local_test(result_.solution, problem_.unit_l1, structure_);
+    verdict_.local_test = local.test;
+    ProofSearch proofs(result_.solution, problem_.unit_l1, structure_);
+    std::optional<Proof>& proof = result_.proof;
+    // Beside a rival, a proof only tells about single vectors, and at a high rank that is not worth its cost.
+    const bool seeks_proof =
+        evidence_.data_has_rank &&
+        (rivals_.empty() || (probe_ != nullptr && problem_.rank <= kMostRankBesideARival));
+    if (seeks_proof) proof = proofs.by_structure();
+    bool has_witness = !proof && seeks_witness && local.test == LocalTest::kFailed &&
+                       offer(search().along(local.direction), "feasible_direction");
+    if (!proof && seeks_proof && !has_witness && local.test != LocalTest::kFailed)
+      proof = proofs.by_geometry();
+    const auto offer_near = [&](const Factors& other, const char* source) {
+      has_witness = has_witness || offer(search().near(other), source);
+    };
+    if (proof) evidence_.theorem = proof->reason;
     for (const Group& group : tally_.groups) {
-      if (&group != solution_ && offer(search().near(group.factors), "near_restart")) return;
+      if (!proof && seeks_witness && &group != solution_) offer_near(group.factors, "near_restart");
     }
+    const bool wants_vectors =
+        !proof && seeks_proof && probe_ != nullptr && problem_.rank <= kMostRankBesideARival;
+    if (!proof && verdict_.is_polished && has_room_ && (wants_vectors || (seeks_witness && !has_witness))) {
+      for (const std::vector<Factors>& of_one_vector : proofs.swaps()) {
+        // One swap is enough for the verdict, but each tells of another vector.
+        has_witness = has_witness && !wants_vectors;
+        for (const Factors& swapped : of_one_vector) offer_near(swapped, "swap");
+      }
+    }
+    if (wants_vectors) proof = proofs.of_single_vectors();
+    if (evidence_.theorem) return;
+    if (local.test == LocalTest::kNotRun) verdict_.skipped.push_back("the local test: " + local.why_not);
+    if (!rivals_.has_tie())
+      verdict_.skipped.insert(verdict_.skipped.end(), proofs.skipped().begin(), proofs.skipped().end());
   }
 
   [[nodiscard]] std::string why_unsettled() const {
@@ -290,7 +335,7 @@ class UniquenessAnalysis {
     evidence_.starts_at_solution = starts_at_solution();
     evidence_.is_exact = result_.error <= kSameFit;
     evidence_.has_missing = data_.missing_entries != nullptr;
-    conclude(evidence_, verdict_);
+    is_obstructed_ = !conclude(evidence_, verdict_);
   }
 
   const kernels::ScaledData& data_;
@@ -299,10 +344,12 @@ class UniquenessAnalysis {
   AcceptanceLimits limits_;
   RivalThresholds rival_;
   const Factors* planted_;
+  ComponentProbe* probe_;
   bool has_room_;
   Evidence evidence_;
   /// Whether the fit is exact, or may be converging to that because the data has no higher rank.
   bool is_nearly_exact_ = false;
+  bool is_obstructed_ = false;
   double allowance_;
   double search_operations_;
   /// The solution's group in the tally, or null if the solution is not settled.
@@ -318,9 +365,11 @@ class UniquenessAnalysis {
 }  // namespace
 
 Judgement judge(const kernels::ScaledData& data, const kernels::Problem& problem, RestartTally tally,
-                double spare_bytes, Unfinished unfinished, RivalThresholds rival, const Factors* planted) {
+                double spare_bytes, Unfinished unfinished, RivalThresholds rival, const Factors* planted,
+                ComponentProbe* probe) {
   const SerialBlas serial;
-  return UniquenessAnalysis(data, problem, std::move(tally), spare_bytes, unfinished, rival, planted).run();
+  return UniquenessAnalysis(data, problem, std::move(tally), spare_bytes, unfinished, rival, planted, probe)
+      .run();
 }
 
 }  // namespace snmf

@@ -10,14 +10,6 @@
 namespace snmf {
 namespace {
 
-/// Replaces b by inv(a) b. Returns whether a could be inverted.
-bool solve(Matrix a, Matrix& b) {
-  const auto size = static_cast<lapack_int>(a.rows());
-  std::vector<lapack_int> pivots(size);
-  return LAPACKE_dgesv_work(LAPACK_COL_MAJOR, size, static_cast<lapack_int>(b.columns()), a.data(), size,
-                            pivots.data(), b.data(), size) == 0;
-}
-
 /// Calls f(side, k, violation, slopes) for each constraint that vector k breaks. slopes[j] is the violation's
 /// derivative as vector j is added to vector k.
 template <class F>
@@ -73,6 +65,13 @@ Matrix plus_identity(Matrix matrix, double multiple) {
 
 }  // namespace
 
+bool solve_linear(Matrix a, Matrix& b) {
+  const auto size = static_cast<lapack_int>(a.rows());
+  std::vector<lapack_int> pivots(size);
+  return LAPACKE_dgesv_work(LAPACK_COL_MAJOR, size, static_cast<lapack_int>(b.columns()), a.data(), size,
+                            pivots.data(), b.data(), size) == 0;
+}
+
 Matrix mixing_change(const std::vector<double>& unknowns, Index rank) {
   Matrix change(rank, rank);
   for (Index row = 0; row < rank; ++row) {
@@ -99,13 +98,13 @@ std::vector<double> sparseness_slopes(const Matrix& vectors, Index k) {
 
 std::optional<Factors> mixed(const Factors& factors, const Matrix& a) {
   Matrix w_rows = factors[kW].transposed();
-  if (!solve(a.transposed(), w_rows)) return std::nullopt;
+  if (!solve_linear(a.transposed(), w_rows)) return std::nullopt;
   return Factors{w_rows.transposed(), product_of({factors[kH], a})};
 }
 
 std::optional<Matrix> nearest_mixing(const Factors& factors, const Factors& other) {
   Matrix transposed = inner_products(factors[kH], other[kH]);
-  if (!solve(inner_products(factors[kH], factors[kH]), transposed)) return std::nullopt;
+  if (!solve_linear(inner_products(factors[kH], factors[kH]), transposed)) return std::nullopt;
   return transposed.transposed();
 }
 
@@ -121,7 +120,7 @@ Factors mixed_until_feasible(Factors factors, const kernels::UnitL1& unit_l1) {
   for (int step = 0; step < kMostSteps && model.squares > kDone && damping < kMostDamping; ++step) {
     Matrix unknowns = model.descent;
     std::optional<Factors> trial;
-    if (solve(plus_identity(model.curvature, damping), unknowns)) {
+    if (solve_linear(plus_identity(model.curvature, damping), unknowns)) {
       trial = mixed(factors, plus_identity(mixing_change(unknowns.values(), rank), 1));
     }
     if (!trial) break;

@@ -11,6 +11,9 @@ namespace snmf {
 /// The highest rank for this search: A has rank^2 entries, so a Newton step costs rank^6.
 inline constexpr Index kMostMixedRank = 16;
 
+/// Replaces b by inv(a) b. Returns whether a could be inverted.
+bool solve_linear(Matrix a, Matrix& b);
+
 /// The place of D's entry among the r (r - 1) off its diagonal, for A = I + D.
 inline int mixing_unknown(Index rank, Index row, Index column) {
   return static_cast<int>(row * (rank - 1) + column - (column > row ? 1 : 0));

@@ -12,6 +12,7 @@ struct CertifyOptions {
   Index restarts = 256;
   std::uint64_t seed = 0;
   Resources resources;
+  BandOptions bands = {};
 };
 
 /// Throws InputError if factors of these shapes cannot be certified.

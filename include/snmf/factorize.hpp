@@ -73,6 +73,10 @@ struct Options {
   Index polish = 16;
   RivalThresholds rival;
   Resources resources;
+  /// Either of these gives a verdict for one restart too.
+  BandOptions bands;
+  /// How many times the samples are drawn again and fitted, to see how each column of W holds up.
+  Index bootstrap = 0;
 };
 
 enum class Status { kConverged, kMaxIter, kFailed };

@@ -12,4 +12,5 @@
 #include "snmf/sparse.hpp"
 #include "snmf/transform.hpp"
 #include "snmf/verdict.hpp"
+#include "snmf/verify.hpp"
 #include "snmf/version.hpp"

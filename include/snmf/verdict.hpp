@@ -70,7 +70,7 @@ struct Witness {
   Matrix h;
   double relative_error = 0;
   double distance = 0;
-  /// "restart", "near_restart", "feasible_direction", "null_space" or "symmetry".
+  /// "restart", "near_restart", "feasible_direction", "swap", "null_space" or "symmetry".
   std::string source;
   /// For a rival within the noise: the mean of its extra loss over the samples, in standard errors.
   std::optional<double> t = std::nullopt;
@@ -84,6 +84,63 @@ struct ComponentSupport {
   bool is_shared = true;
   /// How many of the rival restarts contain the component.
   Index rivals_with_it = 0;
+};
+
+/// Whether every solution is proved to have a vector, some solution is known to lack it, or neither.
+enum class Identity { kIdentified, kMoves, kOpen };
+
+struct VectorVerdict {
+  Identity identity = Identity::kOpen;
+  /// The widest angle that was seen between it and the nearest vector of a fit that is as good, exactly or
+  /// within the noise. It may be able to turn further.
+  double degrees = 0;
+};
+
+/// How a column of W fared in fits to other draws of the samples.
+struct BootstrapOutcome {
+  /// The share of draws in which its match reached RivalThresholds::cosine.
+  double share = 0;
+  /// The angle to its match: the median, and the 95th percentile.
+  double degrees = 0;
+  double degrees_95 = 0;
+};
+
+struct ComponentVerdict {
+  /// Its part of the sum of WH.
+  double share = 0;
+  VectorVerdict w;
+  VectorVerdict h;
+  std::optional<BootstrapOutcome> bootstrap = std::nullopt;
+};
+
+struct BandOptions {
+  bool are_wanted = false;
+  /// Entries may fall to minus this share of their vector's mean, from 0 to 1.
+  double slack = 0;
+};
+
+/// The least and the greatest value of each entry, with each row of H at its given sum.
+struct Ranges {
+  Matrix w_low;
+  Matrix w_high;
+  Matrix h_low;
+  Matrix h_high;
+};
+
+/// Over the solutions with the same product in which each row of H is nearest to its own given row.
+struct Bands {
+  double slack = 0;
+  /// Some solution reaches each of these values.
+  Ranges witnessed = {};
+  /// No solution leaves these. Absent above rank 4, unless the factors are unique and there is no slack.
+  std::optional<Ranges> proved = std::nullopt;
+  /// Whether it is proved that every solution's rows are each nearest to their own. If not, components may
+  /// mix.
+  bool are_separated = false;
+  /// For an inexact fit: what was seen in fits with other products that are as good within the noise.
+  std::optional<Ranges> within_noise = std::nullopt;
+  /// Up to rank 10, the solutions behind `witnessed`: each is Q times H's rows at sum 1.
+  std::vector<Matrix> mixings = {};
 };
 
 struct Verdict {
@@ -113,6 +170,15 @@ struct Verdict {
   std::vector<ComponentSupport> components;
   /// What was left undone to bound the cost.
   std::vector<std::string> skipped;
+
+  /// As JSON: the proof of kUnique, or else of the vectors that are identified. Empty if there is none.
+  std::string certificate;
+  /// For kUnique: no factorization of WH is further from this one.
+  std::optional<double> proved_radius;
+  std::vector<ComponentVerdict> by_component;
+  /// If the angles cover fits within the noise: the share by which their loss may exceed this fit's.
+  std::optional<double> noise_loss_share;
+  std::optional<Bands> bands;
 };
 
 }  // namespace snmf

@@ -9,6 +9,7 @@
 #include "host/core/spelling.hpp"
 #include "host/jobs/jobs.hpp"
 #include "host/jobs/settings/schema.hpp"
+#include "host/results/verdict_files.hpp"
 #include "host/solve/backends.hpp"
 #include "snmf/errors.hpp"
 
@@ -39,6 +40,11 @@ void set_value(Json& object, const Json& rules, const std::string& key, const st
   }
   if (!object[outer].is_object()) object[outer] = Json::object();
   set_value(object[outer], rule["properties"], key.substr(outer.size() + 1), text);
+}
+
+BandOptions band_options(const Json& config) {
+  const double slack = config.value("slack", 0.0);
+  return {config.value("bands", false) || slack > 0, slack};
 }
 
 ImageOptions image_options(const Json& settings) {
@@ -130,13 +136,14 @@ Options factorize_options(const Json& config) {
   options.init = choice_in(config, "init", options.init);
   options.first_restart = config.value("first_restart", options.first_restart);
   options.verdict = choice_in(config, "verdict", options.verdict);
+  options.bands = band_options(config);
+  options.bootstrap = config.value("bootstrap", options.bootstrap);
   return options;
 }
 
 CertifyOptions certify_options(const Json& config) {
-  const Json& fixed = config["fixed"];
-  return {fixed == "w" || fixed == "both", fixed == "h" || fixed == "both", config["restarts"],
-          config["seed"], resources_of(config)};
+  const auto [fixed_w, fixed_h] = held_sides(config);
+  return {fixed_w, fixed_h, config["restarts"], config["seed"], resources_of(config), band_options(config)};
 }
 
 ProjectOptions project_options(const Json& config) {

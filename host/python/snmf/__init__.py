@@ -6,14 +6,16 @@ from snmf._core import InputError
 from snmf._core import version as __version__
 from snmf._functions import NotConverged, certify, factorize, project, sparseness, transform
 from snmf._jobs import CONFIGS, Input, read, run, run_study
-from snmf._result import Result, load
+from snmf._result import Bands, Result, Verification, load, verify
 
 __all__ = [
     "CONFIGS",
+    "Bands",
     "Input",
     "InputError",
     "NotConverged",
     "Result",
+    "Verification",
     "__version__",
     "certify",
     "factorize",
@@ -24,6 +26,7 @@ __all__ = [
     "run_study",
     "sparseness",
     "transform",
+    "verify",
 ]
 
 if TYPE_CHECKING:

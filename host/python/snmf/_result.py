@@ -10,7 +10,7 @@ import tempfile
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -53,6 +53,22 @@ def column_of(name: str, texts: tuple[str, ...]) -> NDArray[Any]:
 
 def pick(files: dict[str, bytes], wanted: str) -> dict[str, bytes]:
     return {name: content for name, content in files.items() if wanted in ("", name)}
+
+
+class Bands(NamedTuple):
+    """The least and the greatest value of each entry, with each row of H at its own sum."""
+
+    W_low: Array
+    W_high: Array
+    H_low: Array
+    H_high: Array
+
+
+class Verification(NamedTuple):
+    """What `verify` has shown. No factorization of the product is further away than `radius`, if there is one."""
+
+    radius: float | None
+    text: str
 
 
 class Result:
@@ -137,6 +153,32 @@ class Result:
         """Under not_unique, the components that every fit as good as this one has."""
         return self.summary.get("shared_components")
 
+    @cached
+    def certificate(self) -> dict[str, Any] | None:
+        """The proof behind unique."""
+        content = self._file("certificate.json")
+        return None if content is None else dict(json.loads(content))
+
+    def _bands(self, prefix: str) -> Bands | None:
+        if self._file(f"{prefix}W_low.npy") is None:
+            return None
+        return Bands(*(self._array(prefix + name) for name in Bands._fields))
+
+    @cached
+    def bands(self) -> Bands | None:
+        """With `bands=True`, the values that solutions with the same product were seen to reach."""
+        return self._bands("")
+
+    @cached
+    def proved_bands(self) -> Bands | None:
+        """The values that no such solution passes, where they could be proved."""
+        return self._bands("proved_")
+
+    @cached
+    def noise_bands(self) -> Bands | None:
+        """For an inexact fit, the values that were seen in other fits within the noise."""
+        return self._bands("noise_")
+
     def table(self, name: str) -> dict[str, NDArray[Any]]:
         """The columns of a CSV file such as "restarts", "stability" or "cells", ready for pandas.DataFrame."""
         content = self._file(f"{name}.csv")
@@ -199,3 +241,15 @@ def load(folder: str | os.PathLike[str]) -> Result:
         return Result(partial(pick, {name: Path(folder, name).read_bytes() for name in _core.names_in(folder)}))
     except OSError as error:
         raise InputError(f"{folder} cannot be read ({error})") from None
+
+
+def verify(result: Result | str | os.PathLike[str], input: str | os.PathLike[str] = "") -> Verification:
+    """Checks the certificate or the witness of a result or a folder, and raises InputError unless it holds.
+
+    A witness with another product needs the job's input, as a file.
+    """
+    if not isinstance(result, Result):
+        return Verification(*_core.verify(result, input))
+    with tempfile.TemporaryDirectory() as folder:
+        result.save(folder)
+        return verify(folder, input)

@@ -1,0 +1,208 @@
+#include "host/ambiguity/components.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numbers>
+#include <numeric>
+
+#include "host/ambiguity/noise.hpp"
+#include "host/ambiguity/proved_bands.hpp"
+#include "host/core/blas.hpp"
+#include "host/core/sparseness.hpp"
+
+namespace snmf {
+namespace {
+
+constexpr double kAngleOperations = 2e9;
+constexpr double kBandOperations = 3e10;
+/// Below this error, the residual is rounding and no noise.
+constexpr double kLeastNoise = 1e-6;
+
+std::vector<Index> all_of_rank(Index rank) {
+  std::vector<Index> components(rank);
+  std::iota(components.begin(), components.end(), 0);
+  return components;
+}
+
+double sum_of(const Matrix& vectors, Index k) {
+  return std::reduce(vectors.column(k), vectors.column(k + 1));
+}
+
+/// With each vector scaled as the solution's is in `saved`, and no entry below what `slack` allows.
+Ranges ranges_of(Envelope envelope, const Factors& solution, const std::array<MatrixView, 2>& saved,
+                 double slack) {
+  for (const auto side : {kW, kH}) {
+    for (Index k = 0; k < solution[side].columns(); ++k) {
+      const std::span<const double> own = column_of(solution[side], k);
+      const Index peak = std::ranges::max_element(own) - own.begin();
+      for (Index i = 0; i < solution[side].rows(); ++i) {
+        const auto scaled = [&](double entry) { return entry / own[peak] * saved[side](peak, k); };
+        double& low = envelope.low[side](i, k);
+        double& high = envelope.high[side](i, k);
+        low = std::min(saved[side](i, k), scaled(slack > 0 ? low : std::max(0.0, low)));
+        high = std::max(saved[side](i, k), scaled(high));
+      }
+    }
+  }
+  return {std::move(envelope.low[kW]), std::move(envelope.high[kW]), envelope.low[kH].transposed(),
+          envelope.high[kH].transposed()};
+}
+
+}  // namespace
+
+ComponentAnalysis::ComponentAnalysis(const kernels::ScaledData& data, const kernels::Problem& problem,
+                                     double rival_cosine, BandOptions bands)
+    : data_(data), problem_(problem), rival_angle_(std::acos(rival_cosine)), band_options_(bands) {}
+
+void ComponentAnalysis::begin(const Factors& solution) {
+  if (solution_[kW].columns() > 0) return;
+  has_dead_component_ = std::ranges::min(weights_of(solution)) == 0;
+  solution_ = has_dead_component_ ? solution : with_unit_sums(solution, kH);
+  unit_solution_ = kernels::with_unit_vectors(solution);
+  tied_ = rivals_ = widest_ = {Point(problem_.rank), Point(problem_.rank)};
+}
+
+void ComponentAnalysis::add_rival(const Factors& solution, const Factors& rival, bool is_tie) {
+  constexpr std::size_t kMostStarts = 8;
+  begin(solution);
+  widen(is_tie ? tied_ : rivals_, angles_to(unit_solution_, rival));
+  add_within_noise(rival);
+  if (is_tie && starts_.size() < kMostStarts && std::ranges::min(weights_of(rival)) > 0)
+    starts_.push_back(in_matching_order(rival, match(solution_, rival)));
+}
+
+void ComponentAnalysis::add_within_noise(const Factors& fit) {
+  widen(widest_, angles_to(unit_solution_, fit));
+  if (!band_options_.are_wanted || has_dead_component_ || std::ranges::min(weights_of(fit)) == 0) return;
+  if (!within_noise_) within_noise_.emplace(solution_);
+  within_noise_->add(with_unit_sums(in_matching_order(fit, match(solution_, fit)), kH),
+                     all_of_rank(problem_.rank));
+}
+
+template <class F>
+void ComponentAnalysis::for_each_group(double slack, double operations, F f) {
+  const std::vector<ComponentGroup> groups = groups_of(solution_);
+  for (const ComponentGroup& group : groups) {
+    double share = operations / static_cast<double>(groups.size());
+    const FeasibleSet set(group.part_of(solution_),
+                          {!problem_.unit_l1[kW].empty(), !problem_.unit_l1[kH].empty()}, slack);
+    Explorer explorer(set, share);
+    for (std::size_t i = 0; groups.size() == 1 && i < starts_.size(); ++i) explorer.add_start(starts_[i]);
+    f(group, set, explorer);
+  }
+}
+
+std::optional<Factors> ComponentAnalysis::furthest_with_one_product(const Factors& solution) {
+  // Finding a group's walls costs about this much for each line.
+  constexpr double kOperationsPerLine = 1e4;
+  begin(solution);
+  const double setup =
+      kOperationsPerLine *
+      Shape{problem_.shape.rows + problem_.shape.columns, std::ssize(groups_of(solution_))}.cells();
+  if (has_dead_component_ || problem_.rank == 1 || (setup > kAngleOperations && !band_options_.are_wanted))
+    return std::nullopt;
+  std::optional<Factors> furthest;
+  double widest = kSameSolution;
+  for_each_group(
+      0, kAngleOperations, [&](const ComponentGroup& group, const FeasibleSet& set, Explorer& explorer) {
+        for (const Mixing& mixing : explorer.turn_vectors(group.leaders)) {
+          Factors other = solution_;
+          group.put_back(set.mixed_by(mixing), other);
+          for (Matrix& factor : other)
+            std::ranges::transform(factor.values(), factor.data(),
+                                   [](double entry) { return std::max(0.0, entry); });
+          const Angles angles = angles_to(unit_solution_, other);
+          widen(tied_, angles);
+          const double angle = std::max(std::ranges::max(angles[kW]), std::ranges::max(angles[kH]));
+          if (angle > widest) widest = angle, furthest = std::move(other);
+        }
+      });
+  return furthest;
+}
+
+void ComponentAnalysis::push_vectors(Judgement& judgement) {
+  const std::optional<double> loss_share = loss_share_of_noise(data_, problem_.rank);
+  if (!loss_share || has_dead_component_) return;
+  const bool are_wanted = band_options_.are_wanted;
+  const double operations =
+      are_wanted ? std::max(kBandOperations * 8, judgement.allowance) : judgement.allowance / 2;
+  if (push_within_noise(judgement.solution, data_, problem_, *loss_share, are_wanted, operations,
+                        [&](const Factors& fit) { add_within_noise(fit); })) {
+    judgement.verdict.noise_loss_share = loss_share;
+  } else {
+    judgement.verdict.skipped.emplace_back(
+        "how far the noise lets each component turn: it would cost more than the restarts");
+  }
+}
+
+VectorVerdict ComponentAnalysis::verdict_on(kernels::Side side, Index k, const Judgement& judgement) const {
+  // The arc cosine of a number rounded near 1.
+  constexpr double kRounding = 1e-7;
+  const double angle = std::max(widest_[side][k], tied_[side][k]);
+  const bool moves = tied_[side][k] > kSameSolution || rivals_[side][k] > rival_angle_;
+  const bool is_proved = judgement.proof && judgement.proof->radii.vectors.at(side)[k] < kMostProvedRadius;
+  return {moves ? Identity::kMoves : (is_proved ? Identity::kIdentified : Identity::kOpen),
+          angle < kRounding ? 0 : angle * 180 / std::numbers::pi};
+}
+
+Bands ComponentAnalysis::bands_of(Judgement& judgement, const std::array<MatrixView, 2>& saved) {
+  const double slack = band_options_.slack;
+  std::vector<std::string>& skipped = judgement.verdict.skipped;
+  Bands bands{.slack = slack};
+  Envelope witnessed(solution_);
+  std::optional<ProvedBands> proved;
+  if (slack == 0 && judgement.proof && judgement.proof->radii.whole < kMostProvedRadius) {
+    proved = bands_of_unique(solution_, judgement.proof->radii.whole);
+  } else if (problem_.rank > 1) {
+    bool is_complete = true;
+    for_each_group(slack, kBandOperations,
+                   [&](const ComponentGroup& group, const FeasibleSet& set, Explorer& explorer) {
+                     explorer.turn_vectors(group.leaders);
+                     is_complete = explorer.stretch_entries(group.leaders) && is_complete;
+                     for (const Mixing& mixing : explorer.solutions()) {
+                       witnessed.add(set.mixed_by(mixing), group.members);
+                       if (set.rank() == problem_.rank) bands.mixings.push_back(mixing[kH].transposed());
+                     }
+                     if (problem_.rank <= kMostRankOfProvedBands)
+                       proved = proved_bands(set, explorer.solutions());
+                   });
+    if (!is_complete)
+      skipped.emplace_back(
+          "the search for some entries' extremes: it is past the limit, so their bands may be too narrow");
+    if (!proved) {
+      skipped.push_back(problem_.rank > kMostRankOfProvedBands
+                            ? fmt::format("the proved bands: they go up to rank {}", kMostRankOfProvedBands)
+                            : "the proved bands: a factor has too nearly a lower rank");
+    }
+  }
+  bands.witnessed = ranges_of(std::move(witnessed), solution_, saved, slack);
+  if (proved)
+    bands.proved = ranges_of(std::move(proved->ranges), solution_, saved, slack),
+    bands.are_separated = proved->is_separated;
+  if (within_noise_ && judgement.error > kLeastNoise)
+    bands.within_noise = ranges_of(std::move(*within_noise_), solution_, saved, 0);
+  return bands;
+}
+
+void ComponentAnalysis::conclude(Judgement& judgement, const MatrixView& w, const MatrixView& h) {
+  const SerialBlas serial;
+  begin(judgement.solution);
+  Verdict& verdict = judgement.verdict;
+  if (verdict.numerical_rank && judgement.error > kLeastNoise) push_vectors(judgement);
+  double total = 0;
+  for (Index k = 0; k < problem_.rank; ++k) {
+    verdict.by_component.push_back({sum_of(solution_[kW], k) * sum_of(solution_[kH], k),
+                                    verdict_on(kW, k, judgement), verdict_on(kH, k, judgement)});
+    total += verdict.by_component.back().share;
+  }
+  for (ComponentVerdict& component : verdict.by_component)
+    component.share = total > 0 ? component.share / total : 0;
+  if (judgement.proof) verdict.certificate = checker::to_text(judgement.proof->certificate, problem_.rank);
+  if (!band_options_.are_wanted) return;
+  if (has_dead_component_)
+    return static_cast<void>(verdict.skipped.emplace_back("the bands: a component is zero; lower the rank"));
+  verdict.bands = bands_of(judgement, {w, h.transposed()});
+}
+
+}  // namespace snmf

@@ -1,0 +1,22 @@
+// How far a vector can turn among the fits whose error is no larger than the noise would leave the truth
+// with.
+#pragma once
+
+#include <functional>
+
+#include "host/solve/solution.hpp"
+
+namespace snmf {
+
+/// By what share the true factors' loss may exceed the best fit's, which has taken up some of the noise.
+/// Absent if the fit leaves no degrees of freedom from which to tell.
+std::optional<double> loss_share_of_noise(const kernels::ScaledData& data, Index rank);
+
+/// Pushes each vector away while the others follow, in two opposite ways if `both_ways`, and reports the
+/// furthest fit of each push whose loss is within `loss_share` of the solution's. Returns false, having done
+/// nothing, if that would cost more than `operations`.
+bool push_within_noise(const Factors& solution, const kernels::ScaledData& data,
+                       const kernels::Problem& problem, double loss_share, bool both_ways, double operations,
+                       const std::function<void(const Factors&)>& on_fit);
+
+}  // namespace snmf

@@ -1,0 +1,117 @@
+#include "host/engine/bootstrap.hpp"
+
+#include <algorithm>
+#include <numbers>
+#include <random>
+
+#include "host/core/memory.hpp"
+#include "host/core/stopwatch.hpp"
+#include "host/solve/solution.hpp"
+#include "snmf/errors.hpp"
+
+namespace snmf {
+namespace {
+
+/// The chosen samples, held as the data is.
+class DrawnSamples {
+ public:
+  DrawnSamples(const DataView& x, const std::vector<Index>& chosen) : shape_(x.shape()) {
+    if (const SparseMatrix* const sparse = x.sparse()) {
+      std::vector<SparseMatrix::Entry> entries;
+      for (std::int32_t place = 0; place < shape_.columns; ++place) {
+        for (Index i = sparse->starts()[chosen[place]]; i < sparse->starts()[chosen[place] + 1]; ++i)
+          entries.push_back({sparse->rows()[i], place, sparse->values()[i]});
+      }
+      values_ = SparseMatrix(shape_, std::move(entries));
+      return;
+    }
+    const auto copy = [&]<class T>(const T* /*data*/) {
+      auto& values = values_.emplace<std::vector<T>>(shape_.rows * shape_.columns);
+      for (Index place = 0; place < shape_.columns; ++place)
+        x.dense()
+            .block(0, chosen[place], {shape_.rows, 1})
+            .copy_to(&values[place * shape_.rows], shape_.rows);
+    };
+    std::visit(copy, x.dense().data());
+  }
+
+  [[nodiscard]] DataView view() const {
+    const auto view_of = [&]<class Values>(const Values& values) -> DataView {
+      if constexpr (std::is_same_v<Values, SparseMatrix>) {
+        return values;
+      } else {
+        return MatrixView::column_major(values.data(), shape_);
+      }
+    };
+    return std::visit(view_of, values_);
+  }
+
+ private:
+  Shape shape_;
+  std::variant<SparseMatrix, std::vector<float>, std::vector<double>, std::vector<std::uint8_t>,
+               std::vector<std::uint16_t>>
+      values_;
+};
+
+}  // namespace
+
+void check_bootstrap(const DataSize& size, const Options& options) {
+  if (options.bootstrap == 0) return;
+  const double bytes = size.nonzeros > 0
+                           ? 2 * sizeof(SparseMatrix::Entry) * static_cast<double>(size.nonzeros)
+                           : size.shape.cells() * static_cast<double>(size.entry_bytes);
+  host_budget(options.resources).require(2 * bytes, "the data and one draw of the bootstrap");
+}
+
+void bootstrap(const DataView& x, const Options& options, const Monitor& monitor, Result& result) {
+  const Index samples = x.shape().columns;
+  Options each = options;
+  each.bootstrap = 0, each.bands = {}, each.verdict = Judge::kNever;
+  each.restarts = 1, each.first_restart = 0;
+  each.init = Init::kGiven, each.init_w = result.w, each.init_h = result.h;
+  each.resources.device = result.plan.device;
+  if (result.shrinkage > 0) each.shrinkage = result.shrinkage;
+  std::mt19937_64 random(options.seed);
+  std::vector<std::vector<double>> cosines(options.rank);
+  const Stopwatch watch;
+  for (Index draw = 0; draw < options.bootstrap; ++draw) {
+    std::vector<Index> chosen(samples);
+    std::ranges::generate(chosen, [&] { return static_cast<Index>(random() % samples); });
+    std::ranges::sort(chosen);
+    for (Index place = 0; place < samples; ++place)
+      std::copy_n(result.h.column(chosen[place]), options.rank, each.init_h.column(place));
+    const auto goes_on = [&](const Progress& /*own*/) {
+      const double left =
+          watch.seconds() * static_cast<double>(options.bootstrap - draw) / static_cast<double>(draw);
+      return !monitor.on_progress ||
+             monitor.on_progress({result.finished, result.finished, 0, result.best.misfit,
+                                  draw > 0 ? std::optional(left) : std::nullopt});
+    };
+    if (!goes_on({})) throw Interrupted();
+    const DrawnSamples drawn(x, chosen);
+    // A draw may lack all the samples that have anything in them, and then it has no component.
+    const MatrixView stored = drawn.view().stored();
+    bool has_data = false;
+    for (Index i = 0; !has_data && i < stored.rows() * stored.columns(); ++i)
+      has_data = stored(i % stored.rows(), i / stored.rows()) > 0;
+    const Matrix w =
+        has_data ? factorize(drawn.view(), each, {goes_on, {}}).w : Matrix(result.w.rows(), options.rank);
+    const Match pairing = match({result.w, result.w}, {w, w});
+    for (Index k = 0; k < options.rank; ++k) cosines[k].push_back(pairing.cosines[k]);
+  }
+  for (Index k = 0; k < options.rank && options.bootstrap > 0 && result.verdict; ++k) {
+    std::vector<double>& own = cosines[k];
+    std::ranges::sort(own, std::greater{});
+    const auto degrees_at = [&](double share) {
+      return std::acos(
+                 own[static_cast<std::size_t>(std::ceil(share * static_cast<double>(own.size()))) - 1]) *
+             180 / std::numbers::pi;
+    };
+    const auto found =
+        std::ranges::count_if(own, [&](double cosine) { return cosine >= options.rival.cosine; });
+    result.verdict->by_component[k].bootstrap = {static_cast<double>(found) / static_cast<double>(own.size()),
+                                                 degrees_at(0.5), degrees_at(0.95)};
+  }
+}
+
+}  // namespace snmf
