@@ -14,8 +14,11 @@
 namespace snmf {
 namespace {
 
-constexpr double kAngleOperations = 2e9;
-constexpr double kBandOperations = 3e10;
+constexpr double kAngleOperations = 5e8;
+constexpr double kBandOperations = 6e9;
+/// The most components that are explored all together, for the angles alone and for bands.
+constexpr Index kMostTurnedTogether = 6;
+constexpr Index kMostStretchedTogether = 8;
 /// Below this error, the residual is rounding and no noise.
 constexpr double kLeastNoise = 1e-6;
 
@@ -81,8 +84,8 @@ void ComponentAnalysis::add_within_noise(const Factors& fit) {
 }
 
 template <class F>
-void ComponentAnalysis::for_each_group(double slack, double operations, F f) {
-  const std::vector<ComponentGroup> groups = groups_of(solution_);
+void ComponentAnalysis::for_each_group(double slack, Index most_together, double operations, F f) {
+  const std::vector<ComponentGroup> groups = groups_of(solution_, most_together);
   for (const ComponentGroup& group : groups) {
     double share = operations / static_cast<double>(groups.size());
     const FeasibleSet set(group.part_of(solution_),
@@ -95,17 +98,16 @@ void ComponentAnalysis::for_each_group(double slack, double operations, F f) {
 
 std::optional<Factors> ComponentAnalysis::furthest_with_one_product(const Factors& solution) {
   // Finding a group's walls costs about this much for each line.
-  constexpr double kOperationsPerLine = 1e4;
+  constexpr double kOperationsPerLine = 2e3;
   begin(solution);
   const double setup =
       kOperationsPerLine *
-      Shape{problem_.shape.rows + problem_.shape.columns, std::ssize(groups_of(solution_))}.cells();
+      Shape{problem_.shape.rows + problem_.shape.columns, std::ssize(groups_of(solution_, kMostTurnedTogether))}.cells();
   if (has_dead_component_ || problem_.rank == 1 || (setup > kAngleOperations && !band_options_.are_wanted))
     return std::nullopt;
   std::optional<Factors> furthest;
   double widest = kSameSolution;
-  for_each_group(
-      0, kAngleOperations, [&](const ComponentGroup& group, const FeasibleSet& set, Explorer& explorer) {
+  for_each_group(0, kMostTurnedTogether, kAngleOperations, [&](const ComponentGroup& group, const FeasibleSet& set, Explorer& explorer) {
         for (const Mixing& mixing : explorer.turn_vectors(group.leaders)) {
           Factors other = solution_;
           group.put_back(set.mixed_by(mixing), other);
@@ -126,7 +128,7 @@ void ComponentAnalysis::push_vectors(Judgement& judgement) {
   if (!loss_share || has_dead_component_) return;
   const bool are_wanted = band_options_.are_wanted;
   const double operations =
-      are_wanted ? std::max(kBandOperations * 8, judgement.allowance) : judgement.allowance / 2;
+      are_wanted ? std::max(kBandOperations * 40, judgement.allowance) : judgement.allowance / 2;
   if (push_within_noise(judgement.solution, data_, problem_, *loss_share, are_wanted, operations,
                         [&](const Factors& fit) { add_within_noise(fit); })) {
     judgement.verdict.noise_loss_share = loss_share;
@@ -140,7 +142,9 @@ VectorVerdict ComponentAnalysis::verdict_on(kernels::Side side, Index k, const J
   // The arc cosine of a number rounded near 1.
   constexpr double kRounding = 1e-7;
   const double angle = std::max(widest_[side][k], tied_[side][k]);
-  const bool moves = tied_[side][k] > kSameSolution || rivals_[side][k] > rival_angle_;
+  const double least_move =
+      judgement.verdict.is_polished || judgement.verdict.witness ? kSameSolution : rival_angle_;
+  const bool moves = tied_[side][k] > least_move || rivals_[side][k] > rival_angle_;
   const bool is_proved = judgement.proof && judgement.proof->radii.vectors.at(side)[k] < kMostProvedRadius;
   return {moves ? Identity::kMoves : (is_proved ? Identity::kIdentified : Identity::kOpen),
           angle < kRounding ? 0 : angle * 180 / std::numbers::pi};
@@ -156,7 +160,7 @@ Bands ComponentAnalysis::bands_of(Judgement& judgement, const std::array<MatrixV
     proved = bands_of_unique(solution_, judgement.proof->radii.whole);
   } else if (problem_.rank > 1) {
     bool is_complete = true;
-    for_each_group(slack, kBandOperations,
+    for_each_group(slack, kMostStretchedTogether, kBandOperations,
                    [&](const ComponentGroup& group, const FeasibleSet& set, Explorer& explorer) {
                      explorer.turn_vectors(group.leaders);
                      is_complete = explorer.stretch_entries(group.leaders) && is_complete;
@@ -198,6 +202,12 @@ void ComponentAnalysis::conclude(Judgement& judgement, const MatrixView& w, cons
   }
   for (ComponentVerdict& component : verdict.by_component)
     component.share = total > 0 ? component.share / total : 0;
+  for (std::size_t k = 0; k < verdict.components.size(); ++k) {
+    const double angle = std::max(tied_[kW][k], tied_[kH][k]);
+    ComponentSupport& support = verdict.components[k];
+    support.lowest_cosine = std::min(support.lowest_cosine, std::cos(angle));
+    support.is_shared = support.is_shared && angle <= rival_angle_;
+  }
   if (judgement.proof) verdict.certificate = checker::to_text(judgement.proof->certificate, problem_.rank);
   if (!band_options_.are_wanted) return;
   if (has_dead_component_)

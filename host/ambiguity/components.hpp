@@ -23,7 +23,7 @@ class ComponentAnalysis final : public ComponentProbe {
   void begin(const Factors& solution);
   /// Calls f(group, its feasible set, an explorer of that), with an equal share of the operations for each.
   template <class F>
-  void for_each_group(double slack, double operations, F f);
+  void for_each_group(double slack, Index most_together, double operations, F f);
   void add_within_noise(const Factors& fit);
   void push_vectors(Judgement& judgement);
   [[nodiscard]] VectorVerdict verdict_on(kernels::Side side, Index k, const Judgement& judgement) const;

@@ -71,7 +71,7 @@ Explorer::Goal Explorer::away(kernels::Side side, Index k) const {
           }};
 }
 
-double Explorer::linearise(const Mixing& mixing) {
+double Explorer::linearise(const Mixing& mixing, double reach) {
   steps_.clear();
   double violation = 0;
   Point slopes(rank_);
@@ -86,7 +86,11 @@ double Explorer::linearise(const Mixing& mixing) {
     operations_ -= static_cast<double>(12 * walls.count() * rank_ * rank_ + 3000);
     for (Index wall = 0; wall < walls.count(); ++wall) {
       write_slopes(mixing, side, walls.normal(wall), slopes);
-      for (Index k = 0; k < rank_; ++k) add(side, k, side == kH ? slopes[k] : -slopes[k], false);
+      const double most_change = reach * std::sqrt(dot(slopes, slopes));
+      for (Index k = 0; k < rank_; ++k) {
+        if (const double value = side == kH ? slopes[k] : -slopes[k]; !(value > most_change))
+          add(side, k, value, false);
+      }
     }
     for (Index k = 0; k < rank_ && set_.held.at(side); ++k) {
       // The logarithm of the vector's 2-norm over its sum, which must stay as it was.
@@ -121,9 +125,11 @@ std::optional<Mixing> Explorer::stepped(const Mixing& mixing, const Point& chang
 
 std::optional<Mixing> Explorer::restored(Mixing mixing) {
   constexpr int kMostSteps = 8;
+  // A wall that this leaves out and a step breaks is met at the next step.
+  constexpr double kReach = 0.02;
   double before = HUGE_VAL;
   for (int step = 0; step < kMostSteps; ++step) {
-    const double violation = linearise(mixing);
+    const double violation = linearise(mixing, kReach);
     if (violation <= kFeasible) return mixing;
     if (!(violation < std::exchange(before, violation))) break;
     const std::optional<Point> change = steps_.nearest_to(Point(rank_ * rank_), operations_);
@@ -143,8 +149,7 @@ Mixing Explorer::climb(const Goal& goal, Mixing mixing) {
   const auto [first, stride] = first_and_stride(goal.side, goal.k, rank_);
   Point gradient(rank_);
   Point slopes(rank_);
-  double radius = 0.3;
-  bool is_linearised = false;
+  double radius = 0.1;
   for (int step = 0; step < kMostSteps && operations_ > 0; ++step) {
     const double value = goal.f(column_of(mixing[goal.side], goal.k), &gradient);
     write_slopes(mixing, goal.side, gradient, slopes);
@@ -152,7 +157,7 @@ Mixing Explorer::climb(const Goal& goal, Mixing mixing) {
     Point target(rank_ * rank_);
     for (Index j = 0; j < rank_; ++j)
       target[first + j * stride] = kStrideOverRadius * radius * slopes[j] / norm_of(slopes);
-    if (!is_linearised) linearise(mixing);
+    linearise(mixing, radius);
     std::optional<Point> change = steps_.nearest_to(std::move(target), operations_);
     if (!change) break;
     const double length = std::min(radius, norm_of(*change));
@@ -163,7 +168,6 @@ Mixing Explorer::climb(const Goal& goal, Mixing mixing) {
     std::optional<Mixing> next = stepped(mixing, *change);
     if (next) next = restored(std::move(*next));
     const double gained = next ? goal.at(*next) - value : -1;
-    is_linearised = gained > 0;
     if (next && gained > 0) mixing = std::move(*next);
     radius = gained > promised / 3 ? std::min(kMostRadius, std::max(radius, 2 * length))
                                    : std::min(radius, length) / 4;
@@ -247,7 +251,7 @@ bool Explorer::stretch_entries(Index leaders) {
           const std::span<const double> line = lines[side].normal(orders[side][place]);
           Point direction(line.begin(), line.end());
           scale(direction, sign);
-          pursue(along(side, k, std::move(direction)), place < kLinesWithMoreStarts ? 4 : 1);
+          pursue(along(side, k, std::move(direction)), place < kLinesWithMoreStarts ? 3 : 0);
         }
       }
     }

@@ -54,13 +54,12 @@ void ComponentGroup::put_back(const Factors& part, Factors& factors) const {
   }
 }
 
-std::vector<ComponentGroup> groups_of(const Factors& factors) {
-  constexpr Index kMostTogether = 10;
-  constexpr Index kGroupSize = 5;
+std::vector<ComponentGroup> groups_of(const Factors& factors, Index most) {
+  constexpr Index kGroupSize = 4;
   const Index rank = factors[kW].columns();
   std::vector<Index> all(rank);
   std::iota(all.begin(), all.end(), 0);
-  if (rank <= kMostTogether) return {{all, rank}};
+  if (rank <= most) return {{all, rank}};
   const Factors unit = kernels::with_unit_vectors(factors);
   const Factors cosines{inner_products(unit[kW], unit[kW]), inner_products(unit[kH], unit[kH])};
   std::vector<ComponentGroup> groups;

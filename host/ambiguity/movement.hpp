@@ -33,7 +33,7 @@ struct ComponentGroup {
   void put_back(const Factors& part, Factors& factors) const;
 };
 
-/// All the components as one group, or at a high rank each with the few most like it.
-std::vector<ComponentGroup> groups_of(const Factors& factors);
+/// All the components as one group, or if there are more than `most`, each with the few most like it.
+std::vector<ComponentGroup> groups_of(const Factors& factors, Index most);
 
 }  // namespace snmf

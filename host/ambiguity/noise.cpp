@@ -124,11 +124,12 @@ std::optional<double> loss_share_of_noise(const kernels::ScaledData& data, Index
 bool push_within_noise(const Factors& solution, const kernels::ScaledData& data,
                        const kernels::Problem& problem, double loss_share, bool both_ways, double operations,
                        const std::function<void(const Factors&)>& on_fit) {
+  constexpr Index kMostTogether = 10;
   constexpr double kLeastSteps = 3;
   constexpr double kMostSteps = 12;
   constexpr double kLeastSweeps = 2;
   constexpr double kMostSweeps = 16;
-  const std::vector<ComponentGroup> groups = groups_of(solution);
+  const std::vector<ComponentGroup> groups = groups_of(solution, kMostTogether);
   const auto size = static_cast<double>(groups.front().members.size());
   const auto lines = static_cast<double>(problem.shape.rows + problem.shape.columns);
   const double sweep_cost = lines * size * (16 * size + 200);

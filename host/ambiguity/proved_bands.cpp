@@ -13,7 +13,7 @@ namespace {
 /// A program is solved for a spread of the lines. Any other gets the nearest one's bound, and the box's for
 /// the rest.
 void bound_side(Relaxation& relaxation, const FeasibleSet& set, kernels::Side side, Envelope& ranges) {
-  const Index most_programs = set.rank() < 4 ? 150 : 40;
+  const Index most_programs = set.rank() < 4 ? 100 : 5;
   const Matrix& vectors = set.factors[side];
   const Walls lines(vectors, nonzero_lines(vectors));
   std::vector<Index> all(lines.count());
@@ -95,13 +95,13 @@ std::optional<ProvedBands> proved_bands(const FeasibleSet& set, const std::vecto
   std::iota(components.begin(), components.end(), 0);
   Relaxation relaxation(set, components, known);
   if (!relaxation.is_bounded()) return std::nullopt;
-  relaxation.tighten(set.rank() < 4 ? 12 : 6);
+  relaxation.tighten(set.rank() < 4 ? 12 : 3);
   ProvedBands bands{Envelope(set.factors), is_separated(set, known)};
   for (const auto side : {kW, kH}) bound_side(relaxation, set, side, bands.ranges);
   return bands;
 }
 
-// Each vector moves by at most half the radius, relative to its norm. Bringing H's row back to sum 1 then
+// Each vector moves by at most the radius, relative to its norm. Bringing H's row back to sum 1 then
 // changes both vectors' scale by at most that times the root of its length.
 ProvedBands bands_of_unique(const Factors& factors, double radius) {
   ProvedBands bands{Envelope(factors), true};
@@ -109,7 +109,7 @@ ProvedBands bands_of_unique(const Factors& factors, double radius) {
     const double rescaling =
         std::sqrt(static_cast<double>(factors[kH].rows())) * norm_of(column_of(factors[kH], k));
     for (const auto side : {kW, kH}) {
-      const double width = (2 * radius + 1e-14) * (1 + rescaling) * norm_of(column_of(factors[side], k));
+      const double width = (3 * radius + 1e-14) * (1 + rescaling) * norm_of(column_of(factors[side], k));
       for (double& entry : column_of(bands.ranges.low[side], k)) entry -= width;
       for (double& entry : column_of(bands.ranges.high[side], k)) entry += width;
     }

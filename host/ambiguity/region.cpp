@@ -70,8 +70,7 @@ PlaneRegion::PlaneRegion(const FeasibleSet& set) {
     inner.push_back(spot_of(set.walls[kW].normal(line)));
   inner = hull_of(std::move(inner));
 
-  corners_.assign(axes_.begin(), axes_.end());
-  if (set.held[kH]) radius = std::abs(axes_[0]);
+  if (set.held[kH]) radius = std::abs(axes_[0]), corners_.assign(axes_.begin(), axes_.end());
   for (int i = 0; radius && i < kCandidates; ++i) {
     if (const Spot spot = std::polar(*radius, 2 * std::numbers::pi * i / kCandidates); is_within_outer(spot))
       corners_.push_back(spot);

@@ -55,7 +55,7 @@ Relaxation::Relaxation(const FeasibleSet& set, std::vector<Index> components,
     auto& walls = chosen_walls_.emplace_back();
     for (const auto side : {kW, kH}) {
       walls[side] = telling_walls(set.walls[side], known, side, components_[place],
-                                  rank_ < 4 || components_.size() == 1 ? 16 : 12);
+                                  rank_ < 4 || components_.size() == 1 ? 16 : 8);
       std::fill_n(&low_[first_of(side, place)], rank_, -2 * limits[side]);
       std::fill_n(&high_[first_of(side, place)], rank_, 2 * limits[side]);
     }
@@ -103,6 +103,13 @@ std::vector<Point> Relaxation::normals_for(kernels::Side side, Index place) cons
   return normals;
 }
 
+void Relaxation::add_equation(Condition condition) {
+  conditions_.push_back(condition);
+  for (auto& [unknown, value] : condition.terms) value = -value;
+  condition.value = -condition.value;
+  conditions_.push_back(std::move(condition));
+}
+
 void Relaxation::add_products(Index place) {
   const std::vector<Point> on_q = normals_for(kH, place);
   for (const auto side : {kW, kH}) {
@@ -129,8 +136,8 @@ void Relaxation::add_products(Index place) {
 void Relaxation::add_identities(Index place) {
   const Matrix& gram = set_.grams[kH];
   const double largest = std::ranges::max(gram.values());
-  Condition sum{{}, 1, true};
-  Condition trace{{}, 1, true};
+  Condition sum{{}, 1};
+  Condition trace{{}, 1};
   // The sphere, between the least and the largest of the true rows' norms.
   Condition long_enough{{}, 1 / largest};
   Condition short_enough{{}, -1};
@@ -139,7 +146,7 @@ void Relaxation::add_identities(Index place) {
     trace.terms.emplace_back(product_at(kW, place, i, i), 1);
     for (const auto side : {kW, kH}) {
       if (side == kH && !set_.held[kH]) continue;
-      Condition margin{{{first_of(side, place) + i, -1}}, 0, true};
+      Condition margin{{{first_of(side, place) + i, -1}}, 0};
       for (Index j = 0; j < rank_; ++j) {
         const Index unknown = product_at(side, place, i, j);
         margin.terms.emplace_back(unknown, 1);
@@ -151,10 +158,11 @@ void Relaxation::add_identities(Index place) {
           long_enough.terms.emplace_back(unknown, gram(i, j) / largest),
               short_enough.terms.emplace_back(unknown, -gram(i, j) / largest);
       }
-      conditions_.push_back(std::move(margin));
+      add_equation(std::move(margin));
     }
   }
-  conditions_.insert(conditions_.end(), {sum, trace});
+  add_equation(std::move(sum));
+  add_equation(std::move(trace));
   if (set_.held[kH]) conditions_.insert(conditions_.end(), {long_enough, short_enough});
 }
 
@@ -163,15 +171,14 @@ void Relaxation::build() {
   conditions_.clear();
   for (Index place = 0; place < std::ssize(components_); ++place) add_products(place), add_identities(place);
   for (Index entry = 0; std::ssize(components_) == rank_ && entry < rank_ * rank_; ++entry) {
-    Condition& total =
-        conditions_.emplace_back(Condition{{}, entry / rank_ == entry % rank_ ? 1.0 : 0.0, true});
+    Condition total{{}, entry / rank_ == entry % rank_ ? 1.0 : 0.0};
     for (Index place = 0; place < rank_; ++place)
       total.terms.emplace_back(product_at(kW, place, entry / rank_, entry % rank_), 1);
+    add_equation(std::move(total));
   }
   std::vector<int> starts{0};
   std::vector<int> unknowns;
   std::vector<double> values;
-  std::vector<double> least_multipliers;
   std::vector<double> costs;
   Point merged(low_.size());
   for (const Condition& condition : conditions_) {
@@ -181,15 +188,15 @@ void Relaxation::build() {
         unknowns.push_back(static_cast<int>(unknown)), values.push_back(value);
     }
     starts.push_back(static_cast<int>(values.size()));
-    least_multipliers.push_back(condition.is_equation ? -COIN_DBL_MAX : 0);
     // A little room keeps the multipliers finite where the conditions pin a vector.
-    costs.push_back(-condition.value + (condition.is_equation ? 0 : 1e-9));
+    costs.push_back(-condition.value + 1e-9);
   }
-  program_ = std::make_unique<ClpSimplex>();
+  const std::unique_ptr<ClpSimplex> earlier = std::exchange(program_, std::make_unique<ClpSimplex>());
   program_->setLogLevel(0);
   program_->loadProblem(static_cast<int>(costs.size()), static_cast<int>(merged.size()), starts.data(),
-                        unknowns.data(), values.data(), least_multipliers.data(), nullptr, costs.data(),
+                        unknowns.data(), values.data(), nullptr, nullptr, costs.data(),
                         merged.data(), merged.data());
+  if (earlier) program_->copyinStatus(earlier->statusArray());
   program_->scaling(0);
   program_->setPrimalTolerance(1e-9);
   program_->setDualTolerance(1e-8);
@@ -202,13 +209,15 @@ double Relaxation::least(kernels::Side side, Index place, std::span<const double
   for (int row = 0; row < std::ssize(remainder); ++row)
     program_->setRowBounds(row, remainder[row], remainder[row]);
   program_->setMaximumIterations(20 * static_cast<int>(remainder.size()));
-  program_->dual();
+  // Only the direction changes between calls, so Clp may keep its work areas and its factorization.
+  constexpr int kKeepEverything = 7;
+  program_->dual(0, kKeepEverything);
 
   double bound = 0;
   double weight = norm_of(direction);
   for (std::size_t c = 0; c < conditions_.size(); ++c) {
     const double multiplier = program_->getColSolution()[c];
-    if (multiplier == 0 || (multiplier < 0 && !conditions_[c].is_equation)) continue;
+    if (!(multiplier > 0)) continue;
     bound += multiplier * conditions_[c].value;
     weight += std::abs(multiplier);
     for (const auto& [unknown, value] : conditions_[c].terms) remainder[unknown] -= multiplier * value;

@@ -37,11 +37,10 @@ class Relaxation {
   [[nodiscard]] double rounding() const { return rounding_; }
 
  private:
-  /// The sum of the terms is at least `value`, or equal to it.
+  /// The sum of the terms is at least `value`.
   struct Condition {
     std::vector<std::pair<Index, double>> terms;
     double value = 0;
-    bool is_equation = false;
   };
 
   [[nodiscard]] Index first_of(kernels::Side side, Index place) const {
@@ -50,6 +49,8 @@ class Relaxation {
   /// Of the product of that side's coefficient i and q's coefficient j.
   [[nodiscard]] Index product_at(kernels::Side side, Index place, Index i, Index j) const;
   [[nodiscard]] std::vector<Point> normals_for(kernels::Side side, Index place) const;
+  /// As two inequalities, since Clp gives huge multipliers to equations that depend on each other.
+  void add_equation(Condition condition);
   void add_products(Index place);
   void add_identities(Index place);
   void build();

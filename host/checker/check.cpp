@@ -62,7 +62,8 @@ class Scaled {
     const Interval own_size = norm_of(own_.values(), error_);
     const Interval partner_size = norm_of(partner_.values(), error_);
     const auto radius = [&](const Matrix& vectors, Interval size, Index k, Interval tangent) {
-      return (2 * tangent * size / norm_of({vectors.column(k), vectors.column(k + 1)}, error_)).high;
+      const Interval sine = tangent * size / norm_of({vectors.column(k), vectors.column(k + 1)}, error_);
+      return (sine * (1 + sine)).high;
     };
     double whole = 0;
     for (Index k = 0; k < rank_; ++k) {

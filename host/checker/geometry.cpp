@@ -32,6 +32,17 @@ Matrix gram_of(const Matrix& matrix) {
   return gram;
 }
 
+/// Bounds the largest singular value. The Frobenius norm does, and each squaring brings it closer.
+Interval spectral_norm(Matrix matrix, int squarings) {
+  const Interval frobenius = norm_of(matrix.values(), 0);
+  if (squarings == 0) return frobenius;
+  const int exponent = std::ilogb(frobenius.high);
+  for (double& entry : std::span(matrix.data(), matrix.values().size())) entry = std::ldexp(entry, -exponent);
+  // Its squared Frobenius norm is now under 4.
+  const double rounding = 4 * static_cast<double>(matrix.rows() + 1) * DBL_EPSILON;
+  return root(spectral_norm(gram_of(matrix), squarings - 1) + rounding) * std::ldexp(1, exponent);
+}
+
 /// The equations of a corner: rank - 1 walls, and the sum of the coefficients. Each row has 1-norm 1.
 class CornerSystem {
  public:
@@ -191,7 +202,7 @@ double least_singular_value(const Matrix& matrix, double error) {
   if (!(skew.high < 1)) return 0;
   const Interval inverse_norm = norm_of(inverse.values(), 0);
   const Interval rounding = (2 * error + columns * DBL_EPSILON) * norm_of(matrix.values(), 0) * inverse_norm;
-  return ((root(1 - skew) - rounding) / inverse_norm).low;
+  return ((root(1 - skew) - rounding) / spectral_norm(std::move(inverse), 3).high).low;
 }
 
 std::vector<double> unit_line(const Matrix& vectors, int line) {
@@ -319,13 +330,13 @@ Geometry::PairTerms Geometry::terms_of(const std::vector<WeightedPair>& pairs, d
     for (Index j = 0; j < k; ++j) {
       const double* const column = terms.products.column(std::ssize(residuals));
       const Interval sum = within(std::accumulate(column, column + pairs.size(), 0.0), sum_error);
-      residuals.push_back(size_of(2 * (low - within(gram_(j, k), 4 * error_)) - sum));
+      residuals.push_back(size_of(2 * (1 - within(gram_(j, k), 4 * error_) / low) - sum));
     }
   }
   // The last term of each covers underflow.
   terms.residual = (norm_of(residuals, 0) + 1e-30).high;
   terms.diagonal =
-      (size_of(low - squared_norms_) + 2 * within(std::ranges::max(squares), sum_error) + 1e-30).high;
+      (size_of(1 - squared_norms_ / low) + 2 * within(std::ranges::max(squares), sum_error) + 1e-30).high;
   return terms;
 }
 

@@ -257,12 +257,20 @@ class UniquenessAnalysis {
     }
     if (seeks_witness && !rivals_.has_tie() && result_.error > kSameFit && !data_.missing_entries)
       offer(search().by_symmetry(data_.x.dense()), "symmetry");
-    if (probe_ != nullptr && !evidence_.theorem && is_worth_a_witness()) {
-      const std::optional<Factors> furthest = probe_->furthest_with_one_product(result_.solution);
-      if (furthest && verdict_.is_polished && has_room_)
-        offer(search().from_rival(*furthest), "feasible_direction");
-    }
+    if (probe_ != nullptr && !evidence_.theorem && is_worth_a_witness()) offer_furthest();
     if (rivals_.empty()) conclude_without_a_rival();
+  }
+
+  void offer_furthest() {
+    const std::optional<Factors> furthest = probe_->furthest_with_one_product(result_.solution);
+    if (!furthest) return;
+    if (verdict_.is_polished && has_room_)
+      return static_cast<void>(offer(search().from_rival(*furthest), "feasible_direction"));
+    // An unpolished fit may yet lose a little freedom, so only clearly other components count, as for
+    // restarts.
+    const Match pairing = match(result_.solution, *furthest);
+    if (std::ranges::min(pairing.lower_cosines) < rival_.cosine)
+      add_rival(*furthest, {Comparison::kTie, pairing, 0, {}}, "feasible_direction", 0);
   }
 
   /// For a product of full rank.

@@ -51,17 +51,26 @@ class PairProgram {
     return PairsOutcome::kNone;
   }
 
-  /// A degenerate solution has too few pairs to fix a mixture. This gives all of them a weight, as large as
-  /// it can.
+  /// The first solution may have too few pairs to fix a mixture, or tiny weights. This gives every pair a
+  /// share of one common weight, as large as it can. The pair that counts most in an equation gets by far the
+  /// largest.
   bool spread_weights() {
+    constexpr double kLeastShare = 0.02;
+    std::vector<std::pair<double, std::size_t>> leaders(equations_);
+    for (std::size_t p = 0; p < pairs_.size(); ++p)
+      for_each_product(pairs_[p], [&](int equation, double value) {
+        leaders[equation] = std::max(leaders[equation], {value, p});
+      });
+    shares_.assign(pairs_.size(), kLeastShare);
+    for (const auto& [value, p] : leaders) shares_[p] = 1;
     std::vector<double> totals(equations_);
-    for (const Pair& pair : pairs_)
-      for_each_product(pair, [&](int equation, double value) { totals[equation] += value; });
+    for (std::size_t p = 0; p < pairs_.size(); ++p)
+      for_each_product(pairs_[p],
+                       [&](int equation, double value) { totals[equation] += shares_[p] * value; });
     std::vector<int> equations(equations_);
     std::iota(equations.begin(), equations.end(), 0);
     for (const int slack : equations) program_.setColumnUpper(slack, 0);
     program_.addColumn(equations_, equations.data(), totals.data(), 0, COIN_DBL_MAX, -1);
-    has_common_weight_ = true;
     return optimise();
   }
 
@@ -69,7 +78,7 @@ class PairProgram {
     const double* const weights = program_.getColSolution() + equations_;
     std::vector<checker::WeightedPair> chosen;
     for (std::size_t p = 0; p < pairs_.size(); ++p) {
-      const double weight = weights[p] + (has_common_weight_ ? weights[pairs_.size()] : 0);
+      const double weight = weights[p] + (shares_.empty() ? 0 : shares_[p] * weights[pairs_.size()]);
       if (weight > 0)
         chosen.push_back({walls_.lines[pairs_[p].first], walls_.lines[pairs_[p].second], weight});
     }
@@ -147,7 +156,7 @@ class PairProgram {
         const double price = is_first ? 1 : program_.dualRowSolution()[equation];
         leading = std::max(leading, std::pair(value * price, equation));
       });
-      if (served[leading.second] >= kPairsPerEquation || present.contains(pair)) continue;
+      if (served[leading.second] >= std::max(4, 400 / equations_) || present.contains(pair)) continue;
       ++served[leading.second];
       for_each_product(
           pair, [&](int equation, double value) { equations.push_back(equation), values.push_back(value); });
@@ -180,8 +189,6 @@ class PairProgram {
     return program_.isProvenOptimal();
   }
 
-  static constexpr int kPairsPerEquation = 4;
-
   const Walls& walls_;
   Index rank_;
   int equations_;
@@ -190,7 +197,8 @@ class PairProgram {
   std::map<Index, Support> supports_;
   std::vector<double> targets_;
   std::vector<Pair> pairs_;
-  bool has_common_weight_ = false;
+  /// Of the common weight, once there is one.
+  std::vector<double> shares_;
   ClpSimplex program_;
 };
 

@@ -18,7 +18,7 @@ using checker::Theorem;
 using checker::VectorProof;
 
 constexpr double kFanOperations = 2e10;
-constexpr double kPairOperations = 1e11;
+constexpr double kPairOperations = 6e10;
 /// Above this rank the pairs come first, because a fan has tens of thousands of bases.
 constexpr Index kMostRankWithFanFirst = 6;
 constexpr Index kMostOutsideCorners = 20'000;

@@ -15,7 +15,7 @@ struct Proof {
 };
 
 /// A proof counts up to this radius. The margin lets it hold for the factors as they are saved, too.
-inline constexpr double kMostProvedRadius = kSameSolution / 2;
+inline constexpr double kMostProvedRadius = 0.9 * kSameSolution;
 
 class ProofSearch {
  public:

@@ -139,7 +139,7 @@ struct Bands {
   bool are_separated = false;
   /// For an inexact fit: what was seen in fits with other products that are as good within the noise.
   std::optional<Ranges> within_noise = std::nullopt;
-  /// Up to rank 10, the solutions behind `witnessed`: each is Q times H's rows at sum 1.
+  /// Up to rank 8, the solutions behind `witnessed`: each is Q times H's rows at sum 1.
   std::vector<Matrix> mixings = {};
 };
 

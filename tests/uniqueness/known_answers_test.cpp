@@ -1,31 +1,15 @@
 // Factorizations whose uniqueness is known by hand.
+#include <numbers>
+
 #include "snmf/snmf.hpp"
+#include "tests/support/certified.hpp"
 #include "tests/support/matchers.hpp"
 #include "tests/support/matrices.hpp"
-#include "tests/support/witness.hpp"
 
 namespace snmf::test {
 namespace {
 
 using testing::HasSubstr;
-enum Fixed { kNone = 0, kFixedW = 1, kFixedH = 2, kBoth = 3 };
-
-/// Every witness is checked on the way.
-Verdict certified(const Matrix& w, const Matrix& h, int fixed, Index restarts = 256) {
-  Verdict verdict =
-      certify(w.view(), h.view(),
-              {(fixed & kFixedW) != 0, (fixed & kFixedH) != 0, restarts, 0, {Device::kCpu, 0, 1, {}}});
-  EXPECT_EQ(verdict.witness.has_value(), verdict.uniqueness == Uniqueness::kNotUnique);
-  EXPECT_EQ(verdict.scope, Scope::kData);
-  if (verdict.witness) {
-    EXPECT_TRUE(is_second_solution(reference::product(w, h), w, h, verdict.witness->w, verdict.witness->h,
-                                   fixed & kFixedW, fixed & kFixedH));
-  }
-  return verdict;
-}
-
-Matrix ramps() { return matrix({{1, 2, 3, 4}, {4, 3, 2, 1}}); }
-Matrix hexagon(double a) { return matrix({{a, 1, 1, a, 0, 0}, {1, a, 0, 0, a, 1}, {0, 0, a, 1, 1, a}}); }
 
 TEST(KnownAnswers, RankTwoIsUniqueOnlyWithItsSparsenessFixed) {
   const Matrix w = matrix({{2, 1}, {1, 2}, {1, 1}});
@@ -46,10 +30,9 @@ TEST(KnownAnswers, RankThreeHasAContinuumThatADirectionAloneFinds) {
   }
 }
 
-TEST(KnownAnswers, TheHexagonAtThreeTenthsIsLocallyUniqueAndEveryRestartFindsIt) {
+TEST(KnownAnswers, TheHexagonAtThreeTenthsIsUniqueAndEveryRestartFindsIt) {
   for (const Fixed fixed : {kNone, kFixedW, kFixedH, kBoth}) {
-    EXPECT_EQ(certified(hexagon(0.3).transposed(), hexagon(0.3), fixed).uniqueness,
-              Uniqueness::kLocallyUnique);
+    EXPECT_EQ(certified(hexagon(0.3).transposed(), hexagon(0.3), fixed).uniqueness, Uniqueness::kUnique);
   }
   EXPECT_EQ(certified(hexagon(0.3).transposed(), hexagon(0.3), kNone, 100).restarts.agreeing, 100);
 }
@@ -60,6 +43,37 @@ TEST(KnownAnswers, TheHexagonAtSevenTenthsIsLocallyUniqueYetNotUnique) {
     EXPECT_EQ(verdict.local_test, LocalTest::kPassed);
     EXPECT_EQ(verdict.uniqueness, Uniqueness::kNotUnique);
   }
+}
+
+TEST(KnownAnswers, TheHexagonTurnsAtOneHalf) {
+  for (const Fixed fixed : {kNone, kFixedH}) {
+    EXPECT_EQ(certified(hexagon(0.49).transposed(), hexagon(0.49), fixed).uniqueness, Uniqueness::kUnique);
+    // Three rows must move at once, to corners that are exactly on the sphere.
+    EXPECT_EQ(certified(hexagon(0.5).transposed(), hexagon(0.5), fixed).uniqueness, Uniqueness::kNotUnique);
+  }
+}
+
+TEST(KnownAnswers, APolytopeThatPokesIsNoWitness) {
+  EXPECT_THAT(certified(even_mixing(3, 8, 1), hexagon(0.7), kFixedH).uniqueness,
+              testing::AnyOf(Uniqueness::kUnique, Uniqueness::kLocallyUnique));
+}
+
+TEST(KnownAnswers, ThePairsOfFourAreNotUniqueButThoseOfFiveAre) {
+  EXPECT_EQ(certified(even_mixing(4, 1, 1), all_pairs(4), kFixedH).uniqueness, Uniqueness::kNotUnique);
+  EXPECT_EQ(certified(even_mixing(5, 1, 1), all_pairs(5), kFixedH, 0).uniqueness, Uniqueness::kUnique);
+}
+
+TEST(KnownAnswers, OneRowCanBeSwappedUnlessWForbidsIt) {
+  const Verdict swapped = certified(even_mixing(3, 8, 8), swappable(), kFixedH, 0);
+  EXPECT_EQ(swapped.local_test, LocalTest::kPassed);
+  const Witness witness = swapped.witness.value_or(Witness{even_mixing(3, 8, 8), swappable(), 0, 0, ""});
+  EXPECT_EQ(witness.source, "swap");
+  EXPECT_EQ(swapped.by_component[2].h.identity, Identity::kMoves);
+  EXPECT_GE(swapped.by_component[2].h.degrees, std::acos(73.0 / 82) * 180 / std::numbers::pi - 1e-6);
+  EXPECT_THAT(certified(even_mixing(3, 7, 1), swappable(), kFixedH).reason,
+              HasSubstr("for each of H's rows"));
+  EXPECT_THAT(certified(swappable().transposed(), even_mixing(3, 7, 1), kFixedW).reason,
+              HasSubstr("for each of W's columns"));
 }
 
 TEST(KnownAnswers, LessThanFullRankIsNotUniqueEvenWithoutRestarts) {
@@ -100,7 +114,7 @@ TEST(KnownAnswers, DoNotDependOnUnitsOrOnHowComponentsAreScaled) {
     Matrix w = times(hexagon(0.3).transposed(), unit);
     Matrix h = times(hexagon(0.3), unit);
     for (Index i = 0; i < 6; ++i) w(i, 1) *= 1e12, h(1, i) /= 1e12;
-    EXPECT_EQ(certify(w.view(), h.view(), {}).uniqueness, Uniqueness::kLocallyUnique);
+    EXPECT_EQ(certify(w.view(), h.view(), {}).uniqueness, Uniqueness::kUnique);
   }
   EXPECT_EQ(certified(times(ramps().transposed(), 1e-40), times(ramps(), 3e70), kNone).uniqueness,
             Uniqueness::kNotUnique);

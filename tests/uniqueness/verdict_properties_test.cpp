@@ -197,9 +197,9 @@ TEST(Verdicts, AtRankFortyNineTheyGoByComponentsOrSayWhatTheySkipped) {
   const auto certified = [&](bool fixed_h) {
     return certify(factors[kW].view(), factors[kH].view().transposed(), {false, fixed_h, 0, 0, {}});
   };
-  EXPECT_EQ(certified(true).uniqueness, Uniqueness::kLocallyUnique);
+  EXPECT_THAT(certified(true).reason, testing::HasSubstr("a pair certificate"));
   const Verdict free = certified(false);
-  EXPECT_EQ(free.uniqueness, Uniqueness::kInconclusive);
+  EXPECT_EQ(free.uniqueness, Uniqueness::kNotUnique);
   EXPECT_THAT(free.skipped, testing::ElementsAre(testing::HasSubstr("the local test")));
 }
 
