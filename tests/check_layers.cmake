@@ -21,6 +21,7 @@ forbid(kernels/fused "kernels/(cpu|cuda)/")
 forbid(kernels/cpu "kernels/cuda/")
 forbid(kernels/cuda "kernels/cpu/")
 forbid(host "kernels/(math|solvers|fused|cpu|cuda)/")
+forbid(host/checker "kernels/")
 forbid(tests/reference "kernels/|host/")
 
 # The floors of host/, from the top down. Each includes only itself and those below it. Two on one line lie side by side.

@@ -100,26 +100,28 @@ std::optional<Factors> ComponentAnalysis::furthest_with_one_product(const Factor
   // Finding a group's walls costs about this much for each line.
   constexpr double kOperationsPerLine = 2e3;
   begin(solution);
-  const double setup =
-      kOperationsPerLine *
-      Shape{problem_.shape.rows + problem_.shape.columns, std::ssize(groups_of(solution_, kMostTurnedTogether))}.cells();
+  const double setup = kOperationsPerLine * Shape{problem_.shape.rows + problem_.shape.columns,
+                                                  std::ssize(groups_of(solution_, kMostTurnedTogether))}
+                                                .cells();
   if (has_dead_component_ || problem_.rank == 1 || (setup > kAngleOperations && !band_options_.are_wanted))
     return std::nullopt;
   std::optional<Factors> furthest;
   double widest = kSameSolution;
-  for_each_group(0, kMostTurnedTogether, kAngleOperations, [&](const ComponentGroup& group, const FeasibleSet& set, Explorer& explorer) {
-        for (const Mixing& mixing : explorer.turn_vectors(group.leaders)) {
-          Factors other = solution_;
-          group.put_back(set.mixed_by(mixing), other);
-          for (Matrix& factor : other)
-            std::ranges::transform(factor.values(), factor.data(),
-                                   [](double entry) { return std::max(0.0, entry); });
-          const Angles angles = angles_to(unit_solution_, other);
-          widen(tied_, angles);
-          const double angle = std::max(std::ranges::max(angles[kW]), std::ranges::max(angles[kH]));
-          if (angle > widest) widest = angle, furthest = std::move(other);
-        }
-      });
+  for_each_group(0, kMostTurnedTogether, kAngleOperations,
+                 [&](const ComponentGroup& group, const FeasibleSet& set, Explorer& explorer) {
+                   for (const Mixing& mixing : explorer.turn_vectors(group.leaders)) {
+                     Factors other = solution_;
+                     group.put_back(set.mixed_by(mixing), other);
+                     for (Matrix& factor : other)
+                       std::ranges::transform(factor.values(), factor.data(),
+                                              [](double entry) { return std::max(0.0, entry); });
+                     const Angles angles = angles_to(unit_solution_, other);
+                     widen(tied_, angles);
+                     const double angle =
+                         std::max(std::ranges::max(angles[kW]), std::ranges::max(angles[kH]));
+                     if (angle > widest) widest = angle, furthest = std::move(other);
+                   }
+                 });
   return furthest;
 }
 
@@ -128,7 +130,7 @@ void ComponentAnalysis::push_vectors(Judgement& judgement) {
   if (!loss_share || has_dead_component_) return;
   const bool are_wanted = band_options_.are_wanted;
   const double operations =
-      are_wanted ? std::max(kBandOperations * 40, judgement.allowance) : judgement.allowance / 2;
+      are_wanted ? std::max(kBandOperations * 40, judgement.allowance) : judgement.allowance / 5;
   if (push_within_noise(judgement.solution, data_, problem_, *loss_share, are_wanted, operations,
                         [&](const Factors& fit) { add_within_noise(fit); })) {
     judgement.verdict.noise_loss_share = loss_share;

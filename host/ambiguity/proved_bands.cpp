@@ -10,7 +10,7 @@
 namespace snmf {
 namespace {
 
-/// A program is solved for a spread of the lines. Any other gets the nearest one's bound, and the box's for
+/// A program is solved for a spread of the lines. Any other gets a multiple of one's bound, and the box's for
 /// the rest.
 void bound_side(Relaxation& relaxation, const FeasibleSet& set, kernels::Side side, Envelope& ranges) {
   const Index most_programs = set.rank() < 4 ? 100 : 5;
@@ -31,17 +31,22 @@ void bound_side(Relaxation& relaxation, const FeasibleSet& set, kernels::Side si
         bounds.push_back(relaxation.least(side, k, direction));
       }
       for (const Index place : all) {
+        const std::span<const double> own = lines.normal(place);
         double best = -HUGE_VAL;
         for (std::size_t p = 0; p < probes.size(); ++p) {
-          std::ranges::transform(lines.normal(place), lines.normal(probes[p]), direction.begin(),
-                                 [&](double own, double other) { return sign * (own - other); });
-          best = std::max(best, bounds[p] + relaxation.least_in_box(side, k, direction));
+          const std::span<const double> probe = lines.normal(probes[p]);
+          // The second multiple takes out the vector's own coefficient, whose range is the widest.
+          for (const double multiple : {1.0, own[k] < 4 * probe[k] ? own[k] / probe[k] : 0}) {
+            std::ranges::transform(own, probe, direction.begin(),
+                                   [&](double a, double b) { return sign * (a - multiple * b); });
+            best = std::max(best, multiple * bounds[p] + relaxation.least_in_box(side, k, direction));
+          }
         }
         const Index line = lines.lines[place];
         double sum = 0;
         for (Index j = 0; j < set.rank(); ++j) sum += vectors(line, j);
         (sign > 0 ? ranges.low : ranges.high)[side](line, k) =
-            sign * sum * (best - 4 * relaxation.rounding() * (1 + std::abs(best)));
+            sign * sum * (best - 16 * relaxation.rounding() * (1 + std::abs(best)));
       }
     }
   }

@@ -194,8 +194,8 @@ void Relaxation::build() {
   const std::unique_ptr<ClpSimplex> earlier = std::exchange(program_, std::make_unique<ClpSimplex>());
   program_->setLogLevel(0);
   program_->loadProblem(static_cast<int>(costs.size()), static_cast<int>(merged.size()), starts.data(),
-                        unknowns.data(), values.data(), nullptr, nullptr, costs.data(),
-                        merged.data(), merged.data());
+                        unknowns.data(), values.data(), nullptr, nullptr, costs.data(), merged.data(),
+                        merged.data());
   if (earlier) program_->copyinStatus(earlier->statusArray());
   program_->scaling(0);
   program_->setPrimalTolerance(1e-9);
@@ -234,13 +234,20 @@ double Relaxation::least(kernels::Side side, Index place, std::span<const double
 }
 
 double Relaxation::least_in_box(kernels::Side side, Index place, std::span<const double> direction) const {
-  double bound = 0;
-  for (Index j = 0; j < rank_; ++j) {
-    const auto [least, most] = std::minmax(
-        {direction[j] * low_[first_of(side, place) + j], direction[j] * high_[first_of(side, place) + j]});
-    bound += least - rounding_ * std::max(-least, most);
-  }
-  return bound;
+  const auto shifted_by = [&](double shift) {
+    double bound = shift;
+    for (Index j = 0; j < rank_; ++j) {
+      const double low = low_[first_of(side, place) + j];
+      const double high = high_[first_of(side, place) + j];
+      bound += std::min((direction[j] - shift) * low, (direction[j] - shift) * high) -
+               rounding_ * (std::abs(direction[j]) + std::abs(shift)) * std::max({-low, high, 1.0});
+    }
+    return bound;
+  };
+  double best = shifted_by(0);
+  // As q sums to 1, any one of its coefficients can be put in terms of the others.
+  for (Index j = 0; side == kH && j < rank_; ++j) best = std::max(best, shifted_by(direction[j]));
+  return best;
 }
 
 Point Relaxation::last_point(kernels::Side side, Index place) const {

@@ -16,11 +16,16 @@
 namespace snmf {
 namespace {
 
+constexpr Index kMostIterations = 5000;
+
+double most_operations_of_a_restart(Shape shape, Index rank) {
+  return kMostIterations * 4 * shape.cells() * static_cast<double>(rank);
+}
+
 /// The search's options for a product of this shape, with the number of restarts capped by their cost.
 Options search_options(Shape shape, Index rank, const CertifyOptions& given) {
   constexpr double kOperationsPerRestart = 1e9;
   constexpr double kLeastOperations = 3e11;
-  constexpr Index kMostIterations = 5000;
   Options options;
   options.rank = rank;
   options.seed = given.seed;
@@ -33,7 +38,7 @@ Options search_options(Shape shape, Index rank, const CertifyOptions& given) {
   if (given.fixed_h) options.sparseness_h = 0;
   const double allowed =
       std::max(kLeastOperations, kOperationsPerRestart * static_cast<double>(given.restarts));
-  const double affordable = allowed / (kMostIterations * 4 * shape.cells() * static_cast<double>(rank));
+  const double affordable = allowed / most_operations_of_a_restart(shape, rank);
   options.restarts = static_cast<Index>(std::min(static_cast<double>(given.restarts), affordable));
   return options;
 }
@@ -106,16 +111,31 @@ Verdict certify(const MatrixView& w, const MatrixView& h, const CertifyOptions& 
   const kernels::ScaledData data = scale_data(product.view(), placement.plan.threads);
   scale(entries_of(factors[kH]), 1, data.exponent);
 
-  JobState state;
-  state.tally.add_known(std::move(factors));
-  run_restarts(placement, data, data, options, {monitor.on_progress, [](const auto&, auto) {}}, state);
-  const RivalThresholds rival;
-  ComponentAnalysis components(data, placement.problem, rival.cosine, given.bands);
-  Judgement judgement = judge(data, placement.problem, std::move(state.tally), placement.spare_bytes,
-                              Unfinished::kFinish, rival, nullptr, &components);
-  components.conclude(judgement, w, h);
-  Verdict verdict = std::move(judgement.verdict);
-  if (options.restarts < given.restarts) {
+  const auto verdict_after = [&](const Options& search) {
+    JobState state;
+    state.tally.add_known(factors);
+    run_restarts(placement, data, data, search, {monitor.on_progress, [](const auto&, auto) {}}, state);
+    const RivalThresholds rival;
+    ComponentAnalysis components(data, placement.problem, rival.cosine, search.bands);
+    Judgement judgement = judge(data, placement.problem, std::move(state.tally), placement.spare_bytes,
+                                Unfinished::kFinish, rival, nullptr, &components);
+    components.conclude(judgement, w, h);
+    return std::move(judgement.verdict);
+  };
+  // Restarts can add nothing to a proof, so where they would cost much, the proofs are tried first.
+  constexpr double kCheapOperations = 2e10;
+  if (static_cast<double>(options.restarts) * most_operations_of_a_restart(shape, w.columns()) >
+      kCheapOperations) {
+    Options without_restarts = options;
+    without_restarts.restarts = 0;
+    without_restarts.bands = {};
+    if (Verdict proved = verdict_after(without_restarts); proved.uniqueness == Uniqueness::kUnique) {
+      without_restarts.bands = options.bands;
+      return options.bands.are_wanted ? verdict_after(without_restarts) : proved;
+    }
+  }
+  Verdict verdict = verdict_after(options);
+  if (options.restarts < given.restarts && verdict.uniqueness != Uniqueness::kUnique) {
     verdict.skipped.push_back(fmt::format("{} of the {} restarts: the factors are large",
                                           given.restarts - options.restarts, given.restarts));
   }

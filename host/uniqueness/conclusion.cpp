@@ -58,6 +58,13 @@ bool conclude(const Evidence& evidence, Verdict& verdict) {
         fmt::format("the local test passes, and no rival was found in {} restarts, of which {} agree{}",
                     counts.agreeing + counts.worse, counts.agreeing, caveat));
   }
+  if (counts.agreeing > 1 && counts.unexamined == 0 && evidence.unpolished_freedom) {
+    return say(
+        Uniqueness::kNoAlternativeFound,
+        fmt::format("no proof; {} of {} restarts agree, and no fit with clearly other components is as good, "
+                    "but this product has other factors at a distance of {:.2g}",
+                    counts.agreeing, evidence.restarts, *evidence.unpolished_freedom));
+  }
   if (counts.agreeing > 1 && counts.unexamined == 0) {
     return say(Uniqueness::kNoAlternativeFound,
                fmt::format("no proof, as {}; but {} of {} restarts agree, and no other fits as well",

@@ -21,6 +21,9 @@ struct Evidence {
   bool has_unfitted_small_lines = false;
   /// A restart may be a rival, but there are too few samples to tell.
   bool is_undecided = false;
+  /// How far other factors of the same product lie, if the fit is not polished and they are too alike to be a
+  /// rival.
+  std::optional<double> unpolished_freedom;
 };
 
 /// Sets the verdict's uniqueness, scope and reason. Returns false if something stands in the way of any

@@ -269,8 +269,11 @@ class UniquenessAnalysis {
     // An unpolished fit may yet lose a little freedom, so only clearly other components count, as for
     // restarts.
     const Match pairing = match(result_.solution, *furthest);
-    if (std::ranges::min(pairing.lower_cosines) < rival_.cosine)
+    if (std::ranges::min(pairing.lower_cosines) < rival_.cosine) {
       add_rival(*furthest, {Comparison::kTie, pairing, 0, {}}, "feasible_direction", 0);
+    } else {
+      evidence_.unpolished_freedom = pairing.distance;
+    }
   }
 
   /// For a product of full rank.
