@@ -18,7 +18,7 @@ from bench.inputs import archives, tables
 from bench.limits import copy_rate, sgemm_rate
 from bench.page import page, without_curves
 from bench.peers import rcppml
-from bench.solvers import defaults, divergence, large, limit, own, package, races, small, stopping, studies
+from bench.solvers import defaults, divergence, large, limit, own, package, proofs, races, small, stopping, studies
 
 PARTS = {
     "races": races.measure,
@@ -29,6 +29,7 @@ PARTS = {
     "package": package.measure,
     "own": own.measure,
     "studies": studies.measure,
+    "proofs": proofs.measure,
     "stopping": stopping.measure,
     "defaults": defaults.measure,
     "tables": tables.measure,

@@ -403,3 +403,25 @@ for _ in range(80):
 assert thread.is_alive()
 """
     subprocess.run([sys.executable, "-c", FITTING_IN_A_THREAD.format(settings="") + code], check=True, timeout=600)
+
+
+def test_proofs_bands_and_the_bootstrap_reach_python():
+    w, h = np.array([[2.0, 1], [1, 2], [1, 1]]), np.array([[1.0, 2, 3, 4], [4, 3, 2, 1]])
+    proved = snmf.certify(w, h, fixed="h")
+    assert proved.certificate["theorem"] == "rank_two"
+    assert snmf.verify(proved).radius < 1e-9
+    assert proved.bands is None
+
+    free = snmf.certify(w, h, fixed="none", bands=True)
+    assert free.certificate is None
+    assert snmf.verify(free).radius is None
+    np.testing.assert_allclose(free.bands.H_high[0], [2, 7 / 3, 10 / 3, 5], atol=1e-6)
+    assert (free.proved_bands.H_high >= free.bands.H_high).all()
+    assert list(free.table("components")["h"]) == ["moves", "moves"]
+
+    x = np.random.default_rng(0).random((12, 30))
+    noisy = snmf.factorize(x, 2, bands=True, slack=0.1, bootstrap=4)
+    assert (noisy.noise_bands.W_low <= noisy.W).all()
+    assert noisy.table("components")["bootstrap_degrees"].min() > 0
+    with pytest.raises(snmf.InputError, match="no certificate or witness"):
+        snmf.verify(snmf.factorize(x, 2))
