@@ -160,7 +160,9 @@ Bands ComponentAnalysis::bands_of(Judgement& judgement, const std::array<MatrixV
   std::optional<ProvedBands> proved;
   if (slack == 0 && judgement.proof && judgement.proof->radii.whole < kMostProvedRadius) {
     proved = bands_of_unique(solution_, judgement.proof->radii.whole);
-  } else if (problem_.rank > 1) {
+  } else if (problem_.rank == 1) {
+    proved = bands_of_unique(solution_, 0);
+  } else {
     bool is_complete = true;
     for_each_group(slack, kMostStretchedTogether, kBandOperations,
                    [&](const ComponentGroup& group, const FeasibleSet& set, Explorer& explorer) {
@@ -179,7 +181,7 @@ Bands ComponentAnalysis::bands_of(Judgement& judgement, const std::array<MatrixV
     if (!proved) {
       skipped.push_back(problem_.rank > kMostRankOfProvedBands
                             ? fmt::format("the proved bands: they go up to rank {}", kMostRankOfProvedBands)
-                            : "the proved bands: a factor has too nearly a lower rank");
+                            : "the proved bands: a component is too faint, or too like the others");
     }
   }
   bands.witnessed = ranges_of(std::move(witnessed), solution_, saved, slack);

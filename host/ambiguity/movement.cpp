@@ -23,7 +23,7 @@ Angles angles_to(const Factors& unit_solution, const Factors& other) {
   const Factors unit_other = kernels::with_unit_vectors(other);
   Angles angles;
   for (const auto side : {kW, kH}) {
-    const Matrix cosines = inner_products(unit_other[side], unit_solution[side]);
+    const Matrix cosines = cosines_between(unit_other[side], unit_solution[side]);
     for (Index k = 0; k < cosines.columns(); ++k)
       angles[side].push_back(std::acos(std::min(1.0, std::ranges::max(column_of(cosines, k)))));
   }

@@ -98,13 +98,24 @@ bool have_one_product(const Sides& factors, const Sides& witness, double toleran
   }
   const long double share = tolerance + static_cast<double>(2 * rank + 8) * DBL_EPSILON;
   long double left = share * share * squares;
+  // By side and line: the squares of the product, and of the difference.
+  std::array<std::vector<std::pair<long double, long double>>, 2> lines;
+  for (const int side : {0, 1}) lines.at(side).resize(factors.at(side).rows());
   for (Index column = 0; column < factors[1].rows() && left >= 0; ++column) {
     for (Index row = 0; row < factors[0].rows(); ++row) {
-      const long double difference = entry(factors, row, column) - entry(witness, row, column);
+      const long double own = entry(factors, row, column);
+      const long double difference = own - entry(witness, row, column);
       left -= difference * difference;
+      for (auto* line : {&lines[0][row], &lines[1][column]})
+        line->first += own * own, line->second += difference * difference;
     }
   }
-  return left >= 0;
+  // A small line hardly counts in the whole, so each that is more than rounding must also agree to six
+  // digits.
+  const auto agrees = [&](const auto& line) {
+    return line.first <= 1e-27 * squares || line.second <= 1.1e-12 * line.first;
+  };
+  return left >= 0 && std::ranges::all_of(lines[0], agrees) && std::ranges::all_of(lines[1], agrees);
 }
 
 }  // namespace snmf::checker

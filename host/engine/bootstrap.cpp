@@ -80,6 +80,8 @@ void bootstrap(const DataView& x, const Options& options, const Monitor& monitor
     std::ranges::sort(chosen);
     for (Index place = 0; place < samples; ++place)
       std::copy_n(result.h.column(chosen[place]), options.rank, each.init_h.column(place));
+    // A very sparse H may use none of the drawn samples.
+    if (std::ranges::max(each.init_h.values()) == 0) each.init_h = result.h;
     const auto goes_on = [&](const Progress& /*own*/) {
       const double left =
           watch.seconds() * static_cast<double>(options.bootstrap - draw) / static_cast<double>(draw);

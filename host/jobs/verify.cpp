@@ -70,7 +70,10 @@ class Verifier {
     return load_factor(path, open_npy(path), {}).values;
   }
   [[nodiscard]] checker::Sides sides_named(const std::string& prefix) const {
-    return {array_named(prefix + "W"), array_named(prefix + "H").transposed()};
+    checker::Sides sides{array_named(prefix + "W"), array_named(prefix + "H").transposed()};
+    if (sides[0].columns() != sides[1].columns())
+      refuse_file(folder_, fmt::format("has a {0}W.npy and a {0}H.npy of different ranks", prefix));
+    return sides;
   }
 
   template <class F>

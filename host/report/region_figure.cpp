@@ -6,6 +6,7 @@
 #include "host/ambiguity/region.hpp"
 #include "host/report/band_figures.hpp"
 #include "host/report/svg.hpp"
+#include "host/solve/starts.hpp"
 #include "host/uniqueness/mixing.hpp"
 
 namespace snmf {
@@ -79,7 +80,9 @@ class RegionPlot {
 std::string region_svg(const Matrix& w, const Matrix& h, const Bands& bands, checker::Held held) {
   // A sparseness is a circle only in its own factor's plane.
   const bool is_of_w = held[kW] && !held[kH];
-  const Factors given = with_unit_sums({w, h.transposed()}, kH);
+  Factors given{w, h.transposed()};
+  take_out_scale(given);
+  given = with_unit_sums(std::move(given), kH);
   const FeasibleSet set(is_of_w ? Factors{given[kH], given[kW]} : given, {false, held[kW] || held[kH]},
                         bands.slack);
   const PlaneRegion region(set);

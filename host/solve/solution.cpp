@@ -57,11 +57,23 @@ bool is_feasible(const Factors& factors, const kernels::UnitL1& unit_l1, double 
   return true;
 }
 
+Matrix cosines_between(const Matrix& unit_vectors, const Matrix& others) {
+  const auto is_zero = [](const Matrix& vectors, Index k) {
+    return std::ranges::all_of(column_of(vectors, k), [](double entry) { return entry == 0; });
+  };
+  Matrix cosines = inner_products(unit_vectors, others);
+  for (Index j = 0; j < cosines.rows(); ++j) {
+    if (!is_zero(unit_vectors, j)) continue;
+    for (Index k = 0; k < cosines.columns(); ++k) cosines(j, k) = is_zero(others, k) ? 1 : 0;
+  }
+  return cosines;
+}
+
 Match match(const Factors& first, const Factors& second) {
   const Factors ours = kernels::with_unit_vectors(first);
   const Factors theirs = kernels::with_unit_vectors(second);
-  const Matrix w_cosines = inner_products(ours[kW], theirs[kW]);
-  const Matrix h_cosines = inner_products(ours[kH], theirs[kH]);
+  const Matrix w_cosines = cosines_between(ours[kW], theirs[kW]);
+  const Matrix h_cosines = cosines_between(ours[kH], theirs[kH]);
   Matrix costs(w_cosines.rows(), w_cosines.columns());
   std::ranges::transform(w_cosines.values(), h_cosines.values(), costs.data(), [](double w, double h) {
     return kernels::squared_distance(w) + kernels::squared_distance(h);

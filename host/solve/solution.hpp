@@ -39,6 +39,9 @@ class FittedEntries {
 /// Whether no entry is negative and every constrained vector has its sparseness, to within `rounding`.
 bool is_feasible(const Factors& factors, const kernels::UnitL1& unit_l1, double rounding = 1e-12);
 
+/// Of vectors at unit norm. Two zero vectors are the same, so theirs is 1.
+Matrix cosines_between(const Matrix& unit_vectors, const Matrix& others);
+
 /// The pairing of components with the least sum of squared distances between their unit vectors.
 struct Match {
   /// For each component of the first solution: its partner, and the mean and the lower of their two cosines.

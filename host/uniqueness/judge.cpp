@@ -18,7 +18,6 @@ namespace snmf {
 namespace {
 
 constexpr Index kMostJudgedRank = 512;
-constexpr Index kMostRankBesideARival = 10;
 /// Bounds on the budgets for polishing and for the witness search. Each is half of what the restarts cost.
 constexpr double kLeastOperations = 2e10;
 constexpr double kMostOperations = 2e11;
@@ -285,7 +284,7 @@ class UniquenessAnalysis {
     // Beside a rival, a proof only tells about single vectors, and at a high rank that is not worth its cost.
     const bool seeks_proof =
         evidence_.data_has_rank &&
-        (rivals_.empty() || (probe_ != nullptr && problem_.rank <= kMostRankBesideARival));
+        (rivals_.empty() || (probe_ != nullptr && problem_.rank <= kMostRankOfSingleVectors));
     if (seeks_proof) proof = proofs.by_structure();
     bool has_witness = !proof && seeks_witness && local.test == LocalTest::kFailed &&
                        offer(search().along(local.direction), "feasible_direction");
@@ -299,7 +298,7 @@ class UniquenessAnalysis {
       if (!proof && seeks_witness && &group != solution_) offer_near(group.factors, "near_restart");
     }
     const bool wants_vectors =
-        !proof && seeks_proof && probe_ != nullptr && problem_.rank <= kMostRankBesideARival;
+        !proof && seeks_proof && probe_ != nullptr && problem_.rank <= kMostRankOfSingleVectors;
     if (!proof && verdict_.is_polished && has_room_ && (wants_vectors || (seeks_witness && !has_witness))) {
       for (const std::vector<Factors>& of_one_vector : proofs.swaps()) {
         // One swap is enough for the verdict, but each tells of another vector.

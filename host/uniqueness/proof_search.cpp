@@ -154,7 +154,14 @@ std::optional<Proof> ProofSearch::by_geometry() {
     if (!proof && rank_ <= kMostRankWithFanFirst && fan_of(mixtures).outcome != Fan::kPokes)
       proof = by_pairs(mixtures);
   }
-  return proof ? proof : by_scattered_cones();
+  if (!proof) proof = by_scattered_cones();
+  if (proof || rank_ > kMostRankOfSingleVectors ||
+      !(structure_.is_separable[kW] || structure_.is_separable[kH]))
+    return proof;
+  proof = of_single_vectors();
+  if (!proof || !(proof->radii.whole < kMostProvedRadius)) return std::nullopt;
+  proof->reason = "one factor is separable, and each vector of the other is held by its zeros";
+  return proof;
 }
 
 Fan ProofSearch::fan_for(const FanRequest& request) {

@@ -17,6 +17,8 @@ struct Proof {
 /// A proof counts up to this radius. The margin lets it hold for the factors as they are saved, too.
 inline constexpr double kMostProvedRadius = 0.9 * kSameSolution;
 
+inline constexpr Index kMostRankOfSingleVectors = 10;
+
 class ProofSearch {
  public:
   /// The solution has full rank. It and its structure must outlive the search.

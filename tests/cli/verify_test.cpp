@@ -11,8 +11,7 @@ using testing::HasSubstr;
 
 class SavedEvidence : public WithCommand {
  protected:
-  void certify_into(const std::string& out, const Matrix& w, const Matrix& h,
-                    const std::string& flags) {
+  void certify_into(const std::string& out, const Matrix& w, const Matrix& h, const std::string& flags) {
     write("w.npy", npy_bytes(w));
     write("h.npy", npy_bytes(h));
     ASSERT_TRUE(
@@ -75,6 +74,21 @@ TEST_F(SavedEvidence, AStudysWitnessAndTheProofOfSingleVectorsAreCheckedToo) {
                "--fixed none");
   EXPECT_FALSE(fs::exists(folder / "r/certificate.json"));
   EXPECT_THAT(shell("snmf verify r").out, HasSubstr("W's columns [] and H's rows [0]"));
+}
+
+TEST_F(SavedEvidence, AWitnessMustFitAFaintLineToo) {
+  certify_into("r", matrix({{1, 0, 0}, {0, 1, 0}, {0, 0, 1e-13}}), even_mixing(3, 1, 0), "--fixed none");
+  write("r/witness_W.npy", text("r/W.npy"));
+  write("r/witness_H.npy", npy_bytes(matrix({{1, 0, 0}, {0, 1, 0}, {1, 1, 1}})));
+  EXPECT_TRUE(ends(2, "snmf verify r", "product differs"));
+}
+
+TEST_F(SavedEvidence, BandsAndTheBootstrapTakeAnyUnitsAndAnySparseness) {
+  write("tiny.npy", npy_bytes(times(random_matrix(9, 12, 1), 1e-250)));
+  EXPECT_TRUE(ends(0, "snmf factorize tiny.npy --rank 3 --bands --out a && test -e a/region.svg"));
+  EXPECT_TRUE(ends(0, "snmf factorize tiny.npy --rank 1 --bands --out b && test -e b/proved_W_low.npy"));
+  // Some draws lack the one sample that H uses.
+  EXPECT_TRUE(ends(0, "snmf factorize tiny.npy --rank 1 --sparseness-h 1 --bootstrap 12 --out c"));
 }
 
 TEST_F(SavedEvidence, OneCommandGoesFromATableToAPictureOfItsBands) {

@@ -1,6 +1,7 @@
 // Factorizations whose uniqueness is known by hand.
 #include <numbers>
 
+#include "host/checker/second_solution.hpp"
 #include "snmf/snmf.hpp"
 #include "tests/support/certified.hpp"
 #include "tests/support/matchers.hpp"
@@ -74,6 +75,20 @@ TEST(KnownAnswers, OneRowCanBeSwappedUnlessWForbidsIt) {
               HasSubstr("for each of H's rows"));
   EXPECT_THAT(certified(swappable().transposed(), even_mixing(3, 7, 1), kFixedW).reason,
               HasSubstr("for each of W's columns"));
+}
+
+TEST(KnownAnswers, AProofOfEveryVectorIsOneOfTheWhole) {
+  const Matrix w = matrix({{1, 0, 0}, {0, 1, 0}, {0, 0, 1}, {2, 1, 1}, {1, 2, 1}, {1, 1, 2}});
+  EXPECT_EQ(certified(w, hexagon(0.75), kNone, 0).uniqueness, Uniqueness::kUnique);
+}
+
+TEST(KnownAnswers, AZeroVectorIsNotDifferentFromItself) {
+  const Matrix w = matrix({{2, 0}, {2, 0}});
+  const Matrix h = matrix({{2, 0, 1}, {1, 1, 2}});
+  const Verdict verdict = certify(w.view(), h.view(), {false, true, 0, 0, {}});
+  const Witness witness = verdict.witness.value_or(Witness{times(w, 0), times(h, 0), 0, 0, ""});
+  EXPECT_NO_THROW(
+      checker::check_witness({w, h.transposed()}, {witness.w, witness.h.transposed()}, {}, kSameSolution, 0));
 }
 
 TEST(KnownAnswers, LessThanFullRankIsNotUniqueEvenWithoutRestarts) {

@@ -94,7 +94,7 @@ const char* const kSharedRules = R"json({
       "type": ["number", "null"], "minimum": 0, "maximum": 100, "default": null},
   "bands": {"description": "Also find the range of every entry over the solutions with this product, and draw it",
       "type": "boolean", "default": false},
-  "slack": {"description": "For bands: let entries fall below zero by this share of their vector's mean",
+  "slack": {"description": "Find bands in which entries may fall below zero by this share of their vector's mean",
       "type": "number", "minimum": 0, "maximum": 1, "default": 0},
   "rival_t": {"description": "A rival's extra loss, sample by sample, has a mean of fewer standard errors than this",
       "type": "number", "minimum": 0, "maximum": 1000, "default": 2},
