@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <numeric>
 #include <optional>
@@ -46,6 +47,13 @@ struct Problem {
   /// `panel_cells` entries.
   int copies = 2;
   Index panel_cells = kLargePanel;
+
+  /// The factor that momentum extrapolates is the slower to converge: the constrained one, or else the longer
+  /// one, which gets fewer sweeps.
+  [[nodiscard]] Side extrapolated_side() const {
+    if (unit_l1[kW].empty() != unit_l1[kH].empty()) return unit_l1[kW].empty() ? kH : kW;
+    return shape.rows >= shape.columns ? kW : kH;
+  }
 
   /// The shape of X if it is dense, or 0 x 0 if it is sparse.
   [[nodiscard]] Shape dense_shape() const { return nonzeros > 0 ? Shape{} : shape; }
@@ -143,18 +151,28 @@ class FinishedRestarts {
                                                       double within) const = 0;
 };
 
-enum class Generator { kUniform, kSeparableW, kSeparableH, kSeparable, kDegenerate };
+enum class Generator { kUniform, kSeparableW, kSeparableH, kSeparable, kDegenerate, kLognormal, kPeaks };
+enum class Noise { kGaussian, kPoisson };
 
-/// How a study draws its matrices.
+/// How a study draws its matrices. docs/studies.md defines each choice. Device code reads it.
 struct Recipe {
   Shape shape;
   Index rank = 0;
   Generator generator = Generator::kUniform;
   /// By Side: the planted vectors' 1-norm at unit 2-norm, or 0 to leave them as drawn.
-  std::array<double, 2> unit_l1{};
+  double unit_l1[2]{};
   /// The noise's standard deviation over the root mean square of WH.
   double noise = 0;
   std::uint64_t seed = 0;
+  /// By Side: how many of each vector's entries are made zero, or kAsProjected.
+  Index zeros[2]{kAsProjected, kAsProjected};
+  /// For kLognormal: between the logarithms of any two vectors.
+  double correlation = 0;
+  Noise noise_kind = Noise::kGaussian;
+  /// If not null, this gives each instance's factors in place of the generator. Only the host calls it.
+  const std::function<Factors(Index)>* given = nullptr;
+
+  static constexpr Index kAsProjected = -1;
 };
 
 /// X, with its largest entry in [1, 2), and the factors that it was made from.
@@ -174,10 +192,10 @@ class Matrices {
   /// Only for matrices made by Backend::plant.
   [[nodiscard]] virtual Instance instance(Index index) const = 0;
   /// The fused path: runs the same restarts of every matrix to their ends, each in one lane or thread.
-  /// Slots go matrix by matrix. `given`, if not null, is the start of slot 0.
+  /// Slots go matrix by matrix. The first few start from `given`, and the rest at random.
   [[nodiscard]] virtual std::unique_ptr<FinishedRestarts> solve(const Problem& problem, Index first_restart,
                                                                 Index restarts,
-                                                                const Factors* given) const = 0;
+                                                                std::span<const Factors> given) const = 0;
 };
 
 /// The same restarts of some matrices of one shape, as a part of a larger batch on the fused path.
@@ -192,6 +210,8 @@ struct FusedPart {
   Index restarts = 0;
   /// Whether all the factors come back at once, so that FinishedRestarts::factors need not ask the device.
   bool fetches_factors = false;
+  /// For every slot, or empty for random starts.
+  std::vector<Factors> starts = {};
 };
 struct SolvedPart {
   /// Empty unless they were planted.

@@ -156,12 +156,12 @@ void time_fused(Shape shape, Index rank, std::optional<double> sparseness_h, Ind
   const std::vector<float> x = uniform_values(shape.rows * shape.columns);
   const ScaledData data = scale_data(MatrixView::column_major(x.data(), shape), 1);
   const MatricesOn<CudaDevice> matrix(std::make_shared<CudaDevice>(Card::at(0)), data);
-  const auto ended = matrix.solve(problem, 0, restarts, nullptr);
+  const auto ended = matrix.solve(problem, 0, restarts, {});
   const double rechecked = measure_fit(ended->factors(restarts - 1), data, 1).error();
   require(std::abs(rechecked - ended->records().back().relative_error) < 1e-4,
           "a fused restart's error is wrong");
 
-  const double seconds = seconds_for([&] { static_cast<void>(matrix.solve(problem, 0, restarts, nullptr)); });
+  const double seconds = seconds_for([&] { static_cast<void>(matrix.solve(problem, 0, restarts, {})); });
   if (smoke) return;
   std::printf(
       R"({"case": "fused", "rows": %ld, "columns": %ld, "rank": %ld, "sparseness_h": %s, "restarts_per_s": %.0f})"

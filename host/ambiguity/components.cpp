@@ -111,10 +111,7 @@ std::optional<Factors> ComponentAnalysis::furthest_with_one_product(const Factor
                  [&](const ComponentGroup& group, const FeasibleSet& set, Explorer& explorer) {
                    for (const Mixing& mixing : explorer.turn_vectors(group.leaders)) {
                      Factors other = solution_;
-                     group.put_back(set.mixed_by(mixing), other);
-                     for (Matrix& factor : other)
-                       std::ranges::transform(factor.values(), factor.data(),
-                                              [](double entry) { return std::max(0.0, entry); });
+                     group.put_back(without_negatives(set.mixed_by(mixing)), other);
                      const Angles angles = angles_to(unit_solution_, other);
                      widen(tied_, angles);
                      const double angle =

@@ -16,6 +16,7 @@ std::string examples_for(const std::string& command) {
       {"run", "run configs/examples/faces.json --set input=faces --dry-run"},
       {"run", "run configs/studies/phase_map.json --set grid.rank=3,4 --set instances=5 --out out/map"},
       {"witness", "witness out/map --cell 0 --instance 0 --out out/evidence"},
+      {"instance", "instance out/map --cell 8 --instance 0 --out out/instance"},
       {"verify", "verify out/evidence"},
       {"report", "report out/faces"},
       {"demo", "demo --out out/demo"},

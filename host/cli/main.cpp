@@ -30,7 +30,7 @@ struct Arguments {
   Json config = Json::object();
   std::string config_path;
   std::vector<std::string> overrides;
-  /// For `witness`.
+  /// For `witness` and `instance`.
   std::string study;
   Index cell = 0;
   Index instance = 0;
@@ -116,13 +116,17 @@ void add_commands(CLI::App& app, Arguments& arguments) {
         ->type_name(placeholder_for(rule));
   }
   add_destination(run, arguments, true);
-  CLI::App& witness =
-      *app.add_subcommand("witness", "Copy the two solutions behind a not_unique out of a study");
-  witness.add_option("study", arguments.study, "The study's result folder")->type_name("PATH")->required();
-  witness.add_option("--cell", arguments.cell, "As in instances.csv")->type_name("N")->required();
-  witness.add_option("--instance", arguments.instance, "As in instances.csv")->type_name("N")->required();
-  witness.add_option("--out", arguments.out, "The folder to write")->type_name("PATH")->required();
-  witness.add_flag("--overwrite", arguments.destination.overwrite, "Replace an earlier result there");
+  for (const auto& [name, description] :
+       {std::pair("witness", "Copy the two solutions behind a not_unique out of a study"),
+        std::pair("instance",
+                  "Take any instance out of a study, with its evidence and a config that replays it")}) {
+    CLI::App& command = *app.add_subcommand(name, description);
+    command.add_option("study", arguments.study, "The study's result folder")->type_name("PATH")->required();
+    command.add_option("--cell", arguments.cell, "As in instances.csv")->type_name("N")->required();
+    command.add_option("--instance", arguments.instance, "As in instances.csv")->type_name("N")->required();
+    command.add_option("--out", arguments.out, "The folder to write")->type_name("PATH")->required();
+    command.add_flag("--overwrite", arguments.destination.overwrite, "Replace an earlier result there");
+  }
   app.add_subcommand("devices", "List the CPU's instruction sets and the GPUs, and check each");
   app.add_subcommand("demo", "Draw cartoon faces, and factorize them into their known parts")
       ->add_option("--out", arguments.out, "The folder to write")
@@ -176,8 +180,11 @@ std::string run_with_console(const std::string& command, Arguments& arguments) {
       throw std::runtime_error("the demo did not recover every part\n" + context.text());
     return context.text();
   }
-  if (command == "witness")
-    return run_witness(arguments.study, arguments.cell, arguments.instance, context), context.text();
+  if (command == "witness" || command == "instance") {
+    (command == "witness" ? run_witness : run_instance)(arguments.study, arguments.cell, arguments.instance,
+                                                        context);
+    return context.text();
+  }
   arguments.config["job"] = command;
   const Json config = command == "run" ? load_config(find_config(arguments.config_path), arguments.overrides)
                                        : settle_config(arguments.config);

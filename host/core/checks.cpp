@@ -118,6 +118,7 @@ void check_options(Shape shape, const Options& options) {
   check_range("rank", options.rank, 1, kMostRank);
   check_range("restarts", options.restarts, 1, kMostRestarts);
   check_range("first_restart", options.first_restart, 0, kMostRestarts);
+  check_range("instance", options.instance, 0, kMostRestarts);
   check_range("max_iter", options.max_iter, 0, std::numeric_limits<int>::max());
   check_range("polish", options.polish, 0, kMostPolish);
   check_share("tol", options.tol);

@@ -14,7 +14,6 @@ struct Method {
   Solver solver;
   /// The update that the kernels run for it.
   Solver update;
-  /// Applies only on the general path. The fused path has no momentum.
   bool has_momentum;
 };
 

@@ -23,14 +23,15 @@ constexpr auto names_of(SolutionClass::Kind /*any*/) { return std::array{"best",
 constexpr auto names_of(Device /*any*/) { return std::array{"auto", "cpu", "cuda"}; }
 constexpr auto names_of(Path /*any*/) { return std::array{"auto", "fused", "general"}; }
 constexpr auto names_of(Judge /*any*/) { return std::array{"auto", "always", "never"}; }
-constexpr auto names_of(Init /*any*/) { return std::array{"random", "nndsvd", "given"}; }
+constexpr auto names_of(Init /*any*/) { return std::array{"random", "nndsvd", "given", "nndsvdar"}; }
 constexpr auto names_of(Precision /*any*/) { return std::array{"float32", "float64"}; }
 constexpr auto names_of(Solver /*any*/) {
   return std::array{"auto", "coordinate", "hoyer", "multiplicative", "extrapolated"};
 }
 constexpr auto names_of(kernels::Generator /*any*/) {
-  return std::array{"uniform", "separable_w", "separable_h", "separable", "degenerate"};
+  return std::array{"uniform", "separable_w", "separable_h", "separable", "degenerate", "lognormal", "peaks"};
 }
+constexpr auto names_of(kernels::Noise /*any*/) { return std::array{"gaussian", "poisson"}; }
 constexpr auto names_of(Loss /*any*/) {
   std::array<const char*, kernels::kLosses.size()> names{};
   for (const Loss loss : kernels::kLosses) names.at(static_cast<int>(loss)) = loss_traits(loss).name;

@@ -78,6 +78,7 @@ JobIdentity identity_of(const DataView& x, const Options& options, const kernels
           {"init_w", hash_of_matrix(options.init_w.view())},
           {"init_h", hash_of_matrix(options.init_h.view())},
           {"first_restart", text(options.first_restart)},
+          {"instance", options.instance > 0 ? text(options.instance) : ""},
           {"seed", text(options.seed)},
           {"max_iter", text(options.max_iter)},
           {"tol", text(options.tol)},

@@ -61,9 +61,11 @@ inline void from_json(const nlohmann::json& json, Group& group) {
 inline void to_json(nlohmann::json& json, const RestartTally& tally) {
   for_each_stored_field_of_tally(tally, [&](const char* key, const auto& field) { json[key] = field; });
   compress_factors(json["best_factors"]);
+  json["errors"] = tally.errors, json["seconds"] = tally.seconds;
 }
 inline void from_json(const nlohmann::json& json, RestartTally& tally) {
   for_each_stored_field_of_tally(tally, [&](const char* key, auto& field) { json.at(key).get_to(field); });
+  tally.errors = json.value("errors", double{NAN}), tally.seconds = json.value("seconds", double{NAN});
 }
 
 template <class Value>

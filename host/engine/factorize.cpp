@@ -27,15 +27,17 @@ std::vector<TracePoint> replayed_trace(const Placement& placement, const kernels
                                             ? std::vector<TracePoint>{{record.iterations, record.misfit}}
                                             : tally.best_trace;
   const auto matrix = placement.backend->hold(data, 1);
-  const std::optional<Factors> start =
-      record.restart == 0 ? chosen_start(data, options, placement.problem) : std::nullopt;
+  std::vector<Factors> start;
+  if (const auto chosen = record.restart == 0 ? chosen_start(data, options, placement.problem) : std::nullopt)
+    start = {*chosen};
+  if (placement.init_of_all != Init::kRandom)
+    start = {NndsvdStarts(data, placement.problem, placement.init_of_all).of(record.restart)};
   kernels::Problem problem = placement.problem;
   std::vector<TracePoint> trace;
   for (problem.stop.max_iter = 1; problem.stop.max_iter < later.front().iteration;
        problem.stop.max_iter *= 2) {
     trace.push_back(
-        {problem.stop.max_iter,
-         matrix->solve(problem, record.restart, 1, start ? &*start : nullptr)->records()[0].misfit});
+        {problem.stop.max_iter, matrix->solve(problem, record.restart, 1, start)->records()[0].misfit});
   }
   trace.insert(trace.end(), later.begin(), later.end());
   return trace;

@@ -91,6 +91,12 @@ Input open_input(const fs::path& path, const ReadOptions& options) {
   const std::string format = format_of(path);
   Input input = open_as(format, path, options);
   input.format = format;
+  if (input.may_be_colour_image && input.images && !options.is_stack) {
+    refuse_file(
+        path,
+        fmt::format("is {} x {} x 3, like one image in colour; turn it to grey, or reshape it to a matrix",
+                    input.shape.columns, input.images->shape.rows));
+  }
   if (input.nonzeros == 0) check_claim(path, input.shape);
   return with_options_applied(std::move(input), options);
 }

@@ -30,6 +30,8 @@ struct ReadOptions {
   ImageOptions images = {};
   TableOptions table = {};
   bool zeroes_negatives = false;
+  /// Whether three dimensions are known to be a stack of matrices.
+  bool is_stack = false;
 };
 
 /// How an input was read.
@@ -56,6 +58,8 @@ struct Input {
   /// `read` memory-maps the input's own file, whatever `Keep` asks for.
   bool is_mapped = false;
   std::function<LoadedMatrix(Storage)> read;
+  /// Its three dimensions may be one image's height, width and colours, and no stack.
+  bool may_be_colour_image = false;
   /// A one-dimensional array, taken as one column.
   bool is_vector = false;
   Labels labels;

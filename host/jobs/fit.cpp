@@ -92,6 +92,9 @@ Result run_fit(FitJob& job, const JobContext& context) {
   const Options kept = factorize_options(job.config);
   job.options.refine = kept.refine;
   job.options.shrinkage = kept.shrinkage;
+  // Version 0.1.0 had no momentum on the fused path, whatever its settings said.
+  if (!claim.job.contains("refine") && job.plan.path == Path::kFused)
+    job.options.momentum = false, job.summary["momentum"] = "off";
   OutputFolder folder(context.out, claim);
   context.say("{}", outline);
   FitStore store(folder, context.on_wait());

@@ -37,9 +37,11 @@ const JobKind& kind_of(const Json& config);
 
 JobResult run_settled(const Json& config, JobContext context);
 
-// These two have no config.
+// These have no config.
 /// Copies an instance's evidence out of a study's store.
 void run_witness(const std::filesystem::path& study, Index cell, Index instance, const JobContext& context);
+/// Makes an instance again, with its evidence and a config that replays its restarts.
+void run_instance(const std::filesystem::path& study, Index cell, Index instance, const JobContext& context);
 /// Returns whether every part was found.
 bool run_demo(const JobContext& context);
 

@@ -8,6 +8,7 @@
 #include "host/jobs/folders.hpp"
 #include "host/jobs/inputs.hpp"
 #include "host/jobs/jobs.hpp"
+#include "host/jobs/planted_stacks.hpp"
 #include "host/jobs/settings/job_config.hpp"
 #include "host/jobs/study_grid.hpp"
 #include "host/methods/study/coordinator.hpp"
@@ -26,10 +27,14 @@ constexpr const char* kStudySettings = R"json({
   "input": {"description": "Your own matrix, to sweep in place of planted ones", "type": ["string", "null"],
       "format": "path", "default": null},
   "transpose": {},
-  "grid": {"description": "A value or a list for each key; every combination is a cell", "properties": {
+  "planted_w": {"description": "Your own stack of W, (instances, m, r), in place of a generator", "type": ["string", "null"],
+      "format": "path", "default": null},
+  "planted_h": {"description": "Your own stack of H, (instances, r, n)", "type": ["string", "null"],
+      "format": "path", "default": null},
+  "grid": {"description": "A value, a list or a range such as 0.1:0.4:0.025 for each key; every combination is a cell", "properties": {
     "rows": {"description": "Of the planted matrices", "default": null, "list_of": "size"},
     "columns": {"description": "Of the planted matrices", "default": null, "list_of": "size"},
-    "rank": {"description": "The number of components that are fitted", "list_of": "rank_value"},
+    "rank": {"description": "The number of components that are fitted; needed unless there are stacks", "default": null, "list_of": "size"},
     "planted_rank": {"description": "The number that are planted; the same when absent", "default": null,
         "list_of": "size"},
     "generator": {"description": "What is planted; uniform when absent", "default": null,
@@ -44,13 +49,22 @@ constexpr const char* kStudySettings = R"json({
         "list_of": "imposed"},
     "sparseness_h": {"description": "What the fit holds H's rows at; null is free", "default": "planted",
         "list_of": "imposed"},
-    "solver": {"description": "The method", "default": "auto", "list_of": "solver"}}},
-  "instances": {"description": "Matrices in each cell: 20 when absent, or 1 with an input",
+    "solver": {"description": "The method", "default": "auto", "list_of": "solver"},
+    "planted_zeros_w": {"description": "The share of each planted column of W that is zero; when absent, what the generator makes",
+        "default": null, "list_of": "share"},
+    "planted_zeros_h": {"description": "The same for each planted row of H", "default": null, "list_of": "share"},
+    "correlation": {"description": "Between the logarithms of lognormal sources; 0 when absent", "default": null, "list_of": "share"},
+    "noise_kind": {"description": "Its distribution; gaussian when absent", "default": null, "list_of": "noise_kind"},
+    "init": {"description": "How every restart starts", "default": "random", "list_of": "study_init"},
+    "momentum": {"description": "Whether the coordinate solver extrapolates", "default": "off", "list_of": "momentum"},
+    "loss": {"description": "What is minimised", "default": "frobenius", "list_of": "loss"}}},
+  "instances": {"description": "Matrices in each cell: 20 when absent, 1 with an input, or all of the stacks",
       "type": ["integer", "null"], "minimum": 1, "maximum": 100000000, "default": null},
-  "restarts": {"description": "Starts on each matrix", "type": "integer", "minimum": 1,
+  "restarts": {"description": "Starts on each matrix; 0 judges the planted factors directly", "type": "integer", "minimum": 0,
       "maximum": 1000000000, "default": 16},
   "recovery_tolerance": {"description": "The distance within which a restart has recovered the planted factors",
       "type": "number", "minimum": 0, "maximum": 1, "default": 0.01},
+  "timed": {"description": "Run one cell at a time, and report the restarts' seconds", "type": "boolean", "default": false},
   "seed": {}, "max_iter": {}, "tol": {}, "precision": {"default": "float32"}, "path": {}, "polish": {},
   "rival_t": {}, "rival_loss": {}, "rival_cosine": {}, "device": {}, "threads": {}, "memory_limit": {},
   "reading": {}
@@ -61,7 +75,7 @@ constexpr const char* kStudySettings = R"json({
 void pin_device(Device device, const JobContext& context, const Study& study, Resources resources,
                 StudyPlan& plan) {
   device = context.device_of_rank_zero(device);
-  if (resources.device != Device::kAuto || device == plan.total.device) return;
+  if (study.restarts == 0 || resources.device != Device::kAuto || device == plan.total.device) return;
   if (device == Device::kCuda && gpus().backends.empty()) {
     return context.say("note: this study began on a GPU and goes on without one, which rounds differently\n");
   }
@@ -76,9 +90,9 @@ Capacities capacities_of(Network* network, const StudyPlan& plan) {
 }
 
 std::string outline(const Study& study, const StudyPlan& plan, const Network::Place& place) {
-  return fmt::format("study: cells {}, instances {}, restarts {}: {:.0f} restarts in all\n{}{}{}\n",
-                     study.cells.size(), study.instances, study.restarts, study.all_restarts(),
-                     describe_device(plan.total), describe_memory(plan.total),
+  return fmt::format("study: cells {}, instances {}, restarts {}: {:.0f} {} in all\n{}{}{}\n",
+                     study.cells.size(), study.instances, study.restarts, study.all_work(),
+                     study.unit_of_work(), describe_device(plan.total), describe_memory(plan.total),
                      place.ranks > 1 ? fmt::format(", on each of {} ranks", place.ranks) : "");
 }
 
@@ -96,15 +110,15 @@ void work_until_done(const Study& study, const StudyPlan& plan, StudyStore& stor
   bool is_first = true;
   coordinate_study(study, plan, store, context.network, capacities, [&](const StudyProgress& progress) {
     if (std::exchange(is_first, false) && progress.resumed > 0) {
-      context.say("resuming: {} of {:.0f} restarts are already done\n", progress.resumed,
-                  study.all_restarts());
+      context.say("resuming: {} of {:.0f} {} are already done\n", progress.resumed, study.all_work(),
+                  study.unit_of_work());
     }
     return context.goes_on({.finished = progress.restarts,
-                            .restarts = std::llround(study.all_restarts()),
+                            .restarts = std::llround(study.all_work()),
                             .seconds_left = progress.seconds_left},
                            [&] {
-                             return fmt::format("{}/{:.0f} restarts, {}", progress.restarts,
-                                                study.all_restarts(),
+                             return fmt::format("{}/{:.0f} {}, {}", progress.restarts, study.all_work(),
+                                                study.unit_of_work(),
                                                 describe_time_left(progress.seconds_left));
                            });
   });
@@ -123,8 +137,31 @@ void print_verdict_counts(const StudyFiles& written, double seconds, const JobCo
   context.print("instances: {}, in {:.3g} s\n{}", fmt::join(counts, ", "), seconds, where_to_look(context));
 }
 
-void run_study(const Json& config, const JobContext& context) {
+/// A folder's study stays the same job whatever its grid becomes, so it keeps the claim that it began with.
+/// Only
+/// --overwrite with a grid that it has not just had starts it afresh.
+OutputFolder::Claim claim_for_study(const Json& config, const std::string& data_hash,
+                                    const JobContext& context) {
+  OutputFolder::Claim claim = claim_for(config, data_hash, study_names(config["grid"]), context);
+  const Json begun = OutputFolder::job_in(context.out);
+  if (!begun.contains("grid")) return claim;
+  const std::filesystem::path last_config = context.out / "config.json";
+  const auto is_this_grid = [&](const Json& other) {
+    return with_later_keys(other.value("grid", Json::object()), true) == config["grid"];
+  };
+  if (!context.overwrite || is_this_grid(begun) ||
+      (std::filesystem::exists(last_config) &&
+       is_this_grid(read_json_object(last_config, std::uintmax_t{16} << 20))))
+    claim.job["grid"] = begun["grid"];
+  return claim;
+}
+
+void run_study(const Json& given, const JobContext& context) {
   const Stopwatch watch;
+  Json config = given;
+  const auto stacks =
+      config["planted_w"].is_null() ? nullptr : std::make_shared<const PlantedStacks>(config, context);
+  if (stacks) stacks->complete(config);
   Network* const network = context.network;
   const Network::Place place = context.place();
   const InputSettings settings = input_settings(config);
@@ -133,16 +170,17 @@ void run_study(const Json& config, const JobContext& context) {
   const std::optional<Input> input =
       settings.path.empty() ? std::nullopt : std::optional(as_dense(open_data(settings, context)));
   auto [study, cell_settings] = study_of(
-      config, input ? std::optional(transpose ? input->shape.transposed() : input->shape) : std::nullopt);
+      config, input ? std::optional(transpose ? input->shape.transposed() : input->shape) : std::nullopt,
+      stacks ? [stacks](Index instance) { return stacks->at(instance); } : GivenFactors());
   StudyPlan plan = plan_study(study, resources);
   const LoadedMatrix data = input ? load_checked(settings.path, *input) : LoadedMatrix{};
   if (input) study.data = scale_data(transpose ? data.view().transposed() : data.view(), plan.total.threads);
-  const std::string data_hash = hash_of_matrix(data.view());
+  const std::string data_hash = stacks ? stacks->hash() : hash_of_matrix(data.view());
 
   std::optional<OutputFolder> folder;
   std::optional<StudyStore> store;
   if (place.rank == 0 && !context.dry_run) {
-    folder.emplace(context.out, claim_for(config, data_hash, study_names(), context));
+    folder.emplace(context.out, claim_for_study(config, data_hash, context));
     store.emplace(*folder, study, cell_settings, plan.total.device, context.on_wait());
   }
   pin_device(store ? store->device() : plan.total.device, context, study, resources, plan);

@@ -15,6 +15,6 @@ struct StudyGrid {
 };
 
 /// From a settled config. Throws InputError, naming the cell, if one cannot be made or fitted.
-StudyGrid study_of(const Json& config, std::optional<Shape> input_shape);
+StudyGrid study_of(const Json& config, std::optional<Shape> input_shape, GivenFactors given = {});
 
 }  // namespace snmf

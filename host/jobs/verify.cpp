@@ -50,8 +50,7 @@ class Verifier {
       refuse_file(folder_, "has no certificate.json for its verdict; run its job again to get one");
     if (verdict == "not_unique" && !has_witness) refuse_file(folder_, "has no witness_W.npy for its verdict");
     if (config_.value("job", Json()) == "study")
-      refuse_file(folder_,
-                  "is a study's; copy one instance's evidence out with snmf witness, and verify that");
+      refuse_file(folder_, "is a study's; take one instance out with snmf instance, and verify that");
     if (!has_certificate && !has_witness && !has(kPartialCertificateName))
       refuse_file(folder_, fmt::format("has no certificate or witness to check (its verdict is {})",
                                        verdict.is_string() ? brief(verdict) : "absent"));
@@ -141,7 +140,7 @@ class Verifier {
     if (summary_.empty()) return open_npy(input_.empty() ? folder_ / "X.npy" : input_).load();
     if (!config_.contains("input")) throw checker::Refusal("its product differs");
     Json config = config_;
-    if (!input_.empty()) config["input"] = input_.string();
+    config["input"] = (input_.empty() ? folder_ / path_in(config, "input") : input_).string();
     if (std::error_code absent; !std::filesystem::exists(path_in(config, "input"), absent))
       throw InputError(
           "the witness has another product, so checking it needs the job's input; give that with " +

@@ -31,7 +31,8 @@ constexpr std::array<std::pair<const char*, const char*>, 13> kWorks{
       "P. O. Hoyer. Non-negative matrix factorization with sparseness constraints. Journal of Machine "
       "Learning Research 5, 2004."},
      {"Huang et al. 2014",
-      "K. Huang, N. D. Sidiropoulos and A. Swami. Non-negative matrix factorization revisited: uniqueness and "
+      "K. Huang, N. D. Sidiropoulos and A. Swami. Non-negative matrix factorization revisited: uniqueness "
+      "and "
       "algorithm for symmetric decomposition. IEEE Transactions on Signal Processing 62, 2014."},
      {"Krone and Kubjas 2021",
       "R. Krone and K. Kubjas. Uniqueness of nonnegative matrix factorizations by rigidity theory. SIAM "
@@ -92,7 +93,8 @@ std::string fit_methods(const ResultFacts& facts) {
   const Loss loss = choice_in(facts.all(), "objective", Loss::kFrobenius);
   const Method method = method_for(loss, choice_in(facts.all(), "solver", Solver::kAuto),
                                    facts.text("momentum") == "on", facts.all().value("missing", Index{0}));
-  const bool has_momentum = method.has_momentum && facts.text("path") == "general";
+  const bool has_momentum =
+      method.has_momentum && (facts.text("path") == "general" || facts.text("version") != "0.1.0");
   text += fmt::format(
       "The {} was minimised by {} in {}. ", loss_traits(loss).full_name,
       solver_methods(facts) + (has_momentum ? " with extrapolation (after Ang and Gillis 2019)" : ""),
@@ -115,6 +117,8 @@ std::string fit_methods(const ResultFacts& facts) {
   if (facts.has("sparseness_h"))
     text += facts.fill("Every row of H was held at a sparseness of {sparseness_h} (Hoyer 2004). ");
   if (facts.text("init") == "nndsvd") text += "The first start was NNDSVD (Boutsidis and Gallopoulos 2008). ";
+  if (facts.text("init") == "nndsvdar")
+    text += "Every start was NNDSVD with random numbers for its zeros (Boutsidis and Gallopoulos 2008). ";
   if (facts.text("init") == "given") text += "The first start was given. ";
   text += facts.fill(facts.text("restarts") == "1" ? "The run" : "The best of {restarts} runs");
   text += facts.fill(
@@ -129,14 +133,18 @@ std::string uniqueness_methods(const ResultFacts& facts) {
       "up to permutation and scaling, by the conditions of Theis et al. 2005, a first-order rigidity test "
       "(after Krone and Kubjas 2021) and a search for a second solution; solutions count as different beyond "
       "a distance of 0.001 between unit components, and as equally good within 1e-9 in relative error.";
-  const std::string tests = std::string(kTests) + (facts.text("version") == "0.1.0" ? "" :
-      " Each proof of uniqueness, by those conditions, by the geometry of the sparseness constraint or by "
-      "sufficient scattering (Huang et al. 2014), was checked from a certificate in outward-rounded arithmetic.");
+  const std::string tests =
+      std::string(kTests) + (facts.text("version") == "0.1.0"
+                                 ? ""
+                                 : " Each proof of uniqueness, by those conditions, by the geometry of the "
+                                   "sparseness constraint or by "
+                                   "sufficient scattering (Huang et al. 2014), was checked from a "
+                                   "certificate in outward-rounded arithmetic.");
   if (!facts.has("rival_t")) return tests;
   return tests + facts.fill(
-                      " A converged run counted as a rival within the noise if one of its matched components "
-                      "had a cosine below {rival_cosine}, its loss was within a share of {rival_loss} of the "
-                      "best, and its extra loss over the samples had a paired t below {rival_t}.");
+                     " A converged run counted as a rival within the noise if one of its matched components "
+                     "had a cosine below {rival_cosine}, its loss was within a share of {rival_loss} of the "
+                     "best, and its extra loss over the samples had a paired t below {rival_t}.");
 }
 
 std::vector<std::string> references_in(const std::string& paragraph) {

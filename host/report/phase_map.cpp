@@ -1,12 +1,9 @@
-#include "host/report/study_files.hpp"
-
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 
 #include "host/report/methods.hpp"
-#include "host/report/shares.hpp"
+#include "host/report/study_figures.hpp"
 #include "host/report/svg.hpp"
 
 namespace snmf {
@@ -39,18 +36,6 @@ constexpr std::array<Look, kScopedVerdicts.size()> kLooks{
      {"#f0e442", "no alternative found", "no other", "found"},
      {"#999999", "inconclusive", "incon-", "clusive"}}};
 
-std::string label_of(const std::string& key) {
-  if (key == "sparseness_w" || key == "sparseness_h")
-    return key.back() == 'w' ? "sparseness of W" : "sparseness of H";
-  if (key.starts_with("planted_sparseness")) return "planted " + label_of(key.substr(key.find('_') + 1));
-  return spaced(key);
-}
-
-std::string text_of(const Json& value) {
-  if (value.is_null()) return "none";
-  return value.is_string() ? value.get<std::string>() : fmt::format("{:g}", value.get<double>());
-}
-
 /// A cell's background: white, blended toward the colour of `not_unique` by `share` and toward grey by
 /// `undecided`.
 std::string tint(double share, double undecided) {
@@ -62,49 +47,13 @@ std::string tint(double share, double undecided) {
 
 std::string whole_percent(double share) { return fmt::format("{:.0f}", 100 * share); }
 
-/// Which cell goes where.
-struct Layout {
-  std::string across = "rank";
-  std::vector<std::string> down;
-  std::size_t columns = 1;
-  /// The stride in cell index between consecutive values of `across`.
-  std::size_t period = 1;
-
-  explicit Layout(const Json& grid) {
-    for (const auto& [key, values] : grid.items()) {
-      if (values.size() > 1) down.push_back(key);
-    }
-    const auto weight = [&](const std::string& key) {
-      return std::pair(key.find("sparseness") != std::string::npos, grid[key].size());
-    };
-    if (const auto widest = std::ranges::max_element(down, {}, weight); widest != down.end()) {
-      across = *widest;
-      down.erase(widest);
-    }
-    for (const auto& [key, values] : grid.items()) period = key == across ? 1 : period * values.size();
-    columns = grid[across].size();
-  }
-
-  [[nodiscard]] std::size_t cell(std::size_t row, std::size_t column) const {
-    return (row / period * columns + column) * period + row % period;
-  }
-};
-
-std::string conditions(const Study& study, const std::vector<Json>& cell_settings, const Json& grid) {
-  const Json& first = cell_settings[0];
-  std::vector<std::string> parts;
-  if (grid["rows"].size() * grid["columns"].size() == 1) {
-    parts.push_back(fmt::format("{} × {}", text_of(first["rows"]), text_of(first["columns"])));
-  }
-  for (const std::string key : {"rank", "generator", "noise", "sparseness_w", "sparseness_h"}) {
-    const bool is_fixed =
-        std::ranges::all_of(cell_settings, [&](const Json& cell) { return cell[key] == first[key]; });
-    if (is_fixed && !first[key].is_null() && first[key] != "uniform")
-      parts.push_back(label_of(key) + " " + text_of(first[key]));
-  }
-  parts.push_back(fmt::format("{} instance{} in each cell, {} restarts on each", study.instances,
-                              study.instances == 1 ? "" : "s", study.restarts));
-  return fmt::format("{}", fmt::join(parts, ", "));
+/// A sparseness if one is varied, and else the longest list.
+std::string key_across(const GridView& view) {
+  const std::vector<std::string> keys = view.varied_keys();
+  const auto weight = [&](const std::string& key) {
+    return std::pair(key.find("sparseness") != std::string::npos, view.grid[key].size());
+  };
+  return keys.empty() ? "rank" : *std::ranges::max_element(keys, {}, weight);
 }
 
 void draw_cell(Svg& svg, Svg::Point corner, double height, const VerdictCounts& verdicts, Index instances) {
@@ -145,55 +94,50 @@ void draw_legend(Svg& svg, Svg::Point at, bool of_data) {
   }
 }
 
-bool has_scope(const std::vector<VerdictCounts>& by_cell, Scope scope) {
-  return std::ranges::any_of(by_cell, [&](const VerdictCounts& cell) {
-    return std::ranges::any_of(
-        kScopedVerdicts, [&](const ScopedVerdict& each) { return cell.of(each.uniqueness, scope) > 0; });
+bool has_scope(const std::vector<CellTotals>& by_cell, Scope scope) {
+  return std::ranges::any_of(by_cell, [&](const CellTotals& cell) {
+    return std::ranges::any_of(kScopedVerdicts, [&](const ScopedVerdict& each) {
+      return cell.verdicts.of(each.uniqueness, scope) > 0;
+    });
   });
 }
 
 }  // namespace
 
-std::optional<std::string> phase_map_svg(const Study& study, const std::vector<Json>& cell_settings,
-                                         const Json& grid, const std::vector<VerdictCounts>& by_cell) {
-  if (by_cell.size() > kMostCells) return std::nullopt;
-  const Layout layout(grid);
-  std::vector<std::string> row_labels(by_cell.size() / layout.columns);
+Files phase_map_files(const GridView& view, const std::vector<CellTotals>& by_cell) {
+  Files files;
+  if (by_cell.size() > kMostCells) return files;
+  const std::string across = key_across(view);
+  const std::vector<GridView::Line> rows = view.lines_along({across});
+  const std::size_t columns = view.grid[across].size();
   std::size_t longest = 0;
-  for (std::size_t row = 0; row < row_labels.size(); ++row) {
-    for (const std::string& key : layout.down) {
-      row_labels[row] += (row_labels[row].empty() ? "" : ", ") + label_of(key) + " " +
-                         text_of(cell_settings[layout.cell(row, 0)][key]);
-    }
-    longest = std::max(longest, row_labels[row].size());
-  }
+  for (const GridView::Line& row : rows) longest = std::max(longest, row.label.size());
   const bool has_noise = has_scope(by_cell, Scope::kWithinNoise);
   const bool has_scopes = has_noise || has_scope(by_cell, Scope::kFittedProduct);
-  const bool has_third_line = has_noise && study.instances > 1;
+  const bool has_third_line = has_noise && view.instances > 1;
   const double cell_height = kCellHeight + (has_third_line ? 16 : 0);
-  const std::string title = study.instances == 1
+  const std::string title = view.instances == 1
                                 ? "The verdict in each cell"
                                 : "Share of instances with a second solution, and its 95% interval";
-  const std::string subtitle = conditions(study, cell_settings, grid);
   const double left = 24 + kLetterWidth * static_cast<double>(longest);
-  const double right = left + kCellWidth * static_cast<double>(layout.columns);
-  const double bottom = kHeaderHeight + cell_height * static_cast<double>(row_labels.size());
-  Svg svg(std::max({kLeastWidth + (has_scopes ? 80 : 0), right + 16,
-                    32 + 6.5 * static_cast<double>(subtitle.size())}),
-          bottom + 84 + (has_scopes ? 20 : 0) + (has_third_line ? 22 : 0), title);
-  svg.text({16, 28}, title, {.size = 17, .anchor = "start", .is_bold = true});
-  svg.text({16, 49}, subtitle, {.anchor = "start", .colour = "#555"});
-  for (std::size_t row = 0; row < row_labels.size(); ++row) {
+  const double right = left + kCellWidth * static_cast<double>(columns);
+  const double width = std::max(kLeastWidth + (has_scopes ? 80 : 0), right + 16);
+  const std::vector<std::string> subtitle = wrapped(view.conditions(), width);
+  const double bottom = kHeaderHeight + kTextLine * static_cast<double>(subtitle.size() - 1) +
+                        cell_height * static_cast<double>(rows.size());
+  Svg svg(width, bottom + 84 + (has_scopes ? 20 : 0) + (has_third_line ? 22 : 0), title);
+  svg.heading(title, subtitle);
+  for (std::size_t row = 0; row < rows.size(); ++row) {
     const double y = bottom - cell_height * static_cast<double>(row + 1);
-    svg.text({left - 9, y + 28}, row_labels[row], {.anchor = "end"});
-    for (std::size_t column = 0; column < layout.columns; ++column) {
+    svg.text({left - 9, y + 28}, rows[row].label, {.anchor = "end"});
+    for (std::size_t column = 0; column < columns; ++column) {
       const double x = left + kCellWidth * static_cast<double>(column);
-      draw_cell(svg, {x, y}, cell_height, by_cell[layout.cell(row, column)], study.instances);
+      draw_cell(svg, {x, y}, cell_height, by_cell[rows[row].cells[column]].verdicts, view.instances);
       if (row == 0)
-        svg.text({x + kCellWidth / 2 - 1.5, bottom + 15}, text_of(grid[layout.across][column]), {});
+        svg.text({x + kCellWidth / 2 - 1.5, bottom + 15}, grid_text(view.grid[across][column]), {});
     }
   }
-  svg.text({(left + right) / 2, bottom + 37}, label_of(layout.across), {.size = 14});
+  svg.text({(left + right) / 2, bottom + 37}, grid_label(across), {.size = 14});
   draw_legend(svg, {16, bottom + 68}, true);
   if (has_scopes) draw_legend(svg, {16, bottom + 88}, false);
   if (has_third_line) {
@@ -201,7 +145,8 @@ std::optional<std::string> phase_map_svg(const Study& study, const std::vector<J
              "The first share counts exact ties. The share after + has a rival only within the noise.",
              {.size = 12, .anchor = "start", .colour = "#555"});
   }
-  return svg.file();
+  files["phase_map.svg"] = svg.file();
+  return files;
 }
 
 }  // namespace snmf

@@ -111,6 +111,24 @@ void Svg::text(Point at, std::string_view words, const Font& font) {
       font.is_bold ? R"( font-weight="bold")" : "", escaped(words));
 }
 
+void Svg::heading(std::string_view title, const std::vector<std::string>& subtitle) {
+  text({16, 28}, title, {.size = 17, .anchor = "start", .is_bold = true});
+  for (std::size_t line = 0; line < subtitle.size(); ++line)
+    text({16, 49 + kTextLine * static_cast<double>(line)}, subtitle[line],
+         {.anchor = "start", .colour = "#555"});
+}
+
+std::vector<std::string> wrapped(std::string_view text, double width) {
+  const auto most = static_cast<std::size_t>((width - 32) / 6.6);
+  std::vector<std::string> lines;
+  for (std::size_t comma = 0;
+       text.size() > most && (comma = text.rfind(", ", most)) != std::string_view::npos;
+       text.remove_prefix(comma + 2))
+    lines.emplace_back(text.substr(0, comma + 1));
+  lines.emplace_back(text);
+  return lines;
+}
+
 Chart::Axis Chart::Axis::around(std::string label, double least, double most) {
   if (least > 0 && most > 100 * least) return {std::move(label), least / 1.5, most * 1.5, true};
   const double room = most > 0 ? std::max((most - least) / 25, 1e-4 * most) : 1;
@@ -125,26 +143,30 @@ double Chart::Axis::value_at(double share) const {
   return is_log ? low * std::pow(high / low, share) : std::lerp(low, high, share);
 }
 
-Chart::Chart(std::string_view title, std::string_view subtitle, Axis x, Axis y)
-    : svg(kRight + 30, kBottom + 78, title), x_(std::move(x)), y_(std::move(y)), legend_x_(kLeft) {
-  svg.text({16, 28}, title, {.size = 17, .anchor = "start", .is_bold = true});
-  svg.text({16, 49}, subtitle, {.anchor = "start", .colour = "#555"});
+Chart::Chart(std::string_view title, std::string_view subtitle, Axis x, Axis y, double beside)
+    : drop_(kTextLine * static_cast<double>(wrapped(subtitle, kRight + 30 + beside).size() - 1)),
+      svg(kRight + 30 + beside, kBottom + drop_ + 78, title),
+      x_(std::move(x)),
+      y_(std::move(y)),
+      legend_x_(kLeft),
+      legend_y_(kTop + drop_ + 10) {
+  svg.heading(title, wrapped(subtitle, kRight + 30 + beside));
   for (const Tick& tick : ticks_of(x_)) {
     svg.line(at(tick.value, y_.low), at(tick.value, y_.high), kGridColour);
-    svg.text({at(tick.value, y_.low).x, kBottom + 19}, tick.label, {.size = 12});
+    svg.text({at(tick.value, y_.low).x, kBottom + drop_ + 19}, tick.label, {.size = 12});
   }
   for (const Tick& tick : ticks_of(y_)) {
     svg.line(at(x_.low, tick.value), at(x_.high, tick.value), kGridColour);
     svg.text({kLeft - 7, at(x_.low, tick.value).y + 4}, tick.label, {.size = 12, .anchor = "end"});
   }
-  svg.line({kLeft, kTop}, {kLeft, kBottom}, "#222");
-  svg.line({kLeft, kBottom}, {kRight, kBottom}, "#222");
-  svg.text({(kLeft + kRight) / 2, kBottom + 42}, x_.label, {.size = 14});
-  svg.text({20, (kTop + kBottom) / 2}, y_.label, {.size = 14, .runs_upward = true});
+  svg.line({kLeft, kTop + drop_}, {kLeft, kBottom + drop_}, "#222");
+  svg.line({kLeft, kBottom + drop_}, {kRight, kBottom + drop_}, "#222");
+  svg.text({(kLeft + kRight) / 2, kBottom + drop_ + 42}, x_.label, {.size = 14});
+  svg.text({20, (kTop + drop_ + kBottom + drop_) / 2}, y_.label, {.size = 14, .runs_upward = true});
 }
 
 Svg::Point Chart::at(double x, double y) const {
-  return {std::lerp(kLeft, kRight, x_.share_of(x)), std::lerp(kBottom, kTop, y_.share_of(y))};
+  return {std::lerp(kLeft, kRight, x_.share_of(x)), std::lerp(kBottom + drop_, kTop + drop_, y_.share_of(y))};
 }
 
 void Chart::bar(double left, double right, double bottom, double top, std::string_view colour) {
@@ -157,9 +179,15 @@ void Chart::bar(double left, double right, double bottom, double top, std::strin
 }
 
 void Chart::explain(std::string_view colour, std::string_view meaning) {
-  svg.rectangle({legend_x_, kBottom + 58}, 16, 8, colour);
-  svg.text({legend_x_ + 21, kBottom + 66}, meaning, {.size = 12, .anchor = "start"});
+  svg.rectangle({legend_x_, kBottom + drop_ + 58}, 16, 8, colour);
+  svg.text({legend_x_ + 21, kBottom + drop_ + 66}, meaning, {.size = 12, .anchor = "start"});
   legend_x_ += 44 + 6.2 * static_cast<double>(meaning.size());
+}
+
+void Chart::explain_beside(std::string_view colour, std::string_view meaning) {
+  svg.rectangle({kRight + 22, legend_y_ - 6}, 16, 4, colour);
+  svg.text({kRight + 44, legend_y_}, meaning, {.size = 12, .anchor = "start"});
+  legend_y_ += 20;
 }
 
 }  // namespace snmf

@@ -34,6 +34,9 @@ class Svg {
   /// `at` is on the baseline. The words are escaped.
   void text(Point at, std::string_view words, const Font& font);
 
+  /// At the top left.
+  void heading(std::string_view title, const std::vector<std::string>& subtitle);
+
   [[nodiscard]] std::string file() const { return body_ + "</svg>\n"; }
 
  private:
@@ -41,6 +44,10 @@ class Svg {
 
   std::string body_;
 };
+
+inline constexpr double kTextLine = 17;
+/// A subtitle's lines for a figure of this width, broken after commas. There is at least one.
+std::vector<std::string> wrapped(std::string_view text, double width);
 
 // From Okabe and Ito's colours, which colour-blind readers can tell apart.
 inline constexpr const char* kBlue = "#0072b2";
@@ -63,19 +70,27 @@ class Chart {
     [[nodiscard]] double value_at(double share) const;
   };
 
-  Chart(std::string_view title, std::string_view subtitle, Axis x, Axis y);
+  /// `beside` is the room for a legend on the right.
+  Chart(std::string_view title, std::string_view subtitle, Axis x, Axis y, double beside = 0);
 
   [[nodiscard]] Svg::Point at(double x, double y) const;
   void bar(double left, double right, double bottom, double top, std::string_view colour);
   /// Adds an entry to the legend.
   void explain(std::string_view colour, std::string_view meaning);
+  void explain_beside(std::string_view colour, std::string_view meaning);
 
+ private:
+  /// How far a long subtitle moves all else down.
+  double drop_;
+
+ public:
   Svg svg;
 
  private:
   Axis x_;
   Axis y_;
   double legend_x_;
+  double legend_y_;
 };
 
 }  // namespace snmf

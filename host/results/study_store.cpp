@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "host/engine/codec.hpp"
 #include "host/io/arrays/npy.hpp"
 #include "snmf/errors.hpp"
 
@@ -11,7 +12,15 @@ namespace {
 
 using Statement = Store::Statement;
 
+/// The user's planted factors are kept once, as the evidence of this cell.
+constexpr Index kCellOfGivenFactors = -1;
+
 std::string tables() {
+  // A store of version 1 has the instances' columns up to `reason`, so the later ones are added.
+  std::vector<std::string> columns = StudyStore::finding_columns();
+  std::string additions;
+  for (; columns.back() != "reason"; columns.pop_back())
+    additions.insert(0, fmt::format("ALTER TABLE instances ADD COLUMN {};", columns.back()));
   return fmt::format(R"(
     CREATE TABLE IF NOT EXISTS cells (cell INTEGER PRIMARY KEY, settings TEXT, block_size INTEGER);
     CREATE TABLE IF NOT EXISTS blocks (cell, instance, block, restarts, PRIMARY KEY (cell, instance, block)) WITHOUT ROWID;
@@ -21,8 +30,9 @@ std::string tables() {
     CREATE TABLE IF NOT EXISTS device (is_cuda INTEGER);
     CREATE TABLE IF NOT EXISTS seconds (solve REAL, analysis REAL);
     CREATE TABLE IF NOT EXISTS rules (rules TEXT);
+    {}
     INSERT INTO seconds SELECT 0, 0 WHERE NOT EXISTS (SELECT 1 FROM seconds))",
-                     fmt::join(StudyStore::finding_columns(), ", "));
+                     fmt::join(columns, ", "), additions);
 }
 
 Store::Key tally_key(Index cell, Index instance, Index block) {
@@ -46,7 +56,29 @@ Json as_json(const SQLite::Column& column) {
   return column.isFloat() ? Json(column.getDouble()) : Json();
 }
 
+/// Equal for equal settings, however their numbers were written.
+std::string text_of_values(Json settings) {
+  for (Json& value : settings) value = value.is_number() ? Json(value.get<double>()) : value;
+  return nlohmann::json(settings).dump();
+}
+
 }  // namespace
+
+Json with_later_keys(Json settings, bool as_lists) {
+  const Json generator = settings.value("generator", Json());
+  const bool is_planted = !(as_lists && generator.is_array() ? generator.front() : generator).is_null();
+  const Json later{{"planted_zeros_w", nullptr},
+                   {"planted_zeros_h", nullptr},
+                   {"correlation", is_planted ? Json(0) : Json()},
+                   {"noise_kind", is_planted ? Json("gaussian") : Json()},
+                   {"init", "random"},
+                   {"momentum", "off"},
+                   {"loss", "frobenius"}};
+  for (const auto& [key, value] : later.items()) {
+    if (!settings.contains(key)) settings[key] = as_lists ? Json::array({value}) : value;
+  }
+  return settings;
+}
 
 std::vector<std::string> StudyStore::finding_columns() {
   std::vector<std::string> names;
@@ -60,25 +92,53 @@ StudyStore::StudyStore(OutputFolder& folder, const Study& study, const std::vect
     : store_(folder.claim_store(), folder.job(), {"witnesses", tables()}, std::move(on_wait)) {
   store_.change("INSERT INTO device SELECT ? WHERE NOT EXISTS (SELECT 1 FROM device)",
                 Store::with(device == Device::kCuda ? 1 : 0));
-  for (Index cell = 0; cell < std::ssize(study.cells); ++cell) {
-    const std::string settings = cell_settings[cell].dump();
-    store_.change("INSERT OR IGNORE INTO cells VALUES (?, ?, ?)",
-                  Store::with(cell, settings, restarts_per_block(study.cells[cell])));
-    block_sizes_.push_back(store_.number("SELECT block_size FROM cells WHERE cell = ? AND settings = ?",
-                                         Store::with(cell, settings)));
-    if (block_sizes_.back() <= 0) store_.refuse("is the store of another study");
-  }
+  number_cells(study, cell_settings);
+  if (study.given) keep_given_factors(study);
   forget_findings_unless_by(study.cells.front().options.rival);
   store_.commit();
 }
 
-/// Marks findings made by other rules to be judged again, keeping their restarts. Stores of 0.1.0
-/// record no thresholds.
+/// A stored cell keeps its number, and new ones follow.
+void StudyStore::number_cells(const Study& study, const std::vector<Json>& cell_settings) {
+  // Two points of a grid can come to the same settings.
+  std::multimap<std::string, std::pair<Index, Index>> stored;
+  Index next = 0;
+  store_.query("SELECT cell, settings, block_size FROM cells ORDER BY cell", Store::with(),
+               [&](Statement& row) {
+                 const Json settings = Json::parse(row.getColumn(1).getString(), nullptr, false);
+                 if (!settings.is_object() || row.getColumn(2).getInt64() <= 0)
+                   store_.refuse("is damaged (a cell cannot be read)");
+                 stored.emplace(text_of_values(with_later_keys(settings)),
+                                std::pair(row.getColumn(0).getInt64(), row.getColumn(2).getInt64()));
+                 next = row.getColumn(0).getInt64() + 1;
+               });
+  for (std::size_t cell = 0; cell < study.cells.size(); ++cell) {
+    const auto [first, end] = stored.equal_range(text_of_values(cell_settings[cell]));
+    const bool is_new = first == end;
+    const auto [number, block_size] =
+        is_new ? std::pair(next++, restarts_per_block(study.cells[cell])) : stored.extract(first).mapped();
+    if (is_new)
+      store_.change("INSERT INTO cells VALUES (?, ?, ?)",
+                    Store::with(number, cell_settings[cell].dump(), block_size));
+    numbers_.push_back(number);
+    block_sizes_.push_back(block_size);
+  }
+}
+
+void StudyStore::keep_given_factors(const Study& study) {
+  const Index kept = store_.number("SELECT count(DISTINCT instance) FROM witnesses WHERE cell = ?",
+                                   Store::with(kCellOfGivenFactors));
+  for (Index instance = kept; instance < study.instances; ++instance)
+    store_.put_bytes(witness_key(kCellOfGivenFactors, instance, "given"), to_bytes((*study.given)(instance)));
+}
+
+/// Marks findings made by other rules to be judged again, keeping their restarts. The mark is a count of -1 -
+/// restarts. Stores of 0.1.0 record no thresholds.
 void StudyStore::forget_findings_unless_by(const RivalThresholds& rival) {
   const std::string rules = fmt::format("certificates, rival_t {}, rival_loss {}, rival_cosine {}", rival.t,
                                         rival.loss, rival.cosine);
   if (store_.number("SELECT count(*) FROM rules WHERE rules = ?", Store::with(rules)) > 0) return;
-  store_.change("UPDATE instances SET restarts = 0");
+  store_.change("UPDATE instances SET restarts = -1 - abs(restarts + (restarts < 0))");
   store_.change("DELETE FROM rules");
   store_.change("INSERT INTO rules VALUES (?)", Store::with(rules));
 }
@@ -89,23 +149,32 @@ Device StudyStore::device() {
 
 Index StudyStore::restarts_in_block(Index cell, Index instance, Index block) {
   return store_.number("SELECT restarts FROM blocks WHERE cell = ? AND instance = ? AND block = ?",
-                       Store::with(cell, instance, block));
+                       Store::with(number_of(cell), instance, block));
 }
 
 Index StudyStore::restarts_judged(Index cell, Index instance) {
-  return store_.number("SELECT restarts FROM instances WHERE cell = ? AND instance = ?",
-                       Store::with(cell, instance));
+  return store_.number("SELECT max(restarts + 1, 0) FROM instances WHERE cell = ? AND instance = ?",
+                       Store::with(number_of(cell), instance)) -
+         1;
+}
+
+Index StudyStore::judged_directly(Index cell, Index instances) {
+  return store_.number("SELECT count(*) FROM instances WHERE cell = ? AND instance < ? AND restarts = 0",
+                       Store::with(number_of(cell), instances));
 }
 
 std::string StudyStore::tally(Index cell, Index instance, Index block) {
-  return store_.get_bytes(tally_key(cell, instance, block));
+  return store_.get_bytes(tally_key(number_of(cell), instance, block));
 }
 
 void StudyStore::for_each_block(const std::function<void(Index, Index, Index, Index)>& f) {
-  store_.query("SELECT * FROM blocks", Store::with(), [&](Statement& row) {
-    f(row.getColumn(0).getInt64(), row.getColumn(1).getInt64(), row.getColumn(2).getInt64(),
-      row.getColumn(3).getInt64());
-  });
+  for (Index cell = 0; cell < std::ssize(numbers_); ++cell) {
+    store_.query("SELECT instance, block, restarts FROM blocks WHERE cell = ?", Store::with(number_of(cell)),
+                 [&](Statement& row) {
+                   f(cell, row.getColumn(0).getInt64(), row.getColumn(1).getInt64(),
+                     row.getColumn(2).getInt64());
+                 });
+  }
 }
 
 void StudyStore::add(const UnitResult& result) {
@@ -113,15 +182,16 @@ void StudyStore::add(const UnitResult& result) {
   for (Index i = 0; i < std::ssize(unit.tallies); ++i) {
     const Index instance = unit.first_instance + i;
     store_.change("INSERT OR REPLACE INTO blocks VALUES (?, ?, ?, ?)",
-                  Store::with(unit.cell, instance, unit.block, unit.until));
-    store_.put_bytes(tally_key(unit.cell, instance, unit.block), unit.tallies[i]);
+                  Store::with(number_of(unit.cell), instance, unit.block, unit.until));
+    store_.put_bytes(tally_key(number_of(unit.cell), instance, unit.block), unit.tallies[i]);
   }
   for (const Finding& finding : result.findings) add(finding);
   store_.change("UPDATE seconds SET solve = solve + ?, analysis = analysis + ?",
                 Store::with(result.solve_seconds + result.polish_seconds, result.analysis_seconds));
 }
 
-void StudyStore::add(const Finding& finding) {
+void StudyStore::add(Finding finding) {
+  finding.cell = number_of(finding.cell);
   static const std::string insert = fmt::format("INSERT OR REPLACE INTO instances VALUES ({})",
                                                 fmt::join(std::vector(finding_columns().size(), '?'), ", "));
   store_.change(insert, [&](Statement& statement) {
@@ -146,7 +216,7 @@ StudyStore::Seconds StudyStore::seconds() {
 void StudyStore::for_each_finding(Index cell, Index instances, const std::function<void(const Finding&)>& f) {
   Finding finding;
   store_.query("SELECT * FROM instances WHERE cell = ? AND instance < ? ORDER BY instance",
-               Store::with(cell, instances), [&](Statement& row) {
+               Store::with(number_of(cell), instances), [&](Statement& row) {
                  int place = 0;
                  for_each_column(finding, [&]<class Field>(const char*, Field& field) {
                    field = field_from<Field>(as_json(row.getColumn(place++)));
@@ -155,25 +225,43 @@ void StudyStore::for_each_finding(Index cell, Index instances, const std::functi
                });
 }
 
-std::map<std::string, std::string> stored_evidence(const std::filesystem::path& folder, Index cell,
-                                                   Index instance) {
+StoredInstance stored_instance(const std::filesystem::path& folder, Index cell, Index instance) {
   const Json job = OutputFolder::job_in(folder);
   if (job.value("job", Json("study")) != "study")
     throw InputError(
         "that folder is not a study's; a fit's witness is in its witness_W.npy and witness_H.npy");
   Store store(folder / kStoreName, job, {"witnesses", ""}, [](const std::string&) { return true; });
-  std::map<std::string, std::string> files;
-  // Only these names, as they become file names and a store may come from anywhere.
-  for (const std::string name : {"X", "W", "H", "witness_W", "witness_H"}) {
-    std::string bytes = store.get_bytes(witness_key(cell, instance, name));
-    if (!bytes.empty()) files[name] = std::move(bytes);
-  }
-  if (files.empty()) {
+  StoredInstance stored;
+  Index block_size = 0;
+  store.query(
+      "SELECT settings, block_size, abs(restarts + (restarts < 0)) FROM cells JOIN instances USING (cell) "
+      "WHERE cell = ? AND instance = ?",
+      Store::with(cell, instance), [&](Statement& row) {
+        stored.settings = Json::parse(row.getColumn(0).getString(), nullptr, false);
+        block_size = row.getColumn(1).getInt64();
+        stored.restarts = row.getColumn(2).getInt64();
+      });
+  if (!stored.settings.is_object() || block_size <= 0) {
     throw InputError(fmt::format(
-        "the study has no witness for cell {}, instance {}; instances.csv shows which are not_unique", cell,
-        instance));
+        "the study has no witness or verdict for cell {}, instance {}; instances.csv lists those that it has",
+        cell, instance));
   }
-  return files;
+  stored.device = store.number("SELECT is_cuda FROM device") == 1 ? Device::kCuda : Device::kCpu;
+  if (stored.restarts > 0) {
+    stored.tally = from_bytes<RestartTally>(merged_tally([&](const auto& take) {
+      for (Index block = 0; block < stored.restarts; block += block_size)
+        take(store.get_bytes(tally_key(cell, instance, block)));
+    }));
+  }
+  if (const std::string bytes = store.get_bytes(witness_key(kCellOfGivenFactors, instance, "given"));
+      !bytes.empty())
+    stored.given = from_bytes<Factors>(bytes);
+  // Only these names, as they become file names and a store may come from anywhere.
+  for (const std::string name : {"X", "W", "H", "witness_W", "witness_H", "mixing"}) {
+    std::string bytes = store.get_bytes(witness_key(cell, instance, name));
+    if (!bytes.empty()) stored.evidence[name] = std::move(bytes);
+  }
+  return stored;
 }
 
 }  // namespace snmf

@@ -16,9 +16,13 @@ class StudyStore : public StudyLog {
   /// The kind of device that the study began on.
   Device device();
 
+  /// Its number in the tables. Everything else here takes a cell by its place in the present grid.
+  [[nodiscard]] Index number_of(Index cell) const { return numbers_.at(cell); }
+
   [[nodiscard]] Index block_size(Index cell) const override { return block_sizes_.at(cell); }
   Index restarts_in_block(Index cell, Index instance, Index block) override;
   Index restarts_judged(Index cell, Index instance) override;
+  Index judged_directly(Index cell, Index instances) override;
   std::string tally(Index cell, Index instance, Index block) override;
   void for_each_block(const std::function<void(Index, Index, Index, Index)>& f) override;
   void add(const UnitResult& result) override;
@@ -38,14 +42,30 @@ class StudyStore : public StudyLog {
 
  private:
   void forget_findings_unless_by(const RivalThresholds& rival);
-  void add(const Finding& finding);
+  void number_cells(const Study& study, const std::vector<Json>& cell_settings);
+  void keep_given_factors(const Study& study);
+  void add(Finding finding);
 
   Store store_;
+  std::vector<Index> numbers_;
   std::vector<Index> block_sizes_;
 };
 
-/// The .npy files, by name, behind an instance's `not_unique`. Throws InputError if it has none.
-std::map<std::string, std::string> stored_evidence(const std::filesystem::path& folder, Index cell,
-                                                   Index instance);
+/// A cell's settings, or with `as_lists` a grid, with what a study of 0.1.0 did for the keys that it lacks.
+Json with_later_keys(Json settings, bool as_lists = false);
+
+struct StoredInstance {
+  Json settings;
+  Device device = Device::kCpu;
+  /// Those that its finding rests on. The tally is absent if there are none.
+  Index restarts = 0;
+  std::optional<RestartTally> tally;
+  /// From the user's stacks.
+  std::optional<Factors> given;
+  /// The .npy files, by name, behind a `not_unique`.
+  std::map<std::string, std::string> evidence;
+};
+/// Throws InputError if the study has no finding for it.
+StoredInstance stored_instance(const std::filesystem::path& folder, Index cell, Index instance);
 
 }  // namespace snmf

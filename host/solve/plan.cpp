@@ -82,7 +82,9 @@ double host_bytes(const kernels::Problem& problem, const DataSize& size, const O
   return input_bytes(problem, size) + factor_bytes(problem) * copies +
          (makes_trials(options) ? Refiner::bytes(problem) : 0) +
          (problem.missing > 0 && !options.shrinkage ? shrinkage_bytes(problem) : 0) +
-         (options.init == Init::kNndsvd ? nndsvd_bytes(problem.shape, options.rank) : 0) +
+         (options.init == Init::kNndsvd || options.init == Init::kNndsvdar
+              ? nndsvd_bytes(problem.shape, options.rank)
+              : 0) +
          (groups > 0 && polishes_as_they_come(problem) ? judge_bytes(problem) : 0);
 }
 
@@ -91,7 +93,8 @@ double host_slot_bytes(const kernels::Problem& problem, const Options& options, 
   // A restart that is being refined has its best factors besides those of its stage.
   if (path == Path::kGeneral) return kSavedCopies * factor_bytes(problem) * (makes_trials(options) ? 2 : 1);
   return static_cast<double>(most_groups(problem, options.restarts, options.polish) * sizeof(double) +
-                             sizeof(RestartRecord));
+                             sizeof(RestartRecord)) +
+         (options.init == Init::kNndsvdar ? factor_bytes(problem) : 0);
 }
 
 /// The device's memory, including refinement. A float64 stage reuses the memory of the float32 ones.
@@ -178,7 +181,7 @@ kernels::Problem problem_of(Shape shape, const Options& options, Index nonzeros,
       options.precision,
       {options.max_iter, options.tol, options.precision == Precision::kFloat32 ? FLT_EPSILON : DBL_EPSILON},
       options.seed,
-      0,
+      options.instance,
       thread_count(options.resources),
       options.loss,
       nonzeros,
@@ -236,7 +239,9 @@ Placement place_on(const kernels::Backend& backend, const DataSize& size, const 
   problem.copies = wanted_copies(size, backend.device());
   while (true) {
     try {
-      return fit_on(backend, problem, path, size, options);
+      Placement placement = fit_on(backend, problem, path, size, options);
+      if (options.init == Init::kNndsvdar) placement.init_of_all = options.init;
+      return placement;
     } catch (const InputError&) {
       if (!hold_less(problem)) throw;
     }

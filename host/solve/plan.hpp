@@ -37,6 +37,8 @@ struct Placement {
   /// a job in float32.
   Index general_slots = 1;
   Index float64_slots = 1;
+  /// If not kRandom, every restart starts from NndsvdStarts.
+  Init init_of_all = Init::kRandom;
   /// More GPUs that the same plan fits.
   std::vector<const kernels::Backend*> others = {};
 

@@ -50,13 +50,19 @@ class FusedRestarts final : public Restarts {
         matrix_(placement.backend->hold(data, placement.problem.threads)),
         batch_(placement.plan.device == Device::kCuda
                    ? placement.plan.wave_size
-                   : std::max<Index>(kLeastBatch, placement.plan.wave_size / kFirstShare)) {}
+                   : std::max<Index>(kLeastBatch, placement.plan.wave_size / kFirstShare)) {
+    if (placement.init_of_all != Init::kRandom)
+      starts_.emplace(data, placement.problem, placement.init_of_all);
+  }
 
   std::unique_ptr<FinishedRestarts> next(Index first, Index most, const Factors* given,
                                          const Tick& tick) override {
     const auto solve = [&](const kernels::Problem& problem, Index count) {
-      return matrix_->solve(problem, first, std::min({count, most, placement_.plan.wave_size}),
-                            first == 0 ? given : nullptr);
+      count = std::min({count, most, placement_.plan.wave_size});
+      std::vector<Factors> starts;
+      if (first == 0 && given != nullptr) starts = {*given};
+      if (starts_) starts_->append(first, count, starts);
+      return matrix_->solve(problem, first, count, starts);
     };
     if (first < resumable_until(placement_)) {
       if (!refining_.has_waiting()) {
@@ -87,6 +93,7 @@ class FusedRestarts final : public Restarts {
   Waves refining_;
   std::unique_ptr<kernels::Matrices> matrix_;
   Index batch_;
+  std::optional<NndsvdStarts> starts_;
 };
 
 }  // namespace

@@ -19,6 +19,12 @@ Factors balanced(Factors factors) {
   return factors;
 }
 
+Factors without_negatives(Factors factors) {
+  for (Matrix& factor : factors)
+    std::ranges::transform(factor.values(), factor.data(), [](double entry) { return std::max(0.0, entry); });
+  return factors;
+}
+
 std::vector<double> weights_of(const Factors& factors) {
   std::vector<double> weights(factors[kW].columns());
   for (Index k = 0; k < std::ssize(weights); ++k) {

@@ -14,6 +14,8 @@ using kernels::kW;
 /// Gives each component's two vectors the same norm, where neither is zero. WH stays as it is.
 Factors balanced(Factors factors);
 
+Factors without_negatives(Factors factors);
+
 /// The product of each component's two norms.
 std::vector<double> weights_of(const Factors& factors);
 Index dead_components(const Factors& factors);

@@ -160,9 +160,36 @@ int take_out_scale(kernels::Factors& factors) {
 
 std::optional<kernels::Factors> chosen_start(const kernels::ScaledData& data, const Options& options,
                                              const kernels::Problem& problem) {
-  if (options.init == Init::kRandom) return std::nullopt;
+  if (options.init == Init::kRandom || options.init == Init::kNndsvdar) return std::nullopt;
   if (options.init == Init::kGiven) return given_start(data, options);
-  return suited_to(problem.solver, nndsvd(data, options.rank, problem.threads));
+  return NndsvdStarts(data, problem, options.init).of(0);
+}
+
+NndsvdStarts::NndsvdStarts(const kernels::ScaledData& data, const kernels::Problem& problem, Init init)
+    : shared_(nndsvd(data, problem.rank, problem.threads)),
+      fills_zeros_(init == Init::kNndsvdar),
+      seed_(problem.seed),
+      instance_(problem.instance) {
+  if (!fills_zeros_) shared_ = suited_to(problem.solver, std::move(shared_));
+}
+
+kernels::Factors NndsvdStarts::of(Index restart) const {
+  kernels::Factors start = shared_;
+  std::seed_seq key{seed_, seed_ >> 32, static_cast<std::uint64_t>(instance_),
+                    static_cast<std::uint64_t>(restart)};
+  std::mt19937 random(key);
+  for (Matrix& factor : start) {
+    // As Boutsidis and Gallopoulos do, up to a hundredth of the mean.
+    const double most =
+        std::reduce(factor.values().begin(), factor.values().end()) / factor.shape().cells() / 100;
+    for (double& entry : entries_of(factor))
+      entry = fills_zeros_ && entry == 0 ? most * 0x1p-32 * (static_cast<double>(random()) + 1) : entry;
+  }
+  return start;
+}
+
+void NndsvdStarts::append(Index first, Index count, std::vector<kernels::Factors>& starts) const {
+  for (Index restart = first; restart < first + count; ++restart) starts.push_back(of(restart));
 }
 
 }  // namespace snmf

@@ -16,6 +16,22 @@ double nndsvd_bytes(Shape shape, Index rank);
 std::optional<kernels::Factors> chosen_start(const kernels::ScaledData& data, const Options& options,
                                              const kernels::Problem& problem);
 
+/// The starts of one matrix's restarts, where all come from its NNDSVD.
+class NndsvdStarts {
+ public:
+  /// `init` is kNndsvd, for which they are all the same, or kNndsvdar.
+  NndsvdStarts(const kernels::ScaledData& data, const kernels::Problem& problem, Init init);
+
+  [[nodiscard]] kernels::Factors of(Index restart) const;
+  void append(Index first, Index count, std::vector<kernels::Factors>& starts) const;
+
+ private:
+  kernels::Factors shared_;
+  bool fills_zeros_;
+  std::uint64_t seed_;
+  Index instance_;
+};
+
 /// Adapts a start to the solver. Multiplicative updates are very slow to move an entry away from zero, so
 /// small entries are raised to a hundredth of their row's mean, or less if that would spoil a fit of this
 /// `misfit`.

@@ -94,6 +94,9 @@ void Waves::fill_wave(Index most, const Factors* given) {
     wave_.resize(std::min(most, slots_));
     for (Index i = 0; i < std::ssize(wave_); ++i) wave_[i].image.restart = first_ + i;
     if (given != nullptr) wave_.front().image.factors = *given;
+    if (placement_.init_of_all != Init::kRandom && !starts_)
+      starts_.emplace(data_, placement_.problem, placement_.init_of_all);
+    for (Index i = 0; starts_ && i < std::ssize(wave_); ++i) wave_[i].image.factors = starts_->of(first_ + i);
   }
   for (Index unfinished = 0; !waiting_.empty() && unfinished < slots_; waiting_.pop_front()) {
     unfinished += waiting_.front().has_ended ? 0 : 1;

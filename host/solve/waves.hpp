@@ -3,6 +3,7 @@
 
 #include "host/solve/refiner.hpp"
 #include "host/solve/restarts.hpp"
+#include "host/solve/starts.hpp"
 
 namespace snmf {
 
@@ -33,6 +34,7 @@ class Waves final : public Restarts {
   const Placement& placement_;
   const kernels::ScaledData& data_;
   Refiner refiner_;
+  std::optional<NndsvdStarts> starts_;
   std::deque<RunningRestart> waiting_;
   Index slots_ = 0;
   std::unique_ptr<kernels::Run> run_;

@@ -254,8 +254,16 @@ class UniquenessAnalysis {
       evidence_.data_has_rank = result_.error <= kSameFit || has_rank(data_, problem_.rank);
       prove_or_refute(seeks_witness);
     }
-    if (seeks_witness && !rivals_.has_tie() && result_.error > kSameFit && !data_.missing_entries)
-      offer(search().by_symmetry(data_.x.dense()), "symmetry");
+    // A polish may never settle on such data, since it can hop between the equal lines.
+    if (has_room_ && !evidence_.has_collapsed && has_converged() && !rivals_.has_tie() &&
+        result_.error > kSameFit && !data_.missing_entries && data_.x.sparse() == nullptr) {
+      const std::optional<Factors> swapped = search().by_symmetry(data_.x.dense());
+      if (verdict_.is_polished) {
+        offer(swapped, "symmetry");
+      } else if (swapped) {
+        offer_unpolished_tie(*swapped, "symmetry");
+      }
+    }
     if (probe_ != nullptr && !evidence_.theorem && is_worth_a_witness()) offer_furthest();
     if (rivals_.empty()) conclude_without_a_rival();
   }
@@ -265,11 +273,15 @@ class UniquenessAnalysis {
     if (!furthest) return;
     if (verdict_.is_polished && has_room_)
       return static_cast<void>(offer(search().from_rival(*furthest), "feasible_direction"));
-    // An unpolished fit may yet lose a little freedom, so only clearly other components count, as for
-    // restarts.
-    const Match pairing = match(result_.solution, *furthest);
+    offer_unpolished_tie(*furthest, "feasible_direction");
+  }
+
+  /// An unpolished fit may yet lose a little freedom, so only clearly other components count, as for
+  /// restarts.
+  void offer_unpolished_tie(const Factors& other, const char* source) {
+    const Match pairing = match(result_.solution, other);
     if (std::ranges::min(pairing.lower_cosines) < rival_.cosine) {
-      add_rival(*furthest, {Comparison::kTie, pairing, 0, {}}, "feasible_direction", 0);
+      add_rival(other, {Comparison::kTie, pairing, 0, {}}, source, 0);
     } else {
       evidence_.unpolished_freedom = pairing.distance;
     }

@@ -133,10 +133,7 @@ Factors mixed_until_feasible(Factors factors, const kernels::UnitL1& unit_l1) {
     model = std::move(there);
     damping = std::max(kLeastDamping, damping / 4);
   }
-  for (Matrix& factor : factors) {
-    std::ranges::transform(factor.values(), factor.data(), [](double entry) { return std::max(0.0, entry); });
-  }
-  return factors;
+  return without_negatives(std::move(factors));
 }
 
 }  // namespace snmf

@@ -59,6 +59,7 @@ const kernels::PolishRequest* RestartClassifier::advance() {
       ++tally_->ungrouped.failed;
       continue;
     }
+    tally_->errors += record.relative_error;
     if (is_better(record, tally_->best)) tally_->best = record, best_slot_ = slot;
     if (settings_.compares) place(slot);
   }

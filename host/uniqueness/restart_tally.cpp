@@ -94,6 +94,8 @@ void RestartTally::merge(RestartTally later) {
   constexpr Index kMostGroups = 128;
   restarts += later.restarts;
   iterations += later.iterations;
+  errors += later.errors;
+  seconds += later.seconds;
   recovered += later.recovered;
   for (const auto count : {&RestartCounts::worse, &RestartCounts::unconverged, &RestartCounts::unexamined,
                            &RestartCounts::failed}) {

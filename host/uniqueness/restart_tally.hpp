@@ -50,6 +50,10 @@ struct RestartTally {
   double lowest_unexamined = HUGE_VAL;
   Index restarts = 0;
   double iterations = 0;
+  /// The sum of their relative errors, and for a timed study their seconds. NaN if a store did not record
+  /// them.
+  double errors = 0;
+  double seconds = 0;
   /// How many ended near the planted factors.
   Index recovered = 0;
   /// How much of each polishing budget is used. Indexed by PolishBudget in restart_classifier.cpp.

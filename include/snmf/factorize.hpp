@@ -20,7 +20,9 @@ enum class Loss { kFrobenius, kKl };
 /// kCoordinate and kHoyer are for kFrobenius, kExtrapolated for kKl, and kMultiplicative for either.
 /// kAuto is kCoordinate or kExtrapolated.
 enum class Solver { kAuto, kCoordinate, kHoyer, kMultiplicative, kExtrapolated };
-enum class Init { kRandom, kNndsvd, kGiven };
+/// kNndsvd and kGiven start restart 0. kNndsvdar starts every restart from NNDSVD, with small random numbers
+/// for its zeros.
+enum class Init { kRandom, kNndsvd, kGiven, kNndsvdar };
 /// kFused solves a whole restart in one SIMD lane or GPU thread; kGeneral stacks restarts into matrix
 /// products.
 enum class Path { kAuto, kFused, kGeneral };
@@ -37,7 +39,7 @@ struct Options {
   Loss loss = Loss::kFrobenius;
   Solver solver = Solver::kAuto;
   /// Whether kCoordinate extrapolates along a factor's last change, which about halves its iterations. Used
-  /// only on the general path and without missing entries. A step that raises the error is undone.
+  /// only without missing entries. A step that raises the error is undone.
   bool momentum = true;
   /// Whether to search for a better fit after a restart stops: by replacing its least useful component, by
   /// starting from a fit to rescaled data, and by switching to float64 at the limit of float32. These
@@ -46,7 +48,7 @@ struct Options {
   /// The weight, from 0 to 100, with which WH is drawn toward a typical value at each missing entry; a known
   /// entry has 1. When it is absent, the weight is the one that best predicts entries that are held out.
   std::optional<double> shrinkage;
-  /// How restart 0 starts. All others start at random.
+  /// Restarts that this does not cover start at random.
   Init init = Init::kRandom;
   /// For Init::kGiven: rows x rank.
   Matrix init_w;
@@ -77,6 +79,8 @@ struct Options {
   BandOptions bands;
   /// How many times the samples are drawn again and fitted, to see how each column of W holds up.
   Index bootstrap = 0;
+  /// With `seed`, this fixes the random starts. A study's instances each have their own.
+  Index instance = 0;
 };
 
 enum class Status { kConverged, kMaxIter, kFailed };

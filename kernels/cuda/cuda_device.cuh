@@ -124,9 +124,8 @@ class CudaDevice : public Stream {
     for (const FusedJob<T>& job : jobs) {
       const Index warps =
           std::max<Index>(1, divide_up(job.slots, kWarpThreads) * std::min(resident, wanted) / wanted);
-      const Index warp_entries = kernel == FusedKernel::kWarp
-                                     ? TeamLayout(job.layout, job.solver, kOddStrides).end
-                                     : job.lane.end * kWarpThreads;
+      const Index warp_entries =
+          kernel == FusedKernel::kWarp ? team_layout_of(job).end : job.lane.end * kWarpThreads;
       launched.push_back({job, blocks, kernel == FusedKernel::kWarp ? job.slots : warps, global_entries});
       blocks += launched.back().blocks;
       if (kernel == FusedKernel::kThreadInGlobal) {

@@ -37,7 +37,7 @@ FusedKernel kernel_for(const FusedJob<T>& job) {
   constexpr std::size_t kSharedPerWarp = std::size_t{28} * 1024;
   if (sizeof(T) * job.lane.end * kWarpThreads <= kSharedPerWarp) return FusedKernel::kThreadInShared;
   const bool fills_a_warp = larger(job.layout.rows, job.layout.columns) >= kWarpThreads;
-  const bool fits = sizeof(T) * TeamLayout(job.layout, job.solver, kOddStrides).end <= kMostTeamBytes;
+  const bool fits = sizeof(T) * team_layout_of(job).end <= kMostTeamBytes;
   return fills_a_warp && fits ? FusedKernel::kWarp : FusedKernel::kThreadInGlobal;
 }
 
@@ -80,8 +80,9 @@ __global__ void __launch_bounds__(kWarpThreads, kFusedWarpsPerMultiprocessor)
 SNMF_MATH WarpTeam block_as_warp() { return {{static_cast<int>(threadIdx.x), kWarpThreads, nullptr}}; }
 
 /// A block for each restart, so the card itself starts the next restart wherever one ends.
+/// Twelve to a multiprocessor leave a thread 168 registers; with 128 some are spilled.
 template <class T>
-__global__ void __launch_bounds__(kWarpThreads, 2 * kFusedWarpsPerMultiprocessor)
+__global__ void __launch_bounds__(kWarpThreads, 12)
     warp_per_restart(const LaunchedJob<T>* __restrict__ jobs, int count) {
   const LaunchedJob<T>& launched = job_of_block(jobs, count);
   solve_as_team(block_as_warp(), launched.job, blockIdx.x - launched.first_block,

@@ -10,9 +10,8 @@ namespace snmf::kernels {
 
 /// The rows of a free factor do not depend on each other, so they are swept while their P is in registers.
 template <class L>
-SNMF_MATH void sweep_free_lanes(const LaneStep<L>& step) {
+SNMF_MATH void sweep_free_lanes(const LaneStep<L>& step, int sweeps) {
   using V = typename L::Pack;
-  const int sweeps = sweeps_per_product(step.rank, step.b_length);
   step.with_rank([&](auto rank) {
     constexpr int kRank = decltype(rank)::kValue;
     V inverse_curvature[kRank];
@@ -41,9 +40,9 @@ SNMF_MATH void sweep_free_lanes(const LaneStep<L>& step) {
 }
 
 template <class L>
-SNMF_MATH void sweep_constrained_lanes(const Lanes<L>& lanes, const LaneStep<L>& step) {
+SNMF_MATH void sweep_constrained_lanes(const Lanes<L>& lanes, const LaneStep<L>& step, int sweeps) {
   using V = typename L::Pack;
-  for (int sweep = sweeps_per_product(step.rank, step.b_length); sweep > 0; --sweep) {
+  for (int sweep = sweeps; sweep > 0; --sweep) {
     for (int k = 0; k < step.rank; ++k) {
       const LanePointer<L> a = step.a + k * step.a_length;
       const LanePointer<L> product = step.product + k * step.a_length;

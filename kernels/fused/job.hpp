@@ -38,9 +38,12 @@ struct LaneLayout {
   /// For `hoyer`.
   int trial;
   int move;
+  /// For momentum: both factors before the iteration, and the weight.
+  int before;
+  int weight;
   int end;
 
-  LaneLayout(FactorLayout factors, Solver solver) {
+  LaneLayout(FactorLayout factors, Solver solver, bool has_momentum) {
     const int widest = factors.rank * larger(factors.rows, factors.columns);
     const int searching = solver == Solver::kHoyer ? widest : 0;
     x = factors.entries();
@@ -51,15 +54,21 @@ struct LaneLayout {
     product = steps + 2;
     trial = product + widest;
     move = trial + searching;
-    end = move + searching;
+    before = move + searching;
+    weight = before + (has_momentum ? factors.entries() : 0);
+    end = weight + (has_momentum ? 1 : 0);
   }
 };
+
+inline constexpr int kNoMomentum = -1;
 
 template <class T>
 struct FusedJob {
   FactorLayout layout;
   LaneLayout lane;
   Solver solver;
+  /// The Side that momentum extrapolates, or kNoMomentum.
+  int extrapolated;
   StopRule stop;
   /// Each component's target 1-norm at unit 2-norm, or null for a free factor.
   const double* w_l1;
@@ -70,7 +79,8 @@ struct FusedJob {
   /// The number of restarts for each matrix.
   Index restarts;
   Index slots;
-  bool first_is_given;
+  /// How many of the first slots already hold their starts.
+  Index given;
   /// Column-major, one after another.
   const double* matrices;
 
@@ -83,6 +93,7 @@ struct FusedJob {
   [[nodiscard]] SNMF_HOST_AND_DEVICE const double* unit_l1(int side) const {
     return side == kW ? w_l1 : h_l1;
   }
+  [[nodiscard]] SNMF_HOST_AND_DEVICE bool has_momentum() const { return extrapolated != kNoMomentum; }
   [[nodiscard]] SNMF_HOST_AND_DEVICE T* factors_of(Index slot) const {
     return factors + slot * layout.entries();
   }

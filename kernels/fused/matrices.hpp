@@ -53,7 +53,7 @@ class FinishedFusedRestarts final : public FinishedRestarts {
 
   /// The slots are still to be solved: run `job`, call `fetch_later`, and wait for the device.
   FinishedFusedRestarts(std::shared_ptr<const Device> device, const Problem& problem, const double* matrices,
-                        Index slots, Index first_restart, Index restarts, const Factors* given)
+                        Index slots, Index first_restart, Index restarts, std::span<const Factors> given)
       : device_(std::move(device)),
         layout_(layout_of(problem)),
         factors_(device_->template allocate<T>(slots * layout_.entries())),
@@ -61,8 +61,9 @@ class FinishedFusedRestarts final : public FinishedRestarts {
         unit_l1_(device_->template allocate<double>(2 * problem.rank)),
         device_records_(device_->template allocate<RestartRecord>(slots)),
         job_{layout_,
-             LaneLayout(layout_, problem.solver),
+             LaneLayout(layout_, problem.solver, problem.momentum),
              problem.solver,
+             problem.momentum ? problem.extrapolated_side() : kNoMomentum,
              problem.stop,
              upload_unit_l1(*device_, problem, kW, unit_l1_.get()),
              upload_unit_l1(*device_, problem, kH, unit_l1_.get()),
@@ -71,13 +72,14 @@ class FinishedFusedRestarts final : public FinishedRestarts {
              first_restart,
              restarts,
              slots,
-             given != nullptr,
+             std::ssize(given),
              matrices,
              factors_.get(),
              inverse_norms_.get(),
              device_records_.get()},
         records_(slots) {
-    if (given != nullptr) device_->upload(factors_.get(), packed<T>(*given).data(), layout_.entries());
+    for (Index slot = 0; slot < job_.given; ++slot)
+      device_->upload(job_.factors_of(slot), packed<T>(given[slot]).data(), layout_.entries());
   }
 
   [[nodiscard]] const FusedJob<T>& job() const { return job_; }
@@ -135,10 +137,12 @@ class MatricesOn final : public Matrices {
 
   MatricesOn(std::shared_ptr<const Device> device, const Recipe& recipe, Index first_instance, Index count)
       : MatricesOn(std::move(device), recipe.shape, recipe.rank, count) {
-    device_->for_each_item(
-        count, cells() * (16 * recipe.rank + 256),
-        PlantInstance{shape_, recipe.rank, recipe.generator, recipe.unit_l1[kW], recipe.unit_l1[kH],
-                      recipe.noise, recipe.seed, first_instance, matrices_.get(), planted_.get()});
+    for (Index i = 0; recipe.given != nullptr && i < count; ++i) {
+      device_->upload(planted_.get() + i * planted_entries(),
+                      packed<double>((*recipe.given)(first_instance + i)).data(), planted_entries());
+    }
+    device_->for_each_item(count, cells() * (16 * recipe.rank + 256),
+                           PlantInstance{recipe, first_instance, matrices_.get(), planted_.get()});
   }
 
   [[nodiscard]] Instance instance(Index index) const override {
@@ -160,13 +164,14 @@ class MatricesOn final : public Matrices {
 
   template <class T>
   [[nodiscard]] auto prepare(const Problem& problem, Index first_restart, Index restarts,
-                             const Factors* given) const {
+                             std::span<const Factors> given) const {
     return std::make_unique<FinishedFusedRestarts<Device, T>>(
         device_, problem, matrices_.get(), count_ * restarts, first_restart, restarts, given);
   }
 
   [[nodiscard]] std::unique_ptr<FinishedRestarts> solve(const Problem& problem, Index first_restart,
-                                                        Index restarts, const Factors* given) const override {
+                                                        Index restarts,
+                                                        std::span<const Factors> given) const override {
     return with_number(problem.precision, [&]<class T>(T) -> std::unique_ptr<FinishedRestarts> {
       auto finished = prepare<T>(problem, first_restart, restarts, given);
       device_->solve_fused(std::span(&finished->job(), 1));
@@ -208,7 +213,8 @@ std::vector<SolvedPart> solve_together_on(const std::shared_ptr<const Device>& d
       const auto& held = part.recipe != nullptr ? matrices.emplace_back(device, *part.recipe,
                                                                         part.problem.instance, part.instances)
                                                 : matrices.emplace_back(device, *part.data);
-      finished.push_back(held.template prepare<T>(part.problem, part.first_restart, part.restarts, nullptr));
+      finished.push_back(
+          held.template prepare<T>(part.problem, part.first_restart, part.restarts, part.starts));
       jobs.push_back(finished.back()->job());
     }
     device->solve_fused(std::span<const FusedJob<T>>(jobs));
@@ -229,7 +235,7 @@ std::vector<SolvedPart> solve_together_on(const std::shared_ptr<const Device>& d
 template <class Device>
 Footprint fused_footprint_on(const Problem& problem, Index lanes, Index slots_per_lane) {
   return with_number(problem.precision, [&]<class T>(T) {
-    const Index lane_entries = LaneLayout(layout_of(problem), problem.solver).end;
+    const Index lane_entries = LaneLayout(layout_of(problem), problem.solver, problem.momentum).end;
     return Footprint{
         problem.shape.cells() * sizeof(double) + static_cast<double>(lanes * lane_entries * sizeof(T)),
         FinishedFusedRestarts<Device, T>::slot_bytes(problem), lanes * slots_per_lane};

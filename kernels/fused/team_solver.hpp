@@ -4,7 +4,7 @@
 
 #include "kernels/fused/job.hpp"
 #include "kernels/math/components.hpp"
-#include "kernels/math/updates.hpp"
+#include "kernels/math/momentum.hpp"
 
 namespace snmf::kernels {
 
@@ -26,10 +26,14 @@ struct TeamLayout {
   int trial = 0;
   int move = 0;
   int gram = 0;
+  /// For momentum: both factors before the iteration.
+  int before = 0;
   int end = 0;
 
   /// Strides are multiples of `alignment`.
-  SNMF_HOST_AND_DEVICE TeamLayout(FactorLayout factors, Solver solver, int alignment) : sizes(factors) {
+  SNMF_HOST_AND_DEVICE TeamLayout(FactorLayout factors, Solver solver, int alignment,
+                                  bool has_momentum = false)
+      : sizes(factors) {
     for (int side = kW; side <= kH; ++side) {
       const int length = sizes.length(side);
       stride[side] = alignment == kOddStrides ? length | 1 : (length + alignment - 1) / alignment * alignment;
@@ -42,7 +46,8 @@ struct TeamLayout {
     trial = product + widest;
     move = trial + searching;
     gram = move + searching;
-    end = gram + sizes.rank * sizes.rank;
+    before = gram + sizes.rank * sizes.rank;
+    end = before + (has_momentum ? factor_entries() : 0);
   }
 
   [[nodiscard]] SNMF_HOST_AND_DEVICE int factor_entries() const {
@@ -56,6 +61,12 @@ struct TeamLayout {
     return side == kW ? k * stride[kW] : sizes.rank * stride[kW] + k * stride[kH];
   }
 };
+
+/// As a GPU's warp holds one of the job's restarts.
+template <class T>
+SNMF_HOST_AND_DEVICE TeamLayout team_layout_of(const FusedJob<T>& job) {
+  return {job.layout, job.solver, kOddStrides, job.has_momentum()};
+}
 
 /// Every member of the team has its own copy of this, with the same values.
 template <class Team, class T>
@@ -72,6 +83,8 @@ class TeamSolver {
     const double* x;
     /// Its `vector` and `attempt` are filled in for each draw.
     DrawKey key;
+    /// See FusedJob.
+    int extrapolated = kNoMomentum;
   };
 
   SNMF_MATH TeamSolver(const Team& team, const TeamLayout& layout, T* memory, const Task& task)
@@ -122,12 +135,17 @@ class TeamSolver {
 
   /// Returns the relative error after these iterations.
   SNMF_MATH double iterate(Index iterations) {
+    const int last_side = task_.extrapolated == kH ? kH : kW;
     for (Index half = 0; half < 2 * iterations; ++half) {
-      const int side = half % 2 == 0 ? kH : kW;
+      const int side = half % 2 == 0 ? 1 - last_side : last_side;
+      if (has_momentum() && side != last_side) extrapolate();
       prepare_gram(side);
       form_product(side);
       task_.solver == Solver::kHoyer ? hoyer_step(side) : coordinate_sweeps(side);
       team_.sync();
+      if (has_momentum() && side == last_side &&
+          !accepts_momentum_step<T>(residual_squares(), loss_, streak_))
+        undo();
     }
     return sqrt(residual_squares() / data_squares_);
   }
@@ -151,6 +169,27 @@ class TeamSolver {
   [[nodiscard]] SNMF_MATH DrawKey key_for(int side, int k, std::uint64_t attempt) const {
     return {task_.key.seed, task_.key.instance, task_.key.restart, static_cast<std::uint64_t>(2 * k + side),
             attempt};
+  }
+
+  [[nodiscard]] SNMF_MATH bool has_momentum() const { return task_.extrapolated != kNoMomentum; }
+
+  SNMF_MATH void extrapolate() const {
+    const auto weight = static_cast<T>(momentum_weight(streak_));
+    const int first = layout_.vector(task_.extrapolated, 0);
+    const int end = layout_.vector(task_.extrapolated, rank_);
+    T* const before = memory_ + layout_.before;
+    team_.each_index(factor_entries(), [&](Index i) {
+      const T current = memory_[i];
+      if (weight > 0 && i >= first && i < end)
+        memory_[i] = larger(T{0}, current + (current - before[i]) * weight);
+      before[i] = current;
+    });
+    team_.sync();
+  }
+
+  SNMF_MATH void undo() const {
+    team_.each_index(factor_entries(), [&](Index i) { memory_[i] = memory_[layout_.before + i]; });
+    team_.sync();
   }
 
   template <class F>
@@ -227,7 +266,7 @@ class TeamSolver {
   SNMF_MATH void coordinate_sweeps(int side) {
     const int stride = layout_.stride_of(side);
     const bool is_free = unit_l1(side) == nullptr;
-    for (int sweep = sweeps_per_product(rank_, length(1 - side)); sweep > 0; --sweep) {
+    for (int sweep = sweeps_for(rank_, length(1 - side), !is_free, has_momentum()); sweep > 0; --sweep) {
       for (int k = 0; k < rank_; ++k) {
         T* const a = vector(side, k);
         const T inverse_curvature = 1 / gram(k)[k];
@@ -322,6 +361,9 @@ class TeamSolver {
   int revivals_[2 * kMostFusedRank];
   /// By side, for `hoyer`.
   T steps_[2];
+  /// For momentum.
+  double loss_ = kLossBeforeAnyStep;
+  double streak_ = kStreakBeforeAnyStep;
 };
 
 }  // namespace snmf::kernels

@@ -14,9 +14,9 @@ SNMF_MATH void solve_as_team(const Team& team, const FusedJob<T>& job, Index slo
   const DrawKey key{job.seed, static_cast<std::uint64_t>(job.first_instance + matrix),
                     static_cast<std::uint64_t>(restart), 0, 0};
   TeamSolver<Team, T> solver(
-      team, TeamLayout(job.layout, job.solver, kOddStrides), memory,
-      {job.solver, job.w_l1, job.h_l1, job.matrices + matrix * job.layout.cells(), key});
-  const bool is_given = job.first_is_given && slot == 0;
+      team, team_layout_of(job), memory,
+      {job.solver, job.w_l1, job.h_l1, job.matrices + matrix * job.layout.cells(), key, job.extrapolated});
+  const bool is_given = slot < job.given;
   if (is_given) solver.load(job.factors_of(slot));
   solver.start(!is_given);
 

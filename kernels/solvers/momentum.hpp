@@ -5,30 +5,14 @@
 // risen, the iteration is undone. A, B, G and P are defined by HalfStep in batch.hpp.
 #pragma once
 
+#include "kernels/math/momentum.hpp"
 #include "kernels/solvers/coordinate.hpp"
 
 namespace snmf::kernels {
 
-/// The factor to extrapolate is the slower to converge: the constrained one, or else the longer one, which
-/// gets fewer sweeps.
-inline Side extrapolated_side(const Problem& problem) {
-  if (problem.unit_l1[kW].empty() != problem.unit_l1[kH].empty())
-    return problem.unit_l1[kW].empty() ? kH : kW;
-  return problem.shape.rows >= problem.shape.columns ? kW : kH;
-}
-
-/// Momentum helps only when each subproblem is solved accurately, so a factor gets extra sweeps when they are
-/// cheap compared with the product P.
 template <class T>
 int sweeps_with_momentum(const HalfStep<T>& step) {
-  const Index affordable = step.b.length / (step.rank * (step.a.is_constrained() ? 16 : 4));
-  return larger(sweeps_per_product(step.rank, step.b.length),
-                static_cast<int>(smaller<Index>(affordable, step.a.is_constrained() ? 3 : 8)));
-}
-
-/// Nesterov's weight, but growing more slowly and capped below 1, since the subproblems are solved inexactly.
-SNMF_HOST_AND_DEVICE double momentum_weight(double streak) {
-  return streak > 0 ? smaller(0.9, streak / (streak + 15)) : 0;
+  return sweeps_with_momentum(step.rank, step.b.length, step.a.is_constrained());
 }
 
 template <class T>
@@ -78,15 +62,7 @@ struct AcceptMomentumStep {
     SlotState& slot = step.slot_states[index];
     double loss = 0;
     for (Index k = 0; k < step.rank; ++k) loss += step.scores[index * step.rank + k];
-    // Without extrapolation, the iteration cannot have raised the loss.
-    slot.accepted = slot.streak <= 0 || loss <= slot.loss;
-    if (!slot.accepted) {
-      slot.streak = floor(slot.streak / 2);
-      return;
-    }
-    // A decrease within rounding error cannot show whether extrapolation helps, so momentum is reset.
-    slot.streak = slot.loss - loss > 2 * kEpsilon<T> * fabs(loss) ? slot.streak + 1 : 0;
-    slot.loss = loss;
+    slot.accepted = accepts_momentum_step<T>(loss, slot.loss, slot.streak);
   }
 };
 

@@ -66,7 +66,7 @@ class Wave final : public Run {
   Wave(const Problem& problem, const ScaledData& data, Index slots, DeviceArguments&... device)
       : ops_(problem, data, slots, device...),
         solver_(problem.solver),
-        extrapolated_(problem.momentum ? std::optional(extrapolated_side(problem)) : std::nullopt),
+        extrapolated_(problem.momentum ? std::optional(problem.extrapolated_side()) : std::nullopt),
         drawn_sum_(drawn_sum(data.full_sum(), problem.rank)) {
     const Index rank = problem.rank;
     const ScratchWidths widths(problem, Ops::kPanelWidth);

@@ -31,7 +31,7 @@ TEST_F(StoredBy010, AFitKeepsItsPlainRestartsHoweverOftenItGoesOn) {
     EXPECT_EQ(json("stalled/config.json")["refine"], "off");
   }
   ASSERT_TRUE(ends(0, job + " --restarts 3 --out stalled && " + job +
-                          " --restarts 3 --refine off --out plain && " + job +
+                          " --restarts 3 --refine off --momentum off --out plain && " + job +
                           " --restarts 3 --out refined"));
   const auto last_restart = [&](const std::string& name) {
     return shell("tail -1 " + name + "/restarts.csv").out;
@@ -74,6 +74,14 @@ TEST_F(StoredBy010, VerdictsAreJudgedAgain) {
   ASSERT_EQ(json("study/summary.json")["verdicts"]["unique"], 3);
   ASSERT_TRUE(ends(0, "snmf run study.json --out study", "6 of 6 restarts are already done"));
   EXPECT_LT(json("study/summary.json")["verdicts"]["unique"].get<int>(), 3);
+}
+
+TEST_F(StoredBy010, AStudyGrowsAndItsCellKeepsItsNumber) {
+  ASSERT_TRUE(
+      ends(0, "snmf run study.json --set grid.rank=3,4 --out study", "6 of 12 restarts are already done"));
+  EXPECT_THAT(text("study/cells.csv"), testing::AllOf(HasSubstr("\n0,10,50,4,"), HasSubstr("\n1,10,50,3,")));
+  EXPECT_TRUE(ends(0, "snmf instance study --cell 0 --instance 2 --out one"));
+  EXPECT_EQ(json("one/config.json")["rank"], 4);
 }
 
 TEST_F(StoredBy010, AStoreGainsItsIdentityWhenItIsNextWritten) {

@@ -1,52 +1,14 @@
 // Studies, certify and the paper's simulation, through the command.
 #include <fmt/format.h>
 
-#include <sstream>
-
-#include "tests/support/command.hpp"
+#include "tests/support/study.hpp"
 #include "tests/support/witness.hpp"
 
 namespace snmf::test {
 namespace {
 
 using testing::HasSubstr;
-using Table = std::vector<std::map<std::string, std::string>>;
-
-class Studies : public WithCommand {
- protected:
-  void SetUp() override {
-    WithCommand::SetUp();
-    write("s.json",
-          R"({"job": "study", "device": "cpu", "instances": 6, "restarts": 10, "max_iter": 1000, "polish": 4,
-                        "grid": {"rows": 6, "columns": 20, "rank": [2, 3], "planted_sparseness_h": [0.1, 0.6], "noise": [0, 0.02]}})");
-  }
-
-  /// The last column may hold commas.
-  [[nodiscard]] Table table(const std::string& name) const {
-    std::istringstream lines(text(name));
-    std::string header;
-    std::getline(lines, header);
-    Table rows;
-    for (std::string line; std::getline(lines, line);) {
-      std::istringstream keys(header);
-      std::istringstream cells(line);
-      auto& row = rows.emplace_back();
-      for (std::string key; std::getline(keys, key, ',');) std::getline(cells, row[key], ',');
-    }
-    return rows;
-  }
-
-  void expect_same(const std::string& a, const std::string& b) const {
-    for (const std::string name : {"/cells.csv", "/instances.csv", "/phase_map.svg"})
-      EXPECT_EQ(text(a + name), text(b + name)) << name;
-  }
-
-  const std::string study = "snmf run s.json ";
-  const std::string longer = study + "--set instances=100 ";
-  /// The same job, too long to end, and how to wait until it has saved something.
-  const std::string endless =
-      study + "--set instances=1e7 --out r 2>log & " + until("[ $(grep -c '^[1-9][0-9]*/' log) -ge 2 ]");
-};
+using Studies = WithStudy;
 
 TEST_F(Studies, WriteSharesAFigureAndWitnessesThatAnyoneCanCheck) {
   ASSERT_TRUE(ends(0, study + "--out r"));
@@ -86,8 +48,7 @@ TEST_F(Studies, ChangedCountsDoOnlyTheNewWorkAndGiveAnUnbrokenRunsResults) {
     ASSERT_TRUE(ends(0, fmt::format("{0} --set instances=7 --set restarts=11 --out r && {0} --out r", job)));
     expect_same("r", "whole");
   }
-  EXPECT_TRUE(
-      ends(2, study + "--set path=general --set grid.rank=2,4 --out r", "its rank is [2,3], not [2,4]"));
+  EXPECT_TRUE(ends(2, study + "--set path=general --set seed=1 --out r", "its seed is 0, not 1"));
 }
 
 TEST_F(Studies, AnInstanceOfSeveralBlocksIsTheSameHoweverItIsSplit) {
@@ -234,6 +195,13 @@ TEST_F(Ranks, GiveTheSameResultsAndAJobThatLostOneResumesWithAnyNumber) {
   EXPECT_NE(lost.status, 0);
   EXPECT_TRUE(ends(0, on(3) + longer + "--out r", "resuming"));
   EXPECT_EQ(json("r/summary.json")["ranks"], 3);
+  expect_same("r", "alone");
+}
+
+TEST_F(Ranks, ShareAUsersStacks) {
+  write_stacks();
+  ASSERT_TRUE(ends(0, "snmf run stacks.json --out alone && " + on(2) + "snmf run stacks.json --out r"));
+  EXPECT_EQ(json("r/summary.json")["ranks"], 2);
   expect_same("r", "alone");
 }
 

@@ -183,6 +183,22 @@ TEST(Starts, NndsvdFindsDisjointBlocksAndLeavesOtherRestartsRandom) {
   EXPECT_GT(result.restarts[1].relative_error, 0.1);
 }
 
+TEST(Starts, NndsvdarStartsEveryRestartNearItAndEachElsewhere) {
+  const Matrix x = matrix({{1, 2, 0}, {2, 4, 0}, {0, 0, 3}, {0, 0, 1}});
+  for (const Path path : {Path::kFused, Path::kGeneral}) {
+    Options options = at_rank(2, 3);
+    options.init = Init::kNndsvdar;
+    options.max_iter = 0;
+    options.path = path;
+    const Result result = factorize(x.view(), options);
+    for (const RestartRecord& restart : result.restarts) EXPECT_LT(restart.relative_error, 0.01);
+    EXPECT_NE(result.restarts[1].relative_error, result.restarts[2].relative_error);
+    options.first_restart = 2;
+    options.restarts = 1;
+    EXPECT_EQ(factorize(x.view(), options).restarts[0].relative_error, result.restarts[2].relative_error);
+  }
+}
+
 TEST(Starts, NndsvdTakesTheHeavierPartOfEachSingularPair) {
   // The singular values are 1.5 and 0.5, with vectors (1, 1) and (1, -1) over root 2.
   const Matrix x = matrix({{1, 0.5}, {0.5, 1}});

@@ -1,8 +1,8 @@
-// What only the fused path does: planting, several instances in a batch, distances, the paper's simulation.
+// What only the fused path does: several instances in a batch, distances, the paper's simulation.
 #include <deque>
 
-#include "host/core/sparseness.hpp"
 #include "tests/support/on_backend.hpp"
+#include "tests/support/recipe.hpp"
 
 namespace snmf::test {
 namespace {
@@ -13,53 +13,20 @@ using kernels::kW;
 
 SNMF_ON_EVERY_BACKEND(Fused, Path::kFused);
 
-kernels::Recipe recipe_for(Shape shape, Index rank, Generator generator = Generator::kUniform,
-                           double noise = 0) {
-  return {shape, rank, generator, {unit_l1(shape.rows, 0.6), unit_l1(shape.columns, 0.4)}, noise, 7};
-}
-
-TEST_P(Fused, PlantsFactorsAtTheirExactSparseness) {
-  for (const Generator generator : {Generator::kUniform, Generator::kSeparable, Generator::kDegenerate}) {
-    const auto [x, planted] = backend().plant(recipe_for({7, 12}, 3, generator), 5, 2, 1)->instance(1);
-    EXPECT_LT(reference::relative_error(x, planted[kW], planted[kH].transposed()), 1e-15);
-    EXPECT_EQ(std::ilogb(std::ranges::max(x.values())), 0);
-    for (Index k = 0; k < 3; ++k) {
-      EXPECT_NEAR(reference::sparseness(reference::column(planted[kW], k)), 0.6, 1e-14);
-      EXPECT_NEAR(reference::sparseness(reference::column(planted[kH], k)), 0.4, 1e-14);
-      EXPECT_EQ(reference::column(planted[kH], k) == reference::column(planted[kH], (k + 1) % 3),
-                generator == Generator::kDegenerate);
-      for (Index j = 0; generator == Generator::kSeparable && j < 3; ++j) {
-        EXPECT_EQ(planted[kW](j, k) > 0, j == k);
-        EXPECT_EQ(planted[kH](j, k) > 0, j == k);
-      }
-    }
-    EXPECT_TRUE(
-        all_near(x, cpus().back()->plant(recipe_for({7, 12}, 3, generator), 6, 1, 1)->instance(0).x, 1e-13));
-  }
-}
-
-TEST_P(Fused, PlantsNoiseOfTheGivenLevelAndRanksAboveTheRows) {
-  kernels::Recipe recipe = recipe_for({4, 1000}, 6, Generator::kUniform, 0.05);
-  recipe.unit_l1 = {};
-  const auto [x, planted] = backend().plant(recipe, 0, 1, 1)->instance(0);
-  // Four standard errors of a deviation from 4000 draws.
-  EXPECT_NEAR(reference::relative_error(x, planted[kW], planted[kH].transposed()), 0.05, 0.0023);
-  EXPECT_GE(std::ranges::min(x.values()), 0);
-}
-
 TEST_P(Fused, ARestartHasTheSameBitsAloneAndAmongOtherInstances) {
   // Sparseness 1 and a rank above the data's send some lanes to the general projection, and kill components.
   for (const Solver solver : {Solver::kCoordinate, Solver::kHoyer}) {
     for (const std::optional<double> sparseness_h : {std::optional<double>{}, {0.4}, {1.0}}) {
       Options options = options_for(4, {}, sparseness_h);
       options.solver = solver;
+      options.momentum = sparseness_h != 1.0;
       options.max_iter = 150;
       kernels::Problem problem = problem_of({5, 9}, options);
-      const auto together = backend().plant(recipe_for({5, 9}, 2), 0, 7, 2)->solve(problem, 0, 11, nullptr);
+      const auto together = backend().plant(recipe_for({5, 9}, 2), 0, 7, 2)->solve(problem, 0, 11, {});
       for (const Index slot : {0, 17, 40, 76}) {
         problem.instance = slot / 11;
         const auto alone =
-            backend().plant(recipe_for({5, 9}, 2), slot / 11, 1, 1)->solve(problem, slot % 11, 1, nullptr);
+            backend().plant(recipe_for({5, 9}, 2), slot / 11, 1, 1)->solve(problem, slot % 11, 1, {});
         EXPECT_EQ(together->records()[slot].restart, slot % 11);
         EXPECT_EQ(together->records()[slot].iterations, alone->records()[0].iterations);
         EXPECT_TRUE(all_near(together->factors(slot)[kH], alone->factors(0)[kH], 0));
@@ -82,10 +49,38 @@ TEST_P(Fused, UnlikePartsHaveTheSameBitsTogetherAndAlone) {
   for (std::size_t i = 0; i < parts.size(); ++i) {
     parts[i].problem.instance = 1;
     const auto matrix = backend().plant(recipes[i], 1, 1, 1);
-    const auto alone = matrix->solve(parts[i].problem, 2, 1, nullptr);
+    const auto alone = matrix->solve(parts[i].problem, 2, 1, {});
     EXPECT_TRUE(all_near(together[i].instances[1].x, matrix->instance(0).x, 0));
     EXPECT_EQ(together[i].finished->records()[5].relative_error, alone->records()[0].relative_error);
     EXPECT_TRUE(all_near(together[i].finished->factors(5)[kH], alone->factors(0)[kH], 0));
+  }
+}
+
+TEST_P(Fused, MomentumTakesTheReferencesSteps) {
+  // On a GPU a thread takes the first shape, and a warp the others.
+  for (const Shape shape : {Shape{5, 7}, Shape{13, 50}, Shape{50, 13}}) {
+    const Matrix x = random_matrix(shape.rows, shape.columns, 1);
+    const auto held = backend().hold(scale_data_by(x.view(), 0, 1), 1);
+    for (Options options :
+         {options_for(3), options_for(3, 0.4), options_for(3, {}, 0.3), options_for(3, 0.35, 0.25)}) {
+      options.momentum = true;
+      const auto after = [&](Index iterations) {
+        options.max_iter = iterations;
+        return held->solve(problem_of(shape, options), 0, 1, {})->factors(0);
+      };
+      const kernels::Factors start = after(0);
+      reference::Model expected{start[kW], start[kH].transposed(), options.sparseness_w,
+                                options.sparseness_h};
+      reference::Model previous = expected;
+      int streak = -1;
+      for (int step = 0; step < 6; ++step) reference::momentum_iteration(x, expected, previous, streak);
+      const kernels::Factors factors = after(6);
+      EXPECT_TRUE(all_near(reference::product(factors[kW], factors[kH].transposed()),
+                           reference::product(expected.w, expected.h), by_precision(1e-4, 1e-11)))
+          << shape.rows << " rows, s_W " << options.sparseness_w.value_or(-1) << ", s_H "
+          << options.sparseness_h.value_or(-1);
+      EXPECT_GT(streak, 1) << "no step had momentum";
+    }
   }
 }
 
@@ -126,8 +121,8 @@ TEST_P(Fused, ABrokenRestartFailsAndHarmsNoOtherNorTheNextInItsLane) {
     options.solver = solver;
     options.max_iter = 20;
     const auto matrix = backend().hold(scale_data(x.view(), 1), 1);
-    const auto ended = matrix->solve(problem_of(x.shape(), options), 0, 600, &broken);
-    const auto sound = matrix->solve(problem_of(x.shape(), options), 0, 600, nullptr);
+    const auto ended = matrix->solve(problem_of(x.shape(), options), 0, 600, {&broken, 1});
+    const auto sound = matrix->solve(problem_of(x.shape(), options), 0, 600, {});
     EXPECT_EQ(ended->records()[0].status, Status::kFailed);
     EXPECT_EQ(ended->distances(sound->factors(1), 0, 1, 2)[0], HUGE_VAL);
     for (Index slot = 1; slot < 600; ++slot)
@@ -139,7 +134,7 @@ TEST_P(Fused, DistancesAreThoseOfTheBestOfAllPermutations) {
   Options options = options_for(5);
   options.max_iter = 0;
   const auto ended =
-      backend().plant(recipe_for({6, 8}, 2), 0, 1, 1)->solve(problem_of({6, 8}, options), 0, 40, nullptr);
+      backend().plant(recipe_for({6, 8}, 2), 0, 1, 1)->solve(problem_of({6, 8}, options), 0, 40, {});
   const kernels::Factors anchor = ended->factors(3);
   const Vector distances = ended->distances(anchor, 2, 38, 2);
   const Vector near_only = ended->distances(anchor, 2, 38, 0.5);

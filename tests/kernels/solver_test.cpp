@@ -36,7 +36,7 @@ class Stepper {
 
   void advance(Index iterations) {
     problem_.stop.max_iter += iterations;
-    if (matrix_) ended_ = matrix_->solve(problem_, 0, 1, start_);
+    if (matrix_) ended_ = matrix_->solve(problem_, 0, 1, {start_, start_ != nullptr ? 1U : 0U});
     if (run_ && iterations > 0) run_->advance(iterations);
   }
   kernels::SlotFit fit_of_slot() {

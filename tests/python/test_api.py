@@ -299,6 +299,14 @@ def test_a_study_runs_and_grows(tmp_path):
         snmf.run_study(STUDY, instance=5)
 
 
+def test_a_study_takes_stacks_of_arrays(tmp_path):
+    random = np.random.default_rng(0)
+    w, h = random.random((4, 6, 3)), random.random((4, 3, 9))
+    w[0, :3] = h[0, :, :3] = np.eye(3)
+    study = snmf.run_study({"grid": {}}, tmp_path, planted_w=w, planted_h=h, restarts=0)
+    assert list(study.table("instances")["verdict"]) == ["unique"] + 3 * ["not_unique"]
+
+
 def error_on_two_threads(seed):
     return snmf.factorize(np.tile(X, (10, 10)), 9, max_iter=20, threads=2, seed=seed).relative_error
 

@@ -76,7 +76,7 @@ def test_every_command_has_examples_that_run(folder):
 
     commands = re.findall(r"^  ([a-z]+)  ", help_for(), re.MULTILINE)
     assert "factorize" in commands
-    for command in sorted(commands, key=lambda name: (name == "verify", name in ("report", "witness"))):
+    for command in sorted(commands, key=lambda name: (name == "verify", name in ("report", "witness", "instance"))):
         examples = re.findall(r"^ *(snmf .*--.*|snmf (?:report|verify) out.*)$", help_for(command), re.MULTILINE)
         assert examples or command in ("devices", "configs", "schema"), command
         assert f"snmf {command}" in (ROOT / "docs/commands.md").read_text()

@@ -112,11 +112,8 @@ Input shaped_as(const fs::path& name, const ArrayLayout& layout) {
   input.shape = {sizes[0], input.is_vector ? 1 : sizes[1]};
   if (sizes.size() == 3) {
     if (layout.order == Order::kMatlab) std::rotate(sizes.begin(), sizes.begin() + 2, sizes.end());
-    if (!is_rgb && layout.order != Order::kMatlab && sizes[2] == 3 && std::min(sizes[0], sizes[1]) >= 16) {
-      refuse_file(name,
-                  fmt::format("is {}, like one image in colour; turn it to grey, or reshape it to a matrix",
-                              describe_dimensions(sizes)));
-    }
+    input.may_be_colour_image =
+        !is_rgb && layout.order != Order::kMatlab && sizes[2] == 3 && std::min(sizes[0], sizes[1]) >= 16;
     check_claim(name, {sizes[1], sizes[2]});
     input.images = {{sizes[1], sizes[2]}, is_rgb ? 3 : 1, is_rgb && layout.order == Order::kC};
     input.shape = {input.images->size(), sizes[0]};

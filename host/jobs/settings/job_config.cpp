@@ -136,6 +136,7 @@ Options factorize_options(const Json& config) {
   options.init = choice_in(config, "init", options.init);
   options.first_restart = config.value("first_restart", options.first_restart);
   options.verdict = choice_in(config, "verdict", options.verdict);
+  options.instance = config.value("instance", options.instance);
   options.bands = band_options(config);
   options.bootstrap = config.value("bootstrap", options.bootstrap);
   return options;

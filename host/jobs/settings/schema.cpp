@@ -67,7 +67,9 @@ Json expanded(const std::string& key, Json rule, const Json& shared) {
   if (rule.contains("list_of")) {
     const Json item = reference_to(rule["list_of"]);
     rule.erase("list_of");
-    rule["anyOf"] = {item, {{"type", "array"}, {"minItems", 1}, {"items", item}}};
+    rule["anyOf"] = {item,
+                     {{"type", "array"}, {"minItems", 1}, {"items", item}},
+                     {{"type", "string"}, {"pattern", "^[-+.0-9eE]+(:[-+.0-9eE]+){1,2}$"}}};
   } else if (!rule.contains("type")) {
     Json changes = std::exchange(rule, reference_to(rule.value("like", key)));
     changes.erase("like");
@@ -200,12 +202,40 @@ Json checked_value(const std::string& name, const Json& rule, const Json& given)
                                only_quoted ? ", without quotes" : ""));
 }
 
+/// The values of a range "first:last:step", whose step is 1 if it is left out. Anything else is one value.
+Json expanded_range(const std::string& name, const Json& item) {
+  constexpr double kMostValues = 10'000;
+  std::vector<double> parts;
+  std::istringstream text(item.is_string() ? item.get<std::string>() : "");
+  for (std::string part; std::getline(text, part, ':');)
+    parts.push_back(parse_number<double>(part).value_or(NAN));
+  if (parts.size() < 2 || std::isnan(parts[0])) return Json::array({item});
+  const double step = parts.size() > 2 ? parts[2] : 1;
+  const double steps = std::floor((parts[1] - parts[0]) / step + 1e-9);
+  const bool has_clear_step = parts.size() == 3 || (parts.size() == 2 && parts[0] == std::floor(parts[0]) &&
+                                                    parts[1] == std::floor(parts[1]));
+  if (!(has_clear_step && step > 0 && std::isfinite(step) && steps >= 0 && steps < kMostValues))
+    throw InputError(fmt::format("{} is {}; write a range as first:last:step, rising, with at most {} values",
+                                 name, brief(item), kMostValues));
+  Json values = Json::array();
+  // Rounded, so that 0.1 and two steps of 0.1 is the 0.3 that one would type.
+  for (int i = 0; i <= steps; ++i)
+    values.push_back(
+        as_integer_if_whole(parse_number<double>(fmt::format("{:.12g}", parts[0] + i * step)).value_or(0)));
+  return values;
+}
+
 Json checked_list(const std::string& name, const Json& rule, const Json& given) {
   if (given.is_array() && given.empty())
     throw InputError(fmt::format("{} is an empty list; give it a value", name));
   Json list = Json::array();
   std::set<std::string> seen;
+  Json items = Json::array();
   for (const Json& item : given.is_array() ? given : Json::array({given})) {
+    const Json values = expanded_range(name, item);
+    items.insert(items.end(), values.begin(), values.end());
+  }
+  for (const Json& item : items) {
     list.push_back(checked_value(name, rule, item));
     if (!seen.insert(as_integer_if_whole(item).dump()).second) {
       throw InputError(fmt::format("{} has {} twice; keep one", name, brief(item)));

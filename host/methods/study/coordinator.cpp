@@ -31,11 +31,11 @@ class Coordinator {
         places_(std::ssize(free_places_)),
         pool_(study, plan),
         queue_(study, plan, store, std::reduce(capacities.workers.begin(), capacities.workers.end())) {
-    const std::vector<Index> done = queue_.restarts_done();
+    const std::vector<Index> done = queue_.work_done();
     for (std::size_t cell = 0; cell < done.size(); ++cell) {
       progress_.restarts = progress_.resumed += done[cell];
       work_left_ += restart_weight(study.cells[cell]) *
-                    static_cast<double>(study.instances * study.restarts - done[cell]);
+                    static_cast<double>(study.instances * study.work_per_instance() - done[cell]);
     }
   }
 
@@ -48,11 +48,12 @@ class Coordinator {
 
  private:
   void work_through(std::optional<Unit> (WorkQueue::*next)()) {
-    for (;;) {
+    std::optional<Unit> unit = (queue_.*next)();
+    for (Index running_cell = 0;;) {
       std::map<int, std::vector<Unit>> by_rank;
-      for (; !free_places_.empty(); free_places_.pop_front()) {
-        std::optional<Unit> unit = (queue_.*next)();
-        if (!unit) break;
+      for (; unit && !free_places_.empty(); free_places_.pop_front(), unit = (queue_.*next)()) {
+        if (study_.is_timed && unit->cell != running_cell && std::ssize(free_places_) < places_) break;
+        running_cell = unit->cell;
         by_rank[free_places_.front()].push_back(std::move(*unit));
       }
       for (auto& [rank, units] : by_rank)
@@ -73,9 +74,9 @@ class Coordinator {
   void keep(const UnitResult& result, int rank) {
     store_.add(result);
     free_places_.push_back(rank);
-    const double work =
-        restart_weight(study_.cells[result.unit.cell]) * static_cast<double>(result.unit.restarts());
-    progress_.restarts += result.unit.restarts();
+    const Index count = study_.restarts == 0 ? result.unit.instances : result.unit.restarts();
+    const double work = restart_weight(study_.cells[result.unit.cell]) * static_cast<double>(count);
+    progress_.restarts += count;
     work_done_ += work;
     work_left_ -= work;
     if (work_done_ > 0) expected_end_ = watch_.seconds() * (1 + work_left_ / work_done_);

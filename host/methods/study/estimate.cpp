@@ -19,6 +19,15 @@ constexpr double kLongestTrial = 10;
 /// unit.
 double time_cell(const Study& study, const StudyPlan& plan, Index cell, Estimate& estimate) {
   const Placement& placement = plan.placements[cell];
+  if (study.restarts == 0) {
+    constexpr Index kTrial = 8;
+    const Stopwatch watch;
+    const Index count = std::min({kTrial, study.instances, instances_per_unit(placement, 0)});
+    UnitRun(study, plan, {cell, 0, count, 0, 0, 0, true, {}}).finish(*placement.backend, [] {
+      return false;
+    });
+    return watch.seconds() * static_cast<double>(study.instances) / static_cast<double>(count);
+  }
   const Index block = std::min(study.restarts, restarts_per_block(study.cells[cell]));
   const Index instances = std::min(study.instances, instances_per_unit(placement, block));
   const bool is_fused = placement.plan.path == Path::kFused;

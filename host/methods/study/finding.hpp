@@ -3,8 +3,8 @@
 
 #include <map>
 
-#include "host/engine/engine.hpp"
-#include "host/uniqueness/restart_tally.hpp"
+#include "host/methods/study/study.hpp"
+#include "host/uniqueness/judge.hpp"
 
 namespace snmf {
 
@@ -17,6 +17,17 @@ struct StudyInstance {
   /// Whether restarts can be compared with the planted factors.
   bool has_truth = false;
 };
+
+StudyInstance instance_of(const Study& study, Index cell, Index number, kernels::Instance planted);
+/// On the CPU.
+std::vector<StudyInstance> plant_instances(const Study& study, Index cell, Index first, Index count);
+
+/// For a study without restarts.
+RestartTally tally_of_planted(const StudyInstance& instance);
+Judgement judge_instance(const StudyInstance& instance, const kernels::ScaledData& data,
+                         const Placement& placement, RestartTally tally);
+/// W inv(Q) and Q H, without the negative entries that rounding leaves.
+std::optional<Factors> witness_by_mixing(const Factors& planted, const Matrix& mixing);
 
 /// An instance's verdict in figures. See Verdict for most of them.
 struct Finding {
@@ -33,15 +44,24 @@ struct Finding {
   std::optional<double> lowest_stability;
   /// Absent if every restart failed.
   std::optional<double> best_restart_error;
-  /// From the best restart. Absent, like `recovered`, if there are no planted factors of the same rank.
+  /// From the best restart. If the ranks differ, the furthest that a planted component is from the nearest
+  /// fitted one.
   std::optional<double> distance_to_planted;
   Index restarts = 0;
   RestartCounts counts;
-  /// How many restarts ended at the planted factors.
+  /// How many restarts ended at the planted factors. Absent if there are none of the same rank.
   std::optional<Index> recovered;
   double mean_iterations = 0;
   std::string reason;
-  /// For `not_unique`, by name: the two solutions, and X if it was planted.
+  /// Over the restarts that did not fail.
+  std::optional<double> mean_restart_error;
+  /// For each restart of a timed study.
+  std::optional<double> restart_seconds;
+  /// The share of each planted factor's entries that are zero.
+  std::optional<double> zeros_w;
+  std::optional<double> zeros_h;
+  /// For `not_unique`, by name: the two solutions, and X if it was planted. Without restarts, only the
+  /// `mixing` of the planted factors, if that gives the witness.
   std::map<std::string, Matrix> evidence;
 };
 
@@ -76,6 +96,10 @@ void for_each_column(AnyFinding& finding, F f) {
   f("recovered", finding.recovered);
   f("mean_iterations", finding.mean_iterations);
   f("reason", finding.reason);
+  f("mean_restart_error", finding.mean_restart_error);
+  f("seconds_per_restart", finding.restart_seconds);
+  f("zeros_w", finding.zeros_w);
+  f("zeros_h", finding.zeros_h);
 }
 
 /// Judges the instance.

@@ -17,7 +17,8 @@ constexpr Index kMostUnitInstances = 128;
 double block_count(const Study& study) {
   double blocks = 0;
   for (const Cell& cell : study.cells) {
-    blocks += std::ceil(static_cast<double>(study.restarts) / static_cast<double>(restarts_per_block(cell)));
+    blocks += std::ceil(static_cast<double>(study.work_per_instance()) /
+                        static_cast<double>(restarts_per_block(cell)));
   }
   return blocks * static_cast<double>(study.instances);
 }
@@ -71,7 +72,7 @@ StudyPlan plan_for(const Study& study, const Choice& choice, const Resources& re
   for (const Cell& cell : study.cells) {
     Options options = cell.options;
     options.verdict = Judge::kAlways;
-    options.restarts = std::min(study.restarts, restarts_per_block(cell));
+    options.restarts = std::min(study.work_per_instance(), restarts_per_block(cell));
     if (path_for(cell.shape, options) == Path::kFused)
       options.restarts *= std::min<Index>(study.instances, 1024);
     options.resources = resources;
@@ -79,8 +80,10 @@ StudyPlan plan_for(const Study& study, const Choice& choice, const Resources& re
     if (workers * resources.processes > 1)
       options.resources.memory_limit = static_cast<std::uint64_t>(bytes / workers);
     const std::size_t entry_bytes = cell.recipe ? kPlantedEntryBytes : sizeof(double);
-    const Placement& placement =
-        plan.placements.emplace_back(place_on(choice, {cell.shape, entry_bytes}, options));
+    // Its memory is planned as for nndsvdar, which also covers every restart.
+    if (options.init != Init::kRandom) options.init = Init::kNndsvdar;
+    Placement& placement = plan.placements.emplace_back(place_on(choice, {cell.shape, entry_bytes}, options));
+    placement.init_of_all = cell.options.init;
     // A verdict must not depend on the memory that happens to be free.
     if (placement.spare_bytes == 0)
       host_budget(options.resources).require(placement.judged_bytes, "judging an instance");
@@ -130,11 +133,16 @@ Index restarts_per_block(const Cell& cell) {
 Index instances_per_unit(const Placement& placement, Index restarts) {
   // Enough to keep a CPU's lanes full. A GPU is filled by many units.
   constexpr Index kSlots = 1024;
+  constexpr double kMostJudgedCells = 1e5;
+  if (restarts == 0)
+    return static_cast<Index>(
+        std::clamp<double>(kMostJudgedCells / placement.problem.shape.cells(), 1, kMostUnitInstances));
   if (placement.plan.path != Path::kFused) return 1;
   return std::clamp<Index>(std::min(placement.plan.wave_size, kSlots) / restarts, 1, kMostUnitInstances);
 }
 
 StudyPlan plan_study(const Study& study, const Resources& resources) {
+  if (study.restarts == 0) return plan_on(study, {cpus().front().get(), ""}, resources);
   double operations = 0;
   for (const Cell& cell : study.cells)
     operations += restart_weight(cell) * Shape{study.instances, study.restarts}.cells();

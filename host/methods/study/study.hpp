@@ -16,6 +16,8 @@ struct Cell {
   std::optional<kernels::Recipe> recipe;
 };
 
+using GivenFactors = std::function<kernels::Factors(Index instance)>;
+
 struct Study {
   /// In the order of the grid's keys, the last changing fastest.
   std::vector<Cell> cells;
@@ -24,9 +26,16 @@ struct Study {
   double recovery_tolerance = 0;
   /// The user's matrix, which must outlive the study.
   std::optional<kernels::ScaledData> data;
+  /// Whether one cell runs at a time, so that its seconds mean something.
+  bool is_timed = false;
+  /// The user's own planted factors, to which the recipes point.
+  std::shared_ptr<const GivenFactors> given = nullptr;
 
-  [[nodiscard]] double all_restarts() const {
-    return static_cast<double>(cells.size()) * Shape{instances, restarts}.cells();
+  /// Progress is counted in restarts, or in instances if there are none.
+  [[nodiscard]] const char* unit_of_work() const { return restarts > 0 ? "restarts" : "instances"; }
+  [[nodiscard]] Index work_per_instance() const { return std::max<Index>(1, restarts); }
+  [[nodiscard]] double all_work() const {
+    return static_cast<double>(cells.size()) * Shape{instances, work_per_instance()}.cells();
   }
 };
 

@@ -64,12 +64,14 @@ class UnitRun {
     StudyInstance instance;
     kernels::ScaledData data;
     RestartTally tally = {};
+    double earlier_iterations = 0;
     std::unique_ptr<RestartClassifier> classifier = nullptr;
   };
 
   void ask_for_restarts();
+  [[nodiscard]] std::vector<Factors> starts_for(Index first_restart, Index count) const;
   [[nodiscard]] bool fetches(Index restarts) const;
-  Member& add_member(kernels::Instance planted);
+  Member& add_member(StudyInstance added);
   void sort_solved();
   void run_waves(Member& member, const IsCancelled& is_cancelled);
   void conclude(const IsCancelled& is_cancelled);

@@ -4,6 +4,7 @@
 #include "host/engine/codec.hpp"
 #include "host/methods/study/unit.hpp"
 #include "host/solve/restarts.hpp"
+#include "host/solve/starts.hpp"
 #include "snmf/errors.hpp"
 
 namespace snmf {
@@ -25,6 +26,20 @@ bool UnitRun::fetches(Index restarts) const {
   return placement_.plan.device == Device::kCuda && restarts <= kMostFetchedRestarts;
 }
 
+std::vector<Factors> UnitRun::starts_for(Index first_restart, Index count) const {
+  std::vector<Factors> starts;
+  if (placement_.init_of_all == Init::kRandom) return starts;
+  kernels::Problem problem = placement_.problem;
+  for (const StudyInstance& instance :
+       plant_instances(study_, unit_.cell, unit_.first_instance, unit_.instances)) {
+    problem.instance = instance.number;
+    NndsvdStarts(study_.data ? *study_.data : scale_data(instance.planted.x.view(), 1), problem,
+                 placement_.init_of_all)
+        .append(first_restart, count, starts);
+  }
+  return starts;
+}
+
 void UnitRun::ask_for_restarts() {
   const Index count =
       std::min(unit_.until - asked_, std::max<Index>(1, placement_.plan.wave_size / unit_.instances));
@@ -37,7 +52,8 @@ void UnitRun::ask_for_restarts() {
                                     unit_.instances,
                                     unit_.block + asked_,
                                     count,
-                                    fetches(count)};
+                                    fetches(count),
+                                    starts_for(unit_.block + asked_, count)};
   asked_ += count;
 }
 
@@ -88,30 +104,24 @@ void UnitRun::advance(const kernels::Backend& backend, const IsCancelled& is_can
   if (solved_.finished) {
     sort_solved();
   } else {
-    // It has one instance, whose restarts are on the general path or are over. One thread plants a matrix, so
-    // a large one is better made on the CPU.
-    const kernels::Backend& planter = placement_.plan.path == Path::kFused ? backend : *cpus().front();
-    run_waves(
-        add_member(cell_.recipe
-                       ? planter.plant(*cell_.recipe, unit_.first_instance, 1, placement_.problem.threads)
-                             ->instance(0)
-                       : kernels::Instance{}),
-        is_cancelled);
+    // Its restarts are on the general path, or are over.
+    for (StudyInstance& instance : plant_instances(study_, unit_.cell, unit_.first_instance, unit_.instances))
+      run_waves(add_member(std::move(instance)), is_cancelled);
   }
   if (waiting_slots() == 0) conclude(is_cancelled);
   result_.analysis_seconds += watch.seconds() - (result_.solve_seconds - solved_before);
 }
 
-UnitRun::Member& UnitRun::add_member(kernels::Instance planted) {
+UnitRun::Member& UnitRun::add_member(StudyInstance added) {
   const Index place = std::ssize(members_);
   // Moving a matrix leaves its entries where they are, so the view stays valid.
-  const kernels::ScaledData data = study_.data ? *study_.data : scale_data(planted.x.view(), 1);
-  members_.push_back({{unit_.cell, unit_.first_instance + place, std::move(planted),
-                       cell_.recipe && cell_.recipe->rank == cell_.options.rank},
-                      data});
+  const kernels::ScaledData data = study_.data ? *study_.data : scale_data(added.planted.x.view(), 1);
+  members_.push_back({std::move(added), data});
   Member& member = members_.back();
   const StudyInstance& instance = member.instance;
+  if (study_.restarts == 0) return member.tally = tally_of_planted(instance), member;
   if (unit_.done > 0) member.tally = from_bytes<RestartTally>(unit_.tallies[place]);
+  member.earlier_iterations = member.tally.iterations;
   placement_.problem.instance = instance.number;
   member.classifier = std::make_unique<RestartClassifier>(
       member.data, placement_.problem,
@@ -129,9 +139,11 @@ void UnitRun::sort_solved() {
   if (is_new && fetches(count)) solved_.finished = held_on_host(ended_restarts(*solved_.finished));
   for (auto& [classifier, polished] : std::exchange(polished_, {})) classifier->take(std::move(polished));
   for (Index i = 0; i < unit_.instances; ++i) {
-    Member& member = i < std::ssize(members_)
-                         ? members_[i]
-                         : add_member(cell_.recipe ? std::move(solved_.instances[i]) : kernels::Instance{});
+    Member& member =
+        i < std::ssize(members_)
+            ? members_[i]
+            : add_member(instance_of(study_, unit_.cell, unit_.first_instance + i,
+                                     cell_.recipe ? std::move(solved_.instances[i]) : kernels::Instance{}));
     RestartClassifier& classifier = *member.classifier;
     if (!kernels::is_polished_by_backend(member.data, cell_.options.rank)) {
       classifier.add(member.tally, *solved_.finished, i * count, count);
@@ -164,6 +176,14 @@ void UnitRun::run_waves(Member& member, const IsCancelled& is_cancelled) {
 
 void UnitRun::conclude(const IsCancelled& is_cancelled) {
   unit_.tallies.clear();
+  // Its instances shared their launches, so each is charged by its iterations.
+  const auto work_of = [](const Member& member) {
+    return 1 + member.tally.iterations - member.earlier_iterations;
+  };
+  double work = 0;
+  for (const Member& member : members_) work += work_of(member);
+  for (Member& member : members_)
+    member.tally.seconds += study_.is_timed ? result_.solve_seconds * work_of(member) / work : 0;
   for (; !members_.empty(); members_.pop_front()) {
     if (is_cancelled()) throw Interrupted();
     Member& member = members_.front();

@@ -20,8 +20,10 @@ void WorkQueue::step(BlockCursor& cursor) const {
   if (cursor.block >= study_.restarts) cursor = {cursor.cell + 1, 0, 0};
 }
 
-std::vector<Index> WorkQueue::restarts_done() {
+std::vector<Index> WorkQueue::work_done() {
   std::vector<Index> counts(study_.cells.size());
+  for (Index cell = 0; study_.restarts == 0 && cell < std::ssize(counts); ++cell)
+    counts[cell] = store_.judged_directly(cell, study_.instances);
   store_.for_each_block([&](Index cell, Index instance, Index block, Index restarts) {
     if (instance < study_.instances && restarts <= wanted({cell, block, instance}))
       counts.at(cell) += restarts;
@@ -29,7 +31,15 @@ std::vector<Index> WorkQueue::restarts_done() {
   return counts;
 }
 
+Index WorkQueue::most_instances(Index cell, Index restarts) const {
+  // A small study is still spread over all workers, and so is each cell of a timed one.
+  const Index together = study_.instances * (study_.is_timed ? 1 : std::ssize(study_.cells));
+  const Index share = std::max<Index>(1, together / ((study_.is_timed ? 1 : kUnitsPerWorker) * workers_));
+  return std::min(share, instances_per_unit(plan_.placements[cell], restarts));
+}
+
 std::optional<Unit> WorkQueue::next_restarts() {
+  if (study_.restarts == 0) return std::nullopt;
   const Index cells = std::ssize(study_.cells);
   while (solving_.cell < cells && done(solving_) == wanted(solving_)) step(solving_);
   if (solving_.cell == cells) return std::nullopt;
@@ -41,9 +51,7 @@ std::optional<Unit> WorkQueue::next_restarts() {
             wanted(solving_),
             study_.restarts <= store_.block_size(solving_.cell),
             {}};
-  // A small study is still spread over all workers.
-  const Index share = std::max<Index>(1, cells * study_.instances / (kUnitsPerWorker * workers_));
-  const Index most = std::min(share, instances_per_unit(plan_.placements[unit.cell], unit.until - unit.done));
+  const Index most = most_instances(unit.cell, unit.until - unit.done);
   do {
     if (unit.done > 0) unit.tallies.push_back(store_.tally(unit.cell, solving_.instance, unit.block));
     ++unit.instances;
@@ -58,6 +66,14 @@ std::optional<Unit> WorkQueue::next_verdict() {
     const Index instance = judging_ % study_.instances;
     if (store_.restarts_judged(cell, instance) == study_.restarts) continue;
     ++judging_;
+    if (study_.restarts == 0) {
+      Unit unit{cell, instance, 1, 0, 0, 0, true, {}};
+      for (; unit.instances < most_instances(cell, 0) && judging_ % study_.instances != 0 &&
+             store_.restarts_judged(cell, judging_ % study_.instances) != 0;
+           ++judging_)
+        ++unit.instances;
+      return unit;
+    }
     const std::string tally = merged_tally([&](const auto& take) {
       for (Index block = 0; block < study_.restarts; block += store_.block_size(cell))
         take(store_.tally(cell, instance, block));

@@ -14,9 +14,12 @@ class StudyLog {
 
   /// Restarts per block, fixed when the study began.
   [[nodiscard]] virtual Index block_size(Index cell) const = 0;
-  /// How many restarts a block's tally holds, and how many an instance's finding rests on; 0 for none.
+  /// How many restarts a block's tally holds, or 0; and how many an instance's finding rests on, or -1 if it
+  /// has none.
   virtual Index restarts_in_block(Index cell, Index instance, Index block) = 0;
   virtual Index restarts_judged(Index cell, Index instance) = 0;
+  /// How many of a cell's first instances have a finding that rests on no restarts.
+  virtual Index judged_directly(Index cell, Index instances) = 0;
   virtual std::string tally(Index cell, Index instance, Index block) = 0;
   /// f(cell, instance, block, restarts)
   virtual void for_each_block(const std::function<void(Index, Index, Index, Index)>& f) = 0;
@@ -37,8 +40,8 @@ class WorkQueue {
   std::optional<Unit> next_restarts();
   std::optional<Unit> next_verdict();
 
-  /// By cell: the restarts that need not run again.
-  std::vector<Index> restarts_done();
+  /// By cell: the work that need not be done again.
+  std::vector<Index> work_done();
 
  private:
   static constexpr Index kUnitsPerWorker = 4;
@@ -49,6 +52,7 @@ class WorkQueue {
   };
   [[nodiscard]] Index wanted(const BlockCursor& cursor) const;
   Index done(const BlockCursor& cursor);
+  [[nodiscard]] Index most_instances(Index cell, Index restarts) const;
   void step(BlockCursor& cursor) const;
 
   const Study& study_;

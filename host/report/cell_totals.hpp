@@ -1,0 +1,51 @@
+// What a study's instances add up to, cell by cell.
+#pragma once
+
+#include "host/methods/study/finding.hpp"
+#include "host/report/shares.hpp"
+
+namespace snmf {
+
+/// NaN if there is nothing to average.
+struct Mean {
+  double sum = 0;
+  Index count = 0;
+
+  void add(std::optional<double> value) {
+    if (value && std::isfinite(*value)) sum += *value, ++count;
+  }
+  [[nodiscard]] double value() const { return count > 0 ? sum / static_cast<double>(count) : NAN; }
+};
+
+struct CellTotals {
+  VerdictCounts verdicts{};
+  Index pass_local_test = 0;
+  /// Instances whose best restart found the planted factors, and all the restarts that did.
+  std::optional<Index> recovered;
+  std::optional<Index> restarts_recovered;
+  /// By the names of RestartCounts, in their order.
+  std::vector<std::pair<std::string, Index>> restarts;
+  Mean solution_error;
+  Mean best_restart_error;
+  Mean restart_error;
+  Mean iterations;
+  Mean restart_seconds;
+  Mean zeros_w;
+  Mean zeros_h;
+  /// Of the best restart's distance to the planted factors: the 10th, the 50th and the 90th percentile.
+  std::array<double, 3> distances{NAN, NAN, NAN};
+  /// By instance, since cells are compared in pairs.
+  std::vector<bool> is_not_unique;
+
+  /// `for_each_finding` hands over the cell's findings in order.
+  CellTotals(const std::function<void(const std::function<void(const Finding&)>&)>& for_each_finding,
+             double recovery_tolerance);
+
+  /// Of a verdict's name, "local_test_passed" or "recovered". Absent if that does not apply.
+  [[nodiscard]] std::optional<Share> share_of(std::string_view name) const;
+};
+
+/// By linear interpolation between the sorted values, of which there must be some.
+double quantile_of(const std::vector<double>& sorted, double share);
+
+}  // namespace snmf

@@ -1,0 +1,32 @@
+// Several named lines on one chart.
+#pragma once
+
+#include <cmath>
+
+#include "host/report/svg.hpp"
+
+namespace snmf {
+
+struct Series {
+  struct Point {
+    double x;
+    double y;
+    /// The ends of a whisker, if it has one.
+    double low = NAN;
+    double high = NAN;
+  };
+  std::string label;
+  /// One whose y is not finite is left out.
+  std::vector<Point> points;
+};
+
+enum class Joining { kDotsAndLines, kSteps };
+
+/// It draws the first dozen series, and says so if there are more.
+std::string line_chart(const std::string& title, const std::string& conditions, Chart::Axis x, Chart::Axis y,
+                       std::vector<Series> series, Joining joining = Joining::kDotsAndLines);
+
+/// Around all the finite values of these series, whiskers included.
+Chart::Axis axis_for(std::string label, const std::vector<Series>& series, bool is_x);
+
+}  // namespace snmf

@@ -1,0 +1,42 @@
+// The rules of momentum, which both paths follow. solvers/momentum.hpp describes an iteration.
+#pragma once
+
+#include "kernels/math/updates.hpp"
+
+namespace snmf::kernels {
+
+/// Momentum helps only when each subproblem is solved accurately, so a factor gets extra sweeps when they are
+/// cheap compared with the product P.
+SNMF_HOST_AND_DEVICE int sweeps_with_momentum(Index rank, Index b_length, bool is_constrained) {
+  const Index affordable = b_length / (rank * (is_constrained ? 16 : 4));
+  return larger(sweeps_per_product(rank, b_length),
+                static_cast<int>(smaller<Index>(affordable, is_constrained ? 3 : 8)));
+}
+
+SNMF_HOST_AND_DEVICE int sweeps_for(Index rank, Index b_length, bool is_constrained, bool has_momentum) {
+  return has_momentum ? sweeps_with_momentum(rank, b_length, is_constrained)
+                      : sweeps_per_product(rank, b_length);
+}
+
+/// Nesterov's weight, but growing more slowly and capped below 1, since the subproblems are solved inexactly.
+SNMF_HOST_AND_DEVICE double momentum_weight(double streak) {
+  return streak > 0 ? smaller(0.9, streak / (streak + 15)) : 0;
+}
+
+/// Whether to keep an iteration that ended at this loss. Updates the loss of the last one kept, and the
+/// streak.
+template <class T>
+SNMF_MATH bool accepts_momentum_step(double loss, double& kept_loss, double& streak) {
+  // Without extrapolation, the iteration cannot have raised the loss.
+  if (streak > 0 && !(loss <= kept_loss)) return streak = floor(streak / 2), false;
+  // A decrease within rounding error cannot show whether extrapolation helps, so momentum is reset.
+  streak = kept_loss - loss > 2 * kEpsilon<T> * fabs(loss) ? streak + 1 : 0;
+  kept_loss = loss;
+  return true;
+}
+
+/// The loss and the streak of a restart that has not yet taken a step. Its first change does not count.
+inline constexpr double kLossBeforeAnyStep = DBL_MAX;
+inline constexpr double kStreakBeforeAnyStep = -1;
+
+}  // namespace snmf::kernels
