@@ -17,7 +17,7 @@ configure:
 demo: configure
 	cmake --build $(BUILD) -j $(JOBS) --target $(if $(wildcard /dev/nvidiactl /dev/dxg),snmf_programs,snmf)
 	$(BUILD)/snmf demo --out out/demo
-	$(BUILD)/snmf run configs/studies/phase_map.json --out out/phase_map
+	$(BUILD)/snmf run configs/studies/sources.json --out out/phase_map
 
 test:
 	@scripts/setup.sh libopenmpi-dev openmpi-bin procps || echo "The tests of MPI will be skipped."

@@ -92,8 +92,10 @@ std::string curve_name(std::string_view subject, std::string_view key) {
 }
 
 std::vector<std::string> figure_names(const Json& grid) {
-  std::vector<std::string> names{"phase_map.svg", "transitions.csv",        "transitions.svg",
-                                 "profiles.csv",  "profile_iterations.svg", "profile_seconds.svg"};
+  std::vector<std::string> names{"phase_map.svg", "profiles.csv", "profile_iterations.svg",
+                                 "profile_seconds.svg"};
+  for (const TransitionAxis& axis : transition_axes())
+    names.insert(names.end(), {axis.stem + ".csv", axis.stem + ".svg"});
   for (const auto& [key, values] : grid.items()) {
     for (std::size_t i = 0; is_an_axis(values) && i < kCurveSubjects.size(); ++i)
       names.push_back(curve_name(kCurveSubjects.at(i), key));
@@ -128,9 +130,12 @@ Files curve_files(const GridView& view, const std::vector<CellTotals>& cells) {
   return files;
 }
 
-Files transition_files(const GridView& view, const std::vector<CellTotals>& cells) {
+namespace {
+
+Files transitions_along(const TransitionAxis& axis, const GridView& view,
+                        const std::vector<CellTotals>& cells) {
   const std::string along =
-      is_an_axis(view.grid["planted_sparseness_h"]) ? "planted_sparseness_h" : "planted_sparseness_w";
+      fmt::format("{}_{}", axis.key, is_an_axis(view.grid[axis.key + "_h"]) ? "h" : "w");
   Files files;
   if (!is_an_axis(view.grid[along])) return files;
   std::vector<Json> rows;
@@ -155,9 +160,22 @@ Files transition_files(const GridView& view, const std::vector<CellTotals>& cell
                 {"midpoint_low", json_of(transition.low)},
                 {"midpoint_high", json_of(transition.high)}});
   }
-  files["transitions.csv"] = table_of(rows);
+  files[axis.stem + ".csv"] = table_of(rows);
   if (const std::string figure = transitions_svg(view, along, by_cell); !figure.empty())
-    files["transitions.svg"] = figure;
+    files[axis.stem + ".svg"] = figure;
+  return files;
+}
+
+}  // namespace
+
+std::vector<TransitionAxis> transition_axes() {
+  return {{"planted_sparseness", "transitions", "planted sparseness"},
+          {"planted_zeros", "zeros_transitions", "share of zeros"}};
+}
+
+Files transition_files(const GridView& view, const std::vector<CellTotals>& cells) {
+  Files files;
+  for (const TransitionAxis& axis : transition_axes()) files.merge(transitions_along(axis, view, cells));
   return files;
 }
 

@@ -19,7 +19,17 @@ std::vector<std::string> figure_names(const Json& grid);
 
 /// For each varied key whose values are numbers.
 Files curve_files(const GridView& view, const std::vector<CellTotals>& cells);
-/// transitions.csv and its figure, if the planted sparseness is varied.
+/// A setting that makes second solutions rarer as it rises.
+struct TransitionAxis {
+  /// The grid's key, without _w or _h.
+  std::string key;
+  /// Of the table's and the figure's names.
+  std::string stem;
+  std::string label;
+};
+std::vector<TransitionAxis> transition_axes();
+
+/// A table and a figure for each of those that is varied.
 Files transition_files(const GridView& view, const std::vector<CellTotals>& cells);
 /// profiles.csv and its figures, if the solver's settings are varied.
 Files profile_files(const GridView& view, StudyStore& store, bool is_timed);

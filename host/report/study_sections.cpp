@@ -164,14 +164,16 @@ void add_study_figures(Report& report) {
   report.add_figure("phase_map.svg", "Phase map",
                     "The bar under each cell shows the shares of all verdicts.");
   add_curves(report, grid, "not_unique", "Second solutions", "From cells.csv.");
-  if (report.has("transitions.csv")) {
-    report.add_figure("transitions.svg", "The transition",
-                      "Whiskers are 95% intervals. From transitions.csv.");
-    report.page().heading("Midpoints");
-    report.page().paragraph(
-        "The planted sparseness at which half the instances have a second solution, with a 95% interval from "
-        "drawing the instances again. It is empty where the grid has no such crossing.");
-    report.add_table("transitions.csv", keys_and({}, {"midpoint", "midpoint_low", "midpoint_high"}), 200);
+  for (const TransitionAxis& axis : transition_axes()) {
+    const std::string table = axis.stem + ".csv";
+    if (!report.has(table.c_str())) continue;
+    report.page().heading("Midpoints along the " + axis.label);
+    report.page().paragraph(fmt::format(
+        "The {} at which half the instances have a second solution, with a 95% interval from drawing the "
+        "instances again. It is empty where the grid has no such crossing.",
+        axis.label));
+    report.add_table(table.c_str(), keys_and({}, {"midpoint", "midpoint_low", "midpoint_high"}), 200);
+    report.add_figure((axis.stem + ".svg").c_str(), "The transition", "Whiskers are 95% intervals.");
   }
   if (std::ranges::any_of(
           keys, [&](const std::string& key) { return report.has(curve_name("not_unique", key).c_str()); })) {
