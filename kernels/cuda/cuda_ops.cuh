@@ -20,8 +20,9 @@ constexpr int kRowTileColumns = 8;
 
 /// Sweeps a free factor, with `parts` blocks for each slot. Neighbouring threads take neighbouring rows, so
 /// each column is read coalesced. Every row reads all of G, so G is staged in shared memory if it fits.
+/// Asking for two blocks a multiprocessor lets ptxas take enough registers not to spill.
 template <class T, bool StagesGram>
-__global__ void __launch_bounds__(kMostRowThreads)
+__global__ void __launch_bounds__(kMostRowThreads, 2)
     thread_per_row(const HalfStep<T> step, int sweeps, Index parts) {
   const Index slot = blockIdx.x / parts;
   const Index row = blockIdx.x % parts * blockDim.x + threadIdx.x;
