@@ -17,4 +17,4 @@ CXX=${CXX:-c++} "$build/wheel-env/bin/pip" wheel --quiet --disable-pip-version-c
 python3 -m venv --clear "$build/user-env"
 "$build/user-env/bin/pip" install --quiet --disable-pip-version-check "$build"/dist/*.whl -r "$root/tests/python/requirements.txt"
 cd /
-PATH=$build/user-env/bin:$PATH SNMF_BUILD=$build pytest --quiet --durations=5 -p no:cacheprovider "$root/tests/python"
+PATH=$build/user-env/bin:$PATH SNMF_BUILD=$build pytest --quiet --numprocesses auto --dist worksteal --durations=5 -p no:cacheprovider "$root/tests/python"

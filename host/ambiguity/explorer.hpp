@@ -36,7 +36,8 @@ class Explorer {
   [[nodiscard]] static Goal along(kernels::Side side, Index k, Point direction);
   [[nodiscard]] Goal away(kernels::Side side, Index k) const;
 
-  /// Fills `steps_` with the conditions on D, to first order, for (I + D) Q to be a solution, but for those that no D within `reach` breaks. Returns the largest violation at D = 0.
+  /// Fills `steps_` with the conditions on D, to first order, for (I + D) Q to be a solution, but for those
+  /// that no D within `reach` breaks. Returns the largest violation at D = 0.
   double linearise(const Mixing& mixing, double reach);
   std::optional<Mixing> stepped(const Mixing& mixing, const Point& change);
   /// By Newton's method.

@@ -14,6 +14,22 @@
 #include "snmf/project.hpp"
 
 namespace snmf {
+namespace {
+
+/// Each column of `stack` is an instance's matrix.
+void check_stack(const char* key, const MatrixView& stack, Shape shape) {
+  for (Index instance = 0; instance < stack.shape().columns; ++instance) {
+    for (Index i = 0; i < stack.shape().rows; ++i) {
+      if (const double value = stack(i, instance); !(value >= 0 && std::isfinite(value))) {
+        throw InputError(
+            fmt::format("{}[{}, {}, {}] is {:g}, but planted factors must be finite and non-negative", key,
+                        instance, i % shape.rows, i / shape.rows, value));
+      }
+    }
+  }
+}
+
+}  // namespace
 
 PlantedStacks::PlantedStacks(const Json& config, const JobContext& context) {
   for (const auto& [side, key] : {std::pair(kW, "planted_w"), std::pair(kH, "planted_h")}) {
@@ -21,12 +37,14 @@ PlantedStacks::PlantedStacks(const Json& config, const JobContext& context) {
     const Input input =
         as_dense(context.open(key, path, {.table = {.asks_about_labels = false}, .is_stack = true}));
     host_budget(resources_of(config)).require(2 * input.shape.cells() * sizeof(double), path.string());
-    stacks_[side] = load_checked(path, input);
+    stacks_[side] = input.load();
     shapes_[side] = input.images ? input.images->shape : input.shape;
-    if (input.images) continue;
-    // A plain matrix is a stack of one.
-    const auto whole = std::make_shared<Matrix>(stacks_[side].view());
-    stacks_[side] = {MatrixView::column_major(whole->data(), {std::ssize(whole->values()), 1}), whole};
+    if (!input.images) {
+      // A plain matrix is a stack of one.
+      const auto whole = std::make_shared<Matrix>(stacks_[side].view());
+      stacks_[side] = {MatrixView::column_major(whole->data(), {std::ssize(whole->values()), 1}), whole};
+    }
+    check_stack(key, stacks_[side].view(), shapes_[side]);
   }
   const auto [w, h] = shapes_;
   if (stacks_[kW].shape().columns != stacks_[kH].shape().columns || w.columns != h.rows) {
@@ -74,6 +92,8 @@ void PlantedStacks::complete(Json& config) const {
 void PlantedStacks::complete_sparseness(kernels::Side side, Index instances, Json& grid) const {
   // What float32 rounds away.
   constexpr double kSame = 1e-6;
+  // What saving with a few decimals does.
+  constexpr double kShared = 2e-3;
   const std::string name = side == kW ? "w" : "h";
   const Index length = side == kW ? shapes_[kW].rows : shapes_[kH].columns;
   Json& planted = grid["planted_sparseness_" + name];
@@ -97,10 +117,12 @@ void PlantedStacks::complete_sparseness(kernels::Side side, Index instances, Jso
       }
     }
   }
-  if (planted != Json::array({nullptr}) || length < 2 || range.second - range.first > kSame) return;
-  planted[0] = std::round((range.first + range.second) / 2 * 1e6) / 1e6;
+  if (planted != Json::array({nullptr}) || length < 2 || range.second - range.first > kShared) return;
+  const double middle = (range.first + range.second) / 2;
+  const double steps = range.second - range.first > kSame ? 1e3 : 1e6;
+  planted[0] = std::round(middle * steps) / steps;
   for (const Json& imposed : grid["sparseness_" + name]) {
-    if (imposed.is_number() && std::abs(imposed.get<double>() - range.first) <= kSame) planted[0] = imposed;
+    if (imposed.is_number() && std::abs(imposed.get<double>() - middle) <= 1 / steps) planted[0] = imposed;
   }
 }
 

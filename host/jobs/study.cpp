@@ -2,6 +2,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "host/core/hash.hpp"
@@ -31,7 +32,7 @@ constexpr const char* kStudySettings = R"json({
       "format": "path", "default": null},
   "planted_h": {"description": "Your own stack of H, (instances, r, n)", "type": ["string", "null"],
       "format": "path", "default": null},
-  "grid": {"description": "A value, a list or a range such as 0.1:0.4:0.025 for each key; every combination is a cell", "properties": {
+  "grid": {"description": "A value, a list or a range such as 0.1:0.4:0.025 for each key; every combination is a cell", "default": {}, "properties": {
     "rows": {"description": "Of the planted matrices", "default": null, "list_of": "size"},
     "columns": {"description": "Of the planted matrices", "default": null, "list_of": "size"},
     "rank": {"description": "The number of components that are fitted; needed unless there are stacks", "default": null, "list_of": "size"},
@@ -96,6 +97,20 @@ std::string outline(const Study& study, const StudyPlan& plan, const Network::Pl
                      place.ranks > 1 ? fmt::format(", on each of {} ranks", place.ranks) : "");
 }
 
+/// With stacks it is not in the config, but follows from their vectors.
+std::string describe_imposed(const Study& study) {
+  const auto values_of = [&](std::optional<double> Options::*sparseness) {
+    std::set<std::string> values;
+    for (const Cell& cell : study.cells) {
+      const std::optional<double> value = cell.options.*sparseness;
+      values.insert(value ? fmt::format("{:g}", *value) : "free");
+    }
+    return fmt::to_string(fmt::join(values, ", "));
+  };
+  return fmt::format("imposed sparseness: W {}; H {}\n", values_of(&Options::sparseness_w),
+                     values_of(&Options::sparseness_h));
+}
+
 void print_estimate(const Study& study, const StudyPlan& plan, const std::vector<int>& workers,
                     const JobContext& context) {
   const Estimate estimate = estimate_study(study, plan);
@@ -138,8 +153,7 @@ void print_verdict_counts(const StudyFiles& written, double seconds, const JobCo
 }
 
 /// A folder's study stays the same job whatever its grid becomes, so it keeps the claim that it began with.
-/// Only
-/// --overwrite with a grid that it has not just had starts it afresh.
+/// Only --overwrite with a grid that it has not just had starts it afresh.
 OutputFolder::Claim claim_for_study(const Json& config, const std::string& data_hash,
                                     const JobContext& context) {
   OutputFolder::Claim claim = claim_for(config, data_hash, study_names(config["grid"]), context);
@@ -190,8 +204,8 @@ void run_study(const Json& given, const JobContext& context) {
     if (!context.dry_run) serve_study(study, plan, *network);
     return;
   }
-  const std::string description =
-      (input ? fmt::format("input: {}\n", describe_input(*input, 0)) : "") + outline(study, plan, place);
+  const std::string description = (input ? fmt::format("input: {}\n", describe_input(*input, 0)) : "") +
+                                  (stacks ? describe_imposed(study) : "") + outline(study, plan, place);
   if (!store || !folder)
     return context.print("{}", description), print_estimate(study, plan, capacities.workers, context);
   context.say("{}", description);

@@ -18,6 +18,8 @@ CellTotals::CellTotals(
   for_each_finding([&](const Finding& finding) {
     verdicts.add(finding.uniqueness, finding.scope);
     is_not_unique.push_back(finding.uniqueness == Uniqueness::kNotUnique);
+    is_not_unique_or_inconclusive.push_back(is_not_unique.back() ||
+                                            finding.uniqueness == Uniqueness::kInconclusive);
     pass_local_test += finding.local_test == LocalTest::kPassed ? 1 : 0;
     if (finding.distance_to_planted) all_distances.push_back(*finding.distance_to_planted);
     if (finding.recovered) {

@@ -36,6 +36,7 @@ struct CellTotals {
   std::array<double, 3> distances{NAN, NAN, NAN};
   /// By instance, since cells are compared in pairs.
   std::vector<bool> is_not_unique;
+  std::vector<bool> is_not_unique_or_inconclusive;
 
   /// `for_each_finding` hands over the cell's findings in order.
   CellTotals(const std::function<void(const std::function<void(const Finding&)>&)>& for_each_finding,

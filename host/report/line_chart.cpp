@@ -10,8 +10,10 @@ namespace snmf {
 Chart::Axis axis_for(std::string label, const std::vector<Series>& series, bool is_x) {
   double least = HUGE_VAL;
   double most = 0;
+  bool are_whole = is_x;
   for (const Series& each : series) {
     for (const Series::Point& point : each.points) {
+      are_whole = are_whole && point.x == std::round(point.x);
       for (const double value :
            is_x ? std::array{point.x, point.x, point.x} : std::array{point.y, point.low, point.high}) {
         if (std::isfinite(value)) least = std::min(least, value), most = std::max(most, value);
@@ -19,6 +21,7 @@ Chart::Axis axis_for(std::string label, const std::vector<Series>& series, bool 
     }
   }
   Chart::Axis axis = Chart::Axis::around(label, std::min(least, most), most);
+  axis.counts = are_whole && least > 0;
   // Values that double from one to the next are easier to read that way.
   return is_x && least > 0 && most >= 12 * least
              ? Chart::Axis{std::move(label), least / 1.3, most * 1.3, true}

@@ -144,10 +144,17 @@ Files transitions_along(const TransitionAxis& axis, const GridView& view,
     std::ranges::sort(line.cells, {},
                       [&](std::size_t cell) { return view.grid_value(cell, along).get<double>(); });
     std::vector<double> values;
-    std::vector<const std::vector<bool>*> verdicts;
-    for (const std::size_t cell : line.cells)
-      values.push_back(view.grid_value(cell, along)), verdicts.push_back(&cells[cell].is_not_unique);
-    const Transition transition = transition_of(values, verdicts);
+    std::vector<const std::vector<bool>*> known;
+    std::vector<const std::vector<bool>*> possible;
+    for (const std::size_t cell : line.cells) {
+      values.push_back(view.grid_value(cell, along));
+      known.push_back(&cells[cell].is_not_unique);
+      possible.push_back(&cells[cell].is_not_unique_or_inconclusive);
+    }
+    // An inconclusive instance may have a second solution, so it cannot make a crossing.
+    const Transition latest = transition_of(values, possible);
+    Transition transition = std::isnan(latest.midpoint) ? latest : transition_of(values, known);
+    if (!std::isnan(transition.midpoint)) transition.high = latest.high;
     for (const std::size_t cell : line.cells) by_cell[cell] = transition;
     Json& row = rows.emplace_back(view.cell_settings[line.cells.front()]);
     row.erase(along);
@@ -186,7 +193,7 @@ Files profile_files(const GridView& view, StudyStore& store, bool is_timed) {
   constexpr double kExactEnough = 1e-4;
   constexpr int kStepsPerDoubling = 8;
   constexpr int kSteps = 10 * kStepsPerDoubling;
-  const std::vector<std::string> solver_keys{"solver", "init", "momentum", "loss"};
+  const std::vector<std::string> solver_keys{"solver", "init", "momentum"};
   const std::vector<GridView::Line> lines = view.lines_along(solver_keys);
   const std::size_t solvers = lines.front().cells.size();
   Files files;
@@ -199,7 +206,7 @@ Files profile_files(const GridView& view, StudyStore& store, bool is_timed) {
     for (const std::size_t cell : line.cells) {
       store.for_each_finding(static_cast<Index>(cell), view.instances, [&](const Finding& finding) {
         attempts[finding.instance].push_back(
-            {finding.best_restart_error.value_or(HUGE_VAL),
+            {finding.best_restart_misfit.value_or(HUGE_VAL),
              {finding.mean_iterations, finding.restart_seconds.value_or(NAN)}});
       });
     }
@@ -237,7 +244,7 @@ Files profile_files(const GridView& view, StudyStore& store, bool is_timed) {
         last_rise = std::max(last_rise, step);
         Json& row = rows.emplace_back();
         for (const std::string& key : solver_keys)
-          row[key] = view.cell_settings[lines.front().cells[solver]][key];
+          row[key] = view.grid_value(lines.front().cells[solver], key);
         row.update({{"cost", name}, {"ratio", own.points.back().x}, {"share", own.points.back().y}});
       }
     }

@@ -170,7 +170,8 @@ void add_study_figures(Report& report) {
     report.page().heading("Midpoints along the " + axis.label);
     report.page().paragraph(fmt::format(
         "The {} at which half the instances have a second solution, with a 95% interval from drawing the "
-        "instances again. It is empty where the grid has no such crossing.",
+        "instances again. It is empty where the grid has no such crossing, or only inconclusive instances "
+        "make one.",
         axis.label));
     report.add_table(table.c_str(), keys_and({}, {"midpoint", "midpoint_low", "midpoint_high"}), 200);
     report.add_figure((axis.stem + ".svg").c_str(), "The transition", "Whiskers are 95% intervals.");

@@ -40,6 +40,14 @@ Store::Key tally_key(Index cell, Index instance, Index block) {
   return {"censuses", {"cell", "instance", "block"}, Store::with(cell, instance, block)};
 }
 
+/// Restarts cannot be removed from a tally, so a study that wants fewer than a block holds keeps its own
+/// tally beside that one, under -1 - block.
+Index place_of_block(Store& store, Index cell, Index instance, Index block, Index restarts) {
+  const Index held = store.number("SELECT restarts FROM blocks WHERE cell = ? AND instance = ? AND block = ?",
+                                  Store::with(cell, instance, block));
+  return held <= restarts - block ? block : -1 - block;
+}
+
 Store::Key witness_key(Index cell, Index instance, const std::string& name) {
   return {"witnesses", {"cell", "instance", "name"}, Store::with(cell, instance, name)};
 }
@@ -89,7 +97,8 @@ std::vector<std::string> StudyStore::finding_columns() {
 
 StudyStore::StudyStore(OutputFolder& folder, const Study& study, const std::vector<Json>& cell_settings,
                        Device device, Store::OnWait on_wait)
-    : store_(folder.claim_store(), folder.job(), {"witnesses", tables()}, std::move(on_wait)) {
+    : store_(folder.claim_store(), folder.job(), {"witnesses", tables()}, std::move(on_wait)),
+      restarts_(study.restarts) {
   store_.change("INSERT INTO device SELECT ? WHERE NOT EXISTS (SELECT 1 FROM device)",
                 Store::with(device == Device::kCuda ? 1 : 0));
   number_cells(study, cell_settings);
@@ -147,9 +156,13 @@ Device StudyStore::device() {
   return store_.number("SELECT is_cuda FROM device") == 1 ? Device::kCuda : Device::kCpu;
 }
 
+Index StudyStore::place_of(Index cell, Index instance, Index block) {
+  return place_of_block(store_, number_of(cell), instance, block, restarts_);
+}
+
 Index StudyStore::restarts_in_block(Index cell, Index instance, Index block) {
   return store_.number("SELECT restarts FROM blocks WHERE cell = ? AND instance = ? AND block = ?",
-                       Store::with(number_of(cell), instance, block));
+                       Store::with(number_of(cell), instance, place_of(cell, instance, block)));
 }
 
 Index StudyStore::restarts_judged(Index cell, Index instance) {
@@ -164,15 +177,18 @@ Index StudyStore::judged_directly(Index cell, Index instances) {
 }
 
 std::string StudyStore::tally(Index cell, Index instance, Index block) {
-  return store_.get_bytes(tally_key(number_of(cell), instance, block));
+  return store_.get_bytes(tally_key(number_of(cell), instance, place_of(cell, instance, block)));
 }
 
 void StudyStore::for_each_block(const std::function<void(Index, Index, Index, Index)>& f) {
   for (Index cell = 0; cell < std::ssize(numbers_); ++cell) {
     store_.query("SELECT instance, block, restarts FROM blocks WHERE cell = ?", Store::with(number_of(cell)),
                  [&](Statement& row) {
-                   f(cell, row.getColumn(0).getInt64(), row.getColumn(1).getInt64(),
-                     row.getColumn(2).getInt64());
+                   const Index instance = row.getColumn(0).getInt64();
+                   const Index place = row.getColumn(1).getInt64();
+                   const Index block = std::max(place, -1 - place);
+                   if (place == place_of(cell, instance, block))
+                     f(cell, instance, block, row.getColumn(2).getInt64());
                  });
   }
 }
@@ -181,9 +197,10 @@ void StudyStore::add(const UnitResult& result) {
   const Unit& unit = result.unit;
   for (Index i = 0; i < std::ssize(unit.tallies); ++i) {
     const Index instance = unit.first_instance + i;
+    const Index place = place_of(unit.cell, instance, unit.block);
     store_.change("INSERT OR REPLACE INTO blocks VALUES (?, ?, ?, ?)",
-                  Store::with(number_of(unit.cell), instance, unit.block, unit.until));
-    store_.put_bytes(tally_key(number_of(unit.cell), instance, unit.block), unit.tallies[i]);
+                  Store::with(number_of(unit.cell), instance, place, unit.until));
+    store_.put_bytes(tally_key(number_of(unit.cell), instance, place), unit.tallies[i]);
   }
   for (const Finding& finding : result.findings) add(finding);
   store_.change("UPDATE seconds SET solve = solve + ?, analysis = analysis + ?",
@@ -250,7 +267,8 @@ StoredInstance stored_instance(const std::filesystem::path& folder, Index cell, 
   if (stored.restarts > 0) {
     stored.tally = from_bytes<RestartTally>(merged_tally([&](const auto& take) {
       for (Index block = 0; block < stored.restarts; block += block_size)
-        take(store.get_bytes(tally_key(cell, instance, block)));
+        take(store.get_bytes(
+            tally_key(cell, instance, place_of_block(store, cell, instance, block, stored.restarts))));
     }));
   }
   if (const std::string bytes = store.get_bytes(witness_key(kCellOfGivenFactors, instance, "given"));

@@ -45,8 +45,10 @@ class StudyStore : public StudyLog {
   void number_cells(const Study& study, const std::vector<Json>& cell_settings);
   void keep_given_factors(const Study& study);
   void add(Finding finding);
+  Index place_of(Index cell, Index instance, Index block);
 
   Store store_;
+  Index restarts_;
   std::vector<Index> numbers_;
   std::vector<Index> block_sizes_;
 };

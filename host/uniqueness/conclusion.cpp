@@ -21,6 +21,8 @@ bool speaks_for_the_data(const Evidence& evidence) { return evidence.is_exact &&
 std::optional<std::string> obstacle(const Evidence& evidence, const Verdict& verdict) {
   if (evidence.has_collapsed)
     return why_no_proof(evidence, verdict) + ", though the data has more; raise restarts, or lower the rank";
+  if (evidence.has_unfitted_small_lines && evidence.restarts == 0)
+    return "some features or samples are too small beside the rest to be told from rounding";
   if (evidence.has_unfitted_small_lines)
     return "some features or samples are too small beside the rest to be fitted; rescale them";
   if (evidence.is_undecided) {
@@ -53,10 +55,10 @@ bool conclude(const Evidence& evidence, Verdict& verdict) {
             : fmt::format("; {}, so the proof concerns the product WH, not the data",
                           evidence.has_missing ? "entries are missing" : "the fit is inexact");
     if (evidence.theorem) return say(Uniqueness::kUnique, *evidence.theorem + caveat);
-    return say(
-        Uniqueness::kLocallyUnique,
-        fmt::format("the local test passes, and no rival was found in {} restarts, of which {} agree{}",
-                    counts.agreeing + counts.worse, counts.agreeing, caveat));
+    const std::string among =
+        fmt::format(" in {} restarts, of which {} agree", counts.agreeing + counts.worse, counts.agreeing);
+    return say(Uniqueness::kLocallyUnique, "the local test passes, and no rival was found" +
+                                               (evidence.restarts > 0 ? among : "") + caveat);
   }
   if (counts.agreeing > 1 && counts.unexamined == 0 && evidence.unpolished_freedom) {
     return say(
@@ -72,9 +74,10 @@ bool conclude(const Evidence& evidence, Verdict& verdict) {
   }
   return say(
       Uniqueness::kInconclusive,
-      fmt::format(
-          "no proof, as {}; no second solution was confirmed, and {} of {} restarts are known to agree",
-          why_no_proof(evidence, verdict), counts.agreeing, evidence.restarts));
+      fmt::format("no proof, as {}; no second solution was confirmed{}", why_no_proof(evidence, verdict),
+                  evidence.restarts == 0 ? ""
+                                         : fmt::format(", and {} of {} restarts are known to agree",
+                                                       counts.agreeing, evidence.restarts)));
 }
 
 }  // namespace snmf

@@ -71,9 +71,7 @@ class UniquenessAnalysis {
       if (!verdict_.is_polished && has_room_) {
         verdict_.skipped.emplace_back(
             !kernels::is_least_squares(problem_.loss)
-                ? fmt::format(
-                      "polishing and the search for a second solution: under {} they need an exact fit",
-                      loss_traits(problem_.loss).name)
+                ? fmt::format("polishing: under {} it needs an exact fit", loss_traits(problem_.loss).name)
                 : "polishing: the best restart did not stand still within the allowance");
       }
       test_solution();

@@ -28,6 +28,8 @@ void RestartClassifier::add_planted(RestartTally& tally) {
   if (is_feasible(planted, problem_.unit_l1))
     tally.planted_error = measure_fit(planted, data_, problem_.threads).misfit();
   if (tally.planted_error <= kSameProduct) return tally.add_known(planted);
+  if (std::isfinite(tally.planted_error) && !kernels::is_least_squares(problem_.loss))
+    tally.planted_error = measure_fit(planted, data_, problem_.threads, problem_.loss).misfit();
   if (polishes_as_they_come(problem_))
     pending_ = Pending{polisher_.request(planted, kOperationsPerPolish), std::nullopt};
 }

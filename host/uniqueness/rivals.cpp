@@ -18,7 +18,8 @@ double misfit_of(const std::vector<double>& losses) {
 /// Ranks witnesses, lowest first: exact ties, furthest first, and then the others by their t statistic.
 std::pair<bool, double> weakness(const Comparison& comparison) {
   const bool is_tie = comparison.outcome == Comparison::kTie;
-  return {!is_tie, is_tie ? -std::round(comparison.pairing.distance / kSameSolution) : comparison.t.value_or(0)};
+  return {!is_tie,
+          is_tie ? -std::round(comparison.pairing.distance / kSameSolution) : comparison.t.value_or(0)};
 }
 
 }  // namespace

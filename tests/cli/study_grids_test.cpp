@@ -111,6 +111,33 @@ TEST_F(StudyGrids, TakeAUsersStacksAndKeepThemForEachInstance) {
             1e-7);
 }
 
+TEST_F(StudyGrids, ImposeTheSparsenessThatRoundedStacksShareAndNameABadEntry) {
+  write("w.csv", "1,0\n0,1\n1,2\n");
+  write("h.csv", "0.333,0,1,0.667\n3,2,0,1\n");
+  write("bad.csv", "1,0,1,2\n3,2,-1,1\n");
+  write("own.json", R"({"job": "study", "planted_w": "w.csv", "planted_h": "h.csv", "restarts": 0})");
+  EXPECT_TRUE(ends(0, "snmf run own.json --out r", "imposed sparseness: W free; H 0.396"));
+  EXPECT_TRUE(ends(2, "snmf run own.json --set planted_h=bad.csv --out other", "planted_h[0, 1, 2] is -1"));
+}
+
+TEST_F(StudyGrids, UnderKlFindWhatLeastSquaresDoesAndDrawNoProfileAcrossLosses) {
+  write("kl.json", R"({"job": "study", "instances": 6, "restarts": 4, "grid":
+      {"rows": 10, "columns": 50, "rank": 3, "noise": 0.05, "loss": ["frobenius", "kl"]}})");
+  ASSERT_TRUE(ends(0, "snmf run kl.json --out r && test ! -e r/profiles.csv"));
+  for (const auto& row : table("r/instances.csv")) {
+    EXPECT_EQ(row.at("verdict"), "not_unique") << row.at("reason");
+    EXPECT_NEAR(std::stod(row.at("relative_error")), std::stod(row.at("best_restart_error")), 1e-4);
+  }
+}
+
+TEST_F(StudyGrids, GiveNoMidpointThatOnlyInconclusiveInstancesMake) {
+  write("short.json", R"({"job": "study", "instances": 15, "restarts": 0, "grid":
+      {"rows": 10, "columns": 50, "rank": 3, "generator": "lognormal", "planted_sparseness_h": [0.3, 0.9]}})");
+  ASSERT_TRUE(ends(0, "snmf run short.json --out r"));
+  ASSERT_LT(std::stod(table("r/cells.csv")[1].at("share_not_unique")), 0.5);
+  EXPECT_EQ(table("r/transitions.csv").at(0).at("midpoint"), "");
+}
+
 TEST_F(StudyGrids, GiveEachSolversOwnErrorsSecondsAndProfile) {
   const std::string job =
       exact + "--set grid.rank=3 --set grid.planted_sparseness_h=0.6 --set grid.momentum=off,on ";

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "host/ambiguity/components.hpp"
 #include "host/checker/second_solution.hpp"
 #include "host/solve/backends.hpp"
 #include "host/solve/recheck.hpp"
@@ -62,8 +63,13 @@ RestartTally tally_of_planted(const StudyInstance& instance) {
 
 Judgement judge_instance(const StudyInstance& instance, const kernels::ScaledData& data,
                          const Placement& placement, RestartTally tally) {
+  // Other losses have no polish, and so only a probe can find other factors with the same product.
+  std::optional<ComponentAnalysis> probe;
+  if (!kernels::is_least_squares(placement.problem.loss))
+    probe.emplace(data, placement.problem, placement.rival.cosine, BandOptions{});
   return judge(data, placement.problem, std::move(tally), placement.spare_bytes, Unfinished::kFinish,
-               placement.rival, instance.has_truth ? &instance.planted.planted : nullptr);
+               placement.rival, instance.has_truth ? &instance.planted.planted : nullptr,
+               probe ? &*probe : nullptr);
 }
 
 std::optional<Factors> witness_by_mixing(const Factors& planted, const Matrix& mixing) {
@@ -90,6 +96,7 @@ Finding finding_of(const StudyInstance& instance, const kernels::ScaledData& dat
   if (tally.seconds > 0) finding.restart_seconds = tally.seconds / restarts;
   if (tally.best.status != Status::kFailed) {
     finding.best_restart_error = tally.best.relative_error;
+    finding.best_restart_misfit = tally.best.misfit;
     finding.mean_restart_error = tally.errors / static_cast<double>(tally.restarts - tally.ungrouped.failed);
     if (is_planted) finding.distance_to_planted = distance_to_planted(planted, tally.best_factors);
   }
@@ -98,7 +105,9 @@ Finding finding_of(const StudyInstance& instance, const kernels::ScaledData& dat
   const Verdict& verdict = judgement.verdict;
   finding.uniqueness = verdict.uniqueness;
   finding.scope = verdict.scope;
-  finding.relative_error = judgement.error;
+  finding.relative_error = kernels::is_least_squares(placement.problem.loss)
+                               ? judgement.error
+                               : measure_fit(judgement.solution, data, 1).error();
   finding.numerical_rank = verdict.numerical_rank;
   finding.local_test = verdict.local_test;
   finding.classes = std::ssize(verdict.classes);

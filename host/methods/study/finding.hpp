@@ -60,6 +60,8 @@ struct Finding {
   /// The share of each planted factor's entries that are zero.
   std::optional<double> zeros_w;
   std::optional<double> zeros_h;
+  /// In the cell's loss. Under least squares it is the error.
+  std::optional<double> best_restart_misfit;
   /// For `not_unique`, by name: the two solutions, and X if it was planted. Without restarts, only the
   /// `mixing` of the planted factors, if that gives the witness.
   std::map<std::string, Matrix> evidence;
@@ -100,6 +102,7 @@ void for_each_column(AnyFinding& finding, F f) {
   f("seconds_per_restart", finding.restart_seconds);
   f("zeros_w", finding.zeros_w);
   f("zeros_h", finding.zeros_h);
+  f("best_restart_misfit", finding.best_restart_misfit);
 }
 
 /// Judges the instance.
