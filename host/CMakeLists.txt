@@ -1,6 +1,6 @@
 # The floors up to the engine. tests/check_layers.cmake has their order.
 add_library(snmf_engine STATIC)
-snmf_add_folders(snmf_engine core checker solve uniqueness ambiguity engine EXCEPT core/mpi_network.cpp)
+snmf_add_folders(snmf_engine core checker solve solve/blocks uniqueness ambiguity engine EXCEPT core/mpi_network.cpp)
 target_include_directories(snmf_engine SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 target_link_libraries(snmf_engine
   PUBLIC snmf_api

@@ -55,6 +55,11 @@ struct Problem {
     return shape.rows >= shape.columns ? kW : kH;
   }
 
+  /// What a sample's code takes between passes over blocks. Under KL its previous iterate is kept too.
+  [[nodiscard]] Index code_bytes() const {
+    return rank * (solver == Solver::kExtrapolated ? 2 : 1) * (precision == Precision::kFloat32 ? 4 : 8);
+  }
+
   /// The shape of X if it is dense, or 0 x 0 if it is sparse.
   [[nodiscard]] Shape dense_shape() const { return nonzeros > 0 ? Shape{} : shape; }
   [[nodiscard]] Index length(Side side) const { return side == kW ? shape.rows : shape.columns; }
@@ -96,6 +101,29 @@ inline Factors with_unit_vectors(Factors factors) {
   return factors;
 }
 
+/// Multiplicative updates are very slow to move an entry away from zero, so their starts are lifted this
+/// much.
+inline constexpr double kMostLift = 0.01;
+
+/// Raises each entry to at least `share` times its row's mean, or times the factor's mean in a row of zeros.
+inline void lift_small_entries(Matrix& factor, double share) {
+  const double overall =
+      std::accumulate(factor.values().begin(), factor.values().end(), 0.0) / factor.shape().cells();
+  for (Index row = 0; row < factor.rows(); ++row) {
+    double mean = 0;
+    for (Index k = 0; k < factor.columns(); ++k)
+      mean += factor(row, k) / static_cast<double>(factor.columns());
+    for (Index k = 0; k < factor.columns(); ++k)
+      factor(row, k) = std::max(factor(row, k), (mean > 0 ? mean : overall) * share);
+  }
+}
+
+/// Calls f with a float or a double.
+template <class F>
+auto with_number(Precision precision, F f) {
+  return precision == Precision::kFloat32 ? f(float{}) : f(double{});
+}
+
 struct SlotFit {
   Index slot = 0;
   Index restart = 0;
@@ -134,6 +162,36 @@ class Run {
   virtual Factors factors(Index slot) = 0;
   /// Frees these slots. The remaining restarts may move to other slots.
   virtual void retire(std::vector<Index> slots) = 0;
+};
+
+/// All that the update of W needs from some samples. The sums of several blocks add up.
+struct BlockSums {
+  /// X H'. Under KL, X / WH takes the place of X.
+  Matrix product;
+  /// H H'. Under KL, one column with the sum of each row of H.
+  Matrix gram;
+  /// If the pass measured them: the squares of the error and the misfit, on the scale of the block's
+  /// ScaledData.
+  double squared_error = 0;
+  double squared_misfit = 0;
+  /// X's sum of squares, if the caller sets it.
+  double data_squares = 0;
+};
+
+/// The blocks path: some samples of a dense X on a device, with their codes (their columns of H), which are
+/// free.
+class SampleBlock {
+ public:
+  virtual ~SampleBlock() = default;
+  /// Improves the codes for this W. Passes are numbered from 0, which starts the codes from nothing.
+  virtual BlockSums pass(const Matrix& w, Index number, bool measures) = 0;
+  /// X' times a matrix of W's shape.
+  virtual Matrix overlaps(const Matrix& directions) = 0;
+  /// W's update from the sums of any samples. Ask a block of one sample, whose code this overwrites.
+  virtual Matrix updated_w(const Matrix& w, const BlockSums& sums) = 0;
+  /// Problem::code_bytes for each sample in turn, which begin with its code in the working precision.
+  virtual void save_codes(std::uint8_t* bytes) = 0;
+  virtual void load_codes(const std::uint8_t* bytes) = 0;
 };
 
 /// Finished restarts. Their factors are copied from the device only on request.
@@ -277,6 +335,10 @@ class Backend {
   [[nodiscard]] virtual Footprint footprint(const Problem& problem) const = 0;
   [[nodiscard]] virtual std::unique_ptr<Run> open(const Problem& problem, const ScaledData& data,
                                                   Index slots) const = 0;
+
+  /// Its footprint is that of one slot. If the problem has `copies`, X's entries are not read again.
+  [[nodiscard]] virtual std::unique_ptr<SampleBlock> open_block(const Problem& problem,
+                                                                const ScaledData& data) const = 0;
 
   /// The memory that Matrices::solve needs for one matrix.
   [[nodiscard]] virtual Footprint fused_footprint(const Problem& problem) const = 0;

@@ -39,6 +39,13 @@ inline void release(const MatrixView& x) {
           MADV_DONTNEED);
 }
 
+/// The system maps this many bytes around each page that is read. So a reader that moves along many lines side by side
+/// gains nothing by releasing them until it leaves that stretch, which this tells.
+inline bool leaves_mapped_stretch(const MatrixView& x, Index start, Index end, Index line_length) {
+  const Index stretch = (Index{64} << 10) / static_cast<Index>(x.entry_bytes());
+  return end >= line_length || end / stretch > start / stretch;
+}
+
 /// Calls f(panel) over x in memory order. A panel has at most `cells` entries, which must be a power of two
 /// no less than kSmallPanel. In either layout, each row and each column is visited from its start to its end.
 template <class F>
@@ -53,7 +60,7 @@ void for_each_panel(const MatrixView& x, Index cells, F f) {
       if (!by_columns) panel = panel.transposed();
       f(panel);
       // The system maps pages beyond the panel, so the whole matrix is released.
-      release(x);
+      if (leaves_mapped_stretch(x, start, start + length, lines.rows)) release(x);
     }
   }
 }

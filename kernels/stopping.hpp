@@ -28,6 +28,13 @@ struct StopRule {
     while (spacing * 2 * kChecksPerDoubling <= iteration) spacing *= 2;
     return smaller(max_iter, iteration < kFirstCheck ? Index{kFirstCheck} : iteration + spacing);
   }
+
+  /// The latest check at or before an iteration, or 0.
+  [[nodiscard]] Index last_check(Index iteration) const {
+    Index check = 0;
+    while (check < max_iter && next_check(check) <= iteration) check = next_check(check);
+    return check;
+  }
 };
 
 /// One restart's errors at its latest checks.

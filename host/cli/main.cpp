@@ -188,7 +188,8 @@ std::string run_with_console(const std::string& command, Arguments& arguments) {
   arguments.config["job"] = command;
   const Json config = command == "run" ? load_config(find_config(arguments.config_path), arguments.overrides)
                                        : settle_config(arguments.config);
-  const std::unique_ptr<Network> network = command == "run" ? join_network() : nullptr;
+  const std::unique_ptr<Network> network =
+      command == "run" || command == "factorize" ? join_network() : nullptr;
   context.network = network.get();
   return run_settled(config, context).text;
 }

@@ -70,7 +70,7 @@ std::array<double, 3> summary_of(const Block& block) {
   double lowest = HUGE_VAL;
   double highest = -HUGE_VAL;
   double sum = 0;
-#pragma omp simd reduction(min : lowest) reduction(max : highest) reduction(+ : sum)
+#pragma omp simd simdlen(8) reduction(min : lowest) reduction(max : highest) reduction(+ : sum)
   for (Index i = 0; i < block.size(); ++i) {
     lowest = block.values[i] < lowest ? block.values[i] : lowest;
     highest = block.values[i] > highest ? block.values[i] : highest;
@@ -124,6 +124,8 @@ void check_options(Shape shape, const Options& options) {
   check_share("tol", options.tol);
   if (const double weight = options.shrinkage.value_or(0); !(weight >= 0 && weight <= 100))
     throw InputError(fmt::format("shrinkage is {}; use a value from 0 to 100", weight));
+  if (const double seconds = options.time_limit.value_or(1); !(seconds > 0))
+    throw InputError(fmt::format("time_limit is {}; use a number of seconds above 0", seconds));
   check_range("bootstrap", options.bootstrap, 0, kMostBootstrapDraws);
   check_share("slack", options.bands.slack);
   if (options.bands.slack > 0 && !options.bands.are_wanted)

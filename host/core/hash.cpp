@@ -45,8 +45,9 @@ std::string hash_of_matrix(const DataView& x, int threads) {
   }
   const auto add_block = [](XXH128_hash_t& strip, const Block& block) {
     // NaN has many bit patterns, which must all hash alike.
-    std::replace_if(
-        block.values, block.values + block.size(), [](double value) { return std::isnan(value); }, NAN);
+    double* const end = block.values + block.size();
+    if (std::isnan(std::reduce(block.values, end)))
+      std::replace_if(block.values, end, [](double value) { return std::isnan(value); }, NAN);
     const std::array both{strip, XXH3_128bits(block.values, block.size() * sizeof(double))};
     strip = XXH3_128bits(both.data(), sizeof both);
   };

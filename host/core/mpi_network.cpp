@@ -4,6 +4,7 @@
 #include <climits>
 #include <list>
 #include <stdexcept>
+#include <thread>
 
 #include "host/core/network.hpp"
 #include "snmf/version.hpp"
@@ -61,8 +62,20 @@ class MpiNetwork final : public Network {
     return message;
   }
 
-  void close() override {
+  void flush() override {
     for (Outgoing& message : outgoing_) MPI_Wait(&message.request, MPI_STATUS_IGNORE);
+    outgoing_.clear();
+  }
+
+  void close() override {
+    // A job that stops at its time limit leaves messages unread, and their senders would wait for ever.
+    const auto discard = [&] {
+      if (!receive()) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    };
+    while (!outgoing_.empty()) discard();
+    MPI_Request all_sent = MPI_REQUEST_NULL;
+    MPI_Ibarrier(MPI_COMM_WORLD, &all_sent);
+    for (int is_over = 0; is_over == 0; MPI_Test(&all_sent, &is_over, MPI_STATUS_IGNORE)) discard();
     MPI_Finalize();
   }
 

@@ -17,11 +17,13 @@ constexpr auto names_of(Uniqueness /*any*/) {
 }
 constexpr auto names_of(Scope /*any*/) { return std::array{"data", "fitted_product", "within_noise"}; }
 constexpr auto names_of(Identity /*any*/) { return std::array{"identified", "moves", "open"}; }
-constexpr auto names_of(Status /*any*/) { return std::array{"converged", "max_iter", "failed"}; }
+constexpr auto names_of(Status /*any*/) {
+  return std::array{"converged", "max_iter", "failed", "time_limit", "interrupted"};
+}
 constexpr auto names_of(LocalTest /*any*/) { return std::array{"not_run", "passed", "failed"}; }
 constexpr auto names_of(SolutionClass::Kind /*any*/) { return std::array{"best", "rival", "worse"}; }
 constexpr auto names_of(Device /*any*/) { return std::array{"auto", "cpu", "cuda"}; }
-constexpr auto names_of(Path /*any*/) { return std::array{"auto", "fused", "general"}; }
+constexpr auto names_of(Path /*any*/) { return std::array{"auto", "fused", "general", "blocks"}; }
 constexpr auto names_of(Judge /*any*/) { return std::array{"auto", "always", "never"}; }
 constexpr auto names_of(Init /*any*/) { return std::array{"random", "nndsvd", "given", "nndsvdar"}; }
 constexpr auto names_of(Precision /*any*/) { return std::array{"float32", "float64"}; }

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <string_view>
+#include <thread>
 
 #include "snmf/errors.hpp"
 #include "snmf/version.hpp"
@@ -26,6 +27,13 @@ bool has_companions() {
 }
 
 }  // namespace
+
+Network::Message await_message(Network& network) {
+  // MPI's own waits would spin on a core that another rank may need.
+  for (;; std::this_thread::sleep_for(std::chrono::microseconds(100))) {
+    if (auto message = network.receive()) return std::move(*message);
+  }
+}
 
 std::vector<int> gather(Network& network, int own) {
   std::vector<int> all;

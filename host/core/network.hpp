@@ -33,6 +33,9 @@ class Network {
   /// `send` and `receive` do not block.
   virtual void send(int to, std::string bytes) = 0;
   virtual std::optional<Message> receive() = 0;
+  /// Waits until all that was sent is on its way. A large message may otherwise stall while the sender
+  /// computes.
+  virtual void flush() = 0;
   virtual void close() = 0;
 
   /// For rank 0: tells every other rank that there is no more work.
@@ -40,6 +43,9 @@ class Network {
     for (int rank = 1; rank < place().ranks; ++rank) send(rank, "");
   }
 };
+
+/// Waits for one.
+Network::Message await_message(Network& network);
 
 /// Every rank's number, by rank.
 std::vector<int> gather(Network& network, int own);

@@ -16,7 +16,12 @@ void to_json(nlohmann::json& json, const JobState& state) {
           {"analysis_seconds", state.analysis_seconds},
           {"refines", state.refines},
           {"shrinkage", state.shrinkage},
-          {"job", state.job}};
+          {"job", state.job},
+          {"is_in_blocks", state.is_in_blocks},
+          {"is_compared", state.is_compared},
+          {"continues_best", state.continues_best},
+          {"has_lower_tol", state.has_lower_tol},
+          {"continued", state.continued}};
 }
 
 void from_json(const nlohmann::json& json, JobState& state) {
@@ -26,7 +31,12 @@ void from_json(const nlohmann::json& json, JobState& state) {
            json.at("analysis_seconds"),
            json.value("refines", false),
            json.value("shrinkage", 0.0),
-           json.value("job", JobIdentity{})};
+           json.value("job", JobIdentity{}),
+           json.value("is_in_blocks", false),
+           json.value("is_compared", true),
+           json.value("continues_best", false),
+           json.value("has_lower_tol", false),
+           json.value("continued", std::deque<RunningRestart>{})};
 }
 
 namespace {
@@ -61,11 +71,12 @@ void check_factors(const JobState& state, const kernels::ScaledData& data, Index
 
 }  // namespace
 
-JobIdentity identity_of(const DataView& x, const Options& options, const kernels::Problem& problem) {
+JobIdentity identity_of(const std::string& data_hash, const Options& options,
+                        const kernels::Problem& problem) {
   const auto text = [](auto value) { return fmt::format("{}", value); };
   const auto choice = [&](auto value) { return text(static_cast<int>(value)); };
   const auto if_set = [&](std::optional<double> value) { return value ? text(*value) : ""; };
-  return {{"data", hash_of_matrix(x, problem.threads)},
+  return {{"data", data_hash},
           {"rank", text(options.rank)},
           {"sparseness_w", if_set(options.sparseness_w)},
           {"sparseness_h", if_set(options.sparseness_h)},
@@ -108,7 +119,12 @@ JobState decode_checkpoint(std::string_view bytes, const JobIdentity& job, const
     throw BadCheckpoint("the checkpoint is damaged (its checksum is wrong)");
   auto state = from_bytes<JobState>(bytes);
   for (const auto& [name, value] : job) {
-    if (state.job[name] != value) refuse_other_job(name);
+    const std::string& before = state.job[name];
+    if (before == value) continue;
+    const bool lowers_tol = name == "tol" && std::stod(value) < std::stod(before);
+    if (!lowers_tol && !(name == "max_iter" && std::stod(value) > std::stod(before))) refuse_other_job(name);
+    state.continues_best = true;
+    state.has_lower_tol = state.has_lower_tol || lowers_tol;
   }
   return state;
 }

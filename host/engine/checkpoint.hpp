@@ -6,7 +6,8 @@
 namespace snmf {
 
 /// The data's hash, and the options that a checkpoint depends on.
-JobIdentity identity_of(const DataView& x, const Options& options, const kernels::Problem& problem);
+JobIdentity identity_of(const std::string& data_hash, const Options& options,
+                        const kernels::Problem& problem);
 
 std::string encode_checkpoint(const JobState& state);
 

@@ -35,7 +35,36 @@ Bytes inflated(const Bytes& deflated, double entries, double entry_bytes) {
   return transposed_bytes(planes, static_cast<std::size_t>(entries));
 }
 
+std::size_t binary_bytes(const nlohmann::json& json) {
+  std::size_t bytes = 0;
+  for (std::vector unseen{&json}; !unseen.empty();) {
+    const nlohmann::json& next = *unseen.back();
+    unseen.pop_back();
+    if (next.is_binary()) bytes += next.get_binary().size();
+    if (!next.is_structured()) continue;
+    for (const nlohmann::json& part : next) unseen.push_back(&part);
+  }
+  return bytes;
+}
+
 }  // namespace
+
+std::string cbor_of(const nlohmann::json& json) {
+  std::string bytes;
+  // Growing would hold large factors twice.
+  bytes.reserve(binary_bytes(json) / 4 * 5);
+  nlohmann::json::to_cbor(json, bytes);
+  return bytes;
+}
+
+void to_json(nlohmann::json& json, const Climb& climb) {
+  json = {climb.rung,   climb.is_from_ladder, climb.basis,
+          climb.passes, climb.history,        nlohmann::json::binary(climb.codes)};
+}
+
+void from_json(const nlohmann::json& json, Climb& climb) {
+  climb = {json.at(0), json.at(1), json.at(2), json.at(3), json.at(4), json.at(5).get_binary()};
+}
 
 void to_json(nlohmann::json& json, const Matrix& matrix) {
   const std::vector<double>& values = matrix.values();
@@ -52,9 +81,11 @@ void to_json(nlohmann::json& json, const Matrix& matrix) {
 
 void compress_factors(nlohmann::json& factors) {
   constexpr std::size_t kLeastBytes = std::size_t{1} << 16;
+  // Past this, compressing would take longer than a fit of many samples does.
+  constexpr std::size_t kMostBytes = std::size_t{1} << 22;
   for (nlohmann::json& matrix : factors) {
     const Bytes& bytes = matrix[2].get_binary();
-    if (bytes.size() < kLeastBytes) continue;
+    if (bytes.size() < kLeastBytes || bytes.size() > kMostBytes) continue;
     const std::size_t entry_bytes =
         bytes.size() / (matrix[0].get<std::size_t>() * matrix[1].get<std::size_t>());
     // The entries' exponents are alike, so they compress well once they lie together.

@@ -19,20 +19,23 @@ void compress_factors(nlohmann::json& factors);
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RestartRecord, restart, relative_error, iterations, status,
                                    dead_components, misfit)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TracePoint, iteration, misfit)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(TracePoint, iteration, misfit, seconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RestartCounts, agreeing, rival, worse, unconverged, unexamined, failed)
 
 namespace kernels {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SlotImage, restart, factors, solver_state, previous)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Convergence, errors, gain)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Basis, w, previous, first, loss, streak)
 
 }  // namespace kernels
 
+void to_json(nlohmann::json& json, const Climb& climb);
+void from_json(const nlohmann::json& json, Climb& climb);
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Refinement, stage, is_between_stages, has_gained, replacements,
                                    needs_float64, kept, kept_is_float64)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RunningRestart, image, iteration, convergence, has_ended,
-                                                record, trace, refinement)
+                                                record, trace, refinement, climb)
 
 // Some keys of these two are not their fields' names, but stores have them so.
 template <class AnyGroup, class F>
@@ -68,11 +71,11 @@ inline void from_json(const nlohmann::json& json, RestartTally& tally) {
   tally.errors = json.value("errors", double{NAN}), tally.seconds = json.value("seconds", double{NAN});
 }
 
+std::string cbor_of(const nlohmann::json& json);
+
 template <class Value>
 std::string to_bytes(const Value& value) {
-  std::string bytes;
-  nlohmann::json::to_cbor(nlohmann::json(value), bytes);
-  return bytes;
+  return cbor_of(value);
 }
 
 template <class Value>

@@ -6,11 +6,14 @@
 
 #include "host/ambiguity/components.hpp"
 #include "host/core/blas.hpp"
+#include "host/core/hash.hpp"
 #include "host/core/memory.hpp"
 #include "host/core/stopwatch.hpp"
 #include "host/engine/bootstrap.hpp"
 #include "host/engine/checkpoint.hpp"
 #include "host/engine/engine.hpp"
+#include "host/engine/split.hpp"
+#include "host/solve/blocks/ladder.hpp"
 #include "host/solve/recheck.hpp"
 #include "host/solve/shrinkage.hpp"
 #include "host/solve/starts.hpp"
@@ -34,12 +37,21 @@ std::vector<TracePoint> replayed_trace(const Placement& placement, const kernels
     start = {NndsvdStarts(data, placement.problem, placement.init_of_all).of(record.restart)};
   kernels::Problem problem = placement.problem;
   std::vector<TracePoint> trace;
-  for (problem.stop.max_iter = 1; problem.stop.max_iter < later.front().iteration;
-       problem.stop.max_iter *= 2) {
-    trace.push_back(
-        {problem.stop.max_iter, matrix->solve(problem, record.restart, 1, start)->records()[0].misfit});
+  const Index last = later.front().iteration;
+  for (Index iterations = 1; iterations / 2 < last; iterations *= 2) {
+    problem.stop.max_iter = std::min(iterations, last);
+    const Stopwatch watch;
+    const double misfit = matrix->solve(problem, record.restart, 1, start)->records()[0].misfit;
+    trace.push_back({problem.stop.max_iter, misfit, watch.seconds()});
   }
-  trace.insert(trace.end(), later.begin(), later.end());
+  // Each is timed in a run of its own, so noise could put them out of order.
+  for (std::size_t i = 1; i < trace.size(); ++i)
+    trace[i].seconds = std::max(trace[i].seconds, trace[i - 1].seconds);
+  if (trace.empty()) return later;
+  trace.back().misfit = later.front().misfit;
+  const double offset = trace.back().seconds - later.front().seconds;
+  for (const TracePoint& point : std::span(later).subspan(1))
+    trace.push_back({point.iteration, point.misfit, point.seconds + offset});
   return trace;
 }
 
@@ -61,10 +73,56 @@ struct WorkingData {
   WorkingData& operator=(const WorkingData&) = delete;
 };
 
+/// The best factors of a job that was stopped, from its finished restarts or from one under way.
+std::optional<Result> result_so_far(const Placement& placement, const WorkingData& working,
+                                    const Options& options, JobState state, Status status) {
+  const SerialBlas serial;
+  RestartTally& tally = state.tally;
+  Result result;
+  result.plan = placement.plan;
+  result.finished = tally.restarts;
+  result.solve_seconds = state.solve_seconds;
+  result.best = tally.best;
+  result.trace = tally.best_trace;
+  const auto offer = [&](Factors factors, RestartRecord record, const std::vector<TracePoint>& trace) {
+    if (factors[kW].rows() == 0) return;
+    const Fit fit = measure_fit(factors, working.examined, placement.plan.threads, options.loss);
+    record = {record.restart, fit.error(), record.iterations, status, dead_components(factors), fit.misfit()};
+    if (!std::isfinite(record.misfit) || !is_better(record, result.best)) return;
+    result.best = record, result.trace = trace, tally.best_factors = std::move(factors);
+    if (trace.empty() || trace.back().iteration < record.iterations)
+      result.trace.push_back({record.iterations, record.misfit, state.solve_seconds});
+  };
+  std::ranges::move(state.continued, std::back_inserter(state.in_progress));
+  const auto leader = std::ranges::min_element(state.in_progress, {}, [](const RunningRestart& restart) {
+    return restart.trace.empty() ? HUGE_VAL : restart.trace.back().misfit;
+  });
+  if (leader != state.in_progress.end()) {
+    const RestartRecord record{leader->image.restart, 0, leader->record.iterations};
+    const std::vector<TracePoint> trace = leader->trace;
+    if (leader->has_ended) {
+      offer(std::move(leader->image.factors), record, trace);
+    } else if (placement.plan.path == Path::kBlocks) {
+      const Index passes = trace.empty() ? 1 : record.iterations + leader->climb.passes + 1;
+      offer(ladder_factors(placement, working.solved, std::move(*leader)), {record.restart, 0, passes},
+            trace);
+    } else {
+      offer(std::move(leader->refinement.kept), record, trace);
+      if (leader->iteration > 0)
+        offer(std::move(leader->image.factors), {record.restart, 0, record.iterations + leader->iteration},
+              trace);
+    }
+  }
+  if (result.best.status == Status::kFailed) return std::nullopt;
+  result.best.status = status;
+  finish_result(std::move(tally.best_factors), working.examined, options, result);
+  return result;
+}
+
 }  // namespace
 
 Result factorize_on(Placement placement, const DataView& x, const Options& options, const Monitor& monitor,
-                    std::string_view checkpoint, const Peers& peers) {
+                    std::string_view checkpoint, const Peers& peers, const KnownData* known) {
   if (options.verdict == Judge::kNever && (options.bands.are_wanted || options.bootstrap > 0))
     throw InputError("bands and the bootstrap are part of the verdict, which is turned off");
   check_bootstrap(x.size(), options);
@@ -75,15 +133,31 @@ Result factorize_on(Placement placement, const DataView& x, const Options& optio
         fmt::format("a list of {} restarts, without Monitor::on_checkpoint,", options.restarts));
   }
   const Stopwatch preparing;
-  kernels::ScaledData data = scale_data(x, placement.plan.threads);
-  const JobIdentity job = checkpoint.empty() && !monitor.on_checkpoint
-                              ? JobIdentity{}
-                              : identity_of(x, options, placement.problem);
+  kernels::ScaledData data = known != nullptr
+                                 ? scale_data_by(x, -std::ilogb(known->largest), placement.plan.threads)
+                                 : scale_data(x, placement.plan.threads);
+  const JobIdentity job =
+      checkpoint.empty() && !monitor.on_checkpoint
+          ? JobIdentity{}
+          : identity_of(known != nullptr ? known->hash : hash_of_matrix(x, placement.plan.threads), options,
+                        placement.problem);
   JobState state = checkpoint.empty() ? JobState{} : decode_checkpoint(checkpoint, job, data, options.rank);
   state.job = job;
   if (data.missing() != placement.problem.missing)
     placement =
         place_on(Choice{placement.backend, placement.plan.reason, placement.others}, size_of(data), options);
+  if (placement.plan.path == Path::kBlocks && options.path == Path::kAuto &&
+      (checkpoint.empty() ? is_too_exact_for_blocks(data, placement.problem) : !state.is_in_blocks)) {
+    try {
+      placement = place_on(Choice{placement.backend, placement.plan.reason, placement.others}, size_of(data),
+                           options);
+    } catch (const InputError&) {
+      // Only blocks fit into the memory.
+      if (!checkpoint.empty()) throw;
+    }
+  }
+  state.is_in_blocks = placement.plan.path == Path::kBlocks;
+  placement.traces_start = true;
   if (checkpoint.empty()) {
     state.refines = placement.refines;
     state.shrinkage = choose_shrinkage(*placement.backend, data, options, monitor);
@@ -95,21 +169,35 @@ Result factorize_on(Placement placement, const DataView& x, const Options& optio
 
   Result result;
   result.plan = placement.plan;
-  result.restarts = run_restarts(placement, working.solved, examined, options, monitor, state, peers);
+  try {
+    Options remaining = options;
+    if (options.time_limit) remaining.time_limit = *options.time_limit - preparing.seconds();
+    result.restarts = run_restarts(placement, working.solved, examined, remaining, monitor, state, peers);
+  } catch (const TimeIsUp&) {
+    if (auto so_far = result_so_far(placement, working, options, std::move(state), Status::kTimeLimit))
+      return std::move(*so_far);
+    throw std::runtime_error("the time was up before any restart had factors; raise time_limit");
+  } catch (Interrupted& interruption) {
+    if (auto so_far = result_so_far(placement, working, options, std::move(state), Status::kInterrupted))
+      interruption.so_far = std::make_shared<const Result>(std::move(*so_far));
+    throw;
+  }
   result.finished = state.tally.restarts;
   result.best = state.tally.best;
   if (result.best.status == Status::kFailed) {
     throw std::runtime_error("every restart broke down with numbers that are not finite");
   }
   const Stopwatch checking;
-  finish_result(state.tally.best_factors, examined, options, result);
+  const bool is_judged = gives_verdict(options, result.finished);
+  finish_result(is_judged ? state.tally.best_factors : std::exchange(state.tally.best_factors, {}), examined,
+                options, result);
   result.solve_seconds = state.solve_seconds + checking.seconds();
 
   const Stopwatch judging;
   result.trace = placement.plan.path == Path::kFused
                      ? replayed_trace(placement, working.solved, options, state.tally)
                      : state.tally.best_trace;
-  if (gives_verdict(options, result.finished)) {
+  if (is_judged) {
     ComponentAnalysis components(examined, placement.problem, options.rival.cosine, options.bands);
     Judgement judgement = judge(examined, placement.problem, std::move(state.tally), placement.spare_bytes,
                                 Unfinished::kKeep, placement.rival, nullptr, &components);
@@ -129,14 +217,19 @@ Result factorize_on(Placement placement, const DataView& x, const Options& optio
 }
 
 void help_factorize(const DataView& x, const Options& options, Network& network) {
-  kernels::ScaledData data = scale_data(x, thread_count(options.resources));
-  Placement placement = place(size_of(data), options);
   const std::optional<SharedChoices> choices = await_choices(network);
   if (!choices) return;
+  kernels::ScaledData data = choices->splits_samples
+                                 ? kernels::ScaledData{x, choices->exponent, choices->sum, choices->squares}
+                                 : scale_data(x, thread_count(options.resources));
+  Options settled = options;
+  settled.path = choices->path;
+  Placement placement = place(size_of(data), settled);
   placement.refines = choices->refines;
+  placement.traces_start = true;
   const WorkingData working(std::move(data), choices->shrinkage, placement.plan.path);
   const SerialBlas serial;
-  serve_orders(placement, working.solved, network);
+  (choices->splits_samples ? serve_blocks : serve_orders)(placement, working.solved, network);
 }
 
 Result factorize(const DataView& x, const Options& options, const Monitor& monitor,

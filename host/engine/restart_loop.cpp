@@ -5,6 +5,8 @@
 #include "host/core/blas.hpp"
 #include "host/core/stopwatch.hpp"
 #include "host/engine/checkpoint.hpp"
+#include "host/engine/split.hpp"
+#include "host/solve/blocks/ladder.hpp"
 #include "host/solve/starts.hpp"
 #include "host/uniqueness/restart_classifier.hpp"
 #include "snmf/errors.hpp"
@@ -27,7 +29,10 @@ class RestartLoop {
   RestartLoop(const Placement& placement, const kernels::ScaledData& data,
               const kernels::ScaledData& examined, const Options& options, const Monitor& monitor,
               JobState& state, const Peers& peers)
-      : options_(options),
+      : placement_(placement),
+        data_(data),
+        peers_(peers),
+        options_(options),
         restart_bytes_(
             2 * sizeof(float) *
             Shape{placement.problem.shape.rows + placement.problem.shape.columns, placement.problem.rank}
@@ -38,22 +43,19 @@ class RestartLoop {
         earlier_restarts_(state.tally.restarts),
         earlier_seconds_(state.solve_seconds),
         classifier_(examined, placement.problem,
-                    {options.verdict != Judge::kNever, options.polish, options.rival.loss}) {
-    if (options.first_restart == 0 && state.tally.restarts == 0 && state.in_progress.empty()) {
+                    {gives_verdict(options, total_), options.polish, options.rival.loss}) {
+    if (options.first_restart == 0 && state.tally.restarts == 0 && state.in_progress.empty() &&
+        (placement.plan.path != Path::kBlocks || options.init == Init::kGiven)) {
       start_ = chosen_start(data, options, placement.problem);
     }
-    // A GPU's fused batches are short, so it would idle much of the time while each is analysed.
-    const bool overlaps = placement.plan.device == Device::kCuda && placement.plan.path == Path::kFused &&
-                          total_ > placement.plan.wave_size;
-    restarts_ = peers.network != nullptr || !placement.others.empty() || overlaps
-                    ? spread_restarts(placement, data, peers)
-                    : restarts_on(placement, data);
-    restarts_->take_over(std::move(state.in_progress));
   }
 
   std::vector<RestartRecord> run() && {
     const SerialBlas serial;
     RestartTally& tally = state_.tally;
+    begin_comparing();
+    if (tally.restarts < total_) open_restarts(total_);
+    if (restarts_) restarts_->take_over(std::exchange(state_.in_progress, {}));
     while (tally.restarts < total_) {
       const auto finished = restarts_->next(options_.first_restart + tally.restarts, total_ - tally.restarts,
                                             start_ ? &*start_ : nullptr,
@@ -65,11 +67,71 @@ class RestartLoop {
       records_.insert(records_.end(), finished->records().begin(), finished->records().end());
       if (tally.restarts < total_) consult_monitor({});
     }
+    if (!is_split_) restarts_.reset();
     if (tally.restarts > earlier_restarts_) save();
+    if (state_.continues_best) continue_best();
     return std::move(records_);
   }
 
  private:
+  void open_restarts(Index count) {
+    const Index workers = peers_.network != nullptr
+                              ? std::reduce(peers_.runners.begin(), peers_.runners.end())
+                              : std::ssize(placement_.all_backends());
+    // A GPU's fused batches are short, so it would idle much of the time while each is analysed.
+    const bool overlaps = placement_.plan.device == Device::kCuda && placement_.plan.path == Path::kFused &&
+                          count > placement_.plan.wave_size;
+    is_split_ = placement_.plan.path == Path::kBlocks && count < workers;
+    if (is_split_ && peers_.network != nullptr) {
+      send_choices(*peers_.network, placement_, data_, true);
+      restarts_ = ladder_restarts(placement_, data_, split_blocks(placement_, data_, *peers_.network));
+    } else {
+      restarts_ = !is_split_ && (workers > 1 || overlaps) ? spread_restarts(placement_, data_, peers_)
+                                                          : restarts_on(placement_, data_);
+    }
+  }
+
+  /// One restart needs no second copy of its factors, and no polish, until there are more.
+  void begin_comparing() {
+    RestartTally& tally = state_.tally;
+    const bool compares = gives_verdict(options_, total_);
+    if (compares && !state_.is_compared && tally.best.status != Status::kFailed) {
+      std::deque<RunningRestart> only(1);
+      only[0].record = tally.best;
+      only[0].image.factors = std::move(tally.best_factors);
+      only[0].trace = std::move(tally.best_trace);
+      tally = {};
+      classifier_.add(tally, *held_on_host(std::move(only)), 0, 1);
+    }
+    state_.is_compared = compares || (state_.is_compared && tally.restarts > 0);
+  }
+
+  void continue_best() {
+    RestartTally& tally = state_.tally;
+    const RestartRecord before = tally.best;
+    if (before.status != Status::kFailed && before.iterations < options_.max_iter &&
+        (before.status != Status::kConverged || state_.has_lower_tol)) {
+      Placement placement = placement_;
+      if (placement.plan.path == Path::kFused) placement.plan.path = Path::kGeneral;
+      placement.init_of_all = Init::kRandom;
+      if (placement.plan.path == Path::kBlocks && earlier_restarts_ == total_) open_restarts(1);
+      if (!is_split_) restarts_ = restarts_on(placement, data_);
+      if (state_.continued.empty() || state_.continued.front().image.restart != before.restart)
+        state_.continued = {continuation(placement, before, tally.best_factors, tally.best_trace)};
+      restarts_->take_over(std::exchange(state_.continued, {}));
+      saved_in_ = &state_.continued;
+      const auto finished = restarts_->next(before.restart, 1, nullptr,
+                                            [&](const BatchProgress& batch) { consult_monitor(batch); });
+      restarts_.reset();
+      tally.continue_best(*finished);
+      std::erase_if(records_, [&](const RestartRecord& record) { return record.restart == before.restart; });
+      records_.insert(std::ranges::upper_bound(records_, before.restart, {}, &RestartRecord::restart),
+                      tally.best);
+    }
+    state_.continues_best = state_.has_lower_tol = false;
+    save();
+  }
+
   [[nodiscard]] std::optional<double> seconds_left(const BatchProgress& batch) const {
     const auto done = static_cast<double>(state_.tally.restarts - earlier_restarts_);
     const auto left = static_cast<double>(total_ - state_.tally.restarts);
@@ -86,8 +148,10 @@ class RestartLoop {
     const bool goes_on =
         !monitor_.on_progress || monitor_.on_progress({state_.tally.restarts + batch.ended, total_,
                                                        batch.iteration, lowest, seconds_left(batch)});
-    if (!goes_on || is_save_due(batch) || records_.size() >= kMostHeldRecords) save();
+    const bool stops = !goes_on || watch_.seconds() >= options_.time_limit.value_or(HUGE_VAL);
+    if (stops || is_save_due(batch) || records_.size() >= kMostHeldRecords) save(stops);
     if (!goes_on) throw Interrupted();
+    if (stops) throw TimeIsUp();
   }
 
   [[nodiscard]] bool is_save_due(const BatchProgress& batch) const {
@@ -96,13 +160,13 @@ class RestartLoop {
     return watch_.seconds() - last_save_ >= std::max(kCheckpointSeconds, kRunToSaveRatio * cost);
   }
 
-  void save() {
+  void save(bool stops = false) {
     state_.solve_seconds = earlier_seconds_ + watch_.seconds() - other_seconds_;
-    if (!monitor_.on_checkpoint) return;
     const Stopwatch saving;
-    state_.in_progress = restarts_->in_progress();
+    if (restarts_ && (stops || monitor_.on_checkpoint)) *saved_in_ = restarts_->in_progress();
+    if (!monitor_.on_checkpoint) return;
     const std::string checkpoint = encode_checkpoint(state_);
-    state_.in_progress.clear();
+    if (!stops) saved_in_->clear();
     monitor_.on_checkpoint(checkpoint, records_);
     records_.clear();
     other_seconds_ += saving.seconds();
@@ -113,6 +177,9 @@ class RestartLoop {
   }
 
   Stopwatch watch_;
+  const Placement& placement_;
+  const kernels::ScaledData& data_;
+  const Peers& peers_;
   const Options& options_;
   /// About what a restart under way adds to a checkpoint.
   double restart_bytes_;
@@ -129,6 +196,10 @@ class RestartLoop {
   RestartClassifier classifier_;
   std::optional<Factors> start_;
   std::unique_ptr<Restarts> restarts_;
+  /// Whether the workers share each restart's samples, and not the restarts.
+  bool is_split_ = false;
+  /// Where the restarts under way go in a checkpoint.
+  std::deque<RunningRestart>* saved_in_ = &state_.in_progress;
   std::vector<RestartRecord> records_;
 };
 

@@ -5,6 +5,7 @@
 
 #include "host/engine/spread.hpp"
 #include "host/uniqueness/restart_tally.hpp"
+#include "snmf/errors.hpp"
 
 namespace snmf {
 
@@ -21,10 +22,22 @@ struct JobState {
   bool refines = false;
   double shrinkage = 0;
   JobIdentity job;
+  /// Fixed likewise. A job that could take the blocks path does not if its data is nearly exact.
+  bool is_in_blocks = false;
+  /// False while the tally has only the best restart, as no verdict has been wanted yet.
+  bool is_compared = true;
+  /// Set when `max_iter` or `tol` allow more than they did, until the best restart has gone on under them.
+  bool continues_best = false;
+  bool has_lower_tol = false;
+  /// That restart, while it does.
+  std::deque<RunningRestart> continued = {};
 };
 
+/// Thrown at Options::time_limit.
+class TimeIsUp : public Interrupted {};
+
 /// Runs restarts until the tally has `options.restarts`, and any that had begun. Returns the records that
-/// the monitor did not take.
+/// the monitor did not take. If it throws Interrupted, `state` has the restarts that were under way.
 /// `examined` is the same data, but dense if it is to be polished.
 std::vector<RestartRecord> run_restarts(const Placement& placement, const kernels::ScaledData& data,
                                         const kernels::ScaledData& examined, const Options& options,

@@ -9,6 +9,7 @@ Runners::Runners(const Placement& placement, const kernels::ScaledData& data) : 
   for (const kernels::Backend* backend : placement.all_backends()) {
     Placement own = placement;
     own.backend = backend;
+    own.others.clear();
     threads_.emplace_back([this, own](const std::stop_token& stop) { work(own, stop); });
   }
 }

@@ -9,7 +9,8 @@
 
 namespace snmf {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SharedChoices, refines, shrinkage)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SharedChoices, refines, shrinkage, path, splits_samples, exponent, sum,
+                                   squares)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RestartOrder, first, count, begun, given)
 
 namespace {
@@ -50,8 +51,7 @@ class Spread final : public Restarts {
                                          : std::vector{static_cast<int>(placement.all_backends().size())};
     idle_ranks_ = ranks_in_turn(runners);
     runners_ = std::ssize(idle_ranks_);
-    for (int rank = 1; rank < std::ssize(runners); ++rank)
-      network_->send(rank, to_bytes(SharedChoices{placement.refines, data.shrinkage}));
+    if (runners.size() > 1) send_choices(*network_, placement, data, false);
 
     // Every order's factors may be on this host at once, and an MPI message holds less than 2 GiB.
     constexpr double kCopies = 3;
@@ -133,7 +133,7 @@ class Spread final : public Restarts {
   /// Receiving a tiny restart's factors would cost rank 0 more than running it.
   static bool is_worth_sending(const Placement& placement) {
     constexpr double kLeastWork = 1000;
-    return placement.plan.path == Path::kGeneral ||
+    return placement.plan.path != Path::kFused ||
            placement.problem.shape.cells() * static_cast<double>(placement.problem.rank) >= kLeastWork;
   }
 
@@ -219,12 +219,16 @@ std::unique_ptr<Restarts> spread_restarts(const Placement& placement, const kern
   return std::make_unique<Spread>(placement, data, peers);
 }
 
+void send_choices(Network& network, const Placement& placement, const kernels::ScaledData& data,
+                  bool splits_samples) {
+  const std::string bytes = to_bytes(SharedChoices{placement.refines, data.shrinkage, placement.plan.path,
+                                                   splits_samples, data.exponent, data.sum, data.squares});
+  for (int rank = 1; rank < network.place().ranks; ++rank) network.send(rank, bytes);
+}
+
 std::optional<SharedChoices> await_choices(Network& network) {
-  for (;; std::this_thread::sleep_for(kNetworkPoll)) {
-    if (const auto message = network.receive())
-      return message->is_dismissal() ? std::nullopt
-                                     : std::optional(from_bytes<SharedChoices>(message->bytes));
-  }
+  const Network::Message message = await_message(network);
+  return message.is_dismissal() ? std::nullopt : std::optional(from_bytes<SharedChoices>(message.bytes));
 }
 
 void serve_orders(const Placement& placement, const kernels::ScaledData& data, Network& network) {

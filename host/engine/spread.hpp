@@ -25,8 +25,16 @@ std::unique_ptr<Restarts> spread_restarts(const Placement& placement, const kern
 struct SharedChoices {
   bool refines = false;
   double shrinkage = 0;
+  Path path = Path::kGeneral;
+  /// Whether the samples are split, and not the restarts. Then no other rank scans the whole data for these.
+  bool splits_samples = false;
+  int exponent = 0;
+  double sum = 0;
+  double squares = 0;
 };
 
+void send_choices(Network& network, const Placement& placement, const kernels::ScaledData& data,
+                  bool splits_samples);
 /// For the other ranks: waits for rank 0. Absent if it has sent them away with no work.
 std::optional<SharedChoices> await_choices(Network& network);
 /// Then runs restarts until rank 0 calls Network::dismiss_others.

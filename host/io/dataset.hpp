@@ -21,6 +21,8 @@ struct Dataset {
   /// See Input::format. Empty for a matrix that the job built, such as word counts.
   std::string format = {};
   Reading reading = {};
+  /// The largest entry, if `matrix` is as it was when it was checked and hashed.
+  std::optional<double> largest = std::nullopt;
 };
 
 /// Lee and Seung's preprocessing: each image (or else each column) is scaled to a mean and standard deviation

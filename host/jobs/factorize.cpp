@@ -24,7 +24,11 @@ constexpr const char* kFactorizeSettings = R"json({
       "type": "integer", "minimum": 0, "maximum": 1000000000, "default": 0},
   "instance": {"description": "With the seed, fixes the random starts; a study's instances each have their own",
       "type": "integer", "minimum": 0, "maximum": 1000000000, "default": 0},
-  "seed": {}, "max_iter": {}, "tol": {}, "precision": {"default": "float32"}, "tf32": {}, "path": {},
+  "seed": {}, "max_iter": {}, "tol": {}, "precision": {"default": "float32"}, "tf32": {},
+  "path": {"description": "fused solves a small restart in one SIMD lane or GPU thread, and blocks is for many samples; auto goes by size",
+      "type": "string", "enum": ["auto", "fused", "general", "blocks"], "default": "auto"},
+  "time_limit": {"description": "Stop after this many seconds, with the best factors so far; the same command goes on from there",
+      "type": ["number", "null"], "minimum": 0, "default": null},
   "verdict": {}, "polish": {}, "rival_t": {}, "rival_loss": {}, "rival_cosine": {}, "shrinkage": {},
   "bands": {}, "slack": {},
   "bootstrap": {"description": "How many times to draw the samples again and refit, to see how each component holds up",
@@ -80,8 +84,10 @@ FitJob load_fit(const Json& config, const JobContext& context) {
         in_order_of(labels.columns, h.values.transposed(), h.labels.columns, "samples", context).transposed();
   }
   DataSize size = source.size();
-  plan_factorization(size, options);
-  FitJob job{config, std::move(options), {}, source.load(), ""};
+  const bool may_split =
+      plan_factorization(size, options).path == Path::kBlocks && options.restarts < context.place().ranks;
+  FitJob job{config, std::move(options), {}, source.load(!may_split || context.place().rank == 0),
+             "",     may_split};
   size.missing = job.dataset.missing;
   job.plan = plan_factorization(size, job.options);
   job.description = source.describe(job.dataset);
@@ -106,7 +112,7 @@ JobKind factorize_job() {
                        "genes.csv --rank 3 --restarts 8 --bands --out out/bands"},
           .settle = settle_start,
           .run = [](const Json& config, const JobContext& context) { run_factorize(config, context); },
-          .may_change = {"save_filled", "bands", "slack", "bootstrap"},
+          .may_change = {"save_filled", "bands", "slack", "bootstrap", "time_limit"},
           .is_shared_by_ranks = true,
           .report = {"Non-negative factorization", factorize_methods}};
 }

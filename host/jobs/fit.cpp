@@ -14,21 +14,33 @@
 namespace snmf {
 namespace {
 
+bool is_stopped(Status status) { return status == Status::kTimeLimit || status == Status::kInterrupted; }
+
+bool holds_finished_result(const OutputFolder& folder) {
+  const std::filesystem::path summary = folder.own("summary.json");
+  if (summary.empty() || !std::filesystem::exists(summary)) return false;
+  const Json status = read_summary(folder.path()).value("status", Json());
+  return status != name_of(Status::kTimeLimit) && status != name_of(Status::kInterrupted);
+}
+
 void print_outcome(const Result& result, const Options& options, const JobContext& context) {
   if (result.finished > options.restarts)
     context.say("note: the folder had already begun {} restarts, and all are kept\n", result.finished);
   if (result.best.status == Status::kMaxIter && options.tol > 0) {
     context.say("note: the best restart reached max_iter before it converged\n");
   }
+  if (result.best.status == Status::kTimeLimit)
+    context.say("note: the time is up, so these are the best factors so far; the same command goes on\n");
   if (result.best.dead_components > 0) {
     context.say("note: {} of the {} components have no part in the fit\n", result.best.dead_components,
                 options.rank);
   }
   if (!kernels::is_least_squares(options.loss)) context.print("divergence {:.6g}, ", result.loss);
-  context.print("relative error {:.6g} ({}, {} iterations; restart {}, best of {}) in {:.3g} s\n{}{}",
-                result.best.relative_error, name_of(result.best.status), result.best.iterations,
-                result.best.restart, result.finished, result.solve_seconds,
-                result.verdict ? describe(*result.verdict) : "", where_to_look(context));
+  context.print(
+      "relative error {:.6g} ({}, {} iterations; restart {}, best of {}) in {:.3g} s\n{}{}",
+      result.best.relative_error, name_of(result.best.status), result.best.iterations, result.best.restart,
+      std::max(result.finished, result.best.restart - options.first_restart + 1), result.solve_seconds,
+      result.verdict ? describe(*result.verdict) : "", where_to_look(context));
 }
 
 /// Every MPI rank calls this. All then use the kind of device that rank 0 chose, and rank 0 learns what they
@@ -42,7 +54,17 @@ Peers meet_peers(FitJob& job, const JobContext& context) {
   DataSize size = job.dataset.matrix.data().size();
   size.missing = job.dataset.missing;
   const Plan plan = plan_factorization(size, job.options);
-  context.require_same_data(job.dataset.hash);
+  // Rank 0's check of the result would show any other difference.
+  constexpr Index kComparedSamples = 256;
+  context.require_same_data(
+      job.may_split ? hash_of_matrix(job.dataset.matrix.view().block(
+                          0, 0, {size.shape.rows, std::min(kComparedSamples, size.shape.columns)}))
+                    : job.dataset.hash);
+  if (const auto obstacle = obstacle_to_blocks(size, job.options);
+      job.options.restarts == 1 && plan.path != Path::kBlocks && context.place().rank == 0) {
+    context.warn(fmt::format("this restart runs on one rank, and its samples are not split, since {}",
+                             obstacle.value_or("it is not on the blocks path")));
+  }
   return {context.network, gather(*context.network, std::max(1, plan.gpus)),
           std::ranges::min(gather(*context.network, static_cast<int>(plan.wave_size)))};
 }
@@ -58,8 +80,10 @@ Result solve(const FitJob& job, const Peers& peers, FitStore& store, const JobCo
   const DataView x = job.dataset.matrix.data();
   DataSize size = x.size();
   size.missing = job.dataset.missing;
+  const KnownData known{job.dataset.hash, job.dataset.largest.value_or(0)};
   Result result = factorize_on(place(size, job.options), x, job.options,
-                               {context.monitor(job.options.loss).on_progress, save}, checkpoint, peers);
+                               {context.monitor(job.options.loss).on_progress, save}, checkpoint, peers,
+                               job.dataset.largest ? &known : nullptr);
   if (peers.network != nullptr) peers.network->dismiss_others();
   store.compact();
   return result;
@@ -88,6 +112,7 @@ Result run_fit(FitJob& job, const JobContext& context) {
   claim.names.insert(claim.names.end(), job.names.begin(), job.names.end());
   claim.job["init_w_hash"] = hash_of_matrix(job.options.init_w.view());
   claim.job["init_h_hash"] = hash_of_matrix(job.options.init_h.view());
+  const std::optional<Json> wider_limits = claim_with_earlier_limits(context, claim);
   keep_settings_begun_with(context, job.config, claim);
   const Options kept = factorize_options(job.config);
   job.options.refine = kept.refine;
@@ -96,16 +121,31 @@ Result run_fit(FitJob& job, const JobContext& context) {
   if (!claim.job.contains("refine") && job.plan.path == Path::kFused)
     job.options.momentum = false, job.summary["momentum"] = "off";
   OutputFolder folder(context.out, claim);
+  if (wider_limits) folder.amend_job(*wider_limits);
   context.say("{}", outline);
   FitStore store(folder, context.on_wait());
-  Result result = solve(job, peers, store, context);
-
   if (ranks > 1) job.summary["ranks"] = ranks;
-  job.config["restarts"] = result.finished;
-  Files files = result_files(
-      result, job.config, job.dataset, [&](const auto& f) { store.for_each_record(f); }, job.summary);
-  if (job.files) files.merge(job.files(result));
-  publish(folder, files);
+  const auto write = [&](const Result& result) {
+    job.config["restarts"] = std::max(job.options.restarts, result.finished);
+    if (is_stopped(result.best.status)) job.summary["restarts"] = result.finished;
+    Files files = result_files(
+        result, job.config, job.dataset, [&](const auto& f) { store.for_each_record(f); }, job.summary);
+    if (job.files) files.merge(job.files(result));
+    publish(folder, files);
+  };
+  Result result;
+  try {
+    result = solve(job, peers, store, context);
+  } catch (const Interrupted& interruption) {
+    // Finished results are never replaced by unfinished ones that were not asked for.
+    if (interruption.so_far && !holds_finished_result(folder)) {
+      write(*interruption.so_far);
+      context.say("the best factors so far, with relative error {:.6g}, are in {}\n",
+                  interruption.so_far->best.relative_error, context.out.string());
+    }
+    throw;
+  }
+  write(result);
   print_outcome(result, job.options, context);
   return result;
 }

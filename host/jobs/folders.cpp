@@ -45,6 +45,23 @@ OutputFolder::Claim claim_for(const Json& config, const std::string& data_hash,
   return claim;
 }
 
+std::optional<Json> claim_with_earlier_limits(const JobContext& context, OutputFolder::Claim& claim) {
+  const Json there = OutputFolder::job_in(context.out);
+  const auto limits_of = [](const Json& job) {
+    return Json{{"max_iter", job.value("max_iter", Json())}, {"tol", job.value("tol", Json())}};
+  };
+  const Json before = limits_of(there);
+  Json now = limits_of(claim.job);
+  const bool are_wider = !context.overwrite && now != before && before["max_iter"].is_number() &&
+                         before["tol"].is_number() && now["max_iter"] >= before["max_iter"] &&
+                         now["tol"] <= before["tol"];
+  if ((are_wider || now == before) && there.contains(kBegunWith)) claim.job[kBegunWith] = there[kBegunWith];
+  if (!are_wider) return std::nullopt;
+  claim.job.update(before);
+  now[kBegunWith] = there.value(kBegunWith, before);
+  return now;
+}
+
 void keep_settings_begun_with(const JobContext& context, Json& config, OutputFolder::Claim& claim) {
   Json as_begun = claim.job;
   as_begun.erase("refine");

@@ -11,6 +11,10 @@ namespace snmf {
 OutputFolder::Claim claim_for(const Json& config, const std::string& data_hash,
                               std::vector<std::string> names, const JobContext& context);
 
+/// A higher max_iter or a lower tol continues the folder's job, unless it is to be overwritten. In that case
+/// this claims the job as it is, and returns the changes for OutputFolder::amend_job.
+std::optional<Json> claim_with_earlier_limits(const JobContext& context, OutputFolder::Claim& claim);
+
 /// Version 0.1.0 had no refinement or shrinkage. If it began this job in the context's folder, turns both off
 /// in `config` and adjusts `claim`, so that the job resumes.
 void keep_settings_begun_with(const JobContext& context, Json& config, OutputFolder::Claim& claim);

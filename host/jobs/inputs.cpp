@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <fmt/ranges.h>
-#include <unistd.h>
 
 #include <span>
 
@@ -85,14 +84,6 @@ bool images_are_rows(const ImageLayout& image, Shape matrix) {
 
 Storage storage_for(const Input& input, const Resources& resources, std::size_t more_entry_bytes) {
   const double bytes = input.shape.cells() * static_cast<double>(input.entry_bytes + more_entry_bytes);
-  const double installed = Shape{sysconf(_SC_PHYS_PAGES), getpagesize()}.cells();
-  if (input.nonzeros == 0 && bytes > installed && !resources.memory_limit) {
-    throw InputError(
-        fmt::format("too big for memory: {} x {} takes {}, and this machine has {}; to read it from the disk "
-                    "at every iteration, give {}",
-                    input.shape.rows, input.shape.columns, format_bytes(bytes), format_bytes(installed),
-                    setting("memory_limit")));
-  }
   return input.nonzeros == 0 && bytes > host_budget(resources).bytes / 2 ? Storage::kOnDisk
                                                                          : Storage::kInMemory;
 }
@@ -160,7 +151,7 @@ Labels DatasetSource::labels() const {
   return settings_.transpose ? Labels{input_.labels.columns, input_.labels.rows} : input_.labels;
 }
 
-Dataset DatasetSource::load() const {
+Dataset DatasetSource::load(bool scans) const {
   Dataset dataset{input_.load(keep_),
                   "",
                   0,
@@ -171,9 +162,13 @@ Dataset DatasetSource::load() const {
                   input_.white,
                   input_.format,
                   input_.reading};
-  dataset.missing =
-      check_input(settings_.path, dataset.matrix.data(), needs_, thread_count(settings_.resources)).missing;
-  dataset.hash = hash_of_matrix(dataset.matrix.data());
+  if (scans) {
+    const int threads = thread_count(settings_.resources);
+    const EntryScan scan = check_input(settings_.path, dataset.matrix.data(), needs_, threads);
+    dataset.missing = scan.missing;
+    dataset.hash = hash_of_matrix(dataset.matrix.data(), threads);
+    if (!settings_.transpose && !settings_.normalizes) dataset.largest = scan.largest;
+  }
   if (settings_.transpose) dataset.matrix.transpose();
   // Images are the columns, unless a folder was transposed or only the rows have their length.
   if (images_)

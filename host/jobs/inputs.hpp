@@ -14,8 +14,7 @@ bool images_are_rows(const ImageLayout& image, Shape matrix);
 /// Throws InputError if the input is a vector or is empty.
 Input open_data(const InputSettings& settings, const JobContext& context);
 
-/// kOnDisk if a dense input would take more than half of the job's memory. Throws InputError if it exceeds
-/// the machine's memory and the user has set no limit.
+/// kOnDisk if a dense input would take more than half of the job's memory.
 Storage storage_for(const Input& input, const Resources& resources, std::size_t more_entry_bytes = 0);
 
 /// Loads and checks the input. Errors give rows and columns as in the file, before any transposing.
@@ -55,7 +54,8 @@ class DatasetSource {
   /// The labels after any transposing.
   [[nodiscard]] Labels labels() const;
 
-  [[nodiscard]] Dataset load() const;
+  /// Without `scans`, the entries are neither checked nor hashed, so a mapped file is not read.
+  [[nodiscard]] Dataset load(bool scans = true) const;
 
   /// The line that says what was read.
   [[nodiscard]] std::string describe(const Dataset& dataset) const;

@@ -90,8 +90,8 @@ class RemadeInstance {
   StudyGrid grid_;
 };
 
-void write_arrays(const std::filesystem::path& study, const char* job, Files files, const Json& identity,
-                  const JobContext& context) {
+void write_arrays(const std::filesystem::path& study, const char* job, const Files& files,
+                  const Json& identity, const JobContext& context) {
   OutputFolder::Claim claim{identity, {}, {study / kStoreName}, context.overwrite};
   claim.job["job"] = job;
   for (const auto& [name, content] : files) claim.names.push_back(name);

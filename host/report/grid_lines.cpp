@@ -44,8 +44,9 @@ const Json& GridView::grid_value(std::size_t cell, const std::string& key) const
 std::vector<GridView::Line> GridView::lines_along(const std::vector<std::string>& keys) const {
   std::vector<std::string> others = varied_keys();
   std::erase_if(others, [&](const std::string& key) { return std::ranges::count(keys, key) > 0; });
-  std::ranges::stable_partition(
-      others, [&](const std::string& key) { return std::ranges::all_of(grid[key], &Json::is_string); });
+  std::stable_partition(others.begin(), others.end(), [&](const std::string& key) {
+    return std::ranges::all_of(grid[key], &Json::is_string);
+  });
   std::map<std::vector<std::size_t>, Line> by_places;
   for (std::size_t cell = 0; cell < cell_settings.size(); ++cell) {
     std::vector<std::size_t> places;

@@ -133,7 +133,7 @@ std::string uniqueness_methods(const ResultFacts& facts) {
       "up to permutation and scaling, by the conditions of Theis et al. 2005, a first-order rigidity test "
       "(after Krone and Kubjas 2021) and a search for a second solution; solutions count as different beyond "
       "a distance of 0.001 between unit components, and as equally good within 1e-9 in relative error.";
-  const std::string tests =
+  std::string tests =
       std::string(kTests) + (facts.text("version") == "0.1.0"
                                  ? ""
                                  : " Each proof of uniqueness, by those conditions, by the geometry of the "

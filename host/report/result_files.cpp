@@ -27,10 +27,11 @@ std::string restart_line(const RestartRecord& record, double unit_loss) {
 
 std::string convergence_csv(const std::vector<TracePoint>& trace, double unit_loss, Loss loss) {
   const bool has_error = kernels::is_least_squares(loss);
-  std::string text = has_error ? "iteration,loss,relative_error\n" : "iteration,loss\n";
+  std::string text = has_error ? "iteration,loss,relative_error,seconds\n" : "iteration,loss,seconds\n";
   for (const TracePoint& point : trace) {
-    text += fmt::format("{},{}{}\n", point.iteration, unit_loss * point.misfit * point.misfit,
-                        has_error ? fmt::format(",{}", point.misfit) : "");
+    text += fmt::format("{},{}{},{}\n", point.iteration, unit_loss * point.misfit * point.misfit,
+                        has_error ? fmt::format(",{}", point.misfit) : "",
+                        std::isnan(point.seconds) ? "" : fmt::format("{:.6f}", point.seconds));
   }
   return text;
 }

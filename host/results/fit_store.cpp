@@ -25,7 +25,8 @@ Store::Key checkpoint_key() { return {"checkpoint", {}, Store::with()}; }
 
 Store& FitStore::store() {
   if (!store_)
-    store_.emplace(folder_.claim_store(), folder_.job(), Store::Schema{"checkpoint", kTables}, on_wait_);
+    store_.emplace(folder_.claim_store(), folder_.job_as_begun(), Store::Schema{"checkpoint", kTables},
+                   on_wait_);
   return *store_;
 }
 
@@ -43,8 +44,19 @@ void FitStore::save(const std::string& checkpoint, std::span<const RestartRecord
                       static_cast<std::uint32_t>(record.status)});
   }
   if (!packed.empty()) {
-    store().change("INSERT INTO restarts VALUES (?, ?, ?)", [&](Store::Statement& insert) {
-      SQLite::bind(insert, finished[0].restart, std::ssize(packed));
+    Index first = finished[0].restart;
+    // A restart that was continued comes alone, and takes the place of its earlier record.
+    store().query("SELECT first, records FROM restarts WHERE first <= ?1 AND ?1 < first + count",
+                  Store::with(first), [&](Store::Statement& row) {
+                    const PackedRecord continued = packed.front();
+                    packed.resize(row.getColumn(1).getBytes() / sizeof(PackedRecord));
+                    std::memcpy(packed.data(), row.getColumn(1).getBlob(),
+                                packed.size() * sizeof(PackedRecord));
+                    first = row.getColumn(0).getInt64();
+                    packed.at(finished[0].restart - first) = continued;
+                  });
+    store().change("INSERT OR REPLACE INTO restarts VALUES (?, ?, ?)", [&](Store::Statement& insert) {
+      SQLite::bind(insert, first, std::ssize(packed));
       insert.bindNoCopy(3, packed.data(), static_cast<int>(packed.size() * sizeof(PackedRecord)));
     });
   }

@@ -164,6 +164,18 @@ void OutputFolder::remove_other_store() {
   fs::remove(path_ / fmt::format("{}-journal", kStoreName));
 }
 
+Json OutputFolder::job_as_begun() const {
+  Json job = job_;
+  job.update(job_.value(kBegunWith, Json::object()));
+  job.erase(kBegunWith);
+  return job;
+}
+
+void OutputFolder::amend_job(const Json& changes) {
+  job_.update(changes);
+  StagedFile(path_ / kManifest, manifest(written_)).publish();
+}
+
 bool OutputFolder::has_store() const { return holds_this_job_ && written_.contains(kStoreName); }
 
 fs::path OutputFolder::claim_store() {

@@ -31,6 +31,8 @@ inline constexpr int kFormatVersion = 1;
 /// Version 1 stores lack the job's identity and the checksum.
 inline constexpr int kStoreVersion = 2;
 inline constexpr const char* kStoreName = "store.sqlite";
+/// In a folder's job: the earlier values of settings that have changed since its store was begun.
+inline constexpr const char* kBegunWith = "begun_with";
 
 /// By file name.
 using Files = std::map<std::string, Content>;
@@ -56,6 +58,10 @@ class OutputFolder {
 
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
   [[nodiscard]] const Json& job() const { return job_; }
+  /// The job as its store knows it.
+  [[nodiscard]] Json job_as_begun() const;
+  /// The folder and its store now belong to the job with these changes.
+  void amend_job(const Json& changes);
   /// The path of a file that snmf wrote here. Empty for any other, such as a user's own of the same name.
   [[nodiscard]] std::filesystem::path own(const std::string& name) const;
   /// Whether this job has left a store here.

@@ -56,6 +56,7 @@ class StudyStore : public StudyLog {
 /// A cell's settings, or with `as_lists` a grid, with what a study of 0.1.0 did for the keys that it lacks.
 Json with_later_keys(Json settings, bool as_lists = false);
 
+// NOLINTNEXTLINE(bugprone-exception-escape): the linter takes the move of a Json to throw
 struct StoredInstance {
   Json settings;
   Device device = Device::kCpu;

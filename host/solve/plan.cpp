@@ -11,10 +11,11 @@
 #include "host/core/method.hpp"
 #include "host/core/sparseness.hpp"
 #include "host/solve/backends.hpp"
+#include "host/solve/blocks/ladder.hpp"
+#include "host/solve/leading_svd.hpp"
 #include "host/solve/plan.hpp"
 #include "host/solve/refiner.hpp"
 #include "host/solve/shrinkage.hpp"
-#include "host/solve/starts.hpp"
 #include "host/solve/verdict_budget.hpp"
 #include "snmf/errors.hpp"
 
@@ -67,8 +68,8 @@ bool hold_less(kernels::Problem& problem) {
   return (problem.panel_cells /= 4) >= kernels::kSmallPanel;
 }
 
-/// Host memory that does not depend on the device or the wave size.
-double host_bytes(const kernels::Problem& problem, const DataSize& size, const Options& options) {
+/// The factors of finished restarts, of a start and of the result.
+double kept_factor_bytes(const kernels::Problem& problem, const Options& options) {
   // The copies made to recheck and to write the best factors.
   constexpr double kResultCopies = 3;
   constexpr double kStartCopies = 2;
@@ -79,17 +80,23 @@ double host_bytes(const kernels::Problem& problem, const DataSize& size, const O
   const double copies = kResultCopies + kSavedCopies * static_cast<double>(groups + 1) +
                         (options.init == Init::kRandom ? 0 : kStartCopies) +
                         (options.bands.are_wanted ? kBandCopies : 0);
-  return input_bytes(problem, size) + factor_bytes(problem) * copies +
+  return factor_bytes(problem) * copies;
+}
+
+/// Host memory that does not depend on the device or the wave size.
+double host_bytes(const kernels::Problem& problem, const DataSize& size, const Options& options) {
+  return input_bytes(problem, size) + kept_factor_bytes(problem, options) +
          (makes_trials(options) ? Refiner::bytes(problem) : 0) +
          (problem.missing > 0 && !options.shrinkage ? shrinkage_bytes(problem) : 0) +
          (options.init == Init::kNndsvd || options.init == Init::kNndsvdar
-              ? nndsvd_bytes(problem.shape, options.rank)
+              ? leading_svd_bytes(problem.shape, options.rank)
               : 0) +
-         (groups > 0 && polishes_as_they_come(problem) ? judge_bytes(problem) : 0);
+         (options.verdict != Judge::kNever && polishes_as_they_come(problem) ? judge_bytes(problem) : 0);
 }
 
 /// Host memory per slot: distances and a record (fused), or final factors and their checkpoint (general).
 double host_slot_bytes(const kernels::Problem& problem, const Options& options, Path path) {
+  if (path == Path::kBlocks) return 0;
   // A restart that is being refined has its best factors besides those of its stage.
   if (path == Path::kGeneral) return kSavedCopies * factor_bytes(problem) * (makes_trials(options) ? 2 : 1);
   return static_cast<double>(most_groups(problem, options.restarts, options.polish) * sizeof(double) +
@@ -115,21 +122,65 @@ kernels::Footprint device_footprint(const kernels::Backend& backend, const kerne
   return footprint;
 }
 
+/// The device's memory on the blocks path: that of the rung which needs most.
+double device_bytes_in_blocks(const kernels::Backend& backend, const kernels::Problem& problem,
+                              const Options& options) {
+  const Device device = backend.device();
+  const std::vector<Index> sizes = rung_sizes(problem.shape, problem.rank);
+  kernels::Problem first = block_problem(problem, device, sizes.front(), problem.copies > 0);
+  first.momentum = problem.momentum;
+  const kernels::Footprint of_first = device_footprint(backend, first, Path::kGeneral, options);
+  double most = of_first.fixed_bytes + of_first.slot_bytes;
+  for (const Index samples : std::span(sizes).subspan(1)) {
+    const BlockLayout layout({problem.shape.rows, samples}, device);
+    const bool is_held = holds_blocks(problem, device, samples);
+    const kernels::Footprint one =
+        backend.footprint(block_problem(problem, device, layout.most_samples(), is_held));
+    const Index open = is_held
+                           ? layout.count()
+                           : std::min<Index>(layout.count(), device == Device::kCpu ? problem.threads : 1);
+    most = std::max(most, static_cast<double>(open) * (one.fixed_bytes + one.slot_bytes));
+  }
+  return most;
+}
+
+/// The host's memory on the blocks path, besides the device's. The factors are copied only when that is free.
+double host_bytes_in_blocks(const kernels::Problem& problem, Device device, const DataSize& size,
+                            const Options& options) {
+  // A block's entries as they are gathered, and a few sums that wait for their neighbours.
+  constexpr double kPendingSums = 8;
+  const BlockLayout layout(problem.shape, device);
+  const double each_thread = Shape{problem.shape.rows, layout.most_samples()}.cells() * sizeof(float) +
+                             kPendingSums * Shape{problem.shape.rows, problem.rank}.cells() * sizeof(double);
+  const double running = static_cast<double>(std::min<Index>(problem.threads, layout.count())) * each_thread;
+  if (gives_verdict(options, options.restarts) || options.init == Init::kGiven)
+    return running + kept_factor_bytes(problem, options) + input_bytes(problem, size) +
+           kSavedCopies * factor_bytes(problem);
+  const double codes = Shape{problem.shape.columns, problem.code_bytes()}.cells();
+  return running + input_bytes(problem, size) +
+         std::max((kSavedCopies + 1) * codes, factor_bytes(problem) * (options.restarts > 1 ? 3 : 2));
+}
+
 /// Throws InputError if not even one restart fits.
 Placement fit_on(const kernels::Backend& backend, const kernels::Problem& problem, Path path,
                  const DataSize& size, const Options& options) {
   const Shape shape = size.shape;
+  const bool is_in_blocks = path == Path::kBlocks;
   Placement placement{&backend, {}, problem};
   Plan& plan = placement.plan;
   plan.device = backend.device();
   plan.device_description = backend.description();
   plan.path = path;
   plan.working_copies = problem.nonzeros > 0 || path == Path::kFused ? 1 : problem.copies;
+  if (is_in_blocks && !holds_blocks(problem, plan.device, shape.columns)) plan.working_copies = 0;
   plan.threads = problem.threads;
 
-  const kernels::Footprint device = device_footprint(backend, problem, path, options);
+  const kernels::Footprint device =
+      is_in_blocks ? kernels::Footprint{device_bytes_in_blocks(backend, problem, options)}
+                   : device_footprint(backend, problem, path, options);
   const std::optional<double> gpu_free = free_bytes_on(backend, options.resources);
-  const double kept = host_bytes(problem, size, options);
+  const double kept = is_in_blocks ? host_bytes_in_blocks(problem, plan.device, size, options)
+                                   : host_bytes(problem, size, options);
   const kernels::Footprint host{
       kept + (gpu_free ? std::min(problem.dense_shape().cells(), static_cast<double>(problem.panel_cells)) *
                              static_cast<double>(size.entry_bytes)
@@ -139,6 +190,7 @@ Placement fit_on(const kernels::Backend& backend, const kernels::Problem& proble
   const auto fit = [&](const kernels::Footprint& footprint, const Budget& budget) {
     budget.require(footprint.fixed_bytes + footprint.slot_bytes,
                    fmt::format("{} x {} at rank {}", shape.rows, shape.columns, options.rank));
+    if (plan.wave_size == 1) return;
     const double fitting =
         std::max(1.0, std::floor((budget.bytes - footprint.fixed_bytes) / footprint.slot_bytes));
     plan.wave_size = static_cast<Index>(std::min(fitting, static_cast<double>(plan.wave_size)));
@@ -197,6 +249,17 @@ kernels::Problem in_float64(kernels::Problem problem) {
   return problem;
 }
 
+std::optional<std::string> obstacle_to_blocks(const DataSize& size, const Options& options) {
+  const Solver update = method_for(options.loss, options.solver).update;
+  if (options.sparseness_h) return "sparseness_h ties all the samples together";
+  if (size.nonzeros > 0) return "the matrix is sparse";
+  if (size.missing > 0) return "entries are missing";
+  if (update != Solver::kCoordinate && update != Solver::kExtrapolated)
+    return "the solver is not the default one";
+  if (options.max_iter == 0) return "max_iter is 0";
+  return std::nullopt;
+}
+
 Path path_for(Shape shape, const Options& options) {
   // Past this, a SIMD pack of matrices falls out of cache, and vectors are long enough for the general path.
   constexpr double kMostFusedCells = 4096;
@@ -234,13 +297,16 @@ bool is_worth_a_gpu(double operations, const Resources& resources) {
 Placement place_on(const kernels::Backend& backend, const DataSize& size, const Options& options) {
   if (size.missing > 0 && options.path == Path::kFused)
     throw InputError("path is fused, which takes no missing entries; use auto");
+  if (const auto obstacle = options.path == Path::kBlocks ? obstacle_to_blocks(size, options) : std::nullopt)
+    throw InputError(fmt::format("path is blocks, but {}; use auto", *obstacle));
   const Path path = size.missing > 0 ? Path::kGeneral : path_for(size.shape, options);
   kernels::Problem problem = problem_of(size.shape, options, size.nonzeros, size.missing);
-  problem.copies = wanted_copies(size, backend.device());
+  problem.copies = path == Path::kBlocks ? 1 : wanted_copies(size, backend.device());
   while (true) {
     try {
       Placement placement = fit_on(backend, problem, path, size, options);
       if (options.init == Init::kNndsvdar) placement.init_of_all = options.init;
+      placement.init_of_first = options.init;
       return placement;
     } catch (const InputError&) {
       if (!hold_less(problem)) throw;
@@ -262,8 +328,15 @@ Placement place_on(const Choice& choice, const DataSize& size, const Options& op
   return placement;
 }
 
-Placement place(const DataSize& size, const Options& options) {
-  check_options(size.shape, options);
+Placement place(const DataSize& size, const Options& wanted) {
+  // A smaller matrix is fitted in a moment anyway, and fewer samples leave no room for a ladder.
+  constexpr double kLeastCellsInBlocks = 1e7;
+  constexpr Index kLeastSamplesPerComponent = 128;
+  check_options(size.shape, wanted);
+  Options options = wanted;
+  if (options.path == Path::kAuto && size.shape.cells() > kLeastCellsInBlocks &&
+      size.shape.columns >= kLeastSamplesPerComponent * options.rank && !obstacle_to_blocks(size, options))
+    options.path = Path::kBlocks;
   reserve_blas_buffers(thread_count(options.resources));
   const auto check_fit = [&](const kernels::Backend& gpu) {
     // The bus is slower than the host's own memory, so a GPU that cannot keep X loses to the CPU.

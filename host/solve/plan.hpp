@@ -12,7 +12,11 @@ kernels::Problem problem_of(Shape shape, const Options& options, Index nonzeros 
 /// The problem in float64, with X in about the same memory.
 kernels::Problem in_float64(kernels::Problem problem);
 
-/// kFused or kGeneral. Throws InputError if the options ask for a path that cannot take the problem.
+/// Why the blocks path cannot take this job, if it cannot.
+std::optional<std::string> obstacle_to_blocks(const DataSize& size, const Options& options);
+
+/// Never kAuto, and kBlocks only if the options say so. Throws InputError if the options ask for a path that
+/// cannot take the problem.
 Path path_for(Shape shape, const Options& options);
 
 /// Roughly what the job's restarts cost a CPU.
@@ -39,6 +43,10 @@ struct Placement {
   Index float64_slots = 1;
   /// If not kRandom, every restart starts from NndsvdStarts.
   Init init_of_all = Init::kRandom;
+  /// Only the blocks path reads this, since it finds restart 0's start on a subsample.
+  Init init_of_first = Init::kRandom;
+  /// Whether the trace has iterations 1, 2, 4 and 8 too, which come before the first check.
+  bool traces_start = false;
   /// More GPUs that the same plan fits.
   std::vector<const kernels::Backend*> others = {};
 
@@ -48,7 +56,8 @@ struct Placement {
     return all;
   }
 };
-Placement place(const DataSize& size, const Options& options);
+/// Of these three, only the first takes the blocks path unasked.
+Placement place(const DataSize& size, const Options& wanted);
 Placement place_on(const kernels::Backend& backend, const DataSize& size, const Options& options);
 /// With one plan that fits all the chosen devices.
 Placement place_on(const Choice& choice, const DataSize& size, const Options& options);

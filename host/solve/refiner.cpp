@@ -52,9 +52,10 @@ Precision Refiner::precision_of(const RunningRestart& restart) const {
 
 kernels::StopRule Refiner::rule_for(const RunningRestart& restart) const {
   kernels::StopRule rule = placement_.problem.stop;
-  if (!placement_.refines) return rule;
   const Index earlier = restart.record.iterations;
-  rule.max_iter = std::min(rule.max_iter - earlier, std::max(kLongStage, earlier));
+  rule.max_iter -= earlier;
+  if (!placement_.refines) return rule;
+  rule.max_iter = std::min(rule.max_iter, std::max(kLongStage, earlier));
   // A continued stage must meet the criterion that an uninterrupted run of the same total length would.
   if (restart.refinement.stage == Stage::kContinued)
     rule.tol *= std::min(1.0, kernels::kPatience / static_cast<double>(earlier));

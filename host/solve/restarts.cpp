@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "host/core/stopwatch.hpp"
+#include "host/solve/blocks/ladder.hpp"
 #include "host/solve/solution.hpp"
 #include "host/solve/waves.hpp"
 
@@ -68,8 +69,10 @@ class FusedRestarts final : public Restarts {
       if (!refining_.has_waiting()) {
         kernels::Problem first_stage = placement_.problem;
         first_stage.stop = refining_.first_rule();
-        refining_.refine(
-            *solve(first_stage, std::min(placement_.general_slots, kRefinedFusedRestarts - first)));
+        const Stopwatch watch;
+        const auto finished =
+            solve(first_stage, std::min(placement_.general_slots, kRefinedFusedRestarts - first));
+        refining_.refine(*finished, watch.seconds());
       }
       return refining_.next(first, most, nullptr, tick);
     }
@@ -100,11 +103,28 @@ class FusedRestarts final : public Restarts {
 
 std::unique_ptr<Restarts> restarts_on(const Placement& placement, const kernels::ScaledData& data) {
   if (placement.plan.path == Path::kFused) return std::make_unique<FusedRestarts>(placement, data);
+  if (placement.plan.path == Path::kBlocks)
+    return ladder_restarts(placement, data, sample_blocks(placement, data));
   return std::make_unique<Waves>(placement, data);
 }
 
+RunningRestart continuation(const Placement& placement, const RestartRecord& record, const Factors& factors,
+                            std::vector<TracePoint> trace) {
+  RunningRestart restart;
+  restart.image.restart = record.restart;
+  restart.record = record;
+  restart.trace = std::move(trace);
+  if (placement.plan.path == Path::kBlocks) {
+    restart.climb = climb_from(placement.problem, factors[kW]);
+  } else {
+    restart.refinement.stage = Stage::kContinued;
+    restart.image.factors = restart.refinement.kept = factors;
+  }
+  return restart;
+}
+
 Index resumable_until(const Placement& placement) {
-  if (placement.plan.path == Path::kGeneral) return INT64_MAX;
+  if (placement.plan.path != Path::kFused) return INT64_MAX;
   return placement.refines ? kRefinedFusedRestarts : 0;
 }
 

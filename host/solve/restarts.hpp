@@ -28,6 +28,10 @@ class Restarts {
 /// On the placement's first device. The placement and the data must outlive it.
 std::unique_ptr<Restarts> restarts_on(const Placement& placement, const kernels::ScaledData& data);
 
+/// A restart that had ended, set up for `take_over` to go on with it. Not for the fused path.
+RunningRestart continuation(const Placement& placement, const RestartRecord& record,
+                            const kernels::Factors& factors, std::vector<TracePoint> trace);
+
 /// Restarts below this number run on the general path, wholly or in part, and so can be saved under way.
 Index resumable_until(const Placement& placement);
 

@@ -1,7 +1,7 @@
 // The state of an unfinished restart. It runs in stages: the solve from its start, and then refinement.
 #pragma once
 
-#include "kernels/backend.hpp"
+#include "kernels/basis.hpp"
 
 namespace snmf {
 
@@ -34,6 +34,18 @@ struct Refinement {
   bool kept_is_float64 = false;
 };
 
+/// A restart on the blocks path, once it has left the first rung of its ladder.
+struct Climb {
+  Index rung = 0;
+  /// Whether the lower rungs have converged, so that the ladder's own stopping rule holds.
+  bool is_from_ladder = false;
+  kernels::Basis basis = {};
+  /// On this rung: the passes so far, their misfits and, only in a checkpoint, the codes.
+  Index passes = 0;
+  std::vector<TracePoint> history = {};
+  std::vector<std::uint8_t> codes = {};
+};
+
 struct RunningRestart {
   /// Before a stage's first iteration the factors are its start, or empty for a random one.
   kernels::SlotImage image;
@@ -46,6 +58,7 @@ struct RunningRestart {
   /// The lowest misfit by each check.
   std::vector<TracePoint> trace;
   Refinement refinement;
+  Climb climb;
 };
 
 struct BatchProgress {

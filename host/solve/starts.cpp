@@ -1,72 +1,17 @@
 #include "host/solve/starts.hpp"
 
-#include <lapacke.h>
-
 #include <algorithm>
 #include <climits>
 #include <numeric>
 #include <random>
-#include <stdexcept>
 
 #include "host/core/blas.hpp"
 #include "host/core/sparseness.hpp"
+#include "host/solve/leading_svd.hpp"
 #include "host/solve/solution.hpp"
 
 namespace snmf {
 namespace {
-
-// The singular vectors come from randomised subspace iteration (Halko, Martinsson and Tropp 2011), whose cost
-// is that of a few iterations of the solver.
-constexpr Index kOversampling = 10;
-constexpr int kPowerIterations = 6;
-
-Index subspace_size(Shape shape, Index rank) {
-  return std::min({rank + kOversampling, shape.rows, shape.columns});
-}
-
-void check_lapack(lapack_int status) {
-  if (status != 0) throw std::runtime_error("LAPACK failed in the NNDSVD start: " + std::to_string(status));
-}
-
-Matrix orthonormalized(Matrix basis) {
-  const auto rows = static_cast<lapack_int>(basis.rows());
-  const auto columns = static_cast<lapack_int>(basis.columns());
-  std::vector<double> reflectors(columns);
-  check_lapack(LAPACKE_dgeqrf(LAPACK_COL_MAJOR, rows, columns, basis.data(), rows, reflectors.data()));
-  check_lapack(
-      LAPACKE_dorgqr(LAPACK_COL_MAJOR, rows, columns, columns, basis.data(), rows, reflectors.data()));
-  return basis;
-}
-
-struct Svd {
-  /// By Side.
-  kernels::Factors vectors;
-  std::vector<double> values;
-};
-
-Svd leading_svd(const kernels::ScaledData& data, Index size, int threads) {
-  Matrix right(data.x.shape().columns, size);
-  std::mt19937_64 random(0);
-  std::generate_n(right.data(), right.values().size(),
-                  [&] { return 0x1p-63 * static_cast<double>(random()) - 1; });
-  Matrix basis;
-  for (int i = 0; i < kPowerIterations; ++i) {
-    if (i > 0) right = orthonormalized(std::move(right));
-    basis = orthonormalized(data_product(data, kernels::kW, right, threads));
-    right = data_product(data, kernels::kH, basis, threads);
-  }
-  // X is about basis * right'. With right = V S R', that is (basis R) S V'.
-  const auto rows = static_cast<lapack_int>(right.rows());
-  const auto columns = static_cast<lapack_int>(size);
-  Matrix rotation(size, size);
-  std::vector<double> values(size);
-  check_lapack(LAPACKE_dgesdd(LAPACK_COL_MAJOR, 'O', rows, columns, right.data(), rows, values.data(),
-                              nullptr, rows, rotation.data(), columns));
-  Matrix left(basis.rows(), size);
-  gemm(CblasNoTrans, CblasTrans, left.rows(), size, size, 1, basis.data(), basis.rows(), rotation.data(),
-       size, 0, left.data(), left.rows());
-  return {{std::move(left), std::move(right)}, std::move(values)};
-}
 
 double norm_of_part(std::span<const double> vector, double sign) {
   double squares = 0;
@@ -92,26 +37,14 @@ kernels::Factors given_start(const kernels::ScaledData& data, const Options& opt
   return start;
 }
 
-/// Raises each entry to at least `share` times its row's mean, or times the factor's mean in a row of zeros.
-void lift_small_entries(Matrix& factor, double share) {
-  const double overall = sum_of(factor.values()) / factor.shape().cells();
-  for (Index row = 0; row < factor.rows(); ++row) {
-    double mean = 0;
-    for (Index k = 0; k < factor.columns(); ++k)
-      mean += factor(row, k) / static_cast<double>(factor.columns());
-    for (Index k = 0; k < factor.columns(); ++k)
-      factor(row, k) = std::max(factor(row, k), (mean > 0 ? mean : overall) * share);
-  }
-}
-
 }  // namespace
 
 kernels::Factors nndsvd(const kernels::ScaledData& data, Index rank, int threads) {
   const SerialBlas serial;
-  const Index size = subspace_size(data.x.shape(), rank);
-  const Svd svd = leading_svd(data, size, threads);
+  constexpr int kPowerIterations = 6;
+  const Svd svd = leading_svd(data, rank, kPowerIterations, threads);
   kernels::Factors start{Matrix(data.x.shape().rows, rank), Matrix(data.x.shape().columns, rank)};
-  for (Index k = 0; k < std::min(rank, size); ++k) {
+  for (Index k = 0; k < std::min(rank, std::ssize(svd.values)); ++k) {
     const auto norm = [&](kernels::Side side, double sign) {
       return norm_of_part(column_of(svd.vectors[side], k), sign);
     };
@@ -127,15 +60,10 @@ kernels::Factors nndsvd(const kernels::ScaledData& data, Index rank, int threads
   return start;
 }
 
-double nndsvd_bytes(Shape shape, Index rank) {
-  constexpr double kCopies = 4;
-  return kCopies * Shape{shape.rows + shape.columns, subspace_size(shape, rank)}.cells() * sizeof(double);
-}
-
 kernels::Factors suited_to(Solver solver, kernels::Factors start, double misfit) {
   if (solver == Solver::kCoordinate) return start;
   start = balanced(std::move(start));
-  for (Matrix& factor : start) lift_small_entries(factor, std::min(0.01, misfit));
+  for (Matrix& factor : start) kernels::lift_small_entries(factor, std::min(kernels::kMostLift, misfit));
   return start;
 }
 

@@ -10,8 +10,6 @@ namespace snmf {
 /// positive and negative parts. Components beyond the smaller side of X are zero.
 kernels::Factors nndsvd(const kernels::ScaledData& data, Index rank, int threads);
 
-double nndsvd_bytes(Shape shape, Index rank);
-
 /// Restart 0's factors in the scaled data's units, or nothing if it starts at random.
 std::optional<kernels::Factors> chosen_start(const kernels::ScaledData& data, const Options& options,
                                              const kernels::Problem& problem);

@@ -28,13 +28,6 @@ std::optional<double> expected_stop(const kernels::Convergence& convergence, Ind
   return std::min(std::max(if_late, if_early), limit);
 }
 
-/// The latest check at or before an iteration, or 0.
-Index last_check(Index iteration, const kernels::StopRule& rule) {
-  Index check = 0;
-  while (check < rule.max_iter && rule.next_check(check) <= iteration) check = rule.next_check(check);
-  return check;
-}
-
 }  // namespace
 
 Waves::Waves(const Placement& placement, const kernels::ScaledData& data)
@@ -49,6 +42,10 @@ std::unique_ptr<FinishedRestarts> Waves::next(Index first, Index most, const Fac
     run_.reset(), slots_ = wanted;
   first_ = first;
   fill_wave(most, first == 0 ? given : nullptr);
+  watch_ = {};
+  earlier_seconds_.clear();
+  for (const RunningRestart& restart : wave_)
+    earlier_seconds_.push_back(restart.trace.empty() ? 0 : restart.trace.back().seconds);
   progress_ = {};
   progress_.size = std::ssize(wave_);
   progress_.ended = std::ranges::count_if(wave_, &RunningRestart::has_ended);
@@ -78,12 +75,12 @@ std::deque<RunningRestart> Waves::in_progress() {
   return all;
 }
 
-void Waves::refine(const FinishedRestarts& finished) {
+void Waves::refine(const FinishedRestarts& finished, double seconds) {
   for (Index slot = 0; slot < std::ssize(finished.records()); ++slot) {
     const RestartRecord& record = finished.records()[slot];
     RunningRestart& restart = waiting_.emplace_back();
     restart.image.restart = record.restart;
-    restart.trace.push_back({record.iterations, record.misfit});
+    restart.trace.push_back({record.iterations, record.misfit, seconds});
     refiner_.end_stage(restart, record, finished.factors(slot));
   }
 }
@@ -158,10 +155,15 @@ void Waves::run_group(const Tick& tick) {
     Index check = INT64_MAX;
     for (const Index place : running_) {
       const kernels::StopRule rule = refiner_.rule_for(wave_[place]);
-      check = std::min(check, rule.next_check(last_check(iteration_, rule)));
+      check = std::min(check, rule.next_check(rule.last_check(iteration_)));
     }
-    advance_toward(check);
-    if (iteration_ == check) retire_ended();
+    const auto doubled = static_cast<Index>(std::bit_ceil(static_cast<std::uint64_t>(iteration_ + 1)));
+    const bool traces = placement_.traces_start && doubled < std::min(check, kernels::kFirstCheck) &&
+                        std::ranges::any_of(running_, [&](Index place) {
+                          return wave_[place].refinement.stage == Stage::kFirst;
+                        });
+    advance_toward(traces ? doubled : check);
+    if (iteration_ == (traces ? doubled : check)) retire_ended();
     if (progress_.ended == progress_.size) break;
     progress_.work_left = work_left();
     tick(progress_);
@@ -187,13 +189,17 @@ void Waves::retire_ended() {
   for (const kernels::SlotFit& fit : run_->slot_fits()) {
     RunningRestart& restart = wave_[fit.restart - first_];
     const kernels::StopRule rule = refiner_.rule_for(restart);
-    if (last_check(iteration_, rule) != iteration_) continue;
-    progress_.lowest_error = std::min(progress_.lowest_error, fit.misfit);
     const bool is_first = restart.refinement.stage == Stage::kFirst;
+    const bool is_check = rule.last_check(iteration_) == iteration_;
+    const bool is_traced_start = placement_.traces_start && is_first && iteration_ < kernels::kFirstCheck &&
+                                 std::has_single_bit(static_cast<std::uint64_t>(iteration_));
+    if (!is_check && !is_traced_start) continue;
+    progress_.lowest_error = std::min(progress_.lowest_error, fit.misfit);
     restart.trace.push_back({restart.record.iterations + iteration_,
-                             is_first ? fit.misfit : std::min(fit.misfit, restart.record.misfit)});
+                             is_first ? fit.misfit : std::min(fit.misfit, restart.record.misfit),
+                             earlier_seconds_[fit.restart - first_] + watch_.seconds()});
     restart.iteration = iteration_;
-    if (!refiner_.stage_ends(restart, fit.misfit)) continue;
+    if (!is_check || !refiner_.stage_ends(restart, fit.misfit)) continue;
     RestartRecord record = restart.convergence.record(fit.restart, iteration_, fit.dead_components, rule);
     if (record.status != Status::kFailed) record.relative_error = fit.relative_error;
     refiner_.end_stage(restart, record, run_->factors(fit.slot));
@@ -209,7 +215,7 @@ std::optional<double> Waves::work_left() const {
   double work = 0;
   for (const Index place : running_) {
     const kernels::StopRule rule = refiner_.rule_for(wave_[place]);
-    const Index checked = last_check(iteration_, rule);
+    const Index checked = rule.last_check(iteration_);
     const std::optional<double> stop = expected_stop(wave_[place].convergence, checked, rule);
     // Most trials end within a few checks.
     if (!stop && wave_[place].refinement.stage == Stage::kFirst) return std::nullopt;

@@ -1,6 +1,7 @@
 // Restarts on the general path. A wave's restarts iterate together, are checked together, and can be paused.
 #pragma once
 
+#include "host/core/stopwatch.hpp"
 #include "host/solve/refiner.hpp"
 #include "host/solve/restarts.hpp"
 #include "host/solve/starts.hpp"
@@ -17,7 +18,7 @@ class Waves final : public Restarts {
   void take_over(std::deque<RunningRestart> begun) override { waiting_ = std::move(begun); }
 
   /// Takes over restarts whose first stage ran elsewhere. `next` returns them before it starts any other.
-  void refine(const kernels::FinishedRestarts& finished);
+  void refine(const kernels::FinishedRestarts& finished, double seconds);
   [[nodiscard]] kernels::StopRule first_rule() const { return refiner_.rule_for({}); }
   [[nodiscard]] bool has_waiting() const { return !waiting_.empty(); }
 
@@ -43,6 +44,9 @@ class Waves final : public Restarts {
   /// By restart, from `first_`.
   std::deque<RunningRestart> wave_;
   Index first_ = 0;
+  /// The time of each before this wave, and the wave's own.
+  std::vector<double> earlier_seconds_;
+  Stopwatch watch_;
   /// Indices into `wave_` of the restarts on the device. All are at `iteration_` of their stages.
   std::vector<Index> running_;
   Index iteration_ = 0;

@@ -102,7 +102,7 @@ class PairProgram {
       const auto are_alike = [&](Index a, Index b) {
         return std::ranges::equal(walls_.normal(a), walls_.normal(b));
       };
-      const Index distinct = std::ranges::unique(order, are_alike).begin() - order.begin();
+      const Index distinct = std::unique(order.begin(), order.end(), are_alike) - order.begin();
       chosen.insert(
           order.begin(),
           order.begin() + std::min(distinct, walls_.count() <= kMostWalls ? kMostWalls : kMostWalls / rank_));

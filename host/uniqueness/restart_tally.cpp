@@ -90,6 +90,28 @@ void RestartTally::dissolve(const Group& group) {
   }
 }
 
+void RestartTally::continue_best(const kernels::FinishedRestarts& finished) {
+  const RestartRecord& record = finished.records().front();
+  if (record.status == Status::kFailed) return;
+  iterations += static_cast<double>(record.iterations - best.iterations);
+  best.iterations = record.iterations;
+  best.status = record.status;
+  best_trace = finished.trace(0);
+  if (record.misfit < best.misfit) {
+    errors += record.relative_error - best.relative_error;
+    best = record;
+    best_factors = finished.factors(0);
+  }
+  const auto own = std::ranges::find_if(groups, [&](const Group& group) {
+    return group.state != Group::kSettled && group.best_restart.restart == best.restart;
+  });
+  if (own == groups.end()) return;
+  own->state = best.status == Status::kConverged ? Group::kUnpolished : Group::kUnconverged;
+  own->factors = best_factors;
+  own->error = best.misfit;
+  own->best_restart = best;
+}
+
 void RestartTally::merge(RestartTally later) {
   constexpr Index kMostGroups = 128;
   restarts += later.restarts;

@@ -77,6 +77,8 @@ struct RestartTally {
   void add_contender(Group contender);
   /// Adds a discarded group's restarts to `ungrouped`.
   void dissolve(const Group& group);
+  /// Takes the best restart's end after it has gone on. If that is no better, its factors stay.
+  void continue_best(const kernels::FinishedRestarts& finished);
   /// Adds the tally of later restarts.
   void merge(RestartTally later);
 };

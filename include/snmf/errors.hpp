@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <stdexcept>
 
 #include "snmf/export.hpp"
@@ -12,10 +13,15 @@ class SNMF_API InputError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+struct Result;
+
 /// The caller asked a running job to stop.
 class SNMF_API Interrupted : public std::runtime_error {
  public:
   Interrupted() : std::runtime_error("interrupted") {}
+
+  /// From `factorize`, if it had any factors yet: the best of them, with no verdict.
+  std::shared_ptr<const Result> so_far;
 };
 
 }  // namespace snmf

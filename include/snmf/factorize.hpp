@@ -24,8 +24,8 @@ enum class Solver { kAuto, kCoordinate, kHoyer, kMultiplicative, kExtrapolated }
 /// for its zeros.
 enum class Init { kRandom, kNndsvd, kGiven, kNndsvdar };
 /// kFused solves a whole restart in one SIMD lane or GPU thread; kGeneral stacks restarts into matrix
-/// products.
-enum class Path { kAuto, kFused, kGeneral };
+/// products; kBlocks passes over many samples a block at a time, and climbs a ladder of subsamples.
+enum class Path { kAuto, kFused, kGeneral, kBlocks };
 enum class Judge { kAuto, kAlways, kNever };
 
 struct Options {
@@ -81,9 +81,12 @@ struct Options {
   Index bootstrap = 0;
   /// With `seed`, this fixes the random starts. A study's instances each have their own.
   Index instance = 0;
+  /// After this many seconds `factorize` stops, and returns the best factors so far with no verdict.
+  std::optional<double> time_limit;
 };
 
-enum class Status { kConverged, kMaxIter, kFailed };
+/// The last two are for the best factors of a job that was stopped.
+enum class Status { kConverged, kMaxIter, kFailed, kTimeLimit, kInterrupted };
 
 struct RestartRecord {
   Index restart = 0;
@@ -101,6 +104,8 @@ struct RestartRecord {
 struct TracePoint {
   Index iteration = 0;
   double misfit = 0;
+  /// Since the restart began. NaN if that was not recorded.
+  double seconds = NAN;
 };
 
 struct Plan {
@@ -109,7 +114,7 @@ struct Plan {
   std::string device_description;
   /// Why Device::kAuto chose it; empty if the caller did.
   std::string reason;
-  /// kFused or kGeneral.
+  /// Never kAuto.
   Path path = Path::kGeneral;
   int threads = 1;
   /// The most restarts that are held at once.
@@ -163,7 +168,8 @@ struct Progress {
 
 /// Optional hooks, all called on the calling thread.
 struct Monitor {
-  /// Called several times a second. Return false to make `factorize` throw Interrupted.
+  /// Called several times a second. Return false to make `factorize` throw Interrupted, which has the best
+  /// factors so far.
   std::function<bool(const Progress&)> on_progress;
   /// Given the job's whole state, and the restarts finished since the last call: every few seconds, after the
   /// last restart, and before Interrupted is thrown. With it, memory does not grow with the restarts.
@@ -180,8 +186,8 @@ SNMF_API Index check_data(const DataView& x);
 
 /// Finds non-negative W and H that minimise the loss at the given sparseness. Entries that are NaN are left
 /// out. A `checkpoint` resumes a job with the same data and options; the restart count and resources may
-/// differ, but restarts that had begun are always finished. Throws InputError if the checkpoint is damaged or
-/// is another job's.
+/// differ, but restarts that had begun are always finished. A higher `max_iter` or a lower `tol` continues
+/// those and the best one. Throws InputError if the checkpoint is damaged or is another job's.
 SNMF_API Result factorize(const DataView& x, const Options& options, const Monitor& monitor = {},
                           std::string_view checkpoint = {});
 

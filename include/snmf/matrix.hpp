@@ -88,6 +88,13 @@ class MatrixView {
   void copy_to(T* out, Index out_stride, int exponent = 0) const {
     const PowerOfTwo power(exponent);
     const auto copy = [&](auto* data) {
+      if (row_stride_ == 1) {
+        for (Index column = 0; column < shape_.columns; ++column) {
+          std::transform(data + offset(0, column), data + offset(shape_.rows, column), out + column * out_stride,
+                         [power](auto entry) { return static_cast<T>(power.times(entry)); });
+        }
+        return;
+      }
       // A row-major source is copied a few rows at a time, so that each cache line is loaded only once.
       const Index together = row_stride_ > column_stride_ ? 8 : shape_.rows;
       for (Index first = 0; first < shape_.rows; first += together) {

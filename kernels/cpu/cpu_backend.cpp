@@ -4,7 +4,7 @@
 #include "kernels/fused/polishing.hpp"
 #include "kernels/fused/simulation.hpp"
 #include "kernels/solvers/project_vectors.hpp"
-#include "kernels/solvers/wave.hpp"
+#include "kernels/solvers/sample_block.hpp"
 
 namespace snmf::kernels {
 namespace cpu {
@@ -41,6 +41,13 @@ class CpuBackend final : public Backend {
                                           Index slots) const override {
     return with_number(problem.precision, [&]<class T>(T) -> std::unique_ptr<Run> {
       return std::make_unique<Wave<CpuOps<Level, T>>>(problem, data, slots);
+    });
+  }
+
+  [[nodiscard]] std::unique_ptr<SampleBlock> open_block(const Problem& problem,
+                                                        const ScaledData& data) const override {
+    return with_number(problem.precision, [&]<class T>(T) -> std::unique_ptr<SampleBlock> {
+      return std::make_unique<SampleBlockOn<CpuOps<Level, T>>>(problem, data);
     });
   }
 

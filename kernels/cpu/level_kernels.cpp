@@ -179,6 +179,7 @@ SNMF_COMPILE_TASK(JudgeMove);
 SNMF_COMPILE_TASK(TakeMove);
 SNMF_COMPILE_TASK(Extrapolate);
 SNMF_COMPILE_TASK(DivergenceUpdate);
+SNMF_COMPILE_TASK(SumPartner);
 SNMF_COMPILE_TASK(GatherRows);
 SNMF_COMPILE_TASK(SumOverMissing);
 SNMF_COMPILE_TASK(SweepKnownEntries);

@@ -5,7 +5,7 @@
 #include "kernels/fused/polishing.hpp"
 #include "kernels/fused/simulation.hpp"
 #include "kernels/solvers/project_vectors.hpp"
-#include "kernels/solvers/wave.hpp"
+#include "kernels/solvers/sample_block.hpp"
 #include "snmf/version.hpp"
 
 namespace snmf::kernels::gpu {
@@ -39,6 +39,13 @@ class CudaBackend final : public Backend {
                                           Index slots) const override {
     return with_number(problem.precision, [&]<class T>(T) -> std::unique_ptr<Run> {
       return std::make_unique<Wave<CudaOps<T>>>(problem, data, slots, card_);
+    });
+  }
+
+  [[nodiscard]] std::unique_ptr<SampleBlock> open_block(const Problem& problem,
+                                                        const ScaledData& data) const override {
+    return with_number(problem.precision, [&]<class T>(T) -> std::unique_ptr<SampleBlock> {
+      return std::make_unique<SampleBlockOn<CudaOps<T>>>(problem, data, card_);
     });
   }
 

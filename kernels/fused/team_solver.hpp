@@ -204,7 +204,7 @@ class TeamSolver {
     team_.sync();
   }
 
-  /// This member's entries of the sum of weights[j * weight_step] times vector j.
+  /// This member's entries of the sum of weights[Index{j} * weight_step] times vector j.
   template <class Place>
   [[nodiscard]] SNMF_MATH V mixed(Place at, const T* vectors, int stride, const T* weights,
                                   int weight_step = 1) const {

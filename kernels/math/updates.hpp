@@ -29,6 +29,8 @@ SNMF_MATH V multiplicative_update(V current, V product, V fitted) {
   return larger(floor, current) * product / larger(floor, fitted);
 }
 
+SNMF_HOST_AND_DEVICE double nesterov_weight(double steps) { return steps / (steps + 3); }
+
 /// Extrapolates a multiplicative update. An entry that rose is raised further (Hien, Leplat and Gillis). One
 /// that fell slightly is lowered by the same rule on its reciprocal, which nearly halves the iterations again
 /// on dense data. A steep fall is not extrapolated: on counts, that locks entries at zero too early.

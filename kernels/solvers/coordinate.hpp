@@ -82,9 +82,9 @@ struct UpdatePanel {
   }
 };
 
+/// Once G and P are known.
 template <class Ops, class T>
-void coordinate_half_step(Ops& ops, const HalfStep<T>& step, int sweeps) {
-  prepare_half_step(ops, step, kNormSlack);
+void coordinate_sweeps(Ops& ops, const HalfStep<T>& step, int sweeps) {
   if (!step.a.is_constrained()) return ops.sweep_free(step, sweeps);
   ops.in_groups(step, [&](const HalfStep<T>& group) {
     for (int sweep = 0; sweep < sweeps; ++sweep) {
@@ -95,6 +95,12 @@ void coordinate_half_step(Ops& ops, const HalfStep<T>& step, int sweeps) {
       }
     }
   });
+}
+
+template <class Ops, class T>
+void coordinate_half_step(Ops& ops, const HalfStep<T>& step, int sweeps) {
+  prepare_half_step(ops, step, kNormSlack);
+  coordinate_sweeps(ops, step, sweeps);
 }
 
 }  // namespace snmf::kernels

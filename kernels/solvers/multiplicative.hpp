@@ -25,7 +25,7 @@ struct Extrapolate {
     }
     T* const previous = step.previous.vector(vector);
     const double steps = step.a.states[vector].steps;
-    const auto weight = static_cast<T>(steps / (steps + 3));
+    const auto weight = static_cast<T>(nesterov_weight(steps));
     team.template each<T>(step.a.length, [&](auto at) {
       const V current = larger(floor, at.load(a));
       at.store(a, extrapolated<T>(current, steps > 0 ? at.load(previous) : current, weight));
@@ -55,6 +55,19 @@ struct DivergenceUpdate {
       at.store(a, above == 0 ? V{} : larger(floor, at.load(a) * above / below));
     });
     if (team.leader()) ++step.a.states[vector].steps;
+  }
+};
+
+/// Scores each component with the sum of its vector in B.
+template <class T>
+struct SumPartner {
+  static constexpr bool kStages = false;
+  HalfStep<T> step;
+
+  template <class Team>
+  SNMF_MATH void operator()(const Team& team, Index vector) const {
+    const double sum = sum_of(team, step.b.vector(vector), step.b.length);
+    if (team.leader()) step.scores[vector] = sum;
   }
 };
 

@@ -43,10 +43,4 @@ const double* upload_unit_l1(Device& device, const Problem& problem, Side side, 
   return both + side * problem.rank;
 }
 
-/// Calls f with a float or a double.
-template <class F>
-auto with_number(Precision precision, F f) {
-  return precision == Precision::kFloat32 ? f(float{}) : f(double{});
-}
-
 }  // namespace snmf::kernels

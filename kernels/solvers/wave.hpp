@@ -218,6 +218,10 @@ class Wave final : public Run {
     }
   }
 
+  // For a caller that takes the steps itself.
+  Ops& ops() { return ops_; }
+  [[nodiscard]] HalfStep<T> only_slot(Side side) const { return steps_[side].part(0, 1); }
+
  private:
   [[nodiscard]] SlotState fresh_state(Index restart) const {
     const double step = safe_step(steps_[kW].rank);

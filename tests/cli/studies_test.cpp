@@ -48,8 +48,9 @@ TEST_F(Studies, ChangedCountsDoOnlyTheNewWorkAndGiveAnUnbrokenRunsResults) {
     ASSERT_TRUE(ends(0, fmt::format("{0} --set instances=7 --set restarts=11 --out r && {0} --out r", job)));
     expect_same("r", "whole");
     EXPECT_TRUE(ends(0, job + "--set instances=7 --set restarts=11 --out r", "616 of 616"));
-    EXPECT_TRUE(
-        ends(0, job + "--out r && snmf instance r --cell 0 --instance 1 --out " + path, "480 of 480"));
+    EXPECT_TRUE(ends(0,
+                     fmt::format("{} --out r && snmf instance r --cell 0 --instance 1 --out {}", job, path),
+                     "480 of 480"));
   }
   EXPECT_TRUE(ends(2, study + "--set path=general --set seed=1 --out r", "its seed is 0, not 1"));
 }

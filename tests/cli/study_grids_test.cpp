@@ -172,6 +172,7 @@ TEST(Transitions, AreTheMedianOfTheInstancesOwnWithTheMediansInterval) {
     for (int i = value; i < 400; ++i) at_value[i] = true;
   }
   std::vector<const std::vector<bool>*> cells;
+  cells.reserve(verdicts.size());
   for (const auto& each : verdicts) cells.push_back(&each);
   const Transition whole = transition_of(values, cells);
   EXPECT_EQ(whole.midpoint, 200);

@@ -94,7 +94,7 @@ TEST_F(SavedEvidence, BandsAndTheBootstrapTakeAnyUnitsAndAnySparseness) {
 TEST_F(SavedEvidence, OneCommandGoesFromATableToAPictureOfItsBands) {
   const Matrix x = reference::product(random_matrix(12, 3, 1), random_matrix(3, 9, 2));
   std::string table;
-  for (Index i = 0; i < 12 * 9; ++i)
+  for (Index i = 0; i < Index{12} * 9; ++i)
     table += fmt::format("{:.3f}{}", x(i / 9, i % 9), i % 9 == 8 ? "\n" : ",");
   write("spectra.csv", table);
   ASSERT_TRUE(ends(0, "snmf factorize spectra.csv --rank 3 --bands --out r"));

@@ -139,6 +139,7 @@ Options factorize_options(const Json& config) {
   options.instance = config.value("instance", options.instance);
   options.bands = band_options(config);
   options.bootstrap = config.value("bootstrap", options.bootstrap);
+  options.time_limit = optional_number(config.value("time_limit", Json()));
   return options;
 }
 

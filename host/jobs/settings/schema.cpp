@@ -62,8 +62,10 @@ Json object_schema(const Json& description, const Json& settings, Json rules, co
 
 /// A rule in plain JSON Schema.
 Json expanded(const std::string& key, Json rule, const Json& shared) {
-  if (rule.contains("properties"))
-    return object_schema(rule["description"], rule["properties"], Json::object(), shared);
+  if (rule.contains("properties")) {
+    rule.update(object_schema(rule["description"], rule["properties"], Json::object(), shared));
+    return rule;
+  }
   if (rule.contains("list_of")) {
     const Json item = reference_to(rule["list_of"]);
     rule.erase("list_of");

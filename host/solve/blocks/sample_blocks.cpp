@@ -1,0 +1,192 @@
+#include "host/solve/blocks/sample_blocks.hpp"
+
+#include <mutex>
+
+namespace snmf {
+
+BlockLayout::BlockLayout(Shape shape, Device device) : samples_(shape.columns) {
+  // A CPU's block stays in its last cache. A GPU's must repay the launches and the download of its sums.
+  constexpr Index kCells = Index{1} << 23;
+  const Index samples =
+      std::clamp<Index>(kCells / shape.rows, 512, 16384) * (device == Device::kCuda ? 16 : 1);
+  const Index least = kernels::divide_up(samples_, samples);
+  // Equal blocks in a round number divide evenly among most numbers of workers.
+  const auto round =
+      std::min<Index>(16, static_cast<Index>(std::bit_floor(static_cast<std::uint64_t>(least))));
+  count_ = kernels::divide_up(least, round) * round;
+}
+
+bool holds_blocks(const kernels::Problem& problem, Device device, Index samples) {
+  // A CPU lays a block out in a small part of the time that its products take.
+  constexpr double kMostCellsHeld = 1e7;
+  return problem.copies > 0 &&
+         (device == Device::kCuda || Shape{problem.shape.rows, samples}.cells() <= kMostCellsHeld);
+}
+
+kernels::Problem block_problem(kernels::Problem problem, Device device, Index samples, bool is_held) {
+  problem.shape.columns = samples;
+  problem.momentum = false;
+  problem.copies = device == Device::kCuda ? 1 : (is_held ? 2 : 0);
+  return problem;
+}
+
+namespace {
+
+class OwnBlocks final : public SampleBlocks {
+ public:
+  OwnBlocks(const Placement& placement, const kernels::ScaledData& data, int process, int processes)
+      : problem_(placement.problem),
+        device_(placement.plan.device),
+        backends_(placement.all_backends()),
+        data_(data),
+        process_(process),
+        processes_(processes),
+        layout_(problem_.shape, device_) {}
+
+  void begin(Subsample subsample, Codes codes) override {
+    blocks_.clear();
+    subsample_ = std::move(subsample);
+    const Index samples =
+        subsample_.columns.empty() ? problem_.shape.columns : std::ssize(subsample_.columns);
+    layout_ = BlockLayout({problem_.shape.rows, samples}, device_);
+    is_held_ = holds_blocks(problem_, device_, samples);
+    first_block_ = layout_.first_block(process_, processes_);
+    blocks_.resize(layout_.first_block(process_ + 1, processes_) - first_block_);
+    codes_ = std::move(codes);
+  }
+
+  PairwiseSum pass(const Matrix& w, Index number, bool measures) override {
+    codes_.resize(own_samples_before(std::ssize(blocks_)) * problem_.code_bytes());
+    PairwiseSum total;
+    std::mutex adding;
+    for_each_block([&](Index index, const Opened& opened) {
+      if (number > 0 && opened.is_new) opened.block.load_codes(codes_of(index));
+      kernels::BlockSums sums = opened.block.pass(w, number, measures);
+      sums.data_squares = blocks_[index].squares;
+      if (!is_held_) opened.block.save_codes(codes_of(index));
+      const std::lock_guard lock(adding);
+      total.add({first_block_ + index, 1}, std::move(sums));
+    });
+    return total;
+  }
+
+  std::vector<double> unexplained(const Matrix& directions) override {
+    std::vector<double> parts(own_samples_before(std::ssize(blocks_)));
+    for_each_block([&](Index index, const Opened& opened) {
+      const Matrix overlaps = opened.block.overlaps(directions);
+      std::vector<double> left = squared_norms(opened.data.x.dense(), opened.data.exponent);
+      for (Index k = 0; k < overlaps.columns(); ++k) {
+        for (Index j = 0; j < overlaps.rows(); ++j)
+          left[j] = std::max(0.0, left[j] - overlaps(j, k) * overlaps(j, k));
+      }
+      std::ranges::copy(left, parts.begin() + own_samples_before(index));
+    });
+    blocks_.clear();
+    return parts;
+  }
+
+  Codes codes(bool is_last) override {
+    for (Index index = 0; index < std::ssize(blocks_); ++index) {
+      if (blocks_[index].held) blocks_[index].held->save_codes(codes_of(index));
+    }
+    if (!is_last) return codes_;
+    blocks_.clear();
+    return std::exchange(codes_, {});
+  }
+
+ private:
+  struct Kept {
+    std::unique_ptr<kernels::SampleBlock> held;
+    /// Only for a subsample.
+    double squares = 0;
+  };
+  struct Opened {
+    kernels::SampleBlock& block;
+    bool is_new;
+    /// Only if it is new.
+    const kernels::ScaledData& data;
+  };
+
+  [[nodiscard]] Index own_samples_before(Index index) const {
+    return layout_.first_sample(first_block_ + index) - layout_.first_sample(first_block_);
+  }
+  std::uint8_t* codes_of(Index index) {
+    return codes_.data() + own_samples_before(index) * problem_.code_bytes();
+  }
+
+  template <class F>
+  void with_block(Index index, F f) {
+    Kept& kept = blocks_[index];
+    if (kept.held) return f(index, {*kept.held, false, data_});
+    const Index first = layout_.first_sample(first_block_ + index);
+    const Shape shape{problem_.shape.rows, layout_.first_sample(first_block_ + index + 1) - first};
+    // With the whole data's sums as their scale, the blocks' squared errors add up.
+    kernels::ScaledData data = data_;
+    std::optional<GatheredSamples> gathered;
+    const MatrixView stored = data_.x.dense().block(0, first, shape);
+    if (subsample_.columns.empty()) {
+      // Not marked as paged, so that its pages stay for both products.
+      data.x = MatrixView(stored.data(), shape, stored.row_stride(), stored.column_stride());
+    } else {
+      data.x = gathered.emplace(data_, subsample_, first, shape.columns, problem_.precision).view();
+      data.exponent = 0;
+      if (kept.squares == 0) {
+        const std::vector<double> norms = squared_norms(data.x.dense(), 0);
+        kept.squares = std::accumulate(norms.begin(), norms.end(), 0.0);
+      }
+    }
+    auto block = backends_[index % backends_.size()]->open_block(
+        block_problem(problem_, device_, shape.columns, is_held_), data);
+    f(index, {*block, true, data});
+    if (is_held_) kept.held = std::move(block);
+    if (!gathered && (stored.row_stride() <= stored.column_stride() ||
+                      kernels::leaves_mapped_stretch(stored, first, first + shape.columns, problem_.shape.columns)))
+      kernels::release(data_.x.dense().block(0, 0, {shape.rows, first + shape.columns}));
+  }
+
+  /// Threads take whole blocks if there are enough, and otherwise share each.
+  template <class F>
+  void for_each_block(F f) {
+    const Index count = std::ssize(blocks_);
+    const int workers = device_ == Device::kCuda ? static_cast<int>(backends_.size()) : problem_.threads;
+    if (workers == 1 || (device_ == Device::kCpu && count < workers)) {
+      for (Index index = 0; index < count; ++index) with_block(index, f);
+      return;
+    }
+    std::vector<std::exception_ptr> failures(count);
+#pragma omp parallel for num_threads(workers) schedule(dynamic)
+    for (Index index = 0; index < count; ++index) {
+      try {
+        with_block(index, f);
+      } catch (...) {
+        failures[index] = std::current_exception();
+      }
+    }
+    for (const std::exception_ptr& failure : failures) {
+      if (failure) std::rethrow_exception(failure);
+    }
+  }
+
+  const kernels::Problem& problem_;
+  Device device_;
+  std::vector<const kernels::Backend*> backends_;
+  const kernels::ScaledData& data_;
+  int process_;
+  int processes_;
+
+  Subsample subsample_;
+  BlockLayout layout_;
+  bool is_held_ = false;
+  Index first_block_ = 0;
+  std::vector<Kept> blocks_;
+  Codes codes_;
+};
+
+}  // namespace
+
+std::unique_ptr<SampleBlocks> sample_blocks(const Placement& placement, const kernels::ScaledData& data,
+                                            int process, int processes) {
+  return std::make_unique<OwnBlocks>(placement, data, process, processes);
+}
+
+}  // namespace snmf
