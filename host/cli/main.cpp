@@ -9,6 +9,7 @@
 #include "host/cli/console.hpp"
 #include "host/cli/examples.hpp"
 #include "host/cli/machine_commands.hpp"
+#include "host/core/checks.hpp"
 #include "host/core/spelling.hpp"
 #include "host/jobs/folders.hpp"
 #include "host/jobs/jobs.hpp"
@@ -134,13 +135,13 @@ void add_commands(CLI::App& app, Arguments& arguments) {
       ->required();
   app.add_subcommand("configs", "Print the folder of the configs that come with snmf");
   app.add_subcommand("schema", "Print the JSON Schema of a config, for an editor");
-  CLI::App& bench = *app.add_subcommand("bench", "Time this machine, on generated data");
-  bench.add_option("--threads", arguments.bench.threads, "CPU threads; 0 is all cores (default: 1)")
-      ->type_name("N");
-  bench.add_option("--seconds", arguments.bench.seconds, "About how long each timing lasts (default: 0.3)")
+  CLI::App& bench = *app.get_subcommand("bench");
+  bench
+      .add_option("--seconds", arguments.bench.seconds,
+                  "Without an input: about how long each timing lasts (default: 0.3)")
       ->check(CLI::Range(0.0, 60.0).description(""))
       ->type_name("NUMBER");
-  bench.add_flag("--json", arguments.bench.as_json, "Print one JSON object");
+  bench.add_flag("--json", arguments.bench.as_json, "Without an input: print one JSON object");
   for (CLI::App* command : app.get_subcommands({})) command->footer(examples_for(command->get_name()));
   app.footer(examples_for(""));
 }
@@ -194,11 +195,21 @@ std::string run_with_console(const std::string& command, Arguments& arguments) {
   return run_settled(config, context).text;
 }
 
+/// Of the job's settings, timing the machine takes only the threads, and by default one.
+BenchSettings machine_bench(const Arguments& arguments) {
+  if (arguments.config.size() > arguments.config.count("threads") || !arguments.out.empty())
+    throw InputError("those flags are for timing the solvers on your own matrix; give its path");
+  const Json threads = arguments.config.value("threads", Json(1));
+  if (!threads.is_number_integer() || threads < 0 || threads > kMostThreads)
+    throw InputError(fmt::format("threads is {}; use 0 to {}", brief(threads), kMostThreads));
+  return {threads, arguments.bench.seconds, arguments.bench.as_json};
+}
+
 void dispatch(const std::string& command, Arguments& arguments) {
   spell_settings_as(command == "run" ? Spelling::kSetFlag : Spelling::kFlags);
   arguments.destination.out = arguments.out;
   if (command == "devices") return run_devices();
-  if (command == "bench") return run_bench(arguments.bench);
+  if (command == "bench" && !arguments.config.contains("input")) return run_bench(machine_bench(arguments));
   if (command == "verify") return fmt::print("{}", verify(arguments.out, arguments.input).text);
   if (command == "configs") return fmt::print("{}\n", shipped_configs().string());
   if (command == "schema") return fmt::print("{}", json_file_text(whole_schema()));

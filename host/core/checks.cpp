@@ -67,16 +67,27 @@ struct Strip {
 
 /// The lowest entry, the highest, and a sum that is finite only if all are.
 std::array<double, 3> summary_of(const Block& block) {
-  double lowest = HUGE_VAL;
-  double highest = -HUGE_VAL;
-  double sum = 0;
-#pragma omp simd simdlen(8) reduction(min : lowest) reduction(max : highest) reduction(+ : sum)
-  for (Index i = 0; i < block.size(); ++i) {
-    lowest = block.values[i] < lowest ? block.values[i] : lowest;
-    highest = block.values[i] > highest ? block.values[i] : highest;
-    sum += block.values[i];
-  }
-  return {lowest, highest, sum};
+  const double* const first = block.values;
+  const double* const end = first + block.size();
+  return {std::reduce(first, end, HUGE_VAL, [](double a, double b) { return a < b ? a : b; }),
+          std::reduce(first, end, -HUGE_VAL, [](double a, double b) { return a > b ? a : b; }),
+          std::reduce(first, end)};
+}
+
+/// No unsigned integer can be a bad entry.
+template <class T>
+double largest_of(const MatrixView& x) {
+  const MatrixView lines = x.row_stride() <= x.column_stride() ? x : x.transposed();
+  T largest = 0;
+  kernels::for_each_page_of(lines, kernels::kLargePanel, [&](const kernels::Panel& panel) {
+    T most = largest;
+    for (Index j = 0; j < panel.shape.columns; ++j) {
+      const T* const line = std::get<const T*>(panel.of(lines).data()) + j * lines.column_stride();
+      for (Index i = 0; i < panel.shape.rows; ++i) most = std::max(most, line[i * lines.row_stride()]);
+    }
+    largest = most;
+  });
+  return largest;
 }
 
 [[noreturn]] void refuse_entry(double value, Index row, Index column) {
@@ -151,6 +162,9 @@ void check_options(Shape shape, const Options& options) {
 }
 
 EntryScan check_entries(const DataView& x, Allowed allowed, int threads) {
+  const MatrixView::Pointer entries = x.dense().data();
+  if (std::holds_alternative<const std::uint8_t*>(entries)) return {largest_of<std::uint8_t>(x.dense())};
+  if (std::holds_alternative<const std::uint16_t*>(entries)) return {largest_of<std::uint16_t>(x.dense())};
   const double least = allowed.negative ? -DBL_MAX : 0;
   const auto admits = [&](EntryScan& scan, double value) {
     scan.largest = std::max(scan.largest, value);

@@ -43,11 +43,12 @@ std::string hash_of_matrix(const DataView& x, int threads) {
     add(sparse->rows());
     add(sparse->values());
   }
-  const auto add_block = [](XXH128_hash_t& strip, const Block& block) {
+  const auto add_block = [&](XXH128_hash_t& strip, const Block& block) {
     // NaN has many bit patterns, which must all hash alike.
     double* const end = block.values + block.size();
-    if (std::isnan(std::reduce(block.values, end)))
-      std::replace_if(block.values, end, [](double value) { return std::isnan(value); }, NAN);
+    if (x.dense().entry_bytes() >= sizeof(float) && std::isnan(std::reduce(block.values, end)))
+      std::replace_if(
+          block.values, end, [](double value) { return std::isnan(value); }, NAN);
     const std::array both{strip, XXH3_128bits(block.values, block.size() * sizeof(double))};
     strip = XXH3_128bits(both.data(), sizeof both);
   };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <numeric>
 #include <span>
 
 #include "snmf/matrix.hpp"
@@ -18,6 +19,9 @@ ScaledNorm scaled_norm(std::span<const double> vector);
 
 /// The 2-norm, with no guard against overflow: for vectors in solver units (see ScaledData).
 double norm_of(std::span<const double> vector);
+inline double dot_of(std::span<const double> a, std::span<const double> b) {
+  return std::transform_reduce(a.begin(), a.end(), b.begin(), 0.0);
+}
 /// A vector's 1-norm divided by its 2-norm.
 double unit_l1_of(std::span<const double> vector);
 

@@ -50,7 +50,7 @@ Encoding transform(const DataView& x, const MatrixView& w, const TransformOption
   const Index samples = x.shape().columns;
   const Encoder encoder(w, options.loss);
   std::vector<Encoder::Code> codes(samples);
-  const Index batch = Index{32} * threads;
+  const Index batch = Index{128} * threads;
   for (Index first = 0; first < samples; first += batch) {
     const Index end = std::min(samples, first + batch);
 #pragma omp parallel for num_threads(threads) schedule(dynamic)

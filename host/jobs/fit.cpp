@@ -14,8 +14,6 @@
 namespace snmf {
 namespace {
 
-bool is_stopped(Status status) { return status == Status::kTimeLimit || status == Status::kInterrupted; }
-
 bool holds_finished_result(const OutputFolder& folder) {
   const std::filesystem::path summary = folder.own("summary.json");
   if (summary.empty() || !std::filesystem::exists(summary)) return false;
@@ -77,19 +75,22 @@ Result solve(const FitJob& job, const Peers& peers, FitStore& store, const JobCo
   const auto save = [&](const std::string& state, std::span<const RestartRecord> finished) {
     store.save(state, finished);
   };
-  const DataView x = job.dataset.matrix.data();
-  DataSize size = x.size();
-  size.missing = job.dataset.missing;
-  const KnownData known{job.dataset.hash, job.dataset.largest.value_or(0)};
-  Result result = factorize_on(place(size, job.options), x, job.options,
-                               {context.monitor(job.options.loss).on_progress, save}, checkpoint, peers,
-                               job.dataset.largest ? &known : nullptr);
+  Result result = solve_fit(job, {context.monitor(job.options.loss).on_progress, save}, checkpoint, peers);
   if (peers.network != nullptr) peers.network->dismiss_others();
   store.compact();
   return result;
 }
 
 }  // namespace
+
+Result solve_fit(const FitJob& job, const Monitor& monitor, std::string_view checkpoint, const Peers& peers) {
+  const DataView x = job.dataset.matrix.data();
+  DataSize size = x.size();
+  size.missing = job.dataset.missing;
+  const KnownData known{job.dataset.hash, job.dataset.largest.value_or(0)};
+  return factorize_on(place(size, job.options), x, job.options, monitor, checkpoint, peers,
+                      job.dataset.largest ? &known : nullptr);
+}
 
 Result run_fit(FitJob& job, const JobContext& context) {
   const Peers peers = meet_peers(job, context);
@@ -127,7 +128,6 @@ Result run_fit(FitJob& job, const JobContext& context) {
   if (ranks > 1) job.summary["ranks"] = ranks;
   const auto write = [&](const Result& result) {
     job.config["restarts"] = std::max(job.options.restarts, result.finished);
-    if (is_stopped(result.best.status)) job.summary["restarts"] = result.finished;
     Files files = result_files(
         result, job.config, job.dataset, [&](const auto& f) { store.for_each_record(f); }, job.summary);
     if (job.files) files.merge(job.files(result));

@@ -1,6 +1,7 @@
 // The jobs that fit a model, declared here for the jobs that reuse them.
 #pragma once
 
+#include "host/engine/spread.hpp"
 #include "host/io/dataset.hpp"
 #include "host/jobs/context.hpp"
 #include "host/methods/baselines/baselines.hpp"
@@ -27,6 +28,10 @@ struct FitJob {
 
 /// Reads the data and the starts of a `factorize` config.
 FitJob load_fit(const Json& config, const JobContext& context);
+
+/// Only solves, with what loading has learnt of the data.
+Result solve_fit(const FitJob& job, const Monitor& monitor, std::string_view checkpoint = {},
+                 const Peers& peers = {});
 
 // These write a result folder. A dry run returns an empty result.
 /// Runs the factorization with progress reports and checkpoints.

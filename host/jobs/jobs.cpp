@@ -34,12 +34,13 @@ JobKind project_job();
 JobKind certify_job();
 JobKind study_job();
 JobKind simulation_job();
+JobKind race_job();
 // NOLINTEND(readability-redundant-declaration)
 
 std::span<const JobKind> job_kinds() {
-  static const std::vector kinds{factorize_job(), inspect_job(), rank_job(),  transform_job(),
-                                 topics_job(),    pca_job(),     vq_job(),    compare_job(),
-                                 project_job(),   certify_job(), study_job(), simulation_job()};
+  static const std::vector kinds{
+      factorize_job(), inspect_job(), rank_job(),    transform_job(), topics_job(),     pca_job(), vq_job(),
+      compare_job(),   project_job(), certify_job(), study_job(),     simulation_job(), race_job()};
   return kinds;
 }
 

@@ -84,12 +84,29 @@ void survey_all(std::vector<Candidate>& candidates, const MatrixView& x, Index f
   // Stores of 0.1.0 kept only the folds' mean, so their settings are surveyed again.
   std::erase_if(done, [](const Surveyed& each) { return each.folds.empty(); });
   if (!done.empty()) context.say("resuming, with {} of {} settings done\n", done.size(), candidates.size());
+  // Both an iteration's cost and the number of iterations grow with the rank.
+  const auto cost_between = [&](std::size_t first, std::size_t end) {
+    double cost = 0;
+    for (std::size_t i = first; i < end; ++i)
+      cost += std::pow(static_cast<double>(candidates[i].options.rank), 1.5);
+    return cost;
+  };
+  const std::size_t resumed = done.size();
+  const Stopwatch watch;
   while (done.size() < candidates.size()) {
     const Options& options = candidates[done.size()].options;
-    const auto on_progress = [&](const Progress&) {
+    const auto on_progress = [&](const Progress& within) {
+      const double share =
+          static_cast<double>(within.finished) / static_cast<double>(std::max<Index>(1, within.restarts));
+      const double spent =
+          cost_between(resumed, done.size()) + share * cost_between(done.size(), done.size() + 1);
+      const std::optional<double> left =
+          spent > 0 ? std::optional(watch.seconds() * (cost_between(resumed, candidates.size()) / spent - 1))
+                    : std::nullopt;
       return context.goes_on(
-          {.finished = std::ssize(done), .restarts = std::ssize(candidates), .seconds_left = {}}, [&] {
-            return fmt::format("{}/{} settings, now {}", done.size(), candidates.size(), describe(options));
+          {.finished = std::ssize(done), .restarts = std::ssize(candidates), .seconds_left = left}, [&] {
+            return fmt::format("{}/{} settings, now {}, {}", done.size(), candidates.size(),
+                               describe(options), describe_time_left(left));
           });
     };
     if (!on_progress({})) throw Interrupted();

@@ -13,6 +13,7 @@
 
 #include "host/core/checks.hpp"
 #include "host/core/spelling.hpp"
+#include "host/engine/online.hpp"
 #include "host/io/csv.hpp"
 #include "host/io/labels.hpp"
 #include "host/jobs/inputs.hpp"
@@ -124,12 +125,35 @@ nb::list as_texts(const std::vector<std::string>& all) {
   return texts;
 }
 
+/// If a Python exception stops the job, `on_stop` first gets the best factors so far, if there are any.
 Outcome run_factorize(const std::string& config, const Arrays& arrays,
-                      const std::optional<nb::callable>& progress) {
-  return unlocked(progress, [&](JobContext context) {
-    context.arrays = arrays;
-    return factorize_in_memory(settled(config, keys_of(arrays)), context);
+                      const std::optional<nb::callable>& progress,
+                      const std::optional<nb::callable>& on_iteration, const nb::callable& on_stop) {
+  std::optional<Outcome> so_far;
+  try {
+    return unlocked(
+        progress,
+        [&](JobContext context) {
+          context.arrays = arrays;
+          return factorize_in_memory(settled(config, keys_of(arrays)), context, so_far);
+        },
+        on_iteration);
+  } catch (const nb::python_error&) {
+    if (so_far) on_stop(std::move(*so_far));
+    throw;
+  }
+}
+
+/// Returns the new W and the two sums.
+nb::tuple run_learn_batch(const std::string& config, const LoadedMatrix& x, const AnyMatrix& w,
+                          const AnyMatrix& product, const AnyMatrix& gram, Index samples) {
+  OnlineModel model{Matrix(view_of(w)), Matrix(view_of(product)), Matrix(view_of(gram)), samples};
+  unlocked({}, [&](const JobContext&) {
+    check_entries(model.w.view(), {}, 1);
+    return learn_batch(model, x.data(), factorize_options(settled(config, {"input"}))), true;
   });
+  return nb::make_tuple(array_of(std::move(model.w)), array_of(std::move(model.product)),
+                        array_of(std::move(model.gram)));
 }
 
 Outcome run_certify(const std::string& config, const AnyMatrix& w, const AnyMatrix& h,
@@ -295,7 +319,9 @@ NB_MODULE(_core, module) {
       .def_prop_ro("h", [](Outcome& self) { return array_at(self.result.h, nb::handle()); })
       .def_prop_ro("warnings", [](const Outcome& self) { return as_texts(self.warnings); })
       .def("files", files_of);
-  module.def("factorize", run_factorize, "config"_a, "arrays"_a, "progress"_a.none());
+  module.def("factorize", run_factorize, "config"_a, "arrays"_a, "progress"_a.none(), "on_iteration"_a.none(),
+             "on_stop"_a);
+  module.def("learn_batch", run_learn_batch);
   module.def("certify", run_certify, "config"_a, "w"_a, "h"_a, "progress"_a.none());
   module.def("project", run_project);
   module.def("transform", run_transform);

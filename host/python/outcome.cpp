@@ -25,10 +25,16 @@ FileBytes Outcome::files(const std::string& wanted) const {
   return bytes;
 }
 
-Outcome factorize_in_memory(const Json& config, const JobContext& context) {
+Outcome factorize_in_memory(const Json& config, const JobContext& context, std::optional<Outcome>& so_far) {
   FitJob job = load_fit(config, context);
-  Result result = factorize(job.dataset.matrix.data(), job.options, context.monitor(job.options.loss));
-  return {config, std::move(result), std::move(job.dataset), context.warnings()};
+  try {
+    Result result = solve_fit(job, context.monitor(job.options.loss));
+    return {config, std::move(result), std::move(job.dataset), context.warnings()};
+  } catch (const Interrupted& interruption) {
+    if (interruption.so_far)
+      so_far = {config, *interruption.so_far, std::move(job.dataset), context.warnings()};
+    throw;
+  }
 }
 
 Outcome certify_in_memory(Json config, Matrix w, Matrix h, const Monitor& monitor) {

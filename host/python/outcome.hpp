@@ -21,7 +21,8 @@ struct Outcome {
   [[nodiscard]] FileBytes files(const std::string& wanted) const;
 };
 
-Outcome factorize_in_memory(const Json& config, const JobContext& context);
+/// Before it throws Interrupted, it puts the best factors so far in `so_far`.
+Outcome factorize_in_memory(const Json& config, const JobContext& context, std::optional<Outcome>& so_far);
 Outcome certify_in_memory(Json config, Matrix w, Matrix h, const Monitor& monitor);
 
 /// Writes a result folder with its report, by the command's rules on what may be replaced.

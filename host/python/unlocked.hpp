@@ -51,7 +51,8 @@ class RunningJob {
 /// Runs work(context) without the GIL, retaking it now and then to check signals and report progress. A
 /// Python exception from either is raised once the job has saved its work.
 template <class F>
-auto unlocked(const std::optional<nanobind::callable>& progress, F work) {
+auto unlocked(const std::optional<nanobind::callable>& progress, F work,
+              const std::optional<nanobind::callable>& on_iteration = {}) {
   constexpr double kSecondsBetweenLooks = 0.05;
   Stopwatch since_look;
   Progress latest;
@@ -65,6 +66,9 @@ auto unlocked(const std::optional<nanobind::callable>& progress, F work) {
     }
   };
   const auto on_progress = [&](const Progress& state) {
+    if (on_iteration && !raised && state.iteration > 0 && state.iteration != latest.iteration &&
+        std::isfinite(state.best_error))
+      with_lock([&] { (*on_iteration)(state.iteration, state.best_error); });
     latest = state;
     if (raised || since_look.seconds() < kSecondsBetweenLooks) return !raised;
     since_look = {};

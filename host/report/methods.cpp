@@ -107,7 +107,12 @@ std::string fit_methods(const ResultFacts& facts) {
         "At each of them WH was drawn, with a weight of {shrinkage}, toward the value that the means of "
         "its row and column predict. ");
   }
-  if (facts.text("refine") == "on" && facts.text("tol") != "0") {
+  if (facts.text("path") == "blocks" && facts.text("tol") != "0" && facts.text("init") != "given") {
+    text +=
+        "W was first fitted to weighted subsamples of growing size, drawn by their ridge leverage, and the "
+        "last "
+        "iterations, which alone are counted, used every sample. ";
+  } else if (facts.text("path") != "blocks" && facts.text("refine") == "on" && facts.text("tol") != "0") {
     text +=
         "A run that stopped was tried again with its least useful component replaced, from a fit to evenly "
         "scaled data if scales differed much, and in float64 if its fit was close. ";
@@ -120,10 +125,12 @@ std::string fit_methods(const ResultFacts& facts) {
   if (facts.text("init") == "nndsvdar")
     text += "Every start was NNDSVD with random numbers for its zeros (Boutsidis and Gallopoulos 2008). ";
   if (facts.text("init") == "given") text += "The first start was given. ";
-  text += facts.fill(facts.text("restarts") == "1" ? "The run" : "The best of {restarts} runs");
+  text += facts.fill(facts.all().value("restarts", Json(1)) <= 1 ? "The run" : "The best of {restarts} runs");
   text += facts.fill(
       " (seed {seed}, tolerance {tol}) took {iterations} of at most {max_iter} iterations, and reached a "
       "relative error of {relative_error}.");
+  if (facts.text("status") == "time_limit" || facts.text("status") == "interrupted")
+    text += " The job was stopped before its end, and these are the best factors so far.";
   if (facts.has("verdict_scope")) text += " Uniqueness was assessed " + uniqueness_methods(facts);
   return text;
 }

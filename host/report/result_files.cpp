@@ -39,6 +39,7 @@ std::string convergence_csv(const std::vector<TracePoint>& trace, double unit_lo
 Json common_summary(const RestartRecord& best, double loss, const Json& config, const Dataset& dataset) {
   Json fields{{"relative_error", best.relative_error},
               {"loss", loss},
+              {"misfit", best.misfit},
               {"iterations", best.iterations},
               {"status", name_of(best.status)},
               {"dead_components", best.dead_components},
@@ -115,6 +116,8 @@ Files result_files(const Result& result, const Json& config, const Dataset& data
                   {"wave_size", result.plan.wave_size},
                   {"solve_seconds", result.solve_seconds},
                   {"analysis_seconds", result.analysis_seconds}});
+  // Fewer than were asked for, if the job was stopped.
+  summary["restarts"] = result.finished;
   if (result.plan.gpus > 0) summary["gpus"] = result.plan.gpus;
   if (dataset.missing > 0) summary["shrinkage"] = result.shrinkage;
   summary.update(more);

@@ -7,33 +7,10 @@
 
 #include "host/core/blas.hpp"
 #include "host/core/sparseness.hpp"
-#include "host/solve/nnls.hpp"
+#include "host/solve/divergence_code.hpp"
 #include "host/solve/solution.hpp"
 
 namespace snmf {
-namespace {
-
-double dot(std::span<const double> a, std::span<const double> b) {
-  return std::transform_reduce(a.begin(), a.end(), b.begin(), 0.0);
-}
-
-/// Adds `sign` times the outer products of the weighted columns in `which`, in cache-sized batches.
-void add_outer_products(const Matrix& columns, std::span<const Index> which, std::span<const double> weights,
-                        double sign, Matrix& sum) {
-  constexpr Index kTogether = 256;
-  const Index rank = columns.rows();
-  for (Index first = 0; first < std::ssize(which); first += kTogether) {
-    Matrix part(rank, std::min(kTogether, std::ssize(which) - first));
-    for (Index j = 0; j < part.columns(); ++j) {
-      std::ranges::transform(column_of(columns, which[first + j]), part.column(j),
-                             [&](double w) { return w * weights[first + j]; });
-    }
-    gemm(CblasNoTrans, CblasTrans, rank, rank, part.columns(), sign, part.data(), rank, part.data(), rank, 1,
-         sum.data(), rank);
-  }
-}
-
-}  // namespace
 
 void Sample::add(Index row, double value) {
   if (std::isnan(value)) missing.push_back(row);
@@ -48,7 +25,20 @@ Sample sample_at(const DataView& x, Index column) {
     for (Index i = sparse->starts()[column]; i < sparse->starts()[column + 1]; ++i)
       sample.add(sparse->rows()[i], sparse->values()[i]);
   }
-  for (Index row = 0; row < x.dense().rows(); ++row) sample.add(row, x.dense()(row, column));
+  if (x.sparse() != nullptr) return sample;
+  const Index length = x.dense().rows();
+  sample.values.resize(length);
+  sample.rows.resize(length);
+  x.dense().block(0, column, {length, 1}).copy_to(sample.values.data(), length);
+  std::size_t kept = 0;
+  for (Index row = 0; row < length; ++row) {
+    const double value = sample.values[row];
+    if (std::isnan(value)) sample.missing.push_back(row);
+    sample.values[kept] = value, sample.rows[kept] = row;
+    kept += value > 0 ? 1 : 0;
+  }
+  sample.values.resize(kept);
+  sample.rows.resize(kept);
   return sample;
 }
 
@@ -60,93 +50,49 @@ Encoder::Encoder(const MatrixView& w, Loss loss) : loss_(loss) {
     sums_.push_back(std::reduce(scaled.column(k), scaled.column(k + 1)));
   }
   gram_ = inner_products(scaled, scaled);
+  shared_ = SharedGram(gram_);
   rows_ = Matrix(w.columns(), w.rows() + w.columns());
   scaled.view().transposed().copy_to(rows_.data(), rows_.rows());
   for (Index k = 0; k < w.columns(); ++k) rows_(k, w.rows() + k) = 1;
+  for (Index row = 0; row < rows_.columns(); ++row)
+    is_explained_.push_back(std::ranges::max(column_of(rows_, row)) > 0);
 }
 
 Matrix Encoder::gram_without(std::span<const Index> missing) const {
-  Matrix gram = gram_;
-  add_outer_products(rows_, missing, Vector(missing.size(), 1), -1, gram);
+  const SampleFeatures features(rows_, missing, Vector(missing.size(), 1));
+  Matrix gram = features.weighted_gram(features.values());
+  std::ranges::transform(gram_.values(), gram.values(), gram.data(), std::minus{});
   return gram;
 }
 
-Encoder::Vector Encoder::combination(std::span<const Index> rows, const Vector& weights) const {
-  Vector sum(rows_.rows());
-  for (std::size_t i = 0; i < rows.size(); ++i)
-    cblas_daxpy(static_cast<blasint>(sum.size()), weights[i], rows_.column(rows[i]), 1, sum.data(), 1);
-  return sum;
-}
-
-Encoder::Vector Encoder::fit(std::span<const Index> rows, const Vector& h) const {
-  Vector fitted(rows.size());
-  std::ranges::transform(rows, fitted.begin(), [&](Index row) { return dot(column_of(rows_, row), h); });
-  return fitted;
-}
-
-/// Minimises the KL divergence: a few multiplicative updates, then Newton steps constrained to h >= 0.
-Encoder::Vector Encoder::least_divergence(const Sample& whole, const Prior& prior) const {
-  constexpr int kUpdates = 20;
-  constexpr int kMostSteps = 200;
-  // No step cuts an entry's fit below this fraction of its value, since Newton's method recovers slowly.
-  constexpr double kLeastFall = 0.1;
-  constexpr double kStill = 1e-15;
+Encoder::Vector Encoder::least_divergence(const Sample& whole, Vector start, const Prior& prior) const {
   const Index rank = rows_.rows();
   // No code can explain an entry whose row of W is zero.
   Sample sample;
+  sample.rows.reserve(whole.rows.size()), sample.values.reserve(whole.rows.size());
   for (std::size_t i = 0; i < whole.rows.size(); ++i) {
-    if (std::ranges::max(column_of(rows_, whole.rows[i])) > 0) sample.add(whole.rows[i], whole.values[i]);
+    if (is_explained_[whole.rows[i]]) sample.add(whole.rows[i], whole.values[i]);
   }
-  const Vector support = combination(sample.rows, Vector(sample.rows.size(), 1));
-  Vector sums = combination(whole.missing, Vector(whole.missing.size(), 1));
-  for (Index k = 0; k < rank; ++k) sums[k] = std::max(support[k], sums_[k] - sums[k]);
+  Vector sums = sums_;
+  if (!whole.missing.empty()) {
+    const auto sum_over = [&](const std::vector<Index>& rows) {
+      return SampleFeatures(rows_, rows, Vector(rows.size(), 1)).overlaps();
+    };
+    const Vector support = sum_over(sample.rows);
+    const Vector hidden = sum_over(whole.missing);
+    for (Index k = 0; k < rank; ++k) sums[k] = std::max(support[k], sums_[k] - hidden[k]);
+  }
   for (Index k = 0; k < std::ssize(prior.weights); ++k) {
     sample.add(rows_.columns() - rank + k,
                prior.weights[k] * sums_[k] * prior.typical / std::sqrt(gram_(k, k) + DBL_MIN));
     sums[k] += prior.weights[k] * sums_[k];
   }
-  const Vector& x = sample.values;
-  Vector h(rank, 1);
-  Vector weights(x.size());
-  for (int step = 0; step < kUpdates + kMostSteps; ++step) {
-    const Vector fitted = fit(sample.rows, h);
-    std::ranges::transform(x, fitted, weights.begin(), std::divides{});
-    const Vector ratio_product = combination(sample.rows, weights);
-    Vector move(rank);
-    if (step < kUpdates) {
-      for (Index k = 0; k < rank; ++k) h[k] = ratio_product[k] > 0 ? h[k] * ratio_product[k] / sums[k] : 0;
-      continue;
-    }
-    std::ranges::transform(x, fitted, weights.begin(),
-                           [](double value, double p) { return std::sqrt(value) / p; });
-    Matrix hessian(rank, rank);
-    add_outer_products(rows_, sample.rows, weights, 1, hessian);
-    // The Hessian times h equals W'(x / Wh).
-    for (Index k = 0; k < rank; ++k) move[k] = 2 * ratio_product[k] - sums[k];
-    std::ranges::transform(non_negative_minimum(hessian, move), h, move.begin(), std::minus{});
-    const double slope = dot(sums, move) - dot(ratio_product, move);
-    const Vector change = fit(sample.rows, move);
-    const auto rise_at = [&](double share) {
-      double rise = share * dot(sums, move);
-      for (std::size_t i = 0; i < x.size(); ++i) {
-        const double relative = share * change[i] / fitted[i];
-        rise -= relative > kLeastFall - 1 ? x[i] * std::log1p(relative) : -HUGE_VAL;
-      }
-      return rise;
-    };
-    const bool is_last = !(-slope > kStill * dot(sums, h));
-    double share = 1;
-    while (share > kStill && !(rise_at(share) <= (is_last ? kStill * dot(sums, h) : share * slope / 100)))
-      share /= 2;
-    if (share <= kStill) break;
-    for (Index k = 0; k < rank; ++k) h[k] = std::max(0.0, h[k] + share * move[k]);
-    if (is_last) break;
-  }
-  return h;
+  return least_divergence_code(SampleFeatures(rows_, sample.rows, sample.values), sums, std::move(start));
 }
 
 Encoder::Vector Encoder::least_squares(const Matrix& gram, const Vector& overlaps, const Prior& prior) const {
-  if (prior.weights.empty()) return non_negative_minimum(gram, overlaps);
+  if (prior.weights.empty())
+    return &gram == &gram_ ? shared_.minimum(overlaps) : non_negative_minimum(gram, overlaps);
   Matrix held_gram = gram;
   Vector held_overlaps = overlaps;
   for (Index k = 0; k < gram.rows(); ++k) {
@@ -177,24 +123,25 @@ Encoder::Prior Encoder::prior_for(const Matrix& known_gram, const Vector& h, dou
 Encoder::Code Encoder::encode(Sample sample) const {
   Code code{Vector(rows_.rows())};
   if (sample.rows.empty()) return code;
-  code.exponent = scaled_norm(sample.values).exponent;
+  code.exponent = std::ilogb(std::reduce(sample.values.begin(), sample.values.end(), 0.0,
+                                         [](double a, double b) { return a > b ? a : b; }));
   scale(sample.values, 1, -code.exponent);
   const Matrix own_gram = sample.missing.empty() ? Matrix() : gram_without(sample.missing);
   const Matrix& gram = sample.missing.empty() ? gram_ : own_gram;
-  const Vector overlaps = combination(sample.rows, sample.values);
-  code.squares = dot(sample.values, sample.values);
+  const Vector overlaps = SampleFeatures(rows_, sample.rows, sample.values).overlaps();
+  code.squares = dot_of(sample.values, sample.values);
   const auto solve = [&](const Prior& prior) {
     switch (loss_) {
       case Loss::kFrobenius:
         code.h = least_squares(gram, overlaps, prior);
         break;
       case Loss::kKl:
-        code.h = least_divergence(sample, prior);
+        code.h = least_divergence(sample, least_squares(gram, overlaps, prior), prior);
         break;
     }
     code.residual = code.squares;
     for (Index k = 0; k < rows_.rows(); ++k) {
-      if (code.h[k] > 0) code.residual += code.h[k] * (dot(column_of(gram, k), code.h) - 2 * overlaps[k]);
+      if (code.h[k] > 0) code.residual += code.h[k] * (dot_of(column_of(gram, k), code.h) - 2 * overlaps[k]);
     }
     code.residual = std::max(code.residual, 0.0);
   };

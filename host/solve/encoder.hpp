@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "host/solve/nnls.hpp"
 #include "kernels/backend.hpp"
 
 namespace snmf {
@@ -44,9 +45,7 @@ class Encoder {
   };
 
   [[nodiscard]] Matrix gram_without(std::span<const Index> missing) const;
-  [[nodiscard]] Vector combination(std::span<const Index> rows, const Vector& weights) const;
-  [[nodiscard]] Vector fit(std::span<const Index> rows, const Vector& h) const;
-  [[nodiscard]] Vector least_divergence(const Sample& sample, const Prior& prior) const;
+  [[nodiscard]] Vector least_divergence(const Sample& whole, Vector start, const Prior& prior) const;
   [[nodiscard]] Vector least_squares(const Matrix& gram, const Vector& overlaps, const Prior& prior) const;
   [[nodiscard]] Prior prior_for(const Matrix& known_gram, const Vector& h, double residual_share) const;
 
@@ -56,7 +55,9 @@ class Encoder {
   Matrix rows_;
   std::vector<int> exponents_;
   Matrix gram_;
+  SharedGram shared_;
   Vector sums_;
+  std::vector<bool> is_explained_;
 };
 
 /// Given the factor on `side`, solves for the other by non-negative least squares. `tick` is called often.

@@ -1,5 +1,8 @@
 #include "host/solve/nnls.hpp"
 
+#include <cblas.h>
+#include <lapacke.h>
+
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -22,7 +25,7 @@ class FreeSet {
     Vector row(members_.size());
     std::ranges::transform(members_, row.begin(), [&](Index j) { return gram_(j, k); });
     solve_lower(row);
-    const double pivot = gram_(k, k) - std::inner_product(row.begin(), row.end(), row.begin(), 0.0);
+    const double pivot = gram_(k, k) - std::transform_reduce(row.begin(), row.end(), row.begin(), 0.0);
     row.push_back(std::sqrt(std::max(pivot, kLeastPivot * gram_(k, k))));
     rows_.push_back(std::move(row));
     members_.push_back(k);
@@ -53,7 +56,7 @@ class FreeSet {
  private:
   void solve_lower(Vector& x) const {
     for (Index i = 0; i < std::ssize(x); ++i) {
-      x[i] = (x[i] - std::inner_product(x.begin(), x.begin() + i, rows_[i].begin(), 0.0)) / rows_[i][i];
+      x[i] = (x[i] - std::transform_reduce(x.begin(), x.begin() + i, rows_[i].begin(), 0.0)) / rows_[i][i];
     }
   }
 
@@ -79,14 +82,22 @@ Index steepest(const Matrix& gram, const Vector& overlaps, const Vector& h, cons
 
 }  // namespace
 
-Vector non_negative_minimum(const Matrix& gram, const Vector& overlaps) {
-  Vector h(overlaps.size());
+Vector non_negative_minimum(const Matrix& gram, const Vector& overlaps, Vector start) {
+  Vector h = std::move(start);
+  h.resize(overlaps.size());
   FreeSet free(gram);
+  for (Index k = 0; k < gram.rows(); ++k) {
+    h[k] = gram(k, k) > 0 ? h[k] : 0;
+    if (h[k] > 0) free.add(k);
+  }
   // Only a guard against cycling. Lawson and Hanson allow three rounds for each variable.
   for (Index round = 0; round < 10 * (gram.rows() + 1); ++round) {
-    const Index entering = steepest(gram, overlaps, h, free);
-    if (entering < 0) break;
-    free.add(entering);
+    Index entering = -1;
+    if (round > 0) {
+      entering = steepest(gram, overlaps, h, free);
+      if (entering < 0) break;
+      free.add(entering);
+    }
     for (Index blocking = 0; blocking >= 0;) {
       const Vector z = free.minimum(overlaps);
       const std::vector<Index>& members = free.members();
@@ -96,13 +107,44 @@ Vector non_negative_minimum(const Matrix& gram, const Vector& overlaps) {
         const double now = h[members[i]];
         if (z[i] < 0 && now <= share * (now - z[i])) share = now / (now - z[i]), blocking = members[i];
       }
-      if (blocking == entering && share == 0) return h;
+      if (blocking >= 0 && blocking == entering && share == 0) return h;
       for (std::size_t i = 0; i < z.size(); ++i)
         h[members[i]] = std::max(0.0, std::lerp(h[members[i]], z[i], share));
       if (blocking >= 0) h[blocking] = 0;
       free.drop_zeros(h);
     }
   }
+  return h;
+}
+
+SharedGram::SharedGram(Matrix gram) : gram_(std::move(gram)), inverse_(gram_) {
+  // The inverse loses this many times the rounding error.
+  constexpr double kMostCondition = 1e5;
+  const auto size = static_cast<lapack_int>(gram_.rows());
+  bool is_usable = LAPACKE_dpotrf(LAPACK_COL_MAJOR, 'L', size, inverse_.data(), size) == 0 &&
+                   LAPACKE_dpotri(LAPACK_COL_MAJOR, 'L', size, inverse_.data(), size) == 0;
+  for (Index k = 0; k < size; ++k) {
+    is_usable = is_usable && gram_(k, k) * inverse_(k, k) * size < kMostCondition;
+    for (Index j = 0; j < k; ++j) inverse_(j, k) = inverse_(k, j);
+  }
+  if (!is_usable) inverse_ = {};
+}
+
+Vector SharedGram::minimum(const Vector& overlaps) const {
+  const auto size = static_cast<blasint>(inverse_.rows());
+  if (size == 0) return non_negative_minimum(gram_, overlaps);
+  Vector shortfall(size);
+  cblas_dgemv(CblasColMajor, CblasNoTrans, size, size, -1, inverse_.data(), size, overlaps.data(), 1, 0,
+              shortfall.data(), 1);
+  if (3 * std::ranges::count_if(shortfall, [](double value) { return value > 0; }) > size)
+    return non_negative_minimum(gram_, overlaps);
+  // The constraints' multipliers solve a problem of the same kind, and are positive where h is zero.
+  const Vector multipliers = non_negative_minimum(inverse_, shortfall);
+  Vector h(size);
+  for (Index k = 0; k < size; ++k) {
+    if (multipliers[k] > 0) cblas_daxpy(size, multipliers[k], inverse_.column(k), 1, h.data(), 1);
+  }
+  for (Index k = 0; k < size; ++k) h[k] = multipliers[k] > 0 ? 0 : std::max(0.0, h[k] - shortfall[k]);
   return h;
 }
 

@@ -182,7 +182,7 @@ SNMF_COMPILE_TASK(DivergenceUpdate);
 SNMF_COMPILE_TASK(SumPartner);
 SNMF_COMPILE_TASK(GatherRows);
 SNMF_COMPILE_TASK(SumOverMissing);
-SNMF_COMPILE_TASK(SweepKnownEntries);
+SNMF_COMPILE_TASK(FillMissing);
 SNMF_COMPILE_TASK(MeasureDepartures);
 SNMF_COMPILE_TASK(SparseProduct);
 SNMF_COMPILE_TASK(MeasureSparseRow);

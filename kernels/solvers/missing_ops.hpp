@@ -4,6 +4,7 @@
 #include <array>
 #include <numeric>
 
+#include "kernels/math/solo_team.hpp"
 #include "kernels/solvers/missing.hpp"
 #include "kernels/solvers/slot_fits.hpp"
 #include "kernels/solvers/sparse_rows.hpp"
@@ -32,6 +33,7 @@ class WithMissing : public Ops {
   WithMissing(const Problem& problem, const ScaledData& data, Index slots, DeviceArguments&... device)
       : Ops(problem, data, slots, device...),
         has_missing_(data.missing_entries != nullptr),
+        missing_share_(static_cast<double>(data.missing()) / problem.shape.cells()),
         solver_(problem.solver),
         shrinkage_(data.shrinkage),
         scale_{problem.loss, data.squares, data.sum} {
@@ -47,9 +49,11 @@ class WithMissing : public Ops {
 
   void data_product(const HalfStep<T>& step) {
     Ops::data_product(step);
+    if (!has_missing_) return;
+    if (step.a.is_constrained()) return fill(step, nullptr, false);
+    if (solver_ == Solver::kCoordinate) return;
     add_typical_values(step, false);
-    if (has_missing_ && (step.a.is_constrained() || solver_ != Solver::kCoordinate))
-      sum_over_missing(step, true);
+    sum_over_missing(step, true);
   }
 
   void ratio_product(const HalfStep<T>& step) {
@@ -58,12 +62,19 @@ class WithMissing : public Ops {
     if (has_missing_) sum_over_missing(step, false);
   }
 
-  /// With missing entries a sweep costs more than the product with X, so only one is made.
   void sweep_free(const HalfStep<T>& step, int sweeps) {
-    if (!has_missing_) return Ops::sweep_free(step, sweeps);
-    gather_rows(*this, step.gram, step.slots, gram_rows_);
-    for_each_row(step,
-                 SweepKnownEntries<T>{step, missing_[step.a.side].rows(), scratch_, gram_rows_, left_out()});
+    // On short rows the exact sweep is cheap. With most entries missing, or few known, filling converges
+    // slowly.
+    constexpr Index kLeastFilledLength = 128;
+    constexpr double kMostFilledShare = 0.3;
+    if (has_missing_) {
+      const bool is_exact = step.b.length < larger(kLeastFilledLength, 4 * step.rank) ||
+                            missing_share_ > kMostFilledShare || shrinkage_ > 1;
+      gather_rows(*this, step.gram, step.slots, gram_rows_);
+      fill(step, gram_rows_, is_exact);
+      if (is_exact) return;
+    }
+    Ops::sweep_free(step, sweeps);
   }
 
   /// `step` is the one that updates W.
@@ -84,7 +95,7 @@ class WithMissing : public Ops {
   }
 
  private:
-  static constexpr Index kScratches = 2 + SweepKnownEntries<T>::kTogether;
+  static constexpr Index kScratches = 2 + RowWithMissing<SoloTeam, T>::kTogether;
 
   static Index slot_entries(const Problem& problem) {
     return kScratches * row_entries<T>(problem) + problem.rank * row_width<T>(problem.rank);
@@ -96,6 +107,11 @@ class WithMissing : public Ops {
     if (shrinkage_ == 0) return;
     for_each_row(step, SparseProduct<T>{step, missing_[step.a.side].rows(), scratch_, over_fit,
                                         static_cast<T>(shrinkage_)});
+  }
+
+  void fill(const HalfStep<T>& step, const T* gram_rows, bool is_exact) {
+    for_each_row(
+        step, FillMissing<T>{step, missing_[step.a.side].rows(), scratch_, gram_rows, is_exact, left_out()});
   }
 
   void sum_over_missing(const HalfStep<T>& step, bool weighs_by_fit) {
@@ -110,6 +126,7 @@ class WithMissing : public Ops {
   }
 
   bool has_missing_;
+  double missing_share_;
   Solver solver_;
   double shrinkage_;
   FitScale scale_;

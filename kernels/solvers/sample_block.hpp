@@ -25,7 +25,7 @@ class SampleBlockOn final : public SampleBlock {
     upload_columns(ops(), w.view(), w_step_.a);
     BlockSums sums{Matrix(w.rows(), w.columns()), Matrix(w.columns(), is_least_squares_ ? w.columns() : 1)};
     if (is_least_squares_) {
-      solve_codes(number == 0 ? kColdSweeps : kWarmSweeps);
+      solve_codes(number == 0);
       ops().gram(w_step_);
       ops().data_product(w_step_);
       download_columns(ops(), w_step_.gram, sums.gram);
@@ -85,7 +85,8 @@ class SampleBlockOn final : public SampleBlock {
 
  private:
   // A sweep costs a small part of a product. Codes that start from nothing need many.
-  static constexpr int kColdSweeps = 30;
+  static constexpr int kLeastColdSweeps = 16;
+  static constexpr int kMostColdSweeps = 1024;
   static constexpr int kWarmSweeps = 8;
   static constexpr int kSweepsOfW = 6;
   /// Under KL, the updates that codes get in their first pass, after least squares has started them.
@@ -93,15 +94,32 @@ class SampleBlockOn final : public SampleBlock {
 
   auto& ops() { return wave_.ops(); }
 
-  void solve_codes(int sweeps) {
+  void solve_codes(bool is_cold) {
     ops().gram(h_step_);
     ops().data_product(h_step_);
-    ops().sweep_free(h_step_, sweeps);
+    ops().sweep_free(h_step_, is_cold ? kLeastColdSweeps : kWarmSweeps);
+    // The more alike W's columns are, the more it takes. So the sweeps are doubled while that gains anything.
+    constexpr double kLeastGain = 3e-6;
+    double explained = is_cold ? explained_squares() : 0;
+    for (int done = kLeastColdSweeps; is_cold && done < kMostColdSweeps; done *= 2) {
+      ops().sweep_free(h_step_, done);
+      const double before = std::exchange(explained, explained_squares());
+      if (!(explained - before > kLeastGain * explained)) break;
+    }
+  }
+
+  /// |X|^2 - |X - WH|^2.
+  double explained_squares() {
+    ops().gram(w_step_);
+    ops().for_each_vector(h_step_.rank, h_step_.a.length, MeasureMomentumStep<T>{h_step_, w_step_.gram});
+    std::vector<double> scores(h_step_.rank);
+    ops().download(scores.data(), h_step_.scores, h_step_.rank);
+    return -std::accumulate(scores.begin(), scores.end(), 0.0);
   }
 
   void update_divergence_codes(Index pass) {
     if (pass == 0) {
-      solve_codes(kColdSweeps);
+      solve_codes(true);
       Matrix codes(h_step_.a.length, h_step_.rank);
       download_columns(ops(), h_step_.a, codes);
       lift_small_entries(codes, kMostLift);

@@ -192,7 +192,10 @@ Plan plan_survey(const DataSize& size, const Options& options) {
   return plan;
 }
 
-Surveyed survey(const MatrixView& x, const Options& given, Index folds, const Monitor& monitor) {
+Surveyed survey(const MatrixView& x, const Options& given, Index folds, const Monitor& outer) {
+  // The two last steps take about as long as a fold each.
+  Progress steps{.restarts = folds + 2, .seconds_left = {}};
+  const Monitor monitor{[&](const Progress&) { return outer.on_progress(steps); }, {}};
   Options options = given;
   const SerialBlas serial;
   const kernels::ScaledData data = scale_data(x, 1);
@@ -200,7 +203,7 @@ Surveyed survey(const MatrixView& x, const Options& given, Index folds, const Mo
   const bool is_single = options.precision == Precision::kFloat32;
   Surveyed result;
   result.exact_misfit = scales.exact_misfit();
-  for (Index fold = 0; fold < folds; ++fold) {
+  for (Index fold = 0; fold < folds; steps.finished = ++fold) {
     const RestartRecord record =
         (is_single ? predict_fold<float> : predict_fold<double>)(data, options, fold, monitor);
     result.folds.push_back(record.misfit);
@@ -208,6 +211,7 @@ Surveyed survey(const MatrixView& x, const Options& given, Index folds, const Mo
   }
   result.split_half = (is_single ? split_half_agreement<float>
                                  : split_half_agreement<double>)(data, options, scales, monitor);
+  ++steps.finished;
   compare_restarts(with_shrinkage(data, options.shrinkage.value_or(0)), options, monitor, result);
   return result;
 }

@@ -35,8 +35,9 @@ struct Candidate {
 /// Throws InputError if the survey of this candidate would not fit. Returns the plan of its held-out fits.
 Plan plan_survey(const DataSize& size, const Options& options);
 
-/// `x` is dense. Each fold holds out another tenth of its entries, the same for every candidate.
-Surveyed survey(const MatrixView& x, const Options& given, Index folds, const Monitor& monitor);
+/// `x` is dense. Each fold holds out another tenth of its entries, the same for every candidate. Progress
+/// counts steps of about equal length as its restarts.
+Surveyed survey(const MatrixView& x, const Options& given, Index folds, const Monitor& outer);
 
 struct Recommendation {
   /// Index of the lowest-rank candidate that predicts not clearly worse than the best. Ties go to the most

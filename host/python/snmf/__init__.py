@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from snmf._core import InputError
 from snmf._core import version as __version__
-from snmf._functions import NotConverged, certify, factorize, project, sparseness, transform
+from snmf._functions import NotConverged, certify, factorize, interrupted_result, project, sparseness, transform
 from snmf._jobs import CONFIGS, Input, read, run, run_study
 from snmf._result import Bands, Result, Verification, load, verify
 
@@ -19,6 +19,7 @@ __all__ = [
     "__version__",
     "certify",
     "factorize",
+    "interrupted_result",
     "load",
     "project",
     "read",

@@ -11,7 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from snmf import _inputs
+from snmf import _core, _inputs
 from snmf._core import InputError
 from snmf._functions import Device, Loss, NotConverged, factorize, transform
 
@@ -41,6 +41,8 @@ class SparseNMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     loss, solver, init, refine, shrinkage, max_iter, tol, precision, device, threads
         As for `snmf.factorize`.
     random_state : int, RandomState or None
+    warm_start : bool
+        Whether `fit` starts its first restart from the present `components_`, if there are any.
 
     Attributes
     ----------
@@ -48,12 +50,13 @@ class SparseNMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     activations_ : (n_samples, n_components), of the training samples as they were fitted
     reconstruction_err_ : the Frobenius norm of the residual, or under kl the root of twice the divergence
     verdict_, verdict_reason_ : whether the fit is unique, and the evidence; None after one restart
-    n_components_, n_iter_, n_features_in_, feature_names_in_
+    n_components_, n_iter_, n_samples_seen_, n_features_in_, feature_names_in_
     """
 
-    # Defaults for an estimator pickled by 0.1.0, which has neither attribute.
+    # Defaults for an estimator pickled by 0.1.0, which has none of these attributes.
     refine: bool = False
     shrinkage: float | None = 0
+    warm_start: bool = False
 
     def __init__(
         self,
@@ -73,6 +76,7 @@ class SparseNMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         random_state: int | np.random.RandomState | None = None,
         device: Device = "auto",
         threads: int = 0,
+        warm_start: bool = False,
     ) -> None:
         self.n_components = n_components
         self.component_sparseness = component_sparseness
@@ -89,6 +93,7 @@ class SparseNMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         self.random_state = random_state
         self.device = device
         self.threads = threads
+        self.warm_start = warm_start
 
     def _validated(self, X: Any, reset: bool) -> Any:
         if np.ma.is_masked(X):
@@ -107,7 +112,8 @@ class SparseNMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
 
     def fit(self, X: Any, y: object = None) -> "SparseNMF":
         """NaN in X is missing, and is left out of the loss."""
-        X = self._validated(X, reset=True)
+        is_warm = self.warm_start and hasattr(self, "components_")
+        X = self._validated(X, reset=not is_warm)
         if self.component_sparseness is not None and X.shape[1] < 2:
             raise InputError("component_sparseness is undefined for n_features = 1")
         if self.activation_sparseness is not None and X.shape[0] < 2:
@@ -129,6 +135,11 @@ class SparseNMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
             "threads",
         ):
             settings[key] = getattr(self, key)
+        if is_warm:
+            if settings["rank"] != len(self.components_):
+                raise InputError(f"warm_start needs n_components to stay at {len(self.components_)}")
+            codes = transform(X.T, self.components_.T, loss=self.loss, threads=self.threads)
+            settings.update(init="auto", init_w=self.components_.T, init_h=codes)
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", NotConverged)
@@ -145,6 +156,44 @@ class SparseNMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         loss = result.summary["loss"]
         self.reconstruction_err_ = float(np.sqrt(2 * (np.inf if loss is None else loss)))
         self.verdict_, self.verdict_reason_ = result.verdict, result.reason
+        self._sums = self._sums_of_fit(result.W, result.H)
+        self.n_samples_seen_ = X.shape[0]
+        return self
+
+    def _sums_of_fit(self, w: NDArray[Any], h: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+        """The sums under which W is its own update, so that `partial_fit` remembers the fit."""
+        with np.errstate(all="ignore"):
+            if self.loss == "kl":
+                return w * h.sum(axis=1), h.sum(axis=1, keepdims=True)
+            return w @ (h @ h.T), h @ h.T
+
+    def partial_fit(self, X: Any, y: object = None) -> "SparseNMF":
+        """Learns from one more batch of samples, in memory that does not grow. The first batch is fitted in full.
+
+        Later batches have no missing entry, and should be mixed alike. Afterwards only `components_` is up to date.
+        """
+        if self.activation_sparseness is not None:
+            raise InputError("activation_sparseness spans all the samples, so partial_fit cannot hold it")
+        if not hasattr(self, "components_"):
+            return self.fit(X)
+        X = self._validated(X, reset=False)
+        config = _inputs.config_text(
+            {
+                "job": "factorize",
+                "rank": len(self.components_),
+                "sparseness_w": self.component_sparseness,
+                "loss": self.loss,
+                "threads": self.threads,
+            }
+        )
+        w = self.components_.T
+        if not hasattr(self, "_sums"):  # pickled by 0.1.0
+            self._sums, self.n_samples_seen_ = self._sums_of_fit(w, self.activations_.T), len(self.activations_)
+        batch = _inputs.data((X.toarray() if _inputs.is_sparse(X) else X).T)
+        w, product, gram = _core.learn_batch(config, batch, w, *self._sums, self.n_samples_seen_)
+        self.components_, self._sums = w.T.astype(self.components_.dtype), (product, gram)
+        self.n_samples_seen_ += X.shape[0]
+        self.verdict_ = self.verdict_reason_ = None
         return self
 
     def transform(self, X: Any) -> NDArray[Any]:

@@ -24,6 +24,14 @@ class NotConverged(UserWarning):
     """The best restart was still moving."""
 
 
+_interrupted: list[Result] = []
+
+
+def interrupted_result() -> Result | None:
+    """The best factors so far of the latest `factorize`, if that was interrupted."""
+    return _interrupted[0] if _interrupted else None
+
+
 def watched(progress: Progress, job: Callable[[Callable[[int, int, str], object] | None], _core.Outcome]) -> Result:
     if callable(progress):
         outcome = job(lambda finished, restarts, _text: progress(finished, restarts))
@@ -67,7 +75,8 @@ def factorize(
     tol: float = 0.002,
     precision: Literal["float32", "float64"] = "float32",
     tf32: bool = False,
-    path: Literal["auto", "fused", "general"] = "auto",
+    path: Literal["auto", "fused", "general", "blocks"] = "auto",
+    time_limit: float | None = None,
     verdict: Literal["auto", "always", "never"] = "auto",
     polish: int = 16,
     rival_t: float = 2,
@@ -87,6 +96,7 @@ def factorize(
     threads: int = 0,
     memory_limit: int | str | None = None,
     progress: Progress = None,
+    on_iteration: Callable[[int, float], object] | None = None,
     **reading: Any,
 ) -> Result:
     """Finds non-negative W and H with X about W @ H, and with more than one restart a verdict on their uniqueness.
@@ -97,10 +107,13 @@ def factorize(
     give `image_shape` and `image_order="row"`. The other settings are the command's. X may also be the path
     of any input that `read` takes, with its settings for reading.
 
+    `on_iteration` gets an iteration's number and the lowest misfit so far, whenever the solver reports. If it raises an
+    exception, or at Ctrl-C, that exception's `result` has the best factors so far, and so does `interrupted_result()`.
+
     The result refers to X for its pictures, so leave X as it is until they are drawn.
     """
     settings = dict(locals())
-    del settings["X"], settings["progress"], settings["reading"]
+    del settings["X"], settings["progress"], settings["on_iteration"], settings["reading"]
     if "input" in reading or "job" in reading:
         raise InputError("factorize takes its input as X, and no job; use snmf.run for a config")
     settings.update(reading, job="factorize", input=X)
@@ -114,7 +127,17 @@ def factorize(
         if values.ndim > 2:
             settings.update(image_shape=values.shape[1:3], color="rgb" if values.shape[3:] == (3,) else "grey")
     config = _inputs.config_text({key: value for key, value in settings.items() if key not in arrays})
-    result = watched(progress, lambda show: _core.factorize(config, arrays, show))
+    stopped: list[_core.Outcome] = []
+    _interrupted.clear()
+    try:
+        result = watched(progress, lambda show: _core.factorize(config, arrays, show, on_iteration, stopped.append))
+    except BaseException as stop:
+        if stopped:
+            _interrupted[:] = [result_of(stopped[0])]
+            vars(stop)["result"] = _interrupted[0]
+        raise
+    if on_iteration is not None:
+        on_iteration(result.summary["iterations"], result.summary["misfit"])
     if tol > 0 and result.summary["status"] == "max_iter":
         warnings.warn(f"max_iter={max_iter} was reached before convergence; raise it", NotConverged, stacklevel=2)
     return result

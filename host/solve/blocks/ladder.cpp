@@ -1,7 +1,7 @@
 #include "host/solve/blocks/ladder.hpp"
 
 #include "host/core/stopwatch.hpp"
-#include "host/solve/backends.hpp"
+#include "host/solve/blocks/passes.hpp"
 #include "host/solve/recheck.hpp"
 #include "host/solve/solution.hpp"
 #include "host/solve/waves.hpp"
@@ -9,88 +9,18 @@
 namespace snmf {
 namespace {
 
-inline double knob(const char* name, double otherwise) {
-  const char* v = std::getenv(name);
-  return v ? std::atof(v) : otherwise;
-}  // KNOB
 constexpr Index kRungRatio = 4;
-/// The first rung's own error matters little, so it stops sooner than a fit of its own would.
-const double kFirstRungSlack = knob("K_FIRST", 8);
+/// The first rung's own error matters little, so it stops a little sooner. Much sooner could be at a saddle
+/// point.
+constexpr double kFirstRungSlack = 2;
 /// A rung ends when a pass gains less than `tol` times this much for each sample per component. So the
 /// cheap rungs, whose passes cost next to nothing, do the slow part of the convergence.
-const double kGainPerSample = 1.0 / knob("K_GAIN", 4096);
-const double kMostGain = knob("K_MOST", 0.25);
+constexpr double kGainPerSample = 1.0 / 4096;
+constexpr double kMostGain = 0.25;
+/// Multiplicative updates need about this many passes to gain what least squares does in one.
+constexpr double kSlownessUnderKl = 8;
 /// W is already on its way when a later rung begins, so that does not start without momentum.
-const double kStreakOnNewRung = knob("K_STREAK", 10);
-
-/// Runs one pass and the update of W. Between them, W and the codes are a pair of factors.
-class Passes {
- public:
-  Passes(const kernels::Problem& problem, const kernels::ScaledData& data, SampleBlocks& blocks)
-      : problem_(problem),
-        data_(data),
-        blocks_(blocks),
-        one_sample_(problem.shape.rows, 1),
-        updater_(cpus().front()->open_block(block_problem(problem, Device::kCpu, 1, false),
-                                            {one_sample_.view()})) {}
-
-  struct Outcome {
-    /// The W that goes with the codes as they now are.
-    Matrix w;
-    bool is_kept = true;
-    /// NaN unless they were measured.
-    double error = NAN;
-    double misfit = NAN;
-  };
-
-  Outcome run(Climb& climb, bool measures) {
-    const bool is_least_squares = kernels::is_least_squares(problem_.loss);
-    Matrix trial = climb.basis.trial(problem_);
-    kernels::BlockSums sums = blocks_.pass(trial, climb.passes++, measures && !is_least_squares).total();
-    if (!is_least_squares) {
-      climb.basis.take(updater_->updated_w(trial, sums), 0, problem_);
-      if (!measures) return {std::move(trial)};
-      return {std::move(trial), true, std::sqrt(sums.squared_error), std::sqrt(sums.squared_misfit)};
-    }
-    hold_unused_columns(trial, sums);
-    Matrix w = updater_->updated_w(trial, sums);
-    const auto dot = [](const Matrix& a, const Matrix& b) {
-      return std::transform_reduce(a.values().begin(), a.values().end(), b.values().begin(), 0.0);
-    };
-    const double loss = dot(inner_products(w, w), sums.gram) - 2 * dot(w, sums.product);
-    const bool is_kept = climb.basis.take(w, loss, problem_);
-    const double squares = sums.data_squares > 0 ? sums.data_squares : data_.squares;
-    const double error = std::sqrt(std::abs(1 + loss / squares));
-    return {std::move(w), is_kept, error, error};
-  }
-
-  /// Lets go of the codes.
-  Factors factors_with(Matrix w) {
-    const Codes codes = blocks_.codes(true);
-    return kernels::with_number(problem_.precision, [&]<class T>(T) {
-      const MatrixView h(reinterpret_cast<const T*>(codes.data()), {problem_.shape.columns, problem_.rank},
-                         problem_.code_bytes() / Index{sizeof(T)}, 1);
-      return Factors{std::move(w), Matrix(h)};
-    });
-  }
-
- private:
-  /// A component that no sample uses has no curvature. A trace of its present column keeps it as it is.
-  static void hold_unused_columns(const Matrix& w, kernels::BlockSums& sums) {
-    constexpr double kTrace = 1e-20;
-    for (Index k = 0; k < w.columns(); ++k) {
-      if (sums.gram(k, k) > kTrace) continue;
-      sums.gram(k, k) += kTrace;
-      for (Index i = 0; i < w.rows(); ++i) sums.product(i, k) += kTrace * w(i, k);
-    }
-  }
-
-  const kernels::Problem& problem_;
-  const kernels::ScaledData& data_;
-  SampleBlocks& blocks_;
-  Matrix one_sample_;
-  std::unique_ptr<kernels::SampleBlock> updater_;
-};
+constexpr double kStreakOnNewRung = 10;
 
 /// The relative gain of a pass, over the last quarter of them.
 double gain_per_pass(const std::vector<TracePoint>& history) {
@@ -176,9 +106,6 @@ class Ladder final : public Restarts {
       first_rung_ = &waves;
       const auto finished = waves.next(number, 1, nullptr, [&](const BatchProgress&) { tick(progress_); });
       first_rung_ = nullptr;
-      if (getenv("K_LOG"))
-        fprintf(stderr, "rung0 %ld its %ld misfit %.6f t %.2f\n", gathered.view().columns(),
-                finished->records()[0].iterations, finished->records()[0].misfit, watch_.seconds());  // KNOB
       has_converged = finished->records()[0].status == Status::kConverged;
       if (finished->records()[0].status != Status::kFailed) w = finished->factors(0)[kW];
     }
@@ -194,9 +121,9 @@ class Ladder final : public Restarts {
     const bool is_top = climb.rung == top();
     kernels::StopRule rule = problem_.stop;
     rule.max_iter -= restart.record.iterations;
-    const double least_gain =
-        rule.tol * std::min(kMostGain, kGainPerSample * static_cast<double>(sizes_[climb.rung]) /
-                                           static_cast<double>(problem_.rank));
+    const double least_gain = rule.tol / (kernels::is_least_squares(problem_.loss) ? 1 : kSlownessUnderKl) *
+                              std::min(kMostGain, kGainPerSample * static_cast<double>(sizes_[climb.rung]) /
+                                                      static_cast<double>(problem_.rank));
     blocks_->begin(subsample_for(climb.rung, restart.image.restart), std::exchange(climb.codes, {}));
     for (;; tick(progress_)) {
       const Index number = climb.passes + 1;
@@ -210,7 +137,6 @@ class Ladder final : public Restarts {
       if (!measures) continue;
       const double misfit = outcome.is_kept || is_last ? outcome.misfit : climb.history.back().misfit;
       climb.history.push_back({number, misfit});
-      if (getenv("K_LOG")) fprintf(stderr, " %ld:%.6f%s", number, misfit, outcome.is_kept ? "" : "x");  // KNOB
       const bool is_check = rule.last_check(number) == number;
       if (is_check && !climb.is_from_ladder) restart.convergence.ends(number, misfit, rule);
       const bool has_converged = climb.is_from_ladder
@@ -224,8 +150,6 @@ class Ladder final : public Restarts {
         progress_.lowest_error = std::min(progress_.lowest_error, misfit);
       }
       if (!ends) continue;
-      if (getenv("K_LOG"))
-        fprintf(stderr, "\nrung %ld t %.2f\n", sizes_[climb.rung], watch_.seconds());  // KNOB
       has_codes_ = false;
       if (is_top) return finish(restart, std::move(outcome), has_converged);
       restart.convergence = {};

@@ -1,0 +1,81 @@
+#include "host/engine/online.hpp"
+
+#include <fmt/format.h>
+
+#include <utility>
+
+#include "host/core/blas.hpp"
+#include "host/core/checks.hpp"
+#include "host/core/sparseness.hpp"
+#include "host/solve/blocks/passes.hpp"
+#include "snmf/errors.hpp"
+
+namespace snmf {
+namespace {
+
+/// Takes W's norms out of W and into the sums.
+void normalize(OnlineModel& model, bool is_least_squares) {
+  for (Index k = 0; k < model.w.columns(); ++k) {
+    const double norm = norm_of(column_of(model.w, k));
+    if (!(norm > 0)) continue;
+    scale(column_of(model.w, k), 1 / norm);
+    for (Index j = 0; j < model.gram.columns(); ++j) model.gram(k, j) *= norm;
+    if (is_least_squares) scale(column_of(model.product, k), norm), scale(column_of(model.gram, k), norm);
+  }
+}
+
+}  // namespace
+
+void learn_batch(OnlineModel& model, const DataView& x, Options options) {
+  // Earlier codes were solved for a worse W. With this power the latest fifth or so of the samples counts
+  // most.
+  constexpr double kForgetting = 4;
+  constexpr Index kPassesUnderKl = 16;
+  options.rank = model.w.columns();
+  options.path = Path::kBlocks;
+  options.precision = Precision::kFloat64;
+  options.momentum = false;
+  options.resources.device = Device::kCpu;
+  const bool is_least_squares = kernels::is_least_squares(options.loss);
+  const Shape gram_shape{options.rank, is_least_squares ? options.rank : 1};
+  if (model.product.rows() == 0)
+    model.product = Matrix(model.w.rows(), options.rank),
+    model.gram = Matrix(gram_shape.rows, gram_shape.columns);
+  if (x.shape().rows != model.w.rows() || model.product.shape() != model.w.shape() ||
+      model.gram.shape() != gram_shape)
+    throw InputError("the batch, the components and the loss must be those that the model began with");
+  DataSize size = x.size();
+  const EntryScan scan = check_entries(x, {.missing = true}, 1);
+  size.missing = scan.missing;
+  if (const auto obstacle = obstacle_to_blocks(size, options))
+    throw InputError(fmt::format("a model cannot learn batch by batch here, since {}", *obstacle));
+  if (scan.largest == 0) return;
+
+  const SerialBlas serial;
+  const Placement placement = place(size, options);
+  const kernels::ScaledData data = scale_data_by(x, -std::ilogb(scan.largest), placement.plan.threads);
+  const Matrix w = kernels::Basis::from(model.w, 0).trial(placement.problem);
+  const auto blocks = sample_blocks(placement, data);
+  blocks->begin({}, {});
+  kernels::BlockSums sums;
+  for (Index pass = 0; pass < (is_least_squares ? 1 : kPassesUnderKl); ++pass)
+    sums = blocks->pass(w, pass, false).total();
+
+  const auto earlier = static_cast<double>(std::exchange(model.samples, model.samples + x.shape().columns));
+  const double kept = std::pow(earlier / static_cast<double>(model.samples), kForgetting);
+  const int exponent = (is_least_squares ? 2 : 1) * data.exponent;
+  const PowerOfTwo to_data(-exponent);
+  for (std::size_t i = 0; i < w.values().size(); ++i) {
+    model.product.data()[i] = kept * model.product.data()[i] +
+                              to_data.times(sums.product.data()[i]) * (is_least_squares ? 1 : w.data()[i]);
+  }
+  std::ranges::transform(model.gram.values(), sums.gram.values(), model.gram.data(),
+                         [&](double before, double more) { return kept * before + to_data.times(more); });
+  kernels::BlockSums all{Matrix(model.product.view(), exponent), Matrix(model.gram.view(), exponent)};
+  if (!is_least_squares)
+    std::ranges::transform(all.product.values(), w.values(), all.product.data(), std::divides{});
+  model.w = UpdaterOfW(placement.problem).updated(w, all);
+  normalize(model, is_least_squares);
+}
+
+}  // namespace snmf

@@ -1,0 +1,13 @@
+// The code that minimises one sample's KL divergence: a few multiplicative updates, then Newton steps with h
+// >= 0.
+#pragma once
+
+#include "host/solve/sample_features.hpp"
+
+namespace snmf {
+
+/// `sums` are those of W's columns over the known entries. `start` is any non-negative code.
+std::vector<double> least_divergence_code(const SampleFeatures& features, const std::vector<double>& sums,
+                                          std::vector<double> start);
+
+}  // namespace snmf
