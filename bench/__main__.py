@@ -18,7 +18,21 @@ from bench.inputs import archives, tables
 from bench.limits import copy_rate, sgemm_rate
 from bench.page import page, without_curves
 from bench.peers import rcppml
-from bench.solvers import defaults, divergence, large, limit, own, package, proofs, races, small, stopping, studies
+from bench.solvers import (
+    defaults,
+    divergence,
+    large,
+    limit,
+    many_samples,
+    own,
+    package,
+    proofs,
+    races,
+    small,
+    stopping,
+    studies,
+    whole_jobs,
+)
 
 PARTS = {
     "races": races.measure,
@@ -26,6 +40,8 @@ PARTS = {
     "small": small.measure,
     "divergence": divergence.measure,
     "large": large.measure,
+    "many_samples": many_samples.measure,
+    "whole_jobs": whole_jobs.measure,
     "package": package.measure,
     "own": own.measure,
     "studies": studies.measure,
@@ -54,7 +70,7 @@ def machine(program: Path) -> dict[str, object]:
         "RcppML": rcppml.version(),
         "devices": subprocess.check_output([program, "devices"], text=True).splitlines(),
         "snmf": subprocess.check_output([program, "--version"], text=True).strip(),
-        **{package: version(package) for package in ("numpy", "torch", "torchnmf", "scikit-learn")},
+        **{package: version(package) for package in ("numpy", "torch", "torchnmf", "nmf-torch", "scikit-learn")},
         "numpy_blas": [
             f"{pool['version']} {pool['architecture']}" for pool in threadpool_info() if "architecture" in pool
         ],

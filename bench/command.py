@@ -6,8 +6,11 @@ import os
 import statistics
 import subprocess
 import tempfile
+import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +20,10 @@ Array = NDArray[np.float64]
 # With "cuda", snmf and the PyTorch peers run on the same card.
 DEVICE = os.environ.get("SNMF_BENCH_DEVICE", "cpu")
 SEEDS = range(3)
+# Another build of the command to compare with, such as the last release.
+EARLIER = Path(os.environ["SNMF_BENCH_EARLIER"]) if "SNMF_BENCH_EARLIER" in os.environ else None
+ONE_CORE = ["--threads", "1", "--device", "cpu"]
+MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "-n"]
 
 
 @dataclass(frozen=True)
@@ -37,6 +44,24 @@ class Fit:
     errors: list[float]
     w: Array
     h: Array
+
+
+@dataclass(frozen=True)
+class Run:
+    seconds: float
+    peak_megabytes: float
+    summary: dict[str, Any]
+
+
+def timed(command: Sequence[str | Path], out: Path | None = None) -> Run:
+    """A whole command, from the program's start to its end. Its folder is kept only if `out` names it."""
+    with tempfile.TemporaryDirectory() as name:
+        peak, out = Path(name, "peak"), out or Path(name, "out")
+        start = time.perf_counter()
+        # A child of this process would be charged with PyTorch's memory.
+        subprocess.run(["time", "-f", "%M", "-o", peak, *command, "--out", out], check=True, capture_output=True)
+        seconds = time.perf_counter() - start
+        return Run(seconds, int(peak.read_text()) * 1024 / 1e6, json.loads((out / "summary.json").read_text()))
 
 
 def spread(values: list[float]) -> dict[str, float]:

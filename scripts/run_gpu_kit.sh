@@ -63,6 +63,13 @@ race() {
       job, gpu / 1000, cpu / 1000, cores, cpu / gpu }')"
 }
 
+# repeat_faces TIMES: an array file of the 400 ORL faces, that many times over. The kit has no room for a large set.
+repeat_faces() {
+  printf '\x93NUMPY\x01\x00\x76\x00%-117s\n' "{'descr': '|u1', 'fortran_order': True, 'shape': (10304, $((400 * $1))), }"
+  tail -qc 10304 data/orl/*/*.pgm >pixels
+  for _ in $(seq "$1"); do cat pixels; done
+}
+
 # sanitize TOOL SECONDS FILTER
 sanitize() {
   step "$1" "$2" compute-sanitizer --tool "$1" --error-exitcode 1 snmf_tests --gtest_brief=1 --gtest_filter="$3"
@@ -80,7 +87,11 @@ race tiny_restarts 25 run phase_map.json --set grid.rows=4 --set grid.columns=10
   --set grid.planted_sparseness_h=0.5 --set instances=10 --set restarts=200000 --set max_iter=200
 [ ! -d data/cbcl ] || race cbcl 40 factorize data/cbcl/cbcl.npy --rank 49 --sparseness-w 0.8 --restarts 256
 [ ! -d data/orl ] || race orl 25 factorize data/orl --rank 25 --sparseness-w 0.75 --restarts 16
-sanitize memcheck 60 'Projection.*/cuda_*:Solvers.Follow*/cuda_*:Waves.Retiring*/cuda_*:Fused.*/cuda_float32*:LeeSeung.Updates*/cuda_float32:Missing.Free*/cuda_float32:Tiles.*/cuda_float32'
+if [ -d data/orl ]; then
+  repeat_faces 150 >many_faces.npy
+  race many_faces 40 factorize many_faces.npy --rank 49 --sparseness-w 0.7
+fi
+sanitize memcheck 60 'Blocks.APass*/cuda_float32:Projection.*/cuda_*:Solvers.Follow*/cuda_*:Waves.Retiring*/cuda_*:Fused.*/cuda_float32*:LeeSeung.Updates*/cuda_float32:Missing.Free*/cuda_float32:Tiles.*/cuda_float32'
 sanitize racecheck 50 'Fused.Unlike*/cuda_float32*:Fused.Polishes*/cuda_float64*:Projection.G*/cuda_float32:Projection.Breaks*/cuda_float32:Waves.Retiring*/cuda_float32'
 sanitize synccheck 30 'Fused.Unlike*/cuda_float32*:Projection.*/cuda_float32:Waves.Retiring*/cuda_float32'
 sanitize initcheck 30 'Projection.*/cuda_float32:Fused.Dist*/cuda_float32*:Waves.Retiring*/cuda_float32'

@@ -1,24 +1,14 @@
 """Certificates and bands: whole commands on one thread, each proof checked by snmf verify."""
 
-import json
 import subprocess
 import tempfile
-import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from bench.command import SEEDS, Array, Data, factorize, spread
+from bench.command import ONE_CORE, SEEDS, Array, Data, factorize, spread, timed
 from bench.solvers.studies import PHASE_MAP
-
-
-def timed(program: Path, out: Path, *arguments: str | Path) -> tuple[float, dict[str, Any]]:
-    start = time.perf_counter()
-    command = [program, *arguments, "--threads", "1", "--device", "cpu", "--out", out]
-    subprocess.run(command, check=True, capture_output=True)
-    return time.perf_counter() - start, json.loads((out / "summary.json").read_text())
 
 
 def certify(program: Path, w: Array, h: Array, verdict: str, *flags: str) -> float:
@@ -26,13 +16,13 @@ def certify(program: Path, w: Array, h: Array, verdict: str, *flags: str) -> flo
         folder = Path(name)
         np.save(folder / "w.npy", w)
         np.save(folder / "h.npy", h)
-        seconds, summary = timed(
-            program, folder / "out", "certify", "--w", folder / "w.npy", "--h", folder / "h.npy", *flags
+        run = timed(
+            [program, "certify", "--w", folder / "w.npy", "--h", folder / "h.npy", *flags, *ONE_CORE], folder / "out"
         )
-        if summary["verdict"] != verdict:
-            raise ValueError(f"the verdict is {summary['verdict']}, not {verdict}")
+        if run.summary["verdict"] != verdict:
+            raise ValueError(f"the verdict is {run.summary['verdict']}, not {verdict}")
         subprocess.run([program, "verify", folder / "out"], check=True, capture_output=True)
-        return seconds
+        return run.seconds
 
 
 def sparse_rows(program: Path, rows: Array, sparseness: float) -> Array:
@@ -45,8 +35,7 @@ def sparse_rows(program: Path, rows: Array, sparseness: float) -> Array:
 
 
 def measure(program: Path, data: Data) -> Iterator[dict[str, object]]:
-    with tempfile.TemporaryDirectory() as name:
-        _, summary = timed(program, Path(name, "out"), "run", PHASE_MAP)
+    summary = timed([program, "run", PHASE_MAP, *ONE_CORE]).summary
     yield {"case": "phase map", **{key: summary[key] for key in ("verdicts", "solve_seconds", "analysis_seconds")}}
 
     randoms = [np.random.default_rng(seed) for seed in SEEDS]

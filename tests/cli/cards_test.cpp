@@ -77,6 +77,14 @@ TEST_F(StandInCards, AFitsRestartsSpreadOverEveryCardAndKeepTheirBits) {
   }
 }
 
+TEST_F(StandInCards, OneMatrixSplitsOverTheCardsBySamples) {
+  write("long.npy", npy_bytes(random_matrix(2, 270000, 1)));
+  const std::string job = "snmf factorize long.npy --rank 1 --path blocks --tol 0 --max-iter 1 ";
+  EXPECT_EQ(counts_of("SNMF_STAND_IN_CARDS=2 " + job + "--device cuda --out two")["cards"], 2);
+  ASSERT_TRUE(ends(0, job + "--device cpu --out cpu"));
+  EXPECT_TRUE(all_near(array("two/W.npy"), array("cpu/W.npy"), 1e-4));
+}
+
 TEST_F(StandInCards, AStudyGivesTheSameResultsOnAnyNumberOfCardsAndThreads) {
   const std::string study =
       phase_map +

@@ -234,6 +234,17 @@ TEST_F(Ranks, StopAFitPartWayAndAnyNumberGoesOn) {
   EXPECT_THAT(text("r/restarts.csv"), testing::StartsWith(text("alone/restarts.csv")));
 }
 
+TEST_F(Ranks, SplitOneMatrixBySamplesAndAnyNumberGoesOn) {
+  write("x.npy", npy_bytes(random_matrix(32, 70000, 1)));
+  const std::string fit = "snmf factorize x.npy --rank 3 --device cpu --threads 1 --max-iter 30 ";
+  const std::string in_blocks = fit + "--path blocks ";
+  ASSERT_TRUE(ends(0, in_blocks + "--out alone"));
+  ASSERT_TRUE(ends(0, on(2) + in_blocks + "--time-limit 0.02 --out r; " + on(3) + in_blocks + "--out r", "resuming"));
+  for (const std::string name : {"/W.npy", "/H.npy", "/restarts.csv"})
+    EXPECT_TRUE(text("r" + name) == text("alone" + name)) << name;
+  EXPECT_TRUE(ends(0, on(2) + fit + "--sparseness-h 0.5 --out h", "sparseness_h ties all the samples"));
+}
+
 TEST_F(Ranks, LeaveOtherJobsToRankZeroAndRefuseDifferentJobs) {
   write("x.npy", npy_bytes(random_matrix(5, 6, 1)));
   write("f.json", R"({"input": "x.npy", "rank": 2})");

@@ -53,6 +53,13 @@ TEST(Transform, EndsWhereNoComponentCanLowerTheLoss) {
   }
 }
 
+TEST(Transform, RecoversTheCodesOfManySimilarComponents) {
+  const Matrix w = random_matrix(300, 40, 1, 0.5F);
+  const Matrix h = mostly_zero(40, 6, 2);
+  for (const Loss loss : kLosses)
+    EXPECT_TRUE(all_near(transform(reference::product(w, h).view(), w.view(), {loss, {}}).h, h, 1e-5));
+}
+
 TEST(Transform, RefusesWhatDoesNotFit) {
   const Matrix w = matrix({{1, 0}, {0, 1}, {1, 1}});
   EXPECT_TRUE(is_refused(

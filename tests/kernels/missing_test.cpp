@@ -75,6 +75,33 @@ TEST_P(Missing, FreeSweepsFollowTheReference) {
   }
 }
 
+TEST_P(Missing, LongRowsAreFilledFromTheFitAndTheLossNeverRises) {
+  const Matrix whole = reference::product(random_matrix(130, 2, 1), random_matrix(2, 131, 2));
+  const Matrix x = with_missing(whole, 3, 0.1);
+  const kernels::ScaledData data = scale_data_by(x.view(), 0, 1);
+  const auto run = backend().open(problem_of(x.shape(), options_for(2), 0, data.missing()), data, 1);
+  run->start(std::array<Index, 1>{0}, {});
+  double before = HUGE_VAL;
+  for (int step = 0; step < 3; ++step) {
+    run->advance(1);
+    const double loss = known_loss(x, fit_of(run->snapshot(0).factors), Loss::kFrobenius);
+    ASSERT_LT(loss, before);
+    before = loss;
+  }
+}
+
+TEST(MissingInLongRows, AreRecoveredEvenWhereAComponentHidesAmongThem) {
+  Matrix w = random_matrix(200, 3, 1);
+  for (Index i = 20; i < w.rows(); ++i) w(i, 0) = 0;
+  const Matrix whole = reference::product(w, random_matrix(3, 220, 2));
+  Matrix x = with_missing(whole, 3, 0.1);
+  std::fill_n(x.column(7), 17, NAN);
+  Options options;
+  options.rank = 3;
+  const Result result = factorize(x.view(), options);
+  EXPECT_TRUE(all_near(reference::product(result.w, result.h), whole, 1e-4));
+}
+
 TEST_P(Missing, TheLossOverKnownEntriesIsReportedAndNeverRises) {
   const Matrix x = with_missing(mostly_zero(9, 14, 3), 4, 0.25);
   const SparseMatrix sparse = sparse_of(x);

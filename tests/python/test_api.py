@@ -258,6 +258,26 @@ def test_other_threads_run_and_ctrl_c_is_honoured(job):
     signal.signal(signal.SIGINT, before)
 
 
+def test_a_stopped_fit_gives_its_best_factors_so_far():
+    seen = []
+
+    def stop(iteration, misfit):
+        seen.append((iteration, misfit))
+        if iteration > 20:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt) as stopped:
+        snmf.factorize(X, **LONG, on_iteration=stop)
+    assert stopped.value.result is snmf.interrupted_result()
+    assert seen[0][0] == 1
+    assert stopped.value.result.relative_error == pytest.approx(seen[-1][1], rel=0.01)
+    timed = snmf.factorize(X, **LONG, time_limit=0.1)
+    for result, status in ((stopped.value.result, "interrupted"), (timed, "time_limit")):
+        assert result.summary["status"] == status
+        assert_allclose(np.linalg.norm(X - result.W @ result.H) / np.linalg.norm(X), result.relative_error)
+    assert snmf.interrupted_result() is None
+
+
 def test_progress_can_end_a_job():
     def stop(finished, restarts):
         raise LookupError(finished, restarts)

@@ -49,3 +49,29 @@ def test_in_a_pipeline_and_a_grid_search():
 def test_masked_entries_are_missing():
     model = snmf.SparseNMF(1, random_state=0).fit(np.ma.array([[1, 2], [3, 99]], mask=[[0, 0], [0, 1]]))
     assert_allclose(model.inverse_transform(model.activations_), [[1, 2], [3, 6]], rtol=1e-4)
+
+
+def error_of(model):
+    return np.linalg.norm(X - model.inverse_transform(model.transform(X)))
+
+
+@pytest.mark.parametrize("settings", [{}, {"component_sparseness": 0.6}, {"loss": "kl"}])
+def test_partial_fit_comes_near_a_whole_fit(settings):
+    whole = snmf.SparseNMF(8, random_state=0, **settings).fit(X)
+    model = snmf.SparseNMF(8, random_state=0, **settings).partial_fit(X[:20])
+    first = error_of(model)
+    for batch in np.array_split(X, 18) * 3:
+        model.partial_fit(batch)
+    assert error_of(model) < min(1.03 * error_of(whole), 0.95 * first)
+    assert model.n_samples_seen_ == 20 + 3 * len(X)
+    if "component_sparseness" in settings:
+        assert_allclose(snmf.sparseness(model.components_, axis=1), 0.6, atol=1e-5)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_a_warm_start_goes_on_from_the_components():
+    model = snmf.SparseNMF(8, max_iter=2, random_state=0, warm_start=True)
+    errors = [model.fit(X).reconstruction_err_ for _ in range(3)]
+    assert errors[0] > errors[1] > errors[2]
+    with pytest.raises(ValueError, match="n_components to stay at 8"):
+        model.set_params(n_components=9).fit(X)

@@ -1,0 +1,78 @@
+"""Many restarts, missing entries and `transform`, on one thread."""
+
+import tempfile
+import time
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from scipy.special import kl_div
+from sklearn.decomposition import non_negative_factorization
+from sklearn.exceptions import ConvergenceWarning
+from threadpoolctl import threadpool_limits
+
+from bench.command import EARLIER, ONE_CORE, SEEDS, Array, Data, spread, timed
+from bench.solvers.large import iteration_seconds
+from bench.solvers.studies import PHASE_MAP
+
+
+def beside_earlier(program: Path, work: str, arguments: list[str | Path]) -> dict[str, object]:
+    runs = {name: timed([each, *arguments]) for name, each in (("snmf", program), ("earlier", EARLIER)) if each}
+    return {
+        "work": work,
+        "seconds": {name: round(run.seconds, 1) for name, run in runs.items()},
+        "errors": {name: run.summary.get("relative_error") for name, run in runs.items()},
+    }
+
+
+def with_missing(program: Path, x: Array, flags: str, folder: Path) -> dict[str, object]:
+    whole, holed = folder / "whole.npy", folder / "holed.npy"
+    np.save(whole, x.astype(np.float32))
+    np.save(holed, np.where(np.random.default_rng(0).random(x.shape) < 0.1, np.nan, x).astype(np.float32))
+    ratios = [
+        iteration_seconds(program, holed, f"{flags} --shrinkage 0.003 --seed {seed}", 200)[0]
+        / iteration_seconds(program, whole, f"{flags} --seed {seed}", 200)[0]
+        for seed in SEEDS
+    ]
+    return {"work": "an iteration with 10% missing", "shape": x.shape, "flags": flags, "over_whole": spread(ratios)}
+
+
+def transform(program: Path, x: Array, loss: str, folder: Path) -> dict[str, object]:
+    """Ours is a whole command, on the samples ten times over. scikit-learn has its default settings."""
+    model, codes, many = folder / f"{loss} model", folder / f"{loss} codes", np.tile(x, 10)
+    np.save(folder / "x.npy", x)
+    np.save(folder / "many.npy", np.asfortranarray(many))
+    timed([program, "factorize", folder / "x.npy", "--rank", "49", "--loss", loss, "--max-iter", "300"], model)
+    ours = timed([program, "transform", model, folder / "many.npy", "--threads", "1"], codes)
+    w = np.load(model / "W.npy")
+    method = {"solver": "mu", "beta_loss": "kullback-leibler"} if loss == "kl" else {}
+    samples = np.ascontiguousarray(many.T)
+    with threadpool_limits(1), warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        start = time.perf_counter()
+        h = non_negative_factorization(samples, H=w.T.copy(), n_components=49, update_H=False, **method)[0].T
+        seconds = time.perf_counter() - start
+    our_loss, their_loss = (
+        float((kl_div(many, w @ each) if loss == "kl" else (many - w @ each) ** 2).sum())
+        for each in (np.load(codes / "H.npy"), h)
+    )
+    return {
+        "work": f"transform, {loss}",
+        "seconds": round(ours.seconds, 2),
+        "sooner_than_scikit_learn": round(seconds / ours.seconds, 2),
+        "its_loss_over_ours": round(their_loss / our_loss, 5),
+    }
+
+
+def measure(program: Path, data: Data) -> Iterator[dict[str, object]]:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        np.save(folder / "orl.npy", data.orl.astype(np.float32))
+        flags = ["--rank", "25", "--sparseness-w", "0.75", "--restarts", "16", *ONE_CORE]
+        yield beside_earlier(program, "16 ORL restarts", ["factorize", folder / "orl.npy", *flags])
+        yield beside_earlier(program, "phase map", ["run", PHASE_MAP, "--set", "threads=1", "--set", "device=cpu"])
+        yield with_missing(program, data.cbcl, "--rank 49", folder)
+        yield with_missing(program, data.orl, "--rank 25 --sparseness-w 0.75", folder)
+        for loss in ("frobenius", "kl"):
+            yield transform(program, data.cbcl, loss, folder)

@@ -1,0 +1,148 @@
+// The blocks path ends where the general path does, whatever the order of the samples.
+#include "snmf/transform.hpp"
+#include "tests/support/on_backend.hpp"
+#include "tests/support/planted.hpp"
+
+namespace snmf::test {
+namespace {
+
+SNMF_ON_EVERY_BACKEND(Blocks, Path::kBlocks);
+
+Options on_path(Path path, Options options) {
+  options.path = path;
+  return options;
+}
+
+TEST_P(Blocks, APassSolvesTheCodesAndGivesTheirSums) {
+  const Matrix x = random_matrix(19, 45, 1);
+  const Matrix w = mapped(random_matrix(19, 3, 2), [](double value) { return value * value * value; });
+  const kernels::ScaledData data = scale_data_by(x.view(), 0, 1);
+  const auto block = backend().open_block(problem_of(x.shape(), options_for(3)), data);
+  static_cast<void>(block->pass(w, 0, false));
+  const kernels::BlockSums sums = block->pass(w, 1, true);
+  const Matrix h = transform(x.view(), w.view()).h;
+  const double tolerance = by_precision(1e-4, 1e-8);
+  EXPECT_TRUE(all_near(sums.product, reference::product(x, h.transposed()), tolerance));
+  EXPECT_TRUE(all_near(sums.gram, reference::product(h, h.transposed()), tolerance));
+  EXPECT_NEAR(std::sqrt(sums.squared_error), reference::relative_error(x, w, h), tolerance);
+}
+
+TEST_P(Blocks, EndWhereTheGeneralPathDoes) {
+  const Matrix x = with_noise(planted(8, 24, 2, 1), 0.03, 1);
+  std::array settings{options_for(2), options_for(2, 0.5), options_for(2)};
+  settings[2].loss = Loss::kKl;
+  for (Options options : settings) {
+    options.momentum = true;
+    options.max_iter = 40;
+    const Result result = solve(x, options);
+    EXPECT_EQ(result.plan.path, Path::kBlocks);
+    options.max_iter = 2000;
+    options.resources.device = Device::kCpu;
+    EXPECT_NEAR(result.best.misfit / factorize(x.view(), on_path(Path::kGeneral, options)).best.misfit, 1, 2e-3);
+    EXPECT_NEAR(result.best.relative_error, reference::relative_error(x, result.w, result.h), 1e-12);
+    if (options.sparseness_w) {
+      EXPECT_NEAR(reference::sparseness(reference::column(result.w, 1)), 0.5, 1e-6);
+    }
+  }
+}
+
+/// Enough samples for three rungs and several blocks.
+class ManySamples : public testing::Test {
+ protected:
+  static constexpr Shape kShape{64, 33000};
+
+  ManySamples() {
+    options.rank = 4;
+    options.path = Path::kBlocks;
+    options.resources = {.device = Device::kCpu};
+  }
+
+  [[nodiscard]] double over_general(const Matrix& data) const {
+    Options general = on_path(Path::kGeneral, options);
+    general.max_iter = 200;
+    return factorize(data.view(), options).best.misfit / factorize(data.view(), general).best.misfit;
+  }
+
+  const Matrix x = with_noise(planted(kShape.rows, kShape.columns, 4, 1), 0.1, 1);
+  Options options;
+};
+
+TEST_F(ManySamples, TheLadderNeedsFewPassesOverAllOfThem) {
+  const Result result = factorize(x.view(), options);
+  EXPECT_EQ(result.best.status, Status::kConverged);
+  EXPECT_LE(result.best.iterations, 16);
+  EXPECT_LT(over_general(x), 1.002);
+  options.loss = Loss::kKl;
+  EXPECT_LT(over_general(x), 1.002);
+}
+
+TEST_F(ManySamples, SortedOnesDoAsWellAsShuffledOnes) {
+  Matrix h(4, kShape.columns);
+  for (Index j = 0; j < kShape.columns; ++j) h(4 * j / kShape.columns, j) = 1;
+  EXPECT_LT(over_general(with_noise(reference::product(planted(kShape.rows, 4, 4, 2), h), 0.05, 2)), 1.002);
+}
+
+TEST_F(ManySamples, ARareKindGetsItsComponent) {
+  Matrix data = with_noise(planted(kShape.rows, kShape.columns, 3, 3), 0.05, 3);
+  for (Index j = 20000; j < 20005; ++j) {
+    std::fill_n(data.column(j), kShape.rows, 0);
+    std::fill_n(data.column(j), 4, 3);
+  }
+  for (options.seed = 0; options.seed < 3; ++options.seed) {
+    const Result result = factorize(data.view(), options);
+    const Matrix code = as_column(reference::column(result.h, 20000));
+    EXPECT_LT(reference::relative_error(as_column(reference::column(data, 20000)), result.w, code), 0.1);
+  }
+}
+
+TEST_F(ManySamples, ThreadsLayoutAndInterruptionsChangeNoBit) {
+  const Matrix by_rows = x.transposed();
+  for (const Loss loss : {Loss::kFrobenius, Loss::kKl}) {
+    options.loss = loss;
+    options.max_iter = 12;
+    options.resources.threads = 1;
+    const Result whole = factorize(x.view(), options);
+    options.resources.threads = 3;
+    EXPECT_TRUE(all_near(factorize(by_rows.view().transposed(), options).h, whole.h, 0));
+
+    std::string checkpoint;
+    const Monitor stop{[](const Progress&) { return false; },
+                       [&](const std::string& state, auto) { checkpoint = state; }};
+    std::optional<Result> resumed;
+    int stops = 0;
+    for (; !resumed && stops < 100; ++stops) {
+      try {
+        resumed = factorize(x.view(), options, stop, std::string(checkpoint));
+      } catch (const Interrupted&) {
+      }
+    }
+    EXPECT_GT(stops, 3);
+    EXPECT_TRUE(all_near(resumed.value_or(Result{}).h, whole.h, 0));
+  }
+}
+
+TEST(BlocksPath, IsTheDefaultWhereItPaysAndSaysWhatStopsIt) {
+  Options options;
+  options.rank = 49;
+  options.resources = {.device = Device::kCpu};
+  const auto path_at = [&](Shape shape) { return plan_factorization({shape}, options).path; };
+  EXPECT_EQ(path_at({2016, 60000}), Path::kBlocks);
+  EXPECT_EQ(path_at({10304, 2400}), Path::kGeneral);
+  options.sparseness_h = 0.5;
+  EXPECT_EQ(path_at({2016, 60000}), Path::kGeneral);
+  options.path = Path::kBlocks;
+  EXPECT_TRUE(is_refused([&] { path_at({2016, 60000}); }, "sparseness_h ties all the samples together"));
+}
+
+TEST(BlocksPath, NeedsMemoryForTheFactorsAndNotForAMappedMatrix) {
+  Options options;
+  options.rank = 4;
+  options.resources = {.device = Device::kCpu, .threads = 1};
+  DataSize terabyte{{1'000'000, 1'000'000}};
+  terabyte.entry_bytes = 1;
+  terabyte.is_paged = true;
+  EXPECT_LT(plan_factorization(terabyte, options).host_bytes, 5e9);
+}
+
+}  // namespace
+}  // namespace snmf::test
