@@ -39,8 +39,8 @@ inline void release(const MatrixView& x) {
           MADV_DONTNEED);
 }
 
-/// The system maps this many bytes around each page that is read. So a reader that moves along many lines side by side
-/// gains nothing by releasing them until it leaves that stretch, which this tells.
+/// The system maps this many bytes around each page that is read. So a reader that moves along many lines
+/// side by side gains nothing by releasing them until it leaves that stretch, which this tells.
 inline bool leaves_mapped_stretch(const MatrixView& x, Index start, Index end, Index line_length) {
   const Index stretch = (Index{64} << 10) / static_cast<Index>(x.entry_bytes());
   return end >= line_length || end / stretch > start / stretch;

@@ -90,7 +90,8 @@ class MatrixView {
     const auto copy = [&](auto* data) {
       if (row_stride_ == 1) {
         for (Index column = 0; column < shape_.columns; ++column) {
-          std::transform(data + offset(0, column), data + offset(shape_.rows, column), out + column * out_stride,
+          std::transform(data + offset(0, column), data + offset(shape_.rows, column),
+                         out + column * out_stride,
                          [power](auto entry) { return static_cast<T>(power.times(entry)); });
         }
         return;

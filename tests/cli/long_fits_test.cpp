@@ -17,7 +17,8 @@ class LongFits : public WithStudy {
   void expect_factors_so_far(const std::string& status) const {
     const Json summary = json("r/summary.json");
     EXPECT_EQ(summary["status"], status);
-    EXPECT_NEAR(summary["relative_error"], reference::relative_error(x, array("r/W.npy"), array("r/H.npy")), 1e-9);
+    EXPECT_NEAR(summary["relative_error"], reference::relative_error(x, array("r/W.npy"), array("r/H.npy")),
+                1e-9);
     EXPECT_LT(summary["relative_error"], 0.5);
     EXPECT_FALSE(summary.contains("verdict"));
   }
@@ -74,7 +75,11 @@ TEST_F(LongFits, ConvergenceHasSecondsFromTheFirstIteration) {
     const Table trace = table("r/convergence.csv");
     EXPECT_EQ(trace.at(0).at("iteration"), "1");
     double before = 0;
-    for (const auto& row : trace) EXPECT_LE(std::exchange(before, std::stod(row.at("seconds"))), std::stod(row.at("seconds")));
+    for (const auto& row : trace) {
+      const double seconds = std::stod(row.at("seconds"));
+      EXPECT_LE(before, seconds);
+      before = seconds;
+    }
     EXPECT_GT(before, 0);
   }
 }

@@ -239,7 +239,8 @@ TEST_F(Ranks, SplitOneMatrixBySamplesAndAnyNumberGoesOn) {
   const std::string fit = "snmf factorize x.npy --rank 3 --device cpu --threads 1 --max-iter 30 ";
   const std::string in_blocks = fit + "--path blocks ";
   ASSERT_TRUE(ends(0, in_blocks + "--out alone"));
-  ASSERT_TRUE(ends(0, on(2) + in_blocks + "--time-limit 0.02 --out r; " + on(3) + in_blocks + "--out r", "resuming"));
+  ASSERT_TRUE(
+      ends(0, on(2) + in_blocks + "--time-limit 0.02 --out r; " + on(3) + in_blocks + "--out r", "resuming"));
   for (const std::string name : {"/W.npy", "/H.npy", "/restarts.csv"})
     EXPECT_TRUE(text("r" + name) == text("alone" + name)) << name;
   EXPECT_TRUE(ends(0, on(2) + fit + "--sparseness-h 0.5 --out h", "sparseness_h ties all the samples"));

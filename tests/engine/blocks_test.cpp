@@ -38,7 +38,8 @@ TEST_P(Blocks, EndWhereTheGeneralPathDoes) {
     EXPECT_EQ(result.plan.path, Path::kBlocks);
     options.max_iter = 2000;
     options.resources.device = Device::kCpu;
-    EXPECT_NEAR(result.best.misfit / factorize(x.view(), on_path(Path::kGeneral, options)).best.misfit, 1, 2e-3);
+    EXPECT_NEAR(result.best.misfit / factorize(x.view(), on_path(Path::kGeneral, options)).best.misfit, 1,
+                2e-3);
     EXPECT_NEAR(result.best.relative_error, reference::relative_error(x, result.w, result.h), 1e-12);
     if (options.sparseness_w) {
       EXPECT_NEAR(reference::sparseness(reference::column(result.w, 1)), 0.5, 1e-6);

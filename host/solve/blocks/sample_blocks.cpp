@@ -139,8 +139,9 @@ class OwnBlocks final : public SampleBlocks {
         block_problem(problem_, device_, shape.columns, is_held_), data);
     f(index, {*block, true, data});
     if (is_held_) kept.held = std::move(block);
-    if (!gathered && (stored.row_stride() <= stored.column_stride() ||
-                      kernels::leaves_mapped_stretch(stored, first, first + shape.columns, problem_.shape.columns)))
+    if (!gathered &&
+        (stored.row_stride() <= stored.column_stride() ||
+         kernels::leaves_mapped_stretch(stored, first, first + shape.columns, problem_.shape.columns)))
       kernels::release(data_.x.dense().block(0, 0, {shape.rows, first + shape.columns}));
   }
 

@@ -44,7 +44,8 @@ MatrixView gather_into(T* out, const S* entries, const MatrixView& x, std::span<
       pages.reach(columns[j] * x.column_stride());
       T* const column = out + j * shape.rows;
       x.block(0, columns[j], {shape.rows, 1}).copy_to(column, shape.rows, exponent);
-      std::transform(column, column + shape.rows, column, [factor = static_cast<T>(scales[j])](T entry) { return entry * factor; });
+      std::transform(column, column + shape.rows, column,
+                     [factor = static_cast<T>(scales[j])](T entry) { return entry * factor; });
     }
     return MatrixView::column_major(out, shape);
   }
@@ -52,7 +53,8 @@ MatrixView gather_into(T* out, const S* entries, const MatrixView& x, std::span<
     pages.reach(i * row_stride);
     for (Index j = 0; j < shape.columns; ++j) {
       out[i * shape.columns + j] =
-          static_cast<T>(unit.times(entries[i * row_stride + columns[j] * x.column_stride()])) * static_cast<T>(scales[j]);
+          static_cast<T>(unit.times(entries[i * row_stride + columns[j] * x.column_stride()])) *
+          static_cast<T>(scales[j]);
     }
   }
   return MatrixView::row_major(out, shape);
