@@ -52,12 +52,14 @@ std::optional<Json> claim_with_earlier_limits(const JobContext& context, OutputF
   };
   const Json before = limits_of(there);
   Json now = limits_of(claim.job);
-  const bool are_wider = !context.overwrite && now != before && before["max_iter"].is_number() &&
-                         before["tol"].is_number() && now["max_iter"] >= before["max_iter"] &&
-                         now["tol"] <= before["tol"];
-  if ((are_wider || now == before) && there.contains(kBegunWith)) claim.job[kBegunWith] = there[kBegunWith];
-  if (!are_wider) return std::nullopt;
-  claim.job.update(before);
+  if (!context.overwrite && before["max_iter"].is_number() && before["tol"].is_number()) {
+    // One at a time, so that a refusal names the limit that is narrower.
+    if (now["max_iter"] >= before["max_iter"]) claim.job["max_iter"] = before["max_iter"];
+    if (now["tol"] <= before["tol"]) claim.job["tol"] = before["tol"];
+  }
+  if (limits_of(claim.job) != before) return std::nullopt;
+  if (there.contains(kBegunWith)) claim.job[kBegunWith] = there[kBegunWith];
+  if (now == before) return std::nullopt;
   now[kBegunWith] = there.value(kBegunWith, before);
   return now;
 }

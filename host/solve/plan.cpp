@@ -345,7 +345,9 @@ Placement place(const DataSize& size, const Options& wanted) {
   };
   const bool is_large = is_worth_a_gpu(expected_operations(size.shape, options, size.nonzeros, size.missing),
                                        options.resources);
-  return place_on(choose_backend(options.resources, is_large, check_fit, options.restarts), size, options);
+  // Blocks let even one restart use every card.
+  const Index most_gpus = options.path == Path::kBlocks ? size.shape.columns : options.restarts;
+  return place_on(choose_backend(options.resources, is_large, check_fit, most_gpus), size, options);
 }
 
 Plan plan_factorization(const DataSize& size, const Options& options) { return place(size, options).plan; }

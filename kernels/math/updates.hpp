@@ -35,7 +35,7 @@ SNMF_HOST_AND_DEVICE double nesterov_weight(double steps) { return steps / (step
 /// that fell slightly is lowered by the same rule on its reciprocal, which nearly halves the iterations again
 /// on dense data. A steep fall is not extrapolated: on counts, that locks entries at zero too early.
 template <class T, class V>
-SNMF_MATH V extrapolated(V current, V previous, T weight) {
+SNMF_HOST_AND_DEVICE V extrapolated(V current, V previous, T weight) {
   constexpr auto kGentle = static_cast<T>(0.85);
   const V change = (current - previous) * weight;
   const V fallen = current > previous * kGentle ? current * (current / (current - change)) : current;

@@ -87,7 +87,7 @@ TEST_F(Commands, BadInputEndsWithStatusTwoAndWritesNothing) {
            {"zero.npy --rank 1", "every entry is zero"},
            {"empty.npy --rank 1", "is empty"},
            {"cut.npy --rank 1", "is truncated"},
-           {"huge.npy --rank 1", "too big for memory"},
+           {"huge.npy --rank 100000", "too big for memory"},
            {"x.npy --rank 2 --memory-limit 1K", "too big for memory"},
            {"x.npy", "rank is missing"},
            {"x.npy --rank two", "use a whole number"},

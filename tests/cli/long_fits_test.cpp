@@ -54,8 +54,10 @@ TEST_F(LongFits, CtrlCNeverReplacesAFinishedResult) {
 
 TEST_F(LongFits, WiderLimitsContinueTheBestRestart) {
   for (const std::string path : {"general", "blocks", "fused"}) {
-    const std::string job = "snmf factorize x.npy --rank 8 --device cpu --restarts 3 --out r --path " + path;
-    ASSERT_TRUE(ends(0, job + " --overwrite --max-iter 5"));
+    const std::string job =
+        "snmf factorize x.npy --rank 8 --device cpu --restarts 3 --verdict never --out r --path " + path;
+    ASSERT_TRUE(ends(0, job + " --overwrite --max-iter 5 --tol 0.05"));
+    EXPECT_TRUE(ends(2, job + " --tol 0.1", "its tol is 0.05"));
     const Json early = json("r/summary.json");
     ASSERT_TRUE(ends(0, job + " --tol 0.05", "with 3 restarts done")) << path;
     const Json later = json("r/summary.json");

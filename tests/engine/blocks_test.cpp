@@ -33,7 +33,7 @@ TEST_P(Blocks, EndWhereTheGeneralPathDoes) {
   settings[2].loss = Loss::kKl;
   for (Options options : settings) {
     options.momentum = true;
-    options.max_iter = 40;
+    options.max_iter = 100;
     const Result result = solve(x, options);
     EXPECT_EQ(result.plan.path, Path::kBlocks);
     options.max_iter = 2000;

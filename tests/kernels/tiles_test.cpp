@@ -75,6 +75,7 @@ TEST(Tiling, IsPlannedWhenACopyWouldNotFit) {
   const Plan plan = plan_factorization(faces, options);
   EXPECT_EQ(plan.working_copies, 0);
   EXPECT_LT(plan.host_bytes, 1 << 30);
+  options.path = Path::kGeneral;
   EXPECT_EQ(plan_factorization({{8064, 2414}, 1}, options).working_copies, 1);
   EXPECT_EQ(plan_factorization({{361, 2429}, 1}, options).working_copies, 2);
 }
