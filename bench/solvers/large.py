@@ -13,8 +13,10 @@ RANK = 100
 
 def iteration_seconds(program: Path, path: Path, flags: str, iterations: int) -> tuple[float, float]:
     """And peak megabytes. The difference of two runs leaves out the start and the final check."""
-    command = [program, "factorize", path, *ONE_CORE, *flags.split(), "--path", "general", "--tol", "0"]
-    short, long = (timed([*command, "--max-iter", str(count)]) for count in (1, 1 + iterations))
+    settings = [*ONE_CORE, *flags.split(), "--path", "general", "--tol", "0"]
+    short, long = (
+        timed([program, "factorize", path, *settings, "--max-iter", str(count)]) for count in (1, 1 + iterations)
+    )
     return (long.summary["solve_seconds"] - short.summary["solve_seconds"]) / iterations, long.peak_megabytes
 
 

@@ -26,9 +26,9 @@ namespace {
 std::vector<TracePoint> replayed_trace(const Placement& placement, const kernels::ScaledData& data,
                                        const Options& options, const RestartTally& tally) {
   const RestartRecord& record = tally.best;
-  const std::vector<TracePoint> later = tally.best_trace.empty()
-                                            ? std::vector<TracePoint>{{record.iterations, record.misfit}}
-                                            : tally.best_trace;
+  std::vector<TracePoint> later = tally.best_trace.empty()
+                                      ? std::vector<TracePoint>{{record.iterations, record.misfit}}
+                                      : tally.best_trace;
   const auto matrix = placement.backend->hold(data, 1);
   std::vector<Factors> start;
   if (const auto chosen = record.restart == 0 ? chosen_start(data, options, placement.problem) : std::nullopt)

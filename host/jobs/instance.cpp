@@ -130,7 +130,7 @@ void run_witness(const std::filesystem::path& study, Index cell, Index instance,
   Json identity{{"job", nullptr}};
   for (auto& [name, bytes] : arrays)
     identity[name + "_hash"] = hash_of_bytes(bytes), files[name + ".npy"] = std::move(bytes);
-  write_arrays(study, "witness", std::move(files), identity, context);
+  write_arrays(study, "witness", files, identity, context);
 }
 
 void run_instance(const std::filesystem::path& study, Index cell, Index instance, const JobContext& context) {
@@ -158,7 +158,7 @@ void run_instance(const std::filesystem::path& study, Index cell, Index instance
     files["planted_H.npy"] = npy_bytes(planted[kH].transposed());
   }
   context.print("{}", describe(verdict));
-  write_arrays(study, "instance", std::move(files),
+  write_arrays(study, "instance", files,
                {{"config_hash", hash_of_bytes(json_file_text(config))}, {"data_hash", summary["data_hash"]}},
                context);
 }

@@ -61,6 +61,7 @@ std::vector<GridView::Line> GridView::lines_along(const std::vector<std::string>
     line.cells.push_back(cell);
   }
   std::vector<Line> lines;
+  lines.reserve(by_places.size());
   for (auto& [places, line] : by_places) lines.push_back(std::move(line));
   return lines;
 }

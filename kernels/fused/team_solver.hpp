@@ -207,7 +207,7 @@ class TeamSolver {
   /// This member's entries of the sum of weights[Index{j} * weight_step] times vector j.
   template <class Place>
   [[nodiscard]] SNMF_MATH V mixed(Place at, const T* vectors, int stride, const T* weights,
-                                  int weight_step = 1) const {
+                                  Index weight_step = 1) const {
     V sum{};
     for (int j = 0; j < rank_; ++j) sum += at.load(vectors + j * stride) * weights[j * weight_step];
     return sum;

@@ -48,7 +48,7 @@ def test_the_result_is_the_commands(tmp_path):
 def test_defaults_are_the_schemas(function):
     rules = json.loads((snmf.CONFIGS / "schema.json").read_text())["$defs"]
     for name, parameter in inspect.signature(function).parameters.items():
-        if parameter.default is not inspect.Parameter.empty and name not in ("progress", "axis"):
+        if parameter.default is not inspect.Parameter.empty and name not in ("progress", "on_iteration", "axis"):
             rule = rules[function.__name__]["properties"][name]
             default = rule["default"] if "default" in rule else rules[rule["$ref"].split("/")[-1]]["default"]
             assert parameter.default == (default == "on" if name in ("momentum", "refine") else default), name
@@ -80,9 +80,10 @@ def test_a_large_array_is_not_copied():
 import numpy, snmf
 def peak():  # getrusage would give the parent's, if that is higher
     return next(int(line.split()[1]) for line in open("/proc/self/status") if line.startswith("VmHWM"))
-x = numpy.random.default_rng(0).random((8000, 5000), dtype="f4")
+x = numpy.random.default_rng(0).random((20000, 5000), dtype="f4")
 before = peak()
-snmf.factorize(x.T, 2, max_iter=1)
+snmf.factorize(x.T, 2, max_iter=1, threads=2)
+snmf.factorize(x.T, 2, max_iter=1, threads=2, path="general")
 print((peak() - before) * 1024 / x.nbytes)"""
     assert float(subprocess.check_output([sys.executable, "-c", script])) < 0.5
 

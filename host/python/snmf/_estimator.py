@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_array, check_random_state
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from snmf import _core, _inputs
@@ -52,6 +53,8 @@ class SparseNMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     verdict_, verdict_reason_ : whether the fit is unique, and the evidence; None after one restart
     n_components_, n_iter_, n_samples_seen_, n_features_in_, feature_names_in_
     """
+
+    components_: NDArray[Any]
 
     # Defaults for an estimator pickled by 0.1.0, which has none of these attributes.
     refine: bool = False
@@ -167,13 +170,17 @@ class SparseNMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
                 return w * h.sum(axis=1), h.sum(axis=1, keepdims=True)
             return w @ (h @ h.T), h @ h.T
 
+    def _learns_in_batches(self) -> bool:
+        if self.activation_sparseness is not None:
+            raise AttributeError("activation_sparseness spans all the samples, so partial_fit cannot hold it")
+        return True
+
+    @available_if(_learns_in_batches)  # type: ignore[untyped-decorator]
     def partial_fit(self, X: Any, y: object = None) -> "SparseNMF":
         """Learns from one more batch of samples, in memory that does not grow. The first batch is fitted in full.
 
         Later batches have no missing entry, and should be mixed alike. Afterwards only `components_` is up to date.
         """
-        if self.activation_sparseness is not None:
-            raise InputError("activation_sparseness spans all the samples, so partial_fit cannot hold it")
         if not hasattr(self, "components_"):
             return self.fit(X)
         X = self._validated(X, reset=False)

@@ -15,6 +15,7 @@ namespace {
 class PageReleaser {
  public:
   explicit PageReleaser(const MatrixView& x) : x_(x) {}
+  // NOLINTNEXTLINE(bugprone-exception-escape): a variant of pointers always has a value to visit
   ~PageReleaser() { kernels::release(x_); }
   PageReleaser(const PageReleaser&) = delete;
   PageReleaser& operator=(const PageReleaser&) = delete;
