@@ -26,7 +26,9 @@ def nmf_torch(samples: NDArray[np.float32], rank: int, seed: int) -> tuple[float
 
 
 def mini_batch(samples: NDArray[np.float32], rank: int, seed: int) -> tuple[float, Array, Array]:
-    model = MiniBatchNMF(rank, init="random", max_iter=PASSES, random_state=seed)
+    # By default it may stop within its first pass, and then gives the final codes only `max_iter` updates.
+    settings = {"tol": 0, "max_no_improvement": None, "transform_max_iter": 100}
+    model = MiniBatchNMF(rank, init="random", max_iter=PASSES, random_state=seed, **settings)
     with threadpool_limits(1), warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
         start = time.perf_counter()

@@ -63,11 +63,12 @@ def beside_online_peers(program: Path, faces: Path) -> Iterator[dict[str, object
         yield {"peer": name, "seconds": spread(seconds), "errors": errors, "snmf": figures(ours), "sooner": sooner}
 
 
-def two_ranks_over_one(program: Path, faces: Path) -> dict[str, object]:
-    one, two = (fit([*MPIRUN, ranks, program], faces) for ranks in "12")
+def two_ranks_over_one(program: Path, faces: Path, *flags: str) -> dict[str, object]:
+    one, two = (fit([*MPIRUN, ranks, program], faces, *flags) for ranks in "12")
     if one.summary["relative_error"] != two.summary["relative_error"]:
         raise ValueError("the results depend on the number of ranks")
-    return {"work": faces.stem, "one_rank": figures([one]), "two_ranks_over_one": round(one.seconds / two.seconds, 2)}
+    ratio = round(one.seconds / two.seconds, 2)
+    return {"work": faces.stem, "flags": flags, "one_rank": figures([one]), "two_ranks_over_one": ratio}
 
 
 def measure(program: Path, data: Data) -> Iterator[dict[str, object]]:
@@ -83,4 +84,6 @@ def measure(program: Path, data: Data) -> Iterator[dict[str, object]]:
                 yield {"work": faces.stem, **figures([fit([program], faces)])}
             if count in (60_000, 1_000_000) and shutil.which("mpirun"):
                 yield two_ranks_over_one(program, faces)
+            if count == 60_000 and shutil.which("mpirun"):
+                yield two_ranks_over_one(program, faces, "--tol", "0", "--max-iter", "60")
             faces.unlink()

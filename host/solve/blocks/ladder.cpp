@@ -17,8 +17,8 @@ constexpr double kFirstRungSlack = 2;
 /// cheap rungs, whose passes cost next to nothing, do the slow part of the convergence.
 constexpr double kGainPerSample = 1.0 / 4096;
 constexpr double kMostGain = 0.25;
-/// Multiplicative updates need about this many passes to gain what least squares does in one.
-constexpr double kSlownessUnderKl = 8;
+/// Under KL or at a fixed sparseness, it takes about this many passes to gain what a free fit does in one.
+constexpr double kSlowness = 8;
 /// W is already on its way when a later rung begins, so that does not start without momentum.
 constexpr double kStreakOnNewRung = 10;
 
@@ -121,7 +121,8 @@ class Ladder final : public Restarts {
     const bool is_top = climb.rung == top();
     kernels::StopRule rule = problem_.stop;
     rule.max_iter -= restart.record.iterations;
-    const double least_gain = rule.tol / (kernels::is_least_squares(problem_.loss) ? 1 : kSlownessUnderKl) *
+    const bool is_slow = !kernels::is_least_squares(problem_.loss) || !problem_.unit_l1[kW].empty();
+    const double least_gain = rule.tol / (is_slow ? kSlowness : 1) *
                               std::min(kMostGain, kGainPerSample * static_cast<double>(sizes_[climb.rung]) /
                                                       static_cast<double>(problem_.rank));
     blocks_->begin(subsample_for(climb.rung, restart.image.restart), std::exchange(climb.codes, {}));
