@@ -26,11 +26,11 @@ def nmf_torch(samples: NDArray[np.float32], rank: int, seed: int) -> tuple[float
 
 
 def mini_batch(samples: NDArray[np.float32], rank: int, seed: int) -> tuple[float, Array, Array]:
-    # By default it may stop within its first pass, and then gives the final codes only `max_iter` updates.
-    settings = {"tol": 0, "max_no_improvement": None, "transform_max_iter": 100}
-    model = MiniBatchNMF(rank, init="random", max_iter=PASSES, random_state=seed, **settings)
+    """With its default settings."""
+    model = MiniBatchNMF(rank, random_state=seed)
     with threadpool_limits(1), warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
         start = time.perf_counter()
-        codes = model.fit_transform(samples)
+        # fit_transform leaves their starts as the codes of samples that an early stop never reached.
+        codes = model.fit(samples).transform(samples)
     return time.perf_counter() - start, model.components_.T.astype(float), codes.T.astype(float)
