@@ -4,7 +4,7 @@ DATA ?= ../shared/data
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
 
-.PHONY: all configure demo test test-sanitized test-packages bench gpu-kit clean
+.PHONY: all configure demo test test-sanitized test-packages bench gpu-kit wheel clean
 
 all: configure
 	cmake --build $(BUILD) -j $(JOBS) --target snmf_programs
@@ -35,6 +35,9 @@ test-sanitized:
 
 test-packages: all
 	scripts/test_packages.sh $(BUILD)
+
+wheel:
+	scripts/build_wheel.sh $(BUILD)
 
 bench:
 	@scripts/setup.sh python3-venv python3-dev time libopenmpi-dev openmpi-bin libbenchmark-dev

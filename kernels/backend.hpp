@@ -11,6 +11,7 @@
 #include <string>
 #include <vector>
 
+#include "kernels/losses/losses.hpp"
 #include "kernels/panels.hpp"
 #include "kernels/stopping.hpp"
 #include "snmf/factorize.hpp"
@@ -23,6 +24,17 @@ constexpr Side other_side(Side side) { return side == kW ? kH : kW; }
 
 /// By Side: the 1-norm that each component's vector has at unit 2-norm. Empty for a free factor.
 using UnitL1 = std::array<std::vector<double>, 2>;
+
+/// What decides how a component's size is split between its two vectors.
+enum class Scale {
+  /// Nothing does, since there is no penalty. Solvers rescale at will.
+  kFree,
+  /// One factor is penalised, and the other's vectors are held at unit norm.
+  kUnitW,
+  kUnitH,
+  /// The penalties alone.
+  kPenalised
+};
 
 struct Problem {
   Shape shape;
@@ -47,6 +59,14 @@ struct Problem {
   /// `panel_cells` entries.
   int copies = 2;
   Index panel_cells = kLargePanel;
+  // These three need the general path, and have their numbers in ModelTerms.
+  Scale scale = Scale::kFree;
+  Index fixed_w = 0;
+  bool has_weights = false;
+
+  [[nodiscard]] bool has_sparseness() const { return !unit_l1[kW].empty() || !unit_l1[kH].empty(); }
+  /// Whether any factors of one product fit equally well, which every theorem and exact witness assumes.
+  [[nodiscard]] bool depends_only_on_product() const { return scale == Scale::kFree && fixed_w == 0; }
 
   /// The factor that momentum extrapolates is the slower to converge: the constrained one, or else the longer
   /// one, which gets fewer sweeps.
@@ -65,6 +85,23 @@ struct Problem {
   [[nodiscard]] Index length(Side side) const { return side == kW ? shape.rows : shape.columns; }
 };
 
+/// The numbers of a model, in the solver units of one matrix.
+struct ModelTerms {
+  /// See FitScale.
+  double parameter = 0;
+  /// By Side.
+  std::array<Penalty, 2> penalties{};
+  /// The part of the data's exponent that W carries, where a penalty or a fixed column gives it a scale.
+  int w_exponent = 0;
+  /// Each is null if there are none. The weights have X's shape.
+  std::shared_ptr<const Matrix> fixed_w = nullptr;
+  std::shared_ptr<const Matrix> weights = nullptr;
+  /// See Options.
+  bool w_sums_to_one = false;
+
+  [[nodiscard]] bool is_penalised() const { return penalties[kW].is_set() || penalties[kH].is_set(); }
+};
+
 /// X times 2^exponent has its largest entry in [1, 2). Back ends work in these "solver units".
 struct ScaledData {
   DataView x;
@@ -77,7 +114,9 @@ struct ScaledData {
   std::shared_ptr<const SparseMatrix> missing_entries = nullptr;
   /// The loss counts each missing entry as if it held its typical value, at this weight.
   double shrinkage = 0;
+  ModelTerms terms = {};
 
+  [[nodiscard]] FitScale fit_scale(Loss loss) const { return {loss, squares, sum, terms.parameter}; }
   [[nodiscard]] Index missing() const { return missing_entries ? missing_entries->nonzeros() : 0; }
 
   /// The sum that X would have with its mean at every missing entry.
@@ -85,6 +124,13 @@ struct ScaledData {
     return sum * (x.shape().cells() / (x.shape().cells() - static_cast<double>(missing())));
   }
 };
+
+/// The weights as a matrix of their own, which a device holds whole beside X.
+inline Problem problem_of_weights(Problem problem) {
+  problem.copies = 2;
+  if (!problem.has_weights) problem.shape = {};
+  return problem;
+}
 
 /// By Side: W, and H transposed.
 using Factors = std::array<Matrix, 2>;

@@ -5,14 +5,8 @@ set -euo pipefail
 build=$(realpath "$1")
 root=$(realpath "$(dirname "$0")/..")
 
-"$root/scripts/setup.sh" python3-venv python3-dev dpkg-dev file
-python3 -m venv "$build/wheel-env"
-"$build/wheel-env/bin/pip" install --quiet --disable-pip-version-check scikit-build-core nanobind
-rm -rf "$build/dist"
-# Without isolation, nanobind's headers are still there for clang-tidy.
-# The compiler goes by the name that CMake gives it, so that a compiler cache knows it.
-CXX=${CXX:-c++} "$build/wheel-env/bin/pip" wheel --quiet --disable-pip-version-check --no-deps --no-build-isolation --wheel-dir "$build/dist" \
-  --config-settings build-dir="$build/wheel" --config-settings cmake.define.SNMF_WERROR=ON "$root"
+"$root/scripts/setup.sh" dpkg-dev file
+"$root/scripts/build_wheel.sh" "$build" --config-settings cmake.define.SNMF_WERROR=ON
 
 python3 -m venv --clear "$build/user-env"
 "$build/user-env/bin/pip" install --quiet --disable-pip-version-check "$build"/dist/*.whl -r "$root/tests/python/requirements.txt"

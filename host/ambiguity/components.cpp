@@ -28,10 +28,6 @@ std::vector<Index> all_of_rank(Index rank) {
   return components;
 }
 
-double sum_of(const Matrix& vectors, Index k) {
-  return std::reduce(vectors.column(k), vectors.column(k + 1));
-}
-
 /// With each vector scaled as the solution's is in `saved`, and no entry below what `slack` allows.
 Ranges ranges_of(Envelope envelope, const Factors& solution, const std::array<MatrixView, 2>& saved,
                  double slack) {
@@ -195,14 +191,9 @@ void ComponentAnalysis::conclude(Judgement& judgement, const MatrixView& w, cons
   begin(judgement.solution);
   Verdict& verdict = judgement.verdict;
   if (verdict.numerical_rank && judgement.error > kLeastNoise) push_vectors(judgement);
-  double total = 0;
-  for (Index k = 0; k < problem_.rank; ++k) {
-    verdict.by_component.push_back({sum_of(solution_[kW], k) * sum_of(solution_[kH], k),
-                                    verdict_on(kW, k, judgement), verdict_on(kH, k, judgement)});
-    total += verdict.by_component.back().share;
-  }
-  for (ComponentVerdict& component : verdict.by_component)
-    component.share = total > 0 ? component.share / total : 0;
+  const std::vector<double> shares = component_shares(w, h);
+  for (Index k = 0; k < problem_.rank; ++k)
+    verdict.by_component.push_back({shares[k], verdict_on(kW, k, judgement), verdict_on(kH, k, judgement)});
   for (std::size_t k = 0; k < verdict.components.size(); ++k) {
     const double angle = std::max(tied_[kW][k], tied_[kH][k]);
     ComponentSupport& support = verdict.components[k];

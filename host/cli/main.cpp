@@ -13,6 +13,7 @@
 #include "host/core/spelling.hpp"
 #include "host/jobs/folders.hpp"
 #include "host/jobs/jobs.hpp"
+#include "host/jobs/settings/hints.hpp"
 #include "host/jobs/settings/job_config.hpp"
 #include "host/jobs/settings/schema.hpp"
 #include "snmf/errors.hpp"
@@ -153,7 +154,7 @@ void refuse_unknown_words(CLI::App& app) {
   if (app.get_subcommands().empty()) {
     for (const CLI::App* command : app.get_subcommands({})) choices.push_back(command->get_name());
     throw InputError(
-        fmt::format("unknown command {}; did you mean {}?", extras[0], nearest(extras[0], choices)));
+        fmt::format("unknown command {}; {}", extras[0], hint(extras[0], choices, "", "see snmf --help")));
   }
   const auto flag =
       std::ranges::find_if(extras, [](const std::string& word) { return word.starts_with('-'); });
@@ -165,11 +166,10 @@ void refuse_unknown_words(CLI::App& app) {
   if (app.got_subcommand("run")) {
     std::string key = name.substr(std::min(name.size(), name.find_first_not_of('-')));
     std::ranges::replace(key, '-', '_');
-    throw InputError(
-        fmt::format("unknown flag {}; did you mean {}? A config's setting is changed by --set {}=VALUE", name,
-                    nearest(name, choices), key));
+    throw InputError(fmt::format("unknown flag {}; {} A config's setting is changed by --set {}=VALUE", name,
+                                 hint(name, choices, "", "see --help."), key));
   }
-  throw InputError(fmt::format("unknown flag {}; did you mean {}?", name, nearest(name, choices)));
+  throw InputError(fmt::format("unknown flag {}; {}", name, hint(name, choices, "", "see --help")));
 }
 
 /// Returns what to print.

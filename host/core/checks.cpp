@@ -40,24 +40,63 @@ void check_given(std::string_view name, const Matrix& factor, Shape wanted) {
   }
 }
 
-void check_method(const Options& options) {
-  const kernels::LossTraits loss = loss_traits(options.loss);
-  if (options.sparseness_w || options.sparseness_h) {
-    if (!loss.holds_sparseness) {
-      throw InputError(fmt::format(
-          "a sparseness cannot be held exactly under the {} loss; use frobenius, or leave both factors free",
-          loss.name));
-    }
-    if (options.solver == Solver::kMultiplicative)
-      throw InputError("the multiplicative solver cannot hold a sparseness; use coordinate or hoyer");
+void check_start(Shape shape, const Options& options) {
+  if (options.init != Init::kGiven) {
+    if (!options.init_w.values().empty() || !options.init_h.values().empty())
+      throw InputError("init_w and init_h are only used when init is \"given\"");
+    if (options.fixed_w != 0) throw InputError("fixed_w keeps columns of init_w, which is missing");
+    return;
   }
+  const bool has_h = !options.init_h.values().empty();
+  const Index columns = has_h ? options.rank : std::clamp<Index>(options.init_w.columns(), 1, options.rank);
+  check_given("init_w", options.init_w, {shape.rows, columns});
+  if (has_h) check_given("init_h", options.init_h, {options.rank, shape.columns});
+  check_range("fixed_w", options.fixed_w, 0, columns);
+  for (Index k = 0; k < options.fixed_w; ++k) {
+    if (*std::max_element(options.init_w.column(k), options.init_w.column(k + 1)) == 0)
+      throw InputError(fmt::format("init_w: column {} is zero, so it cannot be a fixed component", k + 1));
+  }
+}
+
+void check_model(Shape shape, const Options& options) {
+  check_loss(options.loss, options.beta, options.huber_delta);
+  check_penalty("w", options.penalty_w);
+  check_penalty("h", options.penalty_h);
+  if (const Matrix& weights = options.weights; weights.rows() > 0)
+    check_given("weights", weights, {weights.rows() == 1 ? 1 : shape.rows, shape.columns});
+  const std::optional<std::string> extension = extension_in(options);
+  const auto refuse_if = [&](bool is_asked, std::string_view what) {
+    if (is_asked)
+      throw InputError(fmt::format("{} cannot be combined with {}", what, extension.value_or("")));
+  };
+  if (!extension) return;
+  const bool is_penalised = scale_for(options) != kernels::Scale::kFree;
+  refuse_if(options.path == Path::kFused || options.path == Path::kBlocks,
+            fmt::format("path {}", name_of(options.path)));
+  refuse_if(options.shrinkage.value_or(0) > 0, "shrinkage");
+  refuse_if(is_penalised && options.w_sums_to_one, "scale_w sum");
+  refuse_if((is_penalised || options.fixed_w > 0) && options.bands.are_wanted, "bands");
+  refuse_if(method_for(working_loss(options), options.solver).update == Solver::kHoyer &&
+                options.weights.rows() == 0,
+            fmt::format("the {} solver for least squares", name_of(options.solver)));
+  if (options.weights.rows() > 0 && options.bootstrap > 0)
+    throw InputError("the bootstrap cannot be combined with weights");
+}
+
+void check_method(const Options& options) {
+  const kernels::LossTraits loss = loss_traits(working_loss(options));
+  if ((options.sparseness_w || options.sparseness_h) && loss.is_least_squares &&
+      options.solver == Solver::kMultiplicative)
+    throw InputError(
+        "the multiplicative solver cannot hold a sparseness under least squares; use coordinate or hoyer");
   if (options.solver == Solver::kAuto || std::ranges::count(loss.solvers, options.solver) > 0) return;
   std::vector<std::string_view> choices{"auto"};
   for (const Solver solver : loss.solvers) {
     if (solver != Solver::kAuto) choices.emplace_back(name_of(solver));
   }
-  throw InputError(fmt::format("the {} solver is not for the {} loss; use one of: {}",
-                               name_of(options.solver), loss.name, fmt::join(choices, ", ")));
+  throw InputError(fmt::format("the {} solver is not for the {} loss{}; use one of: {}",
+                               name_of(options.solver), name_of(options.loss),
+                               options.weights.rows() > 0 ? " with weights" : "", fmt::join(choices, ", ")));
 }
 
 struct Strip {
@@ -148,16 +187,31 @@ void check_options(Shape shape, const Options& options) {
     check_sparseness("sparseness_w", *options.sparseness_w, shape.rows, "the columns of W");
   if (options.sparseness_h)
     check_sparseness("sparseness_h", *options.sparseness_h, shape.columns, "the rows of H");
+  check_model(shape, options);
   check_method(options);
   if (options.tf32 && (options.precision != Precision::kFloat32 || options.resources.device == Device::kCpu ||
-                       !kernels::is_least_squares(options.loss))) {
+                       !kernels::is_least_squares(working_loss(options)))) {
     throw InputError("tf32 is for the frobenius loss in float32 on a GPU; leave it out");
   }
-  if (options.init == Init::kGiven) {
-    check_given("init_w", options.init_w, {shape.rows, options.rank});
-    check_given("init_h", options.init_h, {options.rank, shape.columns});
-  } else if (!options.init_w.values().empty() || !options.init_h.values().empty()) {
-    throw InputError("init_w and init_h are only used when init is \"given\"");
+  check_start(shape, options);
+}
+
+void check_loss(Loss loss, std::optional<double> beta, std::optional<double> huber_delta) {
+  if (loss == Loss::kBeta && !beta) throw InputError("beta is missing, and the beta loss needs it");
+  if (loss != Loss::kBeta && beta)
+    throw InputError("beta is for the beta loss; use " + setting("loss", "beta"));
+  if (loss != Loss::kHuber && huber_delta)
+    throw InputError("huber_delta is for the huber loss; use " + setting("loss", "huber"));
+  if (beta && !(*beta >= -2 && *beta <= 4))
+    throw InputError(fmt::format("beta is {}; use a value from -2 to 4", *beta));
+  if (huber_delta && !(*huber_delta > 0 && *huber_delta <= DBL_MAX))
+    throw InputError(fmt::format("huber_delta is {}; use a value above 0", *huber_delta));
+}
+
+void check_penalty(std::string_view factor, Penalty penalty) {
+  for (const auto& [norm, value] : {std::pair(1, penalty.l1), std::pair(2, penalty.l2)}) {
+    if (!(value >= 0 && value <= DBL_MAX))
+      throw InputError(fmt::format("l{}_{} is {}; use 0 or more", norm, factor, value));
   }
 }
 

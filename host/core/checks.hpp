@@ -26,6 +26,9 @@ void check_shape(Shape shape);
 void check_resources(const Resources& resources);
 void check_sparseness(std::string_view name, double value, Index length, std::string_view vectors);
 void check_options(Shape shape, const Options& options);
+void check_loss(Loss loss, std::optional<double> beta, std::optional<double> huber_delta);
+/// `factor` is "w" or "h".
+void check_penalty(std::string_view factor, Penalty penalty);
 
 /// The kinds of entry that are accepted besides finite, non-negative numbers.
 struct Allowed {

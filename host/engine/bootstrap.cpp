@@ -70,6 +70,7 @@ void bootstrap(const DataView& x, const Options& options, const Monitor& monitor
   each.restarts = 1, each.first_restart = 0;
   each.init = Init::kGiven, each.init_w = result.w, each.init_h = result.h;
   each.resources.device = result.plan.device;
+  each.huber_delta = result.huber_delta;
   if (result.shrinkage > 0) each.shrinkage = result.shrinkage;
   std::mt19937_64 random(options.seed);
   std::vector<std::vector<double>> cosines(options.rank);

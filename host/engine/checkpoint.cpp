@@ -97,7 +97,15 @@ JobIdentity identity_of(const std::string& data_hash, const Options& options,
           {"tf32", text(options.tf32)},
           {"verdict", text(options.verdict != Judge::kNever)},
           {"polish", text(options.polish)},
-          {"path", choice(options.path)}};
+          {"path", choice(options.path)},
+          {"beta", if_set(options.beta)},
+          {"huber_delta", if_set(options.huber_delta)},
+          {"weights", problem.has_weights ? hash_of_matrix(options.weights.view()) : ""},
+          {"penalty", problem.scale == kernels::Scale::kFree
+                          ? ""
+                          : fmt::format("{} {} {} {} {}", options.penalty_w.l1, options.penalty_w.l2,
+                                        options.penalty_h.l1, options.penalty_h.l2, options.unit_norm)},
+          {"fixed_w", options.fixed_w > 0 ? text(options.fixed_w) : ""}};
 }
 
 std::string encode_checkpoint(const JobState& state) {

@@ -14,6 +14,7 @@
 #include "host/engine/engine.hpp"
 #include "host/engine/split.hpp"
 #include "host/solve/blocks/ladder.hpp"
+#include "host/solve/model_terms.hpp"
 #include "host/solve/recheck.hpp"
 #include "host/solve/shrinkage.hpp"
 #include "host/solve/starts.hpp"
@@ -61,8 +62,8 @@ struct WorkingData {
   kernels::ScaledData solved;
   kernels::ScaledData examined;
 
-  WorkingData(kernels::ScaledData data, double shrinkage, Path path)
-      : solved(with_shrinkage(std::move(data), shrinkage)), examined(solved) {
+  WorkingData(kernels::ScaledData data, const Options& options, double shrinkage, Path path)
+      : solved(with_shrinkage(with_model(std::move(data), options), shrinkage)), examined(solved) {
     if (solved.x.sparse() != nullptr && solved.x.shape().cells() <= kMostCellsCopied) {
       dense_copy = solved.x.sparse()->dense();
       examined.x = dense_copy.view();
@@ -86,7 +87,7 @@ std::optional<Result> result_so_far(const Placement& placement, const WorkingDat
   result.trace = tally.best_trace;
   const auto offer = [&](Factors factors, RestartRecord record, const std::vector<TracePoint>& trace) {
     if (factors[kW].rows() == 0) return;
-    const Fit fit = measure_fit(factors, working.examined, placement.plan.threads, options.loss);
+    const Fit fit = measure_fit(factors, working.examined, placement.plan.threads, placement.problem.loss);
     record = {record.restart, fit.error(), record.iterations, status, dead_components(factors), fit.misfit()};
     if (!std::isfinite(record.misfit) || !is_better(record, result.best)) return;
     result.best = record, result.trace = trace, tally.best_factors = std::move(factors);
@@ -163,7 +164,7 @@ Result factorize_on(Placement placement, const DataView& x, const Options& optio
     state.shrinkage = choose_shrinkage(*placement.backend, data, options, monitor);
   }
   placement.refines = placement.refines && state.refines;
-  const WorkingData working(std::move(data), state.shrinkage, placement.plan.path);
+  const WorkingData working(std::move(data), options, state.shrinkage, placement.plan.path);
   const kernels::ScaledData& examined = working.examined;
   state.solve_seconds += preparing.seconds();
 
@@ -203,8 +204,10 @@ Result factorize_on(Placement placement, const DataView& x, const Options& optio
                                 Unfinished::kKeep, placement.rival, nullptr, &components);
     if (judgement.verdict.is_polished) {
       result.best = judgement.best_restart;
-      result.best.relative_error = measure_fit(judgement.solution, examined, placement.plan.threads).error();
-      result.best.misfit = judgement.error;
+      const Fit fit =
+          measure_fit(judgement.solution, examined, placement.plan.threads, placement.problem.loss);
+      result.best.relative_error = fit.error();
+      result.best.misfit = fit.misfit();
       result.best.dead_components = dead_components(judgement.solution);
       finish_result(judgement.solution, examined, options, result);
     }
@@ -227,7 +230,7 @@ void help_factorize(const DataView& x, const Options& options, Network& network)
   Placement placement = place(size_of(data), settled);
   placement.refines = choices->refines;
   placement.traces_start = true;
-  const WorkingData working(std::move(data), choices->shrinkage, placement.plan.path);
+  const WorkingData working(std::move(data), options, choices->shrinkage, placement.plan.path);
   const SerialBlas serial;
   (choices->splits_samples ? serve_blocks : serve_orders)(placement, working.solved, network);
 }

@@ -6,6 +6,7 @@
 
 #include "host/core/blas.hpp"
 #include "host/core/checks.hpp"
+#include "host/core/method.hpp"
 #include "host/core/sparseness.hpp"
 #include "host/solve/blocks/passes.hpp"
 #include "snmf/errors.hpp"
@@ -31,6 +32,8 @@ void learn_batch(OnlineModel& model, const DataView& x, Options options) {
   // most.
   constexpr double kForgetting = 4;
   constexpr Index kPassesUnderKl = 16;
+  if (const auto extension = extension_in(options))
+    throw InputError("learning in batches cannot be combined with " + *extension);
   options.rank = model.w.columns();
   options.path = Path::kBlocks;
   options.precision = Precision::kFloat64;

@@ -7,9 +7,11 @@
 #include "host/core/blas.hpp"
 #include "host/core/checks.hpp"
 #include "host/core/memory.hpp"
+#include "host/core/method.hpp"
 #include "host/core/stopwatch.hpp"
 #include "host/solve/backends.hpp"
 #include "host/solve/encoder.hpp"
+#include "host/solve/model_terms.hpp"
 #include "snmf/errors.hpp"
 
 namespace snmf {
@@ -44,11 +46,15 @@ void check_transform(const DataView& x, const MatrixView& w, const Resources& re
 Encoding transform(const DataView& x, const MatrixView& w, const TransformOptions& options,
                    const Monitor& monitor) {
   check_transform(x, w, options.resources);
+  check_loss(options.loss, options.beta, options.huber_delta);
+  check_penalty("h", options.penalty_h);
   const SerialBlas serial;
   const Stopwatch watch;
   const int threads = thread_count(options.resources);
   const Index samples = x.shape().columns;
-  const Encoder encoder(w, options.loss);
+  const Encoder encoder(w, working_loss(options.loss, options.beta, false),
+                        loss_parameter(x, options.loss, options.beta, options.huber_delta),
+                        options.penalty_h);
   std::vector<Encoder::Code> codes(samples);
   const Index batch = Index{128} * threads;
   for (Index first = 0; first < samples; first += batch) {

@@ -5,20 +5,37 @@
 #include "host/jobs/inputs.hpp"
 #include "host/jobs/jobs.hpp"
 #include "host/jobs/settings/job_config.hpp"
+#include "host/solve/model_terms.hpp"
 
 namespace snmf {
 namespace {
 
 constexpr const char* kFactorizeSettings = R"json({
   "input": {}, "transpose": {}, "image_shape": {}, "normalize": {}, "rank": {"like": "rank_value"},
-  "sparseness_w": {}, "sparseness_h": {}, "loss": {"default": "frobenius"}, "solver": {}, "momentum": {},
+  "sparseness_w": {}, "sparseness_h": {},
+  "loss": {"description": "What is minimised: the squared error, the Kullback-Leibler, Itakura-Saito or beta divergence, or Huber's loss",
+      "type": "string", "enum": ["frobenius", "kl", "is", "beta", "huber"], "default": "frobenius"},
+  "beta": {}, "huber_delta": {},
+  "weights": {"description": "A file with a weight for each entry, laid out as the input is, or for each sample",
+      "type": ["string", "null"], "format": "path", "default": null},
+  "l1_w": {"like": "penalty", "description": "Adds this times the sum of W's entries to the loss", "default": 0},
+  "l1_h": {"like": "penalty", "description": "The same for H", "default": 0},
+  "l2_w": {"like": "penalty", "description": "Adds this times half the sum of W's squares to the loss", "default": 0},
+  "l2_h": {"like": "penalty", "description": "The same for H", "default": 0},
+  "unit_norm": {"description": "If one factor alone is penalised, whether the other's vectors are held at a norm of 1",
+      "type": "string", "enum": ["on", "off"], "default": "on"},
+  "scale_w": {"description": "Whether each column of W gets a norm of 1, or a sum of 1, so that H is in counts",
+      "type": "string", "enum": ["norm", "sum"], "default": "norm"},
+  "solver": {}, "momentum": {},
   "refine": {},
-  "init": {"description": "How restart 0 starts, or for nndsvdar every restart; auto is given if init_w and init_h are set, else random",
+  "init": {"description": "How restart 0 starts, or for nndsvdar every restart; auto is given if init_w is set, else random",
       "type": "string", "enum": ["auto", "random", "nndsvd", "nndsvdar", "given"], "default": "auto"},
-  "init_w": {"description": "A file with the W to start from", "type": ["string", "null"], "format": "path",
+  "init_w": {"description": "A file with the W to start from, or with its first columns", "type": ["string", "null"], "format": "path",
       "default": null},
   "init_h": {"description": "A file with the H to start from", "type": ["string", "null"], "format": "path",
       "default": null},
+  "fixed_w": {"description": "How many of the first columns of init_w are kept as they are", "type": "integer",
+      "minimum": 0, "maximum": 100000, "default": 0},
   "restarts": {},
   "first_restart": {"description": "The number of the first restart; with one restart, replays that one alone",
       "type": "integer", "minimum": 0, "maximum": 1000000000, "default": 0},
@@ -46,14 +63,56 @@ Matrix in_order_of(const std::vector<std::string>& wanted, const Matrix& start,
   return match.places.empty() ? start : Matrix(rows_at(start.view(), match.places).view());
 }
 
+/// With the data's layout, or as one row if they are for whole samples.
+Matrix load_weights(const Json& config, const DatasetSource& source, const Resources& resources,
+                    const JobContext& context) {
+  const std::filesystem::path path = path_in(config, "weights");
+  Factor weights = load_factor(
+      path, as_dense(context.open("weights", path, {.table = {.asks_about_labels = false}})), resources);
+  const Shape shape = source.size().shape;
+  const bool is_list = std::min(weights.values.rows(), weights.values.columns()) == 1 &&
+                       std::min(shape.rows, shape.columns) > 1;
+  if (is_list ? weights.values.rows() > 1 : config["transpose"] == true) {
+    weights.values = weights.values.transposed();
+    std::swap(weights.labels.rows, weights.labels.columns);
+  }
+  if (weights.values.shape() != Shape{is_list ? 1 : shape.rows, shape.columns}) {
+    refuse_file(path,
+                fmt::format("has {} weights; give one for each of the {} samples, or one for each entry, "
+                            "laid out as the input is",
+                            is_list ? std::to_string(weights.values.columns())
+                                    : fmt::format("{} x {}", weights.values.rows(), weights.values.columns()),
+                            shape.columns));
+  }
+  const Labels labels = source.labels();
+  if (!is_list)
+    weights.values = in_order_of(labels.rows, weights.values, weights.labels.rows, "features", context);
+  return in_order_of(labels.columns, weights.values.transposed(), weights.labels.columns, "samples", context)
+      .transposed();
+}
+
+void load_start(const Json& config, const Labels& labels, Options& options, const JobContext& context) {
+  const bool has_h = !config["init_h"].is_null();
+  const auto start = [&](const char* key) {
+    const std::filesystem::path path = path_in(config, key);
+    return load_factor(path, has_h ? open_factor(key, path, context) : open_lone_factor(key, path, context),
+                       options.resources);
+  };
+  const Factor w = start("init_w");
+  options.init_w = in_order_of(labels.rows, w.values, w.labels.rows, "features", context);
+  if (!has_h) return;
+  const Factor h = start("init_h");
+  options.init_h =
+      in_order_of(labels.columns, h.values.transposed(), h.labels.columns, "samples", context).transposed();
+}
+
 void settle_start(Json& config) {
   const bool has_w = !config["init_w"].is_null();
   const bool has_h = !config["init_h"].is_null();
   if (config["init"] == "auto") config["init"] = has_w || has_h ? "given" : "random";
-  if (config["init"] == "given" && !(has_w && has_h)) {
-    throw InputError(
-        fmt::format("{} is missing; a given start needs both factors", has_w ? "init_h" : "init_w"));
-  }
+  if (!has_w && (config["init"] == "given" || config["fixed_w"] > 0))
+    throw InputError(fmt::format("init_w is missing, and {} needs it",
+                                 config["fixed_w"] > 0 ? "fixed_w" : "a given start"));
   if (config["init"] != "given" && (has_w || has_h)) {
     throw InputError(
         fmt::format("init is {}, but start factors are set; use \"given\"", brief(config["init"])));
@@ -69,20 +128,13 @@ std::string factorize_methods(const ResultFacts& facts) {
 FitJob load_fit(const Json& config, const JobContext& context) {
   Options options = factorize_options(config);
   options.resources = context.own_share_of(options.resources);
+  const bool has_weights = !config["weights"].is_null();
+  const bool is_dense = config["save_filled"] ||
+                        kernels::needs_every_entry(working_loss(options.loss, options.beta, has_weights));
   const DatasetSource source(input_settings(config), context,
-                             {.dense = config["save_filled"], .allowed = {.missing = true}});
-  if (options.init == Init::kGiven) {
-    const auto start = [&](const char* key) {
-      const std::filesystem::path path = path_in(config, key);
-      return load_factor(path, open_factor(key, path, context), options.resources);
-    };
-    const Factor w = start("init_w");
-    const Factor h = start("init_h");
-    const Labels labels = source.labels();
-    options.init_w = in_order_of(labels.rows, w.values, w.labels.rows, "features", context);
-    options.init_h =
-        in_order_of(labels.columns, h.values.transposed(), h.labels.columns, "samples", context).transposed();
-  }
+                             {.dense = is_dense, .allowed = {.missing = true}});
+  if (options.init == Init::kGiven) load_start(config, source.labels(), options, context);
+  if (has_weights) options.weights = load_weights(config, source, options.resources, context);
   DataSize size = source.size();
   const bool may_split =
       plan_factorization(size, options).path == Path::kBlocks && options.restarts < context.place().ranks;
@@ -91,6 +143,9 @@ FitJob load_fit(const Json& config, const JobContext& context) {
   size.missing = job.dataset.missing;
   job.plan = plan_factorization(size, job.options);
   job.description = source.describe(job.dataset);
+  // Refused here, before a folder is made.
+  if (beta_of(job.options.loss, job.options.beta) <= 0)
+    loss_parameter(job.dataset.matrix.data(), job.options.loss, job.options.beta, {});
   return job;
 }
 
@@ -104,17 +159,19 @@ Result run_factorize(const Json& config, const JobContext& context) {
 }
 
 JobKind factorize_job() {
-  return {.name = "factorize",
-          .description = "Factorize a matrix or a folder of images as W H",
-          .settings = kFactorizeSettings,
-          .examples = {"faces/ --rank 12 --sparseness-w 0.75 --restarts 16 --out out/faces",
-                       "genes.csv --rank 3 --loss kl --save-filled --out out/genes",
-                       "genes.csv --rank 3 --restarts 8 --bands --out out/bands"},
-          .settle = settle_start,
-          .run = [](const Json& config, const JobContext& context) { run_factorize(config, context); },
-          .may_change = {"save_filled", "bands", "slack", "bootstrap", "time_limit"},
-          .is_shared_by_ranks = true,
-          .report = {"Non-negative factorization", factorize_methods}};
+  return {
+      .name = "factorize",
+      .description = "Factorize a matrix or a folder of images as W H",
+      .settings = kFactorizeSettings,
+      .examples = {"faces/ --rank 12 --sparseness-w 0.75 --restarts 16 --out out/faces",
+                   "genes.csv --rank 3 --loss kl --save-filled --out out/genes",
+                   "genes.csv --rank 3 --restarts 8 --bands --out out/bands"},
+      .settle = settle_start,
+      .run = [](const Json& config, const JobContext& context) { run_factorize(config, context); },
+      .may_change = {"save_filled", "bands", "slack", "bootstrap", "time_limit", "scale_w"},
+      .is_shared_by_ranks = true,
+      .report = {
+          .title = "Non-negative factorization", .methods = factorize_methods, .add_opening = open_with_fit}};
 }
 
 }  // namespace snmf

@@ -33,7 +33,11 @@ void print_outcome(const Result& result, const Options& options, const JobContex
     context.say("note: {} of the {} components have no part in the fit\n", result.best.dead_components,
                 options.rank);
   }
-  if (!kernels::is_least_squares(options.loss)) context.print("divergence {:.6g}, ", result.loss);
+  if (!kernels::is_least_squares(working_loss(options)))
+    context.print("{} {:.6g}, ",
+                  options.loss == Loss::kHuber || options.loss == Loss::kFrobenius ? "loss" : "divergence",
+                  result.loss);
+  if (result.penalty > 0) context.print("penalty {:.6g}, ", result.penalty);
   context.print(
       "relative error {:.6g} ({}, {} iterations; restart {}, best of {}) in {:.3g} s\n{}{}",
       result.best.relative_error, name_of(result.best.status), result.best.iterations, result.best.restart,
@@ -75,7 +79,8 @@ Result solve(const FitJob& job, const Peers& peers, FitStore& store, const JobCo
   const auto save = [&](const std::string& state, std::span<const RestartRecord> finished) {
     store.save(state, finished);
   };
-  Result result = solve_fit(job, {context.monitor(job.options.loss).on_progress, save}, checkpoint, peers);
+  Result result =
+      solve_fit(job, {context.monitor(working_loss(job.options)).on_progress, save}, checkpoint, peers);
   if (peers.network != nullptr) peers.network->dismiss_others();
   store.compact();
   return result;
@@ -113,6 +118,7 @@ Result run_fit(FitJob& job, const JobContext& context) {
   claim.names.insert(claim.names.end(), job.names.begin(), job.names.end());
   claim.job["init_w_hash"] = hash_of_matrix(job.options.init_w.view());
   claim.job["init_h_hash"] = hash_of_matrix(job.options.init_h.view());
+  if (job.options.weights.rows() > 0) claim.job["weights_hash"] = hash_of_matrix(job.options.weights.view());
   const std::optional<Json> wider_limits = claim_with_earlier_limits(context, claim);
   keep_settings_begun_with(context, job.config, claim);
   const Options kept = factorize_options(job.config);

@@ -32,9 +32,14 @@ OutputFolder::Claim claim_for(const Json& config, const std::string& data_hash,
   // needs more restarts stored, so that is a different job.
   for (const char* key : {"rival_t", "rival_cosine"}) claim.job.erase(key);
   if (config.value("rival_loss", 0.0) <= RivalThresholds().loss) claim.job.erase("rival_loss");
-  // Folders that were begun before these settings existed have neither.
-  if (config.value("instance", 0) == 0) claim.job.erase("instance");
-  if (!config.value("timed", false)) claim.job.erase("timed");
+  // Folders that were begun before these settings existed have none of them.
+  const Json rules = rules_of(kind.name);
+  for (const char* key :
+       {"instance", "timed", "beta", "huber_delta", "l1_w", "l1_h", "l2_w", "l2_h", "unit_norm", "fixed_w"}) {
+    if (config.contains(key) && rules.contains(key) && config[key] == rules[key]["default"])
+      claim.job.erase(key);
+  }
+  if (config.value("loss", Json()) == "auto") claim.job.erase("loss");
   // The data's hash already reflects the reading settings.
   for (const char* key : kReadingKeys) claim.job.erase(key);
   // image_shape affects the fit only through normalization.

@@ -99,6 +99,16 @@ Input open_factor(const char* key, const fs::path& path, const JobContext& conte
   return as_dense(open_matrix(key, path, context, {.table = {.asks_about_labels = false}}));
 }
 
+Input open_lone_factor(const char* key, const fs::path& path, const JobContext& context) {
+  try {
+    return as_dense(open_matrix(key, path, context, {}));
+  } catch (const InputError& error) {
+    if (!std::filesystem::is_regular_file(path)) throw;
+    throw InputError(fmt::format(
+        "{} (settings for reading apply only to the input, so mend this file itself)", error.what()));
+  }
+}
+
 Factor load_factor(const fs::path& path, const Input& input, const Resources& resources) {
   host_budget(resources).require(2 * input.shape.cells() * sizeof(double), path.string());
   const LoadedMatrix factor = input.load();

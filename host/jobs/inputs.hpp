@@ -26,6 +26,8 @@ struct Factor {
   Labels labels;
 };
 Input open_factor(const char* key, const std::filesystem::path& path, const JobContext& context);
+/// A W that has no H to check its shape against.
+Input open_lone_factor(const char* key, const std::filesystem::path& path, const JobContext& context);
 Factor load_factor(const std::filesystem::path& path, const Input& input, const Resources& resources);
 
 /// Such as "3 x 4 (table; split at commas; ...)".

@@ -38,8 +38,15 @@ Names labels_in(const fs::path& table) {
 
 }  // namespace
 
-SavedModel::SavedModel(fs::path folder, const Resources& resources)
-    : folder_(std::move(folder)), summary_(read_summary(folder_)) {
+SavedModel::SavedModel(fs::path path, const Resources& resources, const JobContext& context)
+    : folder_(std::move(path)), summary_(Json::object()) {
+  if (std::error_code absent; fs::is_regular_file(folder_, absent)) {
+    Factor table = load_factor(folder_, open_lone_factor("model", folder_, context), resources);
+    w_ = std::move(table.values), labels_ = std::move(table.labels);
+    config_ = settle_config({{"job", "factorize"}, {"input", folder_.string()}, {"rank", 1}});
+    return;
+  }
+  summary_ = read_summary(folder_);
   config_ = load_config(folder_ / "config.json", {});
   if (config_["job"] != "factorize" && config_["job"] != "topics") {
     refuse_file(folder_,
@@ -47,6 +54,16 @@ SavedModel::SavedModel(fs::path folder, const Resources& resources)
                             brief(config_["job"])));
   }
   w_ = load_factor(folder_ / "W.npy", as_dense(open_input(folder_ / "W.npy")), resources).values;
+}
+
+Json SavedModel::objective(Json job) const {
+  if (job["loss"] == "auto") job["loss"] = config_["loss"];
+  // Parameters and penalties are on the scale of their own loss.
+  if (job["loss"] != config_["loss"]) return job;
+  for (const char* key : {"beta", "huber_delta", "l1_h", "l2_h"}) {
+    if (job[key].is_null()) job[key] = summary_.value(key, config_.value(key, Json()));
+  }
+  return job;
 }
 
 SavedModel::Samples SavedModel::documents(const Json& job) const {
@@ -70,10 +87,10 @@ SavedModel::Samples SavedModel::documents(const Json& job) const {
 
 void SavedModel::match_features(Samples& samples, const JobContext& context) const {
   Dataset& dataset = samples.dataset;
-  Names wanted;
+  Names wanted = labels_.rows;
   if (summary_.value("features_are_labelled", false)) {
     wanted = labels_in(folder_ / "W.csv");
-  } else if (config_["transpose"] != true && !dataset.labels.rows.empty()) {
+  } else if (wanted.empty() && config_["transpose"] != true && !dataset.labels.rows.empty()) {
     wanted = recall_row_count(summary_, w_.rows());
   }
   const auto [places, absent, note] = match_model_labels(wanted, dataset.labels.rows);

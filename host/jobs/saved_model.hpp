@@ -1,4 +1,5 @@
-// Loads a result folder's W, and reads new samples the same way as the data that it was fitted to.
+// Loads the W of a result folder or a table, and reads new samples the same way as the data that it was
+// fitted to.
 #pragma once
 
 #include "host/core/json.hpp"
@@ -17,12 +18,16 @@ class SavedModel {
     std::string description;
   };
 
-  SavedModel(std::filesystem::path folder, const Resources& resources);
+  SavedModel(std::filesystem::path path, const Resources& resources, const JobContext& context);
 
   [[nodiscard]] const Matrix& w() const { return w_; }
   [[nodiscard]] const Json& config() const { return config_; }
+  /// The components' names, if a table gave them.
+  [[nodiscard]] const std::vector<std::string>& names() const { return labels_.columns; }
 
-  /// `job` is a transform's settled config.
+  // `job` is a transform's settled config.
+  /// That config, with the model's loss and penalties where it has none of its own.
+  [[nodiscard]] Json objective(Json job) const;
   [[nodiscard]] Samples samples(const Json& job, const JobContext& context) const;
 
  private:
@@ -35,6 +40,8 @@ class SavedModel {
   Json config_;
   Json summary_;
   Matrix w_;
+  /// Only a table has these.
+  Labels labels_;
 };
 
 }  // namespace snmf

@@ -119,7 +119,9 @@ JobKind topics_job() {
           .examples = {"articles.jsonl --rank 20 --out out/topics"},
           .run = run_topics,
           .may_change = {"top_words"},
-          .report = {.title = "Topics", .methods = topics_methods, .add_tables = add_topics}};
+          .report = {.title = "Topics", .methods = topics_methods, .add_opening = [](Report& report) {
+                       report.add_fit(), add_topics(report);
+                     }}};
 }
 
 }  // namespace snmf

@@ -10,10 +10,12 @@
 #include "host/core/sparseness.hpp"
 #include "host/core/spelling.hpp"
 #include "host/io/arrays/npy.hpp"
+#include "host/jobs/fit.hpp"
 #include "host/jobs/inputs.hpp"
 #include "host/results/output_folder.hpp"
 #include "host/results/verdict_files.hpp"
 #include "host/solve/line_scales.hpp"
+#include "host/solve/model_terms.hpp"
 #include "host/solve/plan.hpp"
 #include "host/solve/recheck.hpp"
 #include "host/solve/shrinkage.hpp"
@@ -130,14 +132,22 @@ class Verifier {
         continue;
       }
     }
+    const Index fixed = std::min(config_.value("fixed_w", Index{0}), factors_[0].columns());
+    if (!std::equal(factors_[0].data(), factors_[0].column(fixed), witness[0].data()))
+      throw checker::Refusal("it changes a fixed column of W");
     const std::string fit =
-        checker::have_one_product(factors_, witness, kSameProduct) ? "has the same product" : fit_of(witness);
+        !summary_.contains("penalty") && checker::have_one_product(factors_, witness, kSameProduct)
+            ? "has the same product"
+            : fit_of(witness);
     result_.text +=
         fmt::format("the witness holds: it is another non-negative solution{}, and {}\n", constraint(), fit);
   }
 
-  [[nodiscard]] LoadedMatrix load_input() const {
-    if (summary_.empty()) return open_npy(input_.empty() ? folder_ / "X.npy" : input_).load();
+  /// The data, and the options that its loss depends on.
+  [[nodiscard]] std::pair<LoadedMatrix, Options> load_input() const {
+    Options options;
+    options.loss = choice_in(config_, "loss", Loss::kFrobenius);
+    if (summary_.empty()) return {open_npy(input_.empty() ? folder_ / "X.npy" : input_).load(), options};
     if (!config_.contains("input")) throw checker::Refusal("its product differs");
     Json config = config_;
     config["input"] = (input_.empty() ? folder_ / path_in(config, "input") : input_).string();
@@ -146,24 +156,37 @@ class Verifier {
           "the witness has another product, so checking it needs the job's input; give that with " +
           setting("input", "PATH"));
     const Monitor monitor;
-    Dataset dataset = DatasetSource(input_settings(settle_config(config)), JobContext({}, monitor),
-                                    {.allowed = {.missing = true}})
-                          .load();
+    const JobContext context({}, monitor);
+    // The starts and the limits of the machine that made the fit do not matter here.
+    config.update({{"init", "random"},
+                   {"init_w", nullptr},
+                   {"init_h", nullptr},
+                   {"fixed_w", 0},
+                   {"device", "cpu"},
+                   {"tf32", false},
+                   {"memory_limit", nullptr}});
+    if (config["weights"].is_string()) config["weights"] = (folder_ / path_in(config, "weights")).string();
+    if (config["job"] != "factorize") throw checker::Refusal("its product differs");
+    FitJob job = load_fit(settle_config(config), context);
+    Dataset& dataset = job.dataset;
     if (summary_.value("data_hash", Json()) != dataset.hash)
       throw InputError("the input is not the data that was fitted: its hash differs");
-    return std::move(dataset.matrix);
+    return {std::move(dataset.matrix), std::move(job.options)};
   }
 
   /// How the witness's loss on the data compares with the solution's.
   [[nodiscard]] std::string fit_of(const checker::Sides& witness) const {
-    const LoadedMatrix x = load_input();
+    const std::pair<LoadedMatrix, Options> input = load_input();
+    const LoadedMatrix& x = input.first;
     if (x.shape() != Shape{factors_[0].rows(), factors_[1].rows()})
       throw checker::Refusal("its shape is not the input's");
     const kernels::ScaledData data =
-        with_shrinkage(scale_data(x.data(), 1), summary_.value("shrinkage", 0.0));
+        with_shrinkage(with_model(scale_data(x.data(), 1), input.second), summary_.value("shrinkage", 0.0));
     const auto losses_of = [&](checker::Sides sides) {
-      scale(entries_of(sides[1]), 1, data.exponent);
-      return sample_losses(sides, data, 1, choice_in(config_, "loss", Loss::kFrobenius));
+      const int for_w = data.terms.is_penalised() ? data.terms.w_exponent : 0;
+      scale(entries_of(sides[0]), 1, for_w);
+      scale(entries_of(sides[1]), 1, data.exponent - for_w);
+      return sample_losses(sides, data, 1, working_loss(input.second));
     };
     const std::vector<double> ours = losses_of(factors_);
     const std::vector<double> theirs = losses_of(witness);

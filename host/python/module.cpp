@@ -239,14 +239,9 @@ OutMatrix run_project(const std::string& config, const AnyMatrix& x) {
   }));
 }
 
-OutMatrix run_transform(const LoadedMatrix& x, const AnyMatrix& w, const std::string& loss, bool normalizes,
-                        int threads) {
-  const std::optional<Loss> named = value_named<Loss>(loss);
-  if (!named)
-    throw InputError(
-        fmt::format("loss is {}; use one of: {}", brief(loss), fmt::join(names_of(Loss{}), ", ")));
-  TransformOptions options{*named, {}};
-  options.resources.threads = threads;
+OutMatrix run_transform(const LoadedMatrix& x, const AnyMatrix& w, const std::string& config,
+                        bool normalizes) {
+  const TransformOptions options = transform_options(settled(config, {"model", "input"}));
   return array_of(unlocked({}, [&](const JobContext& context) {
     Dataset samples{x, ""};
     if (normalizes) normalize_as_lee_and_seung(samples, Storage::kInMemory);

@@ -12,8 +12,6 @@
 namespace snmf {
 namespace {
 
-constexpr double kPageWidth = 920;
-constexpr double kEdge = 16;
 constexpr const char* kWitnessedColour = "#7db8dc";
 constexpr const char* kNoiseColour = "#f6d2ad";
 constexpr const char* kProvedColour = "#444";
@@ -29,13 +27,12 @@ std::string label_of(const char* name, const VectorVerdict& verdict) {
                      verdict.degrees < 0.05 ? "" : fmt::format(", turns {:.1f}°", verdict.degrees));
 }
 
-/// The components with the largest shares, in their own order.
+/// The components with the largest shares, the largest first.
 std::vector<Index> drawn_components(const Verdict& verdict, Index most) {
   std::vector<Index> order(verdict.by_component.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, std::greater{}, [&](Index k) { return verdict.by_component[k].share; });
   order.resize(std::min(most, std::ssize(order)));
-  std::ranges::sort(order);
   return order;
 }
 

@@ -102,8 +102,10 @@ std::optional<std::string> by_component(const fs::path& table, const Quantity& q
 
 }  // namespace
 
-std::map<std::string, std::string> draw_figures(const OutputFolder& folder, Loss loss) {
-  const Quantity fit{kernels::is_least_squares(loss) ? "relative_error" : "loss", loss_traits(loss).label};
+std::map<std::string, std::string> draw_figures(const OutputFolder& folder, const Json& config) {
+  const Loss loss = choice_in(config, "loss", Loss::kFrobenius);
+  const Quantity fit = minimises_the_error(config) ? Quantity{"relative_error", "relative error"}
+                                                   : Quantity{"loss", loss_traits(loss).label};
   std::map<std::string, std::string> figures;
   const auto add = [&](const char* name, std::optional<std::string> figure) {
     if (figure) figures[name] = std::move(*figure);

@@ -1,6 +1,7 @@
 #include "host/report/methods.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
@@ -60,6 +61,17 @@ std::string solver_methods(const ResultFacts& facts) {
              : "hierarchical alternating least squares (Cichocki and Phan 2009)";
 }
 
+/// Such as "0.1 times the sum of H's entries".
+std::vector<std::string> penalties_in(const Json& config) {
+  std::vector<std::string> terms;
+  for (const auto& [key, term] :
+       {std::pair("l1_w", "the sum of W's entries"), std::pair("l2_w", "half the sum of W's squares"),
+        std::pair("l1_h", "the sum of H's entries"), std::pair("l2_h", "half the sum of H's squares")}) {
+    if (config.value(key, Json(0)) > 0) terms.push_back(fmt::format("{} times {}", plain(config[key]), term));
+  }
+  return terms;
+}
+
 }  // namespace
 
 ResultFacts::ResultFacts(const Json& config, const Json& summary) : fields_(config) {
@@ -78,6 +90,37 @@ std::string ResultFacts::fill(std::string_view pattern) const {
     pattern.remove_prefix(close + 1);
   }
   return result.append(pattern);
+}
+
+Loss working_loss_of(const Json& config) {
+  const Json beta = config.value("beta", Json());
+  return working_loss(choice_in(config, "loss", Loss::kFrobenius),
+                      beta.is_number() ? std::optional(beta.get<double>()) : std::nullopt,
+                      !config.value("weights", Json()).is_null());
+}
+
+bool minimises_the_error(const Json& config) {
+  return kernels::is_least_squares(working_loss_of(config)) && penalties_in(config).empty();
+}
+
+std::string model_methods(const ResultFacts& facts) {
+  const Json& all = facts.all();
+  std::string text = facts.has("beta") ? facts.fill("Its beta was {beta}. ") : "";
+  if (facts.has("huber_delta")) text += facts.fill("It was quadratic up to a residual of {huber_delta}. ");
+  if (facts.has("weights")) text += "Its terms had given weights, scaled to a mean of 1. ";
+  const auto is_penalised = [&](const std::string& side) {
+    return all.value("l1_" + side, Json(0)) > 0 || all.value("l2_" + side, Json(0)) > 0;
+  };
+  if (const std::vector<std::string> terms = penalties_in(all); !terms.empty()) {
+    const bool holds_norm = is_penalised("w") != is_penalised("h") && facts.text("unit_norm") == "on";
+    text += fmt::format("A penalty of {} was added{}. ", fmt::join(terms, " plus "),
+                        holds_norm ? fmt::format(", with {} held at unit norm",
+                                                 is_penalised("w") ? "H's rows" : "W's columns")
+                                   : "");
+  }
+  if (all.value("fixed_w", Json(0)) > 0)
+    text += facts.fill("The first {fixed_w} columns of W were given, and held fixed. ");
+  return text;
 }
 
 std::string preparation_methods(const ResultFacts& facts) {
@@ -100,6 +143,7 @@ std::string fit_methods(const ResultFacts& facts) {
       solver_methods(facts) + (has_momentum ? " with extrapolation (after Ang and Gillis 2019)" : ""),
       facts.text("tf32") == "true" && facts.text("device") == "cuda" ? "float32 with TF32 products"
                                                                      : facts.text("precision"));
+  text += model_methods(facts);
   if (facts.all().value("missing", Json(0)) > 0)
     text += facts.fill("The {missing} missing entries were left out of the loss. ");
   if (facts.all().value("shrinkage", Json(0)) > 0) {
@@ -131,6 +175,10 @@ std::string fit_methods(const ResultFacts& facts) {
       "relative error of {relative_error}.");
   if (facts.text("status") == "time_limit" || facts.text("status") == "interrupted")
     text += " The job was stopped before its end, and these are the best factors so far.";
+  const bool rests_on_restarts =
+      !penalties_in(facts.all()).empty() || facts.all().value("fixed_w", Json(0)) > 0;
+  if (facts.has("verdict_scope") && rests_on_restarts)
+    return text + " No theorem covers this model, so uniqueness was assessed by comparing the runs.";
   if (facts.has("verdict_scope")) text += " Uniqueness was assessed " + uniqueness_methods(facts);
   return text;
 }

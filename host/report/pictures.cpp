@@ -15,8 +15,6 @@ namespace {
 
 constexpr Index kBorder = 4;
 constexpr png_byte kBorderGrey = 110;
-/// Small images are enlarged by a whole factor, up to about this side for the whole picture.
-constexpr Index kComfortableSide = 800;
 
 std::string encode_png(const std::vector<png_byte>& pixels, Index width, Index height, bool in_colour) {
   png_image image{};
@@ -97,7 +95,7 @@ std::string montage_png(const MatrixView& images, const ImageLayout& layout, con
       style.across > 0 ? style.across : static_cast<Index>(std::ceil(std::sqrt(images.columns())));
   const Index down = (images.columns() + across - 1) / across;
   const Index longer = std::max(image_shape.rows, image_shape.columns);
-  const Index zoom = std::max<Index>(1, kComfortableSide / (across * longer));
+  const Index zoom = std::max<Index>(1, style.side / (across * longer));
   const Shape tile{image_shape.rows * zoom, image_shape.columns * zoom};
   const Index width = kBorder + across * (tile.columns + kBorder);
   const Index height = kBorder + down * (tile.rows + kBorder);

@@ -17,6 +17,8 @@ struct MontageStyle {
   /// Blue for positive and orange for negative, on white; or for images in colour, about a middle grey.
   /// Otherwise white on black, with negatives black.
   bool is_signed = false;
+  /// Small images are enlarged by a whole factor, up to about this side for the whole picture.
+  Index side = 800;
 };
 
 /// Each column as a tile, in reading order.

@@ -34,12 +34,13 @@ Report::Report(const OutputFolder& folder, Json config, std::vector<std::string>
       style_(style),
       summary_(read_summary(folder_.path())),
       facts_(config_, summary_),
-      drawn_(draw_figures(folder_, choice_in(config_, "loss", Loss::kFrobenius))),
+      drawn_(draw_figures(folder_, config_)),
       page_(config_.value("input", Json()).is_string()
                 ? fmt::format("{} of {}", style.title, file_name("input"))
                 : style.title) {}
 
 Files Report::files() && {
+  if (style_.add_opening != nullptr) style_.add_opening(*this);
   page_.heading("Verdict");
   if (summary_.contains("verdict")) {
     add_verdict_section(page_, summary_);
@@ -74,10 +75,16 @@ void Report::add_figure(const char* file, const char* heading, const char* capti
   page_.figure(is_drawn ? drawn_[file] : read_file(folder_.own(file)), caption);
 }
 
-void Report::add_table(const char* file, const std::vector<std::string>& columns, std::size_t most) {
+void Report::add_table(const char* file, const std::vector<std::string>& columns, std::size_t most,
+                       const char* largest_first) {
   if (!has(file)) return;
   std::vector<CsvRow> read;
-  read_csv(folder_.own(file), [&](const CsvRow& row) { return read.push_back(row), read.size() <= most; });
+  read_csv(folder_.own(file), [&](const CsvRow& row) {
+    return read.push_back(row), read.size() <= most || largest_first != nullptr;
+  });
+  if (largest_first != nullptr)
+    std::ranges::stable_sort(read, std::greater{},
+                             [&](const CsvRow& row) { return std::fmax(0, number_in(row, largest_first)); });
   const bool is_cut = read.size() > most;
   read.resize(std::min(read.size(), most));
   Page::Row header;
@@ -92,7 +99,9 @@ void Report::add_table(const char* file, const std::vector<std::string>& columns
     }
   }
   page_.table(header, rows);
-  if (is_cut) page_.paragraph(fmt::format("These are the first {} rows of {}.", most, file));
+  if (is_cut)
+    page_.paragraph(fmt::format("These are the {} {} rows of {}.",
+                                largest_first != nullptr ? "largest" : "first", most, file));
 }
 
 std::string Report::file_name(const std::string& key) const {
@@ -100,13 +109,34 @@ std::string Report::file_name(const std::string& key) const {
   return (path.has_filename() ? path : path.parent_path()).filename();
 }
 
+void Report::add_basis() {
+  add_figure("basis.png", "Basis",
+             "The components in reading order, each from black at 0 to white at its own maximum.");
+}
+
+void Report::add_fit() {
+  const std::string ending = summary_.contains("status")
+                                 ? facts_.fill(" The fit ended as {status}, after {iterations} iterations.")
+                                 : "";
+  page_.heading("Fit");
+  page_.banner(fmt::format("Relative error {:.3g}", summary_.value("relative_error", Json(0)).is_number()
+                                                        ? summary_.value("relative_error", 0.0)
+                                                        : NAN),
+               facts_.fill("That is the norm of X − WH over the norm of X, for {rows} features and {columns} "
+                           "samples at rank {rank}.") +
+                   ending);
+  add_figure(
+      "components.svg", "Parts",
+      "Components are numbered from 0, as in W.npy and components.csv. Each is drawn on its own scale.");
+  if (!has("components.svg")) add_basis();
+}
+
 void Report::add_common_figures() {
   add_figure("witness.svg", "The solution beside its witness",
              "Components are numbered from 0, as in W.npy, and are the same if their cosines reach "
              "rival_cosine. The witness is one of the fits that are as good, so a component may look the "
              "same in it and differ in another. From shared.csv.");
-  add_figure("basis.png", "Basis",
-             "The components in reading order, each from black at 0 to white at its own maximum.");
+  if (!has("components.svg")) add_basis();
   add_figure("mean.png", "Mean", "The mean sample, which every reconstruction starts from.");
   add_figure("reconstructions.png", "Reconstructions",
              "Samples from across the data, each above its reconstruction, on one scale.");
@@ -119,10 +149,26 @@ void Report::add_common_figures() {
 void Report::add_common_tables() {
   page_.heading("In numbers");
   Json facts = Json::object();
-  for (const char* key :
-       {"rows", "columns", "nonzeros", "missing", "shrinkage", "rank", "cells", "instances", "restarts",
-        "relative_error", "loss", "status", "iterations", "dead_components", "draws", "correlation",
-        "correlation_below_threshold", "device_description", "solve_seconds"}) {
+  for (const char* key : {"rows",
+                          "columns",
+                          "nonzeros",
+                          "missing",
+                          "shrinkage",
+                          "rank",
+                          "cells",
+                          "instances",
+                          "restarts",
+                          "relative_error",
+                          "loss",
+                          "penalty",
+                          "status",
+                          "iterations",
+                          "dead_components",
+                          "draws",
+                          "correlation",
+                          "correlation_below_threshold",
+                          "device_description",
+                          "solve_seconds"}) {
     facts[key] = summary_.value(key, Json());
   }
   facts.update(summary_.value("tests", Json::object()));

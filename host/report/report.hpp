@@ -19,6 +19,8 @@ struct ReportStyle {
   /// `add_figures` runs before the common figures, and `add_tables` after the common tables.
   void (*add_figures)(Report&) = nullptr;
   void (*add_tables)(Report&) = nullptr;
+  /// What comes before the verdict.
+  void (*add_opening)(Report&) = nullptr;
 };
 
 class Report {
@@ -39,11 +41,16 @@ class Report {
   [[nodiscard]] bool has(const char* file) const {
     return std::filesystem::is_regular_file(folder_.own(file));
   }
-  /// The first `most` rows of a CSV file, in those of these columns that have a value.
-  void add_table(const char* file, const std::vector<std::string>& columns, std::size_t most);
+  /// The first `most` rows of a CSV file, in those of these columns that have a value. They may be sorted by
+  /// a column first.
+  void add_table(const char* file, const std::vector<std::string>& columns, std::size_t most,
+                 const char* largest_first = nullptr);
+  /// The error and the parts.
+  void add_fit();
 
  private:
   [[nodiscard]] std::string file_name(const std::string& key) const;
+  void add_basis();
   void add_common_figures();
   void add_common_tables();
   void add_settings();
@@ -58,6 +65,8 @@ class Report {
   std::set<std::string> shown_;
   Page page_;
 };
+
+inline void open_with_fit(Report& report) { report.add_fit(); }
 
 /// A headline for a job that is no non-negative factorization.
 void add_no_verdict_headline(Report& report);

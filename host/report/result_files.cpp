@@ -6,6 +6,8 @@
 #include "host/core/names.hpp"
 #include "host/io/arrays/npy.hpp"
 #include "host/report/band_figures.hpp"
+#include "host/report/component_figure.hpp"
+#include "host/report/methods.hpp"
 #include "host/report/pictures.hpp"
 #include "host/report/reading.hpp"
 #include "host/report/report.hpp"
@@ -25,8 +27,7 @@ std::string restart_line(const RestartRecord& record, double unit_loss) {
                      unit_loss * record.misfit * record.misfit);
 }
 
-std::string convergence_csv(const std::vector<TracePoint>& trace, double unit_loss, Loss loss) {
-  const bool has_error = kernels::is_least_squares(loss);
+std::string convergence_csv(const std::vector<TracePoint>& trace, double unit_loss, bool has_error) {
   std::string text = has_error ? "iteration,loss,relative_error,seconds\n" : "iteration,loss,seconds\n";
   for (const TracePoint& point : trace) {
     text += fmt::format("{},{}{},{}\n", point.iteration, unit_loss * point.misfit * point.misfit,
@@ -97,8 +98,8 @@ Files job_files(const Json& config, const Json& summary) {
 
 std::vector<std::string> result_names(const Json& config, const Dataset& dataset) {
   std::vector<std::string> names = with_common_names(verdict_names());
-  names.insert(names.end(),
-               {"W.npy", "H.npy", "mean.npy", "restarts.csv", "convergence.csv", "variance.csv", kStoreName});
+  names.insert(names.end(), {"W.npy", "H.npy", "mean.npy", "restarts.csv", "convergence.csv", "variance.csv",
+                             "components.svg", kStoreName});
   if (dataset.images)
     names.insert(names.end(), {"basis.png", "mean.png", "reconstructions.png", "images.json"});
   if (dataset.is_table) names.insert(names.end(), {"W.csv", "H.csv"});
@@ -120,6 +121,8 @@ Files result_files(const Result& result, const Json& config, const Dataset& data
   summary["restarts"] = result.finished;
   if (result.plan.gpus > 0) summary["gpus"] = result.plan.gpus;
   if (dataset.missing > 0) summary["shrinkage"] = result.shrinkage;
+  if (result.penalty > 0) summary["penalty"] = result.penalty;
+  if (result.huber_delta) summary["huber_delta"] = *result.huber_delta;
   summary.update(more);
   if (result.verdict) summary.update(verdict_summary(*result.verdict));
   Files files = job_files(config, summary);
@@ -127,11 +130,13 @@ Files result_files(const Result& result, const Json& config, const Dataset& data
   files.merge(factor_files(model, dataset));
   if (with_pictures) files.merge(pictures_of(model, dataset));
   if (config.value("save_filled", false)) files.merge(filled_files(model, dataset, config["transpose"]));
-  if (result.verdict) files.merge(verdict_files(*result.verdict));
+  if (with_pictures && config["job"] == "factorize")
+    files["components.svg"] = components_svg(result.w, result.h, dataset);
+  files.merge(result.verdict ? verdict_files(*result.verdict)
+                             : Files{{"components.csv", shares_csv(result.w, result.h)}});
   if (with_pictures && result.verdict)
     files.merge(verdict_figures(result.w, result.h, *result.verdict, config, dataset));
-  files["convergence.csv"] =
-      convergence_csv(result.trace, result.unit_loss, choice_in(config, "loss", Loss::kFrobenius));
+  files["convergence.csv"] = convergence_csv(result.trace, result.unit_loss, minimises_the_error(config));
   files["restarts.csv"] =
       Content([records = std::move(records), unit_loss = result.unit_loss](const Content::Sink& sink) {
         sink(kRestartColumns);
@@ -169,7 +174,7 @@ Files baseline_files(const Baseline& baseline, const Json& config, const Dataset
   for (const RestartRecord& record : baseline.restarts) restarts += restart_line(record, baseline.unit_loss);
   files["restarts.csv"] = restarts;
   if (!is_pca) {
-    files["convergence.csv"] = convergence_csv(baseline.trace, baseline.unit_loss, Loss::kFrobenius);
+    files["convergence.csv"] = convergence_csv(baseline.trace, baseline.unit_loss, true);
     return files;
   }
   files["mean.npy"] = npy_bytes(baseline.mean);

@@ -27,8 +27,8 @@ std::string study_methods(const ResultFacts& facts);
 void add_study_headline(Report& report);
 void add_study_figures(Report& report);
 
-/// By file name, for whichever tables the folder has. For least squares they show the relative error, and
+/// By file name, for whichever tables the folder has. They show the relative error if that was minimised, and
 /// else the loss.
-std::map<std::string, std::string> draw_figures(const OutputFolder& folder, Loss loss);
+std::map<std::string, std::string> draw_figures(const OutputFolder& folder, const Json& config);
 
 }  // namespace snmf

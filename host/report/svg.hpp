@@ -45,6 +45,9 @@ class Svg {
   std::string body_;
 };
 
+/// The width of a figure that fills the page, and its margin.
+inline constexpr double kPageWidth = 920;
+inline constexpr double kEdge = 16;
 inline constexpr double kTextLine = 17;
 /// A subtitle's lines for a figure of this width, broken after commas. There is at least one.
 std::vector<std::string> wrapped(std::string_view text, double width);

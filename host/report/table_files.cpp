@@ -88,14 +88,11 @@ Content labelled_csv(Shape shape, RowSource rows, const std::vector<std::string>
   });
 }
 
-Content codes_csv(const Matrix& h, const std::vector<std::string>& samples) {
-  return labelled_csv(h.shape(), rows_of(h), kNoLabels, "component", samples, "sample");
-}
-
 Files factor_tables(const Model& model, const Dataset& dataset) {
   return {{"W.csv", labelled_csv(model.w.shape(), rows_of(model.w), dataset.labels.rows, "feature", kNoLabels,
                                  "component")},
-          {"H.csv", codes_csv(model.h, dataset.labels.columns)}};
+          {"H.csv", labelled_csv(model.h.shape(), rows_of(model.h), kNoLabels, "component",
+                                 dataset.labels.columns, "sample")}};
 }
 
 Files filled_files(const Model& model, const Dataset& dataset, bool was_transposed) {

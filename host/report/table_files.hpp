@@ -15,9 +15,6 @@ Content labelled_csv(Shape shape, RowSource rows, const std::vector<std::string>
                      const char* row_word, const std::vector<std::string>& column_labels,
                      const char* column_word);
 
-/// H.csv, with a column for each sample.
-Content codes_csv(const Matrix& h, const std::vector<std::string>& samples);
-
 /// W.csv and H.csv.
 Files factor_tables(const Model& model, const Dataset& dataset);
 

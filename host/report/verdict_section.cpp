@@ -80,7 +80,7 @@ void add_component_sections(Report& report, const Json& summary) {
   report.add_table("components.csv",
                    {"component", "share", "w", "h", "w_degrees", "h_degrees", "bootstrap_share",
                     "bootstrap_degrees", "bootstrap_degrees_95"},
-                   60);
+                   60, "share");
   const bool is_separated = summary.value("band_facts", Json::object()).value("separated", false);
   const std::string caption = fmt::format(
       "Some solution reaches each witnessed value, but a band's edge is not itself a solution. {} Each row "

@@ -40,6 +40,11 @@ std::string first_difference(const Json& there, const Json& here) {
     if (!there.contains(key)) return fmt::format("its {} is not {}", key, brief(value));
     return fmt::format("its {} is {}, not {}", key, brief(other), brief(value));
   }
+  for (const auto& [key, value] : there.items()) {
+    if (!here.contains(key))
+      return fmt::format("it has {}",
+                         key.ends_with("_hash") ? key.substr(0, key.size() - 5) : key + " " + brief(value));
+  }
   return "its settings differ";
 }
 

@@ -8,6 +8,7 @@
 #include "host/core/names.hpp"
 #include "host/io/arrays/npy.hpp"
 #include "host/methods/study/finding.hpp"
+#include "host/solve/solution.hpp"
 
 namespace snmf {
 namespace {
@@ -90,6 +91,13 @@ std::string describe_vectors(const Verdict& verdict, VectorVerdict ComponentVerd
 }
 
 }  // namespace
+
+std::string shares_csv(const Matrix& w, const Matrix& h) {
+  const std::vector<double> shares = component_shares(w.view(), h.view());
+  std::string text = "component,share\n";
+  for (std::size_t k = 0; k < shares.size(); ++k) text += fmt::format("{},{}\n", k, shares[k]);
+  return text;
+}
 
 std::array<bool, 2> held_sides(const Json& config) {
   const Json fixed = config.value("fixed", Json());

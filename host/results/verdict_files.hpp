@@ -15,6 +15,9 @@ std::array<bool, 2> held_sides(const Json& config);
 
 /// Every name that `verdict_files` may use.
 std::vector<std::string> verdict_names();
+
+/// components.csv for a fit that has no verdict.
+std::string shares_csv(const Matrix& w, const Matrix& h);
 Files verdict_files(const Verdict& verdict);
 
 /// The verdict's fields in summary.json.

@@ -13,16 +13,16 @@ namespace {
 constexpr double kStill = 1e-15;
 
 /// The share of a step to take, or 0. `relative` is its change in each entry's fit, and `slope` the loss's
-/// along it.
+/// along it. `bend` is the penalty's second-order term.
 double share_of_step(const std::vector<double>& x, const std::vector<double>& relative, double slope,
-                     double allowed_rise) {
+                     double bend, double allowed_rise) {
   // No step cuts an entry's fit below this fraction of its value, since Newton's method recovers slowly.
   constexpr double kLeastFall = 0.1;
   const double steepest = std::max(-std::ranges::min(relative), 0.0);
   for (double share = 1; share > kStill; share /= 2) {
     if (share * steepest > 1 - kLeastFall) continue;
     // Logarithms are slow, and t - log(1 + t) is at most t^2 / (2 + t) for t > 0, and t^2 / (2 + 2t) below.
-    double rise = share * slope;
+    double rise = share * (slope + share * bend);
     for (std::size_t i = 0; i < x.size(); ++i) {
       const double t = share * relative[i];
       rise += x[i] * t * t / (2 + t + std::min(t, 0.0));
@@ -35,7 +35,7 @@ double share_of_step(const std::vector<double>& x, const std::vector<double>& re
 }  // namespace
 
 std::vector<double> least_divergence_code(const SampleFeatures& features, const std::vector<double>& sums,
-                                          std::vector<double> start) {
+                                          const CodePenalty& penalty, std::vector<double> start) {
   using Vector = std::vector<double>;
   constexpr int kUpdates = 6;
   constexpr int kMostSteps = 200;
@@ -58,7 +58,8 @@ std::vector<double> least_divergence_code(const SampleFeatures& features, const 
   };
   for (int update = 0; update < kUpdates; ++update, fitted = features.fit(h)) {
     const Vector ratio_product = features.combination(over_fit(x));
-    for (Index k = 0; k < rank; ++k) h[k] = ratio_product[k] > 0 ? h[k] * ratio_product[k] / sums[k] : 0;
+    for (Index k = 0; k < rank; ++k)
+      h[k] = ratio_product[k] > 0 ? h[k] * ratio_product[k] / (sums[k] + penalty.slope(k, h[k])) : 0;
   }
 
   Vector roots(x.size());
@@ -67,17 +68,18 @@ std::vector<double> least_divergence_code(const SampleFeatures& features, const 
   bool is_stale = true;
   double last_slope = 0;
   for (int step = 0; step < kMostSteps; ++step) {
-    if (is_stale) hessian = features.weighted_gram(over_fit(roots));
+    if (is_stale) hessian = penalty.added_to(features.weighted_gram(over_fit(roots)));
     Vector descent = features.combination(over_fit(x));
     Vector move(rank);
     for (Index k = 0; k < rank; ++k)
-      descent[k] -= sums[k], move[k] = descent[k] + dot_of(column_of(hessian, k), h);
+      descent[k] -= sums[k] + penalty.slope(k, h[k]), move[k] = descent[k] + dot_of(column_of(hessian, k), h);
     std::ranges::transform(non_negative_minimum(hessian, move, h), h, move.begin(), std::minus{});
     const double slope = -dot_of(descent, move);
     const double rounding = kStill * dot_of(sums, h);
     const bool is_last = !(-slope > rounding);
     const Vector change = features.fit(move);
-    const double share = share_of_step(x, over_fit(change), slope, is_last ? rounding : 0);
+    const double share =
+        share_of_step(x, over_fit(change), slope, penalty.bend(move), is_last ? rounding : 0);
     if (share == 0 && (is_stale || is_last)) break;
     for (Index k = 0; k < rank; ++k) h[k] = std::max(0.0, h[k] + share * move[k]);
     for (std::size_t i = 0; i < x.size(); ++i) fitted[i] += share * change[i];

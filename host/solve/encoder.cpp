@@ -8,6 +8,8 @@
 #include "host/core/blas.hpp"
 #include "host/core/sparseness.hpp"
 #include "host/solve/divergence_code.hpp"
+#include "host/solve/model_terms.hpp"
+#include "host/solve/reweighted_code.hpp"
 #include "host/solve/solution.hpp"
 
 namespace snmf {
@@ -42,7 +44,8 @@ Sample sample_at(const DataView& x, Index column) {
   return sample;
 }
 
-Encoder::Encoder(const MatrixView& w, Loss loss) : loss_(loss) {
+Encoder::Encoder(const MatrixView& w, Loss loss, double parameter, Penalty penalty)
+    : loss_(loss), parameter_(parameter), penalty_(penalty) {
   Matrix scaled(w);
   for (Index k = 0; k < scaled.columns(); ++k) {
     exponents_.push_back(scaled_norm(column_of(scaled, k)).exponent);
@@ -65,7 +68,8 @@ Matrix Encoder::gram_without(std::span<const Index> missing) const {
   return gram;
 }
 
-Encoder::Vector Encoder::least_divergence(const Sample& whole, Vector start, const Prior& prior) const {
+Encoder::Vector Encoder::least_divergence(const Sample& whole, Vector start, const Prior& prior,
+                                          const CodePenalty& penalty) const {
   const Index rank = rows_.rows();
   // No code can explain an entry whose row of W is zero.
   Sample sample;
@@ -87,15 +91,32 @@ Encoder::Vector Encoder::least_divergence(const Sample& whole, Vector start, con
                prior.weights[k] * sums_[k] * prior.typical / std::sqrt(gram_(k, k) + DBL_MIN));
     sums[k] += prior.weights[k] * sums_[k];
   }
-  return least_divergence_code(SampleFeatures(rows_, sample.rows, sample.values), sums, std::move(start));
+  return least_divergence_code(SampleFeatures(rows_, sample.rows, sample.values), sums, penalty,
+                               std::move(start));
 }
 
-Encoder::Vector Encoder::least_squares(const Matrix& gram, const Vector& overlaps, const Prior& prior) const {
-  if (prior.weights.empty())
+Encoder::Vector Encoder::least_loss(const Sample& sample, Vector start, const kernels::FitScale& loss,
+                                    const CodePenalty& penalty) const {
+  Vector entries(rows_.columns() - rows_.rows());
+  for (std::size_t i = 0; i < sample.rows.size(); ++i) entries[sample.rows[i]] = sample.values[i];
+  for (const Index row : sample.missing) entries[row] = NAN;
+  std::vector<Index> rows;
+  Vector values;
+  for (Index row = 0; row < std::ssize(entries); ++row) {
+    if (is_explained_[row] && !std::isnan(entries[row])) rows.push_back(row), values.push_back(entries[row]);
+  }
+  return reweighted_code(SampleFeatures(rows_, rows, Vector(rows.size(), 1)),
+                         SampleFeatures(rows_, rows, values).values(), loss, penalty, std::move(start));
+}
+
+Encoder::Vector Encoder::least_squares(const Matrix& gram, const Vector& overlaps, const Prior& prior,
+                                       const CodePenalty& penalty) const {
+  if (prior.weights.empty() && penalty.by_component.empty())
     return &gram == &gram_ ? shared_.minimum(overlaps) : non_negative_minimum(gram, overlaps);
-  Matrix held_gram = gram;
+  Matrix held_gram = penalty.added_to(gram);
   Vector held_overlaps = overlaps;
-  for (Index k = 0; k < gram.rows(); ++k) {
+  for (Index k = 0; k < gram.rows(); ++k) held_overlaps[k] -= penalty.slope(k, 0);
+  for (Index k = 0; k < std::ssize(prior.weights); ++k) {
     held_gram(k, k) += prior.weights[k] * gram_(k, k);
     held_overlaps[k] += prior.weights[k] * prior.typical * std::sqrt(gram_(k, k));
   }
@@ -130,14 +151,19 @@ Encoder::Code Encoder::encode(Sample sample) const {
   const Matrix& gram = sample.missing.empty() ? gram_ : own_gram;
   const Vector overlaps = SampleFeatures(rows_, sample.rows, sample.values).overlaps();
   code.squares = dot_of(sample.values, sample.values);
+  const kernels::FitScale loss{loss_, 0, 0,
+                               loss_ == Loss::kHuber ? std::ldexp(parameter_, -code.exponent) : parameter_};
+  CodePenalty penalty;
+  for (Index k = 0; penalty_.is_set() && k < rows_.rows(); ++k)
+    penalty.by_component.push_back(
+        rescaled(penalty_, exponents_[k] - code.exponent, -loss.degree() * code.exponent));
   const auto solve = [&](const Prior& prior) {
-    switch (loss_) {
-      case Loss::kFrobenius:
-        code.h = least_squares(gram, overlaps, prior);
-        break;
-      case Loss::kKl:
-        code.h = least_divergence(sample, least_squares(gram, overlaps, prior), prior);
-        break;
+    if (kernels::is_least_squares(loss_)) {
+      code.h = least_squares(gram, overlaps, prior, penalty);
+    } else if (loss_ == Loss::kKl) {
+      code.h = least_divergence(sample, least_squares(gram, overlaps, prior), prior, penalty);
+    } else {
+      code.h = least_loss(sample, least_squares(gram, overlaps, prior), loss, penalty);
     }
     code.residual = code.squares;
     for (Index k = 0; k < rows_.rows(); ++k) {
@@ -151,7 +177,7 @@ Encoder::Code Encoder::encode(Sample sample) const {
   // With hardly more known entries than components, the residual cannot tell how noisy a sample is.
   constexpr double kAssumedNoise = 0.01;
   const Index features = rows_.columns() - rows_.rows();
-  if (!sample.missing.empty() && features >= kLeastFeatures) {
+  if (!sample.missing.empty() && features >= kLeastFeatures && !kernels::needs_every_entry(loss_)) {
     const double least_noise = features - std::ssize(sample.missing) < 2 * rows_.rows() ? kAssumedNoise : 0;
     const Prior prior = prior_for(gram, code.h, std::max(least_noise, code.residual / code.squares));
     if (!prior.weights.empty()) solve(prior);

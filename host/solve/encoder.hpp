@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "host/solve/code_penalty.hpp"
 #include "host/solve/nnls.hpp"
 #include "kernels/backend.hpp"
 
@@ -31,7 +32,8 @@ class Encoder {
     int exponent = 0;
   };
 
-  Encoder(const MatrixView& w, Loss loss);
+  /// `parameter` is FitScale's, and both it and the penalty are in the data's units.
+  Encoder(const MatrixView& w, Loss loss, double parameter = 0, Penalty penalty = {});
 
   [[nodiscard]] Code encode(Sample sample) const;
 
@@ -45,11 +47,17 @@ class Encoder {
   };
 
   [[nodiscard]] Matrix gram_without(std::span<const Index> missing) const;
-  [[nodiscard]] Vector least_divergence(const Sample& whole, Vector start, const Prior& prior) const;
-  [[nodiscard]] Vector least_squares(const Matrix& gram, const Vector& overlaps, const Prior& prior) const;
+  [[nodiscard]] Vector least_divergence(const Sample& whole, Vector start, const Prior& prior,
+                                        const CodePenalty& penalty) const;
+  [[nodiscard]] Vector least_loss(const Sample& sample, Vector start, const kernels::FitScale& loss,
+                                  const CodePenalty& penalty) const;
+  [[nodiscard]] Vector least_squares(const Matrix& gram, const Vector& overlaps, const Prior& prior,
+                                     const CodePenalty& penalty = {}) const;
   [[nodiscard]] Prior prior_for(const Matrix& known_gram, const Vector& h, double residual_share) const;
 
   Loss loss_;
+  double parameter_;
+  Penalty penalty_;
   /// W transposed, with each component scaled by a power of two to about unit norm. An identity matrix is
   /// appended, so that under KL the prior can act as one extra feature per component.
   Matrix rows_;

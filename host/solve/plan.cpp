@@ -32,7 +32,7 @@ constexpr double kMostCellsHeldTwice = 8e6;
 /// How many fused restarts are refined together.
 constexpr Index kFusedRefiningSlots = 16;
 
-bool refines(const Options& options) { return options.refine && options.tol > 0; }
+bool refines(const Options& options) { return options.refine && options.tol > 0 && !extension_in(options); }
 
 /// Whether refinement can run at all: the stopping criterion needs at least one doubling of the iterations.
 bool makes_trials(const Options& options) {
@@ -85,7 +85,10 @@ double kept_factor_bytes(const kernels::Problem& problem, const Options& options
 
 /// Host memory that does not depend on the device or the wave size.
 double host_bytes(const kernels::Problem& problem, const DataSize& size, const Options& options) {
-  return input_bytes(problem, size) + kept_factor_bytes(problem, options) +
+  // The weights are held as given, and for every entry.
+  const double weights =
+      problem.has_weights ? (options.weights.shape().cells() + size.shape.cells()) * sizeof(double) : 0;
+  return input_bytes(problem, size) + kept_factor_bytes(problem, options) + weights +
          (makes_trials(options) ? Refiner::bytes(problem) : 0) +
          (problem.missing > 0 && !options.shrinkage ? shrinkage_bytes(problem) : 0) +
          (options.init == Init::kNndsvd || options.init == Init::kNndsvdar
@@ -221,11 +224,12 @@ Placement fit_on(const kernels::Backend& backend, const kernels::Problem& proble
 }  // namespace
 
 kernels::Problem problem_of(Shape shape, const Options& options, Index nonzeros, Index missing) {
-  const Method method = method_for(options.loss, options.solver, options.momentum, missing);
+  const Method method = method_for(working_loss(options), options.solver,
+                                   options.momentum && options.fixed_w < options.rank, missing);
   const auto l1 = [&](Index length, std::optional<double> target) {
     return target ? std::vector(options.rank, unit_l1(length, *target)) : std::vector<double>{};
   };
-  return {
+  kernels::Problem problem{
       shape,
       options.rank,
       {l1(shape.rows, options.sparseness_w), l1(shape.columns, options.sparseness_h)},
@@ -235,11 +239,15 @@ kernels::Problem problem_of(Shape shape, const Options& options, Index nonzeros,
       options.seed,
       options.instance,
       thread_count(options.resources),
-      options.loss,
+      working_loss(options),
       nonzeros,
       method.has_momentum,
       options.tf32,
       missing};
+  problem.scale = scale_for(options);
+  problem.fixed_w = options.fixed_w;
+  problem.has_weights = options.weights.rows() > 0;
+  return problem;
 }
 
 kernels::Problem in_float64(kernels::Problem problem) {
@@ -250,7 +258,8 @@ kernels::Problem in_float64(kernels::Problem problem) {
 }
 
 std::optional<std::string> obstacle_to_blocks(const DataSize& size, const Options& options) {
-  const Solver update = method_for(options.loss, options.solver).update;
+  const Solver update = method_for(working_loss(options), options.solver).update;
+  if (const auto extension = extension_in(options)) return "the model has " + *extension;
   if (options.sparseness_h) return "sparseness_h ties all the samples together";
   if (size.nonzeros > 0) return "the matrix is sparse";
   if (size.missing > 0) return "entries are missing";
@@ -265,7 +274,8 @@ Path path_for(Shape shape, const Options& options) {
   constexpr double kMostFusedCells = 4096;
   // A fused restart cannot be interrupted or saved, so it must be short.
   constexpr double kMostOperations = 1e10;
-  const bool can_fuse = kernels::is_least_squares(options.loss) && options.rank <= kernels::kMostFusedRank &&
+  const bool can_fuse = kernels::is_least_squares(working_loss(options)) && !extension_in(options) &&
+                        options.rank <= kernels::kMostFusedRank &&
                         std::max(shape.rows, shape.columns) <= kernels::kMostFusedLength;
   if (options.path == Path::kFused && !can_fuse) {
     throw InputError(fmt::format(
@@ -295,6 +305,9 @@ bool is_worth_a_gpu(double operations, const Resources& resources) {
 }
 
 Placement place_on(const kernels::Backend& backend, const DataSize& size, const Options& options) {
+  if (size.nonzeros > 0 && kernels::needs_every_entry(working_loss(options)))
+    throw InputError(fmt::format("a sparse matrix cannot be combined with {}; give it as a dense one",
+                                 options.weights.rows() > 0 ? "weights" : "this loss"));
   if (size.missing > 0 && options.path == Path::kFused)
     throw InputError("path is fused, which takes no missing entries; use auto");
   if (const auto obstacle = options.path == Path::kBlocks ? obstacle_to_blocks(size, options) : std::nullopt)

@@ -8,6 +8,7 @@
 #include "host/core/blocks.hpp"
 #include "host/core/method.hpp"
 #include "host/core/sparseness.hpp"
+#include "host/solve/model_terms.hpp"
 #include "host/solve/solution.hpp"
 #include "snmf/project.hpp"
 
@@ -24,12 +25,12 @@ constexpr double kErrorTolerance = 1e-4;
   throw std::runtime_error("the device's result failed its float64 check: " + what);
 }
 
-void check_factor(const Matrix& factor, std::optional<double> target, const char* name) {
+void check_factor(const Matrix& factor, std::optional<double> target, const char* name, Index fixed = 0) {
   if (!std::ranges::all_of(factor.values(),
                            [](double value) { return value >= 0 && std::isfinite(value); })) {
     fail(fmt::format("{} has a negative or non-finite entry", name));
   }
-  for (Index k = 0; target && k < factor.columns(); ++k) {
+  for (Index k = fixed; target && k < factor.columns(); ++k) {
     const double actual = sparseness(column_of(factor, k));
     if (!(std::abs(actual - *target) <= kSparsenessTolerance)) {
       fail(fmt::format("component {} of {} has sparseness {}, not {}", k + 1, name, actual, *target));
@@ -40,6 +41,7 @@ void check_factor(const Matrix& factor, std::optional<double> target, const char
 std::vector<FitSums> dense_sums(const kernels::Factors& factors, const kernels::ScaledData& data, int threads,
                                 Loss loss) {
   std::vector<FitSums> samples(data.x.shape().columns);
+  const kernels::FitScale scale = data.fit_scale(loss);
   Blocks(data.x.dense(), data.exponent).fold_strips<char>(threads, [&](char, const Block& block) {
     const Index rows = block.shape.rows;
     std::vector<double> fitted(block.size());
@@ -57,9 +59,12 @@ std::vector<FitSums> dense_sums(const kernels::Factors& factors, const kernels::
         return (value - fit) * (value - fit);
       });
       if (kernels::is_least_squares(loss)) continue;
-      sums.divergence += std::transform_reduce(
-          x, x + rows, p, 0.0, std::plus{},
-          [&](double value, double fit) { return kernels::entry_loss<double>(loss, value, fit); });
+      const auto term = [&](double value, double fit) { return scale.entry<double>(value, fit); };
+      if (!data.terms.weights)
+        sums.divergence += std::transform_reduce(x, x + rows, p, 0.0, std::plus{}, term);
+      for (Index i = 0; data.terms.weights && i < rows; ++i)
+        sums.divergence +=
+            (*data.terms.weights)(block.first_row + i, block.first_column + j) * term(x[i], p[i]);
     }
   });
   return samples;
@@ -84,6 +89,21 @@ std::vector<FitSums> sparse_sums(const kernels::Factors& factors, const kernels:
   return samples;
 }
 
+/// A sample has its own code's penalty, and an even share of W's.
+void add_penalties(const kernels::Factors& factors, const kernels::ModelTerms& terms,
+                   std::vector<Fit>& fits) {
+  const auto penalty = [&](kernels::Side side, double entry) {
+    return fits.front().scale.total_per_loss() * entry *
+           (terms.penalties[side].l1 + terms.penalties[side].l2 * entry / 2);
+  };
+  double on_w = 0;
+  for (const double entry : factors[kW].values()) on_w += penalty(kW, entry);
+  for (Index j = 0; j < std::ssize(fits); ++j) {
+    fits[j].penalty_term = on_w / static_cast<double>(fits.size());
+    for (Index k = 0; k < factors[kH].columns(); ++k) fits[j].penalty_term += penalty(kH, factors[kH](j, k));
+  }
+}
+
 /// Each sample's fit, relative to the size of the whole data.
 std::vector<Fit> sample_fits(const kernels::Factors& factors, const kernels::ScaledData& data, int threads,
                              Loss loss) {
@@ -91,7 +111,8 @@ std::vector<Fit> sample_fits(const kernels::Factors& factors, const kernels::Sca
   std::vector<Fit> fits;
   for (const FitSums& sums : data.x.sparse() != nullptr ? sparse_sums(factors, data, loss)
                                                         : dense_sums(factors, data, threads, loss))
-    fits.push_back({sums, {loss, data.squares, data.sum}});
+    fits.push_back({sums, data.fit_scale(loss)});
+  if (data.terms.is_penalised()) add_penalties(factors, data.terms, fits);
   if (data.shrinkage == 0) return fits;
   const FittedEntries fitted(factors);
   data.missing_entries->for_each([&](Index row, Index column, double typical) {
@@ -104,10 +125,11 @@ std::vector<Fit> sample_fits(const kernels::Factors& factors, const kernels::Sca
 }  // namespace
 
 Fit measure_fit(const kernels::Factors& factors, const kernels::ScaledData& data, int threads, Loss loss) {
-  Fit whole{{}, {loss, data.squares, data.sum}};
+  Fit whole{{}, data.fit_scale(loss)};
   for (const Fit& sample : sample_fits(factors, data, threads, loss)) {
     whole.sums = whole.sums + sample.sums;
     whole.shrinkage_term += sample.shrinkage_term;
+    whole.penalty_term += sample.penalty_term;
   }
   return whole;
 }
@@ -142,8 +164,18 @@ int share_for_w(int exponent) {
 kernels::Factors in_data_units(kernels::Factors factors, const kernels::ScaledData& data) {
   const int exponent = -data.exponent;
   const int for_w = share_for_w(exponent);
+  const kernels::ModelTerms& terms = data.terms;
+  const Index fixed = terms.fixed_w ? terms.fixed_w->columns() : 0;
+  // A device may have rounded them.
+  if (fixed > 0) std::ranges::copy(terms.fixed_w->values(), factors[kW].data());
   for (Index k = 0; k < factors[kW].columns(); ++k) {
-    const ScaledNorm norm = scaled_norm(column_of(factors[kW], k));
+    if (k < fixed || terms.is_penalised()) {
+      scale(column_of(factors[kW], k), 1, -terms.w_exponent);
+      scale(column_of(factors[kH], k), 1, exponent + terms.w_exponent);
+      continue;
+    }
+    ScaledNorm norm = scaled_norm(column_of(factors[kW], k));
+    if (terms.w_sums_to_one && norm.mantissa > 0) norm.mantissa *= unit_l1_of(column_of(factors[kW], k));
     if (norm.mantissa > 0) scale(column_of(factors[kW], k), 1 / norm.mantissa, for_w - norm.exponent);
     // A dead component's zero column leaves its row of H free, and that row keeps its sparseness.
     scale(column_of(factors[kH], k), norm.mantissa > 0 ? norm.mantissa : 1, exponent - for_w + norm.exponent);
@@ -153,7 +185,7 @@ kernels::Factors in_data_units(kernels::Factors factors, const kernels::ScaledDa
 
 void finish_result(kernels::Factors factors, const kernels::ScaledData& data, const Options& options,
                    Result& result) {
-  const Fit fit = measure_fit(factors, data, result.plan.threads, options.loss);
+  const Fit fit = measure_fit(factors, data, result.plan.threads, working_loss(options));
   const double error = fit.error();
   if (!(std::abs(error - result.best.relative_error) <= kErrorTolerance * std::max(1.0, error))) {
     fail(fmt::format("its relative error is {}, not {}", error, result.best.relative_error));
@@ -162,14 +194,16 @@ void finish_result(kernels::Factors factors, const kernels::ScaledData& data, co
     fail(fmt::format("its misfit is {}, not {}", fit.misfit(), result.best.misfit));
   }
   factors = in_data_units(std::move(factors), data);
-  check_factor(factors[kW], options.sparseness_w, "W");
+  check_factor(factors[kW], options.sparseness_w, "W", options.fixed_w);
   check_factor(factors[kH], options.sparseness_h, "H");
   result.best.relative_error = error;
   result.best.misfit = fit.misfit();
   const double unit_loss = fit.scale.data_size() / 2;
-  const int exponent = -loss_traits(options.loss).degree * data.exponent;
-  result.unit_loss = std::ldexp(unit_loss, exponent);
-  result.loss = std::ldexp(unit_loss * std::pow(fit.scale.misfit(fit.sums), 2), exponent);
+  const double exponent = -fit.scale.degree() * data.exponent;
+  result.unit_loss = times_power_of_two(unit_loss, exponent);
+  result.loss = times_power_of_two(unit_loss * std::pow(fit.scale.misfit(fit.sums), 2), exponent);
+  result.penalty = times_power_of_two(fit.penalty_term / fit.scale.total_per_loss(), exponent);
+  if (options.loss == Loss::kHuber) result.huber_delta = std::ldexp(data.terms.parameter, -data.exponent);
   result.shrinkage = data.shrinkage;
   result.h = factors[kH].transposed();
   result.w = std::move(factors[kW]);

@@ -10,10 +10,14 @@ struct Fit {
   /// Over the entries that are known.
   kernels::FitSums sums;
   kernels::FitScale scale;
+  /// Both are in the units of FitScale::total.
   double shrinkage_term = 0;
+  double penalty_term = 0;
 
   [[nodiscard]] double error() const { return scale.relative_error(sums); }
-  [[nodiscard]] double misfit() const { return scale.with_shrinkage(scale.misfit(sums), shrinkage_term); }
+  [[nodiscard]] double misfit() const {
+    return scale.with_term(scale.misfit(sums), shrinkage_term + penalty_term);
+  }
 };
 Fit measure_fit(const kernels::Factors& factors, const kernels::ScaledData& data, int threads,
                 Loss loss = Loss::kFrobenius);
@@ -30,7 +34,8 @@ void add_predictions(const kernels::Factors& factors, std::span<const SparseMatr
 /// float64.
 int share_for_w(int exponent);
 
-/// Rescales the factors so that W has unit columns and WH is in the data's own units.
+/// Rescales the factors so that WH is in the data's own units. W gets columns of unit norm or sum, except
+/// where they are fixed or a penalty sets the scale.
 kernels::Factors in_data_units(kernels::Factors factors, const kernels::ScaledData& data);
 
 /// Fills in the result's W, H, error and loss from a device's factors, and checks them in float64 on the way:

@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "host/core/blas.hpp"
+#include "host/core/method.hpp"
 #include "host/solve/fold.hpp"
 #include "host/solve/recheck.hpp"
 #include "host/solve/restarts.hpp"
@@ -61,7 +62,7 @@ class Search {
   [[nodiscard]] Attempt attempt(const std::deque<Fold>& folds, Index weight, const Attempt* from) const {
     Attempt result{weight, {}};
     double seen_error = 0;
-    Fit predictions{{}, {options_.loss, 0, 0}};
+    Fit predictions{{}, {working_loss(options_), 0, 0}};
     for (const Fold& fold : folds) {
       kernels::ScaledData data = fold.seen();
       data.shrinkage = kWeights[weight];
@@ -111,7 +112,7 @@ bool has_open_codes(const kernels::ScaledData& data, Index rank) {
 
 double choose_shrinkage(const kernels::Backend& backend, const kernels::ScaledData& data,
                         const Options& options, const Monitor& monitor, double most) {
-  if (!data.missing_entries) return 0;
+  if (!data.missing_entries || extension_in(options)) return 0;
   if (options.shrinkage) return *options.shrinkage;
   const SerialBlas serial;
   const Search search(backend, options, monitor);

@@ -38,6 +38,25 @@ Index dead_components(const Factors& factors) {
                                [](double weight) { return kernels::is_dead<double>(weight); });
 }
 
+std::vector<double> component_shares(const MatrixView& w, const MatrixView& h) {
+  // The wider exponent keeps the product of two sums in range.
+  std::vector<long double> sizes(w.columns());
+  std::vector<double> code(h.rows());
+  for (Index j = 0; j < h.columns(); ++j) {
+    h.block(0, j, {h.rows(), 1}).copy_to(code.data(), 0);
+    std::ranges::transform(sizes, code, sizes.begin(), std::plus{});
+  }
+  for (Index k = 0; k < w.columns(); ++k) {
+    const Matrix column(w.block(0, k, {w.rows(), 1}));
+    sizes[k] *= std::accumulate(column.values().begin(), column.values().end(), 0.0L);
+  }
+  const long double total = std::reduce(sizes.begin(), sizes.end());
+  std::vector<double> shares(sizes.size());
+  std::ranges::transform(sizes, shares.begin(),
+                         [&](long double size) { return total > 0 ? static_cast<double>(size / total) : 0; });
+  return shares;
+}
+
 Matrix inner_products(const Matrix& a, const Matrix& b) {
   Matrix result(a.columns(), b.columns());
   gemm(CblasTrans, CblasNoTrans, a.columns(), b.columns(), a.rows(), 1, a.data(), a.rows(), b.data(),

@@ -20,6 +20,9 @@ Factors without_negatives(Factors factors);
 std::vector<double> weights_of(const Factors& factors);
 Index dead_components(const Factors& factors);
 
+/// Each component's part in the sum of WH, for factors of any scale. `h` is rank x samples.
+std::vector<double> component_shares(const MatrixView& w, const MatrixView& h);
+
 /// A'B.
 Matrix inner_products(const Matrix& a, const Matrix& b);
 Matrix product_of(const Factors& factors);

@@ -6,7 +6,9 @@
 #include <random>
 
 #include "host/core/blas.hpp"
+#include "host/core/method.hpp"
 #include "host/core/sparseness.hpp"
+#include "host/solve/encoder.hpp"
 #include "host/solve/leading_svd.hpp"
 #include "host/solve/solution.hpp"
 
@@ -21,9 +23,35 @@ double norm_of_part(std::span<const double> vector, double sign) {
 
 double sum_of(std::span<const double> vector) { return std::accumulate(vector.begin(), vector.end(), 0.0); }
 
+bool has_own_scale(const Options& options) {
+  return options.fixed_w > 0 || scale_for(options) != kernels::Scale::kFree;
+}
+
+/// The user's W, with random columns for those that it lacks, and its least-squares codes.
+kernels::Factors start_from_w(const kernels::ScaledData& data, const Options& options,
+                              const kernels::Problem& problem) {
+  Matrix w(options.init_w.rows(), options.rank);
+  const std::span<const double> given = options.init_w.values();
+  std::ranges::copy(given, w.data());
+  scale(entries_of(w), 1,
+        has_own_scale(options) ? data.terms.w_exponent : -std::ilogb(std::ranges::max(given)));
+  const double mean = sum_of(w.values()) / static_cast<double>(given.size());
+  std::mt19937_64 random(options.seed);
+  for (double& entry : entries_of(w).subspan(given.size()))
+    entry = 0x1p-63 * static_cast<double>(random()) * mean;
+  Matrix h = best_partners(data, w, kW, problem.threads, [] {});
+  if (problem.solver != Solver::kCoordinate) kernels::lift_small_entries(h, kernels::kMostLift);
+  return {std::move(w), std::move(h)};
+}
+
 /// The user's start in solver units. If its scale is far from the data's, WH is rescaled to the sum of X.
 kernels::Factors given_start(const kernels::ScaledData& data, const Options& options) {
   kernels::Factors start{options.init_w, options.init_h.transposed()};
+  if (has_own_scale(options)) {
+    scale(entries_of(start[kW]), 1, data.terms.w_exponent);
+    scale(entries_of(start[kH]), 1, data.exponent - data.terms.w_exponent);
+    return start;
+  }
   const int heaviest = take_out_scale(start);
   double total = 0;
   for (Index k = 0; k < options.rank; ++k)
@@ -89,8 +117,11 @@ int take_out_scale(kernels::Factors& factors) {
 std::optional<kernels::Factors> chosen_start(const kernels::ScaledData& data, const Options& options,
                                              const kernels::Problem& problem) {
   if (options.init == Init::kRandom || options.init == Init::kNndsvdar) return std::nullopt;
-  if (options.init == Init::kGiven) return given_start(data, options);
-  return NndsvdStarts(data, problem, options.init).of(0);
+  if (options.init != Init::kGiven) return NndsvdStarts(data, problem, options.init).of(0);
+  if (options.init_h.rows() > 0) return given_start(data, options);
+  // Every restart gets the fixed columns.
+  if (options.init_w.columns() == options.fixed_w && options.fixed_w < options.rank) return std::nullopt;
+  return start_from_w(data, options, problem);
 }
 
 NndsvdStarts::NndsvdStarts(const kernels::ScaledData& data, const kernels::Problem& problem, Init init)

@@ -23,6 +23,7 @@ double polish_bytes(const kernels::Problem& problem) {
 kernels::Problem for_polishing(kernels::Problem problem) {
   problem.solver = Solver::kCoordinate;
   problem.loss = Loss::kFrobenius;
+  problem.has_weights = false;
   problem.nonzeros = 0;
   problem.copies = 2;
   problem.momentum = false;
@@ -50,7 +51,8 @@ bool polishes_as_they_come(const kernels::Problem& problem) {
   constexpr double kLeastIterations = 1000;
   kernels::Problem dense = problem;
   dense.nonzeros = 0;
-  return iteration_operations(dense) * kLeastIterations <= kOperationsPerPolish;
+  return problem.depends_only_on_product() &&
+         iteration_operations(dense) * kLeastIterations <= kOperationsPerPolish;
 }
 
 Index most_contenders(Shape shape, Index rank) {

@@ -6,6 +6,8 @@ namespace snmf {
 namespace {
 
 std::string why_no_proof(const Evidence& evidence, const Verdict& verdict) {
+  if (evidence.uncovered)
+    return fmt::format("no theorem covers {}, so this rests on restarts", *evidence.uncovered);
   if (verdict.numerical_rank < evidence.rank) {
     return fmt::format("WH has rank {} of {}{}", verdict.numerical_rank.value_or(0), evidence.rank,
                        verdict.is_degenerate ? ", and H is degenerate" : "");

@@ -12,6 +12,8 @@ struct Evidence {
   /// How many starts reached the solution. Planted factors count as one.
   Index starts_at_solution = 0;
   std::optional<std::string> theorem;
+  /// The part of the model that no theorem covers, if there is one.
+  std::optional<std::string> uncovered;
   bool is_exact = false;
   bool has_missing = false;
   bool data_has_rank = true;

@@ -39,7 +39,8 @@ class UniquenessAnalysis {
         rival_(rival),
         planted_(planted),
         probe_(probe),
-        has_room_(judge_bytes(problem) <= spare_bytes),
+        rests_on_restarts_(!problem.depends_only_on_product()),
+        has_room_(!rests_on_restarts_ && judge_bytes(problem) <= spare_bytes),
         allowance_(std::clamp(tally_.iterations * iteration_operations(problem) / 2, kLeastOperations,
                               kMostOperations)),
         search_operations_(allowance_),
@@ -54,7 +55,7 @@ class UniquenessAnalysis {
     choose_solution();
     count_restarts();
     measure_stability();
-    if (is_judged && !has_room_) {
+    if (is_judged && !has_room_ && !rests_on_restarts_) {
       verdict_.skipped.push_back(fmt::format("polishing and the search for a second solution: {}",
                                              data_.x.sparse() != nullptr
                                                  ? "they would make the matrix dense"
@@ -63,6 +64,9 @@ class UniquenessAnalysis {
     if (!is_judged) {
       verdict_.skipped.emplace_back("every test: the rank is past the limit");
       verdict_.reason = fmt::format("nothing is tested above rank {}", kMostJudgedRank);
+    } else if (rests_on_restarts_ && has_converged()) {
+      evidence_.uncovered = problem_.scale != kernels::Scale::kFree ? "penalties" : "fixed components";
+      if (rivals_.empty()) conclude_without_a_rival();
     } else if (!verdict_.is_polished && (!has_converged() || is_nearly_exact_)) {
       verdict_.reason = why_unsettled();
     } else if (result_.error > tally_.planted_error + kSameFit) {
@@ -71,7 +75,8 @@ class UniquenessAnalysis {
       if (!verdict_.is_polished && has_room_) {
         verdict_.skipped.emplace_back(
             !kernels::is_least_squares(problem_.loss)
-                ? fmt::format("polishing: under {} it needs an exact fit", loss_traits(problem_.loss).name)
+                ? fmt::format("polishing: under {} it needs an exact fit",
+                              problem_.has_weights ? "weights" : loss_traits(problem_.loss).name)
                 : "polishing: the best restart did not stand still within the allowance");
       }
       test_solution();
@@ -100,8 +105,8 @@ class UniquenessAnalysis {
         result_.error <= kNearlyExact &&
         (result_.error < kNegligibleError || data_.missing_entries || !has_rank(data_, problem_.rank + 1));
     structure_ = structure_of(result_.solution, problem_.unit_l1);
-    evidence_.has_collapsed = structure_.numerical_rank < problem_.rank && result_.error > kSameFit &&
-                              has_rank(data_, problem_.rank);
+    evidence_.has_collapsed = !rests_on_restarts_ && structure_.numerical_rank < problem_.rank &&
+                              result_.error > kSameFit && has_rank(data_, problem_.rank);
   }
 
   [[nodiscard]] bool has_converged() const {
@@ -254,7 +259,8 @@ class UniquenessAnalysis {
     }
     // A polish may never settle on such data, since it can hop between the equal lines.
     if (has_room_ && !evidence_.has_collapsed && has_converged() && !rivals_.has_tie() &&
-        result_.error > kSameFit && !data_.missing_entries && data_.x.sparse() == nullptr) {
+        result_.error > kSameFit && !data_.missing_entries && !problem_.has_weights &&
+        data_.x.sparse() == nullptr) {
       const std::optional<Factors> swapped = search().by_symmetry(data_.x.dense());
       if (verdict_.is_polished) {
         offer(swapped, "symmetry");
@@ -354,7 +360,8 @@ class UniquenessAnalysis {
     evidence_.restarts = tally_.restarts;
     evidence_.starts_at_solution = starts_at_solution();
     evidence_.is_exact = result_.error <= kSameFit;
-    evidence_.has_missing = data_.missing_entries != nullptr;
+    evidence_.has_missing = data_.missing_entries ||
+                            (problem_.has_weights && std::ranges::min(data_.terms.weights->values()) == 0);
     is_obstructed_ = !conclude(evidence_, verdict_);
   }
 
@@ -365,6 +372,9 @@ class UniquenessAnalysis {
   RivalThresholds rival_;
   const Factors* planted_;
   ComponentProbe* probe_;
+  /// A penalty or a fixed column tells the factors of one product apart, so no theorem or exact witness
+  /// applies.
+  bool rests_on_restarts_;
   bool has_room_;
   Evidence evidence_;
   /// Whether the fit is exact, or may be converging to that because the data has no higher rank.

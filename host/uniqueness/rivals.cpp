@@ -15,6 +15,17 @@ double misfit_of(const std::vector<double>& losses) {
   return std::sqrt(std::reduce(losses.begin(), losses.end()));
 }
 
+/// A penalty or a fixed column may leave a component unused. What remains of it then points anywhere.
+void overlook_unused(const Factors& first, const Factors& second, Match& pairing) {
+  constexpr double kNegligible = 1e-4;
+  const std::vector<double> ours = weights_of(first);
+  const std::vector<double> theirs = weights_of(second);
+  for (std::size_t k = 0; k < ours.size(); ++k) {
+    if (std::max(ours[k], theirs[pairing.partners[k]]) <= kNegligible * std::ranges::max(ours))
+      pairing.lower_cosines[k] = 1;
+  }
+}
+
 /// Ranks witnesses, lowest first: exact ties, furthest first, and then the others by their t statistic.
 std::pair<bool, double> weakness(const Comparison& comparison) {
   const bool is_tie = comparison.outcome == Comparison::kTie;
@@ -40,6 +51,7 @@ bool RivalTest::rules_out(double misfit) const {
 
 Comparison RivalTest::compare(const Factors& other, double misfit) const {
   Comparison result{Comparison::kWorse, match(solution_, other), 0, {}};
+  if (!problem_.depends_only_on_product()) overlook_unused(solution_, other, result.pairing);
   if (std::ranges::min(result.pairing.lower_cosines) >= thresholds_.cosine) {
     if (!is_clearly_worse(misfit, misfit_)) result.outcome = Comparison::kAgreeing;
     return result;
@@ -74,7 +86,11 @@ void Rivals::add(const Factors& factors, const Comparison& comparison, const cha
   }
   if (witness_ && weakness(shown_) <= weakness(comparison)) return;
   shown_ = comparison;
-  Factors shown = in_data_units(in_matching_order(factors, comparison.pairing), data_);
+  bool keeps_fixed = true;
+  for (Index k = 0; k < problem_.fixed_w; ++k)
+    keeps_fixed = keeps_fixed && comparison.pairing.partners[k] == k;
+  Factors shown =
+      in_data_units(keeps_fixed ? in_matching_order(factors, comparison.pairing) : factors, data_);
   witness_ = Witness{std::move(shown[kW]),
                      shown[kH].transposed(),
                      measure_fit(factors, data_, problem_.threads).error(),

@@ -9,16 +9,14 @@
 #include <vector>
 
 #include "snmf/devices.hpp"
+#include "snmf/model.hpp"
 #include "snmf/sparse.hpp"
 #include "snmf/verdict.hpp"
 
 namespace snmf {
 
-/// |X - WH|^2 / 2, or the generalised Kullback-Leibler divergence: the sum of x log(x / p) - x + p, for p in
-/// WH.
-enum class Loss { kFrobenius, kKl };
-/// kCoordinate and kHoyer are for kFrobenius, kExtrapolated for kKl, and kMultiplicative for either.
-/// kAuto is kCoordinate or kExtrapolated.
+/// kCoordinate and kHoyer are for kFrobenius without weights, kExtrapolated for the rest, and kMultiplicative
+/// for any. kAuto is kCoordinate or kExtrapolated.
 enum class Solver { kAuto, kCoordinate, kHoyer, kMultiplicative, kExtrapolated };
 /// kNndsvd and kGiven start restart 0. kNndsvdar starts every restart from NNDSVD, with small random numbers
 /// for its zeros.
@@ -35,7 +33,6 @@ struct Options {
   std::optional<double> sparseness_w;
   /// The sparseness of every row of H, from 0 to 1; free when absent.
   std::optional<double> sparseness_h;
-  /// Sparseness needs kFrobenius.
   Loss loss = Loss::kFrobenius;
   Solver solver = Solver::kAuto;
   /// Whether kCoordinate extrapolates along a factor's last change, which about halves its iterations. Used
@@ -50,9 +47,9 @@ struct Options {
   std::optional<double> shrinkage;
   /// Restarts that this does not cover start at random.
   Init init = Init::kRandom;
-  /// For Init::kGiven: rows x rank.
+  /// For Init::kGiven: rows x rank. Without `init_h` it may have fewer columns, and the rest are drawn.
   Matrix init_w;
-  /// For Init::kGiven: rank x columns.
+  /// For Init::kGiven: rank x columns, or empty for the least-squares codes of `init_w`.
   Matrix init_h;
   Index restarts = 1;
   /// The number of the first restart. With `restarts = 1` this replays one restart of a larger job.
@@ -83,6 +80,22 @@ struct Options {
   Index instance = 0;
   /// After this many seconds `factorize` stops, and returns the best factors so far with no verdict.
   std::optional<double> time_limit;
+  /// For Loss::kBeta: from -2 to 4.
+  std::optional<double> beta;
+  /// For Loss::kHuber, in the data's units. When it is absent, it is a tenth of the median positive entry.
+  std::optional<double> huber_delta;
+  /// How much each entry counts in the loss: rows x columns, or 1 x columns for whole samples. They are
+  /// scaled to a mean of 1. Empty if all count the same.
+  Matrix weights;
+  Penalty penalty_w;
+  Penalty penalty_h;
+  /// If only one factor is penalised, whether the other's vectors are held at a 2-norm of 1. If they are not,
+  /// they grow without end, and the penalty fades.
+  bool unit_norm = true;
+  /// How many of the first columns of `init_w` every restart keeps as they are.
+  Index fixed_w = 0;
+  /// Whether the result's columns of W sum to 1, in place of having a 2-norm of 1.
+  bool w_sums_to_one = false;
 };
 
 /// The last two are for the best factors of a job that was stopped.
@@ -97,7 +110,7 @@ struct RestartRecord {
   /// Components that ended with no part in WH.
   Index dead_components = 0;
   /// The error by which restarts are stopped and ranked: the relative error, or under kKl sqrt(2 * divergence
-  /// / sum of X). It includes the shrinkage term. The loss is proportional to its square.
+  /// / sum of X). It includes the shrinkage term and the penalties. The loss is proportional to its square.
   double misfit = 0;
 };
 
@@ -129,7 +142,7 @@ struct Plan {
 };
 
 struct Result {
-  /// rows x rank, with columns of 2-norm 1.
+  /// rows x rank, with columns of 2-norm 1 unless they are fixed, a factor is penalised, or they sum to 1.
   Matrix w;
   /// rank x columns. WH is in the data's own units.
   Matrix h;
@@ -153,6 +166,10 @@ struct Result {
   double solve_seconds = 0;
   /// Time spent on comparing restarts, polishing and the verdict.
   double analysis_seconds = 0;
+  /// The penalties on both factors. The fit minimised `loss` plus this.
+  double penalty = 0;
+  /// The value that Loss::kHuber used.
+  std::optional<double> huber_delta;
 };
 
 struct Progress {

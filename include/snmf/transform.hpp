@@ -10,6 +10,10 @@ struct TransformOptions {
   Loss loss = Loss::kFrobenius;
   /// The work is done on the CPU, in float64.
   Resources resources;
+  /// As in Options. Give a fit's own `huber_delta`, or it comes from all of these samples.
+  std::optional<double> beta = std::nullopt;
+  std::optional<double> huber_delta = std::nullopt;
+  Penalty penalty_h = {};
 };
 
 struct Encoding {

@@ -76,6 +76,12 @@ class BandedData {
     }
   }
 
+  /// Only if that side is held.
+  [[nodiscard]] Band<T> band_at(Side side, Index row, Index column, Shape shape) const {
+    const Bands<T> bands = held_at(side, row, column);
+    return {bands.data, shape.rows, bands.stride, shape.columns};
+  }
+
  private:
   static Index stride_of(Index rows) { return std::min(kRows, divide_up(rows, kPack) * kPack); }
   static double cells_of(Shape shape) {

@@ -35,7 +35,9 @@ class CpuOps : public CpuDevice<Level> {
   using Number = T;
   static constexpr Index kPanelWidth = Level::kTileColumns;
 
-  static double fixed_bytes(const Problem& problem) { return BandedData<Level, T>::bytes(problem); }
+  static double fixed_bytes(const Problem& problem) {
+    return BandedData<Level, T>::bytes(problem) + BandedData<Level, T>::bytes(problem_of_weights(problem));
+  }
   static double slot_bytes(const Problem& problem) {
     const Index bands = divide_up(std::max(problem.shape.rows, problem.shape.columns), kRows);
     return static_cast<double>(partial_entries(problem) * sizeof(T) + bands * sizeof(FitSums));
@@ -44,9 +46,12 @@ class CpuOps : public CpuDevice<Level> {
   CpuOps(const Problem& problem, const ScaledData& data, Index slots)
       : CpuDevice<Level>(problem.threads),
         x_(*this, problem, data),
-        scale_{problem.loss, data.squares, data.sum},
+        scale_(data.fit_scale(problem.loss)),
         partial_entries_(partial_entries(problem)),
-        partials_(this->template allocate<T>(partial_entries_ * slots)) {}
+        partials_(this->template allocate<T>(partial_entries_ * slots)) {
+    if (problem.has_weights)
+      weights_.emplace(*this, problem_of_weights(problem), ScaledData{data.terms.weights->view()});
+  }
 
   /// Gives whole slots to single threads, for cache locality. All threads share the remaining slots.
   template <class F>
@@ -97,6 +102,16 @@ class CpuOps : public CpuDevice<Level> {
                                           step.b.stride, step.product.column(slot, 0) + row,
                                           step.product.stride, column > 0);
                  });
+  }
+
+  void slope_products(const HalfStep<T>& step) const {
+    against_data(
+        step.slots, step.a, 4 * step.rank, [&](Index slot, Index row, Index column, const Band<T>& x) {
+          Kernels::slope_products(x, weights_of(x, step.a.side, row, column), band_of(step.a, slot, row),
+                                  step.b.column(slot, 0) + column, step.b.stride, scale_,
+                                  {step.product.column(slot, 0) + row, step.rise.column(slot, 0) + row},
+                                  step.product.stride, column > 0);
+        });
   }
 
   void gram(const HalfStep<T>& step) const {
@@ -157,8 +172,8 @@ class CpuOps : public CpuDevice<Level> {
     std::vector<FitSums> sums(step.slots * bands);
     against_data(step.slots, longer, step.rank, [&](Index slot, Index row, Index column, const Band<T>& x) {
       FitSums& sum = sums[slot * bands + row / kRows];
-      sum = sum + Kernels::measure(x, band_of(longer, slot, row), shorter.column(slot, 0) + column,
-                                   shorter.stride, scale_.loss);
+      sum = sum + Kernels::measure(x, weights_of(x, longer.side, row, column), band_of(longer, slot, row),
+                                   shorter.column(slot, 0) + column, shorter.stride, scale_);
     });
     std::vector<SlotFit> result;
     for (Index slot = 0; slot < step.slots; ++slot) {
@@ -224,11 +239,16 @@ class CpuOps : public CpuDevice<Level> {
     });
   }
 
+  [[nodiscard]] Band<T> weights_of(const Band<T>& x, Side side, Index row, Index column) const {
+    return weights_ ? weights_->band_at(side, row, column, {x.rows, x.columns}) : Band<T>{};
+  }
+
   static Band<T> band_of(const Stack<T>& stack, Index slot, Index row) {
     return {stack.column(slot, 0) + row, std::min(kRows, stack.length - row), stack.stride, stack.width};
   }
 
   BandedData<Level, T> x_;
+  std::optional<BandedData<Level, T>> weights_;
   FitScale scale_;
   Index partial_entries_;
   typename CpuDevice<Level>::template Buffer<T> partials_;

@@ -47,6 +47,41 @@ template <class Level, int Packs, class T, class F>
   });
 }
 
+/// 1 if there are no weights.
+template <class V, class T>
+SNMF_MATH V weight_at(const Band<T>& weights, Index column, int pack) {
+  return weights.data == nullptr ? V{} + 1 : load_pack<V>(weights.data + column * weights.stride, pack);
+}
+
+/// The loss of a tile whose fit is in `cells`. It is a plain loop, as the logarithm is too long to unroll.
+template <class Level, class T, class V>
+[[gnu::noinline, gnu::flatten]] T sum_of_terms(const Band<T>& x, const Band<T>& weights, const V* cells,
+                                               int packs, int count, const FitScale& loss) {
+  V sum{};
+  for (int i = 0; i < count; ++i) {
+    const V term = loss.entry<T>(load_pack<V>(x.data + i / packs * x.stride, i % packs), cells[i]);
+    sum += weights.data == nullptr ? term : term * weight_at<V>(weights, i / packs, i % packs);
+  }
+  return fold_lanes<T, Level::kBytes>(sum, Add{});
+}
+
+/// Replaces the fit in `parts.fall` by the two parts of the slope.
+template <class Level, class T>
+[[gnu::noinline, gnu::flatten]] void split_slope(const Band<T>& x, const Band<T>& weights, int packs,
+                                                 const FitScale& loss, const Slope<T*>& parts) {
+  using V = Simd<T, Level::kBytes>;
+  for (Index column = 0; column < x.columns; ++column) {
+    T* const fall = parts.fall + column * kBandRows<Level, T>;
+    for (int pack = 0; pack < packs; ++pack) {
+      const V entry = load_pack<V>(x.data + column * x.stride, pack);
+      const V weight = is_missing<T>(entry) ? V{} : weight_at<V>(weights, column, pack);
+      const Slope<V> slope = loss.slope<T>(entry, load_pack<V>(fall, pack));
+      store_pack(fall, pack, slope.fall * weight);
+      store_pack(parts.rise + column * kBandRows<Level, T>, pack, slope.rise * weight);
+    }
+  }
+}
+
 }  // namespace
 
 template <class Level, class T>
@@ -58,8 +93,9 @@ template <class Level, class T>
 }
 
 template <class Level, class T>
-[[gnu::flatten]] FitSums LevelKernels<Level, T>::measure(const Band<T>& x, const Band<T>& a, const T* b,
-                                                         Index b_stride, Loss loss) {
+[[gnu::flatten]] FitSums LevelKernels<Level, T>::measure(const Band<T>& x, const Band<T>& weights,
+                                                         const Band<T>& a, const T* b, Index b_stride,
+                                                         const FitScale& loss) {
   using V = Simd<T, Level::kBytes>;
   FitSums total;
   with_packs<Level, T>(x.rows, [&](auto packs) {
@@ -75,14 +111,9 @@ template <class Level, class T>
         cells[column * kPacks + pack] = cell;
       });
       total.squares += fold_lanes<T, Level::kBytes>(squares, Add{});
-      if (is_least_squares(loss)) return;
-      // A plain loop, as the logarithm is too long to unroll.
-      V sum{};
-      for (int i = 0; i < static_cast<int>(sizeof fitted / sizeof(V)); ++i) {
-        sum +=
-            entry_loss<T>(loss, load_pack<V>(x.data + (first + i / kPacks) * x.stride, i % kPacks), cells[i]);
-      }
-      total.divergence += fold_lanes<T, Level::kBytes>(sum, Add{});
+      if (is_least_squares(loss.loss)) return;
+      total.divergence += sum_of_terms<Level, T>(x.columns_from(first), weights.columns_from(first), cells,
+                                                 kPacks, sizeof fitted / sizeof(V), loss);
     });
   });
   return total;
@@ -110,6 +141,34 @@ template <class Level, class T>
       });
       multiply_block<Level, kPacks>(Band<T>{ratio, x.rows, kRows, columns}, b + start, b_stride, a.columns,
                                     out, out_stride, adds || start > 0);
+    }
+  });
+}
+
+template <class Level, class T>
+[[gnu::flatten]] void LevelKernels<Level, T>::slope_products(const Band<T>& x, const Band<T>& weights,
+                                                             const Band<T>& a, const T* b, Index b_stride,
+                                                             const FitScale& loss, const Slope<T*>& out,
+                                                             Index out_stride, bool adds) {
+  using V = Simd<T, Level::kBytes>;
+  // This many columns of both parts stay in the L1 cache.
+  constexpr Index kColumns = 48;
+  constexpr Index kRows = kBandRows<Level, T>;
+  alignas(V) T parts[2][kRows * kColumns];
+  with_packs<Level, T>(x.rows, [&](auto packs) {
+    constexpr int kPacks = decltype(packs)::kValue;
+    for (Index start = 0; start < x.columns; start += kColumns) {
+      const Band<T> part{x.data + start * x.stride, x.rows, x.stride, smaller(kColumns, x.columns - start)};
+      for_fitted_tiles<Level, kPacks>(part, a, b + start, b_stride, [&](Index first, auto& fitted) {
+        fitted.each([&](int column, int pack, V cell) {
+          store_pack(parts[0] + (first + column) * kRows, pack, cell);
+        });
+      });
+      split_slope<Level, T>(part, weights.columns_from(start), kPacks, loss, {parts[0], parts[1]});
+      for (int i = 0; i < 2; ++i) {
+        multiply_block<Level, kPacks>(Band<T>{parts[i], x.rows, kRows, part.columns}, b + start, b_stride,
+                                      a.columns, i == 0 ? out.fall : out.rise, out_stride, adds || start > 0);
+      }
     }
   });
 }
@@ -179,6 +238,10 @@ SNMF_COMPILE_TASK(JudgeMove);
 SNMF_COMPILE_TASK(TakeMove);
 SNMF_COMPILE_TASK(Extrapolate);
 SNMF_COMPILE_TASK(DivergenceUpdate);
+SNMF_COMPILE_TASK(ConstrainedUpdate);
+SNMF_COMPILE_TASK(LiftStart);
+SNMF_COMPILE_TASK(AddPenalty);
+SNMF_COMPILE_TASK(ScorePenalty);
 SNMF_COMPILE_TASK(SumPartner);
 SNMF_COMPILE_TASK(GatherRows);
 SNMF_COMPILE_TASK(SumOverMissing);

@@ -46,6 +46,10 @@ struct Band {
   Index rows;
   Index stride;
   Index columns;
+
+  [[nodiscard]] SNMF_MATH Band columns_from(Index first) const {
+    return {data == nullptr ? nullptr : data + first * stride, rows, stride, columns - first};
+  }
 };
 
 /// A destination for bands. Columns are `stride` apart, and bands are `band_entries` apart.
@@ -71,7 +75,13 @@ struct LevelKernels {
   static void multiply(const Band<T>& band, const T* b, Index b_stride, Index columns, T* out,
                        Index out_stride, bool adds);
   /// The sums of the residual x - a B', for bands of the same rows. The divergence is 0 for least squares.
-  static FitSums measure(const Band<T>& x, const Band<T>& a, const T* b, Index b_stride, Loss loss);
+  /// `weights` lies as x does, or has no data.
+  static FitSums measure(const Band<T>& x, const Band<T>& weights, const Band<T>& a, const T* b,
+                         Index b_stride, const FitScale& loss);
+  /// As ratio_product, with each part of the loss's Slope in place of the ratio.
+  static void slope_products(const Band<T>& x, const Band<T>& weights, const Band<T>& a, const T* b,
+                             Index b_stride, const FitScale& loss, const Slope<T*>& out, Index out_stride,
+                             bool adds);
   /// out = (x / a B') B, or out += that with `adds`. x and a are bands of the same rows.
   static void ratio_product(const Band<T>& x, const Band<T>& a, const T* b, Index b_stride, T* out,
                             Index out_stride, bool adds);

@@ -45,7 +45,8 @@ class CudaOps : public CudaDevice {
   static constexpr Index kPanelWidth = 8;
 
   static double fixed_bytes(const Problem& problem) {
-    return TiledData<T>::bytes(problem) + Queue::kWorkspaceBytes;
+    return TiledData<T>::bytes(problem) + TiledData<T>::bytes(problem_of_weights(problem)) +
+           Queue::kWorkspaceBytes;
   }
   /// The second SlotFit is Thrust's room for sorting.
   static double slot_bytes(const Problem& problem) {
@@ -61,8 +62,11 @@ class CudaOps : public CudaDevice {
         partials_(allocate<FitSums>(parts_ * slots)),
         slot_fits_(allocate<SlotFit>(slots)),
         slices_(allocate<T>(slots * slice_entries(problem))),
-        scale_{problem.loss, data.squares, data.sum},
-        tf32_(problem.tf32) {}
+        scale_(data.fit_scale(problem.loss)),
+        tf32_(problem.tf32) {
+    if (problem.has_weights)
+      weights_.emplace(*this, problem_of_weights(problem), ScaledData{data.terms.weights->view()});
+  }
 
   template <class F>
   void in_groups(const HalfStep<T>& step, F f) const {
@@ -78,9 +82,12 @@ class CudaOps : public CudaDevice {
     });
   }
 
-  void ratio_product(const HalfStep<T>& step) const {
+  void ratio_product(const HalfStep<T>& step) const { slope_products(step); }
+
+  void slope_products(const HalfStep<T>& step) const {
     against_data(step, [&](const HalfStep<T>& part, const Stack<T>& x, const Panel& place) {
-      sliced_ratio_product(*this, blas_, x, part, slices_.get(), place.column > 0);
+      sliced_products(*this, blas_, x, weights_at(step.a.side == kW ? place : place.transposed()), scale_,
+                      part, slices_.get(), place.column > 0);
     });
   }
 
@@ -131,9 +138,10 @@ class CudaOps : public CudaDevice {
   [[nodiscard]] std::vector<SlotFit> slot_fits(const HalfStep<T>& step) const {
     SlotFit* const ranked = slot_fits_.get();
     against_data(step, [&](const HalfStep<T>& part, const Stack<T>& x, const Panel& place) {
-      launch(
-          stream(), {static_cast<unsigned>(step.slots * parts_), kResidualThreads, kResidualSharedBytes<T>},
-          residual_partials<T>, x, part, scale_.loss, parts_, partials_.get(), place.row + place.column > 0);
+      launch(stream(),
+             {static_cast<unsigned>(step.slots * parts_), kResidualThreads, kResidualSharedBytes<T>},
+             residual_partials<T>, x, weights_at(place), part, scale_, parts_, partials_.get(),
+             place.row + place.column > 0);
     });
     for_each_item(step.slots, parts_, JudgeSlot<T>{step, partials_.get(), parts_, scale_, ranked});
     thrust::sort(thrust_policy(), ranked, ranked + step.slots, RanksHigher{});
@@ -152,6 +160,10 @@ class CudaOps : public CudaDevice {
     });
   }
 
+  [[nodiscard]] Stack<T> weights_at(const Panel& panel) const {
+    return weights_ ? weights_->tile_at(panel) : Stack<T>{};
+  }
+
   /// Enough blocks for one slot to fill any card.
   static Index residual_parts(Shape shape) {
     constexpr Index kMostParts = 2048;
@@ -164,6 +176,7 @@ class CudaOps : public CudaDevice {
 
   Blas blas_;
   TiledData<T> x_;
+  std::optional<TiledData<T>> weights_;
   Index parts_;
   Buffer<FitSums> partials_;
   Buffer<SlotFit> slot_fits_;

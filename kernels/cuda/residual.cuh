@@ -36,8 +36,8 @@ SNMF_MATH void stage_components(const Stack<T>& factor, Index slot, Index first_
 
 /// This thread's share of one tile.
 template <class T>
-SNMF_MATH FitSums tile_sums(const Stack<T>& x, const HalfStep<T>& step, Loss loss, Index slot, Index top,
-                            Index left) {
+SNMF_MATH FitSums tile_sums(const Stack<T>& x, const Stack<T>& weights, const HalfStep<T>& step,
+                            const FitScale& loss, Index slot, Index top, Index left) {
   T* const w = reinterpret_cast<T*>(dynamic_shared + kPartialsBytes);
   T* const h = w + Index{kResidualDepth} * kResidualTile;
   const auto row_of = [](int cell) { return threadIdx.x % kResidualThreadRows + cell * kResidualThreadRows; };
@@ -63,23 +63,25 @@ SNMF_MATH FitSums tile_sums(const Stack<T>& x, const HalfStep<T>& step, Loss los
     const T entry = x.column(0, j)[i];
     if (is_missing<T>(entry)) return;
     squares += (entry - cell) * (entry - cell);
-    if (!is_least_squares(loss)) divergences += entry_loss<T>(loss, entry, cell);
+    if (is_least_squares(loss.loss)) return;
+    const T term = loss.entry<T>(entry, cell);
+    divergences += weights.data == nullptr ? term : term * weights.column(0, j)[i];
   });
   return {squares, divergences};
 }
 
 /// `parts` blocks share a slot's tiles. Each writes one partial sum, or adds to it with `adds`. `step` is the
-/// one that updates W.
+/// one that updates W, and `weights` lies as x does or has no data.
 template <class T>
 __global__ void __launch_bounds__(kResidualThreads, 1)
-    residual_partials(const Stack<T> x, const HalfStep<T> step, Loss loss, Index parts, FitSums* partials,
-                      bool adds) {
+    residual_partials(const Stack<T> x, const Stack<T> weights, const HalfStep<T> step, const FitScale loss,
+                      Index parts, FitSums* partials, bool adds) {
   const Index slot = blockIdx.x / parts;
   const Index tile_rows = divide_up(x.length, kResidualTile);
   FitSums sums;
   for (Index tile = blockIdx.x % parts; tile < residual_tiles(x.length, x.width); tile += parts) {
-    sums = sums +
-           tile_sums(x, step, loss, slot, tile % tile_rows * kResidualTile, tile / tile_rows * kResidualTile);
+    sums = sums + tile_sums(x, weights, step, loss, slot, tile % tile_rows * kResidualTile,
+                            tile / tile_rows * kResidualTile);
   }
   sums = {BlockTeam::sum(sums.squares), BlockTeam::sum(sums.divergence)};
   if (threadIdx.x == 0) partials[blockIdx.x] = adds ? partials[blockIdx.x] + sums : sums;

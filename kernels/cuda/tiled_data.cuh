@@ -42,13 +42,16 @@ class TiledData {
         staged_(device.allocate<double>(staged_cells(problem))),
         whole_{values_.get(), x_.rows(), padded_stride<T>(x_.rows()), x_.columns(), 0} {
     if (!is_resident_) return;
-    kernels::for_each_panel(x_, panel_cells_, [&](const Panel& panel) {
-      upload(panel, {whole_.column(0, panel.column) + panel.row, panel.shape.rows, whole_.stride,
-                     panel.shape.columns, 0});
-    });
+    kernels::for_each_panel(x_, panel_cells_, [&](const Panel& panel) { upload(panel, tile_at(panel)); });
   }
 
   [[nodiscard]] bool is_resident() const { return is_resident_; }
+
+  /// Only if it is resident.
+  [[nodiscard]] Stack<T> tile_at(const Panel& panel) const {
+    return {whole_.column(0, panel.column) + panel.row, panel.shape.rows, whole_.stride, panel.shape.columns,
+            0};
+  }
 
   /// Calls f(position in X, tile) for each tile, starting at row 0 and column 0.
   template <class F>

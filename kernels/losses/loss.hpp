@@ -1,9 +1,10 @@
 // What a loss must provide. Each is a type in a file of its own, with a row in losses.hpp:
 //   kTraits                        see LossTraits
-//   entry<T>(x, fitted)            one entry's term, for a number or a SIMD pack of T
-//   total(sums)                    which of the FitSums adds those terms up
-//   data_size(squares, sum)        twice the loss at a misfit of 1, from X's sum of squares and sum
-//   squared_misfit(total, size)    the misfit squared, from total() and data_size()
+//   entry<T>(x, fitted, parameter) one entry's term, for a number or a SIMD pack of T
+//   data_size(squares, sum, parameter)   twice the loss at a misfit of 1, from X's sum of squares and sum
+//   degree(parameter)              scaling X and WH by c scales the loss by c to this power
+// A loss with `needs_every_entry` is minimised from its slope alone, so it also has:
+//   slope<T>(x, fitted, parameter), update_power(parameter), relative_curvature(x, fitted, parameter)
 #pragma once
 
 #include <array>
@@ -25,6 +26,13 @@ struct FitSums {
   }
 };
 
+/// The derivative of an entry's term in its fit is rise - fall, and neither is negative.
+template <class V>
+struct Slope {
+  V fall;
+  V rise;
+};
+
 /// All that the rest of the program knows about a loss, apart from its arithmetic.
 struct LossTraits {
   /// The spelling in a config.
@@ -39,11 +47,10 @@ struct LossTraits {
   /// Whether the misfit is the relative error, and each update needs only XH' and HH'. The fused path, TF32
   /// and the polishing of an inexact fit all depend on that.
   bool is_least_squares;
-  bool holds_sparseness;
+  /// Whether an update visits the zeros of X too, so that X must be dense. Only such a loss takes weights.
+  bool needs_every_entry;
   /// Whether it treats entries as counts, whose variance grows with their size.
   bool is_for_counts;
-  /// Scaling X and WH by c scales the loss by c to this power.
-  int degree;
   /// What an iteration costs for each entry and component.
   double operations_per_entry;
 };

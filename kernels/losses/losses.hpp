@@ -1,12 +1,15 @@
 // The table of losses, and the measures of a fit that work for any of them.
 #pragma once
 
+#include "kernels/losses/beta.hpp"
 #include "kernels/losses/frobenius.hpp"
+#include "kernels/losses/huber.hpp"
 #include "kernels/losses/kl.hpp"
 
 namespace snmf::kernels {
 
-inline constexpr std::array kLosses{Loss::kFrobenius, Loss::kKl};
+inline constexpr std::array kLosses{Loss::kFrobenius, Loss::kKl, Loss::kItakuraSaito, Loss::kBeta,
+                                    Loss::kHuber};
 
 /// Calls f with a value of the loss's type.
 template <class F>
@@ -14,6 +17,12 @@ SNMF_HOST_AND_DEVICE constexpr auto with_loss(Loss loss, F f) {
   switch (loss) {
     case Loss::kKl:
       return f(KlLoss{});
+    case Loss::kItakuraSaito:
+      return f(ItakuraSaitoLoss{});
+    case Loss::kBeta:
+      return f(BetaLoss{});
+    case Loss::kHuber:
+      return f(HuberLoss{});
     case Loss::kFrobenius:
       break;
   }
@@ -27,10 +36,23 @@ SNMF_HOST_AND_DEVICE bool is_least_squares(Loss loss) {
   return with_loss(loss, [](auto kind) { return kIsLeastSquares<decltype(kind)>; });
 }
 
-/// One entry's term. V is a number or a SIMD pack of T.
+template <class L>
+inline constexpr bool kNeedsEveryEntry = L::kTraits.needs_every_entry;
+
+SNMF_HOST_AND_DEVICE bool needs_every_entry(Loss loss) {
+  return with_loss(loss, [](auto kind) { return kNeedsEveryEntry<decltype(kind)>; });
+}
+
+/// Calls f with the type of a loss that needs every entry.
+template <class F>
+SNMF_HOST_AND_DEVICE auto with_dense_loss(Loss loss, F f) {
+  return loss == Loss::kHuber ? f(HuberLoss{}) : f(BetaLoss{});
+}
+
+/// One entry's term under a loss that a sparse X can have. V is a number or a SIMD pack of T.
 template <class T, class V>
 SNMF_HOST_AND_DEVICE V entry_loss(Loss loss, V x, V fitted) {
-  return with_loss(loss, [&](auto kind) { return decltype(kind)::template entry<T>(x, fitted); });
+  return loss == Loss::kKl ? KlLoss::entry(x, fitted, T{}) : FrobeniusLoss::entry(x, fitted, T{});
 }
 
 /// The change to the sums for an all-zero X when one entry is x instead, or is missing.
@@ -39,27 +61,49 @@ SNMF_HOST_AND_DEVICE FitSums sparse_correction(Loss loss, double x, double fitte
   return {x * (x - 2 * fitted), is_least_squares(loss) ? 0 : entry_loss<double>(loss, x, fitted) - fitted};
 }
 
-/// Turns FitSums into figures relative to the data. See RestartRecord::misfit.
+/// A loss on one matrix: its terms, and their sums as figures relative to the data. See
+/// RestartRecord::misfit.
 struct FitScale {
   Loss loss;
   double data_squares;
   double data_sum;
+  /// Beta, or Huber's delta.
+  double parameter = 0;
+
+  template <class T, class V>
+  [[nodiscard]] SNMF_HOST_AND_DEVICE V entry(V x, V fitted) const {
+    if (!needs_every_entry(loss)) return entry_loss<T>(loss, x, fitted);
+    return with_dense_loss(loss, [&](auto kind) { return kind.entry(x, fitted, static_cast<T>(parameter)); });
+  }
+  /// Only if the loss needs every entry.
+  template <class T, class V>
+  [[nodiscard]] SNMF_HOST_AND_DEVICE Slope<V> slope(V x, V fitted) const {
+    return with_dense_loss(loss, [&](auto kind) { return kind.slope(x, fitted, static_cast<T>(parameter)); });
+  }
+  [[nodiscard]] SNMF_HOST_AND_DEVICE double update_power() const {
+    if (!needs_every_entry(loss)) return 1;
+    return with_dense_loss(loss, [&](auto kind) { return kind.update_power(parameter); });
+  }
+  [[nodiscard]] SNMF_HOST_AND_DEVICE double degree() const {
+    return with_loss(loss, [&](auto kind) { return kind.degree(parameter); });
+  }
 
   [[nodiscard]] SNMF_HOST_AND_DEVICE double relative_error(const FitSums& sums) const {
     return sqrt(larger(0.0, sums.squares) / data_squares);
   }
   [[nodiscard]] SNMF_HOST_AND_DEVICE double total(const FitSums& sums) const {
-    return with_loss(loss, [&](auto kind) { return kind.total(sums); });
+    return is_least_squares(loss) ? sums.squares : sums.divergence;
   }
   [[nodiscard]] SNMF_HOST_AND_DEVICE double data_size() const {
-    return with_loss(loss, [&](auto kind) { return kind.data_size(data_squares, data_sum); });
+    return with_loss(loss, [&](auto kind) { return kind.data_size(data_squares, data_sum, parameter); });
   }
   [[nodiscard]] SNMF_HOST_AND_DEVICE double misfit(const FitSums& sums) const {
-    const double terms = larger(0.0, total(sums));
-    const double size = data_size();
-    return sqrt(with_loss(loss, [&](auto kind) { return kind.squared_misfit(terms, size); }));
+    return sqrt(2 / total_per_loss() * larger(0.0, total(sums)) / data_size());
   }
-  [[nodiscard]] double with_shrinkage(double known_misfit, double term) const {
+  /// Least squares sums the squares, and its loss is half of that.
+  [[nodiscard]] SNMF_HOST_AND_DEVICE double total_per_loss() const { return is_least_squares(loss) ? 2 : 1; }
+  /// Adds a term in the units of `total`, such as that of shrinkage.
+  [[nodiscard]] double with_term(double known_misfit, double term) const {
     return term > 0 ? hypot(known_misfit, misfit({term, term})) : known_misfit;
   }
 };

@@ -2,6 +2,7 @@
 // A is the factor being updated, B the fixed one, G = B'B the Gram matrix, and P = X B (X'B when A is H').
 #pragma once
 
+#include "kernels/math/logarithm.hpp"
 #include "kernels/math/projection.hpp"
 
 namespace snmf::kernels {
@@ -27,6 +28,13 @@ template <class T, class V>
 SNMF_MATH V multiplicative_update(V current, V product, V fitted) {
   const V floor = V{} + static_cast<T>(kDormantNorm<T>);
   return larger(floor, current) * product / larger(floor, fitted);
+}
+
+/// a (fall / rise)^exponent.
+template <class T, class V>
+SNMF_MATH V stepped(V current, V fall, V rise, T exponent) {
+  if (exponent == 1) return current * fall / rise;
+  return current * power<T>(larger(V{} + static_cast<T>(kDormantNorm<T>), fall / rise), exponent);
 }
 
 SNMF_HOST_AND_DEVICE double nesterov_weight(double steps) { return steps / (steps + 3); }

@@ -51,6 +51,7 @@ struct Factor : Stack<T> {
   /// Each component's target 1-norm at unit 2-norm, or null for a free factor.
   const double* unit_l1 = nullptr;
   VectorState* states = nullptr;
+  Penalty penalty = {};
 
   [[nodiscard]] SNMF_HOST_AND_DEVICE bool is_constrained() const { return unit_l1 != nullptr; }
 };
@@ -90,16 +91,38 @@ struct HalfStep {
   Stack<T> previous;
   /// The missing entries' part of a multiplicative update's denominator.
   Stack<T> missing_sums;
+  /// For a multiplicative update: the positive part of the gradient, whose negative part is P.
+  Stack<T> rise;
   /// One number for each component.
   double* scores = nullptr;
+  // As in Problem.
+  Loss loss = Loss::kFrobenius;
+  Scale scale = Scale::kFree;
+  Index fixed_w = 0;
+  /// See FitScale.
+  double update_power = 1;
+
+  /// Whether A's vector k is never updated.
+  [[nodiscard]] SNMF_HOST_AND_DEVICE bool keeps_vector(Index k) const { return a.side == kW && k < fixed_w; }
+  /// A fixed column of W leaves its row of H to carry the component's size.
+  [[nodiscard]] SNMF_HOST_AND_DEVICE bool holds_norm(const Factor<T>& factor, Index k) const {
+    return scale == (factor.side == kW ? Scale::kUnitW : Scale::kUnitH) && k >= fixed_w;
+  }
+  /// Whether a constraint ties the entries of each of A's vectors together.
+  [[nodiscard]] SNMF_HOST_AND_DEVICE bool ties_entries() const {
+    return a.is_constrained() || holds_norm(a, rank);
+  }
+  /// Whether the coordinate solver takes A a vector at a time, in place of a row at a time.
+  [[nodiscard]] bool goes_by_vectors() const { return ties_entries() || keeps_vector(0); }
 
   [[nodiscard]] Index vectors() const { return slots * rank; }
 
-  /// This step restricted to a panel of X whose rows are A's. Only A, B and P are offset.
+  /// This step restricted to a panel of X whose rows are A's. Only A, B, P and `rise` are offset.
   [[nodiscard]] HalfStep within(const Panel& panel) const {
     HalfStep result = *this;
     result.a.data += panel.row;
     result.product.data += panel.row;
+    if (rise.data != nullptr) result.rise.data += panel.row;
     result.a.length = result.product.length = panel.shape.rows;
     result.b.data += panel.column;
     result.b.length = panel.shape.columns;
@@ -116,7 +139,7 @@ struct HalfStep {
     result.b.states += first * rank;
     for (Stack<T>* stack : std::initializer_list<Stack<T>*>{
              &result.a, &result.b, &result.gram, &result.product, &result.work, &result.trial, &result.move,
-             &result.previous, &result.missing_sums}) {
+             &result.previous, &result.missing_sums, &result.rise}) {
       *stack = stack->from_slot(first);
     }
     return result;

@@ -5,7 +5,7 @@
 #include "kernels/math/components.hpp"
 #include "kernels/math/updates.hpp"
 #include "kernels/math/working_entry.hpp"
-#include "kernels/solvers/batch.hpp"
+#include "kernels/solvers/penalties.hpp"
 
 namespace snmf::kernels {
 
@@ -41,7 +41,8 @@ struct StartVectors {
   }
 };
 
-/// Rescales B's vectors, so that G's diagonal is neither zero nor near overflow.
+/// Rescales B's vectors as the model allows: if it is free to, so that G's diagonal is neither zero nor near
+/// overflow.
 template <class T>
 struct NormalizePartner {
   static constexpr bool kStages = false;
@@ -51,10 +52,15 @@ struct NormalizePartner {
   template <class Team>
   SNMF_MATH void operator()(const Team& team, Index vector) const {
     const Factor<T>& b = step.b;
+    const Index k = vector % step.rank;
+    if (k < step.fixed_w) return;
+    if (step.scale == Scale::kPenalised) return balance_penalties(team, step, vector);
+    if (step.scale != Scale::kFree && !step.holds_norm(b, k)) return;
     // No race with the write below: every member reads this before the norm's reduction, a barrier.
     const std::uint64_t attempt = b.states[vector].revivals + 1;
-    const bool revived = normalize_partner(team, step.a.vector(vector), step.a.length, b.vector(vector),
-                                           b.length, slack, draw_key(step, b.side, vector, attempt));
+    const bool revived =
+        normalize_partner(team, step.a.vector(vector), step.a.length, b.vector(vector), b.length,
+                          step.scale == Scale::kFree ? slack : 1, draw_key(step, b.side, vector, attempt));
     if (revived && team.leader()) b.states[vector].revivals = attempt;
   }
 };
@@ -81,6 +87,7 @@ void prepare_half_step(Ops& ops, const HalfStep<T>& step, double slack) {
     ops.gram(group);
   });
   ops.data_product(step);
+  if (step.scale != Scale::kFree) ops.for_each_vector(step.vectors(), step.a.length, AddPenalty<T>{step});
 }
 
 }  // namespace snmf::kernels

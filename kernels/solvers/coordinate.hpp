@@ -42,8 +42,8 @@ SNMF_MATH void sweep_free_rows(const HalfStep<T>& step, const T* whole_gram, Ind
   });
 }
 
-/// Updates one panel of a constrained factor, one team for each slot. On entry `work` holds the panel of A G;
-/// on exit it holds the change in each column.
+/// Updates one panel of a factor a vector at a time, one team for each slot. On entry `work` holds the panel
+/// of A G; on exit it holds the change in each column.
 template <class T>
 struct UpdatePanel {
   static constexpr bool kStages = true;
@@ -60,6 +60,10 @@ struct UpdatePanel {
       const Index k = first + column;
       T* const a = step.a.column(slot, k);
       T* const work = step.work.column(slot, column);
+      if (step.keeps_vector(k)) {
+        team.template each<T>(length, [&](auto at) { at.store(work, decltype(at.load(a)){}); });
+        continue;
+      }
       T* const target = team.staging(work);
       const T* const product = step.product.column(slot, k);
       const T* const gram = step.gram.column(slot, k) + first;
@@ -69,10 +73,7 @@ struct UpdatePanel {
         for (Index j = 0; j < column; ++j) fitted += at.load(moves + j * stride) * gram[j];
         at.store(target, coordinate_target(at.load(a), at.load(product) - fitted, inverse_curvature));
       });
-      // No race: every member reads the threshold before the projection's first reduction, a barrier.
-      VectorState& state = step.a.states[slot * step.rank + k];
-      const double threshold = project_onto_cone(team, target, length, step.a.unit_l1[k], state.threshold);
-      if (team.leader()) state.threshold = threshold;
+      make_feasible(team, slot, k, target);
       team.template each<T>(length, [&](auto at) {
         const auto next = at.load(target);
         at.store(work, next - at.load(a));
@@ -80,12 +81,30 @@ struct UpdatePanel {
       });
     }
   }
+
+ private:
+  template <class Team>
+  SNMF_MATH void make_feasible(const Team& team, Index slot, Index k, T* target) const {
+    const Index length = step.a.length;
+    if (step.a.is_constrained()) {
+      // No race: every member reads the threshold before the projection's first reduction, a barrier.
+      VectorState& state = step.a.states[slot * step.rank + k];
+      const double threshold = project_onto_cone(team, target, length, step.a.unit_l1[k], state.threshold);
+      if (team.leader()) state.threshold = threshold;
+    } else {
+      team.template each<T>(length, [&](auto at) { at.store(target, positive_part(at.load(target))); });
+    }
+    if (!step.holds_norm(step.a, k)) return;
+    const double norm = norm_of(team, target, length);
+    if (norm == 0) return copy_vector(team, step.a.column(slot, k), target, length);
+    scale_vector(team, target, length, 1 / norm);
+  }
 };
 
 /// Once G and P are known.
 template <class Ops, class T>
 void coordinate_sweeps(Ops& ops, const HalfStep<T>& step, int sweeps) {
-  if (!step.a.is_constrained()) return ops.sweep_free(step, sweeps);
+  if (!step.goes_by_vectors()) return ops.sweep_free(step, sweeps);
   ops.in_groups(step, [&](const HalfStep<T>& group) {
     for (int sweep = 0; sweep < sweeps; ++sweep) {
       for (Index first = 0; first < group.rank; first += Ops::kPanelWidth) {

@@ -36,7 +36,7 @@ class WithMissing : public Ops {
         missing_share_(static_cast<double>(data.missing()) / problem.shape.cells()),
         solver_(problem.solver),
         shrinkage_(data.shrinkage),
-        scale_{problem.loss, data.squares, data.sum} {
+        scale_(data.fit_scale(problem.loss)) {
     if (!has_missing_) return;
     missing_[kH] = Held(*this, *data.missing_entries, 0);
     missing_[kW] = Held(*this, data.missing_entries->transposed(), 0);
@@ -50,7 +50,7 @@ class WithMissing : public Ops {
   void data_product(const HalfStep<T>& step) {
     Ops::data_product(step);
     if (!has_missing_) return;
-    if (step.a.is_constrained()) return fill(step, nullptr, false);
+    if (step.goes_by_vectors()) return fill(step, nullptr, false);
     if (solver_ == Solver::kCoordinate) return;
     add_typical_values(step, false);
     sum_over_missing(step, true);
@@ -87,8 +87,8 @@ class WithMissing : public Ops {
     this->download(departures.data(), departures_.get(), std::ssize(departures));
     for (SlotFit& fit_of_slot : result) {
       const auto first = departures.begin() + fit_of_slot.slot * step.a.length;
-      fit_of_slot.misfit = scale_.with_shrinkage(
-          fit_of_slot.misfit, shrinkage_ * std::accumulate(first, first + step.a.length, 0.0));
+      fit_of_slot.misfit = scale_.with_term(fit_of_slot.misfit,
+                                            shrinkage_ * std::accumulate(first, first + step.a.length, 0.0));
     }
     std::ranges::sort(result, RanksHigher{});
     return result;

@@ -12,7 +12,7 @@ namespace snmf::kernels {
 
 template <class T>
 int sweeps_with_momentum(const HalfStep<T>& step) {
-  return sweeps_with_momentum(step.rank, step.b.length, step.a.is_constrained());
+  return sweeps_with_momentum(step.rank, step.b.length, step.goes_by_vectors());
 }
 
 template <class T>
@@ -35,7 +35,8 @@ struct MomentumStep {
   }
 };
 
-/// Each vector's share of |X - A B'|^2 - |X|^2 = <A'A, G> - 2 <A, P>.
+/// Each vector's share of |X - A B'|^2 - |X|^2 = <A'A, G> - 2 <A, P>, and of twice the
+/// penalties. G and P already have A's.
 template <class T>
 struct MeasureMomentumStep {
   static constexpr bool kStages = false;
@@ -45,6 +46,7 @@ struct MeasureMomentumStep {
   template <class Team>
   SNMF_MATH void operator()(const Team& team, Index vector) const {
     double score = -2 * dot_of(team, step.a.vector(vector), step.product.vector(vector), step.a.length);
+    if (step.scale != Scale::kFree) score += 2 * penalty_of(team, step.b, vector).total();
     if (!team.leader()) return;
     const T* const own = own_gram.vector(vector);
     const T* const partners = step.gram.vector(vector);

@@ -1,11 +1,13 @@
-// Lee and Seung's update for the Kullback-Leibler divergence,  A *= ((X / WH) B) / (the sums of B's vectors),
-// taken from A itself or from an extrapolated A.
+// Multiplicative updates for any loss but least squares: A is multiplied by the negative part of its gradient
+// over the positive part. Under KL that is Lee and Seung's  A *= ((X / WH) B) / (the sums of B's vectors).
+// The update is taken from A itself or from an extrapolated A.
 //
 // Lee and Seung also normalise W's columns to sum 1. That changes no later WH, so it is omitted.
 // A and B are defined by HalfStep in batch.hpp.
 #pragma once
 
 #include "kernels/solvers/components.hpp"
+#include "kernels/solvers/constrained_update.hpp"
 
 namespace snmf::kernels {
 
@@ -18,6 +20,7 @@ struct Extrapolate {
   template <class Team>
   SNMF_MATH void operator()(const Team& team, Index vector) const {
     using V = typename Team::template Pack<T>;
+    if (step.keeps_vector(vector % step.rank)) return;
     T* const a = step.a.vector(vector);
     const V floor = V{} + static_cast<T>(kDormantNorm<T>);
     if (step.previous.data == nullptr) {
@@ -34,6 +37,7 @@ struct Extrapolate {
   }
 };
 
+/// Completes the two parts of the gradient, and updates A unless ConstrainedUpdate is to.
 template <class T>
 struct DivergenceUpdate {
   static constexpr bool kStages = false;
@@ -42,17 +46,27 @@ struct DivergenceUpdate {
   template <class Team>
   SNMF_MATH void operator()(const Team& team, Index vector) const {
     using V = typename Team::template Pack<T>;
+    if (step.keeps_vector(vector % step.rank)) return;
     T* const a = step.a.vector(vector);
-    const T* const product = step.product.vector(vector);
-    const T* const missing = step.missing_sums.data != nullptr ? step.missing_sums.vector(vector) : nullptr;
+    T* const product = step.product.vector(vector);
+    T* const rise = step.rise.data != nullptr ? step.rise.vector(vector) : nullptr;
+    const bool is_kl = step.loss == Loss::kKl;
+    const T* const missing =
+        is_kl && step.missing_sums.data != nullptr ? step.missing_sums.vector(vector) : nullptr;
     const V sum = V{} + static_cast<T>(sum_of(team, step.b.vector(vector), step.b.length));
     const V floor = V{} + static_cast<T>(kDormantNorm<T>);
+    const auto l1 = static_cast<T>(step.a.penalty.l1);
+    const auto l2 = static_cast<T>(step.a.penalty.l2);
     team.template each<T>(step.a.length, [&](auto at) {
       V above = at.load(product);
-      V below = sum;
+      V below = is_kl ? sum : at.load(rise);
       if (missing != nullptr) discount_missing<T>(above, below, at.load(missing));
+      below += l1 + l2 * at.load(a);
+      if (step.ties_entries()) return at.store(product, above), at.store(rise, larger(V{}, below));
       // A row of X with no positive entry gives exactly zero.
-      at.store(a, above == 0 ? V{} : larger(floor, at.load(a) * above / below));
+      at.store(a, above == 0
+                      ? V{}
+                      : larger(floor, stepped(at.load(a), above, below, static_cast<T>(step.update_power))));
     });
     if (team.leader()) ++step.a.states[vector].steps;
   }
@@ -73,9 +87,13 @@ struct SumPartner {
 
 template <class Ops, class T>
 void divergence_half_step(Ops& ops, const HalfStep<T>& step) {
+  const Index longer = larger(step.a.length, step.b.length);
+  if (step.scale == Scale::kPenalised)
+    ops.for_each_vector(step.vectors(), longer, NormalizePartner<T>{step, 1});
   ops.for_each_vector(step.vectors(), step.a.length, Extrapolate<T>{step});
-  ops.ratio_product(step);
-  ops.for_each_vector(step.vectors(), larger(step.a.length, step.b.length), DivergenceUpdate<T>{step});
+  step.loss == Loss::kKl ? ops.ratio_product(step) : ops.slope_products(step);
+  ops.for_each_vector(step.vectors(), longer, DivergenceUpdate<T>{step});
+  if (step.ties_entries()) ops.for_each_vector(step.vectors(), step.a.length, ConstrainedUpdate<T>{step});
 }
 
 }  // namespace snmf::kernels

@@ -32,7 +32,7 @@ class DenseOrSparse : public Ops {
   DenseOrSparse(const Problem& problem, const ScaledData& data, Index slots, DeviceArguments&... device)
       : Ops(problem, data, slots, device...),
         is_sparse_(data.x.sparse() != nullptr),
-        scale_{problem.loss, data.squares, data.sum} {
+        scale_(data.fit_scale(problem.loss)) {
     if (!is_sparse_) return;
     x_[kH] = Held(*this, *data.x.sparse(), data.exponent);
     x_[kW] = Held(*this, data.x.sparse()->transposed(), data.exponent);

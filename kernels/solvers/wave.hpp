@@ -7,6 +7,7 @@
 //   in_groups(step, f)                   calls f on parts of the wave, perhaps concurrently
 //   data_product, gram, times_gram       P, G, and work = some columns of a Stack times G
 //   ratio_product                        P under KL, without ever holding WH
+//   slope_products                       P and `rise` under a loss that needs every entry
 //   sweep_free                           sweep_free_rows over all rows
 //   may_be_searching(step)               false only if every line search is known to be over
 //   repeat(count, slots, f)              calls f, or replays it, and waits for the end
@@ -52,7 +53,8 @@ class Wave final : public Run {
     const auto w_stride = static_cast<double>(padded_stride<T>(problem.length(kW)));
     const auto h_stride = static_cast<double>(padded_stride<T>(problem.length(kH)));
     const auto scratch_columns = static_cast<double>(problem.rank + widths.work + 2 * widths.search +
-                                                     (problem.missing > 0 ? problem.rank : 0));
+                                                     (problem.missing > 0 ? problem.rank : 0) +
+                                                     (needs_rise(problem) ? problem.rank : 0));
     const double entries =
         ((w_stride + h_stride) * (problem.solver == Solver::kExtrapolated || problem.momentum ? 2 : 1) +
          2 * rank) *
@@ -67,7 +69,10 @@ class Wave final : public Run {
       : ops_(problem, data, slots, device...),
         solver_(problem.solver),
         extrapolated_(problem.momentum ? std::optional(problem.extrapolated_side()) : std::nullopt),
-        drawn_sum_(drawn_sum(data.full_sum(), problem.rank)) {
+        drawn_sum_(drawn_sum(data.full_sum(), problem.rank)),
+        fixed_w_(problem.fixed_w > 0 ? data.terms.fixed_w : nullptr),
+        scale_(data.fit_scale(problem.loss)),
+        lifts_start_(!is_least_squares(problem.loss) && problem.has_sparseness()) {
     const Index rank = problem.rank;
     const ScratchWidths widths(problem, Ops::kPanelWidth);
     const Index longest = padded_stride<T>(std::max(problem.shape.rows, problem.shape.columns));
@@ -80,6 +85,7 @@ class Wave final : public Run {
     T* const trial = entries(longest * widths.search);
     T* const move = entries(longest * widths.search);
     T* const missing_sums = data.missing_entries ? entries(longest * rank) : nullptr;
+    T* const rise = needs_rise(problem) ? entries(longest * rank) : nullptr;
     slot_states_ = ops_.template allocate<SlotState>(slots);
     vector_states_ = ops_.template allocate<VectorState>(2 * slots * rank);
     scores_ = ops_.template allocate<double>(slots * rank);
@@ -97,9 +103,13 @@ class Wave final : public Run {
       step.instance = problem.instance;
       step.slot_states = slot_states_.get();
       step.scores = scores_.get();
+      step.loss = problem.loss;
+      step.scale = problem.scale;
+      step.fixed_w = problem.fixed_w;
+      step.update_power = scale_.update_power();
       step.a = {stack(entries(stride * rank), rank), side,
                 upload_unit_l1(ops_, problem, side, unit_l1_.get()),
-                vector_states_.get() + side * slots * rank};
+                vector_states_.get() + side * slots * rank, data.terms.penalties[side]};
       steps_[1 - side].b = step.a;
       step.gram = {entries(rank * rank), rank, rank, rank, rank * rank};
       step.product = stack(product, rank);
@@ -107,6 +117,7 @@ class Wave final : public Run {
       step.trial = stack(trial, widths.search);
       step.move = stack(move, widths.search);
       step.missing_sums = stack(missing_sums, rank);
+      step.rise = stack(rise, rank);
       if (solver_ == Solver::kExtrapolated || extrapolated_)
         step.previous = stack(entries(stride * rank), rank);
     }
@@ -123,6 +134,9 @@ class Wave final : public Run {
       ops_.for_each_vector(step.vectors(), step.a.length,
                            StartVectors<T>{step, drawn_sum_, std::ssize(given)});
     }
+    for (Index slot = 0; fixed_w_ && slot < std::ssize(restarts); ++slot)
+      upload_columns(ops_, fixed_w_->view(), steps_[kW].a.from_slot(slot));
+    suit_start_to_model(std::ssize(given));
   }
 
   void restore(std::span<const SlotImage> images) override {
@@ -153,6 +167,7 @@ class Wave final : public Run {
     ops_.repeat(iterations, steps_[kW].slots, [&] {
       if (extrapolated_) return momentum_iteration(ops_, steps_[*extrapolated_], steps_[1 - *extrapolated_]);
       for (const Side side : {kH, kW}) {
+        if (steps_[side].keeps_vector(steps_[side].rank - 1)) continue;
         if (solver_ == Solver::kHoyer) {
           hoyer_half_step(ops_, steps_[side]);
         } else if (solver_ == Solver::kCoordinate) {
@@ -168,7 +183,9 @@ class Wave final : public Run {
   std::vector<SlotFit> slot_fits() override {
     const HalfStep<T>& step = steps_[kW];
     ops_.for_each_vector(step.vectors(), std::max(step.a.length, step.b.length), FlagDead<T>{step});
-    return ops_.slot_fits(step);
+    std::vector<SlotFit> fits = ops_.slot_fits(step);
+    if (step.scale != Scale::kFree) add_penalties(fits);
+    return fits;
   }
 
   Factors factors(Index slot) override {
@@ -223,6 +240,49 @@ class Wave final : public Run {
   [[nodiscard]] HalfStep<T> only_slot(Side side) const { return steps_[side].part(0, 1); }
 
  private:
+  static bool needs_rise(const Problem& problem) {
+    return needs_every_entry(problem.loss) ||
+           (!is_least_squares(problem.loss) && (problem.has_sparseness() || problem.scale != Scale::kFree));
+  }
+
+  /// A random start first gets some plain least-squares iterations in two cases. An L1 penalty would make
+  /// most of its components zero at once. And a multiplicative update cannot move a sparse vector's support.
+  void suit_start_to_model(Index given) {
+    constexpr int kPlainIterations = 24;
+    const Index drawn = steps_[kW].slots - given;
+    const bool is_penalised = steps_[kW].scale != Scale::kFree;
+    const bool begins_plainly =
+        drawn > 0 && (lifts_start_ || (is_penalised && solver_ == Solver::kCoordinate));
+    for (int half = 0; begins_plainly && half < 2 * kPlainIterations; ++half) {
+      HalfStep<T> plain = steps_[half % 2 == 0 ? kH : kW].part(given, drawn);
+      plain.scale = Scale::kFree;
+      coordinate_half_step(ops_, plain, sweeps_per_product(plain.rank, plain.b.length));
+    }
+    for (const HalfStep<T>& step : steps_) {
+      if (is_penalised)
+        ops_.for_each_vector(step.vectors(), std::max(step.a.length, step.b.length),
+                             NormalizePartner<T>{step, 1});
+    }
+    for (const HalfStep<T>& step : steps_) {
+      if (lifts_start_) ops_.for_each_vector(step.vectors(), step.a.length, LiftStart<T>{step});
+      if (lifts_start_ && step.ties_entries())
+        ops_.for_each_vector(step.vectors(), step.a.length, ConstrainedUpdate<T>{step});
+    }
+  }
+
+  void add_penalties(std::vector<SlotFit>& fits) {
+    const HalfStep<T>& step = steps_[kW];
+    ops_.for_each_vector(step.vectors(), std::max(step.a.length, step.b.length), ScorePenalty<T>{step});
+    std::vector<double> scores(step.vectors());
+    ops_.download(scores.data(), step.scores, step.vectors());
+    for (SlotFit& fit : fits) {
+      const auto first = scores.begin() + fit.slot * step.rank;
+      fit.misfit = scale_.with_term(fit.misfit,
+                                    scale_.total_per_loss() * std::accumulate(first, first + step.rank, 0.0));
+    }
+    std::ranges::sort(fits, RanksHigher{});
+  }
+
   [[nodiscard]] SlotState fresh_state(Index restart) const {
     const double step = safe_step(steps_[kW].rank);
     // The streak starts at -1, since the first step from a random start is not worth extrapolating.
@@ -239,6 +299,9 @@ class Wave final : public Run {
   /// The factor that is extrapolated. Absent without momentum.
   std::optional<Side> extrapolated_;
   double drawn_sum_;
+  std::shared_ptr<const Matrix> fixed_w_;
+  FitScale scale_;
+  bool lifts_start_;
   std::vector<Buffer<T>> entries_;
   Buffer<SlotState> slot_states_;
   Buffer<VectorState> vector_states_;

@@ -154,7 +154,8 @@ class Reports : public Poster {
 TEST_F(Reports, EveryJobHasOneThatCanBeDrawnAgain) {
   for (const std::string& name : run_every_kind_of_job()) {
     const std::string page = text(name + "/report.html");
-    EXPECT_EQ(page.find("<h2>"), page.find("<h2>Verdict")) << name;
+    EXPECT_EQ(page.find("<h2>"), page.find(name == "c/nmf" || name == "t" ? "<h2>Fit" : "<h2>Verdict"))
+        << name;
     EXPECT_THAT(page,
                 testing::AllOf(HasSubstr("<h2>Methods"), Not(HasSubstr("<b>")), Not(HasSubstr(" null"))))
         << name;
@@ -204,7 +205,7 @@ TEST_F(InABrowser, EveryReportShowsItsFiguresAloneAndUsersTextStaysText) {
   const Json pages = Json::parse(dom.substr(start + 5, dom.find("END", start) - start - 5));
   std::size_t figures = 0;
   for (const Json& page : pages) {
-    EXPECT_EQ(page["first"], "Verdict");
+    EXPECT_THAT(page["first"].get<std::string>(), testing::AnyOf("Fit", "Verdict"));
     EXPECT_EQ(page["scripts"], 0);
     EXPECT_EQ(page["fits"], true);
     EXPECT_EQ(std::ranges::count(page["drawn"], Json(false)), 0);

@@ -63,7 +63,7 @@ TEST_F(Configs, FaultsAreNamedWithTheNearestValidChoice) {
   EXPECT_TRUE(refuses(R"("seed": 18446744073709551616)", "seed is"));
   EXPECT_TRUE(refuses(R"("transpose": "yes")", "true or false"));
   EXPECT_TRUE(refuses(R"("memory_limit": "lots")", "such as 512M"));
-  EXPECT_TRUE(refuses(R"("init_w": "w.npy")", "init_h is missing"));
+  EXPECT_TRUE(refuses(R"("init_h": "h.npy")", "init_w is missing"));
   EXPECT_TRUE(refuses(R"("rank": 3)", R"(the key "rank" twice)"));
   EXPECT_TRUE(refuses("", "line 1, column 31"));
   EXPECT_TRUE(refuses(R"("a": )" + std::string(10000, '['), "nested"));

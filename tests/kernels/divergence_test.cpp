@@ -171,8 +171,7 @@ TEST(Methods, ThatCannotWorkAreRefused) {
     options.sparseness_w = sparseness_w;
     return [=] { plan_factorization({{4, 4}, 8}, under(options, loss, solver)); };
   };
-  EXPECT_TRUE(
-      is_refused(planning(Loss::kKl, Solver::kAuto, 0.5), "cannot be held exactly under the kl loss"));
+  EXPECT_TRUE(is_refused(planning(Loss::kKl, Solver::kHoyer, 0.5), "not for the kl loss"));
   EXPECT_TRUE(
       is_refused(planning(Loss::kFrobenius, Solver::kMultiplicative, 0.5), "cannot hold a sparseness"));
   EXPECT_TRUE(

@@ -9,6 +9,7 @@
 #include "host/core/spelling.hpp"
 #include "host/jobs/jobs.hpp"
 #include "host/jobs/settings/schema.hpp"
+#include "host/report/methods.hpp"
 #include "host/results/verdict_files.hpp"
 #include "host/solve/backends.hpp"
 #include "snmf/errors.hpp"
@@ -79,8 +80,7 @@ Json settle_config(const Json& config) {
   Json settled = checked(config);
   anchor_paths(settled, ".");
   if (settled.value("solver", Json()) == "auto")
-    settled["solver"] =
-        name_of(method_for(choice_in(settled, "loss", Loss::kFrobenius), Solver::kAuto).solver);
+    settled["solver"] = name_of(method_for(working_loss_of(settled), Solver::kAuto).solver);
   if (const auto settle = kind_of(settled).settle) settle(settled);
   return settled;
 }
@@ -140,7 +140,23 @@ Options factorize_options(const Json& config) {
   options.bands = band_options(config);
   options.bootstrap = config.value("bootstrap", options.bootstrap);
   options.time_limit = optional_number(config.value("time_limit", Json()));
+  options.beta = optional_number(config.value("beta", Json()));
+  options.huber_delta = optional_number(config.value("huber_delta", Json()));
+  options.penalty_w = {config.value("l1_w", 0.0), config.value("l2_w", 0.0)};
+  options.penalty_h = {config.value("l1_h", 0.0), config.value("l2_h", 0.0)};
+  options.unit_norm = config.value("unit_norm", "on") == "on";
+  options.fixed_w = config.value("fixed_w", options.fixed_w);
+  options.w_sums_to_one = config.value("scale_w", "norm") == "sum";
   return options;
+}
+
+TransformOptions transform_options(const Json& config) {
+  const auto number = [&](const char* key) { return optional_number(config.value(key, Json())); };
+  return {choice_in(config, "loss", Loss::kFrobenius),
+          resources_of(config),
+          number("beta"),
+          number("huber_delta"),
+          {number("l1_h").value_or(0), number("l2_h").value_or(0)}};
 }
 
 CertifyOptions certify_options(const Json& config) {

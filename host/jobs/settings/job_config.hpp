@@ -11,6 +11,7 @@
 #include "host/io/input.hpp"
 #include "snmf/certify.hpp"
 #include "snmf/project.hpp"
+#include "snmf/transform.hpp"
 
 namespace snmf {
 
@@ -27,6 +28,7 @@ Json load_config(const std::filesystem::path& path, const std::vector<std::strin
 /// These take a settled config. The caller loads any start factors.
 Options factorize_options(const Json& config);
 ProjectOptions project_options(const Json& config);
+TransformOptions transform_options(const Json& config);
 CertifyOptions certify_options(const Json& config);
 /// The options that a factorization shares with a study's cell and a rank survey.
 Options solver_options(const Json& config);

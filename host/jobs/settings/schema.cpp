@@ -4,56 +4,18 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cctype>
 #include <charconv>
-#include <climits>
 #include <cmath>
-#include <numeric>
 #include <optional>
 #include <regex>
 #include <set>
 #include <sstream>
 
 #include "host/jobs/jobs.hpp"
+#include "host/jobs/settings/hints.hpp"
 #include "snmf/errors.hpp"
 
 namespace snmf {
-namespace {
-
-/// Levenshtein's distance, less the square of the longest run of three or more letters that the two share, so
-/// that "n_restarts" and "iterations" find "restarts" and "max_iter".
-int unlikeness(std::string_view a, std::string_view b) {
-  std::vector<int> edits(b.size() + 1);
-  std::vector<int> runs(b.size() + 1);
-  std::iota(edits.begin(), edits.end(), 0);
-  int longest_run = 0;
-  for (const char letter : a) {
-    const std::vector<int> edits_above = edits;
-    const std::vector<int> runs_above = runs;
-    ++edits[0];
-    for (std::size_t j = 1; j <= b.size(); ++j) {
-      const bool same = std::tolower(static_cast<unsigned char>(letter)) == b[j - 1];
-      edits[j] = std::min({edits_above[j] + 1, edits[j - 1] + 1, edits_above[j - 1] + (same ? 0 : 1)});
-      runs[j] = same ? runs_above[j - 1] + 1 : 0;
-      longest_run = std::max(longest_run, runs[j]);
-    }
-  }
-  // One slip of a finger is likelier than any other likeness.
-  if (edits.back() <= 1) return INT_MIN + edits.back();
-  // A shared run counts most where it is a whole word of the choice.
-  const std::string_view last_word = b.substr(b.rfind('_') + 1);
-  if (last_word.size() >= 3 && a.find(last_word) != std::string_view::npos) ++longest_run;
-  return edits.back() - (longest_run >= 3 ? longest_run * longest_run : 0);
-}
-
-}  // namespace
-
-std::string nearest(std::string_view typed, const std::vector<std::string>& choices) {
-  constexpr std::size_t kLongest = 100;
-  return *std::ranges::min_element(
-      choices, {}, [&](const std::string& choice) { return unlikeness(typed.substr(0, kLongest), choice); });
-}
-
 namespace {
 
 Json reference_to(const std::string& name) { return {{"$ref", "#/$defs/" + name}}; }
@@ -246,8 +208,8 @@ Json checked_list(const std::string& name, const Json& rule, const Json& given) 
   return list;
 }
 
-/// A hint for an unknown key: its right place, such as inside "grid" or at the top level, or the nearest
-/// name.
+/// A hint for an unknown key: its right place, such as inside "grid" or at the top level, or the name
+/// that was meant.
 std::string suggestion(const Json& rules, const Json& top_rules, const std::string& key) {
   std::vector<std::string> names;
   for (const auto& rule : rules.items()) {
@@ -257,7 +219,7 @@ std::string suggestion(const Json& rules, const Json& top_rules, const std::stri
     if (rule.key() != "$schema") names.push_back(rule.key());
   }
   if (top_rules.contains(key)) return "it belongs at the top level";
-  return fmt::format("did you mean \"{}\"?", nearest(key, names));
+  return hint(key, names, "\"", fmt::format("the keys are: {}", fmt::join(names, ", ")));
 }
 
 /// `prefix` is how messages name the object's keys.
@@ -319,8 +281,9 @@ void check_choice(const std::string& name, const Json& value, const Json& allowe
   const std::string text = value.is_string() ? value.get<std::string>() : brief(value);
   std::vector<std::string> choices;
   std::ranges::copy_if(allowed, std::back_inserter(choices), &Json::is_string);
-  throw InputError(fmt::format("{} is {}; did you mean \"{}\"? Use one of: {}", name, brief(value),
-                               nearest(text, choices), fmt::join(choices, ", ")));
+  const std::string meant = hint(text, choices, "\"", "");
+  throw InputError(fmt::format("{} is {}; {} one of: {}", name, brief(value),
+                               meant.empty() ? "use" : meant + " Use", fmt::join(choices, ", ")));
 }
 
 bool allows_type(const Json& rule, std::string_view type) {

@@ -17,9 +17,6 @@
 
 namespace snmf {
 
-/// The choice that the user most likely meant. There must be at least one.
-std::string nearest(std::string_view typed, const std::vector<std::string>& choices);
-
 /// The keys that say how an input is read.
 inline constexpr std::array kReadingKeys{
     "variable",   "resize",        "color",      "image_order",  "skip_unreadable", "header",

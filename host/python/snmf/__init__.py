@@ -1,5 +1,6 @@
 """Sparse non-negative matrix factorization, in batches, with verdicts on uniqueness."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from snmf._core import InputError
@@ -31,13 +32,14 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
+    from snmf._drop_in import NMF as NMF
+    from snmf._drop_in import non_negative_factorization as non_negative_factorization
     from snmf._estimator import SparseNMF as SparseNMF
 else:
 
     def __getattr__(name: str) -> object:
         # scikit-learn is optional, and slow to import.
-        if name != "SparseNMF":
+        modules = {"SparseNMF": "_estimator", "NMF": "_drop_in", "non_negative_factorization": "_drop_in"}
+        if name not in modules:
             raise AttributeError(f"module 'snmf' has no attribute {name!r}")
-        from snmf._estimator import SparseNMF
-
-        return SparseNMF
+        return getattr(import_module(f"snmf.{modules[name]}"), name)

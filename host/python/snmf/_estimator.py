@@ -60,6 +60,7 @@ class SparseNMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     refine: bool = False
     shrinkage: float | None = 0
     warm_start: bool = False
+    _huber_delta: float | None = None
 
     def __init__(
         self,
@@ -159,6 +160,7 @@ class SparseNMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         loss = result.summary["loss"]
         self.reconstruction_err_ = float(np.sqrt(2 * (np.inf if loss is None else loss)))
         self.verdict_, self.verdict_reason_ = result.verdict, result.reason
+        self._huber_delta = result.summary.get("huber_delta")
         self._sums = self._sums_of_fit(result.W, result.H)
         self.n_samples_seen_ = X.shape[0]
         return self
@@ -173,6 +175,8 @@ class SparseNMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     def _learns_in_batches(self) -> bool:
         if self.activation_sparseness is not None:
             raise AttributeError("activation_sparseness spans all the samples, so partial_fit cannot hold it")
+        if self.loss != "frobenius" and (self.loss != "kl" or self.component_sparseness is not None):
+            raise AttributeError("partial_fit is for the frobenius loss, or for kl without a sparseness")
         return True
 
     @available_if(_learns_in_batches)  # type: ignore[untyped-decorator]
@@ -207,7 +211,8 @@ class SparseNMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         """Each sample's best non-negative activations, whatever the other samples are."""
         check_is_fitted(self)
         X = self._validated(X, reset=False)
-        return transform(X.T, self.components_.T, loss=self.loss, threads=self.threads).T.astype(X.dtype)
+        codes = transform(X.T, self.components_.T, loss=self.loss, huber_delta=self._huber_delta, threads=self.threads)
+        return codes.T.astype(X.dtype)
 
     def inverse_transform(self, X: Any) -> Any:
         check_is_fitted(self)

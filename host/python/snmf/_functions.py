@@ -15,7 +15,7 @@ from snmf._result import Result, result_of
 # Or one card, such as "cuda:1".
 Device = Literal["auto", "cpu", "cuda"] | str
 ImageOrder = Literal["column", "row"]
-Loss = Literal["frobenius", "kl"]
+Loss = Literal["frobenius", "kl", "is", "beta", "huber"]
 # True or False; None to show it in a notebook or on a terminal; or a function of (finished, restarts).
 Progress = bool | Callable[[int, int], object] | None
 
@@ -53,6 +53,13 @@ def as_start(start: Any, axis: int, x: Any, transpose: bool) -> _core.Input:
     return _inputs.as_input("a start factor", start, labels=([], labels) if axis else (labels, []))
 
 
+def as_weights(weights: Any, x: Any, image_order: str) -> _core.Input:
+    """A Series is matched to the samples by its index, if X has labels."""
+    labels = _labels.of_table(weights) if np.ndim(weights) == 2 else (_labels.along(weights, 0), [])
+    has_match = _inputs.is_path(x) or _labels.of_table(x)
+    return _inputs.as_input("weights", weights, image_order, labels if has_match else None)
+
+
 def factorize(
     X: Any,
     rank: int,
@@ -60,6 +67,15 @@ def factorize(
     sparseness_w: float | None = None,
     sparseness_h: float | None = None,
     loss: Loss = "frobenius",
+    beta: float | None = None,
+    huber_delta: float | None = None,
+    weights: ArrayLike | None = None,
+    l1_w: float = 0,
+    l1_h: float = 0,
+    l2_w: float = 0,
+    l2_h: float = 0,
+    unit_norm: bool = True,
+    scale_w: Literal["norm", "sum"] = "norm",
     solver: Literal["auto", "coordinate", "hoyer", "multiplicative", "extrapolated"] = "auto",
     momentum: bool = True,
     refine: bool = True,
@@ -67,6 +83,7 @@ def factorize(
     init: Literal["auto", "random", "nndsvd", "nndsvdar"] = "auto",
     init_w: ArrayLike | None = None,
     init_h: ArrayLike | None = None,
+    fixed_w: int = 0,
     restarts: int = 1,
     first_restart: int = 0,
     instance: int = 0,
@@ -121,6 +138,8 @@ def factorize(
     for axis, key in enumerate(("init_w", "init_h")):
         if settings[key] is not None and not _inputs.is_path(settings[key]):
             arrays[key] = as_start(settings[key], axis, X, bool(transpose))
+    if weights is not None and not _inputs.is_path(weights):
+        arrays["weights"] = as_weights(weights, X, image_order)
     if not _inputs.is_path(X):
         values = X if _inputs.is_sparse(X) else _inputs.dense(X, "X", (2, 3, 4))
         arrays["input"] = _inputs.as_input("X", values, image_order, _labels.of_table(X))
@@ -169,17 +188,26 @@ def transform(
     W: ArrayLike | Result,
     *,
     loss: Loss | None = None,
+    beta: float | None = None,
+    huber_delta: float | None = None,
+    l1_h: float | None = None,
+    l2_h: float | None = None,
     image_order: ImageOrder | None = None,
     threads: int = 0,
 ) -> NDArray[np.float64]:
     """The best non-negative H for a fixed W, each column on its own. X is as for `factorize`, or one sample.
 
     Features are matched by label if both have labels, and else by position. W may be the Result of a fit, which
-    then gives its labels, `loss` and `image_order`, and X is transposed and normalized if the fit's data was.
-    Otherwise those two are "frobenius" and "column".
+    then gives its labels, its loss and penalties, and `image_order`, and X is transposed and normalized if the fit's
+    data was. Otherwise `loss` is "frobenius", and `image_order` is "column".
     """
     config, wanted = (W.config, W._feature_labels()) if isinstance(W, Result) else ({}, _labels.along(W, 0))
-    loss = loss or config.get("loss", "frobenius")
+    settings = {"beta": beta, "huber_delta": huber_delta, "l1_h": l1_h, "l2_h": l2_h}
+    if isinstance(W, Result) and loss in (None, config.get("loss")):
+        settings = {key: W.summary.get(key, config.get(key)) if own is None else own for key, own in settings.items()}
+    job = _inputs.config_text(
+        {**settings, "job": "transform", "loss": loss or config.get("loss", "frobenius"), "threads": threads}
+    )
     normalizes = config.get("normalize", "none") != "none"
     if isinstance(W, Result) and W.summary.get("images_are_rows") and normalizes:
         raise InputError("W has whole images as its features, so new ones cannot be encoded")
@@ -192,7 +220,7 @@ def transform(
     if X.ndim > 2:
         X = _inputs.images_as_columns(X, image_order or config.get("image_order", "column"))
     data = _labels.in_models_order(_inputs.data(X[:, None] if is_one_sample else X), present, wanted)
-    h = _core.transform(data, _inputs.dense(W.W if isinstance(W, Result) else W, "W"), str(loss), normalizes, threads)
+    h = _core.transform(data, _inputs.dense(W.W if isinstance(W, Result) else W, "W"), job, normalizes)
     return h[:, 0] if is_one_sample else h
 
 

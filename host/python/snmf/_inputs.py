@@ -13,7 +13,13 @@ from snmf._core import InputError
 
 HELD_TYPES = tuple(map(np.dtype, (np.float32, np.float64, np.uint8, np.uint16)))
 LISTS = ("keep_columns", "drop_columns", "keep_rows", "drop_rows")
-SWITCHES = {"momentum": ("off", "on"), "refine": ("off", "on"), "header": ("no", "yes"), "row_labels": ("no", "yes")}
+SWITCHES = {
+    "momentum": ("off", "on"),
+    "refine": ("off", "on"),
+    "unit_norm": ("off", "on"),
+    "header": ("no", "yes"),
+    "row_labels": ("no", "yes"),
+}
 
 
 def is_frame(x: object) -> bool:

@@ -88,7 +88,7 @@ def run(
     settings = _inputs.as_in_a_config(settings)
     arrays = {
         key: _inputs.as_input(key, settings[key], settings.get("image_order", "column"), labels_of(settings[key]))
-        for key in ("input", "init_w", "init_h", "w", "h", "planted_w", "planted_h")
+        for key in ("input", "init_w", "init_h", "weights", "w", "h", "planted_w", "planted_h")
         if not isinstance(settings.get(key), str | os.PathLike | None)
     }
     overrides = assignments(settings | dict.fromkeys(arrays, "array"))

@@ -90,7 +90,7 @@ class Result:
 
     @cached
     def W(self) -> Array:
-        """Features x rank, with columns of 2-norm 1."""
+        """Features x rank, with columns of 2-norm 1 unless the model or `scale_w` sets their scale."""
         return self._array("W")
 
     @cached

@@ -121,7 +121,7 @@ class Ladder final : public Restarts {
     const bool is_top = climb.rung == top();
     kernels::StopRule rule = problem_.stop;
     rule.max_iter -= restart.record.iterations;
-    const bool is_slow = !kernels::is_least_squares(problem_.loss) || !problem_.unit_l1[kW].empty();
+    const bool is_slow = !kernels::is_least_squares(problem_.loss) || problem_.has_sparseness();
     const double least_gain = rule.tol / (is_slow ? kSlowness : 1) *
                               std::min(kMostGain, kGainPerSample * static_cast<double>(sizes_[climb.rung]) /
                                                       static_cast<double>(problem_.rank));

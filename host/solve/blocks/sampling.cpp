@@ -88,7 +88,7 @@ Subsample draw_subsample(const kernels::Problem& problem, const std::vector<doub
     for (; slice < count && point < passed; point = point_in(++slice)) weight += 1 / (samples * chance);
     if (weight == 0) continue;
     subsample.columns.push_back(column);
-    subsample.scales.push_back(std::pow(weight, 1.0 / loss_traits(problem.loss).degree));
+    subsample.scales.push_back(std::pow(weight, 1 / kernels::FitScale{problem.loss, 0, 0}.degree()));
   }
   return subsample;
 }

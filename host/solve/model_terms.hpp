@@ -1,0 +1,22 @@
+// Puts a job's model into solver units: the loss's parameter, the weights, the penalties and fixed columns.
+#pragma once
+
+#include "kernels/backend.hpp"
+
+namespace snmf {
+
+/// Throws InputError if the loss cannot take this data.
+kernels::ScaledData with_model(kernels::ScaledData data, const Options& options);
+
+/// FitScale::parameter, in the data's own units. Throws InputError if the loss cannot take this data.
+double loss_parameter(const DataView& x, Loss loss, std::optional<double> beta,
+                      std::optional<double> huber_delta);
+
+/// The same penalty for a factor that is scaled by 2^factor_exponent, beside a loss scaled by
+/// 2^loss_exponent.
+Penalty rescaled(Penalty penalty, int factor_exponent, double loss_exponent);
+
+/// value * 2^exponent, without overflow on the way.
+double times_power_of_two(double value, double exponent);
+
+}  // namespace snmf

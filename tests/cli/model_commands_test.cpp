@@ -1,0 +1,98 @@
+// The models from the command line, and what their folders and reports say.
+#include "tests/support/planted.hpp"
+#include "tests/support/study.hpp"
+
+namespace snmf::test {
+namespace {
+
+using testing::HasSubstr;
+
+class ModelCommands : public WithStudy {
+ protected:
+  void SetUp() override {
+    WithStudy::SetUp();
+    write("x.npy", npy_bytes(data));
+    write("counts.csv", "type,ann,bob,cy\nT>G,5,6,5\nC>A,8,1,4\nC>T,2,11,6\n");
+    write("catalogue.csv", "type,smoke,=sun\nC>T,0,0.5\nC>A,0.5,0\nT>G,0.25,0.25\n");
+  }
+
+  const Matrix data = on_a_baseline(with_noise(planted(14, 40, 3, 1), 0.05, 1), 0.1);
+};
+
+TEST_F(ModelCommands, ATableServesAsWAndIsMatchedByLabel) {
+  ASSERT_TRUE(ends(0, "snmf transform catalogue.csv counts.csv --loss kl --out r"));
+  EXPECT_NEAR(array("r/H.npy")(0, 0), 16, 1e-6);
+  EXPECT_NEAR(array("r/H.npy")(1, 1), 22, 1e-6);
+  EXPECT_THAT(text("r/H.csv"), testing::AllOf(HasSubstr("\nsmoke,"), HasSubstr("'=sun")));
+  EXPECT_THAT(text("r/components.svg"), HasSubstr("C&gt;T"));
+  ASSERT_TRUE(ends(0, "snmf factorize counts.csv --rank 2 --init-w catalogue.csv --fixed-w 2 --out f"));
+  EXPECT_TRUE(all_near(array("f/W.npy"), matrix({{0.25, 0.25}, {0.5, 0}, {0, 0.5}}), 0));
+  EXPECT_TRUE(all_near(array("f/H.npy"), array("r/H.npy"), 1e-4));
+}
+
+TEST_F(ModelCommands, WeightsAreMatchedByLabelAndCheckedForTheirShape) {
+  write("weights.csv", "sample,weight\ncy,0\nann,1\nbob,0\n");
+  ASSERT_TRUE(ends(0, "snmf factorize counts.csv --rank 1 --weights weights.csv --scale-w sum --out r"));
+  EXPECT_TRUE(all_near(array("r/W.npy"), times(matrix({{5}, {8}, {2}}), 1.0 / 15), 1e-6));
+  EXPECT_NEAR(array("r/H.npy")(0, 0), 15, 1e-4);
+  write("weights.csv", "sample,weight\ncy,1\nann,1\nbob,0\n");
+  EXPECT_TRUE(
+      ends(2, "snmf factorize counts.csv --rank 1 --weights weights.csv --out r", "its weights differs"));
+  EXPECT_TRUE(
+      ends(2, "snmf factorize x.npy --rank 1 --weights weights.csv --out s", "each of the 40 samples"));
+}
+
+TEST_F(ModelCommands, TransformTakesTheModelsLossAndPenalty) {
+  ASSERT_TRUE(ends(0, "snmf factorize x.npy --rank 3 --loss huber --l1-h 0.02 --tol 1e-5 --out m"));
+  ASSERT_TRUE(ends(0, "snmf transform m x.npy --out t"));
+  EXPECT_TRUE(all_near(array("t/H.npy"), array("m/H.npy"), 2e-3));
+  EXPECT_EQ(json("t/summary.json")["huber_delta"], json("m/summary.json")["huber_delta"]);
+  EXPECT_THAT(text("m/report.html"), HasSubstr("columns held at unit norm"));
+  EXPECT_TRUE(
+      ends(2, "snmf factorize x.npy --rank 3 --loss huber --l1-h 0.03 --tol 1e-5 --out m", "different job"));
+  EXPECT_TRUE(ends(2, "snmf factorize x.npy --rank 3 --loss huber --tol 1e-5 --out m", "l1_h"));
+}
+
+TEST_F(ModelCommands, AWitnessUnderAPenaltyIsCheckedWithThatPenalty) {
+  write("eye.npy", npy_bytes(matrix({{1, 0, 0}, {0, 1, 0}, {0, 0, 1}})));
+  ASSERT_TRUE(
+      ends(0, "snmf factorize eye.npy --rank 1 --l1-h 0.1 --restarts 16 --precision float64 --out r"));
+  ASSERT_EQ(json("r/summary.json")["verdict"], "not_unique");
+  EXPECT_TRUE(ends(0, "snmf verify r"));
+  // The same product, at another scale, pays another penalty.
+  write("r/witness_W.npy", npy_bytes(times(array("r/witness_W.npy"), 0.5)));
+  write("r/witness_H.npy", npy_bytes(times(array("r/witness_H.npy"), 2)));
+  EXPECT_TRUE(ends(2, "snmf verify r", "its loss on the input differs"));
+}
+
+TEST_F(ModelCommands, AReportOpensWithTheErrorAndThePartsLargestFirst) {
+  write("blocks.npy", npy_bytes(blocks({1, 9, 3}, {4, 5})));
+  ASSERT_TRUE(ends(0, "snmf factorize blocks.npy --rank 3 --restarts 4 --scale-w sum --out r"));
+  EXPECT_EQ(json("r/summary.json")["verdict"], "unique");
+  EXPECT_TRUE(ends(0, "snmf verify r"));
+  const std::string report = text("r/report.html");
+  EXPECT_LT(report.find("Relative error"), report.find("Parts"));
+  EXPECT_LT(report.find("Parts"), report.find("Verdict"));
+  std::map<std::size_t, double> shares;
+  for (const auto& row : table("r/components.csv"))
+    shares[text("r/components.svg").find("component " + row.at("component"))] = std::stod(row.at("share"));
+  ASSERT_EQ(shares.size(), 3);
+  EXPECT_GT(shares.begin()->second, 0.5);
+  EXPECT_LT(shares.rbegin()->second, 0.15);
+  ASSERT_TRUE(ends(0, "snmf factorize blocks.npy --rank 3 --out one"));
+  EXPECT_THAT(text("one/components.csv"), testing::StartsWith("component,share\n0,"));
+}
+
+TEST_F(ModelCommands, AHintNeverLeadsToAnotherMeaning) {
+  const std::string job = "snmf factorize x.npy --rank 2 --out r ";
+  EXPECT_TRUE(ends(2, job + "--loss kullback-leibler", "did you mean \"kl\"?"));
+  EXPECT_TRUE(ends(2, job + "--loss itakura-saito", "did you mean \"is\"?"));
+  EXPECT_TRUE(ends(2, job + "--sparseness 0.5", "--sparseness-w or --sparseness-h?"));
+  EXPECT_TRUE(ends(2, job + "--loss l1", "; use one of"));
+  EXPECT_TRUE(ends(2, job + "--init nndsvda", "; use one of"));
+  EXPECT_TRUE(ends(2, job + "--fixed-h 1", "; see --help"));
+  EXPECT_TRUE(ends(2, job + "--alpha 1", "; see --help"));
+}
+
+}  // namespace
+}  // namespace snmf::test

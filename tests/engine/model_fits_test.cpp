@@ -1,0 +1,181 @@
+// Whole fits of the models: they end at a minimum, their codes are the best, and their verdicts say what they
+// rest on.
+#include "snmf/transform.hpp"
+#include "tests/reference/models.hpp"
+#include "tests/support/matchers.hpp"
+#include "tests/support/planted.hpp"
+
+namespace snmf::test {
+namespace {
+
+Options plain_model(Index rank) {
+  Options options;
+  options.rank = rank;
+  options.resources = {.device = Device::kCpu, .threads = 1};
+  return options;
+}
+
+std::vector<Options> models_at_rank(Index rank) {
+  std::vector<Options> models(8, plain_model(rank));
+  models[0].loss = Loss::kItakuraSaito;
+  models[1].loss = Loss::kBeta, models[1].beta = 1.5, models[1].penalty_h = {0.1, 0.01};
+  models[2].loss = Loss::kHuber, models[2].huber_delta = 0.5;
+  models[3].penalty_h = {1, 0.1};
+  models[4].penalty_w = {0.5, 0.1}, models[4].penalty_h = {1, 0};
+  models[5].loss = Loss::kKl, models[5].penalty_w = {0, 0.1}, models[5].penalty_h = {0.1, 0.1};
+  models[6].loss = Loss::kKl, models[6].sparseness_w = 0.5;
+  models[7].loss = Loss::kHuber, models[7].huber_delta = 0.5, models[7].sparseness_w = 0.1;
+  return models;
+}
+
+const Matrix kData = times(on_a_baseline(with_noise(planted(12, 20, 3, 1), 0.1, 1), 0.05), 23);
+
+/// The most that moving one entry a little gains, as a share of the objective. A column of W is then made
+/// feasible.
+double most_gain(const Matrix& w, const Matrix& h, const Options& options, bool moves_w) {
+  const double now = reference::objective(kData, w, h, options);
+  const bool has_unit_w = options.penalty_h.is_set() && !options.penalty_w.is_set();
+  double least = now;
+  for (std::size_t place = 0; place < (moves_w ? w : h).values().size(); ++place) {
+    for (const double step : {-1e-3, 1e-3}) {
+      Matrix moved = moves_w ? w : h;
+      moved.data()[place] = std::max(0.0, moved.data()[place] + step * std::ranges::max(moved.values()));
+      if (moves_w) {
+        const Index k = static_cast<Index>(place) / w.rows();
+        Vector part = reference::column(moved, k);
+        if (options.sparseness_w) part = reference::project(part, *options.sparseness_w);
+        const double norm = has_unit_w || options.sparseness_w ? std::sqrt(reference::dot(part, part)) : 1;
+        std::ranges::transform(part, moved.column(k), [&](double entry) { return entry / norm; });
+      }
+      const double then = reference::objective(kData, moves_w ? moved : w, moves_w ? h : moved, options);
+      least = then >= least ? least : then;
+    }
+  }
+  return 1 - least / now;
+}
+
+TEST(ModelFits, EndWhereNoSmallMoveGains) {
+  for (Options options : models_at_rank(3)) {
+    options.precision = Precision::kFloat64;
+    options.tol = 1e-6;
+    const Result result = factorize(kData.view(), options);
+    SCOPED_TRACE(testing::Message() << "loss " << static_cast<int>(options.loss) << ", penalty "
+                                    << result.penalty);
+    EXPECT_LT(most_gain(result.w, result.h, options, true), 1e-6);
+    EXPECT_LT(most_gain(result.w, result.h, options, false), 1e-6);
+  }
+}
+
+TEST(ModelFits, TransformFindsTheBestCodes) {
+  const Matrix w = times(random_matrix(12, 4, 5), 300);
+  for (const Options& options : models_at_rank(4)) {
+    const Matrix h = transform(kData.view(), w.view(),
+                               {options.loss,
+                                {},
+                                options.beta,
+                                options.huber_delta,
+                                {300 * options.penalty_h.l1, 9e4 * options.penalty_h.l2}})
+                         .h;
+    EXPECT_LT(most_gain(times(w, 1.0 / 300), times(h, 300), options, false), 1e-12)
+        << static_cast<int>(options.loss);
+  }
+}
+
+TEST(ModelFits, ABetaOfOneOrTwoIsTheLossOfThatName) {
+  for (const auto& [beta, loss] :
+       {std::pair(0.0, Loss::kItakuraSaito), std::pair(1.0, Loss::kKl), std::pair(2.0, Loss::kFrobenius)}) {
+    Options named = plain_model(3);
+    Options numbered = named;
+    named.loss = loss;
+    numbered.loss = Loss::kBeta, numbered.beta = beta;
+    EXPECT_TRUE(all_near(factorize(kData.view(), numbered).w, factorize(kData.view(), named).w, 0));
+  }
+}
+
+TEST(ModelFits, HuberAndWeightsSeeThroughOutliers) {
+  const Matrix clean = planted(30, 60, 2, 3);
+  Matrix x = clean;
+  Options huber = plain_model(2);
+  Options weighted = huber;
+  huber.loss = Loss::kHuber;
+  weighted.weights = on_a_baseline(Matrix(30, 60), 1);
+  for (Index j = 0; j < 60; ++j) x(j * 7 % 30, j) += 1, weighted.weights(j * 7 % 30, j) = 0;
+  const auto error_of = [&](const Options& options) {
+    const Result result = factorize(x.view(), options);
+    return reference::relative_error(clean, result.w, result.h);
+  };
+  EXPECT_GT(error_of(plain_model(2)), 0.2);
+  EXPECT_LT(error_of(huber), 0.05);
+  EXPECT_LT(error_of(weighted), 1e-3);
+}
+
+TEST(ModelFits, KnownComponentsStayWhileAnotherIsLearnt) {
+  const Matrix w =
+      mapped(random_matrix(20, 3, 4, -1), [](double value) { return 500 * std::max(0.0, value); });
+  const Matrix h = mapped(random_matrix(3, 50, 5, -1), [](double value) { return std::max(0.0, value); });
+  const Matrix x = reference::product(w, h);
+  for (const Loss loss : {Loss::kFrobenius, Loss::kKl}) {
+    Options options = plain_model(3);
+    options.loss = loss;
+    options.restarts = 4;
+    options.init = Init::kGiven;
+    options.init_w = Matrix(w.view().block(0, 0, {20, 2}));
+    options.fixed_w = 2;
+    const Result result = factorize(x.view(), options);
+    EXPECT_EQ(reference::column(result.w, 1), reference::column(w, 1));
+    EXPECT_LT(reference::distance(result.w, result.h, w, h), 1e-2);
+    const Verdict verdict = result.verdict.value_or(Verdict{});
+    EXPECT_EQ(verdict.uniqueness, Uniqueness::kNoAlternativeFound);
+    EXPECT_THAT(verdict.reason,
+                testing::HasSubstr("no theorem covers fixed components, so this rests on restarts"));
+  }
+}
+
+TEST(ModelFits, APenaltyChangesWhatASecondSolutionIs) {
+  const Matrix x = on_a_baseline(planted(12, 30, 2, 6), 0.3);
+  Options options = plain_model(3);
+  options.restarts = 8;
+  const auto verdict = [&] { return factorize(x.view(), options).verdict.value_or(Verdict{}); };
+  EXPECT_EQ(verdict().uniqueness, Uniqueness::kNotUnique);
+  options.penalty_h.l1 = 0.05;
+  EXPECT_EQ(verdict().uniqueness, Uniqueness::kNoAlternativeFound);
+  EXPECT_THAT(verdict().reason, testing::HasSubstr("no theorem covers penalties"));
+}
+
+TEST(ModelFits, ThreadsAndSparseStorageChangeNothing) {
+  const Matrix x = mostly_zero(40, 70, 2);
+  for (Options options : models_at_rank(3)) {
+    if (options.loss == Loss::kItakuraSaito) continue;
+    options.restarts = 3, options.max_iter = 10, options.precision = Precision::kFloat64;
+    const Result one = factorize(x.view(), options);
+    options.resources.threads = 3;
+    EXPECT_TRUE(all_near(factorize(x.view(), options).h, one.h, 0));
+    if (options.loss == Loss::kFrobenius || options.loss == Loss::kKl) {
+      EXPECT_TRUE(all_near(factorize(sparse_of(x), options).h, one.h, 1e-8));
+    }
+  }
+}
+
+TEST(ModelFits, WhatIsNotBuiltIsRefusedByName) {
+  const auto refuses = [](auto change, const std::string& why) {
+    Options options = plain_model(2);
+    change(options);
+    return is_refused([&] { factorize(mostly_zero(6, 7, 1).view(), options); }, why);
+  };
+  EXPECT_TRUE(refuses([](Options& o) { o.loss = Loss::kItakuraSaito; },
+                      "is zero, at which this divergence is infinite"));
+  EXPECT_TRUE(refuses([](Options& o) { o.loss = Loss::kBeta; }, "beta is missing"));
+  EXPECT_TRUE(refuses([](Options& o) { o.beta = 1; }, "beta is for the beta loss"));
+  EXPECT_TRUE(refuses([](Options& o) { o.penalty_w.l2 = NAN; }, "l2_w is nan"));
+  EXPECT_TRUE(refuses([](Options& o) { o.fixed_w = 1; }, "init_w, which is missing"));
+  EXPECT_TRUE(refuses([](Options& o) { o.weights = Matrix(6, 7); }, "weights: every entry is zero"));
+  EXPECT_TRUE(refuses([](Options& o) { o.loss = Loss::kHuber, o.path = Path::kBlocks; },
+                      "path blocks cannot be combined with the huber loss"));
+  EXPECT_TRUE(refuses([](Options& o) { o.penalty_h.l1 = 1, o.solver = Solver::kHoyer; },
+                      "hoyer solver for least squares cannot be combined with penalties"));
+  EXPECT_TRUE(refuses([](Options& o) { o.penalty_h.l1 = 1, o.bands.are_wanted = true; }, "bands cannot"));
+  EXPECT_TRUE(refuses([](Options& o) { o.penalty_h.l1 = 1, o.w_sums_to_one = true; }, "scale_w sum cannot"));
+}
+
+}  // namespace
+}  // namespace snmf::test
