@@ -1,6 +1,10 @@
-"""What a call from Python costs beyond the solve. It needs the package, which `make test-packages` installs."""
+"""What a call from Python costs beyond the solve, and the benchmarks that use the package.
+
+It needs the package, which `make test-packages` installs.
+"""
 
 import json
+import os
 import subprocess
 import tempfile
 from collections.abc import Iterator
@@ -31,3 +35,7 @@ def measure(program: Path, data: Data) -> Iterator[dict[str, object]]:
         for name, iterations in (("CBCL, default settings", 20000), ("CBCL, 100 iterations", 100)):
             shares = json.loads(subprocess.check_output([python, "-c", SCRIPT, file.name, str(iterations)]))
             yield {"work": name, "overhead_over_solve": spread(shares)}
+    one_thread = {**os.environ, "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+    for module in ("drop_in", "occlusion"):
+        command: list[str | Path] = [python, "-m", f"bench.solvers.{module}", data.articles.parents[1]]
+        yield from map(json.loads, subprocess.check_output(command, env=one_thread).splitlines())

@@ -76,8 +76,8 @@ void check_model(Shape shape, const Options& options) {
   refuse_if(options.shrinkage.value_or(0) > 0, "shrinkage");
   refuse_if(is_penalised && options.w_sums_to_one, "scale_w sum");
   refuse_if((is_penalised || options.fixed_w > 0) && options.bands.are_wanted, "bands");
-  refuse_if(method_for(working_loss(options), options.solver).update == Solver::kHoyer &&
-                options.weights.rows() == 0,
+  refuse_if(kernels::is_least_squares(working_loss(options)) &&
+                method_for(Loss::kFrobenius, options.solver).update == Solver::kHoyer,
             fmt::format("the {} solver for least squares", name_of(options.solver)));
   if (options.weights.rows() > 0 && options.bootstrap > 0)
     throw InputError("the bootstrap cannot be combined with weights");

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <climits>
+#include <numeric>
 
 #include "host/core/blas.hpp"
 #include "host/core/checks.hpp"
@@ -12,6 +13,7 @@
 #include "host/solve/backends.hpp"
 #include "host/solve/encoder.hpp"
 #include "host/solve/model_terms.hpp"
+#include "host/solve/outlier_screen.hpp"
 #include "snmf/errors.hpp"
 
 namespace snmf {
@@ -48,6 +50,8 @@ Encoding transform(const DataView& x, const MatrixView& w, const TransformOption
   check_transform(x, w, options.resources);
   check_loss(options.loss, options.beta, options.huber_delta);
   check_penalty("h", options.penalty_h);
+  if (const double cut = options.outlier_cut.value_or(1); !(cut > 0))
+    throw InputError(fmt::format("outlier_cut is {}; use a value above 0", cut));
   const SerialBlas serial;
   const Stopwatch watch;
   const int threads = thread_count(options.resources);
@@ -55,18 +59,24 @@ Encoding transform(const DataView& x, const MatrixView& w, const TransformOption
   const Encoder encoder(w, working_loss(options.loss, options.beta, false),
                         loss_parameter(x, options.loss, options.beta, options.huber_delta),
                         options.penalty_h);
+  std::optional<OutlierScreen> screen;
+  if (options.outlier_cut) screen.emplace(encoder, w, *options.outlier_cut);
   std::vector<Encoder::Code> codes(samples);
+  std::vector<Index> outliers(samples);
   const Index batch = Index{128} * threads;
   for (Index first = 0; first < samples; first += batch) {
     const Index end = std::min(samples, first + batch);
 #pragma omp parallel for num_threads(threads) schedule(dynamic)
-    for (Index j = first; j < end; ++j) codes[j] = encoder.encode(sample_at(x, j));
+    for (Index j = first; j < end; ++j)
+      std::tie(codes[j], outliers[j]) =
+          screen ? screen->encode(sample_at(x, j)) : std::pair(encoder.encode(sample_at(x, j)), Index{0});
     kernels::release(x.dense());
     const double left = watch.seconds() * static_cast<double>(samples - end) / static_cast<double>(end);
     if (monitor.on_progress && !monitor.on_progress({end, samples, 0, HUGE_VAL, left})) throw Interrupted();
   }
 
   Encoding result{Matrix(w.columns(), samples), {}};
+  result.outliers = std::reduce(outliers.begin(), outliers.end());
   int largest = INT_MIN / 4;
   for (const Encoder::Code& code : codes)
     largest = code.squares > 0 ? std::max(largest, code.exponent) : largest;

@@ -34,8 +34,8 @@ OutputFolder::Claim claim_for(const Json& config, const std::string& data_hash,
   if (config.value("rival_loss", 0.0) <= RivalThresholds().loss) claim.job.erase("rival_loss");
   // Folders that were begun before these settings existed have none of them.
   const Json rules = rules_of(kind.name);
-  for (const char* key :
-       {"instance", "timed", "beta", "huber_delta", "l1_w", "l1_h", "l2_w", "l2_h", "unit_norm", "fixed_w"}) {
+  for (const char* key : {"instance", "timed", "beta", "huber_delta", "l1_w", "l1_h", "l2_w", "l2_h",
+                          "unit_norm", "fixed_w", "outlier_cut"}) {
     if (config.contains(key) && rules.contains(key) && config[key] == rules[key]["default"])
       claim.job.erase(key);
   }

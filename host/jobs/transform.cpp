@@ -32,6 +32,8 @@ constexpr const char* kTransformSettings = R"json({
   "l1_h": {"description": "Adds this times the sum of the code to the loss; the model's when absent",
       "type": ["number", "null"], "minimum": 0, "default": null},
   "l2_h": {"description": "The same for half the sum of its squares", "type": ["number", "null"], "minimum": 0, "default": null},
+  "outlier_cut": {"description": "Leave out the entries that lie further than this from their fit, such as those of an occlusion",
+      "type": ["number", "null"], "minimum": 0, "default": null},
   "threads": {}, "memory_limit": {},
   "reading": {"except": ["resize", "color", "image_order"]}
 })json";
@@ -97,6 +99,7 @@ void run_transform(const Json& config, const JobContext& context) {
       summary[key] = objective[key];
   }
   if (options.huber_delta) summary["huber_delta"] = *options.huber_delta;
+  if (options.outlier_cut) summary["outliers"] = encoding.outliers;
   Files files = job_files(config, summary);
   files.merge(pictures_of({model.w(), h, nullptr}, dataset));
   files["H.npy"] = npy_content(h.shape(), rows_of(h));
@@ -106,6 +109,7 @@ void run_transform(const Json& config, const JobContext& context) {
   files["components.svg"] = components_svg(model.w(), h, dataset, model.names());
   files["samples.csv"] = samples_csv(encoding, dataset.labels.columns);
   publish(folder, files);
+  if (options.outlier_cut) context.print("left out {} entries as outliers\n", encoding.outliers);
   context.print("encoded {} samples, with a relative error of {:.6g}\n{}", h.columns(),
                 encoding.relative_error, where_to_look(context));
 }
@@ -115,7 +119,10 @@ std::string transform_methods(const ResultFacts& facts) {
          facts.fill(
              "The {columns} samples were encoded one by one against a fixed basis of rank {rank} with snmf "
              "{version}, each by the non-negative code with the least {objective} loss. ") +
-         model_methods(facts);
+         model_methods(facts) +
+         (facts.has("outlier_cut") ? facts.fill("The {outliers} entries that lay further than {outlier_cut} "
+                                                "from their fit were left out.")
+                                   : "");
 }
 
 }  // namespace

@@ -28,6 +28,11 @@ std::vector<Index> largest(std::span<const double> values, Index most) {
 
 std::string share_text(double share) { return fmt::format("{:.1f}%", 100 * share); }
 
+/// Counts are shown whole.
+std::string rounded(double value) {
+  return value >= 100 && value < 1e6 ? fmt::format("{:.0f}", value) : fmt::format("{:.3g}", value);
+}
+
 /// Cut between characters of UTF-8.
 std::string shortened(const std::string& text, std::size_t most) {
   if (text.size() <= most) return text;
@@ -67,7 +72,7 @@ class Lines {
       const double length = (kWidth - kLabels - 48) * (vector(i, 0) / most);
       svg.text({corner.x + kLabels - 5, corner.y + kBar - 3}, label(i), {.size = 10, .anchor = "end"});
       svg.rectangle({corner.x + kLabels, corner.y + 1}, length, kBar - 2, kBlue);
-      svg.text({corner.x + kLabels + length + 4, corner.y + kBar - 3}, fmt::format("{:.3g}", vector(i, 0)),
+      svg.text({corner.x + kLabels + length + 4, corner.y + kBar - 3}, rounded(vector(i, 0)),
                {.size = 10, .anchor = "start", .colour = kFaint});
       corner.y += kBar;
     }
@@ -95,7 +100,7 @@ class Lines {
     as_curve ? svg.polyline(outline, kBlue, 1.5) : svg.polygon(outline, kBlue);
     Svg::Font small{.size = 10, .anchor = "end", .colour = kFaint};
     svg.text({corner.x - 4, floor}, "0", small);
-    svg.text({corner.x - 4, corner.y + 9}, fmt::format("{:.2g}", most), small);
+    svg.text({corner.x - 4, corner.y + 9}, rounded(most), small);
     svg.text({corner.x + kWidth, floor + 12}, label(vector.rows() - 1), small);
     small.anchor = "start";
     svg.text({corner.x, floor + 12}, label(0), small);

@@ -115,9 +115,10 @@ void Report::add_basis() {
 }
 
 void Report::add_fit() {
-  const std::string ending = summary_.contains("status")
-                                 ? facts_.fill(" The fit ended as {status}, after {iterations} iterations.")
-                                 : "";
+  const std::string ending =
+      summary_.contains("status")
+          ? facts_.fill(" The fit took {iterations} iterations, and its status is {status}.")
+          : "";
   page_.heading("Fit");
   page_.banner(fmt::format("Relative error {:.3g}", summary_.value("relative_error", Json(0)).is_number()
                                                         ? summary_.value("relative_error", 0.0)

@@ -21,6 +21,13 @@ void Sample::add(Index row, double value) {
   values.push_back(value);
 }
 
+std::vector<double> Sample::entries(Index length) const {
+  std::vector<double> all(length);
+  for (std::size_t i = 0; i < rows.size(); ++i) all[rows[i]] = values[i];
+  for (const Index row : missing) all[row] = NAN;
+  return all;
+}
+
 Sample sample_at(const DataView& x, Index column) {
   Sample sample;
   if (const SparseMatrix* const sparse = x.sparse()) {
@@ -97,9 +104,7 @@ Encoder::Vector Encoder::least_divergence(const Sample& whole, Vector start, con
 
 Encoder::Vector Encoder::least_loss(const Sample& sample, Vector start, const kernels::FitScale& loss,
                                     const CodePenalty& penalty) const {
-  Vector entries(rows_.columns() - rows_.rows());
-  for (std::size_t i = 0; i < sample.rows.size(); ++i) entries[sample.rows[i]] = sample.values[i];
-  for (const Index row : sample.missing) entries[row] = NAN;
+  const Vector entries = sample.entries(rows_.columns() - rows_.rows());
   std::vector<Index> rows;
   Vector values;
   for (Index row = 0; row < std::ssize(entries); ++row) {

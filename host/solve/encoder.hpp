@@ -18,6 +18,8 @@ struct Sample {
   std::vector<Index> missing;
 
   void add(Index row, double value);
+  /// All of them, with NaN for the missing.
+  [[nodiscard]] std::vector<double> entries(Index length) const;
 };
 
 Sample sample_at(const DataView& x, Index column);

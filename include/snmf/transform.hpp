@@ -14,6 +14,8 @@ struct TransformOptions {
   std::optional<double> beta = std::nullopt;
   std::optional<double> huber_delta = std::nullopt;
   Penalty penalty_h = {};
+  /// Entries that lie further than this from their fit are left out, as missing ones are.
+  std::optional<double> outlier_cut = std::nullopt;
 };
 
 struct Encoding {
@@ -23,6 +25,8 @@ struct Encoding {
   std::vector<double> errors;
   /// The same ratio over all samples together.
   double relative_error = 0;
+  /// How many entries `outlier_cut` left out. The errors do not cover them.
+  Index outliers = 0;
 };
 
 /// For each column x, the non-negative h that minimises the loss of W h. Entries that are NaN are left out,

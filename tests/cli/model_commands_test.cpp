@@ -23,8 +23,8 @@ TEST_F(ModelCommands, ATableServesAsWAndIsMatchedByLabel) {
   ASSERT_TRUE(ends(0, "snmf transform catalogue.csv counts.csv --loss kl --out r"));
   EXPECT_NEAR(array("r/H.npy")(0, 0), 16, 1e-6);
   EXPECT_NEAR(array("r/H.npy")(1, 1), 22, 1e-6);
-  EXPECT_THAT(text("r/H.csv"), testing::AllOf(HasSubstr("\nsmoke,"), HasSubstr("'=sun")));
-  EXPECT_THAT(text("r/components.svg"), HasSubstr("C&gt;T"));
+  EXPECT_THAT(text("r/H.csv"), testing::AllOf(HasSubstr("\n\"smoke\",16"), HasSubstr("'=sun")));
+  EXPECT_THAT(text("r/components.svg"), HasSubstr("smoke, 41.9%: its top features"));
   ASSERT_TRUE(ends(0, "snmf factorize counts.csv --rank 2 --init-w catalogue.csv --fixed-w 2 --out f"));
   EXPECT_TRUE(all_near(array("f/W.npy"), matrix({{0.25, 0.25}, {0.5, 0}, {0, 0.5}}), 0));
   EXPECT_TRUE(all_near(array("f/H.npy"), array("r/H.npy"), 1e-4));
@@ -43,14 +43,17 @@ TEST_F(ModelCommands, WeightsAreMatchedByLabelAndCheckedForTheirShape) {
 }
 
 TEST_F(ModelCommands, TransformTakesTheModelsLossAndPenalty) {
-  ASSERT_TRUE(ends(0, "snmf factorize x.npy --rank 3 --loss huber --l1-h 0.02 --tol 1e-5 --out m"));
+  ASSERT_TRUE(ends(
+      0, "snmf factorize x.npy --rank 3 --loss huber --l1-h 0.02 --tol 1e-8 --precision float64 --out m"));
   ASSERT_TRUE(ends(0, "snmf transform m x.npy --out t"));
   EXPECT_TRUE(all_near(array("t/H.npy"), array("m/H.npy"), 2e-3));
   EXPECT_EQ(json("t/summary.json")["huber_delta"], json("m/summary.json")["huber_delta"]);
   EXPECT_THAT(text("m/report.html"), HasSubstr("columns held at unit norm"));
   EXPECT_TRUE(
-      ends(2, "snmf factorize x.npy --rank 3 --loss huber --l1-h 0.03 --tol 1e-5 --out m", "different job"));
-  EXPECT_TRUE(ends(2, "snmf factorize x.npy --rank 3 --loss huber --tol 1e-5 --out m", "l1_h"));
+      ends(2, "snmf factorize x.npy --rank 3 --loss huber --l1-h 0.03 --tol 1e-8 --precision float64 --out m",
+           "different job"));
+  EXPECT_TRUE(
+      ends(2, "snmf factorize x.npy --rank 3 --loss huber --tol 1e-8 --precision float64 --out m", "l1_h"));
 }
 
 TEST_F(ModelCommands, AWitnessUnderAPenaltyIsCheckedWithThatPenalty) {

@@ -109,6 +109,19 @@ TEST(ModelFits, HuberAndWeightsSeeThroughOutliers) {
   EXPECT_LT(error_of(weighted), 1e-3);
 }
 
+TEST(ModelFits, AnOutlierCutSeesThroughAnOcclusionThatCoversMostOfAPart) {
+  const Matrix w = blocks({1, 1, 1, 1}, {10, 1});
+  const Matrix h = on_a_baseline(times(random_matrix(4, 3, 1), 0.2), 1);
+  Matrix x = reference::product(w, h);
+  std::fill_n(x.column(1), 7, 9.0);
+  TransformOptions options{Loss::kHuber, {}};
+  EXPECT_GT(transform(x.view(), w.view(), options).h(0, 1), 5 * h(0, 1));
+  options.outlier_cut = 1;
+  const Encoding screened = transform(x.view(), w.view(), options);
+  EXPECT_TRUE(all_near(screened.h, h, 1e-6));
+  EXPECT_EQ(screened.outliers, 7);
+}
+
 TEST(ModelFits, KnownComponentsStayWhileAnotherIsLearnt) {
   const Matrix w =
       mapped(random_matrix(20, 3, 4, -1), [](double value) { return 500 * std::max(0.0, value); });

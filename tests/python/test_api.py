@@ -51,7 +51,9 @@ def test_defaults_are_the_schemas(function):
         if parameter.default is not inspect.Parameter.empty and name not in ("progress", "on_iteration", "axis"):
             rule = rules[function.__name__]["properties"][name]
             default = rule["default"] if "default" in rule else rules[rule["$ref"].split("/")[-1]]["default"]
-            assert parameter.default == (default == "on" if name in ("momentum", "refine") else default), name
+            assert parameter.default == (default == "on" if name in ("momentum", "refine", "unit_norm") else default), (
+                name
+            )
 
 
 def test_every_type_and_layout_gives_the_same_bits():

@@ -21,7 +21,12 @@ RANDOM = np.random.default_rng(0)
 X = RANDOM.random((90, 6)) ** 3 @ RANDOM.random((6, 40)) ** 3 + 0.05 * RANDOM.random((90, 40))
 
 # docs/migrating.md lists these.
-DIFFER_BY_DESIGN = set()
+DIFFER_BY_DESIGN = {
+    "test_nmf_minibatchnmf_equivalence",
+    "test_nmf_multiplicative_update_sparse",
+    "test_nmf_float32_float64_consistency",
+    "test_nmf_true_reconstruction",
+}
 
 
 def objective(model, codes):

@@ -156,7 +156,8 @@ TransformOptions transform_options(const Json& config) {
           resources_of(config),
           number("beta"),
           number("huber_delta"),
-          {number("l1_h").value_or(0), number("l2_h").value_or(0)}};
+          {number("l1_h").value_or(0), number("l2_h").value_or(0)},
+          number("outlier_cut")};
 }
 
 CertifyOptions certify_options(const Json& config) {

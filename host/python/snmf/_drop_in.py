@@ -12,12 +12,14 @@ from sklearn.utils.validation import check_is_fitted, check_non_negative, valida
 
 from snmf import _inputs
 from snmf._functions import NotConverged, factorize, transform
+from snmf._result import Result
 
 Array = NDArray[Any]
 
 BETAS = {"frobenius": 2, "kullback-leibler": 1, "itakura-saito": 0}
 # The engine's `tol` bounds what is left to gain. This multiple of scikit-learn's stops at a lower loss than it does.
 TOL_RATIO = 20
+MOST_PLAIN_ITERATIONS = 8
 
 
 def checked_start(start: Any, shape: tuple[int | None, int | None], name: str, dtype: Any) -> Array:
@@ -29,8 +31,6 @@ def checked_start(start: Any, shape: tuple[int | None, int | None], name: str, d
                 f"Array with wrong {axis} dimension passed to NMF (input {name}). Expected {wanted}, but got {given}."
             )
     check_non_negative(array, f"NMF (input {name})")
-    if not array.any():
-        raise ValueError(f"Array passed to NMF (input {name}) is full of zeros.")
     if array.dtype != dtype:
         raise TypeError(f"{name} should have the same dtype as X, which is {dtype}, and not {array.dtype}")
     return array
@@ -84,7 +84,11 @@ class NMF(decomposition.NMF):  # type: ignore[misc]
     def _given_start(self, X: Any, W: Any, H: Any) -> tuple[Array, Array]:
         rank = None if self.n_components == "auto" else self.n_components or X.shape[1]
         parts = checked_start(H, (rank, X.shape[1]), "H", X.dtype)
-        return checked_start(W, (X.shape[0], len(parts)), "W", X.dtype), parts
+        codes = checked_start(W, (X.shape[0], len(parts)), "W", X.dtype)
+        for name, start in (("H", parts), ("W", codes)):
+            if not start.any():
+                raise ValueError(f"Array passed to NMF (input {name}) is full of zeros.")
+        return codes, parts
 
     def _drawn_start(self, X: Any) -> tuple[Array, Array]:
         rank = X.shape[1] if self.n_components in (None, "auto") else self.n_components
@@ -115,30 +119,40 @@ class NMF(decomposition.NMF):  # type: ignore[misc]
             codes, parts = self._solve(X, codes, parts)
         else:
             codes, self.n_iter_, self.reconstruction_err_ = np.zeros_like(codes), 1, 0.0
-        self.n_components_, self.components_ = len(parts), np.array(parts, X.dtype, order="C")
+        self.n_components_ = self._n_components = len(parts)
+        self.components_ = np.array(parts, X.dtype, order="C")
         return np.array(codes, X.dtype, order="C")
 
     def _solve(self, X: Any, codes: Array, parts: Array) -> tuple[Array, Array]:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", NotConverged)
-            result = factorize(
-                X.T,
-                len(parts),
-                **self._model(X.shape, "wh"),
-                unit_norm=False,
-                init_w=parts.T,
-                init_h=codes.T,
-                refine=False,
-                max_iter=self.max_iter,
-                tol=min(1, TOL_RATIO * self.tol),
-                precision=X.dtype.name,
-                progress=bool(self.verbose),
-            )
+        def descend(penalised: str, max_iter: int) -> Result:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore", NotConverged)
+                return factorize(
+                    X.T,
+                    len(parts),
+                    **self._model(X.shape, penalised),
+                    unit_norm=False,
+                    init_w=parts.T,
+                    init_h=codes.T,
+                    refine=False,
+                    max_iter=max_iter,
+                    tol=min(1, TOL_RATIO * self.tol),
+                    precision=X.dtype.name,
+                    progress=bool(self.verbose),
+                )
+
+        # A penalty would make some components of a rough start zero for good.
+        is_rough = self.init != "custom" and (self.alpha_W > 0 or self.alpha_H not in (0, "same"))
+        plain = min(MOST_PLAIN_ITERATIONS, self.max_iter // 10) if is_rough else 0
+        if plain > 0:
+            result = descend("", plain)
+            codes, parts = balanced(result.H.T, result.W.T)
+        result = descend("wh", self.max_iter - plain)
         summary = result.summary
-        if summary["status"] == "max_iter" and self.tol > 0:
+        self.n_iter_ = plain + summary["iterations"]
+        if self.n_iter_ == self.max_iter and self.tol > 0:
             message = f"Maximum number of iterations {self.max_iter} reached. Increase it to improve convergence."
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
-        self.n_iter_ = summary["iterations"]
         self.reconstruction_err_ = float(np.sqrt(2 * (np.inf if summary["loss"] is None else summary["loss"])))
         return (result.H.T, result.W.T) if "penalty" in summary else balanced(result.H.T, result.W.T)
 

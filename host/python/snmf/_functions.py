@@ -192,6 +192,7 @@ def transform(
     huber_delta: float | None = None,
     l1_h: float | None = None,
     l2_h: float | None = None,
+    outlier_cut: float | None = None,
     image_order: ImageOrder | None = None,
     threads: int = 0,
 ) -> NDArray[np.float64]:
@@ -205,6 +206,7 @@ def transform(
     settings = {"beta": beta, "huber_delta": huber_delta, "l1_h": l1_h, "l2_h": l2_h}
     if isinstance(W, Result) and loss in (None, config.get("loss")):
         settings = {key: W.summary.get(key, config.get(key)) if own is None else own for key, own in settings.items()}
+    settings["outlier_cut"] = outlier_cut
     job = _inputs.config_text(
         {**settings, "job": "transform", "loss": loss or config.get("loss", "frobenius"), "threads": threads}
     )
