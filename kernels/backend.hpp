@@ -89,6 +89,7 @@ struct Problem {
 struct ModelTerms {
   /// See FitScale.
   double parameter = 0;
+  double data_powers = 0;
   /// By Side.
   std::array<Penalty, 2> penalties{};
   /// The part of the data's exponent that W carries, where a penalty or a fixed column gives it a scale.
@@ -116,7 +117,9 @@ struct ScaledData {
   double shrinkage = 0;
   ModelTerms terms = {};
 
-  [[nodiscard]] FitScale fit_scale(Loss loss) const { return {loss, squares, sum, terms.parameter}; }
+  [[nodiscard]] FitScale fit_scale(Loss loss) const {
+    return {loss, squares, sum, terms.parameter, terms.data_powers};
+  }
   [[nodiscard]] Index missing() const { return missing_entries ? missing_entries->nonzeros() : 0; }
 
   /// The sum that X would have with its mean at every missing entry.

@@ -79,6 +79,9 @@ void check_model(Shape shape, const Options& options) {
   refuse_if(kernels::is_least_squares(working_loss(options)) &&
                 method_for(Loss::kFrobenius, options.solver).update == Solver::kHoyer,
             fmt::format("the {} solver for least squares", name_of(options.solver)));
+  if ((options.sparseness_w == 1 || options.sparseness_h == 1) && beta_of(options.loss, options.beta) <= 1)
+    throw InputError(
+        "a sparseness of 1 leaves fits of zero, at which this divergence is infinite; use a lower one");
   if (options.weights.rows() > 0 && options.bootstrap > 0)
     throw InputError("the bootstrap cannot be combined with weights");
 }
@@ -131,7 +134,7 @@ double largest_of(const MatrixView& x) {
 
 [[noreturn]] void refuse_entry(double value, Index row, Index column) {
   const std::string fault =
-      std::isnan(value) ? "missing (NaN), and here every entry is needed; factorize with " +
+      std::isnan(value) ? "missing (NaN), and here every entry is needed; in data, factorize with " +
                               setting_on("save_filled") + " fills them in"
       : std::isinf(value) ? "infinite; every entry must be finite"
                           : fmt::format("negative ({:g}); NMF needs non-negative data", value);

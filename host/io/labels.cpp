@@ -156,19 +156,20 @@ LabelMatch match_labels(const Names& wanted, const Names& present, std::string_v
   return match;
 }
 
-LabelMatch match_start_labels(const Names& wanted, const Names& present, std::string_view what) {
+LabelMatch match_start_labels(const Names& wanted, const Names& present, std::string_view what,
+                              std::string_view owner) {
   if (present.empty()) return {};
-  LabelMatch match = match_labels(wanted, present, fmt::format("start's {}", what));
+  LabelMatch match = match_labels(wanted, present, fmt::format("{}'s {}", owner, what));
   if (match.absent == 0) return match;
   if (match.absent == std::ssize(wanted)) {
     return {
         {},
         0,
         fmt::format(
-            "the start's {} are taken in the order that they come in, since it has none of the data's labels",
-            what)};
+            "the {}'s {} are taken in the order that they come in, since it has none of the data's labels",
+            owner, what)};
   }
-  throw InputError(fmt::format("the start lacks {} of the data's {} {}, such as {}", match.absent,
+  throw InputError(fmt::format("the {} lacks {} of the data's {} {}, such as {}", owner, match.absent,
                                wanted.size(), what, brief(shown(first_absent(wanted, match)))));
 }
 

@@ -43,9 +43,9 @@ struct LabelMatch {
 LabelMatch match_labels(const std::vector<std::string>& wanted, const std::vector<std::string>& present,
                         std::string_view what);
 
-/// As `match_labels`, for a given W or H to start from. It must have all of the data's labels or none.
+/// As `match_labels`, for an `owner` such as a start. It must have all of the data's labels or none.
 LabelMatch match_start_labels(const std::vector<std::string>& wanted, const std::vector<std::string>& present,
-                              std::string_view what);
+                              std::string_view what, std::string_view owner);
 
 /// As `match_labels`, for new samples, which must have half of a model's features at least.
 LabelMatch match_model_labels(const std::vector<std::string>& wanted,

@@ -57,8 +57,9 @@ constexpr const char* kFactorizeSettings = R"json({
 
 /// Reorders the rows of a given start to match the data's labels.
 Matrix in_order_of(const std::vector<std::string>& wanted, const Matrix& start,
-                   const std::vector<std::string>& labels, const char* what, const JobContext& context) {
-  const LabelMatch match = match_start_labels(wanted, labels, what);
+                   const std::vector<std::string>& labels, const char* what, const JobContext& context,
+                   const char* owner) {
+  const LabelMatch match = match_start_labels(wanted, labels, what, owner);
   if (!match.note.empty()) context.warn(match.note);
   return match.places.empty() ? start : Matrix(rows_at(start.view(), match.places).view());
 }
@@ -70,28 +71,32 @@ Matrix load_weights(const Json& config, const DatasetSource& source, const Resou
   Factor weights = load_factor(
       path, as_dense(context.open("weights", path, {.table = {.asks_about_labels = false}})), resources);
   const Shape shape = source.size().shape;
-  const bool is_list = std::min(weights.values.rows(), weights.values.columns()) == 1 &&
-                       std::min(shape.rows, shape.columns) > 1;
-  if (is_list ? weights.values.rows() > 1 : config["transpose"] == true) {
+  const Shape in_file = weights.values.shape();
+  const bool is_list =
+      std::min(in_file.rows, in_file.columns) == 1 && std::min(shape.rows, shape.columns) > 1;
+  if (is_list ? in_file.rows > 1 : config["transpose"] == true) {
     weights.values = weights.values.transposed();
     std::swap(weights.labels.rows, weights.labels.columns);
   }
-  if (weights.values.shape() != Shape{is_list ? 1 : shape.rows, shape.columns}) {
-    refuse_file(path,
-                fmt::format("has {} weights; give one for each of the {} samples, or one for each entry, "
-                            "laid out as the input is",
-                            is_list ? std::to_string(weights.values.columns())
-                                    : fmt::format("{} x {}", weights.values.rows(), weights.values.columns()),
-                            shape.columns));
-  }
   const Labels labels = source.labels();
+  constexpr const char* kOwner = "weights file";
   if (!is_list)
-    weights.values = in_order_of(labels.rows, weights.values, weights.labels.rows, "features", context);
-  return in_order_of(labels.columns, weights.values.transposed(), weights.labels.columns, "samples", context)
-      .transposed();
+    weights.values =
+        in_order_of(labels.rows, weights.values, weights.labels.rows, "features", context, kOwner);
+  Matrix matched = in_order_of(labels.columns, weights.values.transposed(), weights.labels.columns, "samples",
+                               context, kOwner)
+                       .transposed();
+  if (matched.shape() != Shape{is_list ? 1 : shape.rows, shape.columns}) {
+    refuse_file(path, fmt::format("has {} x {} weights; give one for each of the {} samples, or one for each "
+                                  "entry, laid out as the input is",
+                                  in_file.rows, in_file.columns, shape.columns));
+  }
+  return matched;
 }
 
-void load_start(const Json& config, const Labels& labels, Options& options, const JobContext& context) {
+/// Returns the names of the fixed columns, if they have any.
+std::vector<std::string> load_start(const Json& config, const Labels& labels, Options& options,
+                                    const JobContext& context) {
   const bool has_h = !config["init_h"].is_null();
   const auto start = [&](const char* key) {
     const std::filesystem::path path = path_in(config, key);
@@ -99,11 +104,16 @@ void load_start(const Json& config, const Labels& labels, Options& options, cons
                        options.resources);
   };
   const Factor w = start("init_w");
-  options.init_w = in_order_of(labels.rows, w.values, w.labels.rows, "features", context);
-  if (!has_h) return;
+  options.init_w = in_order_of(labels.rows, w.values, w.labels.rows, "features", context, "start");
+  std::vector<std::string> names;
+  for (Index k = 0; k < std::min(options.fixed_w, std::ssize(w.labels.columns)); ++k)
+    names.push_back(shown(w.labels.columns[k]));
+  if (!has_h) return names;
   const Factor h = start("init_h");
   options.init_h =
-      in_order_of(labels.columns, h.values.transposed(), h.labels.columns, "samples", context).transposed();
+      in_order_of(labels.columns, h.values.transposed(), h.labels.columns, "samples", context, "start")
+          .transposed();
+  return names;
 }
 
 void settle_start(Json& config) {
@@ -133,7 +143,8 @@ FitJob load_fit(const Json& config, const JobContext& context) {
                         kernels::needs_every_entry(working_loss(options.loss, options.beta, has_weights));
   const DatasetSource source(input_settings(config), context,
                              {.dense = is_dense, .allowed = {.missing = true}});
-  if (options.init == Init::kGiven) load_start(config, source.labels(), options, context);
+  std::vector<std::string> names;
+  if (options.init == Init::kGiven) names = load_start(config, source.labels(), options, context);
   if (has_weights) options.weights = load_weights(config, source, options.resources, context);
   DataSize size = source.size();
   const bool may_split =
@@ -143,6 +154,7 @@ FitJob load_fit(const Json& config, const JobContext& context) {
   size.missing = job.dataset.missing;
   job.plan = plan_factorization(size, job.options);
   job.description = source.describe(job.dataset);
+  if (!names.empty()) job.summary["fixed_names"] = names;
   // Refused here, before a folder is made.
   if (beta_of(job.options.loss, job.options.beta) <= 0)
     loss_parameter(job.dataset.matrix.data(), job.options.loss, job.options.beta, {});

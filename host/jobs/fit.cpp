@@ -30,8 +30,9 @@ void print_outcome(const Result& result, const Options& options, const JobContex
   if (result.best.status == Status::kTimeLimit)
     context.say("note: the time is up, so these are the best factors so far; the same command goes on\n");
   if (result.best.dead_components > 0) {
-    context.say("note: {} of the {} components have no part in the fit\n", result.best.dead_components,
-                options.rank);
+    context.say("note: {} of the {} components have no part in the fit{}\n", result.best.dead_components,
+                options.rank,
+                scale_for(options) != kernels::Scale::kFree ? "; a lower penalty keeps more" : "");
   }
   if (!kernels::is_least_squares(working_loss(options)))
     context.print("{} {:.6g}, ",

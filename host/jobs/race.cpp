@@ -33,9 +33,8 @@ std::vector<Entrant> entrants_for(Json config, const DataSize& size) {
     options.path = Path::kGeneral;
   }
   for (const Solver solver : loss_traits(options.loss).solvers) {
-    if (solver == Solver::kAuto ||
-        (solver == Solver::kMultiplicative && (options.sparseness_w || options.sparseness_h)))
-      continue;
+    // Under least squares, that is what hoyer does to a free factor.
+    if (solver == Solver::kAuto || method_for(options.loss, solver).update != solver) continue;
     options.solver = solver;
     entrants.push_back({name_of(solver), options});
     if (!method_for(options.loss, solver, true, size.missing).has_momentum) continue;
@@ -58,10 +57,15 @@ std::string race_svg(const std::vector<Series>& series, const Options& options, 
     std::erase_if(each.points, [&](const Series::Point& point) {
       return least > 1e-3 && point.y > std::max(1.5 * least, 1.1 * last);
     });
+  const auto held = [](const char* factor, std::optional<double> value) {
+    return value ? fmt::format(", sparseness of {} {}", factor, *value) : "";
+  };
   return line_chart(
       "Each solver's error against time",
-      fmt::format("{} × {}, rank {}", shape.rows, shape.columns, options.rank), seconds,
-      axis_for(kernels::is_least_squares(options.loss) ? "relative error" : "misfit", shown, false), shown);
+      fmt::format("{} × {}, rank {}, {} loss{}{}", shape.rows, shape.columns, options.rank,
+                  name_of(options.loss), held("W", options.sparseness_w), held("H", options.sparseness_h)),
+      seconds, axis_for(kernels::is_least_squares(options.loss) ? "relative error" : "misfit", shown, false),
+      shown);
 }
 
 void run_race(const Json& config, const JobContext& context) {
@@ -83,6 +87,10 @@ void run_race(const Json& config, const JobContext& context) {
   std::string ends = "solver,iterations,seconds,misfit,status\n";
   std::vector<Series> series;
   std::optional<double> shrinkage;
+  // So that the first solver does not pay for reading the matrix and waking the device.
+  Options warm_up = entrants.front().options;
+  warm_up.max_iter = 1, warm_up.shrinkage = 0, warm_up.resources.device = plan.device;
+  factorize(dataset.matrix.data(), warm_up, context.monitor(warm_up.loss));
   for (auto [label, options] : entrants) {
     // It is part of the loss, so all must have the first one's.
     options.shrinkage = shrinkage;
@@ -97,7 +105,7 @@ void run_race(const Json& config, const JobContext& context) {
     const RestartRecord& best = result.best;
     ends += fmt::format("{},{},{:.6f},{},{}\n", label, best.iterations, own.points.back().x, best.misfit,
                         name_of(best.status));
-    context.print("{:<28} {:<10.6g} in {:.3g} s ({}, {} iterations)\n", label, best.misfit,
+    context.print("{:<28} misfit {:<10.6g} in {:.3g} s ({}, {} iterations)\n", label, best.misfit,
                   own.points.back().x, name_of(best.status), best.iterations);
   }
   Files files = job_files(config, {{"rows", size.shape.rows},
@@ -117,7 +125,7 @@ std::string race_methods(const ResultFacts& facts) {
   return facts.fill(
       "Each solver of snmf {version} factorized the {rows} × {columns} matrix once at rank {rank} (seed "
       "{seed}), in "
-      "{precision} on {device_description}, until it converged or {time_limit} seconds had passed.");
+      "{precision} on {device_description}, until it converged or {time_limit} s had passed.");
 }
 
 void add_race(Report& report) {
@@ -135,7 +143,12 @@ JobKind race_job() {
       .settings = kRaceSettings,
       .examples = {"genes.csv --rank 3 --out out/solvers"},
       .run = run_race,
-      .report = {"Solvers against time", race_methods, add_race}};
+      .report = {
+          .title = "Speed on the factorization",
+          .methods = race_methods,
+          .add_headline =
+              [](Report& report) { report.page().banner("None is given", "This job compares solvers."); },
+          .add_opening = add_race}};
 }
 
 }  // namespace snmf

@@ -164,11 +164,12 @@ std::string components_svg(const Matrix& w, const Matrix& h, const Dataset& data
   Svg::Point left{52, kCaption + 24};
   for (const Index k : drawn) {
     const Svg::Point right{kPageWidth - kEdge - Lines::kWidth, left.y};
-    svg.text({left.x, left.y - 8},
-             fmt::format("{}, {}: {}",
-                         names.empty() ? fmt::format("component {}", k) : shortened(shown(names[k]), 24),
-                         share_text(shares[k]), has_profiles ? "its profile" : "its top features"),
-             {.anchor = "start", .is_bold = true});
+    svg.text(
+        {left.x, left.y - 8},
+        fmt::format("{}, {}: {}",
+                    k >= std::ssize(names) ? fmt::format("component {}", k) : shortened(shown(names[k]), 24),
+                    share_text(shares[k]), has_profiles ? "its profile" : "its top features"),
+        {.anchor = "start", .is_bold = true});
     has_profiles ? features.draw_in_order(svg, left, k, true) : features.draw_largest(svg, left, k);
     svg.text({right.x, right.y - 8}, fmt::format("its code in the {} samples", h.columns()),
              {.anchor = "start"});

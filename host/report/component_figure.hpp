@@ -6,7 +6,7 @@
 namespace snmf {
 
 /// Images are drawn as tiles. Any other data gets each component's profile or top features, beside the
-/// samples' codes. `names` is empty, or has one for each component.
+/// samples' codes. `names` are those of the first components.
 std::string components_svg(const Matrix& w, const Matrix& h, const Dataset& dataset,
                            const std::vector<std::string>& names = {});
 

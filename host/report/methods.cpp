@@ -151,12 +151,22 @@ std::string fit_methods(const ResultFacts& facts) {
         "At each of them WH was drawn, with a weight of {shrinkage}, toward the value that the means of "
         "its row and column predict. ");
   }
+  const bool rests_on_restarts =
+      !penalties_in(facts.all()).empty() || facts.all().value("fixed_w", Json(0)) > 0;
+  // As extension_in decides it.
+  Json settings = facts.all();
+  settings["loss"] = facts.text("objective");
+  const Loss working = working_loss_of(settings);
+  const bool can_refine =
+      !rests_on_restarts && !kernels::needs_every_entry(working) &&
+      (kernels::is_least_squares(working) || !(facts.has("sparseness_w") || facts.has("sparseness_h")));
   if (facts.text("path") == "blocks" && facts.text("tol") != "0" && facts.text("init") != "given") {
     text +=
         "W was first fitted to weighted subsamples of growing size, drawn by their ridge leverage, and the "
         "last "
         "iterations, which alone are counted, used every sample. ";
-  } else if (facts.text("path") != "blocks" && facts.text("refine") == "on" && facts.text("tol") != "0") {
+  } else if (can_refine && facts.text("path") != "blocks" && facts.text("refine") == "on" &&
+             facts.text("tol") != "0") {
     text +=
         "A run that stopped was tried again with its least useful component replaced, from a fit to evenly "
         "scaled data if scales differed much, and in float64 if its fit was close. ";
@@ -175,8 +185,6 @@ std::string fit_methods(const ResultFacts& facts) {
       "relative error of {relative_error}.");
   if (facts.text("status") == "time_limit" || facts.text("status") == "interrupted")
     text += " The job was stopped before its end, and these are the best factors so far.";
-  const bool rests_on_restarts =
-      !penalties_in(facts.all()).empty() || facts.all().value("fixed_w", Json(0)) > 0;
   if (facts.has("verdict_scope") && rests_on_restarts)
     return text + " No theorem covers this model, so uniqueness was assessed by comparing the runs.";
   if (facts.has("verdict_scope")) text += " Uniqueness was assessed " + uniqueness_methods(facts);

@@ -131,7 +131,8 @@ Files result_files(const Result& result, const Json& config, const Dataset& data
   if (with_pictures) files.merge(pictures_of(model, dataset));
   if (config.value("save_filled", false)) files.merge(filled_files(model, dataset, config["transpose"]));
   if (with_pictures && config["job"] == "factorize")
-    files["components.svg"] = components_svg(result.w, result.h, dataset);
+    files["components.svg"] =
+        components_svg(result.w, result.h, dataset, more.value("fixed_names", std::vector<std::string>{}));
   files.merge(result.verdict ? verdict_files(*result.verdict)
                              : Files{{"components.csv", shares_csv(result.w, result.h)}});
   if (with_pictures && result.verdict)

@@ -62,6 +62,31 @@ Matrix entry_weights(const Matrix& given, Shape shape) {
   return weights;
 }
 
+/// FitScale::data_powers.
+double weighted_powers(const kernels::ScaledData& data, double degree) {
+  const PowerOfTwo unit(data.exponent);
+  double sum = 0;
+  for_each_entry(data.x, 1, [&](Index row, Index column, double value) {
+    if (value > 0)
+      sum +=
+          (data.terms.weights ? (*data.terms.weights)(row, column) : 1) * std::pow(unit.times(value), degree);
+  });
+  if (sum == 0) throw InputError("weights: every positive entry of the data has a weight of zero");
+  return sum;
+}
+
+void refuse_uncovered_features(const DataView& x, const Matrix& w) {
+  const Matrix rows = w.transposed();
+  for_each_entry(x, 1, [&](Index row, Index, double value) {
+    if (value > 0 && std::ranges::max(column_of(rows, row)) == 0) {
+      throw InputError(
+          fmt::format("feature {} is in the data but in no fixed component, so the divergence is infinite; "
+                      "leave it out, or raise the rank",
+                      row + 1));
+    }
+  });
+}
+
 int w_exponent_for(const Options& options, const Matrix& fixed, int exponent) {
   switch (scale_for(options)) {
     case kernels::Scale::kUnitW:
@@ -104,10 +129,13 @@ kernels::ScaledData with_model(kernels::ScaledData data, const Options& options)
   Matrix fixed;
   if (options.fixed_w > 0)
     fixed = Matrix(options.init_w.view().block(0, 0, {options.init_w.rows(), options.fixed_w}));
+  const double degree = data.fit_scale(working_loss(options)).degree();
+  if (options.fixed_w == options.rank && degree <= 1) refuse_uncovered_features(data.x, fixed);
+  if (kernels::needs_every_entry(working_loss(options))) terms.data_powers = weighted_powers(data, degree);
   terms.w_exponent = w_exponent_for(options, fixed, data.exponent);
   scale(entries_of(fixed), 1, terms.w_exponent);
   if (options.fixed_w > 0) terms.fixed_w = std::make_shared<Matrix>(std::move(fixed));
-  const double loss_exponent = data.fit_scale(working_loss(options)).degree() * data.exponent;
+  const double loss_exponent = degree * data.exponent;
   terms.penalties = {rescaled(options.penalty_w, terms.w_exponent, loss_exponent),
                      rescaled(options.penalty_h, data.exponent - terms.w_exponent, loss_exponent)};
   terms.w_sums_to_one = options.w_sums_to_one;

@@ -52,6 +52,13 @@ std::pair<Encoder::Code, Index> OutlierScreen::encode(const Sample& sample) cons
     code = encoder_.encode(std::move(kept));
     fitted = fit_of(code.h);
   }
+  const double largest = sample.values.empty() ? 1 : std::ranges::max(sample.values);
+  code = {std::move(code.h), 0, 0, std::ilogb(largest)};
+  for (std::size_t i = 0; i < x.size(); ++i) {
+    if (std::isnan(x[i])) continue;
+    code.residual += std::pow(std::ldexp(x[i] - fitted[i], -code.exponent), 2);
+    code.squares += std::pow(std::ldexp(x[i], -code.exponent), 2);
+  }
   return {std::move(code), std::ssize(left_out) - std::ssize(sample.missing)};
 }
 

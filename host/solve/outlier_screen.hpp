@@ -13,7 +13,8 @@ class OutlierScreen {
   /// The encoder is that of `w`, and must outlive this. `cut` is in the data's units.
   OutlierScreen(const Encoder& encoder, const MatrixView& w, double cut);
 
-  /// The code, and how many entries were left out. At least half of them are kept.
+  /// The code, and how many entries were left out, though its residual covers them. At least half of them are
+  /// kept.
   [[nodiscard]] std::pair<Encoder::Code, Index> encode(const Sample& sample) const;
 
  private:

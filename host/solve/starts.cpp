@@ -33,8 +33,9 @@ kernels::Factors start_from_w(const kernels::ScaledData& data, const Options& op
   Matrix w(options.init_w.rows(), options.rank);
   const std::span<const double> given = options.init_w.values();
   std::ranges::copy(given, w.data());
-  scale(entries_of(w), 1,
-        has_own_scale(options) ? data.terms.w_exponent : -std::ilogb(std::ranges::max(given)));
+  for (Index k = 0; k < options.init_w.columns(); ++k)
+    scale(column_of(w, k), 1,
+          has_own_scale(options) ? data.terms.w_exponent : -scaled_norm(column_of(w, k)).exponent);
   const double mean = sum_of(w.values()) / static_cast<double>(given.size());
   std::mt19937_64 random(options.seed);
   for (double& entry : entries_of(w).subspan(given.size()))

@@ -65,9 +65,11 @@ bool conclude(const Evidence& evidence, Verdict& verdict) {
   if (counts.agreeing > 1 && counts.unexamined == 0 && evidence.unpolished_freedom) {
     return say(
         Uniqueness::kNoAlternativeFound,
-        fmt::format("no proof; {} of {} restarts agree, and no fit with clearly other components is as good, "
-                    "but this product has other factors at a distance of {:.2g}",
-                    counts.agreeing, evidence.restarts, *evidence.unpolished_freedom));
+        fmt::format(
+            "no proof{}; {} of {} restarts agree, and no fit with clearly other components is as good, "
+            "but this product has other factors at a distance of {:.2g}",
+            evidence.uncovered ? ", as " + why_no_proof(evidence, verdict) : "", counts.agreeing,
+            evidence.restarts, *evidence.unpolished_freedom));
   }
   if (counts.agreeing > 1 && counts.unexamined == 0) {
     return say(Uniqueness::kNoAlternativeFound,

@@ -11,6 +11,7 @@
 #include "host/solve/recheck.hpp"
 #include "host/uniqueness/conclusion.hpp"
 #include "host/uniqueness/local_test.hpp"
+#include "host/uniqueness/mixing.hpp"
 #include "host/uniqueness/rivals.hpp"
 #include "host/uniqueness/witness.hpp"
 
@@ -65,8 +66,7 @@ class UniquenessAnalysis {
       verdict_.skipped.emplace_back("every test: the rank is past the limit");
       verdict_.reason = fmt::format("nothing is tested above rank {}", kMostJudgedRank);
     } else if (rests_on_restarts_ && has_converged()) {
-      evidence_.uncovered = problem_.scale != kernels::Scale::kFree ? "penalties" : "fixed components";
-      if (rivals_.empty()) conclude_without_a_rival();
+      judge_by_restarts();
     } else if (!verdict_.is_polished && (!has_converged() || is_nearly_exact_)) {
       verdict_.reason = why_unsettled();
     } else if (result_.error > tally_.planted_error + kSameFit) {
@@ -76,7 +76,7 @@ class UniquenessAnalysis {
         verdict_.skipped.emplace_back(
             !kernels::is_least_squares(problem_.loss)
                 ? fmt::format("polishing: under {} it needs an exact fit",
-                              problem_.has_weights ? "weights" : loss_traits(problem_.loss).name)
+                              problem_.loss == Loss::kKl ? "kl" : "this loss")
                 : "polishing: the best restart did not stand still within the allowance");
       }
       test_solution();
@@ -272,6 +272,22 @@ class UniquenessAnalysis {
     if (rivals_.empty()) conclude_without_a_rival();
   }
 
+  void judge_by_restarts() {
+    if (dead_components(result_.solution) == problem_.rank) {
+      verdict_.reason = "the penalty has made WH zero; lower it";
+      return;
+    }
+    evidence_.uncovered = problem_.scale != kernels::Scale::kFree ? "penalties" : "fixed components";
+    // A learnt component can often take in some of a fixed one. Restarts tend to miss that, as they end
+    // alike.
+    const bool can_shear = problem_.scale == kernels::Scale::kFree && !problem_.has_sparseness();
+    for (Index k = problem_.fixed_w; can_shear && k < problem_.rank; ++k) {
+      for (const bool adds : {true, false})
+        offer_unpolished_tie(sheared(result_.solution, k, adds), "feasible_direction");
+    }
+    if (rivals_.empty()) conclude_without_a_rival();
+  }
+
   void offer_furthest() {
     const std::optional<Factors> furthest = probe_->furthest_with_one_product(result_.solution);
     if (!furthest) return;
@@ -286,7 +302,8 @@ class UniquenessAnalysis {
     const Match pairing = match(result_.solution, other);
     if (std::ranges::min(pairing.lower_cosines) < rival_.cosine) {
       add_rival(other, {Comparison::kTie, pairing, 0, {}}, source, 0);
-    } else {
+    } else if (!rests_on_restarts_ ||
+               pairing.distance > evidence_.unpolished_freedom.value_or(kSameSolution)) {
       evidence_.unpolished_freedom = pairing.distance;
     }
   }

@@ -102,6 +102,21 @@ std::optional<Factors> mixed(const Factors& factors, const Matrix& a) {
   return Factors{w_rows.transposed(), product_of({factors[kH], a})};
 }
 
+Factors sheared(Factors factors, Index k, bool adds) {
+  for (Index j = 0; j < factors[kW].columns(); ++j) {
+    const std::span<const double> giver = adds ? column_of(factors[kH], j) : column_of(factors[kW], k);
+    const std::span<const double> given = adds ? column_of(factors[kH], k) : column_of(factors[kW], j);
+    double most = HUGE_VAL;
+    for (std::size_t i = 0; i < giver.size(); ++i)
+      most = given[i] > 0 ? std::min(most, giver[i] / given[i]) : most;
+    if (j == k || !std::isfinite(most)) continue;
+    const double amount = adds ? most : -most;
+    for (Index i = 0; i < factors[kW].rows(); ++i) factors[kW](i, k) += amount * factors[kW](i, j);
+    for (Index i = 0; i < factors[kH].rows(); ++i) factors[kH](i, j) -= amount * factors[kH](i, k);
+  }
+  return without_negatives(std::move(factors));
+}
+
 std::optional<Matrix> nearest_mixing(const Factors& factors, const Factors& other) {
   Matrix transposed = inner_products(factors[kH], other[kH]);
   if (!solve_linear(inner_products(factors[kH], factors[kH]), transposed)) return std::nullopt;

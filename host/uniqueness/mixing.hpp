@@ -27,6 +27,10 @@ std::vector<double> sparseness_slopes(const Matrix& vectors, Index k);
 /// W inv(A) and A H, unless A is singular.
 std::optional<Factors> mixed(const Factors& factors, const Matrix& a);
 
+/// The same product with column k of W given as much of each other column as their rows of H can spare, or,
+/// without `adds`, rid of as much of each as it holds. No other column of W changes.
+Factors sheared(Factors factors, Index k, bool adds);
+
 /// The A for which A H is nearest to the other's H.
 std::optional<Matrix> nearest_mixing(const Factors& factors, const Factors& other);
 

@@ -25,7 +25,7 @@ struct Encoding {
   std::vector<double> errors;
   /// The same ratio over all samples together.
   double relative_error = 0;
-  /// How many entries `outlier_cut` left out. The errors do not cover them.
+  /// How many entries `outlier_cut` left out. The errors still cover them.
   Index outliers = 0;
 };
 

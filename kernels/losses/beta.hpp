@@ -53,10 +53,6 @@ struct BetaLoss {
     return beta < 1 ? 1 / (2 - beta) : 1 / larger(1.0, beta - 1);
   }
   static SNMF_HOST_AND_DEVICE double degree(double beta) { return beta; }
-  /// The sum of x^beta, if every positive entry had the typical size. That is exact at 1 and 2.
-  static SNMF_HOST_AND_DEVICE double data_size(double squares, double sum, double beta) {
-    return sum * power<double>(squares / sum, beta - 1);
-  }
 
  private:
   /// (e^(rate t) - 1) / rate.

@@ -22,9 +22,6 @@ struct FrobeniusLoss {
   static SNMF_HOST_AND_DEVICE V entry(V x, V fitted, T /*parameter*/) {
     return (x - fitted) * (x - fitted);
   }
-  static SNMF_HOST_AND_DEVICE double data_size(double squares, double /*sum*/, double /*parameter*/) {
-    return squares;
-  }
   static SNMF_HOST_AND_DEVICE double degree(double /*parameter*/) { return 2; }
 };
 

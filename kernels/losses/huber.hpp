@@ -37,9 +37,6 @@ struct HuberLoss {
 
   static SNMF_HOST_AND_DEVICE double update_power(double /*delta*/) { return 1; }
   static SNMF_HOST_AND_DEVICE double degree(double /*delta*/) { return 2; }
-  static SNMF_HOST_AND_DEVICE double data_size(double squares, double /*sum*/, double /*delta*/) {
-    return squares;
-  }
 };
 
 }  // namespace snmf::kernels

@@ -46,9 +46,6 @@ struct KlLoss {
   static SNMF_HOST_AND_DEVICE V entry(V x, V fitted, T /*parameter*/) {
     return divergence<T>(x, fitted);
   }
-  static SNMF_HOST_AND_DEVICE double data_size(double /*squares*/, double sum, double /*parameter*/) {
-    return sum;
-  }
   static SNMF_HOST_AND_DEVICE double degree(double /*parameter*/) { return 1; }
 };
 

@@ -1,7 +1,6 @@
 // What a loss must provide. Each is a type in a file of its own, with a row in losses.hpp:
 //   kTraits                        see LossTraits
 //   entry<T>(x, fitted, parameter) one entry's term, for a number or a SIMD pack of T
-//   data_size(squares, sum, parameter)   twice the loss at a misfit of 1, from X's sum of squares and sum
 //   degree(parameter)              scaling X and WH by c scales the loss by c to this power
 // A loss with `needs_every_entry` is minimised from its slope alone, so it also has:
 //   slope<T>(x, fitted, parameter), update_power(parameter), relative_curvature(x, fitted, parameter)

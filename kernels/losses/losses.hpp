@@ -69,6 +69,8 @@ struct FitScale {
   double data_sum;
   /// Beta, or Huber's delta.
   double parameter = 0;
+  /// Only if the loss needs every entry: the weighted sum of x^degree.
+  double data_powers = 0;
 
   template <class T, class V>
   [[nodiscard]] SNMF_HOST_AND_DEVICE V entry(V x, V fitted) const {
@@ -94,8 +96,9 @@ struct FitScale {
   [[nodiscard]] SNMF_HOST_AND_DEVICE double total(const FitSums& sums) const {
     return is_least_squares(loss) ? sums.squares : sums.divergence;
   }
+  /// Twice the loss at a misfit of 1: the sum of x^degree.
   [[nodiscard]] SNMF_HOST_AND_DEVICE double data_size() const {
-    return with_loss(loss, [&](auto kind) { return kind.data_size(data_squares, data_sum, parameter); });
+    return needs_every_entry(loss) ? data_powers : (is_least_squares(loss) ? data_squares : data_sum);
   }
   [[nodiscard]] SNMF_HOST_AND_DEVICE double misfit(const FitSums& sums) const {
     return sqrt(2 / total_per_loss() * larger(0.0, total(sums)) / data_size());

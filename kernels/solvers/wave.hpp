@@ -72,7 +72,7 @@ class Wave final : public Run {
         drawn_sum_(drawn_sum(data.full_sum(), problem.rank)),
         fixed_w_(problem.fixed_w > 0 ? data.terms.fixed_w : nullptr),
         scale_(data.fit_scale(problem.loss)),
-        lifts_start_(!is_least_squares(problem.loss) && problem.has_sparseness()) {
+        lifts_start_(!is_least_squares(problem.loss) && (problem.has_sparseness() || scale_.degree() < 0)) {
     const Index rank = problem.rank;
     const ScratchWidths widths(problem, Ops::kPanelWidth);
     const Index longest = padded_stride<T>(std::max(problem.shape.rows, problem.shape.columns));
@@ -245,8 +245,9 @@ class Wave final : public Run {
            (!is_least_squares(problem.loss) && (problem.has_sparseness() || problem.scale != Scale::kFree));
   }
 
-  /// A random start first gets some plain least-squares iterations in two cases. An L1 penalty would make
-  /// most of its components zero at once. And a multiplicative update cannot move a sparse vector's support.
+  /// A random start first gets some plain least-squares iterations in three cases. An L1 penalty would make
+  /// most of its components zero at once. A multiplicative update cannot move a sparse vector's support. And
+  /// at a negative beta, the loss is flat wherever the fit is far too high.
   void suit_start_to_model(Index given) {
     constexpr int kPlainIterations = 24;
     const Index drawn = steps_[kW].slots - given;

@@ -89,7 +89,7 @@ TEST_F(LongFits, ConvergenceHasSecondsFromTheFirstIteration) {
 TEST_F(LongFits, BenchRacesEachSolverOnTheUsersMatrix) {
   ASSERT_TRUE(ends(0, "snmf bench x.npy --rank 4 --max-iter 40 --out r"));
   const Table solvers = table("r/solvers.csv");
-  ASSERT_EQ(solvers.size(), 4);
+  ASSERT_EQ(solvers.size(), 3);
   EXPECT_EQ(solvers[0].at("solver"), "coordinate");
   ASSERT_TRUE(ends(0, "snmf factorize x.npy --rank 4 --max-iter 40 --out f"));
   EXPECT_NEAR(std::stod(solvers[0].at("misfit")), json("f/summary.json")["relative_error"], 1e-6);

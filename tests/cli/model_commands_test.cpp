@@ -24,7 +24,7 @@ TEST_F(ModelCommands, ATableServesAsWAndIsMatchedByLabel) {
   EXPECT_NEAR(array("r/H.npy")(0, 0), 16, 1e-6);
   EXPECT_NEAR(array("r/H.npy")(1, 1), 22, 1e-6);
   EXPECT_THAT(text("r/H.csv"), testing::AllOf(HasSubstr("\n\"smoke\",16"), HasSubstr("'=sun")));
-  EXPECT_THAT(text("r/components.svg"), HasSubstr("smoke, 41.9%: its top features"));
+  EXPECT_THAT(text("r/components.svg"), HasSubstr("smoke, 40.6%: its top features"));
   ASSERT_TRUE(ends(0, "snmf factorize counts.csv --rank 2 --init-w catalogue.csv --fixed-w 2 --out f"));
   EXPECT_TRUE(all_near(array("f/W.npy"), matrix({{0.25, 0.25}, {0.5, 0}, {0, 0.5}}), 0));
   EXPECT_TRUE(all_near(array("f/H.npy"), array("r/H.npy"), 1e-4));

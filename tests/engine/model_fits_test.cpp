@@ -120,6 +120,7 @@ TEST(ModelFits, AnOutlierCutSeesThroughAnOcclusionThatCoversMostOfAPart) {
   const Encoding screened = transform(x.view(), w.view(), options);
   EXPECT_TRUE(all_near(screened.h, h, 1e-6));
   EXPECT_EQ(screened.outliers, 7);
+  EXPECT_NEAR(screened.relative_error, reference::relative_error(x, w, screened.h), 1e-12);
 }
 
 TEST(ModelFits, KnownComponentsStayWhileAnotherIsLearnt) {
@@ -142,6 +143,35 @@ TEST(ModelFits, KnownComponentsStayWhileAnotherIsLearnt) {
     EXPECT_THAT(verdict.reason,
                 testing::HasSubstr("no theorem covers fixed components, so this rests on restarts"));
   }
+}
+
+TEST(ModelFits, ALearntComponentThatCanTakeInAFixedOneIsNotUnique) {
+  const Matrix w = blocks({1, 1}, {6, 1});
+  Options options = plain_model(2);
+  options.restarts = 8, options.fixed_w = 1, options.init = Init::kGiven;
+  options.init_w = as_column(reference::column(w, 0));
+  const Matrix x = reference::product(w, random_matrix(2, 30, 1, 0.6F));
+  const Verdict verdict = factorize(x.view(), options).verdict.value_or(Verdict{});
+  EXPECT_EQ(verdict.uniqueness, Uniqueness::kNotUnique);
+  const Witness witness = verdict.witness.value_or(Witness{});
+  EXPECT_EQ(reference::column(witness.w, 0), reference::column(w, 0));
+  EXPECT_LT(reference::relative_error(x, witness.w, witness.h), 1e-4);
+}
+
+TEST(ModelFits, ExtremeWeightsAndBetasStillFit) {
+  Matrix x = kData;
+  for (Index i = 0; i < x.rows(); ++i) {
+    for (Index j = 0; j < x.columns(); ++j) x(i, j) *= std::pow(10, -static_cast<double>(i));
+  }
+  Options weighted = plain_model(3);
+  weighted.weights = mapped(x, [](double entry) { return 1 / (entry * entry); });
+  EXPECT_LT(factorize(x.view(), weighted).best.relative_error, 0.5);
+  Options negative = plain_model(3);
+  negative.loss = Loss::kBeta, negative.beta = -2;
+  // With more noise, the best fit at this beta gives up on the largest entries.
+  const Matrix exact = on_a_baseline(planted(30, 40, 2, 1), 0.01);
+  for (negative.seed = 0; negative.seed < 3; ++negative.seed)
+    EXPECT_LT(factorize(exact.view(), negative).best.relative_error, 0.05);
 }
 
 TEST(ModelFits, APenaltyChangesWhatASecondSolutionIs) {
@@ -178,6 +208,12 @@ TEST(ModelFits, WhatIsNotBuiltIsRefusedByName) {
   EXPECT_TRUE(refuses([](Options& o) { o.loss = Loss::kItakuraSaito; },
                       "is zero, at which this divergence is infinite"));
   EXPECT_TRUE(refuses([](Options& o) { o.loss = Loss::kBeta; }, "beta is missing"));
+  EXPECT_TRUE(refuses(
+      [](Options& o) {
+        o.loss = Loss::kKl, o.init = Init::kGiven, o.fixed_w = 2,
+        o.init_w = matrix({{1, 0}, {0, 1}, {0, 0}, {0, 0}, {0, 0}, {0, 0}});
+      },
+      "in no fixed component"));
   EXPECT_TRUE(refuses([](Options& o) { o.beta = 1; }, "beta is for the beta loss"));
   EXPECT_TRUE(refuses([](Options& o) { o.penalty_w.l2 = NAN; }, "l2_w is nan"));
   EXPECT_TRUE(refuses([](Options& o) { o.fixed_w = 1; }, "init_w, which is missing"));

@@ -70,6 +70,11 @@ def test_sparse_data_and_float32_give_the_same_fit(beta_loss):
     assert model.reconstruction_err_ == pytest.approx(error, rel=0.01)
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_fit_that_converges_warns_of_nothing():
+    assert snmf.NMF(2).fit(X).n_iter_ < 200
+
+
 def test_the_function_holds_h_when_asked():
     w, h, iterations = snmf.non_negative_factorization(X, n_components=6, max_iter=1000)
     again, same, _ = snmf.non_negative_factorization(X, H=h, update_H=False)

@@ -43,6 +43,9 @@ constexpr auto kSynonyms =
                                                                   {"false", "no"},
                                                                   {"sparsityw", "sparsenessw"},
                                                                   {"sparsityh", "sparsenessh"},
+                                                                  {"sparsity", "sparsenessw"},
+                                                                  {"sparsity", "sparsenessh"},
+                                                                  {"fixw", "fixedw"},
                                                                   {"gray", "grey"}});
 
 /// In lower case, with only its letters and digits.

@@ -101,7 +101,7 @@ class NMF(decomposition.NMF):  # type: ignore[misc]
             raise ValueError(f"init = '{init}' can only be used when n_components <= min(n_samples, n_features)")
         if mean == 0:
             return np.zeros((X.shape[0], rank)), np.zeros((rank, X.shape[1]))
-        svd = factorize(X.T, rank, init="nndsvd", max_iter=0, path="general", device="cpu", progress=False)
+        svd = factorize(X.T, rank, init="nndsvd", max_iter=0, tol=0, path="general", device="cpu", progress=False)
         start = balanced(svd.H.T, svd.W.T)
         for factor in start if init != "nndsvd" else ():
             zeros = factor <= 1e-12 * factor.max()
