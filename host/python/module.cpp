@@ -280,7 +280,7 @@ NB_MODULE(_core, module) {
   pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, RunningJob::forget_others);
   // A forked child would also hang on a static that another thread was initialising, so initialise these now.
   cpus();
-  whole_schema();
+  rules_of("factorize");
   spell_settings_as(Spelling::kPython);
   nb::module_::import_("atexit").attr("register")(nb::cpp_function(RunningJob::end_all));
   module.attr("version") = kVersion;

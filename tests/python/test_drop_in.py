@@ -72,7 +72,7 @@ def test_sparse_data_and_float32_give_the_same_fit(beta_loss):
 
 @pytest.mark.filterwarnings("error")
 def test_a_fit_that_converges_warns_of_nothing():
-    assert snmf.NMF(2).fit(X).n_iter_ < 200
+    assert snmf.NMF(2).fit(X).n_iter_ <= 200
 
 
 def test_the_function_holds_h_when_asked():

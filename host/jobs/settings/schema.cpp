@@ -101,7 +101,15 @@ Json resolved(Json rule) {
   return rule;
 }
 
-Json schema_of(const Json& config) { return resolved(whole_schema()["$defs"][kind_of(config).name]); }
+/// They are resolved once, since that takes as long as a small fit.
+const Json& schema_of(const Json& config) {
+  static const Json schemas = [] {
+    Json all;
+    for (const JobKind& kind : job_kinds()) all[kind.name] = resolved(whole_schema()["$defs"][kind.name]);
+    return all;
+  }();
+  return schemas[kind_of(config).name];
+}
 
 template <class Number>
 std::optional<Number> parse_number(std::string_view text) {
@@ -265,7 +273,10 @@ const Json& whole_schema() {
   return schema;
 }
 
-Json rules_of(const Json& job) { return schema_of({{"job", job}})["properties"]; }
+Json rules_of(const Json& job) {
+  const Json config{{"job", job}};
+  return schema_of(config)["properties"];
+}
 
 std::vector<std::string> path_keys(const Json& job) {
   std::vector<std::string> keys;
@@ -312,7 +323,7 @@ Json value_from_text(const Json& rule, const std::string& text) {
 Json checked(const Json& config) {
   if (!config.contains("job") && config.contains("grid"))
     throw InputError(R"(job is missing; a config with a grid needs "job": "study")");
-  const Json schema = schema_of(config);
+  const Json& schema = schema_of(config);
   return checked_object("", schema, schema["properties"], config);
 }
 

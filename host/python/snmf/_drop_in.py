@@ -134,7 +134,7 @@ class NMF(decomposition.NMF):  # type: ignore[misc]
                     unit_norm=False,
                     init_w=parts.T,
                     init_h=codes.T,
-                    refine=False,
+                    refine=self.init != "custom",
                     max_iter=max_iter,
                     tol=min(1, TOL_RATIO * self.tol),
                     precision=X.dtype.name,
@@ -150,7 +150,8 @@ class NMF(decomposition.NMF):  # type: ignore[misc]
         result = descend("wh", self.max_iter - plain)
         summary = result.summary
         self.n_iter_ = plain + summary["iterations"]
-        if self.n_iter_ == self.max_iter and self.tol > 0:
+        # A converged fit may spend its remaining iterations on refinement. One iteration shows nothing.
+        if (summary["status"] == "max_iter" or self.max_iter == 1) and self.tol > 0:
             message = f"Maximum number of iterations {self.max_iter} reached. Increase it to improve convergence."
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
         self.reconstruction_err_ = float(np.sqrt(2 * (np.inf if summary["loss"] is None else summary["loss"])))
