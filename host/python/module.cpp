@@ -278,6 +278,7 @@ NB_MODULE(_core, module) {
   using nb::literals::operator""_a;
   // A forked child would wait for ever on the parent's threads, so those are ended first.
   pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, RunningJob::forget_others);
+  pthread_atfork(ForkGate::close, ForkGate::open_in_parent, ForkGate::open_in_child);
   // A forked child would also hang on a static that another thread was initialising, so initialise these now.
   cpus();
   rules_of("factorize");

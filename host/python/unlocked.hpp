@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "host/jobs/context.hpp"
+#include "host/python/fork_gate.hpp"
 #include "snmf/errors.hpp"
 
 namespace snmf::python {
@@ -58,6 +59,7 @@ auto unlocked(const std::optional<nanobind::callable>& progress, F work,
   Progress latest;
   std::exception_ptr raised;
   const auto with_lock = [&](const auto& f) {
+    const ForkGate::Paused paused;
     const nanobind::gil_scoped_acquire lock;
     try {
       f();
@@ -70,6 +72,7 @@ auto unlocked(const std::optional<nanobind::callable>& progress, F work,
         std::isfinite(state.best_error))
       with_lock([&] { (*on_iteration)(state.iteration, state.best_error); });
     latest = state;
+    { const ForkGate::Paused for_a_fork; }
     if (raised || since_look.seconds() < kSecondsBetweenLooks) return !raised;
     since_look = {};
     with_lock([] {
@@ -84,6 +87,7 @@ auto unlocked(const std::optional<nanobind::callable>& progress, F work,
   const RunningJob running;
   try {
     const nanobind::gil_scoped_release unlock;
+    const ForkGate::Computing computing;
     auto result = work(JobContext({.on_status = on_status}, {on_progress, {}}));
     if (raised) throw Interrupted();
     return result;

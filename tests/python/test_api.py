@@ -426,7 +426,7 @@ def test_python_exits_while_a_daemon_thread_is_fitting(settings):
 
 def test_children_forked_while_another_thread_is_fitting_can_fit():
     code = """
-for _ in range(80):
+for _ in range(400):
     if (child := os.fork()) == 0:
         signal.alarm(60)
         os._exit(int(snmf.factorize(x, 2).summary["rank"] != 2))

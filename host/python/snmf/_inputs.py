@@ -6,6 +6,7 @@ import os
 from typing import Any
 
 import numpy as np
+import numpy.ma  # NumPy would import it at first use, and a child forked during that would wait for ever
 from numpy.typing import NDArray
 
 from snmf import _core, _labels
