@@ -91,7 +91,7 @@ if [ -d data/orl ]; then
   repeat_faces 150 >many_faces.npy
   race many_faces 40 factorize many_faces.npy --rank 49 --sparseness-w 0.7
 fi
-sanitize memcheck 60 'Blocks.APass*/cuda_float32:Projection.*/cuda_*:Solvers.Follow*/cuda_*:Waves.Retiring*/cuda_*:Fused.*/cuda_float32*:LeeSeung.Updates*/cuda_float32:Missing.Free*/cuda_float32:Tiles.*/cuda_float32'
+sanitize memcheck 60 'Blocks.APass*/cuda_float32:Projection.*/cuda_*:Solvers.Follow*/cuda_*:Waves.Retiring*/cuda_*:Fused.*/cuda_float32*:LeeSeung.Updates*/cuda_float32:Models.*/cuda_float32:Missing.Free*/cuda_float32:Tiles.*/cuda_float32'
 sanitize racecheck 50 'Fused.Unlike*/cuda_float32*:Fused.Polishes*/cuda_float64*:Projection.G*/cuda_float32:Projection.Breaks*/cuda_float32:Waves.Retiring*/cuda_float32'
 sanitize synccheck 30 'Fused.Unlike*/cuda_float32*:Projection.*/cuda_float32:Waves.Retiring*/cuda_float32'
 sanitize initcheck 30 'Projection.*/cuda_float32:Fused.Dist*/cuda_float32*:Waves.Retiring*/cuda_float32'

@@ -15,8 +15,8 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 import snmf
 
-KL = {"solver": "mu", "beta_loss": "kullback-leibler"}
-SPARSE = {"alpha_W": 5e-5, "l1_ratio": 0.5}
+KL: dict[str, Any] = {"solver": "mu", "beta_loss": "kullback-leibler"}
+SPARSE: dict[str, Any] = {"alpha_W": 5e-5, "l1_ratio": 0.5}
 
 
 def timed_fit(kind: Any, x: Any, settings: dict[str, Any], repeats: int = 1) -> tuple[float, float]:

@@ -58,7 +58,7 @@ class NMF(decomposition.NMF):  # type: ignore[misc]
         return X.toarray() if _inputs.is_sparse(X) and self._beta() not in (1, 2) else X
 
     def _beta(self) -> float:
-        return float(BETAS.get(self.beta_loss, self.beta_loss))
+        return float(BETAS[self.beta_loss] if isinstance(self.beta_loss, str) else self.beta_loss)
 
     def _check_settings(self) -> None:
         self._validate_params()
