@@ -32,6 +32,14 @@ double unit_l1_of(std::span<const double> vector) {
   return std::reduce(vector.begin(), vector.end()) / norm_of(vector);
 }
 
+double median_of(std::vector<double> values) {
+  std::erase_if(values, [](double value) { return !std::isfinite(value); });
+  if (values.empty()) return 0;
+  const auto middle = values.begin() + std::ssize(values) / 2;
+  std::nth_element(values.begin(), middle, values.end());
+  return *middle;
+}
+
 void scale(std::span<double> vector, double factor, int exponent) {
   const PowerOfTwo power(exponent);
   for (double& value : vector) value = power.times(value) * factor;

@@ -34,6 +34,9 @@ inline std::span<const double> column_of(const Matrix& matrix, Index column) {
 
 inline std::span<double> entries_of(Matrix& matrix) { return {matrix.data(), matrix.values().size()}; }
 
+/// The upper median of the finite values, or 0 if there are none.
+double median_of(std::vector<double> values);
+
 /// Multiplies by factor * 2^exponent.
 void scale(std::span<double> vector, double factor, int exponent = 0);
 

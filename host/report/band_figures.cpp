@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "host/core/names.hpp"
+#include "host/report/component_figure.hpp"
 #include "host/report/pictures.hpp"
 #include "host/report/svg.hpp"
 
@@ -29,11 +30,9 @@ std::string label_of(const char* name, const VectorVerdict& verdict) {
 
 /// The components with the largest shares, the largest first.
 std::vector<Index> drawn_components(const Verdict& verdict, Index most) {
-  std::vector<Index> order(verdict.by_component.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater{}, [&](Index k) { return verdict.by_component[k].share; });
-  order.resize(std::min(most, std::ssize(order)));
-  return order;
+  std::vector<double> shares(verdict.by_component.size());
+  std::ranges::transform(verdict.by_component, shares.begin(), &ComponentVerdict::share);
+  return places_of_largest(shares, most);
 }
 
 /// One vector and its bands, against the place of each entry.

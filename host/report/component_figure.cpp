@@ -16,16 +16,6 @@ using Names = std::vector<std::string>;
 constexpr double kCaption = 34;
 constexpr const char* kFaint = "#555";
 
-/// The places of the largest values, the largest first.
-std::vector<Index> largest(std::span<const double> values, Index most) {
-  std::vector<Index> order(values.size());
-  std::iota(order.begin(), order.end(), 0);
-  const auto end = order.begin() + std::min(most, std::ssize(order));
-  std::partial_sort(order.begin(), end, order.end(),
-                    [&](Index a, Index b) { return std::pair(-values[a], a) < std::pair(-values[b], b); });
-  return {order.begin(), end};
-}
-
 std::string share_text(double share) { return fmt::format("{:.1f}%", 100 * share); }
 
 /// Counts are shown whole.
@@ -67,7 +57,7 @@ class Lines {
     constexpr double kBar = kHeight / kBars;
     const Matrix vector = column(k);
     const double most = std::ranges::max(vector.values());
-    for (const Index i : largest(vector.values(), kBars)) {
+    for (const Index i : places_of_largest(vector.values(), kBars)) {
       if (vector(i, 0) == 0) break;
       const double length = (kWidth - kLabels - 48) * (vector(i, 0) / most);
       svg.text({corner.x + kLabels - 5, corner.y + kBar - 3}, label(i), {.size = 10, .anchor = "end"});
@@ -128,7 +118,7 @@ Svg page_for(double height, std::size_t drawn, std::size_t rank) {
 
 std::string tiles_svg(const MatrixView& images, const ImageLayout& layout,
                       const std::vector<double>& shares) {
-  const std::vector<Index> drawn = largest(shares, 100);
+  const std::vector<Index> drawn = places_of_largest(shares, 100);
   const Index across = drawn.size() > 24 ? 10 : 6;
   const double side = (kPageWidth - 2 * kEdge) / static_cast<double>(across);
   const auto top_of = [&](Index tile) {
@@ -150,12 +140,21 @@ std::string tiles_svg(const MatrixView& images, const ImageLayout& layout,
 
 }  // namespace
 
+std::vector<Index> places_of_largest(std::span<const double> values, Index most) {
+  std::vector<Index> order(values.size());
+  std::iota(order.begin(), order.end(), 0);
+  const auto end = order.begin() + std::min(most, std::ssize(order));
+  std::partial_sort(order.begin(), end, order.end(),
+                    [&](Index a, Index b) { return std::pair(-values[a], a) < std::pair(-values[b], b); });
+  return {order.begin(), end};
+}
+
 std::string components_svg(const Matrix& w, const Matrix& h, const Dataset& dataset, const Names& names) {
   constexpr double kRow = Lines::kHeight + 50;
   const std::vector<double> shares = component_shares(w.view(), h.view());
   if (dataset.images)
     return tiles_svg(dataset.images_are_rows ? h.view().transposed() : w.view(), *dataset.images, shares);
-  const std::vector<Index> drawn = largest(shares, 24);
+  const std::vector<Index> drawn = places_of_largest(shares, 24);
   const Lines features(w.view(), dataset.labels.rows, "feature");
   const Lines samples(h.view().transposed(), dataset.labels.columns, "sample");
   const bool has_profiles = w.rows() > 10 && features.are_smooth(drawn);

@@ -27,7 +27,6 @@ class ResultFacts {
 };
 
 // Sentences that several jobs share.
-/// How the samples were normalized. Empty if they were not.
 /// The loss that a config's kernels take.
 Loss working_loss_of(const Json& config);
 /// Whether the loss that a config minimises is the relative error, so that either can stand for the other.
@@ -35,6 +34,7 @@ bool minimises_the_error(const Json& config);
 
 /// What the model has beyond its loss and its sparseness.
 std::string model_methods(const ResultFacts& facts);
+/// How the samples were normalized. Empty if they were not.
 std::string preparation_methods(const ResultFacts& facts);
 std::string fit_methods(const ResultFacts& facts);
 /// Completes "Uniqueness was assessed".

@@ -15,6 +15,7 @@ namespace snmf {
 namespace {
 
 /// Calls f(row, column, value) for the entries that are held, column by column. `step` skips columns.
+/// Unlike that of for_each_stored, f may throw.
 template <class F>
 void for_each_entry(const DataView& x, Index step, F f) {
   if (x.sparse() != nullptr) return x.sparse()->for_each(f);
@@ -35,10 +36,7 @@ double median_positive_entry(const DataView& x) {
       if (value > 0) entries.push_back(value);
     });
   }
-  if (entries.empty()) return 1;
-  const auto middle = entries.begin() + std::ssize(entries) / 2;
-  std::nth_element(entries.begin(), middle, entries.end());
-  return *middle;
+  return entries.empty() ? 1 : median_of(std::move(entries));
 }
 
 void refuse_zeros(const DataView& x) {

@@ -6,18 +6,6 @@
 #include "host/core/sparseness.hpp"
 
 namespace snmf {
-namespace {
-
-/// Of the finite ones, or 0.
-double median_of(std::vector<double> values) {
-  std::erase_if(values, [](double value) { return !std::isfinite(value); });
-  if (values.empty()) return 0;
-  const auto middle = values.begin() + std::ssize(values) / 2;
-  std::nth_element(values.begin(), middle, values.end());
-  return *middle;
-}
-
-}  // namespace
 
 OutlierScreen::OutlierScreen(const Encoder& encoder, const MatrixView& w, double cut)
     : encoder_(encoder), w_(w), cut_(cut) {

@@ -73,8 +73,8 @@ bool are_siblings(std::string_view a, std::string_view b) {
          kMarks.find(a.back()) != std::string_view::npos && kMarks.find(b.back()) != std::string_view::npos;
 }
 
-}  // namespace
-
+/// The choices that `typed` is a misspelling of, or another tool's name for. It is empty if there are none,
+/// since a name that only looks a little alike would lead to another meaning.
 std::vector<std::string> meant_by(std::string_view typed, const std::vector<std::string>& choices) {
   // In a shorter name, one other letter is another word.
   constexpr std::size_t kLeastLength = 4;
@@ -96,6 +96,8 @@ std::vector<std::string> meant_by(std::string_view typed, const std::vector<std:
            !are_siblings(word, choice);
   });
 }
+
+}  // namespace
 
 std::string hint(std::string_view typed, const std::vector<std::string>& choices, std::string_view quote,
                  std::string_view fallback) {
