@@ -45,6 +45,11 @@ class Hals:
     def gram(self, b: Tensor) -> Tensor:
         return (b[:, None] * b[None]).sum(axis=2) if self.settings.batch_last else b @ self.xp.swapaxes(b, 1, 2)
 
+    def diagonal(self, gram: Tensor) -> Tensor:
+        """As a column."""
+        entries = self.xp.diagonal(gram, 0, self.rank_axis, self.rank_axis + 1)
+        return entries.T[:, None] if self.settings.batch_last else entries[:, :, None]
+
     def times_data(self, b: Tensor, x: Tensor) -> Tensor:
         if self.settings.batch_last:
             return x.T @ b
@@ -60,35 +65,41 @@ class Hals:
         for k in each:
             target = targets[self.at(k)]
             for j, updated in zip(each, new, strict=False):
-                target = target - coupling[self.at(k, j)] * (updated - old[self.at(j)])
+                target = target + coupling[self.at(k, j)] * (updated - old[self.at(j)])
             if l1 is None:
                 new.append(self.xp.clip(target, 0, None))
             else:
                 new.append(hoyer.project(self.xp, target, old[self.at(k)], l1, WARM_PASSES, self.rank_axis + 1))
         return new[0] if len(new) == 1 else self.xp.concatenate(new, axis=self.rank_axis)
 
-    def update(self, a: Tensor, b: Tensor, x: Tensor, others: Tensor, l1: float | None, sweeps: int) -> Tensor:
-        """Improves A, where X is about B' A. `others` is 0 on the diagonal of B B', and 1 off it."""
+    def update(self, a: Tensor, b: Tensor, x: Tensor, identity: Tensor, l1: float | None, sweeps: int) -> Tensor:
+        """Improves A, where X is about B' A."""
         gram = self.gram(b)
-        curvature = self.xp.clip((gram * (1 - others)).sum(axis=self.rank_axis + 1, keepdims=True), hoyer.TINY, None)
-        coupling, alone = gram * others / curvature, self.times_data(b, x) / curvature
+        curvature = self.xp.clip(self.diagonal(gram), hoyer.TINY, None)
+        coupling = identity - gram / curvature
+        alone = self.times_data(b, x)
+        alone /= curvature
         rank = a.shape[self.rank_axis]
         in_blocks = self.library.fuses_entrywise and l1 is None and not self.settings.batch_last
         width = math.ceil(rank / math.ceil(rank / WIDEST_BLOCK)) if in_blocks else 1
         for block in [slice(first, first + width) for first in range(0, rank, width)] * sweeps:
             # a_k = (b_k X - sum over j != k of G_kj a_j) / G_kk
-            targets = alone[self.at(block)] - self.mix(coupling[self.at(block)], a)
-            new = self.fast_block(a[self.at(block)], targets, coupling[self.at(block, block)], l1)
-            a = self.library.assign(a, self.at(block), new)
+            targets = self.mix(coupling[self.at(block)], a)
+            targets += alone[self.at(block)]
+            if l1 is None and width == 1:
+                a = self.library.assign_positive_part(a, self.at(block), targets)
+            else:
+                new = self.fast_block(a[self.at(block)], targets, coupling[self.at(block, block)], l1)
+                a = self.library.assign(a, self.at(block), new)
         return a
 
     def iterate(self, x: Tensor, state: State) -> State:
-        w, h, w_before, others = state
+        w, h, w_before, identity = state
         if self.settings.momentum:
             w, w_before = w + self.settings.momentum * (w - w_before), w
-        h = self.fast_update(h, w, x, others, None, 1)
-        w = self.fast_update(w, h, x.T, others, self.l1_w, self.settings.w_sweeps)
-        return w, h, w_before, others
+        h = self.fast_update(h, w, x, identity, None, 1)
+        w = self.fast_update(w, h, x.T, identity, self.l1_w, self.settings.w_sweeps)
+        return w, h, w_before, identity
 
     def start(self, x: Tensor, rank: int, size: int, seed: int) -> State:
         def uniform(length: int, stream: int) -> Tensor:
@@ -97,8 +108,8 @@ class Hals:
 
         w = self.feasible(uniform(x.shape[0], 0))
         h = uniform(x.shape[1], 1) * (2 * x.mean() / (rank * w.mean()))
-        others = self.library.upload(1 - np.eye(rank))
-        return w, h, w + 0, others[..., None] if self.settings.batch_last else others[None]
+        identity = self.library.upload(np.eye(rank))
+        return w, h, w + 0, identity[..., None] if self.settings.batch_last else identity[None]
 
     def feasible(self, w: Tensor) -> Tensor:
         return w if self.l1_w is None else hoyer.project(self.xp, w, w, self.l1_w, FINAL_PASSES, self.rank_axis + 1)

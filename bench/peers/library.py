@@ -39,6 +39,13 @@ class Library:
         whole[index] = values
         return whole
 
+    def assign_positive_part(self, whole: Tensor, index: tuple[slice, ...], values: Tensor) -> Tensor:
+        """A library that does not fuse is spared a copy."""
+        if self.fuses_entrywise:
+            return self.assign(whole, index, self.xp.clip(values, 0, None))
+        self.xp.clip(values, 0, None, out=whole[index])
+        return whole
+
     def fuse(self, function: Callable[..., Tensor]) -> Callable[..., Tensor]:
         """A quicker form of a function that is called many times in an iteration."""
         return function
