@@ -4,7 +4,7 @@ DATA ?= ../shared/data
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
 
-.PHONY: all configure demo test test-sanitized test-packages bench gpu-kit wheel clean
+.PHONY: all configure demo test test-sanitized test-packages bench gpu-kit gpu-kit-rehearsal wheel clean
 
 all: configure
 	cmake --build $(BUILD) -j $(JOBS) --target snmf_programs
@@ -50,6 +50,16 @@ bench:
 
 gpu-kit: configure
 	scripts/pack_gpu_kit.sh $(BUILD) "$(DATA)" gpu-kit
+
+# Rehearses the kit as it was last packed. With only NumPy, the races of the other libraries are skipped.
+gpu-kit-rehearsal:
+	@scripts/setup.sh python3-venv
+	test -e gpu-kit/kit.tar.xz || $(MAKE) gpu-kit
+	python3 -m venv $(BUILD)/rehearsal-env
+	$(BUILD)/rehearsal-env/bin/pip install --quiet --disable-pip-version-check numpy
+	for round in 1 2 3; do \
+	  PYTHON="$(abspath $(BUILD))/rehearsal-env/bin/python" gpu-kit/run.sh --rehearse $$round out/rehearsal || exit; \
+	done
 
 clean:
 	cmake --build $(BUILD) --target clean
