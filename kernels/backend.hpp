@@ -14,6 +14,7 @@
 #include "kernels/losses/losses.hpp"
 #include "kernels/panels.hpp"
 #include "kernels/stopping.hpp"
+#include "kernels/trace.hpp"
 #include "snmf/factorize.hpp"
 
 namespace snmf::kernels {
@@ -34,6 +35,15 @@ enum class Scale {
   kUnitH,
   /// The penalties alone.
   kPenalised
+};
+
+/// Turns kernels back to their plain forms, to check and time the others against them.
+struct Variants {
+  bool exact_sweep = false;
+  bool float_products = false;
+  // These two apply only to a GPU.
+  bool projection_in_memory = false;
+  bool narrow_sweep = false;
 };
 
 struct Problem {
@@ -63,6 +73,9 @@ struct Problem {
   Scale scale = Scale::kFree;
   Index fixed_w = 0;
   bool has_weights = false;
+  /// Whether products by steps may keep X in bytes, both ways round. Otherwise they round it as they go.
+  bool holds_bytes = true;
+  Variants variants = {};
 
   [[nodiscard]] bool has_sparseness() const { return !unit_l1[kW].empty() || !unit_l1[kH].empty(); }
   /// Whether any factors of one product fit equally well, which every theorem and exact witness assumes.
@@ -73,6 +86,28 @@ struct Problem {
   [[nodiscard]] Side extrapolated_side() const {
     if (unit_l1[kW].empty() != unit_l1[kH].empty()) return unit_l1[kW].empty() ? kH : kW;
     return shape.rows >= shape.columns ? kW : kH;
+  }
+
+  /// Whether this factor gets the sweep of solvers/lagged.hpp. A short vector's threshold jumps about too
+  /// much.
+  [[nodiscard]] bool lags(Side side) const {
+    constexpr Index kLeastLength = 128;
+    return momentum && precision == Precision::kFloat32 && !variants.exact_sweep && !unit_l1[side].empty() &&
+           length(side) >= kLeastLength && scale != (side == kW ? Scale::kUnitW : Scale::kUnitH) &&
+           (side == kH || fixed_w == 0);
+  }
+
+  /// Whether it suits the products of solvers/steps.hpp. They also need a device that can take them, and
+  /// ScaledData::byte_grids.
+  [[nodiscard]] bool suits_steps() const {
+    // Below these sizes, rounding the steps costs about what it saves.
+    constexpr Index kLeastLength = 64;
+    constexpr double kLeastCells = 1 << 17;
+    // Above this, a 32-bit sum leaves a step under four bits.
+    constexpr Index kMostLength = Index{1} << 20;
+    return momentum && precision == Precision::kFloat32 && !variants.float_products && nonzeros == 0 &&
+           std::min(shape.rows, shape.columns) >= kLeastLength && shape.cells() >= kLeastCells &&
+           std::max(shape.rows, shape.columns) <= kMostLength;
   }
 
   /// What a sample's code takes between passes over blocks. Under KL its previous iterate is kept too.
@@ -103,6 +138,12 @@ struct ModelTerms {
   [[nodiscard]] bool is_penalised() const { return penalties[kW].is_set() || penalties[kH].is_set(); }
 };
 
+/// How X's rows, or its columns, are rounded to bytes: an entry is about lowest + unit * byte, by its line.
+struct ByteGrid {
+  std::vector<float> lowest;
+  std::vector<float> units;
+};
+
 /// X times 2^exponent has its largest entry in [1, 2). Back ends work in these "solver units".
 struct ScaledData {
   DataView x;
@@ -116,6 +157,8 @@ struct ScaledData {
   /// The loss counts each missing entry as if it held its typical value, at this weight.
   double shrinkage = 0;
   ModelTerms terms = {};
+  /// By Side: for the rows and for the columns. Null unless bytes hold X well enough for products by steps.
+  std::shared_ptr<const std::array<ByteGrid, 2>> byte_grids = nullptr;
 
   [[nodiscard]] FitScale fit_scale(Loss loss) const {
     return {loss, squares, sum, terms.parameter, terms.data_powers};
@@ -186,12 +229,19 @@ struct SlotFit {
 /// A restart under way, from which any device can go on.
 struct SlotImage {
   Index restart = 0;
-  Factors factors;
-  /// SlotState's two step sizes, loss and streak, then each VectorState's three fields. Empty for a solver
-  /// that has not yet run.
-  std::vector<double> solver_state;
+  Factors factors = {};
+  /// SlotState's two step sizes, loss and streak, then each VectorState's threshold, revivals and steps.
+  /// Empty for a solver that has not yet run.
+  std::vector<double> solver_state = {};
   /// The previous iterate of each factor that is extrapolated. Empty for any other.
-  Factors previous;
+  Factors previous = {};
+  /// SlotState's exact iterations, then each VectorState's gain and level. If it is empty, they begin anew.
+  std::vector<double> lag_state = {};
+  /// With products by steps: the iterations since they were refreshed and, unless that is 0, each factor's
+  /// follower and P.
+  Index steps_taken = 0;
+  Factors followers = {};
+  Factors products = {};
 };
 
 /// The general path: X on a device, with a slot for each restart of a wave. All slots iterate together.
@@ -331,6 +381,8 @@ struct PolishLimits {
   Index most_steps = 0;
   /// Whether it may settle only at an error of 0.
   bool needs_exact_fit = false;
+  /// Whether it stops once its rate shows that it cannot settle in those steps.
+  bool gives_up = false;
 };
 struct PolishOutcome {
   /// The relative error.
@@ -371,6 +423,8 @@ struct Footprint {
   double slot_bytes = 0;
   /// More slots than this gain nothing.
   Index useful_slots = 1;
+  /// Whether the device would take products by steps, given ScaledData::byte_grids.
+  bool takes_steps = false;
 };
 
 class Backend {
@@ -420,6 +474,8 @@ struct CudaModule {
   const char* version;
   /// One for each GPU. Throws std::runtime_error, with the reason, if there is none.
   Backends (*backends)();
+  /// The module's `active_trace`.
+  Trace** trace;
 };
 inline constexpr const char* kCudaModuleSymbol = "snmf_cuda_module";
 

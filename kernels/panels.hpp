@@ -25,6 +25,10 @@ struct Panel {
   [[nodiscard]] Panel transposed() const { return {column, row, shape.transposed()}; }
   [[nodiscard]] Index end_row() const { return row + shape.rows; }
   [[nodiscard]] Index end_column() const { return column + shape.columns; }
+  /// One of its parts of `rows` rows, of which the last may have fewer.
+  [[nodiscard]] Panel strip(Index index, Index rows) const {
+    return {row + index * rows, column, {std::min(rows, shape.rows - index * rows), shape.columns}};
+  }
   [[nodiscard]] MatrixView of(const MatrixView& x) const { return x.block(row, column, shape); }
 };
 
@@ -39,11 +43,14 @@ inline void release(const MatrixView& x) {
           MADV_DONTNEED);
 }
 
-/// The system maps this many bytes around each page that is read. So a reader that moves along many lines
-/// side by side gains nothing by releasing them until it leaves that stretch, which this tells.
+/// The system maps this many entries around each one that is read. So a reader that moves along many lines
+/// side by side gains nothing by releasing them until it leaves that stretch.
+inline Index mapped_stretch(const MatrixView& x) {
+  return (Index{64} << 10) / static_cast<Index>(x.entry_bytes());
+}
+
 inline bool leaves_mapped_stretch(const MatrixView& x, Index start, Index end, Index line_length) {
-  const Index stretch = (Index{64} << 10) / static_cast<Index>(x.entry_bytes());
-  return end >= line_length || end / stretch > start / stretch;
+  return end >= line_length || end / mapped_stretch(x) > start / mapped_stretch(x);
 }
 
 /// Calls f(panel) over x in memory order. A panel has at most `cells` entries, which must be a power of two

@@ -136,6 +136,29 @@ class Anderson {
   double change_norm_ = 0;
 };
 
+/// Watches how fast a polish's steps shrink, over each doubling of their count.
+class PolishRate {
+ public:
+  /// Takes the size of the latest step. A polish often speeds up once it has found its zeros, so it is judged
+  /// only after a sixteenth of its steps, and as if it would go on four times as fast.
+  SNMF_MATH bool cannot_reach(double goal, double step, Index steps, Index most_steps) {
+    constexpr Index kLeastJudged = 8;
+    constexpr double kSpeedUp = 4;
+    smallest_ = smaller(step, smallest_);
+    if (steps < next_count_) return false;
+    const double rate = log(smallest_before_ / smallest_) / static_cast<double>(next_count_ / 2);
+    smallest_before_ = smallest_;
+    next_count_ *= 2;
+    return steps >= larger(kLeastJudged, most_steps / 16) &&
+           kSpeedUp * rate * static_cast<double>(most_steps - steps) < log(smallest_ / goal);
+  }
+
+ private:
+  Index next_count_ = 2;
+  double smallest_ = kInfinity;
+  double smallest_before_ = kInfinity;
+};
+
 /// Leaves the best factors in the solver, which offers `factors`, `factor_entries`, `iterate` and `balance`
 /// as TeamSolver does.
 template <class Team, class AnySolver>
@@ -154,6 +177,7 @@ SNMF_MATH PolishOutcome polish(const Team& team, AnySolver& solver, double* scra
   solver.balance();
   copy(anderson.image(), solver.factors());
   PolishOutcome best;
+  PolishRate rate;
   bool is_mixture = false;
   for (Index settled_steps = 0; best.steps < limits.most_steps;) {
     ++best.steps;
@@ -173,6 +197,8 @@ SNMF_MATH PolishOutcome polish(const Team& team, AnySolver& solver, double* scra
     if ((step <= kStill && !limits.needs_exact_fit) || error <= kStill) best.is_settled = true;
     if (best.is_settled &&
         (error <= kErrorRounding || step <= kStepOverError * error || ++settled_steps > kPatientSteps))
+      break;
+    if (limits.gives_up && !best.is_settled && rate.cannot_reach(kStill, step, best.steps, limits.most_steps))
       break;
     anderson.write_mixture(solver.factors());
     is_mixture = true;

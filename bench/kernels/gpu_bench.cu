@@ -13,6 +13,7 @@
 #include "host/core/sparseness.hpp"
 #include "host/core/stopwatch.hpp"
 #include "host/engine/engine.hpp"
+#include "host/solve/byte_grids.hpp"
 #include "host/solve/recheck.hpp"
 #include "kernels/cuda/cuda_ops.cuh"
 #include "kernels/fused/matrices.hpp"
@@ -124,8 +125,10 @@ void time_iteration(Shape shape, Index rank, double sparseness_w, Index restarts
   // Columns overlap in memory where the matrix would be too large to draw.
   const Index step = std::min(shape.rows, kMostDrawn / shape.columns);
   const std::vector<float> x = uniform_values(step * shape.columns + shape.rows);
-  const ScaledData data =
-      scale_data(MatrixView(x.data(), shape, 1, step), problem_of(shape, options).threads);
+  const int threads = problem_of(shape, options).threads;
+  ScaledData data = scale_data(MatrixView(x.data(), shape, 1, step), threads);
+  // TF32 applies only to products that are not by steps.
+  if (!tf32) data = with_byte_grids(std::move(data), threads);
   Wave<CudaOps<float>> wave(problem_of(shape, options), data, restarts, Card::at(0));
   std::vector<Index> numbers(restarts);
   std::iota(numbers.begin(), numbers.end(), 0);

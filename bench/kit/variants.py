@@ -10,7 +10,7 @@ from bench.kit.node import Node
 from bench.kit.steps import Result, Step, Target
 
 # What SNMF_VARIANTS may name. Each turns one kernel back to its plain form.
-VARIANTS = ("exact_sweep", "float_products", "staged_projection", "narrow_sweep")
+VARIANTS = ("exact_sweep", "float_products", "projection_in_memory", "narrow_sweep")
 
 Choice = frozenset[str]
 DEFAULT: Choice = frozenset()

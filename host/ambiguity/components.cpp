@@ -10,6 +10,7 @@
 #include "host/ambiguity/proved_bands.hpp"
 #include "host/core/blas.hpp"
 #include "host/core/sparseness.hpp"
+#include "host/core/trace.hpp"
 
 namespace snmf {
 namespace {
@@ -93,6 +94,7 @@ void ComponentAnalysis::for_each_group(double slack, Index most_together, double
 }
 
 std::optional<Factors> ComponentAnalysis::furthest_with_one_product(const Factors& solution) {
+  const Phase phase("angles");
   // Finding a group's walls costs about this much for each line.
   constexpr double kOperationsPerLine = 2e3;
   begin(solution);
@@ -119,6 +121,7 @@ std::optional<Factors> ComponentAnalysis::furthest_with_one_product(const Factor
 }
 
 void ComponentAnalysis::push_vectors(Judgement& judgement) {
+  const Phase phase("noise");
   const std::optional<double> loss_share = loss_share_of_noise(data_, problem_.rank);
   if (!loss_share || has_dead_component_) return;
   const bool are_wanted = band_options_.are_wanted;
@@ -146,6 +149,7 @@ VectorVerdict ComponentAnalysis::verdict_on(kernels::Side side, Index k, const J
 }
 
 Bands ComponentAnalysis::bands_of(Judgement& judgement, const std::array<MatrixView, 2>& saved) {
+  const Phase phase("bands");
   const double slack = band_options_.slack;
   std::vector<std::string>& skipped = judgement.verdict.skipped;
   Bands bands{.slack = slack};

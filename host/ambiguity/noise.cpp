@@ -1,9 +1,11 @@
 #include "host/ambiguity/noise.hpp"
 
 #include <algorithm>
+#include <mutex>
 
 #include "host/ambiguity/movement.hpp"
 #include "host/core/method.hpp"
+#include "host/core/parallel.hpp"
 #include "host/core/sparseness.hpp"
 #include "host/solve/backends.hpp"
 #include "host/solve/recheck.hpp"
@@ -146,6 +148,7 @@ bool push_within_noise(const Factors& solution, const kernels::ScaledData& data,
 
   const Fit best = measure_fit(solution, data, problem.threads, problem.loss);
   const double allowed_change = best.error() * std::sqrt(loss_share * data.squares);
+  std::mutex turn;
   const auto push = [&](const ComponentGroup& group, kernels::Side side, Index place, double sign) {
     kernels::UnitL1 unit_l1;
     for (const auto held : {kW, kH}) {
@@ -167,16 +170,21 @@ bool push_within_noise(const Factors& solution, const kernels::ScaledData& data,
         least_cosine = pushed.cosine(), furthest = pushed.factors();
       reward *= used > 0.1 ? std::max(0.2, std::sqrt(0.9 / used)) : 3;
     }
-    if (furthest) group.put_back(*furthest, fit), on_fit(fit);
+    if (!furthest) return;
+    group.put_back(*furthest, fit);
+    const std::lock_guard lock(turn);
+    on_fit(fit);
   };
+  std::vector<std::pair<const ComponentGroup*, Index>> leaders;
   for (const ComponentGroup& group : groups) {
-    for (Index place = 0; place < group.leaders; ++place) {
-      for (const auto side : {kW, kH}) {
-        push(group, side, place, 1);
-        if (both_ways) push(group, side, place, -1);
-      }
-    }
+    for (Index place = 0; place < group.leaders; ++place) leaders.emplace_back(&group, place);
   }
+  in_parallel(2 * std::ssize(leaders), problem.threads, [&](Index index) {
+    const auto [group, place] = leaders[index / 2];
+    const kernels::Side side = index % 2 == 0 ? kW : kH;
+    push(*group, side, place, 1);
+    if (both_ways) push(*group, side, place, -1);
+  });
   return true;
 }
 

@@ -83,16 +83,21 @@ class Bench {
     if (!settings_.as_json) fmt::print("{}\n", line), std::fflush(stdout);
   }
 
-  /// Units of work a second, where seconds_for(count) does `count` of them.
+  /// Units of work a second, where seconds_for(count) does `count` of them. The time of the first `least` is
+  /// taken off, and with it whatever a run spends on starting and ending.
   template <class F>
-  double rate_of(F seconds_for, Index count = 1) const {
-    double seconds = seconds_for(count);
-    while (seconds < settings_.seconds / 2) {
-      count = static_cast<Index>(static_cast<double>(count) *
-                                 std::clamp(settings_.seconds / seconds, 2.0, 100.0));
-      seconds = seconds_for(count);
+  double rate_of(F seconds_for, Index least = 1) const {
+    const double fixed = std::min(seconds_for(least), seconds_for(least));
+    // A difference much smaller than that would be lost in its noise.
+    const double wanted = std::max(settings_.seconds, 2 * fixed);
+    Index count = least;
+    const auto more_seconds = [&] { return seconds_for(least + count) - fixed; };
+    double seconds = more_seconds();
+    while (seconds < wanted / 2) {
+      count = static_cast<Index>(static_cast<double>(count) * std::clamp(wanted / seconds, 2.0, 16.0));
+      seconds = more_seconds();
     }
-    std::array times{seconds, seconds_for(count), seconds_for(count)};
+    std::array times{seconds, more_seconds(), more_seconds()};
     std::ranges::sort(times);
     return static_cast<double>(count) / times[1];
   }
@@ -138,13 +143,15 @@ class Bench {
     const std::vector<float> x = uniform_entries(work.shape);
     Options options = work.options();
     options.restarts = restarts;
+    // These are unlike the rest: their sweeps are exact, and they are checked more often.
+    constexpr Index kFirstIterations = 8;
     const auto rate_on = [&](Device device) {
       return static_cast<double>(restarts) * rate_of(
                                                  [&](Index count) {
                                                    return options.max_iter = count,
                                                           solve_seconds(x, work.shape, options, device);
                                                  },
-                                                 4);
+                                                 kFirstIterations);
     };
     const double rate = rate_on(Device::kCpu);
     const double share = rate * 1e-9 * loss_traits(work.loss).operations_per_entry * work.shape.cells() *

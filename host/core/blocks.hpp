@@ -5,6 +5,7 @@
 #include <numeric>
 #include <vector>
 
+#include "host/core/parallel.hpp"
 #include "kernels/panels.hpp"
 #include "snmf/sparse.hpp"
 
@@ -34,13 +35,12 @@ class Blocks {
                                  kSide, kPanelCells / kernels::kPanelUnit)) {}
 
   /// One result for each strip: `f(result, block)` folds the strip's blocks into it, from the top down.
-  /// `f` must not throw.
   template <class Value, class F>
   std::vector<Value> fold_strips(int threads, F f) const {
     std::vector<Value> results((x_.columns() + width_ - 1) / width_);
-    kernels::for_each_page_of(x_, kPanelCells, [&](const kernels::Panel& panel) {
-#pragma omp parallel for num_threads(threads) schedule(dynamic) if (panel.shape.columns > width_)
-      for (Index column = panel.column; column < panel.end_column(); column += width_) {
+    for_each_panel(threads, [&](const kernels::Panel& panel) {
+      in_parallel((panel.shape.columns + width_ - 1) / width_, threads, [&](Index strip) {
+        const Index column = panel.column + strip * width_;
         const Index columns = std::min(width_, panel.end_column() - column);
         std::vector<double> values(std::min(kSide, x_.rows()) * columns);
         Value result = std::move(results[column / width_]);
@@ -50,7 +50,7 @@ class Blocks {
           f(result, Block{row, column, shape, values.data()});
         }
         results[column / width_] = std::move(result);
-      }
+      });
     });
     return results;
   }
@@ -64,6 +64,22 @@ class Blocks {
   }
 
  private:
+  /// A file that is mapped by columns is cut into panels with whole strips for every thread, and released
+  /// after each. The usual panels have that many strips only in a file by rows.
+  template <class F>
+  void for_each_panel(int threads, F f) const {
+    if (!x_.is_paged() || x_.row_stride() > x_.column_stride())
+      return kernels::for_each_page_of(x_, kPanelCells, f);
+    const Index rows = std::clamp<Index>(x_.rows(), 1, kernels::mapped_stretch(x_));
+    const Index columns = width_ * threads * std::max<Index>(1, kPanelCells / (rows * width_ * threads));
+    for (Index column = 0; column < x_.columns(); column += columns) {
+      for (Index row = 0; row < x_.rows(); row += rows) {
+        f({row, column, {std::min(rows, x_.rows() - row), std::min(columns, x_.columns() - column)}});
+        kernels::release(x_);
+      }
+    }
+  }
+
   static constexpr Index kSide = 128;
   static constexpr Index kPanelCells = 4 * kernels::kSmallPanel;
   MatrixView x_;

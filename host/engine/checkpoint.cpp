@@ -108,8 +108,12 @@ JobIdentity identity_of(const std::string& data_hash, const Options& options,
           {"fixed_w", options.fixed_w > 0 ? text(options.fixed_w) : ""}};
 }
 
-std::string encode_checkpoint(const JobState& state) {
-  std::string bytes = to_bytes(state);
+std::string encode_checkpoint(const JobState& state, bool is_last, int threads) {
+  std::string bytes = [&] {
+    nlohmann::json json = state;
+    if (is_last) compress_tally(json["census"], threads);
+    return cbor_of(json);
+  }();
   bytes.insert(0, std::string(kMark) + hash_of_bytes(bytes));
   return bytes;
 }

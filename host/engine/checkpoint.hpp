@@ -9,7 +9,8 @@ namespace snmf {
 JobIdentity identity_of(const std::string& data_hash, const Options& options,
                         const kernels::Problem& problem);
 
-std::string encode_checkpoint(const JobState& state);
+/// Only the last checkpoint stays in a store, so only that is compressed, on these threads.
+std::string encode_checkpoint(const JobState& state, bool is_last, int threads);
 
 /// Throws BadCheckpoint if the bytes are damaged or belong to another job.
 JobState decode_checkpoint(std::string_view bytes, const JobIdentity& job, const kernels::ScaledData& data,

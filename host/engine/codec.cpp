@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "host/core/parallel.hpp"
+
 namespace snmf {
 namespace {
 
@@ -47,6 +49,27 @@ std::size_t binary_bytes(const nlohmann::json& json) {
   return bytes;
 }
 
+void compress_factors(nlohmann::json& factors) {
+  constexpr std::size_t kLeastBytes = std::size_t{1} << 16;
+  // Past this, compressing would take longer than a fit of many samples does.
+  constexpr std::size_t kMostBytes = std::size_t{1} << 22;
+  for (nlohmann::json& matrix : factors) {
+    const Bytes& bytes = matrix[2].get_binary();
+    if (bytes.size() < kLeastBytes || bytes.size() > kMostBytes) continue;
+    const std::size_t entry_bytes =
+        bytes.size() / (matrix[0].get<std::size_t>() * matrix[1].get<std::size_t>());
+    // The entries' exponents are alike, so they compress well once they lie together.
+    const Bytes planes = transposed_bytes(bytes, entry_bytes);
+    Bytes deflated(compressBound(planes.size()));
+    uLongf length = deflated.size();
+    if (compress2(deflated.data(), &length, planes.data(), planes.size(), Z_BEST_SPEED) != Z_OK)
+      throw std::bad_alloc();
+    deflated.resize(length);
+    matrix[2] = nlohmann::json::binary(std::move(deflated));
+    matrix.push_back(entry_bytes);
+  }
+}
+
 }  // namespace
 
 std::string cbor_of(const nlohmann::json& json) {
@@ -79,25 +102,10 @@ void to_json(nlohmann::json& json, const Matrix& matrix) {
   json = {matrix.rows(), matrix.columns(), nlohmann::json::binary(std::move(bytes))};
 }
 
-void compress_factors(nlohmann::json& factors) {
-  constexpr std::size_t kLeastBytes = std::size_t{1} << 16;
-  // Past this, compressing would take longer than a fit of many samples does.
-  constexpr std::size_t kMostBytes = std::size_t{1} << 22;
-  for (nlohmann::json& matrix : factors) {
-    const Bytes& bytes = matrix[2].get_binary();
-    if (bytes.size() < kLeastBytes || bytes.size() > kMostBytes) continue;
-    const std::size_t entry_bytes =
-        bytes.size() / (matrix[0].get<std::size_t>() * matrix[1].get<std::size_t>());
-    // The entries' exponents are alike, so they compress well once they lie together.
-    const Bytes planes = transposed_bytes(bytes, entry_bytes);
-    Bytes deflated(compressBound(planes.size()));
-    uLongf length = deflated.size();
-    if (compress2(deflated.data(), &length, planes.data(), planes.size(), Z_BEST_SPEED) != Z_OK)
-      throw std::bad_alloc();
-    deflated.resize(length);
-    matrix[2] = nlohmann::json::binary(std::move(deflated));
-    matrix.push_back(entry_bytes);
-  }
+void compress_tally(nlohmann::json& tally, int threads) {
+  std::vector all{&tally["best_factors"]};
+  for (nlohmann::json& group : tally["groups"]) all.push_back(&group["factors"]);
+  in_parallel(std::ssize(all), threads, [&](Index i) { compress_factors(*all[i]); });
 }
 
 void from_json(const nlohmann::json& json, Matrix& matrix) {

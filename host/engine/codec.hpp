@@ -13,9 +13,9 @@ namespace snmf {
 /// Entries are floats if that is exact, which halves a float32 job's checkpoints, and else doubles.
 void to_json(nlohmann::json& json, const Matrix& matrix);
 void from_json(const nlohmann::json& json, Matrix& matrix);
-/// Makes encoded factors about a quarter smaller, if they are large. It is for those that a store keeps for
-/// good.
-void compress_factors(nlohmann::json& factors);
+/// Makes an encoded tally's factors about a quarter smaller, if they are large. It is for a tally that a
+/// store keeps for good.
+void compress_tally(nlohmann::json& tally, int threads);
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RestartRecord, restart, relative_error, iterations, status,
                                    dead_components, misfit)
@@ -24,7 +24,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RestartCounts, agreeing, rival, worse, unconv
 
 namespace kernels {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SlotImage, restart, factors, solver_state, previous)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(SlotImage, restart, factors, solver_state, previous,
+                                                lag_state, steps_taken, followers, products)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Convergence, errors, gain)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Basis, w, previous, first, loss, streak)
 
@@ -32,8 +33,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Basis, w, previous, first, loss, streak)
 
 void to_json(nlohmann::json& json, const Climb& climb);
 void from_json(const nlohmann::json& json, Climb& climb);
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Refinement, stage, is_between_stages, has_gained, replacements,
-                                   needs_float64, kept, kept_is_float64)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Refinement, stage, is_between_stages, has_gained,
+                                                replacements, has_one_replacement, needs_float64, kept,
+                                                kept_is_float64)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RunningRestart, image, iteration, convergence, has_ended,
                                                 record, trace, refinement, climb)
 
@@ -56,14 +58,12 @@ void for_each_stored_field_of_tally(AnyTally& tally, F f) {
 
 inline void to_json(nlohmann::json& json, const Group& group) {
   for_each_stored_field_of_group(group, [&](const char* key, const auto& field) { json[key] = field; });
-  compress_factors(json["factors"]);
 }
 inline void from_json(const nlohmann::json& json, Group& group) {
   for_each_stored_field_of_group(group, [&](const char* key, auto& field) { json.at(key).get_to(field); });
 }
 inline void to_json(nlohmann::json& json, const RestartTally& tally) {
   for_each_stored_field_of_tally(tally, [&](const char* key, const auto& field) { json[key] = field; });
-  compress_factors(json["best_factors"]);
   json["errors"] = tally.errors, json["seconds"] = tally.seconds;
 }
 inline void from_json(const nlohmann::json& json, RestartTally& tally) {
@@ -76,6 +76,12 @@ std::string cbor_of(const nlohmann::json& json);
 template <class Value>
 std::string to_bytes(const Value& value) {
   return cbor_of(value);
+}
+
+inline std::string to_bytes(const RestartTally& tally) {
+  nlohmann::json json = tally;
+  compress_tally(json, 1);
+  return cbor_of(json);
 }
 
 template <class Value>

@@ -9,6 +9,7 @@
 #include "host/core/hash.hpp"
 #include "host/core/memory.hpp"
 #include "host/core/stopwatch.hpp"
+#include "host/core/trace.hpp"
 #include "host/engine/bootstrap.hpp"
 #include "host/engine/checkpoint.hpp"
 #include "host/engine/engine.hpp"
@@ -199,6 +200,7 @@ Result factorize_on(Placement placement, const DataView& x, const Options& optio
                      ? replayed_trace(placement, working.solved, options, state.tally)
                      : state.tally.best_trace;
   if (is_judged) {
+    const Phase phase("verdict");
     ComponentAnalysis components(examined, placement.problem, options.rival.cosine, options.bands);
     Judgement judgement = judge(examined, placement.problem, std::move(state.tally), placement.spare_bytes,
                                 Unfinished::kKeep, placement.rival, nullptr, &components);

@@ -4,6 +4,7 @@
 
 #include "host/core/blas.hpp"
 #include "host/core/stopwatch.hpp"
+#include "host/core/trace.hpp"
 #include "host/engine/checkpoint.hpp"
 #include "host/engine/split.hpp"
 #include "host/solve/blocks/ladder.hpp"
@@ -18,6 +19,10 @@ namespace {
 /// up.
 constexpr double kCheckpointSeconds = 2;
 constexpr double kRunToSaveRatio = 20;
+/// One thread writes them while the others wait. So as a job goes on they become rarer, until they take this
+/// much less of the time, or a crash would lose a minute.
+constexpr double kLateRunToSaveRatio = 200;
+constexpr double kLateCheckpointSeconds = 60;
 constexpr std::size_t kMostHeldRecords = std::size_t{1} << 18;
 /// A checkpoint's cost is foreseen from its size: at this rate, until one that is large enough has been
 /// timed.
@@ -34,7 +39,7 @@ class RestartLoop {
         peers_(peers),
         options_(options),
         restart_bytes_(
-            2 * sizeof(float) *
+            (placement.problem.suits_steps() ? 4 : 2) * sizeof(float) *
             Shape{placement.problem.shape.rows + placement.problem.shape.columns, placement.problem.rank}
                 .cells()),
         monitor_(monitor),
@@ -51,6 +56,7 @@ class RestartLoop {
   }
 
   std::vector<RestartRecord> run() && {
+    const Phase phase("solve");
     const SerialBlas serial;
     RestartTally& tally = state_.tally;
     begin_comparing();
@@ -61,7 +67,7 @@ class RestartLoop {
                                             start_ ? &*start_ : nullptr,
                                             [&](const BatchProgress& batch) { consult_monitor(batch); });
       const Stopwatch examining;
-      classifier_.add(tally, *finished, 0, std::ssize(finished->records()));
+      in_phase("tally", [&] { classifier_.add(tally, *finished, 0, std::ssize(finished->records())); });
       state_.analysis_seconds += examining.seconds();
       other_seconds_ += examining.seconds();
       records_.insert(records_.end(), finished->records().begin(), finished->records().end());
@@ -157,15 +163,18 @@ class RestartLoop {
   [[nodiscard]] bool is_save_due(const BatchProgress& batch) const {
     const double cost =
         std::max(last_save_seconds_, static_cast<double>(batch.size) * restart_bytes_ / bytes_per_second_);
-    return watch_.seconds() - last_save_ >= std::max(kCheckpointSeconds, kRunToSaveRatio * cost);
+    const double late = std::min({3 * last_save_, kLateRunToSaveRatio * cost, kLateCheckpointSeconds});
+    return watch_.seconds() - last_save_ >= std::max({kCheckpointSeconds, kRunToSaveRatio * cost, late});
   }
 
   void save(bool stops = false) {
     state_.solve_seconds = earlier_seconds_ + watch_.seconds() - other_seconds_;
+    const Phase phase("checkpoint");
     const Stopwatch saving;
     if (restarts_ && (stops || monitor_.on_checkpoint)) *saved_in_ = restarts_->in_progress();
     if (!monitor_.on_checkpoint) return;
-    const std::string checkpoint = encode_checkpoint(state_);
+    const std::string checkpoint =
+        encode_checkpoint(state_, state_.tally.restarts == total_, placement_.plan.threads);
     if (!stops) saved_in_->clear();
     monitor_.on_checkpoint(checkpoint, records_);
     records_.clear();

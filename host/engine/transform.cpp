@@ -9,6 +9,7 @@
 #include "host/core/checks.hpp"
 #include "host/core/memory.hpp"
 #include "host/core/method.hpp"
+#include "host/core/parallel.hpp"
 #include "host/core/stopwatch.hpp"
 #include "host/solve/backends.hpp"
 #include "host/solve/encoder.hpp"
@@ -66,10 +67,11 @@ Encoding transform(const DataView& x, const MatrixView& w, const TransformOption
   const Index batch = Index{128} * threads;
   for (Index first = 0; first < samples; first += batch) {
     const Index end = std::min(samples, first + batch);
-#pragma omp parallel for num_threads(threads) schedule(dynamic)
-    for (Index j = first; j < end; ++j)
+    in_parallel(end - first, threads, [&](Index place) {
+      const Index j = first + place;
       std::tie(codes[j], outliers[j]) =
           screen ? screen->encode(sample_at(x, j)) : std::pair(encoder.encode(sample_at(x, j)), Index{0});
+    });
     kernels::release(x.dense());
     const double left = watch.seconds() * static_cast<double>(samples - end) / static_cast<double>(end);
     if (monitor.on_progress && !monitor.on_progress({end, samples, 0, HUGE_VAL, left})) throw Interrupted();

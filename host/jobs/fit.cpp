@@ -4,6 +4,7 @@
 
 #include "host/core/hash.hpp"
 #include "host/core/names.hpp"
+#include "host/core/trace.hpp"
 #include "host/engine/engine.hpp"
 #include "host/jobs/folders.hpp"
 #include "host/jobs/settings/job_config.hpp"
@@ -134,6 +135,7 @@ Result run_fit(FitJob& job, const JobContext& context) {
   FitStore store(folder, context.on_wait());
   if (ranks > 1) job.summary["ranks"] = ranks;
   const auto write = [&](const Result& result) {
+    const Phase phase("files");
     job.config["restarts"] = std::max(job.options.restarts, result.finished);
     Files files = result_files(
         result, job.config, job.dataset, [&](const auto& f) { store.for_each_record(f); }, job.summary);

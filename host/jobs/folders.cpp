@@ -1,6 +1,7 @@
 #include "host/jobs/folders.hpp"
 
 #include "host/core/spelling.hpp"
+#include "host/core/trace.hpp"
 #include "host/jobs/jobs.hpp"
 #include "host/jobs/settings/job_config.hpp"
 #include "host/jobs/settings/schema.hpp"
@@ -85,6 +86,7 @@ void keep_settings_begun_with(const JobContext& context, Json& config, OutputFol
 }
 
 void publish(OutputFolder& folder, const Files& files) {
+  const Phase phase("publish");
   folder.write(files);
   add_report(folder);
 }

@@ -10,6 +10,7 @@
 #include "host/core/hash.hpp"
 #include "host/core/memory.hpp"
 #include "host/core/spelling.hpp"
+#include "host/core/trace.hpp"
 #include "host/io/negative.hpp"
 #include "host/jobs/settings/job_config.hpp"
 #include "host/report/reading.hpp"
@@ -162,6 +163,7 @@ Labels DatasetSource::labels() const {
 }
 
 Dataset DatasetSource::load(bool scans) const {
+  const Phase phase("input");
   Dataset dataset{input_.load(keep_),
                   "",
                   0,

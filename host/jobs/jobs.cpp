@@ -3,6 +3,7 @@
 #include "host/core/checks.hpp"
 #include "host/core/hash.hpp"
 #include "host/core/spelling.hpp"
+#include "host/core/trace.hpp"
 #include "host/jobs/settings/job_config.hpp"
 #include "host/jobs/settings/schema.hpp"
 #include "host/results/output_folder.hpp"
@@ -68,6 +69,7 @@ JobResult run_settled(const Json& config, JobContext context) {
         "note: only a study or a factorization is shared between ranks, so rank 0 runs this job alone\n");
   }
   try {
+    const Phase phase(kind.name);
     kind.run(config, context);
   } catch (const BadCheckpoint& error) {
     throw InputError(fmt::format("{}: {}; restore the store, or delete it to start the job again", kStoreName,

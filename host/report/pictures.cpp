@@ -108,16 +108,21 @@ std::string montage_png(const MatrixView& images, const ImageLayout& layout, con
     const double full = style.full > 0 ? style.full : std::max(most, style.is_signed ? -least : 0);
     const Index top = kBorder + k / across * (tile.rows + kBorder);
     const Index left = kBorder + k % across * (tile.columns + kBorder);
-    for (Index y = 0; y < tile.rows; ++y) {
-      for (Index x = 0; x < tile.columns; ++x) {
+    for (Index y = 0; y < image_shape.rows; ++y) {
+      png_byte* const line = &pixels[((top + y * zoom) * width + left) * channels];
+      for (Index x = 0; x < image_shape.columns; ++x) {
+        png_byte* const pixel = line + x * zoom * channels;
         for (Index channel = 0; channel < layout.channels; ++channel) {
-          const double value = image(layout.place(y / zoom, x / zoom, channel), 0);
+          const double value = image(layout.place(y, x, channel), 0);
           const double strength = full > 0 ? std::clamp(value / full, -1.0, 1.0) : 0;
           const bool is_about_grey = style.is_signed && layout.channels > 1;
-          paint(&pixels[((top + y) * width + left + x) * channels + channel],
-                is_about_grey ? (1 + strength) / 2 : strength, style.is_signed && !is_about_grey);
+          paint(pixel + channel, is_about_grey ? (1 + strength) / 2 : strength,
+                style.is_signed && !is_about_grey);
         }
+        for (Index i = channels; i < zoom * channels; ++i) pixel[i] = pixel[i - channels];
       }
+      for (Index i = 1; i < zoom; ++i)
+        std::copy_n(line, tile.columns * channels, line + i * width * channels);
     }
   }
   return encode_png(pixels, width, height, channels == 3);

@@ -12,6 +12,7 @@
 
 #include "host/core/files.hpp"
 #include "host/core/hash.hpp"
+#include "host/core/trace.hpp"
 #include "host/results/output_folder.hpp"
 #include "snmf/errors.hpp"
 
@@ -238,6 +239,7 @@ void Store::commit() {
 }
 
 void Store::compact() {
+  const Phase phase("compact_store");
   constexpr Index kLeastFreePages = 256;
   const Index free_pages = number("PRAGMA freelist_count");
   if (free_pages < kLeastFreePages || 8 * free_pages < number("PRAGMA page_count")) return;

@@ -11,6 +11,7 @@
 #include <string_view>
 
 #include "host/core/blas.hpp"
+#include "host/core/trace.hpp"
 #include "snmf/errors.hpp"
 #include "snmf/version.hpp"
 
@@ -34,6 +35,7 @@ kernels::Backends load_cuda_backends() {
     throw std::runtime_error(
         fmt::format("the CUDA module is of version {}, not {}", module.version, kVersion));
   }
+  *module.trace = kernels::active_trace;
   return module.backends();
 }
 
@@ -44,6 +46,7 @@ void prove(const kernels::Backend& gpu) {
   static std::set<const kernels::Backend*> proved;
   const std::lock_guard lock(mutex);
   if (proved.contains(&gpu)) return;
+  const Phase phase("test_gpu");
   constexpr std::array kEntries{1.0, 0.5, 0.5, 0.25};
   const kernels::ScaledData data{MatrixView::column_major(kEntries.data(), {2, 2}), 0, 2.25, 1.5625};
   const auto run = gpu.open({.shape = {2, 2}, .rank = 1, .unit_l1 = {}, .stop = {}}, data, 1);
@@ -89,6 +92,7 @@ const kernels::Backends& cpus() {
 
 const Gpus& gpus() {
   static const Gpus found = []() -> Gpus {
+    const Phase phase("load_cuda");
     try {
       return {load_cuda_backends(), ""};
     } catch (const std::runtime_error& error) {

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "host/core/blas.hpp"
+#include "host/core/parallel.hpp"
 #include "host/core/sparseness.hpp"
 #include "host/solve/divergence_code.hpp"
 #include "host/solve/model_terms.hpp"
@@ -201,13 +202,13 @@ Matrix best_partners(const kernels::ScaledData& data, const Matrix& factor, kern
   Matrix partners(x.shape().columns, factor.columns());
   const Index batch = Index{256} * threads;
   for (Index first = 0; first < partners.rows(); first += batch) {
-#pragma omp parallel for num_threads(threads) schedule(dynamic)
-    for (Index j = first; j < std::min(partners.rows(), first + batch); ++j) {
+    in_parallel(std::min(batch, partners.rows() - first), threads, [&](Index place) {
+      const Index j = first + place;
       Sample sample = sample_at(x, j);
       scale(sample.values, 1, data.exponent);
       const std::vector<double> code = encoder.encode(std::move(sample)).h;
       for (Index k = 0; k < partners.columns(); ++k) partners(j, k) = code[k];
-    }
+    });
     kernels::release(x.dense());
     tick();
   }

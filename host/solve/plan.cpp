@@ -16,6 +16,7 @@
 #include "host/solve/plan.hpp"
 #include "host/solve/refiner.hpp"
 #include "host/solve/shrinkage.hpp"
+#include "host/solve/variants.hpp"
 #include "host/solve/verdict_budget.hpp"
 #include "snmf/errors.hpp"
 
@@ -62,8 +63,11 @@ int wanted_copies(const DataSize& size, Device device) {
 }
 
 /// Switches to the next smaller way of holding X. Returns false if there is none.
-bool hold_less(kernels::Problem& problem) {
+bool hold_less(kernels::Problem& problem, Device device) {
   if (problem.nonzeros > 0) return false;
+  // A GPU's bytes are of little use without its floats, but a CPU's take their place.
+  if (problem.suits_steps() && problem.holds_bytes && (device == Device::kCuda || problem.copies == 0))
+    return problem.holds_bytes = false, true;
   if (problem.copies > 0) return --problem.copies, true;
   return (problem.panel_cells /= 4) >= kernels::kSmallPanel;
 }
@@ -89,7 +93,7 @@ double host_bytes(const kernels::Problem& problem, const DataSize& size, const O
   const double weights =
       problem.has_weights ? (options.weights.shape().cells() + size.shape.cells()) * sizeof(double) : 0;
   return input_bytes(problem, size) + kept_factor_bytes(problem, options) + weights +
-         (makes_trials(options) ? Refiner::bytes(problem) : 0) +
+         (makes_trials(options) ? Refiner::bytes(problem, options.restarts) : 0) +
          (problem.missing > 0 && !options.shrinkage ? shrinkage_bytes(problem) : 0) +
          (options.init == Init::kNndsvd || options.init == Init::kNndsvdar
               ? leading_svd_bytes(problem.shape, options.rank)
@@ -101,7 +105,10 @@ double host_bytes(const kernels::Problem& problem, const DataSize& size, const O
 double host_slot_bytes(const kernels::Problem& problem, const Options& options, Path path) {
   if (path == Path::kBlocks) return 0;
   // A restart that is being refined has its best factors besides those of its stage.
-  if (path == Path::kGeneral) return kSavedCopies * factor_bytes(problem) * (makes_trials(options) ? 2 : 1);
+  // Products by steps add its followers and its products, which are saved as floats.
+  if (path == Path::kGeneral)
+    return kSavedCopies * factor_bytes(problem) *
+           (1 + (makes_trials(options) ? 1 : 0) + (problem.suits_steps() ? 1 : 0));
   return static_cast<double>(most_groups(problem, options.restarts, options.polish) * sizeof(double) +
                              sizeof(RestartRecord)) +
          (options.init == Init::kNndsvdar ? factor_bytes(problem) : 0);
@@ -245,6 +252,7 @@ kernels::Problem problem_of(Shape shape, const Options& options, Index nonzeros,
       options.tf32,
       missing};
   problem.scale = scale_for(options);
+  problem.variants = chosen_variants();
   problem.fixed_w = options.fixed_w;
   problem.has_weights = options.weights.rows() > 0;
   return problem;
@@ -322,7 +330,7 @@ Placement place_on(const kernels::Backend& backend, const DataSize& size, const 
       placement.init_of_first = options.init;
       return placement;
     } catch (const InputError&) {
-      if (!hold_less(problem)) throw;
+      if (!hold_less(problem, backend.device())) throw;
     }
   }
 }

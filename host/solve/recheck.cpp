@@ -8,6 +8,7 @@
 #include "host/core/blocks.hpp"
 #include "host/core/method.hpp"
 #include "host/core/sparseness.hpp"
+#include "host/core/trace.hpp"
 #include "host/solve/model_terms.hpp"
 #include "host/solve/solution.hpp"
 #include "snmf/project.hpp"
@@ -185,6 +186,7 @@ kernels::Factors in_data_units(kernels::Factors factors, const kernels::ScaledDa
 
 void finish_result(kernels::Factors factors, const kernels::ScaledData& data, const Options& options,
                    Result& result) {
+  const Phase phase("recheck");
   const Fit fit = measure_fit(factors, data, result.plan.threads, working_loss(options));
   const double error = fit.error();
   if (!(std::abs(error - result.best.relative_error) <= kErrorTolerance * std::max(1.0, error))) {

@@ -2,7 +2,9 @@
 
 #include <utility>
 
-#include "host/solve/replacement.hpp"
+#include "host/core/blas.hpp"
+#include "host/core/parallel.hpp"
+#include "host/core/trace.hpp"
 #include "host/solve/rescaled_start.hpp"
 #include "host/solve/starts.hpp"
 
@@ -32,13 +34,12 @@ void finish(RunningRestart& restart) {
 
 Stage after(Stage stage) { return static_cast<Stage>(static_cast<int>(stage) + 1); }
 
-/// A trial is a stage from a modified start. Its result is kept only if its misfit is clearly lower.
-bool is_trial(Stage stage) { return stage != Stage::kFirst && stage != Stage::kContinued; }
-
 }  // namespace
 
-double Refiner::bytes(const kernels::Problem& problem) {
-  return std::max(replacement_bytes(problem), rescaled_start_bytes(problem));
+double Refiner::bytes(const kernels::Problem& problem, Index restarts) {
+  return std::max(
+      replacement_bytes(problem) * static_cast<double>(std::min<Index>(problem.threads, restarts)),
+      rescaled_start_bytes(problem));
 }
 
 const LineScales& Refiner::scales() const {
@@ -91,11 +92,46 @@ void Refiner::end_stage(RunningRestart& restart, const RestartRecord& record, Fa
     refinement.kept_is_float64 = precision_of(restart) == Precision::kFloat64;
   }
   restart.record.iterations = iterations;
-  restart.image = {record.restart, {}, {}, {}};
+  restart.image = {record.restart};
   restart.iteration = 0;
   restart.convergence = {};
   refinement.is_between_stages = true;
   if (!placement_.refines || restart.record.status == Status::kFailed) finish(restart);
+}
+
+void Refiner::choose_next_stages(std::span<RunningRestart* const> restarts,
+                                 const std::function<void()>& tick) const {
+  if (restarts.empty()) return;
+  const Phase phase("trial_starts");
+  // A rescaled start is a whole fit, which uses every thread itself and must be able to stop. Asking also
+  // makes `scales_`, before the threads read it.
+  std::vector<RunningRestart*> quick;
+  for (RunningRestart* const restart : restarts)
+    wants_rescaling(*restart) ? choose_next_stage(*restart, tick) : quick.push_back(restart);
+  const SerialBlas serial;
+  const int threads = placement_.problem.threads;
+  for (Index first = 0; first < std::ssize(quick); first += threads) {
+    in_parallel(std::min<Index>(threads, std::ssize(quick) - first), threads,
+                [&](Index place) { choose_next_stage(*quick[first + place], [] {}); });
+    tick();
+  }
+}
+
+bool Refiner::wants_rescaling(const RunningRestart& restart) const {
+  const bool is_dominated = scales().uneven_side && restart.record.relative_error < kDominatedError;
+  // Without momentum a close fit converges slowly, and the rescaled start's own solver is faster.
+  const bool is_slow = restart.record.misfit < kFloat32Limit && !placement_.problem.momentum;
+  return placement_.rescales && (is_dominated || is_slow);
+}
+
+/// Lee and Seung's and Hoyer's own updates lock entries at zero, which the residual does not show. And a
+/// close fit's residual is too near rounding to judge by.
+Promise Refiner::promise_for(const RunningRestart& restart) const {
+  const kernels::Problem& problem = placement_.problem;
+  if ((problem.solver != Solver::kCoordinate && problem.solver != Solver::kExtrapolated) ||
+      restart.record.misfit < kFloat32Limit)
+    return Promise::kMuch;
+  return promise_of(restart.refinement.kept, data_, problem, scales(), restart.record);
 }
 
 void Refiner::choose_next_stage(RunningRestart& restart, const std::function<void()>& tick) const {
@@ -114,6 +150,12 @@ void Refiner::choose_next_stage(RunningRestart& restart, const std::function<voi
   if (!refinement.has_gained && stage != Stage::kReplacement) stage = after(stage);
   if (is_exact || (stage == Stage::kLast && !has_converged)) stage = Stage::kContinued;
   for (; stage != Stage::kLast; stage = after(stage)) {
+    if (stage == Stage::kSmallEntriesRaised) {
+      const Promise promise = promise_for(restart);
+      refinement.has_one_replacement = promise == Promise::kSome;
+      if (promise != Promise::kMuch)
+        stage = promise == Promise::kSome ? Stage::kReplacement : Stage::kContinued;
+    }
     std::optional<Factors> start = start_of(stage, restart, tick);
     if (!start) continue;
     restart.image.factors =
@@ -133,11 +175,9 @@ std::optional<Factors> Refiner::start_of(Stage stage, const RunningRestart& rest
   const kernels::Problem& problem = placement_.problem;
   const Factors& kept = restart.refinement.kept;
   const bool is_close = restart.record.misfit < kFloat32Limit;
-  const bool is_dominated = scales().uneven_side && restart.record.relative_error < kDominatedError;
   switch (stage) {
     case Stage::kRescaled:
-      // Without momentum a close fit converges slowly, and the rescaled start's own solver is faster.
-      if (!placement_.rescales || !(is_dominated || (is_close && !problem.momentum))) return std::nullopt;
+      if (!wants_rescaling(restart)) return std::nullopt;
       return rescaled_start(data_, problem, scales(), restart.record.restart, tick);
     case Stage::kSmallEntriesRaised:
       return problem.solver != Solver::kCoordinate ? std::optional(kept) : std::nullopt;
@@ -146,7 +186,9 @@ std::optional<Factors> Refiner::start_of(Stage stage, const RunningRestart& rest
         return kept;
       return std::nullopt;
     default:
-      if (restart.refinement.replacements >= replacements_to_try(problem)) return std::nullopt;
+      if (restart.refinement.replacements >=
+          (restart.refinement.has_one_replacement ? 1 : replacements_to_try(problem)))
+        return std::nullopt;
       return with_replacement(kept, restart.refinement.replacements, data_, problem, scales(),
                               restart.record);
   }

@@ -6,6 +6,7 @@
 
 #include "host/solve/line_scales.hpp"
 #include "host/solve/plan.hpp"
+#include "host/solve/replacement.hpp"
 #include "host/solve/running_restart.hpp"
 
 namespace snmf {
@@ -13,7 +14,7 @@ namespace snmf {
 class Refiner {
  public:
   /// The memory that refinement needs, besides the restarts' own and the device's.
-  static double bytes(const kernels::Problem& problem);
+  static double bytes(const kernels::Problem& problem, Index restarts);
 
   /// `placement` and `data` must outlive the Refiner.
   Refiner(const Placement& placement, const kernels::ScaledData& data) : placement_(placement), data_(data) {}
@@ -25,11 +26,14 @@ class Refiner {
   bool stage_ends(RunningRestart& restart, double misfit) const;
   /// Keeps the stage's result if it is the best. The restart is then between stages, or has ended.
   void end_stage(RunningRestart& restart, const RestartRecord& record, kernels::Factors factors) const;
-  /// Sets up the next stage, or ends the restart. `tick` is called during long work; if it throws, the
-  /// restart is still consistent and can be saved.
-  void choose_next_stage(RunningRestart& restart, const std::function<void()>& tick) const;
+  /// Sets up each one's next stage, or ends it. `tick` is called during long work; if it throws, the restarts
+  /// are still consistent and can be saved.
+  void choose_next_stages(std::span<RunningRestart* const> restarts, const std::function<void()>& tick) const;
 
  private:
+  void choose_next_stage(RunningRestart& restart, const std::function<void()>& tick) const;
+  [[nodiscard]] Promise promise_for(const RunningRestart& restart) const;
+  [[nodiscard]] bool wants_rescaling(const RunningRestart& restart) const;
   [[nodiscard]] double misfit_to_beat(const RunningRestart& restart) const;
   [[nodiscard]] const LineScales& scales() const;
   [[nodiscard]] std::optional<kernels::Factors> start_of(Stage stage, const RunningRestart& restart,

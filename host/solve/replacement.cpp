@@ -127,26 +127,38 @@ Factors best_piece(const Residual& residual, const LineValues& weights, std::mt1
 /// The factors' Gram matrices, in weights that make squared errors close to the loss.
 using Grams = std::array<Matrix, 2>;
 
+Grams grams_of(const Factors& factors, const LineValues& weights) {
+  return {inner_products(factors[kW], weighed(factors[kW], weights[kW])),
+          inner_products(factors[kH], weighed(factors[kH], weights[kH]))};
+}
+
+/// One of a component's two vectors, approximated by a non-negative mixture of that factor's other vectors.
+struct Merger {
+  Index component;
+  Side side;
+  std::vector<double> shares;
+  /// The loss that is left once both factors have adapted.
+  double cost;
+};
+
+/// The cheapest first.
+std::vector<Merger> mergers_into_mixtures(const Grams& grams) {
+  std::vector<Merger> mergers;
+  for (Index k = 0; k < grams[kW].columns(); ++k) {
+    std::array mixtures{mixture_for(k, grams[kW]), mixture_for(k, grams[kH])};
+    const Side side = mixtures[kW].left * grams[kH](k, k) <= mixtures[kH].left * grams[kW](k, k) ? kW : kH;
+    const double left = mixtures[kW].left * mixtures[kH].left;
+    mergers.push_back({k, side, std::move(mixtures[side].shares), left});
+  }
+  std::ranges::stable_sort(mergers, {}, &Merger::cost);
+  return mergers;
+}
+
 // Both merge functions free a component by merging it into the others, and return its index. `place` 0 picks
 // the merge that raises the loss least, and 1 the next best.
 
-/// Approximates one of the component's two vectors by a non-negative mixture of that factor's other vectors.
 Index merge_into_mixture(Factors& factors, Index place, const Grams& grams) {
-  struct Merger {
-    Index component;
-    Side side;
-    std::vector<double> shares;
-    /// The loss that is left once both factors have adapted.
-    double cost;
-  };
-  std::vector<Merger> mergers;
-  for (Index k = 0; k < factors[kW].columns(); ++k) {
-    std::array mixtures{mixture_for(k, grams[kW]), mixture_for(k, grams[kH])};
-    const Side side = mixtures[kW].left * grams[kH](k, k) <= mixtures[kH].left * grams[kW](k, k) ? kW : kH;
-    mergers.push_back({k, side, std::move(mixtures[side].shares), mixtures[kW].left * mixtures[kH].left});
-  }
-  std::ranges::stable_sort(mergers, {}, &Merger::cost);
-  const Merger& merger = mergers[place];
+  const Merger merger = mergers_into_mixtures(grams)[place];
   for (Index j = 0; j < factors[kW].columns(); ++j)
     add_vector(factors[kernels::other_side(merger.side)], merger.shares[j], merger.component, j);
   return merger.component;
@@ -184,13 +196,47 @@ Index merge_into_partner(Factors& factors, Index place, const Grams& grams) {
   return freed;
 }
 
+/// Small problems have the most unequal local minima, and their trials take milliseconds.
+bool is_small(const kernels::Problem& problem) {
+  constexpr double kSmall = 1e5;
+  return problem.shape.cells() * static_cast<double>(problem.rank) <= kSmall;
+}
+
+std::mt19937_64 random_for(const kernels::Problem& problem, const RestartRecord& record) {
+  std::seed_seq seeds{problem.seed, problem.seed >> 32U, static_cast<std::uint64_t>(record.restart),
+                      static_cast<std::uint64_t>(record.iterations)};
+  return std::mt19937_64(seeds);
+}
+
 }  // namespace
 
 Index replacements_to_try(const kernels::Problem& problem) {
-  // Small problems have the most unequal local minima, and their trials take milliseconds.
-  constexpr double kSmall = 1e5;
-  const bool is_small = problem.shape.cells() * static_cast<double>(problem.rank) <= kSmall;
-  return is_small ? std::min<Index>(3 * problem.rank, 9) : std::min(problem.rank, kLeastUsefulTried);
+  return is_small(problem) ? std::min<Index>(3 * problem.rank, 9) : std::min(problem.rank, kLeastUsefulTried);
+}
+
+Promise promise_of(const Factors& factors, const kernels::ScaledData& data, const kernels::Problem& problem,
+                   const LineScales& scales, const RestartRecord& record) {
+  // Shares of the loss. A piece this large marks a saddle point, where every merger looks far dearer than it
+  // is.
+  constexpr double kLargePiece = 0.1;
+  // Once the other components adapt to it, a piece gains up to twice its own size. Below this share that is
+  // not worth a trial.
+  constexpr double kNotablePiece = 0.02;
+  if (is_small(problem)) return Promise::kMuch;
+  const SerialBlas serial;
+  const LineValues weights = line_weights(problem.loss, scales.sums);
+  std::mt19937_64 random = random_for(problem, record);
+  const Grams piece =
+      grams_of(best_piece(Residual(factors, data, problem.threads), weights, random, kStarts), weights);
+  // The weights for counts leave out a factor of X's sum, which is also the size that the misfit is relative
+  // to.
+  const double loss =
+      std::pow(record.misfit, 2) * (loss_traits(problem.loss).is_for_counts ? 1 : data.squares);
+  const double gain = piece[kW](0, 0) * piece[kH](0, 0) / loss;
+  if (gain >= kLargePiece) return Promise::kMuch;
+  const double cost = mergers_into_mixtures(grams_of(balanced(factors), weights)).front().cost / loss;
+  return (gain >= kNotablePiece ? 2 : 1) * gain - cost > 2 * problem.stop.tol ? Promise::kSome
+                                                                              : Promise::kNone;
 }
 
 Factors with_replacement(Factors factors, Index attempt, const kernels::ScaledData& data,
@@ -204,15 +250,12 @@ Factors with_replacement(Factors factors, Index attempt, const kernels::ScaledDa
   const Index turn = has_counts ? attempt / 2 : attempt;
   const Index place = std::min(problem.rank - 1, turn % 4 == 1 ? 1 + turn / 4 : 0);
   factors = balanced(std::move(factors));
-  std::seed_seq seeds{problem.seed, problem.seed >> 32U, static_cast<std::uint64_t>(record.restart),
-                      static_cast<std::uint64_t>(record.iterations)};
-  std::mt19937_64 random(seeds);
+  std::mt19937_64 random = random_for(problem, record);
   // The new component is found before the merge, or it would often be the one just removed.
   const Factors piece = best_piece(Residual(factors, data, problem.threads), weights, random,
                                    attempt < kLeastUsefulTried ? kStarts : 1);
-  const std::array grams{inner_products(factors[kW], weighed(factors[kW], weights[kW])),
-                         inner_products(factors[kH], weighed(factors[kH], weights[kH]))};
-  const Index freed = (takes_partner ? merge_into_partner : merge_into_mixture)(factors, place, grams);
+  const Index freed =
+      (takes_partner ? merge_into_partner : merge_into_mixture)(factors, place, grams_of(factors, weights));
   for (const Side side : {kW, kH}) std::ranges::copy(piece[side].values(), factors[side].column(freed));
   return balanced(std::move(factors));
 }

@@ -6,7 +6,19 @@
 
 namespace snmf {
 
-/// How many replacements may fail in a row before refinement stops trying them.
+/// What the residual of a fit promises to trials.
+enum class Promise {
+  /// Every component has earned its place, as on faces, and a trial would only cost time.
+  kNone,
+  /// It has a piece that might repay the loss of the least useful component.
+  kSome,
+  /// Much of it is one piece, or the problem is so small that trials take milliseconds.
+  kMuch
+};
+Promise promise_of(const kernels::Factors& factors, const kernels::ScaledData& data,
+                   const kernels::Problem& problem, const LineScales& scales, const RestartRecord& record);
+
+/// With much promise: how many replacements may fail in a row before refinement stops trying them.
 Index replacements_to_try(const kernels::Problem& problem);
 
 /// Merges one component into the others, and replaces it by a non-negative rank-one fit to the residual.

@@ -29,11 +29,12 @@ class HeldRestarts final : public FinishedRestarts {
   [[nodiscard]] std::vector<TracePoint> trace(Index slot) const override { return ended_[slot].trace; }
 
   [[nodiscard]] std::vector<double> distances(const Factors& anchor, Index first, Index count,
-                                              double /*within*/) const override {
+                                              double within) const override {
     std::vector<double> result(count, HUGE_VAL);
     for (Index i = 0; i < count; ++i) {
       const RunningRestart& restart = ended_[first + i];
-      if (restart.record.status != Status::kFailed) result[i] = match(anchor, restart.image.factors).distance;
+      if (restart.record.status != Status::kFailed)
+        result[i] = distance_between(anchor, restart.image.factors, within);
     }
     return result;
   }

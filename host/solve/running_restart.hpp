@@ -19,6 +19,9 @@ enum class Stage {
   kLast
 };
 
+/// A trial is a stage from a modified start. Its result is kept only if its misfit is clearly lower.
+inline bool is_trial(Stage stage) { return stage != Stage::kFirst && stage != Stage::kContinued; }
+
 struct Refinement {
   /// The stage that is running, or that ended last.
   Stage stage = Stage::kFirst;
@@ -27,6 +30,8 @@ struct Refinement {
   bool has_gained = false;
   /// Replacements tried since the last improvement.
   Index replacements = 0;
+  /// Whether only one is worth trying.
+  bool has_one_replacement = false;
   /// Once set, every later stage is in float64.
   bool needs_float64 = false;
   /// The best factors of the stages that have ended.

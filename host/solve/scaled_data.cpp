@@ -2,6 +2,7 @@
 
 #include "host/core/blocks.hpp"
 #include "host/core/checks.hpp"
+#include "host/core/trace.hpp"
 #include "host/solve/plan.hpp"
 
 namespace snmf {
@@ -35,6 +36,7 @@ void add_block(Strip& strip, const Block& block) {
 }  // namespace
 
 kernels::ScaledData scale_data_by(const DataView& x, int exponent, int threads) {
+  const Phase phase("scale");
   kernels::ScaledData data{x, exponent};
   std::vector<SparseMatrix::Entry> missing;
   for (const Strip& strip : Blocks(x.stored(), exponent).fold_strips<Strip>(threads, add_block)) {

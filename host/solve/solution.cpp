@@ -114,6 +114,27 @@ Match match(const Factors& first, const Factors& second) {
   return result;
 }
 
+double distance_between(const Factors& first, const Factors& second, double within) {
+  constexpr double kRounding = 1e-9;
+  const kernels::Side shorter = first[kW].rows() <= first[kH].rows() ? kW : kH;
+  const auto overlap = [length = static_cast<blasint>(first[shorter].rows())](
+                           const double* a, const double* b) { return cblas_ddot(length, a, 1, b, 1); };
+  const Matrix& theirs = second[shorter];
+  std::vector<double> squares(theirs.columns());
+  for (Index j = 0; j < theirs.columns(); ++j) squares[j] = overlap(theirs.column(j), theirs.column(j));
+  const double least_cosine = 1 - within * within / 2 - kRounding;
+  // No matching is that close if one vector has no partner at all.
+  for (Index k = 0; k < theirs.columns(); ++k) {
+    const double* const ours = first[shorter].column(k);
+    const double norm = std::sqrt(overlap(ours, ours));
+    bool has_partner = false;
+    for (Index j = 0; j < theirs.columns() && !has_partner; ++j)
+      has_partner = !(overlap(ours, theirs.column(j)) < least_cosine * norm * std::sqrt(squares[j]));
+    if (!has_partner) return HUGE_VAL;
+  }
+  return match(first, second).distance;
+}
+
 Factors in_matching_order(const Factors& second, const Match& match) {
   Factors result = second;
   for (const auto side : {kW, kH}) {

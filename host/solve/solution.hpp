@@ -58,6 +58,10 @@ struct Match {
 };
 Match match(const Factors& first, const Factors& second);
 
+/// The distance of their match, or infinity for some of the pairs that are further apart than `within`. Most
+/// unlike pairs take only a few products of vectors.
+double distance_between(const Factors& first, const Factors& second, double within);
+
 /// `second` with each component in its partner's place.
 Factors in_matching_order(const Factors& second, const Match& match);
 

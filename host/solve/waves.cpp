@@ -4,6 +4,8 @@
 #include <utility>
 
 #include "host/core/stopwatch.hpp"
+#include "host/core/trace.hpp"
+#include "host/solve/byte_grids.hpp"
 #include "host/solve/solution.hpp"
 
 namespace snmf {
@@ -12,7 +14,7 @@ namespace {
 using kernels::FinishedRestarts;
 
 /// How long the device runs between two ticks.
-constexpr double kSliceSeconds = 0.1;
+constexpr double kSliceSeconds = 0.2;
 
 /// A guess at the iteration at which a restart will stop, from its check at `iteration`.
 std::optional<double> expected_stop(const kernels::Convergence& convergence, Index iteration,
@@ -32,7 +34,9 @@ std::optional<double> expected_stop(const kernels::Convergence& convergence, Ind
 
 Waves::Waves(const Placement& placement, const kernels::ScaledData& data)
     : placement_(placement),
-      data_(data),
+      data_(placement.backend->footprint(placement.problem).takes_steps
+                ? with_byte_grids(data, placement.problem.threads)
+                : data),
       refiner_(placement, data),
       precision_(placement.problem.precision) {}
 
@@ -50,11 +54,12 @@ std::unique_ptr<FinishedRestarts> Waves::next(Index first, Index most, const Fac
   progress_.size = std::ssize(wave_);
   progress_.ended = std::ranges::count_if(wave_, &RunningRestart::has_ended);
   while (progress_.ended < progress_.size) {
+    std::vector<RunningRestart*> between_stages;
     for (RunningRestart& restart : wave_) {
-      if (!restart.refinement.is_between_stages) continue;
-      refiner_.choose_next_stage(restart, [&] { tick(progress_); });
-      progress_.ended += restart.has_ended ? 1 : 0;
+      if (restart.refinement.is_between_stages) between_stages.push_back(&restart);
     }
+    refiner_.choose_next_stages(between_stages, [&] { tick(progress_); });
+    progress_.ended = std::ranges::count_if(wave_, &RunningRestart::has_ended);
     for (std::vector<Index> group; !(group = next_group()).empty();) {
       load(std::move(group));
       run_group(tick);
@@ -122,6 +127,7 @@ Index Waves::slots_in(Precision precision) const {
 }
 
 void Waves::load(std::vector<Index> group) {
+  const Phase phase("start");
   const Precision precision = refiner_.precision_of(wave_[group.front()]);
   if (!run_ || precision != precision_) {
     // The plan has memory for only one Run, so the old one is freed first.
@@ -176,7 +182,8 @@ void Waves::advance_toward(Index check) {
   const double affordable = work_ > 0 ? kSliceSeconds * work_ / (slots * work_seconds_) : 1;
   const auto count = static_cast<Index>(std::clamp(affordable, 1.0, static_cast<double>(check - iteration_)));
   const Stopwatch watch;
-  run_->advance(count);
+  in_phase(is_trial(wave_[running_.front()].refinement.stage) ? "advance_trials" : "advance",
+           [&] { run_->advance(count); });
   work_seconds_ += watch.seconds();
   work_ += slots * static_cast<double>(count);
   progress_.work_done += slots * static_cast<double>(count);
@@ -185,6 +192,7 @@ void Waves::advance_toward(Index check) {
 }
 
 void Waves::retire_ended() {
+  const Phase phase("check");
   std::vector<Index> slots;
   for (const kernels::SlotFit& fit : run_->slot_fits()) {
     RunningRestart& restart = wave_[fit.restart - first_];

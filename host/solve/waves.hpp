@@ -33,7 +33,8 @@ class Waves final : public Restarts {
   [[nodiscard]] std::optional<double> work_left() const;
 
   const Placement& placement_;
-  const kernels::ScaledData& data_;
+  /// With its byte grids, if the device takes products by steps.
+  kernels::ScaledData data_;
   Refiner refiner_;
   std::optional<NndsvdStarts> starts_;
   std::deque<RunningRestart> waiting_;

@@ -7,6 +7,8 @@
 
 #include "host/core/blas.hpp"
 #include "host/core/method.hpp"
+#include "host/core/parallel.hpp"
+#include "host/core/trace.hpp"
 #include "host/solve/line_scales.hpp"
 #include "host/solve/recheck.hpp"
 #include "host/uniqueness/conclusion.hpp"
@@ -146,12 +148,18 @@ class UniquenessAnalysis {
   }
 
   void count_restarts() {
+    const Phase phase("rivals");
     // A nearly exact fit's residual is not noise, so the t test is used only if a polish cannot run.
     if (!is_nearly_exact_ || !has_room_) {
       const double tie = verdict_.is_polished ? kSameFit : std::max(kSameFit, FLT_EPSILON * result_.error);
       rival_test_.emplace(result_.solution, data_, problem_, rival_,
                           RivalTest::Rounding{tie, is_nearly_exact_ ? line_scales(data_).exact_misfit() : 0});
     }
+    comparisons_.resize(tally_.groups.size());
+    // Each takes a pass over X, so the threads share those that are sure to be asked for.
+    in_parallel(rival_test_ ? std::ssize(tally_.groups) : 0, problem_.threads, [&](Index place) {
+      if (tally_.groups[place].is_contender()) comparison_with(tally_.groups[place]);
+    });
     RestartCounts& counts = verdict_.restarts;
     counts = tally_.ungrouped;
     if (is_clearly_worse(tally_.lowest_unexamined, result_.error) ||
@@ -174,6 +182,12 @@ class UniquenessAnalysis {
     }
   }
 
+  const Comparison& comparison_with(const Group& group) {
+    std::optional<Comparison>& known = comparisons_[&group - tally_.groups.data()];
+    if (!known) known = rival_test_.value().compare(group.factors, group.error);
+    return *known;
+  }
+
   using Count = Index RestartCounts::*;
 
   /// Which count a group belongs to, when no polish has compared it with the solution.
@@ -186,7 +200,7 @@ class UniquenessAnalysis {
       return is_clearly_worse(group.error, result_.error) ? &RestartCounts::worse
                                                           : &RestartCounts::unexamined;
     }
-    const Comparison comparison = rival_test_->compare(group.factors, group.error);
+    const Comparison& comparison = comparison_with(group);
     if (comparison.outcome == Comparison::kAgreeing) return &RestartCounts::agreeing;
     if (comparison.outcome == Comparison::kWorse) {
       const bool may_yet_tie = is_nearly_exact_ && !is_clearly_worse(group.error, result_.error);
@@ -242,6 +256,7 @@ class UniquenessAnalysis {
   }
 
   void test_solution() {
+    const Phase phase("proofs");
     verdict_.numerical_rank = structure_.numerical_rank;
     verdict_.is_degenerate = structure_.is_degenerate;
     verdict_.w_is_separable = structure_.is_separable[kW];
@@ -404,6 +419,8 @@ class UniquenessAnalysis {
   Structure structure_;
   std::optional<WitnessSearch> search_;
   std::optional<RivalTest> rival_test_;
+  /// By group.
+  std::vector<std::optional<Comparison>> comparisons_;
   Rivals rivals_;
   Judgement result_;
   Verdict& verdict_ = result_.verdict;

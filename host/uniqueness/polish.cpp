@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "host/core/trace.hpp"
 #include "host/solve/backends.hpp"
 #include "host/solve/recheck.hpp"
 
@@ -70,10 +71,15 @@ kernels::PolishRequest Polisher::request(Factors start, double operations) const
   const bool is_hopeless =
       needs_exact_fit_ && !(measure_fit(start, data_, problem_.threads).misfit() <= kWorthAnExactPolish);
   const double steps = is_hopeless ? 0 : std::clamp(operations / step_operations(), 0.0, kMostSteps);
-  return {&problem_, &data_, std::move(start), {static_cast<Index>(steps), needs_exact_fit_}};
+  // A small polish is cheap, and can crawl for a thousand steps before it settles.
+  return {&problem_,
+          &data_,
+          std::move(start),
+          {static_cast<Index>(steps), needs_exact_fit_, !polishes_as_they_come(problem_)}};
 }
 
 kernels::PolishedFactors Polisher::run(const kernels::PolishRequest& request) {
+  const Phase phase("polish");
   if (request.limits.most_steps == 0) return {request.start, {}};
   if (kernels::is_polished_by_backend(data_, problem_.rank))
     return std::move(cpus().front()->polish({&request, 1}).front());

@@ -30,7 +30,8 @@ void Group::take_in(const Group& other) {
 
 Group* RestartTally::group_at(const Factors& factors) {
   const auto found = std::ranges::find_if(groups, [&](const Group& group) {
-    return group.state == Group::kSettled && match(group.factors, factors).distance <= kSameSolution;
+    return group.state == Group::kSettled &&
+           distance_between(group.factors, factors, kSameSolution) <= kSameSolution;
   });
   return found == groups.end() ? nullptr : &*found;
 }
@@ -59,7 +60,8 @@ bool RestartTally::enter(Factors solution, double error, Group& lone) {
 
 void RestartTally::add_contender(Group contender) {
   const auto near = std::ranges::find_if(groups, [&](const Group& group) {
-    return group.is_contender() && match(group.factors, contender.factors).distance <= kLargestBasin;
+    return group.is_contender() &&
+           distance_between(group.factors, contender.factors, kLargestBasin) <= kLargestBasin;
   });
   if (near != groups.end()) {
     if (is_better(contender.best_restart, near->best_restart)) {

@@ -61,8 +61,8 @@ struct Options {
   /// (in proportion less before iteration 1024). 0 runs every iteration.
   double tol = 2e-3;
   Precision precision = Precision::kFloat32;
-  /// On a GPU in kFloat32, whether the two products with a dense X may round their inputs to TF32. The errors
-  /// that are reported never do.
+  /// On a GPU in kFloat32, whether products with a dense X that are not by steps may round their inputs to
+  /// TF32. The errors that are reported never do.
   bool tf32 = false;
   /// kAuto goes by the problem's size, never by the device or the number of restarts.
   Path path = Path::kAuto;

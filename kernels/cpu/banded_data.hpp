@@ -36,12 +36,14 @@ class BandedData {
       for_each_page_of(view(side), panel_cells_, [&](const Panel& panel) {
         device.parallel_for(divide_up(panel.shape.rows, kStripRows), kStripRows * panel.shape.columns * 8,
                             [&](Index index) {
-                              const Panel strip = strip_of(panel, index, kStripRows);
+                              const Panel strip = panel.strip(index, kStripRows);
                               convert(side, strip, held_at(side, strip.row, strip.column));
                             });
       });
     }
   }
+
+  [[nodiscard]] bool has_copy() const { return copies_ > 0; }
 
   /// Calls f(panel) over X or its transpose, with the panels of a row in order.
   template <class F>
@@ -55,7 +57,7 @@ class BandedData {
   }
   [[nodiscard]] Index strip_rows(Side side) const { return is_held(side) ? kRows : kStripRows; }
   [[nodiscard]] Panel strip(Side side, const Panel& panel, Index index) const {
-    return strip_of(panel, index, strip_rows(side));
+    return panel.strip(index, strip_rows(side));
   }
 
   /// Calls f(row, column, band) over a strip, with the blocks of a band in order.
@@ -86,12 +88,6 @@ class BandedData {
   static Index stride_of(Index rows) { return std::min(kRows, divide_up(rows, kPack) * kPack); }
   static double cells_of(Shape shape) {
     return Shape{divide_up(shape.rows, kRows) * stride_of(shape.rows), shape.columns}.cells();
-  }
-
-  static Panel strip_of(const Panel& panel, Index index, Index rows) {
-    return {panel.row + index * rows,
-            panel.column,
-            {std::min(rows, panel.shape.rows - index * rows), panel.shape.columns}};
   }
 
   [[nodiscard]] bool is_held(Side side) const { return copies_ > side; }

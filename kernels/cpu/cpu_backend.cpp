@@ -10,16 +10,11 @@ namespace snmf::kernels {
 namespace cpu {
 namespace {
 
-/// The wave size: enough columns in the batched product to amortise reading X, and enough work to repay
-/// waking the threads, as a multiple of the thread count. A larger wave only falls out of cache.
+/// The wave size: for each thread, the slots that it stacks, or more small ones to repay waking it.
 Index useful_slots(const Problem& problem, double slot_bytes) {
-  constexpr Index kStackedColumns = 400;
   constexpr double kCacheBytesPerThread = 512 * 1024;
-  // Only dense Frobenius products gain by stacking.
-  const bool stacks = is_least_squares(problem.loss) && problem.nonzeros == 0 && problem.missing == 0;
-  const Index for_stacking =
-      !stacks ? 1 : divide_up(divide_up(kStackedColumns, problem.rank), problem.threads);
-  return problem.threads * std::max(for_stacking, static_cast<Index>(kCacheBytesPerThread / slot_bytes));
+  return problem.threads * std::max(stacked_slots(problem, sizeof(float)),
+                                    static_cast<Index>(kCacheBytesPerThread / slot_bytes));
 }
 
 template <class Level>
@@ -31,9 +26,9 @@ class CpuBackend final : public Backend {
 
   [[nodiscard]] Footprint footprint(const Problem& problem) const override {
     return with_number(problem.precision, [&]<class T>(T) {
-      using Ops = CpuOps<Level, T>;
-      const double slot_bytes = Wave<Ops>::slot_bytes(problem);
-      return Footprint{Wave<Ops>::fixed_bytes(problem), slot_bytes, useful_slots(problem, slot_bytes)};
+      Footprint footprint = Wave<CpuOps<Level, T>>::footprint(problem);
+      footprint.useful_slots = useful_slots(problem, footprint.slot_bytes);
+      return footprint;
     });
   }
 
@@ -113,9 +108,10 @@ bool is_polished_by_backend(const ScaledData& data, Index rank) {
 Backends cpu_backends() {
   Backends backends;
 #ifdef __x86_64__
-  const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+  const bool has_avx2 =
+      __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi");
   if (has_avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
-      __builtin_cpu_supports("avx512vl")) {
+      __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw")) {
     backends.push_back(std::make_unique<cpu::CpuBackend<cpu::Avx512>>());
   }
   if (has_avx2) backends.push_back(std::make_unique<cpu::CpuBackend<cpu::Avx2>>());

@@ -10,6 +10,8 @@
 #include <memory>
 #include <new>
 #include <numeric>
+#include <typeinfo>
+#include <vector>
 
 #include "kernels/cpu/levels.hpp"
 #include "kernels/fused/team_tasks.hpp"
@@ -73,12 +75,14 @@ class CpuDevice {
   void for_each_vector(Index count, Index length, const Task& task) const {
     // A pass over an entry takes about as long as this many operations of a matrix product.
     constexpr Index kEntryCost = 16;
+    const TracedScope traced(typeid(Task).name());
     parallel_for(count, (length + 64) * kEntryCost,
                  [&](Index index) { LevelTask<Level, Task>::run(task, index); });
   }
 
   template <class Task>
   void for_each_item(Index count, Index cost, const Task& task) const {
+    const TracedScope traced(typeid(Task).name());
     parallel_for(count, cost, task);
   }
 
@@ -89,6 +93,7 @@ class CpuDevice {
 
   template <class T>
   void solve_fused(std::span<const FusedJob<T>> jobs) const {
+    const TracedScope traced("solve_fused");
     for (const FusedJob<T>& job : jobs) solve_in_lanes(job);
   }
 
@@ -111,17 +116,39 @@ class CpuDevice {
   }
 
   /// `cost` is one item's multiply-adds, roughly. Small loops, and loops inside another, stay on one thread.
+  /// Each thread begins with the same share of the items every time, whose data is then still in its cache.
+  /// Only a thread that has finished its own takes from the others.
   template <class F>
   void parallel_for(Index count, Index cost, F f) const {
-    const Index threads = std::min({Index{threads_}, count, count * cost / kWorthWaking});
-    if (threads < 2 || omp_in_parallel() != 0) {
+    const Index threads = std::min({Index{free_threads()}, count, count * cost / kWorthWaking});
+    if (threads < 2) {
       for (Index i = 0; i < count; ++i) f(i);
       return;
     }
-    // Always asks for all threads, since libgomp destroys those that a parallel region does not use.
+    const TracedScope shared;
     const Index chunk = std::clamp<Index>(kWorthWaking / cost, 1, count / threads);
-#pragma omp parallel for num_threads(threads_) schedule(dynamic, chunk)
-    for (Index i = 0; i < count; ++i) f(i);
+    const auto end_of = [&](Index share) { return (share + 1) * count / threads; };
+    std::vector<NextItem> next(threads);
+    for (Index share = 1; share < threads; ++share) next[share].item = end_of(share - 1);
+      // Always asks for all threads, since libgomp destroys those that a parallel region does not use.
+#pragma omp parallel num_threads(threads_)
+    for (Index turn = 0; turn < threads && omp_get_thread_num() < threads; ++turn) {
+      const Index share = (omp_get_thread_num() + turn) % threads;
+      const Index end = end_of(share);
+      while (next[share].item.load(std::memory_order_relaxed) < end) {
+        const Index first = next[share].item.fetch_add(chunk, std::memory_order_relaxed);
+        for (Index i = first; i < std::min(first + chunk, end); ++i) f(i);
+      }
+    }
+  }
+
+  /// Into how many chunks to cut the columns of a product that has `pieces` of X: narrow enough that their
+  /// part of B stays in cache, and numerous enough to keep the threads even.
+  [[nodiscard]] Index column_chunks(Index columns, Index pieces, Index narrowest) const {
+    constexpr Index kWidestChunk = 120;
+    constexpr Index kItemsPerThread = 8;
+    const Index for_threads = free_threads() == 1 ? 1 : divide_up(kItemsPerThread * threads_, pieces);
+    return std::max(divide_up(columns, kWidestChunk), std::min(for_threads, divide_up(columns, narrowest)));
   }
 
   [[nodiscard]] int threads() const { return threads_; }
@@ -130,6 +157,12 @@ class CpuDevice {
   static constexpr Index kWorthWaking = 200'000;
   template <class T>
   static constexpr Index kPageEntries = 4096 / sizeof(T);
+
+  struct alignas(64) NextItem {
+    std::atomic<Index> item = 0;
+  };
+
+  [[nodiscard]] int free_threads() const { return threads_ == 1 || omp_in_parallel() != 0 ? 1 : threads_; }
 
   int threads_;
 };

@@ -4,39 +4,70 @@
 
 #include <vector>
 
-#include "kernels/cpu/banded_data.hpp"
+#include "kernels/cpu/byte_data.hpp"
+#include "kernels/solvers/coordinate.hpp"
 #include "kernels/solvers/slot_fits.hpp"
 
 namespace snmf::kernels::cpu {
 
 /// A long sum with a small result is cut into segments, so that it too can use every thread.
 struct Segments {
-  static constexpr Index kLength = 8192;
-  static constexpr Index kSmallResultRows = 1024;
   Index depth;
+  /// Of each but the last.
+  Index usual_length;
   Index count;
 
-  Segments(Index result_rows, Index sum_depth)
-      : depth(sum_depth), count(result_rows <= kSmallResultRows ? divide_up(sum_depth, kLength) : 1) {}
-  [[nodiscard]] Index at(Index position) const { return std::min(position / kLength, count - 1); }
+  static Segments of_product(Index result_rows, Index depth) {
+    constexpr Index kLength = 8192;
+    constexpr Index kSmallResultRows = 1024;
+    return {depth, kLength, result_rows <= kSmallResultRows ? divide_up(depth, kLength) : 1};
+  }
+  /// Short enough to stay in the cache, and long enough that the partial sums take little room.
+  static Segments of_gram(Index rank, Index depth) {
+    const Index length = 1024 * divide_up(rank, 64);
+    return {depth, length, divide_up(depth, length)};
+  }
 
+  [[nodiscard]] Index at(Index position) const { return std::min(position / usual_length, count - 1); }
   [[nodiscard]] Index length(Index segment) const {
-    return segment + 1 < count ? kLength : depth - segment * kLength;
+    return segment + 1 < count ? usual_length : depth - segment * usual_length;
   }
 };
+
+/// How many slots one thread runs side by side: enough to fill the tiles of a product, and to repay reading
+/// X. More would only push their own factors out of the cache.
+inline Index stacked_slots(const Problem& problem, double entry_bytes) {
+  constexpr Index kLeastColumns = 24;
+  constexpr Index kMostColumns = 400;
+  constexpr double kBytesMovedForAFactorEntry = 32;
+  // Only dense least-squares products gain by stacking.
+  if (!is_least_squares(problem.loss) || problem.nonzeros > 0 || problem.missing > 0) return 1;
+  const double columns = problem.shape.cells() * entry_bytes / kBytesMovedForAFactorEntry /
+                         static_cast<double>(problem.shape.rows + problem.shape.columns);
+  return divide_up(std::clamp(static_cast<Index>(2 * columns), kLeastColumns, kMostColumns), problem.rank);
+}
 
 template <class Level, class T>
 class CpuOps : public CpuDevice<Level> {
   using Kernels = LevelKernels<Level, T>;
 
   static constexpr Index kRows = kBandRows<Level, T>;
+  static constexpr bool kHasSteps = Level::kMultipliesBytes && sizeof(T) == sizeof(float);
 
  public:
   using Number = T;
   static constexpr Index kPanelWidth = Level::kTileColumns;
 
+  static constexpr std::int32_t kByteOffset = 0;
+
+  static bool may_take_steps(const Problem& problem) { return kHasSteps && problem.suits_steps(); }
+  static Index most_step_levels() { return ByteData<Level>::most_step_levels(); }
+
   static double fixed_bytes(const Problem& problem) {
-    return BandedData<Level, T>::bytes(problem) + BandedData<Level, T>::bytes(problem_of_weights(problem));
+    const auto floats = BandedData<Level, T>::bytes;
+    const double with_steps =
+        may_take_steps(problem) ? floats(beside_bytes(problem)) + ByteData<Level>::bytes(problem) : 0;
+    return std::max(floats(problem), with_steps) + floats(problem_of_weights(problem));
   }
   static double slot_bytes(const Problem& problem) {
     const Index bands = divide_up(std::max(problem.shape.rows, problem.shape.columns), kRows);
@@ -45,42 +76,67 @@ class CpuOps : public CpuDevice<Level> {
 
   CpuOps(const Problem& problem, const ScaledData& data, Index slots)
       : CpuDevice<Level>(problem.threads),
-        x_(*this, problem, data),
+        takes_steps_(may_take_steps(problem) && data.byte_grids),
+        x_(*this, takes_steps_ ? beside_bytes(problem) : problem, data),
         scale_(data.fit_scale(problem.loss)),
+        is_in_memory_(x_.has_copy() || problem.nonzeros > 0 ||
+                      (takes_steps_ && problem.holds_bytes && !data.x.dense().is_paged())),
+        stacked_slots_(stacked_slots(problem, takes_steps_ ? 1 : sizeof(T))),
+        slot_cost_((problem.shape.rows + problem.shape.columns + 256) * problem.rank * (problem.rank + 16)),
         partial_entries_(partial_entries(problem)),
         partials_(this->template allocate<T>(partial_entries_ * slots)) {
     if (problem.has_weights)
       weights_.emplace(*this, problem_of_weights(problem), ScaledData{data.terms.weights->view()});
+    if constexpr (kHasSteps) {
+      if (takes_steps_) bytes_.emplace(*this, x_, problem, data);
+    }
   }
 
-  /// Gives whole slots to single threads, for cache locality. All threads share the remaining slots.
+  /// Single threads take whole slots through all the iterations, and never wait for each other. If too few
+  /// slots are left for that, all threads share them. So they do an X that passes by a panel at a time.
   template <class F>
-  void in_groups(const HalfStep<T>& step, F f) const {
-    const Index alone = step.slots - step.slots % this->threads();
-    const Index cost = (step.a.length + step.b.length + 256) * step.rank * (step.rank + 16);
-    this->parallel_for(alone, cost, [&](Index slot) { f(step.part(slot, 1)); });
-    if (alone < step.slots) f(step.part(alone, step.slots - alone));
+  void in_parts(Index slots, Index iterations, F f) const {
+    const Index threads = this->threads();
+    const Index left = 4 * (slots % threads) >= 3 * threads ? 0 : slots % threads;
+    const Index alone = is_in_memory_ ? slots - left : 0;
+    const Index parts = std::min(alone, threads * divide_up(alone, threads * stacked_slots_));
+    this->parallel_for(parts, slot_cost_ * iterations * divide_up(alone, std::max<Index>(parts, 1)),
+                       [&](Index part) {
+                         const Index first = part * alone / parts;
+                         f(first, (part + 1) * alone / parts - first);
+                       });
+    if (alone < slots) f(alone, slots - alone);
+  }
+
+  [[nodiscard]] bool takes_steps() const { return takes_steps_; }
+  [[nodiscard]] const auto& byte_grid(Side side) const { return bytes_.value().grid(side); }
+
+  void byte_product([[maybe_unused]] const HalfStep<T>& step) const {
+    const TracedScope traced("byte_product");
+    if constexpr (kHasSteps) bytes_.value().multiply(step);
   }
 
   void data_product(const HalfStep<T>& step) const {
+    const TracedScope traced("data_product");
     const Side side = step.a.side;
-    const Segments segments(step.a.length, step.b.length);
+    const Segments segments = Segments::of_product(step.a.length, step.b.length);
+    T* const partials = partials_.get() + step.first_slot * partial_entries_;
     const Index columns = step.vectors();
     const Index entries = columns * step.product.stride;
     x_.for_each_panel(side, [&](const Panel& panel) {
       const Index strips = x_.strips(side, panel);
       const Index first_segment = segments.at(panel.column);
       const Index pieces = strips * (segments.at(panel.end_column() - 1) + 1 - first_segment);
-      const Index chunk = divide_up(columns, column_chunks(columns, pieces));
+      const Index chunk = divide_up(columns, this->column_chunks(columns, pieces, kPanelWidth));
       const Index cost = x_.strip_rows(side) * std::min(segments.length(0), panel.shape.columns) * chunk;
       this->parallel_for(pieces * divide_up(columns, chunk), cost, [&](Index item) {
         const Index segment = first_segment + item % pieces / strips;
         const Index first = item / pieces * chunk;
-        const Index start = segment * Segments::kLength;
+        const Index start = segment * segments.usual_length;
         Panel piece = x_.strip(side, panel, item % strips);
         piece.column = std::max(start, panel.column);
         piece.shape.columns = std::min(start + segments.length(segment), panel.end_column()) - piece.column;
-        T* const out = (segment == 0 ? step.product.data : partials_.get() + (segment - 1) * entries) +
+        T* const out = (segment == 0 ? step.product.data : partials + (segment - 1) * entries) +
                        first * step.product.stride;
         x_.for_each_block(side, piece, [&](Index row, Index column, const Band<T>& x) {
           Kernels::multiply(x, step.b.column(0, first) + column, step.b.stride,
@@ -91,11 +147,12 @@ class CpuOps : public CpuDevice<Level> {
     if (segments.count == 1) return;
     this->parallel_for(columns, step.a.length * segments.count * 16, [&](Index column) {
       const Index offset = column * step.product.stride;
-      add_partials(step.product.data + offset, partials_.get() + offset, step.a.length, entries, segments);
+      add_partials(step.product.data + offset, partials + offset, step.a.length, entries, segments);
     });
   }
 
   void ratio_product(const HalfStep<T>& step) const {
+    const TracedScope traced("ratio_product");
     against_data(step.slots, step.a, 2 * step.rank,
                  [&](Index slot, Index row, Index column, const Band<T>& x) {
                    Kernels::ratio_product(x, band_of(step.a, slot, row), step.b.column(slot, 0) + column,
@@ -105,6 +162,7 @@ class CpuOps : public CpuDevice<Level> {
   }
 
   void slope_products(const HalfStep<T>& step) const {
+    const TracedScope traced("slope_products");
     against_data(
         step.slots, step.a, 4 * step.rank, [&](Index slot, Index row, Index column, const Band<T>& x) {
           Kernels::slope_products(x, weights_of(x, step.a.side, row, column), band_of(step.a, slot, row),
@@ -115,7 +173,8 @@ class CpuOps : public CpuDevice<Level> {
   }
 
   void gram(const HalfStep<T>& step) const {
-    const Segments segments(step.rank, step.b.length);
+    const TracedScope traced("gram");
+    const Segments segments = Segments::of_gram(step.rank, step.b.length);
     const Index entries = step.rank * step.rank;
     const Index tiles = divide_up(step.rank, Level::kGramTile);
     const auto partials = [&](Index slot) {
@@ -127,7 +186,7 @@ class CpuOps : public CpuDevice<Level> {
       const Index segment = item / tiles % segments.count;
       const Index slot = item / tiles / segments.count;
       Kernels::gram_columns(
-          step.b.column(slot, 0) + segment * Segments::kLength, step.b.stride, segments.length(segment),
+          step.b.column(slot, 0) + segment * segments.usual_length, step.b.stride, segments.length(segment),
           step.rank, tile * Level::kGramTile,
           segment == 0 ? step.gram.column(slot, 0) : partials(slot) + (segment - 1) * entries);
     });
@@ -137,6 +196,7 @@ class CpuOps : public CpuDevice<Level> {
   }
 
   void times_gram(const HalfStep<T>& step, const Stack<T>& left, Index first, Index width) const {
+    const TracedScope traced("times_gram");
     for_each_band(step.slots, left, step.rank * width, [&](Index slot, Index row, const Band<T>& band) {
       Kernels::multiply(band, step.gram.column(slot, first), step.gram.stride, width,
                         step.work.column(slot, 0) + row, step.work.stride, false);
@@ -144,15 +204,22 @@ class CpuOps : public CpuDevice<Level> {
   }
 
   void sweep_free(const HalfStep<T>& step, int sweeps) const {
-    const Index row_cost = step.rank * step.rank * sweeps;
-    for_each_band(step.slots, step.a, row_cost, [&](Index slot, Index row, const Band<T>& band) {
-      // The sweep reads whole packs, and after a sparse product the padding still holds the other factor's
-      // values, so it is cleared.
-      for (Index k = 0; row + band.rows == step.a.length && k < step.rank; ++k) {
-        std::fill(step.product.column(slot, k) + step.a.length, step.product.column(slot, k + 1), T{0});
-      }
-      Kernels::sweep_free(step, slot, row, band.rows, sweeps);
-    });
+    const TracedScope traced("sweep_free");
+    sweep_bands(step, sweeps, false);
+  }
+
+  void sweep_lagged(const HalfStep<T>& step) const {
+    const TracedScope traced("sweep_lagged");
+    sweep_bands(step, 1, true);
+  }
+
+  void sweep_exactly(const HalfStep<T>& step, int sweeps) const { sweep_in_panels(*this, step, sweeps); }
+
+  void sweep_flagged_exactly(const HalfStep<T>& step, int sweeps) const {
+    for (Index first = 0, end = 0; first < step.slots; first = ++end) {
+      while (end < step.slots && step.slot_states[end].sweeps_exactly()) ++end;
+      if (end > first) sweep_exactly(step.part(first, end - first), sweeps);
+    }
   }
 
   [[nodiscard]] bool may_be_searching(const HalfStep<T>& step) const {
@@ -161,11 +228,12 @@ class CpuOps : public CpuDevice<Level> {
   }
 
   template <class F>
-  void repeat(Index count, Index /*slots*/, F f) const {
-    for (Index i = 0; i < count; ++i) f();
+  void replay(Index /*slots*/, F f) const {
+    f();
   }
 
   [[nodiscard]] std::vector<SlotFit> slot_fits(const HalfStep<T>& step) const {
+    const TracedScope traced("residual");
     const Factor<T>& longer = step.a.length >= step.b.length ? step.a : step.b;
     const Factor<T>& shorter = step.a.length >= step.b.length ? step.b : step.a;
     const Index bands = divide_up(longer.length, kRows);
@@ -185,12 +253,32 @@ class CpuOps : public CpuDevice<Level> {
   }
 
  private:
+  /// With X in bytes, only the checks and the refreshes read its floats, which is not worth a large copy.
+  static Problem beside_bytes(Problem problem) {
+    if (problem.holds_bytes && problem.copies == 1) problem.copies = 0;
+    return problem;
+  }
+
+  void sweep_bands(const HalfStep<T>& step, int sweeps, bool lags) const {
+    const Index row_cost = step.rank * step.rank * sweeps;
+    for_each_band(step.slots, step.a, row_cost, [&](Index slot, Index row, const Band<T>& band) {
+      if (lags && step.slot_states[slot].sweeps_exactly()) return;
+      // The sweep reads whole packs, and after a sparse product the padding still holds the other factor's
+      // values, so it is cleared.
+      for (Index k = 0; row + band.rows == step.a.length && k < step.rank; ++k) {
+        std::fill(step.product.column(slot, k) + step.a.length, step.product.column(slot, k + 1), T{0});
+      }
+      Kernels::sweep(step, slot, row, band.rows, sweeps, lags);
+    });
+  }
+
   /// One slot's space for the partial sums of every segment but the first, in any product or Gram matrix.
   static Index partial_entries(const Problem& problem) {
     Index rows = 0;
     for (const Shape shape : {problem.shape, problem.shape.transposed()}) {
-      rows = std::max({rows, (Segments(shape.rows, shape.columns).count - 1) * padded_stride<T>(shape.rows),
-                       (Segments(problem.rank, shape.columns).count - 1) * problem.rank});
+      rows = std::max(
+          {rows, (Segments::of_product(shape.rows, shape.columns).count - 1) * padded_stride<T>(shape.rows),
+           (Segments::of_gram(problem.rank, shape.columns).count - 1) * problem.rank});
     }
     return rows * problem.rank;
   }
@@ -203,14 +291,6 @@ class CpuOps : public CpuDevice<Level> {
         sum += partials[(segment - 1) * stride + i];
       total[i] = static_cast<T>(sum);
     }
-  }
-
-  /// Chunks narrow enough that their part of B stays in cache, and numerous enough to keep the threads even.
-  [[nodiscard]] Index column_chunks(Index columns, Index pieces) const {
-    constexpr Index kWidestChunk = 120;
-    constexpr Index kItemsPerThread = 8;
-    const Index for_threads = this->threads() == 1 ? 1 : divide_up(kItemsPerThread * this->threads(), pieces);
-    return std::max(divide_up(columns, kWidestChunk), std::min(for_threads, divide_up(columns, kPanelWidth)));
   }
 
   /// Calls f(slot, first row, band) over a stack.
@@ -247,9 +327,16 @@ class CpuOps : public CpuDevice<Level> {
     return {stack.column(slot, 0) + row, std::min(kRows, stack.length - row), stack.stride, stack.width};
   }
 
+  bool takes_steps_;
   BandedData<Level, T> x_;
+  std::optional<ByteData<Level>> bytes_;
   std::optional<BandedData<Level, T>> weights_;
   FitScale scale_;
+  /// Whether threads can each read X at their own pace.
+  bool is_in_memory_;
+  Index stacked_slots_;
+  /// Of one iteration, at the least.
+  Index slot_cost_;
   Index partial_entries_;
   typename CpuDevice<Level>::template Buffer<T> partials_;
 };

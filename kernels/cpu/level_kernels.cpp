@@ -197,13 +197,23 @@ template <class Level, class T>
 }
 
 template <class Level, class T>
-[[gnu::flatten]] void LevelKernels<Level, T>::sweep_free(const HalfStep<T>& step, Index slot, Index first_row,
-                                                         Index rows, int sweeps) {
+[[gnu::flatten]] void LevelKernels<Level, T>::sweep(const HalfStep<T>& step, Index slot, Index first_row,
+                                                    Index rows, int sweeps, bool lags) {
+  using V = Simd<T, Level::kBytes>;
+  constexpr Index kRows = kBandRows<Level, T>;
+  // A band lies in more columns than the hardware prefetcher tracks.
+  for (Index k = 0; first_row + kRows < step.a.length && k < step.rank; ++k) {
+    prefetch(step.a.column(slot, k) + first_row + kRows, kRows);
+    prefetch(step.product.column(slot, k) + first_row + kRows, kRows);
+  }
+  const T* const gram = step.gram.column(slot, 0);
   with_packs<Level, T>(rows, [&](auto packs) {
-    for (int sweep = 0; sweep < sweeps; ++sweep) {
-      sweep_free_rows<Simd<T, Level::kBytes>, decltype(packs)::kValue, Level::kTileColumns>(
-          step, step.gram.column(slot, 0), slot, first_row);
+    constexpr int kPacks = decltype(packs)::kValue;
+    if constexpr (sizeof(T) == sizeof(float)) {
+      if (lags) return sweep_rows<V, kPacks, Level::kTileColumns, true>(step, gram, slot, first_row);
     }
+    for (int sweep = 0; sweep < sweeps; ++sweep)
+      sweep_rows<V, kPacks, Level::kTileColumns, false>(step, gram, slot, first_row);
   });
 }
 
@@ -222,12 +232,15 @@ template struct LevelKernels<SNMF_LEVEL, double>;
 // NOLINTEND(bugprone-macro-parentheses)
 
 template struct LevelTask<SNMF_LEVEL, PolishInMemory<double>>;
+template struct LevelTask<SNMF_LEVEL, AddStep<float>>;
+template struct LevelTask<SNMF_LEVEL, ProjectTargets<float>>;
 SNMF_COMPILE_TASK(ProjectVectors);
 SNMF_COMPILE_TASK(StartVectors);
 SNMF_COMPILE_TASK(NormalizePartner);
 SNMF_COMPILE_TASK(FlagDead);
 SNMF_COMPILE_TASK(UpdatePanel);
-SNMF_COMPILE_TASK(MomentumStep);
+SNMF_COMPILE_TASK(BeginIteration);
+SNMF_COMPILE_TASK(ReadyPartner);
 SNMF_COMPILE_TASK(MeasureMomentumStep);
 SNMF_COMPILE_TASK(UndoIteration);
 SNMF_COMPILE_TASK(MultiplicativeUpdate);

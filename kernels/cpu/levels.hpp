@@ -19,6 +19,7 @@ struct Avx512 {
   static constexpr int kTilePacks = 4;
   static constexpr int kTileColumns = 6;
   static constexpr int kGramTile = 5;
+  static constexpr bool kMultipliesBytes = true;
 };
 struct Avx2 {
   static constexpr const char* kName = "AVX2";
@@ -26,6 +27,7 @@ struct Avx2 {
   static constexpr int kTilePacks = 2;
   static constexpr int kTileColumns = 6;
   static constexpr int kGramTile = 3;
+  static constexpr bool kMultipliesBytes = true;
 };
 struct Baseline {
   static constexpr const char* kName = "baseline";
@@ -33,6 +35,7 @@ struct Baseline {
   static constexpr int kTilePacks = 2;
   static constexpr int kTileColumns = 5;
   static constexpr int kGramTile = 3;
+  static constexpr bool kMultipliesBytes = false;
 };
 
 /// The rows of one tile. Matrices are cut into bands of this many rows.
@@ -87,7 +90,38 @@ struct LevelKernels {
                             Index out_stride, bool adds);
   /// Columns `first` to `first + kGramTile` of B'B down to the diagonal, and their mirror image.
   static void gram_columns(const T* b, Index stride, Index length, Index rank, Index first, T* gram);
-  static void sweep_free(const HalfStep<T>& step, Index slot, Index first_row, Index rows, int sweeps);
+  /// sweep_rows over a band.
+  static void sweep(const HalfStep<T>& step, Index slot, Index first_row, Index rows, int sweeps, bool lags);
+};
+
+// Bytes are multiplied in groups of four neighbours along the sum. A strip of X holds the first group of each
+// of its lines, then the second, and so on.
+constexpr int kGroupBytes = 4;
+constexpr int kBytePacks = 8;
+template <class Level>
+constexpr Index kByteStripLines = Index{kBytePacks} * Level::kBytes / kGroupBytes;
+/// A tile of a strip takes half of the smallest L1 cache.
+template <class Level>
+constexpr Index kByteTileDepth = Index{16} * 1024 / kByteStripLines<Level>;
+/// Without VNNI, this many groups are added in 16 bits before they are widened. That leaves a step five bits,
+/// which converge as quickly as eight.
+constexpr int kGroupsIn16Bits = 4;
+
+/// A strip's bytes for kByteTileDepth entries of a step.
+struct ByteTile {
+  const std::uint8_t* bytes;
+  Index lines;
+  /// The tile to prefetch.
+  const std::uint8_t* coming;
+};
+
+template <class Level>
+struct LevelBytes {
+  /// Writes a band's part of a strip, by the ByteGrid of its rows.
+  static void round(const Band<float>& band, const float* lowest, const float* units, std::uint8_t* out);
+  /// out = tile * numbers, or out += that with `adds`.
+  static void multiply(const ByteTile& tile, const Stack<std::int8_t>& numbers,
+                       const Stack<std::int32_t>& out, bool adds, bool has_vnni);
 };
 
 template <class Level, class T>

@@ -8,7 +8,7 @@
 #include <immintrin.h>
 #endif
 
-#include "kernels/math/moments.hpp"
+#include "kernels/math/threshold_search.hpp"
 #include "kernels/math/tile.hpp"
 
 namespace snmf::kernels::cpu {
@@ -45,6 +45,20 @@ SNMF_MATH Simd<double, Bytes> widen(Simd<float, Bytes / 2> pack) {
   return __builtin_convertvector(pack, Simd<double, Bytes>);
 }
 
+/// The same goes for this one, of whole numbers that fit a byte.
+template <int Bytes>
+SNMF_MATH void store_as_bytes(std::int8_t* bytes, Simd<float, Bytes> pack) {
+  const auto words = __builtin_convertvector(pack, Simd<std::int32_t, Bytes>);
+#ifdef __AVX2__
+  if constexpr (Bytes == 32) {
+    const __m128i halves =
+        _mm_packs_epi32(_mm256_castsi256_si128(__m256i(words)), _mm256_extracti128_si256(__m256i(words), 1));
+    return _mm_storeu_si64(bytes, _mm_packs_epi16(halves, halves));
+  }
+#endif
+  store_pack(bytes, 0, __builtin_convertvector(words, Simd<std::int8_t, Bytes / sizeof(float)>));
+}
+
 /// One pack's place in a vector. In the last pack, lanes past the end load `fill` and store zero.
 template <class Level, class Number, bool IsLast>
 struct PackPlace {
@@ -63,6 +77,16 @@ struct PackPlace {
     } else {
       return within_vector(widen<Level::kBytes>(stored), fill);
     }
+  }
+
+  /// Adds `offset` first, which is exact.
+  SNMF_MATH V load_whole(const std::int32_t* vector, std::int32_t offset) const {
+    return __builtin_convertvector(load_pack<Simd<std::int32_t, Level::kBytes>>(vector + first, 0) + offset,
+                                   V);
+  }
+
+  SNMF_MATH void store(std::int8_t* vector, V value) const {
+    store_as_bytes<Level::kBytes>(vector + first, within_vector(value, 0));
   }
 
   template <class T>
@@ -118,6 +142,26 @@ struct SimdTeam {
     return reduce_fields(part, [](Pack<double> field, auto operation) {
       return fold_lanes<double, Level::kBytes>(field, operation);
     });
+  }
+
+  template <int Count, class Operation>
+  [[nodiscard]] SNMF_MATH Several<float, Count> combine(const Several<Pack<float>, Count>& parts,
+                                                        Operation operation) const {
+    Several<float, Count> totals{};
+    unrolled(Constant<Count>{},
+             [&](int i) { totals.values[i] = fold_lanes<float, Level::kBytes>(parts.values[i], operation); });
+    return totals;
+  }
+
+  [[nodiscard]] SNMF_MATH bool all(Pack<std::int32_t> mask) const {
+    return fold_lanes<std::int32_t, Level::kBytes>(mask, [](auto a, auto b) { return a & b; }) != 0;
+  }
+
+  [[nodiscard]] SNMF_MATH Index width() const { return kLanes<Pack<float>, float>; }
+
+  template <class F>
+  SNMF_MATH void with_entries(const float* x, Index length, F f) const {
+    f(EntriesInMemory<SimdTeam>{*this, x, length});
   }
 
   SNMF_MATH void sync() const {}

@@ -22,6 +22,8 @@ struct ProductShape {
   /// Whether the product is added to C.
   bool adds = false;
   bool allows_tf32 = false;
+  /// For a trace.
+  const char* name = "gemm";
 };
 
 class Blas {
@@ -34,7 +36,7 @@ class Blas {
     const T one = 1;
     const T kept = shape.adds ? 1 : 0;
     const cublasMath_t mode = shape.allows_tf32 ? CUBLAS_TF32_TENSOR_OP_MATH : CUBLAS_DEFAULT_MATH;
-    stream_.card().with_blas(stream_.queue(), mode, [&](cublasHandle_t handle) {
+    with_handle(shape.name, mode, [&](cublasHandle_t handle) {
       if (shape.batch == 1) {
         SNMF_CUDA(for_type<T>(cublasSgemm_64, cublasDgemm_64)(
             handle, op, shape.op_b, shape.rows, shape.columns, shape.depth, &one, a.data, a.stride, b.data,
@@ -48,7 +50,24 @@ class Blas {
     });
   }
 
+  /// C = A'B on the tensor cores, whose sums of whole numbers are exact.
+  void multiply_bytes(ProductShape shape, Operand<std::int8_t> a, Operand<std::int8_t> b,
+                      Operand<std::int32_t> c) const {
+    const std::int32_t one = 1;
+    const std::int32_t kept = shape.adds ? 1 : 0;
+    with_handle("byte_gemm", CUBLAS_DEFAULT_MATH, [&](cublasHandle_t handle) {
+      SNMF_CUDA(cublasGemmEx_64(handle, CUBLAS_OP_T, CUBLAS_OP_N, shape.rows, shape.columns, shape.depth,
+                                &one, a.data, CUDA_R_8I, a.stride, b.data, CUDA_R_8I, b.stride, &kept, c.data,
+                                CUDA_R_32I, c.stride, CUBLAS_COMPUTE_32I, CUBLAS_GEMM_DEFAULT));
+    });
+  }
+
  private:
+  template <class F>
+  void with_handle(const char* name, cublasMath_t mode, F enqueue) const {
+    stream_.traced(name, [&] { stream_.card().with_blas(stream_.queue(), mode, enqueue); });
+  }
+
   template <class T, class ForFloat, class ForDouble>
   static auto for_type([[maybe_unused]] ForFloat for_float, [[maybe_unused]] ForDouble for_double) {
     if constexpr (std::is_same_v<T, float>) {

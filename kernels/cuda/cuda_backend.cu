@@ -1,11 +1,10 @@
 // The CUDA module's entry point. nvcc builds it for users, and g++ builds it against the tests' stand-in.
 #include "kernels/backend.hpp"
-#include "kernels/cuda/cuda_ops.cuh"
+#include "kernels/cuda/cuda_device.cuh"
+#include "kernels/cuda/waves_on_card.cuh"
 #include "kernels/fused/matrices.hpp"
 #include "kernels/fused/polishing.hpp"
 #include "kernels/fused/simulation.hpp"
-#include "kernels/solvers/project_vectors.hpp"
-#include "kernels/solvers/sample_block.hpp"
 #include "snmf/version.hpp"
 
 namespace snmf::kernels::gpu {
@@ -26,27 +25,24 @@ class CudaBackend final : public Backend {
   }
 
   [[nodiscard]] Footprint footprint(const Problem& problem) const override {
-    // A constrained sweep has one team for each slot, so this many fill the card's warps.
+    // An exact sweep has one team for each slot, so this many fill the card's warps.
     constexpr Index kSlotsPerMultiprocessor = 64;
-    return with_number(problem.precision, [&]<class T>(T) {
-      using Ops = CudaOps<T>;
-      return Footprint{Wave<Ops>::fixed_bytes(problem), Wave<Ops>::slot_bytes(problem),
-                       kSlotsPerMultiprocessor * card_.multiprocessors()};
-    });
+    Footprint footprint =
+        with_number(problem.precision, [&]<class T>(T) { return WavesOnCard<T>::footprint(problem); });
+    footprint.useful_slots = kSlotsPerMultiprocessor * card_.multiprocessors();
+    return footprint;
   }
 
   [[nodiscard]] std::unique_ptr<Run> open(const Problem& problem, const ScaledData& data,
                                           Index slots) const override {
-    return with_number(problem.precision, [&]<class T>(T) -> std::unique_ptr<Run> {
-      return std::make_unique<Wave<CudaOps<T>>>(problem, data, slots, card_);
-    });
+    return with_number(problem.precision,
+                       [&]<class T>(T) { return WavesOnCard<T>::open(card_, problem, data, slots); });
   }
 
   [[nodiscard]] std::unique_ptr<SampleBlock> open_block(const Problem& problem,
                                                         const ScaledData& data) const override {
-    return with_number(problem.precision, [&]<class T>(T) -> std::unique_ptr<SampleBlock> {
-      return std::make_unique<SampleBlockOn<CudaOps<T>>>(problem, data, card_);
-    });
+    return with_number(problem.precision,
+                       [&]<class T>(T) { return WavesOnCard<T>::open_block(card_, problem, data); });
   }
 
   [[nodiscard]] Footprint fused_footprint(const Problem& problem) const override {
@@ -80,9 +76,8 @@ class CudaBackend final : public Backend {
 
   Index project_columns(Matrix& vectors, double unit_l1, Precision precision,
                         int /*threads*/) const override {
-    const CudaDevice device(card_);
     return with_number(precision,
-                       [&]<class T>(T) { return project_columns_on<T>(device, vectors, unit_l1); });
+                       [&]<class T>(T) { return WavesOnCard<T>::project_columns(card_, vectors, unit_l1); });
   }
 
  private:
@@ -101,5 +96,5 @@ Backends cuda_backends() {
 }  // namespace
 }  // namespace snmf::kernels::gpu
 
-extern "C" __attribute__((visibility("default")))
-const snmf::kernels::CudaModule snmf_cuda_module{snmf::kVersion, snmf::kernels::gpu::cuda_backends};
+extern "C" __attribute__((visibility("default"))) const snmf::kernels::CudaModule snmf_cuda_module{
+    snmf::kVersion, snmf::kernels::gpu::cuda_backends, &snmf::kernels::active_trace};

@@ -5,6 +5,7 @@
 #include <thrust/remove.h>
 
 #include <algorithm>
+#include <typeinfo>
 
 #include "kernels/cuda/lanes.cuh"
 #include "kernels/cuda/stream.cuh"
@@ -21,13 +22,21 @@ inline constexpr std::size_t kEntryBytes<Task<T>> = sizeof(T);
 class CudaDevice : public Stream {
  public:
   static constexpr int kTeamAlignment = kOddStrides;
+  static constexpr Index kShortVector = 128;
   /// Enough for every multiprocessor to be busy with polishes. Backend::free_bytes leaves room for it.
   static constexpr std::size_t kPolishBytes = std::size_t{256} << 20;
 
-  using Stream::Stream;
+  explicit CudaDevice(Card& card, const Variants& variants = {})
+      : Stream(card), uses_registers_(!variants.projection_in_memory) {}
 
   /// The same card for another thread.
   [[nodiscard]] CudaDevice another() const { return CudaDevice(card()); }
+
+  /// `name` is for a trace.
+  template <class Kernel, class... Arguments>
+  void launch_as(const char* name, LaunchShape shape, Kernel kernel, const Arguments&... arguments) const {
+    traced(name, [&] { launch(stream(), shape, kernel, arguments...); });
+  }
 
   /// Lets a kernel's blocks have this much shared memory.
   template <class Kernel>
@@ -46,9 +55,8 @@ class CudaDevice : public Stream {
   /// Whether each vector gets a warp rather than a block. A warp needs no barriers, so it suits short
   /// vectors, and medium ones if there are enough to fill the GPU.
   [[nodiscard]] bool prefers_warps(Index count, Index length) const {
-    constexpr Index kShort = 128;
     constexpr Index kMiddling = 1024;
-    return length <= kShort ||
+    return length <= kShortVector ||
            (length <= kMiddling && count >= Index{kWarpsPerBlock} * card().multiprocessors());
   }
 
@@ -57,8 +65,8 @@ class CudaDevice : public Stream {
     const std::size_t stage_bytes = Task::kStages ? length * kEntryBytes<Task> : 0;
     if (prefers_warps(count, length)) {
       const auto blocks = static_cast<unsigned>(divide_up(count, kWarpsPerBlock));
-      launch(stream(), {blocks, kWarpsPerBlock * kWarpThreads, kWarpsPerBlock * stage_bytes},
-             warp_per_vector<Task>, task, count, stage_bytes);
+      launch_as(typeid(Task).name(), {blocks, kWarpsPerBlock * kWarpThreads, kWarpsPerBlock * stage_bytes},
+                warp_per_vector<Task>, task, count, stage_bytes, uses_registers_);
       return;
     }
     constexpr Index kEntriesPerThread = 4;
@@ -67,14 +75,14 @@ class CudaDevice : public Stream {
     allow_shared(block_per_vector<Task>, shared_bytes);
     const Index warps = divide_up(length, kEntriesPerThread * kWarpThreads);
     const auto threads = static_cast<unsigned>(std::min<Index>(warps * kWarpThreads, kMostBlockThreads));
-    launch(stream(), {static_cast<unsigned>(count), threads, shared_bytes}, block_per_vector<Task>, task,
-           staged);
+    launch_as(typeid(Task).name(), {static_cast<unsigned>(count), threads, shared_bytes},
+              block_per_vector<Task>, task, staged, uses_registers_);
   }
 
   template <class Task>
   void for_each_item(Index count, Index /*cost*/, const Task& task) const {
-    launch(stream(), {static_cast<unsigned>(divide_up(count, kItemsPerBlock)), kItemsPerBlock},
-           thread_per_item<Task>, task, count);
+    launch_as(typeid(Task).name(), {static_cast<unsigned>(divide_up(count, kItemsPerBlock)), kItemsPerBlock},
+              thread_per_item<Task>, task, count);
   }
 
   template <class U, class Predicate>
@@ -94,11 +102,13 @@ class CudaDevice : public Stream {
     }
   }
 
-  void polish(std::span<const PolishJob<double>> jobs) const {
+  /// A template, so that only the file which polishes compiles the kernel.
+  template <class T>
+  void polish(std::span<const PolishJob<T>> jobs) const {
     int entries = 0;
-    for (const PolishJob<double>& job : jobs) entries = std::max(entries, job.layout.end);
-    launch(stream(), {static_cast<unsigned>(jobs.size()), kWarpThreads, entries * sizeof(double)},
-           warp_per_polish<double>, uploaded(jobs).get());
+    for (const PolishJob<T>& job : jobs) entries = std::max(entries, job.layout.end);
+    launch_as("warp_per_polish", {static_cast<unsigned>(jobs.size()), kWarpThreads, entries * sizeof(T)},
+              warp_per_polish<T>, uploaded(jobs).get());
   }
 
  private:
@@ -137,13 +147,16 @@ class CudaDevice : public Stream {
     const auto table = uploaded(std::span<const LaunchedJob<T>>(launched));
     const LaunchShape shape{static_cast<unsigned>(blocks), kWarpThreads, shared_entries * sizeof(T)};
     const auto count = static_cast<int>(launched.size());
-    if (kernel == FusedKernel::kWarp) return launch(stream(), shape, warp_per_restart<T>, table.get(), count);
+    if (kernel == FusedKernel::kWarp)
+      return launch_as("warp_per_restart", shape, warp_per_restart<T>, table.get(), count);
     const auto memory = allocate<T>(global_entries);
-    launch(
-        stream(), shape,
+    launch_as(
+        "thread_per_restart", shape,
         kernel == FusedKernel::kThreadInShared ? thread_per_restart<T, true> : thread_per_restart<T, false>,
         table.get(), count, memory.get());
   }
+
+  bool uses_registers_;
 };
 
 }  // namespace snmf::kernels::gpu

@@ -1,4 +1,4 @@
-// The operations of solvers/wave.hpp on a GPU. If X fits there, the iterations of `repeat` never wait for it.
+// The operations of solvers/wave.hpp on a GPU. If X fits there, the iterations never wait for it.
 #pragma once
 
 #include <thrust/sort.h>
@@ -6,47 +6,27 @@
 #include <optional>
 #include <vector>
 
-#include "kernels/cuda/blas.cuh"
+#include "kernels/cuda/byte_data.cuh"
 #include "kernels/cuda/ratio.cuh"
 #include "kernels/cuda/residual.cuh"
-#include "kernels/cuda/tiled_data.cuh"
-#include "kernels/solvers/coordinate.hpp"
+#include "kernels/cuda/rows.cuh"
 #include "kernels/solvers/transfer.hpp"
 
 namespace snmf::kernels::gpu {
-
-constexpr int kMostRowThreads = 256;
-constexpr int kRowTileColumns = 8;
-
-/// Sweeps a free factor, with `parts` blocks for each slot. Neighbouring threads take neighbouring rows, so
-/// each column is read coalesced. Every row reads all of G, so G is staged in shared memory if it fits.
-/// Asking for two blocks a multiprocessor lets ptxas take enough registers not to spill.
-template <class T, bool StagesGram>
-__global__ void __launch_bounds__(kMostRowThreads, 2)
-    thread_per_row(const HalfStep<T> step, int sweeps, Index parts) {
-  const Index slot = blockIdx.x / parts;
-  const Index row = blockIdx.x % parts * blockDim.x + threadIdx.x;
-  const T* gram = step.gram.column(slot, 0);
-  if constexpr (StagesGram) {
-    T* const staged = reinterpret_cast<T*>(dynamic_shared);
-    for (Index i = threadIdx.x; i < step.rank * step.rank; i += blockDim.x) staged[i] = gram[i];
-    BlockTeam::sync();
-    gram = staged;
-  }
-  if (row >= step.a.length) return;
-  for (int sweep = 0; sweep < sweeps; ++sweep) sweep_free_rows<T, 1, kRowTileColumns>(step, gram, slot, row);
-}
 
 template <class T>
 class CudaOps : public CudaDevice {
  public:
   using Number = T;
-  /// Wider panels mean fewer launches, but more work for the one team that walks them.
-  static constexpr Index kPanelWidth = 8;
+  static constexpr Index kPanelWidth = kPanelColumns;
+  static constexpr std::int32_t kByteOffset = kSignedByteOffset;
+
+  static bool may_take_steps(const Problem& problem) { return problem.suits_steps(); }
+  static Index most_step_levels() { return INT8_MAX; }
 
   static double fixed_bytes(const Problem& problem) {
     return TiledData<T>::bytes(problem) + TiledData<T>::bytes(problem_of_weights(problem)) +
-           Queue::kWorkspaceBytes;
+           (may_take_steps(problem) ? ByteData<float>::bytes(problem) : 0) + Queue::kWorkspaceBytes;
   }
   /// The second SlotFit is Thrust's room for sorting.
   static double slot_bytes(const Problem& problem) {
@@ -55,7 +35,7 @@ class CudaOps : public CudaDevice {
   }
 
   CudaOps(const Problem& problem, const ScaledData& data, Index slots, Card& card)
-      : CudaDevice(card),
+      : CudaDevice(card, problem.variants),
         blas_(*this),
         x_(*this, problem, data),
         parts_(residual_parts(problem.dense_shape())),
@@ -63,21 +43,31 @@ class CudaOps : public CudaDevice {
         slot_fits_(allocate<SlotFit>(slots)),
         slices_(allocate<T>(slots * slice_entries(problem))),
         scale_(data.fit_scale(problem.loss)),
-        tf32_(problem.tf32) {
+        tf32_(problem.tf32),
+        is_sweep_narrow_(problem.variants.narrow_sweep) {
     if (problem.has_weights)
       weights_.emplace(*this, problem_of_weights(problem), ScaledData{data.terms.weights->view()});
+    if constexpr (sizeof(T) == sizeof(float)) {
+      if (may_take_steps(problem) && data.byte_grids) bytes_.emplace(*this, x_, problem, data);
+    }
   }
 
   template <class F>
-  void in_groups(const HalfStep<T>& step, F f) const {
-    f(step);
+  void in_parts(Index slots, Index /*iterations*/, F f) const {
+    f(0, slots);
   }
 
-  /// All slots in one product, since cuBLAS has no batch with a shared operand.
+  [[nodiscard]] bool takes_steps() const { return bytes_.has_value(); }
+  [[nodiscard]] const auto& byte_grid(Side side) const { return bytes_.value().grid(side); }
+  void byte_product(const HalfStep<float>& step) const { bytes_.value().multiply(blas_, step); }
+
+  /// All slots in one product, since cuBLAS has no batch with a shared operand. Steps build on this product
+  /// for many iterations, so with them it is never rounded to TF32.
   void data_product(const HalfStep<T>& step) const {
     against_data(step, [&](const HalfStep<T>& part, const Stack<T>& x, const Panel& place) {
       blas_.multiply(part.a.side == kW ? CUBLAS_OP_N : CUBLAS_OP_T,
-                     {part.a.length, part.vectors(), part.b.length, 1, CUBLAS_OP_N, place.column > 0, tf32_},
+                     {part.a.length, part.vectors(), part.b.length, 1, CUBLAS_OP_N, place.column > 0,
+                      tf32_ && !takes_steps(), "data_gemm"},
                      operand(x), operand(part.b), operand(part.product));
     });
   }
@@ -92,8 +82,13 @@ class CudaOps : public CudaDevice {
   }
 
   void gram(const HalfStep<T>& step) const {
-    blas_.multiply(CUBLAS_OP_T, {step.rank, step.rank, step.b.length, step.slots}, operand(step.b),
-                   operand(step.b), operand(step.gram));
+    blas_.multiply(CUBLAS_OP_T,
+                   {.rows = step.rank,
+                    .columns = step.rank,
+                    .depth = step.b.length,
+                    .batch = step.slots,
+                    .name = "gram_gemm"},
+                   operand(step.b), operand(step.b), operand(step.gram));
   }
 
   void times_gram(const HalfStep<T>& step, const Stack<T>& left, Index first, Index width) const {
@@ -102,46 +97,42 @@ class CudaOps : public CudaDevice {
   }
 
   void sweep_free(const HalfStep<T>& step, int sweeps) const {
-    // Small blocks spread a single restart over more of the card.
-    const bool is_plenty =
-        step.slots * step.a.length >= Index{2} * kMostRowThreads * card().multiprocessors();
-    const Index parts = divide_up(step.a.length, is_plenty ? kMostRowThreads : kMostRowThreads / 4);
-    const auto threads = static_cast<unsigned>(divide_up(step.a.length, parts * kWarpThreads) * kWarpThreads);
-    const std::size_t gram_bytes = step.rank * step.rank * sizeof(T);
-    // Staging must leave room for several blocks on a multiprocessor.
-    const bool stages = gram_bytes <= card().shared_bytes() / 4;
-    const auto kernel = stages ? thread_per_row<T, true> : thread_per_row<T, false>;
-    allow_shared(kernel, stages ? gram_bytes : 0);
-    launch(stream(), {static_cast<unsigned>(step.slots * parts), threads, stages ? gram_bytes : 0}, kernel,
-           step, sweeps, parts);
+    sweep_by_rows<false>(*this, step, sweeps, is_sweep_narrow_);
+  }
+  void sweep_lagged(const HalfStep<T>& step) const { sweep_by_rows<true>(*this, step, 1, is_sweep_narrow_); }
+
+  /// For short vectors, a launch costs more than a panel's product.
+  void sweep_exactly(const HalfStep<T>& step, int sweeps) const {
+    if (step.a.length > kShortVector) return sweep_in_panels(*this, step, sweeps);
+    for_each_vector(step.slots, step.a.length, SweepExactly<T>{step, sweeps, false});
+  }
+  void sweep_flagged_exactly(const HalfStep<T>& step, int sweeps) const {
+    for_each_vector(step.slots, step.a.length, SweepExactly<T>{step, sweeps, true});
   }
 
   /// Always true, since checking would synchronise with the GPU. A finished search's tasks return at once.
   [[nodiscard]] static bool may_be_searching(const HalfStep<T>& /*step*/) { return true; }
 
   /// The first call for a number of slots runs directly, so that cuBLAS loads its kernels outside a capture.
+  /// So does every call under a trace, since a graph hides its kernels' times.
   template <class F>
-  void repeat(Index count, Index slots, F enqueue) {
-    for (Index i = 0; i < count; ++i) {
-      if (slots != warm_slots_ || !x_.is_resident()) {
-        graph_.reset();
-        warm_slots_ = slots;
-        enqueue();
-        continue;
-      }
-      if (!graph_) graph_.emplace(stream(), enqueue);
-      graph_->replay();
+  void replay(Index slots, F enqueue) {
+    if (slots != warm_slots_ || !x_.is_resident() || active_trace != nullptr) {
+      graph_.reset();
+      warm_slots_ = slots;
+      return enqueue();
     }
-    wait();
+    if (!graph_) graph_.emplace(stream(), enqueue);
+    graph_->replay();
   }
 
   [[nodiscard]] std::vector<SlotFit> slot_fits(const HalfStep<T>& step) const {
     SlotFit* const ranked = slot_fits_.get();
     against_data(step, [&](const HalfStep<T>& part, const Stack<T>& x, const Panel& place) {
-      launch(stream(),
-             {static_cast<unsigned>(step.slots * parts_), kResidualThreads, kResidualSharedBytes<T>},
-             residual_partials<T>, x, weights_at(place), part, scale_, parts_, partials_.get(),
-             place.row + place.column > 0);
+      launch_as("residual",
+                {static_cast<unsigned>(step.slots * parts_), kResidualThreads, kResidualSharedBytes<T>},
+                residual_partials<T>, x, weights_at(place), part, scale_, parts_, partials_.get(),
+                place.row + place.column > 0);
     });
     for_each_item(step.slots, parts_, JudgeSlot<T>{step, partials_.get(), parts_, scale_, ranked});
     thrust::sort(thrust_policy(), ranked, ranked + step.slots, RanksHigher{});
@@ -177,12 +168,14 @@ class CudaOps : public CudaDevice {
   Blas blas_;
   TiledData<T> x_;
   std::optional<TiledData<T>> weights_;
+  std::optional<ByteData<float>> bytes_;
   Index parts_;
   Buffer<FitSums> partials_;
   Buffer<SlotFit> slot_fits_;
   Buffer<T> slices_;
   FitScale scale_;
   bool tf32_;
+  bool is_sweep_narrow_;
   Index warm_slots_ = 0;
   std::optional<Graph> graph_;
 };

@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "kernels/cuda/card.cuh"
+#include "kernels/cuda/kernel_timer.cuh"
 #include "snmf/matrix.hpp"
 
 namespace snmf::kernels::gpu {
@@ -56,10 +57,20 @@ class Stream {
     return thrust::cuda::par(ThrustScratch{&card_, stream()}).on(stream());
   }
 
+  /// Calls `enqueue`, whose work a trace counts under this name.
+  template <class F>
+  void traced(const char* name, F enqueue) const {
+    timer_.time(stream(), name, enqueue);
+  }
+
   /// Also completes every `download_later`.
   void wait() const {
     const std::vector<Arrival> arrivals = std::exchange(arrivals_, {});
-    SNMF_CUDA(cudaStreamSynchronize(stream()));
+    {
+      const TracedScope waiting;
+      SNMF_CUDA(cudaStreamSynchronize(stream()));
+    }
+    timer_.report();
     for (const Arrival& arrival : arrivals) std::memcpy(arrival.to, arrival.pinned, arrival.bytes);
     pinned_used_ = 0;
   }
@@ -127,6 +138,7 @@ class Stream {
   Queue& queue_;
   mutable std::size_t pinned_used_ = 0;
   mutable std::vector<Arrival> arrivals_;
+  mutable KernelTimer timer_;
 };
 
 }  // namespace snmf::kernels::gpu

@@ -56,8 +56,14 @@ class TiledData {
   /// Calls f(position in X, tile) for each tile, starting at row 0 and column 0.
   template <class F>
   void for_each_tile(F f) const {
-    if (is_resident_) return f(Panel{0, 0, x_.shape()}, whole_);
+    is_resident_ ? f(Panel{0, 0, x_.shape()}, whole_) : for_each_panel(f);
+  }
+
+  /// The same in tiles no larger than a panel.
+  template <class F>
+  void for_each_panel(F f) const {
     kernels::for_each_panel(x_, panel_cells_, [&](const Panel& panel) {
+      if (is_resident_) return f(panel, tile_at(panel));
       const Stack<T> tile{values_.get(), panel.shape.rows, panel.shape.rows, panel.shape.columns, 0};
       upload(panel, tile);
       f(panel, tile);

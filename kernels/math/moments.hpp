@@ -45,10 +45,12 @@ SNMF_MATH Moments<double> reduce_fields(const Moments<V>& part, Reduce reduce) {
 /// Adds `value` to the moments in the lanes where `inside` is set. `y` is `value` in the frame.
 template <class V, class Mask>
 SNMF_MATH void add_entry(Moments<V>& moments, Mask inside, V value, V y) {
-  moments.count = inside ? moments.count + 1 : moments.count;
-  moments.sum = inside ? moments.sum + y : moments.sum;
-  moments.squares = inside ? moments.squares + y * y : moments.squares;
-  moments.lowest = inside ? smaller(value, moments.lowest) : moments.lowest;
+  // Selecting before adding keeps each sum's chain of dependent instructions short.
+  const V counted = inside ? y : V{};
+  moments.count += inside ? V{} + 1 : V{};
+  moments.sum += counted;
+  moments.squares += counted * counted;
+  moments.lowest = smaller(inside ? value : V{} + HUGE_VALF, moments.lowest);
 }
 
 template <class Team, class T>
@@ -99,6 +101,23 @@ SNMF_MATH double dot_of(const Team& team, const T* x, const T* y, Index length) 
   typename Team::template Pack<double> part{};
   team.template each<double>(length, [&](auto at) { part += at.load(x) * at.load(y); });
   return team.sum(part);
+}
+
+/// As dot_of, but a long float32 vector is summed in float32, a chunk at a time. The errors of so many chunks
+/// average out.
+template <class Team, class T>
+SNMF_MATH double long_dot(const Team& team, const T* x, const T* y, Index length) {
+  constexpr Index kLeastLength = 1024;
+  if (sizeof(T) == sizeof(double) || length < kLeastLength) return dot_of(team, x, y, length);
+  const Index chunk = kChunkPacks * team.width();
+  double total = 0;
+  for (Index first = 0; first < length; first += chunk) {
+    typename Team::template Pack<T> part{};
+    team.template each<T>(smaller(chunk, length - first),
+                          [&](auto at) { part += at.load(x + first) * at.load(y + first); });
+    total += team.sum(part);
+  }
+  return total;
 }
 
 template <class Team, class T>

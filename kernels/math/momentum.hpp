@@ -23,6 +23,12 @@ SNMF_HOST_AND_DEVICE double momentum_weight(double streak) {
   return streak > 0 ? smaller(0.9, streak / (streak + 15)) : 0;
 }
 
+/// The loss is found as a difference from |X|^2, so changes below this cannot be told from rounding.
+template <class T>
+SNMF_MATH double rounding_of_loss(double loss) {
+  return 2 * kEpsilon<T> * fabs(loss);
+}
+
 /// Whether to keep an iteration that ended at this loss. Updates the loss of the last one kept, and the
 /// streak.
 template <class T>
@@ -30,10 +36,26 @@ SNMF_MATH bool accepts_momentum_step(double loss, double& kept_loss, double& str
   // Without extrapolation, the iteration cannot have raised the loss.
   if (streak > 0 && !(loss <= kept_loss)) return streak = floor(streak / 2), false;
   // A decrease within rounding error cannot show whether extrapolation helps, so momentum is reset.
-  streak = kept_loss - loss > 2 * kEpsilon<T> * fabs(loss) ? streak + 1 : 0;
+  streak = kept_loss - loss > rounding_of_loss<T>(loss) ? streak + 1 : 0;
   kept_loss = loss;
   return true;
 }
+
+/// Whether a lagged sweep has raised the loss, with no momentum to blame.
+template <class T>
+SNMF_MATH bool has_lag_failed(double loss, double kept_loss, double streak) {
+  return streak <= 0 && !(loss <= kept_loss + rounding_of_loss<T>(loss));
+}
+
+/// Whether the fit is so close that rounding could hide a rise of a hundredth in the squared error.
+template <class T>
+SNMF_MATH bool hides_a_rise(double loss, double data_squares) {
+  return loss + data_squares < 100 * rounding_of_loss<T>(loss);
+}
+
+/// How many iterations get exact sweeps: at the start, and after a lagged one has failed.
+inline constexpr int kExactAtFirst = 2;
+inline constexpr int kExactAfterFailure = 4;
 
 /// The loss and the streak of a restart that has not yet taken a step. Its first change does not count.
 inline constexpr double kLossBeforeAnyStep = DBL_MAX;

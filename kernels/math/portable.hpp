@@ -7,6 +7,9 @@
 //   each_index(count, f)      calls f(i), each i on one member
 //   each_alone(count, f)      calls f(the smallest team that works alone, i), each i on one of those
 //   sum(pack), reduce(moments)   totals, known to every member
+//   combine(several, operation)  the same for a few floats at once; all(mask) is a vote
+//   width()                   how many floats the team takes at a time
+//   with_entries(x, length, f)   calls f with x's entries for many passes (see threshold_search.hpp)
 //   sync()                    orders memory between members
 //   leader()                  true on one member
 //   staging(fallback)         room for one vector: fast memory if there is any, else `fallback`
@@ -67,6 +70,15 @@ SNMF_MATH bool is_finite(double value) { return fabs(value) <= DBL_MAX; }
 SNMF_HOST_AND_DEVICE constexpr Index divide_up(Index value, Index divisor) {
   return (value + divisor - 1) / divisor;
 }
+
+/// Numbers that a team combines together, each with its like.
+template <class V, int Count>
+struct Several {
+  V values[Count];
+};
+
+/// A long float32 sum is cut into chunks of this many terms for each member, so that its error stays small.
+constexpr Index kChunkPacks = 64;
 
 struct Add {
   template <class V>

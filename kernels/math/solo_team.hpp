@@ -15,6 +15,10 @@ struct Entry {
   SNMF_MATH Number load(const T* vector, Number /*fill*/ = 0) const {
     return vector[position];
   }
+  /// Adds `offset` first, which is exact.
+  SNMF_MATH Number load_whole(const std::int32_t* vector, std::int32_t offset) const {
+    return static_cast<Number>(vector[position] + offset);
+  }
   template <class T>
   SNMF_MATH void store(T* vector, Number value) const {
     vector[position] = static_cast<T>(value);

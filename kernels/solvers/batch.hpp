@@ -2,7 +2,8 @@
 #pragma once
 
 #include "kernels/backend.hpp"
-#include "kernels/math/portable.hpp"
+#include "kernels/math/momentum.hpp"
+#include "kernels/math/steps.hpp"
 
 namespace snmf::kernels {
 
@@ -11,6 +12,12 @@ template <class T>
 constexpr Index padded_stride(Index length) {
   constexpr Index kLine = 64 / sizeof(T);
   return (divide_up(length, kLine) | 1) * kLine;
+}
+
+/// A step's numbers are padded with zeros to whole tiles of any device, and to an odd number of cache lines.
+constexpr Index step_stride(Index length) {
+  constexpr Index kDeepestTile = 256;
+  return divide_up(length, kDeepestTile) * kDeepestTile + 64;
 }
 
 /// A column-major matrix of `width` columns for each slot, side by side, so that together they are one
@@ -43,6 +50,9 @@ struct VectorState {
   std::uint64_t revivals = 0;
   /// The number of updates so far, which sets the extrapolation weight.
   double steps = 0;
+  /// For the lagged sweep: the last projection made each entry max(0, gain * entry + level).
+  float gain = 1;
+  float level = 0;
 };
 
 template <class T>
@@ -60,11 +70,46 @@ struct SlotState {
   Index restart;
   /// The line search of `hoyer`: its step for each Side, and how the last trial went.
   double step[2];
-  bool searching;
-  bool accepted;
+  bool searching = false;
+  bool accepted = false;
   /// For momentum: the loss up to a constant, and a count of recent decreases that sets the weight.
   double loss;
   double streak;
+  /// Whether the last iteration must be undone.
+  bool is_rejected = false;
+  /// How many of the coming iterations may not take lagged sweeps.
+  int exact_iterations = kExactAtFirst;
+
+  [[nodiscard]] SNMF_HOST_AND_DEVICE bool sweeps_exactly() const { return exact_iterations > 0; }
+};
+
+/// The state of products by steps for one HalfStep. See steps.hpp.
+template <class T>
+struct Following {
+  /// Of B, and X times that.
+  Stack<T> follower;
+  Stack<T> product;
+  /// Each vector's last step, as whole numbers within plus or minus `levels`.
+  Stack<std::int8_t> numbers;
+  StepScale* scales = nullptr;
+  float levels = 0;
+  /// X's bytes times those numbers.
+  Stack<std::int32_t> byte_products;
+  /// The ByteGrid of A's lines.
+  const T* lowest = nullptr;
+  const T* units = nullptr;
+
+  [[nodiscard]] Following from_slot(Index slot) const {
+    if (scales == nullptr) return *this;
+    return {follower.from_slot(slot),
+            product.from_slot(slot),
+            numbers.from_slot(slot),
+            scales + slot * follower.width,
+            levels,
+            byte_products.from_slot(slot),
+            lowest,
+            units};
+  }
 };
 
 /// Everything needed to update one factor, A, while the other, B, is fixed. X is about A B', or B A'.
@@ -89,6 +134,11 @@ struct HalfStep {
   Stack<T> move;
   /// For `extrapolated`, and with momentum: A as it was before its last update.
   Stack<T> previous;
+  /// Whether the next iteration reads that.
+  bool remembers_previous = false;
+  /// For the lagged sweep: A's columns before their projection.
+  Stack<T> targets;
+  Following<T> following;
   /// The missing entries' part of a multiplicative update's denominator.
   Stack<T> missing_sums;
   /// For a multiplicative update: the positive part of the gradient, whose negative part is P.
@@ -115,6 +165,9 @@ struct HalfStep {
   /// Whether the coordinate solver takes A a vector at a time, in place of a row at a time.
   [[nodiscard]] bool goes_by_vectors() const { return ties_entries() || keeps_vector(0); }
 
+  [[nodiscard]] bool lags() const { return targets.data != nullptr; }
+  [[nodiscard]] SNMF_HOST_AND_DEVICE bool takes_steps() const { return following.scales != nullptr; }
+
   [[nodiscard]] Index vectors() const { return slots * rank; }
 
   /// This step restricted to a panel of X whose rows are A's. Only A, B, P and `rise` are offset.
@@ -137,9 +190,10 @@ struct HalfStep {
     result.scores += first * rank;
     result.a.states += first * rank;
     result.b.states += first * rank;
+    result.following = following.from_slot(first);
     for (Stack<T>* stack : std::initializer_list<Stack<T>*>{
              &result.a, &result.b, &result.gram, &result.product, &result.work, &result.trial, &result.move,
-             &result.previous, &result.missing_sums, &result.rise}) {
+             &result.previous, &result.targets, &result.missing_sums, &result.rise}) {
       *stack = stack->from_slot(first);
     }
     return result;

@@ -41,8 +41,23 @@ struct StartVectors {
   }
 };
 
-/// Rescales B's vectors as the model allows: if it is free to, so that G's diagonal is neither zero nor near
-/// overflow.
+/// Rescales one of B's vectors as the model allows: if it is free to, so that G's diagonal is neither zero
+/// nor near overflow.
+template <class Team, class T>
+SNMF_MATH void normalize_component(const Team& team, const HalfStep<T>& step, Index vector, double slack) {
+  const Factor<T>& b = step.b;
+  const Index k = vector % step.rank;
+  if (k < step.fixed_w) return;
+  if (step.scale == Scale::kPenalised) return balance_penalties(team, step, vector);
+  if (step.scale != Scale::kFree && !step.holds_norm(b, k)) return;
+  // No race with the write below: every member reads this before the norm's reduction, a barrier.
+  const std::uint64_t attempt = b.states[vector].revivals + 1;
+  const bool revived =
+      normalize_partner(team, step.a.vector(vector), step.a.length, b.vector(vector), b.length,
+                        step.scale == Scale::kFree ? slack : 1, draw_key(step, b.side, vector, attempt));
+  if (revived && team.leader()) b.states[vector].revivals = attempt;
+}
+
 template <class T>
 struct NormalizePartner {
   static constexpr bool kStages = false;
@@ -51,17 +66,7 @@ struct NormalizePartner {
 
   template <class Team>
   SNMF_MATH void operator()(const Team& team, Index vector) const {
-    const Factor<T>& b = step.b;
-    const Index k = vector % step.rank;
-    if (k < step.fixed_w) return;
-    if (step.scale == Scale::kPenalised) return balance_penalties(team, step, vector);
-    if (step.scale != Scale::kFree && !step.holds_norm(b, k)) return;
-    // No race with the write below: every member reads this before the norm's reduction, a barrier.
-    const std::uint64_t attempt = b.states[vector].revivals + 1;
-    const bool revived =
-        normalize_partner(team, step.a.vector(vector), step.a.length, b.vector(vector), b.length,
-                          step.scale == Scale::kFree ? slack : 1, draw_key(step, b.side, vector, attempt));
-    if (revived && team.leader()) b.states[vector].revivals = attempt;
+    normalize_component(team, step, vector, slack);
   }
 };
 
@@ -82,12 +87,10 @@ struct FlagDead {
 /// Computes G and P for an update of A.
 template <class Ops, class T>
 void prepare_half_step(Ops& ops, const HalfStep<T>& step, double slack) {
-  ops.in_groups(step, [&](const HalfStep<T>& group) {
-    ops.for_each_vector(group.vectors(), group.b.length, NormalizePartner<T>{group, slack});
-    ops.gram(group);
-  });
+  ops.for_each_vector(step.vectors(), step.b.length, NormalizePartner<T>{step, slack});
+  ops.gram(step);
   ops.data_product(step);
-  if (step.scale != Scale::kFree) ops.for_each_vector(step.vectors(), step.a.length, AddPenalty<T>{step});
+  add_penalty(ops, step, step.product);
 }
 
 }  // namespace snmf::kernels

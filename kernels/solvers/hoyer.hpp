@@ -131,21 +131,17 @@ struct TakeMove {
 template <class Ops, class T>
 void hoyer_half_step(Ops& ops, const HalfStep<T>& step) {
   prepare_half_step(ops, step, /*slack=*/1);
-  ops.in_groups(step, [&](const HalfStep<T>& group) {
-    const auto on_vectors = [&](const auto& task) {
-      ops.for_each_vector(group.vectors(), group.a.length, task);
-    };
-    ops.times_gram(group, group.a, 0, group.rank);
-    if (!group.a.is_constrained()) return on_vectors(MultiplicativeUpdate<T>{group});
-    on_vectors(BeginSearch<T>{group});
-    for (int trial = 0; trial < kTrialsPerIteration && ops.may_be_searching(group); ++trial) {
-      on_vectors(TryStep<T>{group});
-      ops.times_gram(group, group.move, 0, group.rank);
-      on_vectors(ScoreMove<T>{group});
-      ops.for_each_vector(group.slots, 1, JudgeMove<T>{group});
-      on_vectors(TakeMove<T>{group});
-    }
-  });
+  const auto on_vectors = [&](const auto& task) { ops.for_each_vector(step.vectors(), step.a.length, task); };
+  ops.times_gram(step, step.a, 0, step.rank);
+  if (!step.a.is_constrained()) return on_vectors(MultiplicativeUpdate<T>{step});
+  on_vectors(BeginSearch<T>{step});
+  for (int trial = 0; trial < kTrialsPerIteration && ops.may_be_searching(step); ++trial) {
+    on_vectors(TryStep<T>{step});
+    ops.times_gram(step, step.move, 0, step.rank);
+    on_vectors(ScoreMove<T>{step});
+    ops.for_each_vector(step.slots, 1, JudgeMove<T>{step});
+    on_vectors(TakeMove<T>{step});
+  }
 }
 
 }  // namespace snmf::kernels

@@ -36,11 +36,12 @@ class WithMissing : public Ops {
         missing_share_(static_cast<double>(data.missing()) / problem.shape.cells()),
         solver_(problem.solver),
         shrinkage_(data.shrinkage),
-        scale_(data.fit_scale(problem.loss)) {
+        scale_(data.fit_scale(problem.loss)),
+        row_entries_(row_entries<T>(problem)) {
     if (!has_missing_) return;
     missing_[kH] = Held(*this, *data.missing_entries, 0);
     missing_[kW] = Held(*this, data.missing_entries->transposed(), 0);
-    const Index entries = slots * row_entries<T>(problem);
+    const Index entries = slots * row_entries_;
     rows_ = this->template allocate<T>(slots * slot_entries(problem));
     scratch_ = {row_width<T>(problem.rank), rows_.get(), rows_.get() + entries, rows_.get() + 2 * entries};
     gram_rows_ = rows_.get() + kScratches * entries;
@@ -70,8 +71,9 @@ class WithMissing : public Ops {
     if (has_missing_) {
       const bool is_exact = step.b.length < larger(kLeastFilledLength, 4 * step.rank) ||
                             missing_share_ > kMostFilledShare || shrinkage_ > 1;
-      gather_rows(*this, step.gram, step.slots, gram_rows_);
-      fill(step, gram_rows_, is_exact);
+      T* const gram_rows = gram_rows_ + step.first_slot * step.rank * scratch_.width;
+      gather_rows(*this, step.gram, step.slots, gram_rows);
+      fill(step, gram_rows, is_exact);
       if (is_exact) return;
     }
     Ops::sweep_free(step, sweeps);
@@ -81,8 +83,8 @@ class WithMissing : public Ops {
   std::vector<SlotFit> slot_fits(const HalfStep<T>& step) {
     std::vector<SlotFit> result = Ops::slot_fits(step);
     if (shrinkage_ == 0) return result;
-    for_each_row(step,
-                 MeasureDepartures<T>{step, missing_[kW].rows(), scratch_, scale_.loss, departures_.get()});
+    for_each_row(step, MeasureDepartures<T>{step, missing_[kW].rows(), scratch_of(step), scale_.loss,
+                                            departures_.get()});
     std::vector<double> departures(step.slots * step.a.length);
     this->download(departures.data(), departures_.get(), std::ssize(departures));
     for (SlotFit& fit_of_slot : result) {
@@ -103,25 +105,29 @@ class WithMissing : public Ops {
 
   [[nodiscard]] T left_out() const { return static_cast<T>(1 - shrinkage_); }
 
+  [[nodiscard]] RowScratch<T> scratch_of(const HalfStep<T>& step) const {
+    return scratch_.from_slot(step.first_slot, row_entries_, kScratches - 2);
+  }
+
   void add_typical_values(const HalfStep<T>& step, bool over_fit) {
     if (shrinkage_ == 0) return;
-    for_each_row(step, SparseProduct<T>{step, missing_[step.a.side].rows(), scratch_, over_fit,
+    for_each_row(step, SparseProduct<T>{step, missing_[step.a.side].rows(), scratch_of(step), over_fit,
                                         static_cast<T>(shrinkage_)});
   }
 
   void fill(const HalfStep<T>& step, const T* gram_rows, bool is_exact) {
-    for_each_row(
-        step, FillMissing<T>{step, missing_[step.a.side].rows(), scratch_, gram_rows, is_exact, left_out()});
+    for_each_row(step, FillMissing<T>{step, missing_[step.a.side].rows(), scratch_of(step), gram_rows,
+                                      is_exact, left_out()});
   }
 
   void sum_over_missing(const HalfStep<T>& step, bool weighs_by_fit) {
-    for_each_row(step,
-                 SumOverMissing<T>{step, missing_[step.a.side].rows(), scratch_, weighs_by_fit, left_out()});
+    for_each_row(step, SumOverMissing<T>{step, missing_[step.a.side].rows(), scratch_of(step), weighs_by_fit,
+                                         left_out()});
   }
 
   template <class Task>
   void for_each_row(const HalfStep<T>& step, const Task& task) {
-    gather_rows(*this, step.b, step.slots, scratch_.b);
+    gather_rows(*this, step.b, step.slots, scratch_of(step).b);
     this->for_each_vector(step.slots * step.a.length, step.rank, task);
   }
 
@@ -130,6 +136,7 @@ class WithMissing : public Ops {
   Solver solver_;
   double shrinkage_;
   FitScale scale_;
+  Index row_entries_;
   /// By Side: the missing entries of X, and those of its transpose.
   std::array<Held, 2> missing_;
   typename Ops::template Buffer<T> rows_;

@@ -2,11 +2,13 @@
 //
 // In each iteration one factor, the "leading" one, is extrapolated along its last change. The other factor is
 // updated against it, and then the leading factor is updated, which makes it feasible again. If the loss has
-// risen, the iteration is undone. A, B, G and P are defined by HalfStep in batch.hpp.
+// risen, the iteration is undone. That check also covers the shortcuts of lagged.hpp and steps.hpp.
+// A, B, G and P are defined by HalfStep in batch.hpp.
 #pragma once
 
 #include "kernels/math/momentum.hpp"
-#include "kernels/solvers/coordinate.hpp"
+#include "kernels/solvers/lagged.hpp"
+#include "kernels/solvers/steps.hpp"
 
 namespace snmf::kernels {
 
@@ -15,15 +17,34 @@ int sweeps_with_momentum(const HalfStep<T>& step) {
   return sweeps_with_momentum(step.rank, step.b.length, step.goes_by_vectors());
 }
 
+/// Puts a component back as it was before its slot's last iteration, if that was rejected. Doing so twice
+/// does no harm. `step` updates the leading factor.
 template <class T>
-struct MomentumStep {
+struct UndoIteration {
   static constexpr bool kStages = false;
   HalfStep<T> step;
   Stack<T> partner_before;
 
   template <class Team>
   SNMF_MATH void operator()(const Team& team, Index vector) const {
-    copy_vector(team, step.b.vector(vector), partner_before.vector(vector), step.b.length);
+    if (!step.slot_states[vector / step.rank].is_rejected) return;
+    copy_vector(team, step.previous.vector(vector), step.a.vector(vector), step.a.length);
+    copy_vector(team, partner_before.vector(vector), step.b.vector(vector), step.b.length);
+  }
+};
+
+/// All that a component needs before the iteration's first product, while its vectors are in the cache.
+template <class T>
+struct BeginIteration {
+  static constexpr bool kStages = false;
+  UndoIteration<T> undo;
+  ReadyPartner<T> ready;
+
+  template <class Team>
+  SNMF_MATH void operator()(const Team& team, Index vector) const {
+    const HalfStep<T>& step = undo.step;
+    undo(team, vector);
+    copy_vector(team, step.b.vector(vector), undo.partner_before.vector(vector), step.b.length);
     T* const a = step.a.vector(vector);
     T* const previous = step.previous.vector(vector);
     const auto weight = static_cast<T>(momentum_weight(step.slot_states[vector / step.rank].streak));
@@ -32,6 +53,7 @@ struct MomentumStep {
       if (weight > 0) at.store(a, positive_part(current + (current - at.load(previous)) * weight));
       at.store(previous, current);
     });
+    ready(team, vector);
   }
 };
 
@@ -45,7 +67,7 @@ struct MeasureMomentumStep {
 
   template <class Team>
   SNMF_MATH void operator()(const Team& team, Index vector) const {
-    double score = -2 * dot_of(team, step.a.vector(vector), step.product.vector(vector), step.a.length);
+    double score = -2 * long_dot(team, step.a.vector(vector), step.product.vector(vector), step.a.length);
     if (step.scale != Scale::kFree) score += 2 * penalty_of(team, step.b, vector).total();
     if (!team.leader()) return;
     const T* const own = own_gram.vector(vector);
@@ -55,44 +77,66 @@ struct MeasureMomentumStep {
   }
 };
 
-/// Accepts or rejects the iteration, and adapts the momentum. A thread for each slot.
+/// Accepts or rejects the iteration, and sets the next one's momentum and kind of sweep. A thread for each
+/// slot.
 template <class T>
 struct AcceptMomentumStep {
   HalfStep<T> step;
+  /// |X|^2.
+  double data_squares;
+  /// Whether either factor has lagged sweeps.
+  bool lags;
 
   SNMF_MATH void operator()(Index index) const {
     SlotState& slot = step.slot_states[index];
     double loss = 0;
-    for (Index k = 0; k < step.rank; ++k) loss += step.scores[index * step.rank + k];
-    slot.accepted = accepts_momentum_step<T>(loss, slot.loss, slot.streak);
+    bool has_tie = false;
+    for (Index vector = index * step.rank; vector < (index + 1) * step.rank; ++vector) {
+      loss += step.scores[vector];
+      has_tie = has_tie || lacks_threshold(step.a, vector) || lacks_threshold(step.b, vector);
+    }
+    const bool lag_failed = lags && !slot.sweeps_exactly() && has_lag_failed<T>(loss, slot.loss, slot.streak);
+    slot.is_rejected = lag_failed || !accepts_momentum_step<T>(loss, slot.loss, slot.streak);
+    const int least =
+        lag_failed ? kExactAfterFailure : (has_tie || hides_a_rise<T>(loss, data_squares) ? 1 : 0);
+    slot.exact_iterations = larger(slot.exact_iterations - 1, least);
+  }
+
+ private:
+  SNMF_MATH static bool lacks_threshold(const Factor<T>& factor, Index vector) {
+    return factor.is_constrained() && !is_finite(factor.states[vector].threshold);
   }
 };
 
-template <class T>
-struct UndoIteration {
-  static constexpr bool kStages = false;
-  HalfStep<T> step;
-  Stack<T> partner_before;
-
-  template <class Team>
-  SNMF_MATH void operator()(const Team& team, Index vector) const {
-    if (step.slot_states[vector / step.rank].accepted) return;
-    copy_vector(team, step.previous.vector(vector), step.a.vector(vector), step.a.length);
-    copy_vector(team, partner_before.vector(vector), step.b.vector(vector), step.b.length);
+/// After ReadyPartner.
+template <class Ops, class T>
+void half_step_with_momentum(Ops& ops, const HalfStep<T>& step, bool refreshes) {
+  products_of_partner(ops, step, refreshes);
+  if constexpr (sizeof(T) == sizeof(float)) {
+    if (step.lags()) return lagged_sweeps(ops, step, sweeps_with_momentum(step));
   }
-};
+  coordinate_sweeps(ops, step, sweeps_with_momentum(step));
+}
+
+/// A rejected iteration is undone by the next one, or by finish_momentum_iterations.
+template <class Ops, class T>
+void momentum_iteration(Ops& ops, const HalfStep<T>& leading, const HalfStep<T>& other, double data_squares,
+                        bool refreshes) {
+  ops.for_each_vector(leading.vectors(), larger(leading.a.length, leading.b.length),
+                      BeginIteration<T>{{leading, other.previous}, {other, refreshes}});
+  half_step_with_momentum(ops, other, refreshes);
+  ops.for_each_vector(leading.vectors(), leading.b.length, ReadyPartner<T>{leading, refreshes});
+  half_step_with_momentum(ops, leading, refreshes);
+  ops.gram(other);
+  ops.for_each_vector(leading.vectors(), leading.a.length, MeasureMomentumStep<T>{leading, other.gram});
+  ops.for_each_item(leading.slots, leading.rank,
+                    AcceptMomentumStep<T>{leading, data_squares, leading.lags() || other.lags()});
+}
 
 template <class Ops, class T>
-void momentum_iteration(Ops& ops, const HalfStep<T>& extrapolated, const HalfStep<T>& other) {
-  const Index longer = larger(extrapolated.a.length, extrapolated.b.length);
-  ops.for_each_vector(extrapolated.vectors(), longer, MomentumStep<T>{extrapolated, other.previous});
-  coordinate_half_step(ops, other, sweeps_with_momentum(other));
-  coordinate_half_step(ops, extrapolated, sweeps_with_momentum(extrapolated));
-  ops.gram(other);
-  ops.for_each_vector(extrapolated.vectors(), extrapolated.a.length,
-                      MeasureMomentumStep<T>{extrapolated, other.gram});
-  ops.for_each_item(extrapolated.slots, extrapolated.rank, AcceptMomentumStep<T>{extrapolated});
-  ops.for_each_vector(extrapolated.vectors(), longer, UndoIteration<T>{extrapolated, other.previous});
+void finish_momentum_iterations(Ops& ops, const HalfStep<T>& leading, const HalfStep<T>& other) {
+  ops.for_each_vector(leading.vectors(), larger(leading.a.length, leading.b.length),
+                      UndoIteration<T>{leading, other.previous});
 }
 
 }  // namespace snmf::kernels

@@ -48,19 +48,28 @@ template <class T>
 struct AddPenalty {
   static constexpr bool kStages = false;
   HalfStep<T> step;
+  /// P without the penalty, which may lie where P does.
+  Stack<T> plain;
 
   template <class Team>
   SNMF_MATH void operator()(const Team& team, Index vector) const {
     constexpr auto kPull = static_cast<T>(kDormantNorm<T>);
     const auto l1 = static_cast<T>(step.a.penalty.l1);
     const T* const a = step.a.vector(vector);
+    const T* const before = plain.vector(vector);
     T* const product = step.product.vector(vector);
     team.template each<T>(step.a.length,
-                          [&](auto at) { at.store(product, at.load(product) + (at.load(a) * kPull - l1)); });
+                          [&](auto at) { at.store(product, at.load(before) + (at.load(a) * kPull - l1)); });
     if (team.leader())
       step.gram.vector(vector)[vector % step.rank] += static_cast<T>(step.a.penalty.l2) + kPull;
   }
 };
+
+template <class Ops, class T>
+void add_penalty(Ops& ops, const HalfStep<T>& step, const Stack<T>& plain) {
+  if (step.scale != Scale::kFree)
+    ops.for_each_vector(step.vectors(), step.a.length, AddPenalty<T>{step, plain});
+}
 
 /// Scores each component with the penalties of both its vectors.
 template <class T>

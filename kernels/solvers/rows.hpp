@@ -33,6 +33,11 @@ struct RowScratch {
   T* a = nullptr;
   T* b = nullptr;
   T* sums = nullptr;
+
+  /// Where each slot has `entries` in `a` and in `b`, and `sums_each` times as many in `sums`.
+  [[nodiscard]] RowScratch from_slot(Index slot, Index entries, Index sums_each = 1) const {
+    return {width, a + slot * entries, b + slot * entries, sums + slot * entries * sums_each};
+  }
 };
 
 /// Reading a row touches more columns than the hardware prefetcher tracks, so each row prefetches a share of

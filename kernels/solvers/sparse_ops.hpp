@@ -32,11 +32,12 @@ class DenseOrSparse : public Ops {
   DenseOrSparse(const Problem& problem, const ScaledData& data, Index slots, DeviceArguments&... device)
       : Ops(problem, data, slots, device...),
         is_sparse_(data.x.sparse() != nullptr),
-        scale_(data.fit_scale(problem.loss)) {
+        scale_(data.fit_scale(problem.loss)),
+        row_entries_(row_entries<T>(problem)) {
     if (!is_sparse_) return;
     x_[kH] = Held(*this, *data.x.sparse(), data.exponent);
     x_[kW] = Held(*this, data.x.sparse()->transposed(), data.exponent);
-    const Index entries = slots * row_entries<T>(problem);
+    const Index entries = slots * row_entries_;
     rows_ = this->template allocate<T>(kScratches * entries);
     scratch_ = {row_width<T>(problem.rank), rows_.get(), rows_.get() + entries, rows_.get() + 2 * entries};
     partials_ = this->template allocate<FitSums>(slots * (problem.shape.rows + problem.rank));
@@ -71,13 +72,15 @@ class DenseOrSparse : public Ops {
   static constexpr Index kScratches = 3;
 
   void sparse_product(const HalfStep<T>& step, bool over_fit) {
-    gather_rows(*this, step.b, step.slots, scratch_.b);
+    const RowScratch<T> scratch = scratch_.from_slot(step.first_slot, row_entries_);
+    gather_rows(*this, step.b, step.slots, scratch.b);
     this->for_each_vector(step.slots * step.a.length, step.rank,
-                          SparseProduct<T>{step, x_[step.a.side].rows(), scratch_, over_fit});
+                          SparseProduct<T>{step, x_[step.a.side].rows(), scratch, over_fit});
   }
 
   bool is_sparse_;
   FitScale scale_;
+  Index row_entries_;
   /// By Side: X, and its transpose.
   std::array<Held, 2> x_;
   Buffer<T> rows_;

@@ -4,13 +4,15 @@
 //   allocate, upload, download, copy     zeroed device memory, and moves to, from and within it
 //   download_later, wait                 a download that is complete only after the wait
 //   for_each_vector(count, length, task) runs task(team, index)
-//   in_groups(step, f)                   calls f on parts of the wave, perhaps concurrently
+//   in_parts(slots, iterations, f)       calls f(first, count) on parts of the wave, perhaps concurrently
 //   data_product, gram, times_gram       P, G, and work = some columns of a Stack times G
 //   ratio_product                        P under KL, without ever holding WH
 //   slope_products                       P and `rise` under a loss that needs every entry
-//   sweep_free                           sweep_free_rows over all rows
+//   takes_steps, byte_grid, byte_product   for steps.hpp: X's bytes times each step's numbers
+//   sweep_free, sweep_lagged             sweep_rows over all rows
+//   sweep_exactly, sweep_flagged_exactly   update_panel over all panels, in every slot or in those that ask
 //   may_be_searching(step)               false only if every line search is known to be over
-//   repeat(count, slots, f)              calls f, or replays it, and waits for the end
+//   replay(slots, f)                     calls f, or repeats what it did the last time
 //   slot_fits(step)                      each slot's fit, from its residual and the dead flags in `scores`
 #pragma once
 
@@ -24,109 +26,39 @@
 #include "kernels/solvers/momentum.hpp"
 #include "kernels/solvers/multiplicative.hpp"
 #include "kernels/solvers/sparse_ops.hpp"
-#include "kernels/solvers/transfer.hpp"
+#include "kernels/solvers/wave_memory.hpp"
 
 namespace snmf::kernels {
-
-/// Columns that one slot needs in each scratch stack.
-struct ScratchWidths {
-  Index work;
-  Index search;
-
-  ScratchWidths(const Problem& problem, Index panel_width)
-      : work(problem.solver == Solver::kHoyer ? problem.rank : std::min(problem.rank, panel_width)),
-        search(problem.solver == Solver::kHoyer ? problem.rank : 0) {}
-};
 
 template <class DenseOps>
 class Wave final : public Run {
   using Ops = WithMissing<DenseOrSparse<DenseOps>>;
   using T = typename Ops::Number;
-  template <class U>
-  using Buffer = typename Ops::template Buffer<U>;
 
  public:
-  static double fixed_bytes(const Problem& problem) { return Ops::fixed_bytes(problem); }
-  static double slot_bytes(const Problem& problem) {
-    const ScratchWidths widths(problem, Ops::kPanelWidth);
-    const auto rank = static_cast<double>(problem.rank);
-    const auto w_stride = static_cast<double>(padded_stride<T>(problem.length(kW)));
-    const auto h_stride = static_cast<double>(padded_stride<T>(problem.length(kH)));
-    const auto scratch_columns = static_cast<double>(problem.rank + widths.work + 2 * widths.search +
-                                                     (problem.missing > 0 ? problem.rank : 0) +
-                                                     (needs_rise(problem) ? problem.rank : 0));
-    const double entries =
-        ((w_stride + h_stride) * (problem.solver == Solver::kExtrapolated || problem.momentum ? 2 : 1) +
-         2 * rank) *
-            rank +
-        std::max(w_stride, h_stride) * scratch_columns;
-    return entries * sizeof(T) + rank * (2 * sizeof(VectorState) + sizeof(double)) + sizeof(SlotState) +
-           Ops::slot_bytes(problem);
+  static Footprint footprint(const Problem& problem) {
+    return {.fixed_bytes = Ops::fixed_bytes(problem),
+            .slot_bytes = WaveMemory<Ops>::slot_bytes(problem) + Ops::slot_bytes(problem),
+            .takes_steps = Ops::may_take_steps(problem)};
   }
 
   template <class... DeviceArguments>
   Wave(const Problem& problem, const ScaledData& data, Index slots, DeviceArguments&... device)
       : ops_(problem, data, slots, device...),
+        memory_(ops_, problem, data, slots),
         solver_(problem.solver),
-        extrapolated_(problem.momentum ? std::optional(problem.extrapolated_side()) : std::nullopt),
+        leading_(problem.momentum ? std::optional(problem.extrapolated_side()) : std::nullopt),
         drawn_sum_(drawn_sum(data.full_sum(), problem.rank)),
         fixed_w_(problem.fixed_w > 0 ? data.terms.fixed_w : nullptr),
         scale_(data.fit_scale(problem.loss)),
-        lifts_start_(!is_least_squares(problem.loss) && (problem.has_sparseness() || scale_.degree() < 0)) {
-    const Index rank = problem.rank;
-    const ScratchWidths widths(problem, Ops::kPanelWidth);
-    const Index longest = padded_stride<T>(std::max(problem.shape.rows, problem.shape.columns));
-    const auto entries = [&](Index per_slot) {
-      return entries_.emplace_back(ops_.template allocate<T>(per_slot * slots)).get();
-    };
-
-    T* const product = entries(longest * rank);
-    T* const work = entries(longest * widths.work);
-    T* const trial = entries(longest * widths.search);
-    T* const move = entries(longest * widths.search);
-    T* const missing_sums = data.missing_entries ? entries(longest * rank) : nullptr;
-    T* const rise = needs_rise(problem) ? entries(longest * rank) : nullptr;
-    slot_states_ = ops_.template allocate<SlotState>(slots);
-    vector_states_ = ops_.template allocate<VectorState>(2 * slots * rank);
-    scores_ = ops_.template allocate<double>(slots * rank);
-    unit_l1_ = ops_.template allocate<double>(2 * rank);
-
-    for (const Side side : {kW, kH}) {
-      const Index length = problem.length(side);
-      const Index stride = padded_stride<T>(length);
-      const auto stack = [&](T* values, Index width) {
-        return Stack<T>{values, length, stride, width, stride * width};
-      };
-      HalfStep<T>& step = steps_[side];
-      step.rank = rank;
-      step.seed = problem.seed;
-      step.instance = problem.instance;
-      step.slot_states = slot_states_.get();
-      step.scores = scores_.get();
-      step.loss = problem.loss;
-      step.scale = problem.scale;
-      step.fixed_w = problem.fixed_w;
-      step.update_power = scale_.update_power();
-      step.a = {stack(entries(stride * rank), rank), side,
-                upload_unit_l1(ops_, problem, side, unit_l1_.get()),
-                vector_states_.get() + side * slots * rank, data.terms.penalties[side]};
-      steps_[1 - side].b = step.a;
-      step.gram = {entries(rank * rank), rank, rank, rank, rank * rank};
-      step.product = stack(product, rank);
-      step.work = stack(work, widths.work);
-      step.trial = stack(trial, widths.search);
-      step.move = stack(move, widths.search);
-      step.missing_sums = stack(missing_sums, rank);
-      step.rise = stack(rise, rank);
-      if (solver_ == Solver::kExtrapolated || extrapolated_)
-        step.previous = stack(entries(stride * rank), rank);
-    }
-  }
+        lifts_start_(!is_least_squares(problem.loss) && (problem.has_sparseness() || scale_.degree() < 0)) {}
 
   void start(std::span<const Index> restarts, std::span<const Factors> given) override {
     std::vector<SlotState> states(restarts.size());
-    std::ranges::transform(restarts, states.begin(), [&](Index restart) { return fresh_state(restart); });
-    ops_.upload(slot_states_.get(), states.data(), std::ssize(states));
+    std::ranges::transform(restarts, states.begin(),
+                           [&](Index restart) { return fresh_state(restart, steps_[kW].rank); });
+    ops_.upload(steps_[kW].slot_states, states.data(), std::ssize(states));
+    steps_taken_ = 0;
     for (HalfStep<T>& step : steps_) {
       step.slots = std::ssize(restarts);
       for (Index slot = 0; slot < std::ssize(given); ++slot)
@@ -140,44 +72,29 @@ class Wave final : public Run {
   }
 
   void restore(std::span<const SlotImage> images) override {
-    const Index rank = steps_[kW].rank;
-    std::vector<VectorState> vectors(rank);
+    steps_taken_ = ops_.takes_steps() ? images.front().steps_taken : 0;
     for (Index slot = 0; slot < std::ssize(images); ++slot) {
-      const SlotImage& image = images[slot];
-      const bool is_fresh = image.solver_state.empty();
-      auto next = image.solver_state.begin();
-      SlotState state = fresh_state(image.restart);
-      if (!is_fresh) state = {image.restart, {*next++, *next++}, false, false, *next++, *next++};
-      ops_.upload(slot_states_.get() + slot, &state, 1);
-      for (HalfStep<T>& step : steps_) {
-        step.slots = slot + 1;
-        for (VectorState& vector : vectors) {
-          vector =
-              is_fresh ? VectorState{} : VectorState{*next++, static_cast<std::uint64_t>(*next++), *next++};
-        }
-        ops_.upload(step.a.states + slot * rank, vectors.data(), rank);
-        upload_columns(ops_, image.factors[step.a.side].view(), step.a.from_slot(slot));
-        if (remembers(step) && !is_fresh)
-          upload_columns(ops_, image.previous[step.a.side].view(), step.previous.from_slot(slot));
-      }
+      upload_slot(ops_, steps_, slot, images[slot]);
+      // All slots refresh together.
+      if (images[slot].steps_taken != steps_taken_) steps_taken_ = 0;
     }
+    for (HalfStep<T>& step : steps_) step.slots = std::ssize(images);
   }
 
   void advance(Index iterations) override {
-    ops_.repeat(iterations, steps_[kW].slots, [&] {
-      if (extrapolated_) return momentum_iteration(ops_, steps_[*extrapolated_], steps_[1 - *extrapolated_]);
-      for (const Side side : {kH, kW}) {
-        if (steps_[side].keeps_vector(steps_[side].rank - 1)) continue;
-        if (solver_ == Solver::kHoyer) {
-          hoyer_half_step(ops_, steps_[side]);
-        } else if (solver_ == Solver::kCoordinate) {
-          coordinate_half_step(ops_, steps_[side],
-                               sweeps_per_product(steps_[side].rank, steps_[side].b.length));
+    ops_.in_parts(steps_[kW].slots, iterations, [&](Index first, Index count) {
+      const HalfSteps<T> steps = memory_.part(first, count);
+      for (Index i = 0; i < iterations; ++i) {
+        if (ops_.takes_steps() && (steps_taken_ + i) % kIterationsPerRefresh == 0) {
+          iterate(steps, true);
         } else {
-          divergence_half_step(ops_, steps_[side]);
+          ops_.replay(count, [&] { iterate(steps, false); });
         }
       }
+      if (leading_) finish_momentum_iterations(ops_, steps[*leading_], steps[other_side(*leading_)]);
     });
+    ops_.wait();
+    if (ops_.takes_steps()) steps_taken_ = (steps_taken_ + iterations) % kIterationsPerRefresh;
   }
 
   std::vector<SlotFit> slot_fits() override {
@@ -196,26 +113,7 @@ class Wave final : public Run {
     return result;
   }
 
-  SlotImage snapshot(Index slot) override {
-    SlotState state{};
-    ops_.download(&state, slot_states_.get() + slot, 1);
-    SlotImage image{
-        state.restart, factors(slot), {state.step[kW], state.step[kH], state.loss, state.streak}, {}};
-    std::vector<VectorState> vectors(steps_[kW].rank);
-
-    for (const HalfStep<T>& step : steps_) {
-      if (remembers(step)) {
-        image.previous[step.a.side] = Matrix(step.a.length, step.rank);
-        download_columns(ops_, step.previous.from_slot(slot), image.previous[step.a.side]);
-      }
-      ops_.download(vectors.data(), step.a.states + slot * step.rank, step.rank);
-      for (const VectorState& vector : vectors) {
-        image.solver_state.insert(image.solver_state.end(),
-                                  {vector.threshold, static_cast<double>(vector.revivals), vector.steps});
-      }
-    }
-    return image;
-  }
+  SlotImage snapshot(Index slot) override { return download_slot(ops_, steps_, slot, steps_taken_); }
 
   /// Moves the last restart into each freed slot, so that the batched products skip finished restarts.
   void retire(std::vector<Index> slots) override {
@@ -223,13 +121,17 @@ class Wave final : public Run {
     for (const Index freed : slots) {
       const Index last = steps_[kW].slots - 1;
       const auto move_last = [&](auto* values, Index per_slot) {
-        if (freed != last) ops_.copy(values + freed * per_slot, values + last * per_slot, per_slot);
+        if (freed != last && values != nullptr)
+          ops_.copy(values + freed * per_slot, values + last * per_slot, per_slot);
       };
-      move_last(slot_states_.get(), 1);
+      const auto move_stack = [&](const Stack<T>& stack) { move_last(stack.data, stack.slot_stride); };
+      move_last(steps_[kW].slot_states, 1);
       for (HalfStep<T>& step : steps_) {
-        move_last(step.a.data, step.a.slot_stride);
         move_last(step.a.states, step.rank);
-        if (remembers(step)) move_last(step.previous.data, step.previous.slot_stride);
+        move_stack(step.a);
+        move_stack(step.previous);
+        move_stack(step.following.follower);
+        move_stack(step.following.product);
         step.slots = last;
       }
     }
@@ -240,9 +142,21 @@ class Wave final : public Run {
   [[nodiscard]] HalfStep<T> only_slot(Side side) const { return steps_[side].part(0, 1); }
 
  private:
-  static bool needs_rise(const Problem& problem) {
-    return needs_every_entry(problem.loss) ||
-           (!is_least_squares(problem.loss) && (problem.has_sparseness() || problem.scale != Scale::kFree));
+  void iterate(const HalfSteps<T>& steps, bool refreshes) {
+    if (leading_)
+      return momentum_iteration(ops_, steps[*leading_], steps[other_side(*leading_)], scale_.data_squares,
+                                refreshes);
+    for (const Side side : {kH, kW}) {
+      const HalfStep<T>& step = steps[side];
+      if (step.keeps_vector(step.rank - 1)) continue;
+      if (solver_ == Solver::kHoyer) {
+        hoyer_half_step(ops_, step);
+      } else if (solver_ == Solver::kCoordinate) {
+        coordinate_half_step(ops_, step, sweeps_per_product(step.rank, step.b.length));
+      } else {
+        divergence_half_step(ops_, step);
+      }
+    }
   }
 
   /// A random start first gets some plain least-squares iterations in three cases. An L1 penalty would make
@@ -284,32 +198,18 @@ class Wave final : public Run {
     std::ranges::sort(fits, RanksHigher{});
   }
 
-  [[nodiscard]] SlotState fresh_state(Index restart) const {
-    const double step = safe_step(steps_[kW].rank);
-    // The streak starts at -1, since the first step from a random start is not worth extrapolating.
-    return {restart, {step, step}, false, false, kInfinity, -1};
-  }
-
-  /// Whether this factor's previous iterate must be kept between iterations.
-  [[nodiscard]] bool remembers(const HalfStep<T>& step) const {
-    return solver_ == Solver::kExtrapolated || extrapolated_ == step.a.side;
-  }
-
   Ops ops_;
+  WaveMemory<Ops> memory_;
+  HalfSteps<T>& steps_ = memory_.steps;
   Solver solver_;
   /// The factor that is extrapolated. Absent without momentum.
-  std::optional<Side> extrapolated_;
+  std::optional<Side> leading_;
   double drawn_sum_;
   std::shared_ptr<const Matrix> fixed_w_;
   FitScale scale_;
   bool lifts_start_;
-  std::vector<Buffer<T>> entries_;
-  Buffer<SlotState> slot_states_;
-  Buffer<VectorState> vector_states_;
-  Buffer<double> scores_;
-  Buffer<double> unit_l1_;
-  /// By the Side that they update.
-  std::array<HalfStep<T>, 2> steps_;
+  /// As in SlotImage.
+  Index steps_taken_ = 0;
 };
 
 }  // namespace snmf::kernels

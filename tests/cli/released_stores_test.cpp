@@ -1,4 +1,4 @@
-// Folders that 0.1.0 stored, in tests/stores, still open and go on as they began.
+// Folders that earlier releases stored, in tests/stores, still open and go on as they began.
 #include "tests/support/command.hpp"
 
 namespace snmf::test {
@@ -6,17 +6,61 @@ namespace {
 
 using testing::HasSubstr;
 
-class StoredBy010 : public WithCommand {
+class Stored : public WithCommand {
  protected:
-  void SetUp() override {
-    WithCommand::SetUp();
-    fs::copy(SNMF_STORES "/0.1.0", folder, fs::copy_options::recursive);
+  void copy_folders_of(const char* release) const {
+    fs::copy(fs::path(SNMF_STORES) / release, folder, fs::copy_options::recursive);
   }
 
   [[nodiscard]] double error_in(const std::string& name) const {
     return json(name + "/summary.json")["relative_error"];
   }
 };
+
+class StoredBy010 : public Stored {
+ protected:
+  void SetUp() override {
+    Stored::SetUp();
+    copy_folders_of("0.1.0");
+  }
+};
+
+class StoredBy020 : public Stored {
+ protected:
+  void SetUp() override {
+    Stored::SetUp();
+    copy_folders_of("0.2.0");
+    ASSERT_TRUE(ends(0, "bash pixels.sh >pixels.csv"));
+  }
+};
+
+TEST_F(StoredBy020, FitsThatWereUnderWayOnEveryPathAreFinished) {
+  for (const auto& [name, flags] : std::map<std::string, std::string>{
+           {"general", "pixels.csv --rank 6 --sparseness-w 0.5 --restarts 2 --path general"},
+           {"blocks", "pixels.csv --rank 4 --path blocks --tol 0 --max-iter 1500"},
+           {"divergence", "pixels.csv --rank 4 --loss kl"},
+           {"fused", "counts.csv --rank 3 --restarts 2000 --polish 0 --path fused"}}) {
+    ASSERT_EQ(json(name + "/summary.json")["status"], "time_limit");
+    const std::string job = "snmf factorize " + flags;
+    ASSERT_TRUE(ends(0, job + " --out " + name, "resuming"));
+    ASSERT_TRUE(ends(0, job + " --overwrite --out unbroken"));
+    EXPECT_NE(json(name + "/summary.json")["status"], "time_limit");
+    EXPECT_NEAR(error_in(name) / error_in("unbroken"), 1, 2e-3) << name;
+  }
+}
+
+TEST_F(StoredBy020, FinishedFoldersOpenAndGrow) {
+  EXPECT_TRUE(ends(0, "snmf verify proved"));
+  const double before = error_in("missing");
+  ASSERT_TRUE(
+      ends(0, "snmf factorize holes.csv --rank 3 --restarts 2 --out missing", "with 2 restarts done"));
+  EXPECT_NEAR(error_in("missing"), before, 1e-9);
+  EXPECT_TRUE(
+      ends(0, "snmf run study.json --set restarts=3 --out study", "6 of 9 restarts are already done"));
+  const Json recommended = json("survey/summary.json")["reason"];
+  ASSERT_TRUE(ends(0, "snmf rank counts.csv --ranks 2:3 --restarts 3 --out survey"));
+  EXPECT_EQ(json("survey/summary.json")["reason"], recommended);
+}
 
 TEST_F(StoredBy010, EveryFinishedFolderIsRedrawn) {
   EXPECT_TRUE(ends(0, "for name in stalled tied missing survey study; do snmf report $name || exit; done"));

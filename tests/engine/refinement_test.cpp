@@ -148,6 +148,42 @@ TEST(DefaultFit, IsReplayedByItsNumberAlone) {
   }
 }
 
+TEST(DefaultFit, MakesTrialsOnlyWhereTheResidualPromisesAGain) {
+  const Matrix clean = blocks({10, 6, 3, 2, 1}, {40, 30});
+  const Matrix x = with_noise(clean, 0.05, 1);
+  int rescued = 0;
+  for (std::uint64_t seed = 0; seed < 6; ++seed) {
+    Options options = defaults(5, seed);
+    const RestartRecord refined = factorize(x.view(), options).best;
+    options.refine = false;
+    const RestartRecord plain = factorize(x.view(), options).best;
+    EXPECT_LT(refined.relative_error, noise_level(x, clean)) << seed;
+    rescued += plain.relative_error > noise_level(x, clean) ? 1 : 0;
+
+    const Matrix settled = with_noise(planted(200, 150, 5, seed), 0.3, seed);
+    const Index without_trials = factorize(settled.view(), options).best.iterations;
+    EXPECT_EQ(factorize(settled.view(), defaults(5, seed)).best.iterations, without_trials) << seed;
+  }
+  EXPECT_GT(rescued, 0);
+}
+
+TEST(DefaultFit, GoesOnFromACheckpointBetweenTwoRefreshes) {
+  const Matrix x = with_noise(planted(300, 450, 4, 1), 0.1, 1);
+  Options options = defaults(4);
+  options.sparseness_w = 0.5;
+  options.restarts = 2;
+  const Result unbroken = factorize(x.view(), options);
+  std::string checkpoint;
+  EXPECT_THROW(factorize(x.view(), options,
+                         {[&](const Progress& progress) { return progress.iteration < 20; },
+                          [&](const std::string& state, auto) { checkpoint = state; }}),
+               Interrupted);
+  options.resources.threads = 1;
+  const Result resumed = factorize(x.view(), options, {}, checkpoint);
+  EXPECT_TRUE(all_near(resumed.w, unbroken.w, 0));
+  EXPECT_EQ(resumed.best.iterations, unbroken.best.iterations);
+}
+
 TEST(DefaultFit, GoesOnFromACheckpointInAnyStage) {
   Matrix x = with_noise(uneven_blocks(), 0.01, 1);
   for (Index j = 0; j < x.columns(); ++j) x(0, j) *= 1000;

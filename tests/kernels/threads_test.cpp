@@ -1,6 +1,6 @@
 #include "snmf/factorize.hpp"
 #include "tests/support/matchers.hpp"
-#include "tests/support/matrices.hpp"
+#include "tests/support/planted.hpp"
 
 namespace snmf::test {
 namespace {
@@ -17,7 +17,7 @@ TEST(Threads, DoNotChangeABit) {
         options.solver = solver;
         options.init = Init::kNndsvd;
         options.restarts = restarts;
-        options.max_iter = 2;
+        options.max_iter = 4;
         options.verdict = Judge::kNever;
         options.resources = {Device::kCpu, 0, 1, {}};
         const Result one = factorize(x.view(), options);
@@ -28,6 +28,29 @@ TEST(Threads, DoNotChangeABit) {
         EXPECT_EQ(one.best.relative_error, three.best.relative_error);
         EXPECT_EQ(one.restarts.back().relative_error, three.restarts.back().relative_error);
       }
+    }
+  }
+}
+
+TEST(Threads, TakeWholeRestartsOfEveryKindWithoutChangingABit) {
+  const Matrix x = random_matrix(150, 900, 1);
+  const Matrix holed = with_missing(x, 0.1, 1);
+  const SparseMatrix sparse = sparse_of(mostly_zero(900, 150, 1));
+  for (const DataView& data : {DataView(x.view()), DataView(holed.view()), DataView(sparse)}) {
+    for (const Loss loss : {Loss::kFrobenius, Loss::kKl}) {
+      Options options;
+      options.rank = 24;
+      options.loss = loss;
+      options.shrinkage = 0.01;
+      options.restarts = 4;
+      options.max_iter = 5;
+      options.verdict = Judge::kNever;
+      options.resources = {Device::kCpu, 0, 1, {}};
+      const Result one = factorize(data, options);
+      options.resources.threads = 3;
+      const Result three = factorize(data, options);
+      for (Index restart = 0; restart < options.restarts; ++restart)
+        EXPECT_EQ(one.restarts[restart].misfit, three.restarts[restart].misfit);
     }
   }
 }

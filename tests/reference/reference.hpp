@@ -29,6 +29,12 @@ double best_overlap(const Vector& x, double sparseness);
 /// permutation. Components are the columns of W and the rows of H.
 double distance(const Matrix& w, const Matrix& h, const Matrix& other_w, const Matrix& other_h);
 
+/// A projection as the map  t -> max(0, gain t + level).
+struct Lag {
+  double gain = 1;
+  double level = 0;
+};
+
 /// X is about W H.
 struct Model {
   Matrix w;
@@ -38,11 +44,19 @@ struct Model {
   /// Hoyer's step sizes, for unit vectors in the other factor; 0 until first used.
   double step_w = 0;
   double step_h = 0;
+  /// Whether momentum_iteration sweeps a constrained factor with each vector's last Lag, and projects
+  /// afterward.
+  bool lags = false;
+  std::vector<Lag> lags_w = {};
+  std::vector<Lag> lags_h = {};
 };
 
 /// One iteration, H and then W, from the residual itself. No component may die.
 void coordinate_iteration(const Matrix& x, Model& model);
 void hoyer_iteration(const Matrix& x, Model& model);
+
+/// The exact sweeps of W that an iteration with momentum makes.
+void fit_closely(const Matrix& x, Matrix& w, const Matrix& h, std::optional<double> sparseness);
 
 /// The same as coordinate_iteration, with one factor extrapolated first. `streak` counts the iterations that
 /// have lowered the error, and is halved when one is taken back.

@@ -34,17 +34,45 @@ void set_to_nearest(Matrix& w, Index k, const Vector& target, std::optional<doub
 
 int plain_sweeps(const Matrix& x, const Matrix& w) { return x.columns() >= 4 * w.columns() ? 2 : 1; }
 
-void sweep(const Matrix& x, Matrix& w, const Matrix& h, std::optional<double> sparseness, int sweeps) {
-  const Matrix h_transposed = h.transposed();
+/// The best column k for the others as they are, before any constraint.
+Vector target_of(const Matrix& x, const Matrix& w, const Matrix& h, Index k) {
+  const Matrix row(h.view().transposed().block(0, k, {h.columns(), 1}));
+  const Matrix overlaps = product(residual(x, w, h), row);
+  const double curvature = dot(row.values(), row.values());
+  Vector target = column(w, k);
+  for (Index i = 0; i < w.rows(); ++i) target[i] += overlaps(i, 0) / curvature;
+  return target;
+}
+
+/// The line through a projection's two largest entries.
+Lag lag_between(Vector target, Vector projected) {
+  std::ranges::sort(target, std::greater{});
+  std::ranges::sort(projected, std::greater{});
+  const double gain = (projected[0] - projected[1]) / (target[0] - target[1]);
+  return {gain, projected[0] - gain * target[0]};
+}
+
+void sweep(const Matrix& x, Matrix& w, const Matrix& h, std::optional<double> sparseness, int sweeps,
+           std::vector<Lag>* lags = nullptr) {
   for (int done = 0; done < sweeps; ++done) {
     for (Index k = 0; k < w.columns(); ++k) {
-      const Matrix row(h_transposed.view().block(0, k, {h.columns(), 1}));
-      const Matrix overlaps = product(residual(x, w, h), row);
-      const double curvature = dot(row.values(), row.values());
-      Vector target = column(w, k);
-      for (Index i = 0; i < w.rows(); ++i) target[i] += overlaps(i, 0) / curvature;
+      const Vector target = target_of(x, w, h, k);
       set_to_nearest(w, k, target, sparseness);
+      if (lags != nullptr) (*lags)[k] = lag_between(target, column(w, k));
     }
+  }
+}
+
+void lagged_sweep(const Matrix& x, Matrix& w, const Matrix& h, double sparseness, std::vector<Lag>& lags) {
+  std::vector<Vector> targets;
+  for (Index k = 0; k < w.columns(); ++k) {
+    targets.push_back(target_of(x, w, h, k));
+    for (Index i = 0; i < w.rows(); ++i)
+      w(i, k) = std::max(0.0, lags[k].gain * targets[k][i] + lags[k].level);
+  }
+  for (Index k = 0; k < w.columns(); ++k) {
+    set_to_nearest(w, k, targets[k], sparseness);
+    lags[k] = lag_between(targets[k], column(w, k));
   }
 }
 
@@ -53,15 +81,25 @@ void coordinate_update(const Matrix& x, Matrix& w, Matrix& h, std::optional<doub
   sweep(x, w, h, sparseness, plain_sweeps(x, w));
 }
 
-/// With more sweeps where they are cheap.
-void fit_closely(const Matrix& x, Matrix& w, const Matrix& h, std::optional<double> sparseness) {
+/// More where they are cheap.
+int close_sweeps(const Matrix& x, const Matrix& w, std::optional<double> sparseness) {
   const Index cheap = sparseness ? std::min<Index>(3, x.columns() / (16 * w.columns()))
                                  : std::min<Index>(8, x.columns() / (4 * w.columns()));
-  sweep(x, w, h, sparseness, std::max(plain_sweeps(x, w), static_cast<int>(cheap)));
+  return std::max(plain_sweeps(x, w), static_cast<int>(cheap));
+}
+
+void fit_w(const Matrix& x, Model& model) {
+  const int sweeps = close_sweeps(x, model.w, model.sparseness_w);
+  model.lags_w.resize(model.w.columns());
+  if (!model.lags || !model.sparseness_w)
+    return sweep(x, model.w, model.h, model.sparseness_w, sweeps, &model.lags_w);
+  for (int done = 0; done < sweeps; ++done)
+    lagged_sweep(x, model.w, model.h, *model.sparseness_w, model.lags_w);
 }
 
 Model transposed(const Model& model) {
-  return {model.h.transposed(), model.w.transposed(), model.sparseness_h, model.sparseness_w};
+  return {model.h.transposed(), model.w.transposed(), model.sparseness_h, model.sparseness_w, model.step_h,
+          model.step_w,         model.lags,           model.lags_h,       model.lags_w};
 }
 
 /// W is the one that is extrapolated.
@@ -70,9 +108,9 @@ Model extrapolate_w(const Matrix& x, Model model, const Model& previous, double 
       model.w.values(), previous.w.values(), model.w.data(),
       [&](double now, double before) { return std::max(0.0, now + weight * (now - before)); });
   model = transposed(model);
-  fit_closely(x.transposed(), model.w, model.h, model.sparseness_w);
+  fit_w(x.transposed(), model);
   model = transposed(model);
-  fit_closely(x, model.w, model.h, model.sparseness_w);
+  fit_w(x, model);
   return model;
 }
 
@@ -132,6 +170,10 @@ double relative_error(const Matrix& x, const Matrix& w, const Matrix& h) {
 
 void coordinate_iteration(const Matrix& x, Model& model) { iterate(x, model, coordinate_update); }
 
+void fit_closely(const Matrix& x, Matrix& w, const Matrix& h, std::optional<double> sparseness) {
+  sweep(x, w, h, sparseness, close_sweeps(x, w, sparseness));
+}
+
 void momentum_iteration(const Matrix& x, Model& model, Model& previous, int& streak) {
   const bool has_one_constraint = model.sparseness_w.has_value() != model.sparseness_h.has_value();
   const bool w_leads = has_one_constraint ? model.sparseness_w.has_value() : x.rows() >= x.columns();
@@ -142,7 +184,8 @@ void momentum_iteration(const Matrix& x, Model& model, Model& previous, int& str
   previous = model;
   const bool is_kept =
       streak <= 0 || relative_error(x, next.w, next.h) <= relative_error(x, model.w, model.h);
-  if (is_kept) model = next;
+  model = next;
+  if (!is_kept) model.w = previous.w, model.h = previous.h;
   streak = is_kept ? streak + 1 : streak / 2;
 }
 

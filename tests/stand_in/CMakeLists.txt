@@ -1,6 +1,7 @@
 # The real CUDA sources, built by the C++ compiler. A source's LANGUAGE holds for one directory, hence this one.
 find_package(Boost CONFIG REQUIRED COMPONENTS context)
-set(cuda_backend ${PROJECT_SOURCE_DIR}/kernels/cuda/cuda_backend.cu)
+get_target_property(cuda_backend snmf_cuda SOURCES)
+list(TRANSFORM cuda_backend PREPEND ${PROJECT_SOURCE_DIR}/kernels/)
 set_source_files_properties(${cuda_backend} PROPERTIES LANGUAGE CXX)
 
 add_library(snmf_stand_in_headers INTERFACE)

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <numeric>
 #include <vector>
 
 struct cublasContext {
@@ -40,17 +41,16 @@ std::vector<float> in_tf32(const float* data, int64_t rows, int64_t columns, int
   return rounded;
 }
 
-template <class T, class Gemm>
-cublasStatus_t multiply(Gemm gemm, cublasHandle_t handle, cublasOperation_t op_a, cublasOperation_t op_b,
-                        int64_t m, int64_t n, int64_t k, T alpha, Batch<const T> a, Batch<const T> b, T beta,
-                        Batch<T> c, int64_t count) {
-  const auto [a_rows, a_columns] = op_a == CUBLAS_OP_N ? std::pair(m, k) : std::pair(k, m);
-  const auto [b_rows, b_columns] = op_b == CUBLAS_OP_N ? std::pair(k, n) : std::pair(n, k);
-  if (std::min({m, n, k, count}) < 1 || a.stride < a_rows || b.stride < b_rows || c.stride < m) {
-    return CUBLAS_STATUS_INVALID_VALUE;
-  }
-  if (!a.lies_on_device(a_rows, a_columns, count) || !b.lies_on_device(b_rows, b_columns, count) ||
-      !c.lies_on_device(m, n, count)) {
+/// Returns whether the sizes are valid, and aborts on a fault that the real one would not report.
+template <class In, class Out>
+bool check_gemm(cublasHandle_t handle, std::pair<int64_t, int64_t> a_shape,
+                std::pair<int64_t, int64_t> b_shape, int64_t m, int64_t n, Batch<const In> a,
+                Batch<const In> b, Batch<Out> c, int64_t count) {
+  if (std::min({m, n, a_shape.first, a_shape.second, count}) < 1 || a.stride < a_shape.first ||
+      b.stride < b_shape.first || c.stride < m)
+    return false;
+  if (!a.lies_on_device(a_shape.first, a_shape.second, count) ||
+      !b.lies_on_device(b_shape.first, b_shape.second, count) || !c.lies_on_device(m, n, count)) {
     stand_in::die("a GEMM operand lies outside its allocation");
   }
   if (count > 1 && (a.batch_stride == 0 || b.batch_stride == 0)) stand_in::die("a GEMM batch has stride 0");
@@ -59,6 +59,25 @@ cublasStatus_t multiply(Gemm gemm, cublasHandle_t handle, cublasOperation_t op_a
     stand_in::die("cuBLAS was captured without a workspace");
   if (handle->card != stand_in::current_card() || handle->card != stand_in::card_of(handle->stream))
     stand_in::die("a cuBLAS handle was used on another card");
+  return true;
+}
+
+template <class F>
+cublasStatus_t enqueue_gemm(cublasHandle_t handle, F work) {
+  const cudaError_t status = stand_in::enqueue(handle->stream, [work] {
+    ++stand_in::counts().kernels;
+    work();
+  });
+  return status == cudaSuccess ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_EXECUTION_FAILED;
+}
+
+template <class T, class Gemm>
+cublasStatus_t multiply(Gemm gemm, cublasHandle_t handle, cublasOperation_t op_a, cublasOperation_t op_b,
+                        int64_t m, int64_t n, int64_t k, T alpha, Batch<const T> a, Batch<const T> b, T beta,
+                        Batch<T> c, int64_t count) {
+  const auto left_shape = op_a == CUBLAS_OP_N ? std::pair(m, k) : std::pair(k, m);
+  const auto right_shape = op_b == CUBLAS_OP_N ? std::pair(k, n) : std::pair(n, k);
+  if (!check_gemm(handle, left_shape, right_shape, m, n, a, b, c, count)) return CUBLAS_STATUS_INVALID_VALUE;
   const auto op = [](cublasOperation_t operation) {
     return operation == CUBLAS_OP_N ? CblasNoTrans : CblasTrans;
   };
@@ -73,9 +92,7 @@ cublasStatus_t multiply(Gemm gemm, cublasHandle_t handle, cublasOperation_t op_a
     }
   };
   [[maybe_unused]] const bool rounds = handle->allows_tf32;
-  [[maybe_unused]] const std::pair left_shape(a_rows, a_columns);
-  [[maybe_unused]] const std::pair right_shape(b_rows, b_columns);
-  const cudaError_t status = stand_in::enqueue(handle->stream, [=] {
+  return enqueue_gemm(handle, [=] {
     for (int64_t i = 0; i < count; ++i) {
       const T* const left = a.data + i * a.batch_stride;
       const T* const right = b.data + i * b.batch_stride;
@@ -89,10 +106,40 @@ cublasStatus_t multiply(Gemm gemm, cublasHandle_t handle, cublasOperation_t op_a
       product(i, left, right);
     }
   });
-  return status == cudaSuccess ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_EXECUTION_FAILED;
 }
 
 }  // namespace
+
+/// Only the product of signed bytes, and only in the form that the tensor cores take.
+cublasStatus_t cublasGemmEx_64(cublasHandle_t handle, cublasOperation_t op_a, cublasOperation_t op_b,
+                               int64_t m, int64_t n, int64_t k, const void* alpha, const void* left,
+                               cudaDataType a_type, int64_t lda, const void* right, cudaDataType b_type,
+                               int64_t ldb, const void* beta, void* out, cudaDataType c_type, int64_t ldc,
+                               cublasComputeType_t compute_type, cublasGemmAlgo_t /*algorithm*/) {
+  const auto address = [](const void* pointer) { return reinterpret_cast<std::intptr_t>(pointer); };
+  if (a_type != CUDA_R_8I || b_type != CUDA_R_8I || c_type != CUDA_R_32I ||
+      compute_type != CUBLAS_COMPUTE_32I || op_a != CUBLAS_OP_T || op_b != CUBLAS_OP_N ||
+      (m | k | lda | ldb | ldc | address(left) | address(right) | address(out)) % 4 != 0)
+    return CUBLAS_STATUS_NOT_SUPPORTED;
+  const Batch<const std::int8_t> a{static_cast<const std::int8_t*>(left), lda, 0};
+  const Batch<const std::int8_t> b{static_cast<const std::int8_t*>(right), ldb, 0};
+  const Batch<std::int32_t> c{static_cast<std::int32_t*>(out), ldc, 0};
+  if (!check_gemm(handle, {k, m}, {k, n}, m, n, a, b, c, 1)) return CUBLAS_STATUS_INVALID_VALUE;
+  const int64_t scale = *static_cast<const std::int32_t*>(alpha);
+  const int64_t kept = *static_cast<const std::int32_t*>(beta);
+  return enqueue_gemm(handle, [=] {
+    for (int64_t j = 0; j < n; ++j) {
+      for (int64_t i = 0; i < m; ++i) {
+        const std::int8_t* const line = a.data + i * lda;
+        std::int32_t& entry = c.data[i + j * ldc];
+        const int64_t sum =
+            kept * entry + scale * std::inner_product(line, line + k, b.data + j * ldb, int64_t{0});
+        entry = static_cast<std::int32_t>(sum);
+        if (entry != sum) stand_in::die("a GEMM's sum overflowed 32 bits");
+      }
+    }
+  });
+}
 
 cublasStatus_t cublasCreate(cublasHandle_t* handle) {
   const std::lock_guard lock(stand_in::turn());

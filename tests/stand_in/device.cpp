@@ -30,10 +30,10 @@ const struct CountsAtExit {
     std::fprintf(
         file,
         R"({"handles": %ld, "allocations": %ld, "pool_requests": %ld, "launches": %ld, "host_waits": %ld, )"
-        R"("most_blocks": %ld, "cards": %zu})"
+        R"("kernels": %ld, "most_blocks": %ld, "cards": %zu})"
         "\n",
         all.handles, all.allocations, all.pool_requests, all.kernel_launches + all.graph_launches,
-        all.host_waits, all.most_blocks, cards_launched_on.size());
+        all.host_waits, all.kernels, all.most_blocks, cards_launched_on.size());
     std::fclose(file);
   }
 } counts_at_exit;
@@ -70,8 +70,11 @@ cudaError_t launch(const cudaLaunchConfig_t& config, const void* kernel, std::fu
   ++counts().kernel_launches;
   counts().most_blocks = std::max<long>(counts().most_blocks, blocks.x);
   cards_launched_on.insert(thread_card);
-  return enqueue(config.stream, [grid = Grid{blocks.x, threads.x, config.dynamicSmemBytes},
-                                 call = std::move(call)] { run_grid(grid, call); });
+  return enqueue(config.stream,
+                 [grid = Grid{blocks.x, threads.x, config.dynamicSmemBytes}, call = std::move(call)] {
+                   ++counts().kernels;
+                   run_grid(grid, call);
+                 });
 }
 
 }  // namespace stand_in

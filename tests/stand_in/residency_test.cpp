@@ -3,6 +3,7 @@
 
 #include "host/engine/engine.hpp"
 #include "host/solve/backends.hpp"
+#include "host/solve/byte_grids.hpp"
 #include "tests/stand_in/stand_in.hpp"
 #include "tests/support/matrices.hpp"
 
@@ -64,18 +65,27 @@ TEST(Residency, ProcessesThatShareACardDivideItsMemory) {
 }
 
 /// Short kernels cost by their number, so the number is held here.
-TEST(Residency, AnIterationAtRank49LaunchesACountedNumberOfKernels) {
+TEST(Residency, AnIterationAtRank49RunsAtMostTwentyKernels) {
   const kernels::Backends backends = snmf_cuda_module.backends();
-  const Matrix x = random_matrix(20, 200, 1);
-  Options options;
-  options.rank = 49;
-  options.sparseness_w = 0.5;
-  const auto run = backends.front()->open(problem_of(x.shape(), options), scale_data(x.view(), 1), 1);
-  run->start(std::array<Index, 1>{0}, {});
-  stand_in::counts() = {};
-  run->advance(1);
-  // Two to normalise, one free sweep, two sweeps of seven panels, and four for the momentum.
-  EXPECT_EQ(stand_in::counts().kernel_launches, 21);
+  const auto kernels_on = [&](Shape shape) {
+    const Matrix x = random_matrix(shape.rows, shape.columns, 1);
+    Options options;
+    options.rank = 49;
+    options.sparseness_w = 0.5;
+    const auto run = backends.front()->open(problem_of(x.shape(), options),
+                                            with_byte_grids(scale_data(x.view(), 1), 1), 1);
+    run->start(std::array<Index, 1>{0}, {});
+    run->advance(1);
+    stand_in::counts() = {};
+    run->advance(1);
+    // The last one ends the `advance`.
+    return stand_in::counts().kernels - 1;
+  };
+  // Each side has one to ready it, G, the product and its sum. Then come one free sweep, the exact one that
+  // is skipped, three lagged ones with their projections, and three to measure the loss.
+  EXPECT_EQ(kernels_on({128, 2400}), 19);
+  // A small matrix needs no sums, and has its exact sweeps in one.
+  EXPECT_EQ(kernels_on({20, 200}), 11);
 }
 
 }  // namespace

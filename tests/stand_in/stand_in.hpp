@@ -1,5 +1,5 @@
 // A CUDA stand-in for tests: it runs .cu files, built by g++, with each GPU thread as a fiber.
-// NVIDIA's own headers supply every type and prototype. It is never shipped or timed, and is not a GPU.
+// NVIDIA's own headers supply every type and prototype. It is never installed or timed, and is not a GPU.
 #pragma once
 
 #include <cstddef>
@@ -38,6 +38,8 @@ struct Counts {
   long host_waits = 0;
   long kernel_launches = 0;
   long graph_launches = 0;
+  /// Kernels and cuBLAS calls that ran, those inside graphs included.
+  long kernels = 0;
   long handles = 0;
   /// Of device or pinned memory, from the driver. A request that a pool can meet is none.
   long allocations = 0;
@@ -60,6 +62,8 @@ struct Site {
 };
 
 void block_barrier(Site site);
+/// A barrier that tells whether `holds` is true in every thread of the block.
+bool block_vote(Site site, bool holds);
 
 /// Waits for the warp, and returns every lane's `value`. `finish`, if not null, may first combine them in
 /// place.

@@ -2,6 +2,9 @@
 #include <cuda_runtime.h>
 
 #include <algorithm>
+#include <chrono>
+#include <memory>
+#include <optional>
 #include <set>
 #include <thread>
 #include <utility>
@@ -12,6 +15,11 @@ struct CUgraph_st {
 };
 struct CUgraphExec_st {
   std::vector<std::function<void()>> recorded;
+};
+struct CUevent_st {
+  /// Set when its stream reaches it, which may be after the event is destroyed.
+  std::shared_ptr<std::optional<std::chrono::steady_clock::time_point>> time =
+      std::make_shared<decltype(time)::element_type>();
 };
 struct CUstream_st {
   int card = 0;
@@ -111,6 +119,29 @@ cudaError_t cudaStreamDestroy(cudaStream_t stream) {
   stand_in::wait_for(stream);
   stand_in::streams().erase(stream);
   delete stream;
+  return cudaSuccess;
+}
+
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned /*flags*/) {
+  *event = new CUevent_st;
+  return cudaSuccess;
+}
+
+cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
+  if (stand_in::is_capturing()) stand_in::die("an event in a graph cannot be timed");
+  return stand_in::enqueue(stream, [time = event->time] { *time = std::chrono::steady_clock::now(); });
+}
+
+cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEvent_t end) {
+  const auto from = *start->time;
+  const auto to = *end->time;
+  if (!from || !to) return stand_in::failing(cudaErrorNotReady);
+  *milliseconds = std::chrono::duration<float, std::milli>(*to - *from).count();
+  return cudaSuccess;
+}
+
+cudaError_t cudaEventDestroy(cudaEvent_t event) {
+  delete event;
   return cudaSuccess;
 }
 

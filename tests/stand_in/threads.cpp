@@ -154,6 +154,13 @@ void set_order(Order order) { thread_order = order; }
 
 void block_barrier(Site site) { arrive(block_gate, blockDim.x, site, nullptr); }
 
+bool block_vote(Site site, bool holds) {
+  auto& votes = block_gate.values[block_gate.round % 2];
+  votes[threadIdx.x] = holds ? 1 : 0;
+  block_barrier(site);
+  return std::count(votes.begin(), votes.begin() + blockDim.x, 1) == blockDim.x;
+}
+
 const void* warp_exchange(Site site, const void* value, std::size_t bytes, void (*finish)(void*)) {
   Barrier& barrier = warp_gates[threadIdx.x / kWarpThreads];
   char* const values = barrier.values[barrier.round % 2].data();

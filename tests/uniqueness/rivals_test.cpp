@@ -1,4 +1,6 @@
 // The verdict's word against the restarts, on inexact fits.
+#include "host/solve/plan.hpp"
+#include "host/uniqueness/polish.hpp"
 #include "snmf/snmf.hpp"
 #include "tests/support/matchers.hpp"
 #include "tests/support/planted.hpp"
@@ -109,6 +111,41 @@ TEST(Rivals, WellSeparatedPartsHaveNoneAndEveryRestartAgrees) {
     EXPECT_EQ(alone.uniqueness, Uniqueness::kInconclusive);
     EXPECT_THAT(alone.reason, HasSubstr("raise restarts"));
   }
+}
+
+TEST(Matching, PassesOverOnlyPairsThatAreTooFarApart) {
+  int passed_over = 0;
+  for (unsigned seed = 0; seed < 200; ++seed) {
+    Factors first{random_matrix(9, 4, seed), random_matrix(14, 4, seed + 500)};
+    if (seed % 5 == 0) std::fill(first[kW].column(1), first[kW].column(2), 0);
+    const double size = seed % 5 == 0 && seed % 2 == 0 ? 0 : 0.001 * seed;
+    const Factors second = in_matching_order(
+        {times(with_noise(first[kW], size, seed), 7), with_noise(first[kH], size / 2, seed)},
+        {{2, 0, 3, 1}, {}, {}, 0});
+    const double distance = match(first, second).distance;
+    const double quick = distance_between(first, second, 0.1);
+    EXPECT_TRUE(quick == distance || (quick == HUGE_VAL && distance > 0.1)) << seed;
+    passed_over += quick == HUGE_VAL ? 1 : 0;
+  }
+  EXPECT_GT(passed_over, 50);
+  EXPECT_LT(passed_over, 150);
+}
+
+TEST(Polishing, GivesUpOnALargeFitOnlyIfItCannotSettle) {
+  const auto polish_of = [](const Matrix& x, Index rank) {
+    Options options = with_restarts(rank, 1);
+    options.verdict = Judge::kNever;
+    const Result fit = factorize(x.view(), options);
+    const kernels::ScaledData data = scale_data_by(x.view(), 0, 1);
+    Polisher polisher(data, problem_of(x.shape(), options));
+    kernels::PolishRequest request = polisher.request({fit.w, fit.h.transposed()}, HUGE_VAL);
+    request.limits.most_steps = 64;
+    return polisher.run(request).outcome;
+  };
+  EXPECT_TRUE(polish_of(with_noise(blocks({3, 2, 2, 1}, {100, 150}), 0.05, 1), 4).is_settled);
+  const kernels::PolishOutcome on_noise = polish_of(random_matrix(300, 300, 1), 20);
+  EXPECT_FALSE(on_noise.is_settled);
+  EXPECT_LT(on_noise.steps, 20);
 }
 
 TEST(Polishing, NeverReturnsAWorseFitOrACollapsedWitness) {

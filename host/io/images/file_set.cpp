@@ -7,6 +7,7 @@
 #include "host/io/archive.hpp"
 #include "host/io/folder.hpp"
 #include "host/io/images/image.hpp"
+#include "kernels/trace.hpp"
 #include "snmf/errors.hpp"
 
 namespace snmf {
@@ -79,6 +80,7 @@ void FileSet::walk(const Plan& plan) const {
     return tasks;
   };
   constexpr std::size_t kFewFiles = 16;
+  const kernels::TracedScope shared;
 #pragma omp parallel if (is_archive_ || names_.size() > kFewFiles)
   try {
     for (Tasks tasks = take(); !tasks.empty(); tasks = take()) {

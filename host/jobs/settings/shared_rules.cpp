@@ -109,7 +109,7 @@ const char* const kSharedRules = R"json({
       "minimum": 0, "maximum": 1, "default": 0.01},
   "rival_cosine": {"description": "Two fits agree if every matched component has at least this cosine",
       "type": "number", "minimum": 0, "maximum": 1, "default": 0.95},
-  "tf32": {"description": "On a GPU, take the two products with X in TF32, which has 10 bits of mantissa",
+  "tf32": {"description": "On a GPU, take products with X that are not in bytes in TF32, which has 10 bits of mantissa",
       "type": "boolean", "default": false}
 })json";
 

@@ -2,6 +2,8 @@
 
 #include <mutex>
 
+#include "host/core/parallel.hpp"
+
 namespace snmf {
 
 BlockLayout::BlockLayout(Shape shape, Device device) : samples_(shape.columns) {
@@ -150,22 +152,8 @@ class OwnBlocks final : public SampleBlocks {
   void for_each_block(F f) {
     const Index count = std::ssize(blocks_);
     const int workers = device_ == Device::kCuda ? static_cast<int>(backends_.size()) : problem_.threads;
-    if (workers == 1 || (device_ == Device::kCpu && count < workers)) {
-      for (Index index = 0; index < count; ++index) with_block(index, f);
-      return;
-    }
-    std::vector<std::exception_ptr> failures(count);
-#pragma omp parallel for num_threads(workers) schedule(dynamic)
-    for (Index index = 0; index < count; ++index) {
-      try {
-        with_block(index, f);
-      } catch (...) {
-        failures[index] = std::current_exception();
-      }
-    }
-    for (const std::exception_ptr& failure : failures) {
-      if (failure) std::rethrow_exception(failure);
-    }
+    in_parallel(count, device_ == Device::kCpu && count < workers ? 1 : workers,
+                [&](Index index) { with_block(index, f); });
   }
 
   const kernels::Problem& problem_;

@@ -3,6 +3,8 @@
 
 #include <cuda_runtime.h>
 
+#include <algorithm>
+
 namespace cooperative_groups {
 
 struct thread_block {
@@ -21,6 +23,11 @@ struct thread_block_tile {
   unsigned meta_group_size() const { return (blockDim.x + Size - 1) / Size; }
   void sync(stand_in::Site site = {__builtin_FILE(), __builtin_LINE()}) const {
     stand_in::warp_exchange(site, nullptr, 0, nullptr);
+  }
+  int all(int holds, stand_in::Site site = {__builtin_FILE(), __builtin_LINE()}) const {
+    const int* const votes =
+        static_cast<const int*>(stand_in::warp_exchange(site, &holds, sizeof holds, nullptr));
+    return std::count(votes, votes + Size, 0) == 0 ? 1 : 0;
   }
 };
 

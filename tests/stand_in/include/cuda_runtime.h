@@ -31,6 +31,10 @@ void check_argument(const T& argument) {
 
 }  // namespace stand_in
 
+inline int __syncthreads_and(int holds, stand_in::Site site = {__builtin_FILE(), __builtin_LINE()}) {
+  return stand_in::block_vote(site, holds != 0) ? 1 : 0;
+}
+
 template <class... Parameters, class... Arguments>
 cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* config, void (*kernel)(Parameters...),
                                Arguments&&... arguments) {

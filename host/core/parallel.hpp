@@ -1,0 +1,39 @@
+// The host's loops over all its threads.
+#pragma once
+
+#include <omp.h>
+
+#include <exception>
+
+#include "kernels/trace.hpp"
+#include "snmf/matrix.hpp"
+
+namespace snmf {
+
+/// Calls f(0) to f(count - 1), each on whichever thread is free. Inside another such loop, it stays on one.
+/// If some calls throw, the others still run, and the first one's exception is thrown again.
+template <class F>
+void in_parallel(Index count, int threads, F f) {
+  if (threads < 2 || count < 2 || omp_in_parallel() != 0) {
+    for (Index i = 0; i < count; ++i) f(i);
+    return;
+  }
+  const kernels::TracedScope shared;
+  std::exception_ptr failure;
+  Index first_failed = count;
+#pragma omp parallel for num_threads(threads) schedule(dynamic)
+  for (Index i = 0; i < count; ++i) {
+    try {
+      f(i);
+    } catch (...) {
+#pragma omp critical(snmf_first_failure)
+      if (i < first_failed) {
+        first_failed = i;
+        failure = std::current_exception();
+      }
+    }
+  }
+  if (failure) std::rethrow_exception(failure);
+}
+
+}  // namespace snmf

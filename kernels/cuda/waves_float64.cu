@@ -1,0 +1,3 @@
+#include "kernels/cuda/waves.cuh"
+
+template struct snmf::kernels::gpu::WavesOnCard<double>;
