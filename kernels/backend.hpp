@@ -237,7 +237,7 @@ struct SlotImage {
   Factors previous = {};
   /// SlotState's exact iterations, then each VectorState's gain and level. If it is empty, they begin anew.
   std::vector<double> lag_state = {};
-  /// With products by steps: the iterations since they were refreshed and, unless that is 0, each factor's
+  /// With products by steps: the iterations that have used them and, unless that is 0, each factor's
   /// follower and P.
   Index steps_taken = 0;
   Factors followers = {};

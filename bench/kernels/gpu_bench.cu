@@ -17,7 +17,6 @@
 #include "host/solve/recheck.hpp"
 #include "kernels/cuda/cuda_ops.cuh"
 #include "kernels/fused/matrices.hpp"
-#include "kernels/solvers/project_vectors.hpp"
 #include "kernels/solvers/wave.hpp"
 
 namespace snmf::kernels::gpu {
@@ -52,38 +51,50 @@ void require(bool holds, const char* what) {
   if (!holds) throw std::runtime_error(what);
 }
 
-/// The projection works in place, so each run starts with the copy that it is compared with.
+/// The lagged sweep's projection, from no threshold and from the last one, against a copy of the same
+/// vectors.
 void time_projection(Index length) {
   constexpr double kSparseness = 0.75;
   const CudaDevice device(Card::at(0));
   const Index stride = padded_stride<float>(length);
   const Index count = smoke ? 2 : (Index{1} << 27) / stride;
-  const auto source = device.allocate<float>(stride * count);
+  const auto targets = device.allocate<float>(stride * count);
   const auto values = device.allocate<float>(stride * count);
-  const auto ties = device.allocate<int>(count);
-  device.upload(source.get(), uniform_values(stride * count).data(), stride * count);
-  const Stack<float> stack{values.get(), length, stride, 1, stride};
-  const auto run = [&](bool project) {
-    device.copy(values.get(), source.get(), stride * count);
-    if (project)
-      device.for_each_vector(count, length,
-                             ProjectVectors<float>{stack, unit_l1(length, kSparseness), ties.get()});
+  const auto slots = device.allocate<SlotState>(count);
+  const auto states = device.allocate<VectorState>(count);
+  const auto unknown = device.allocate<VectorState>(count);
+  const auto l1 = device.allocate<double>(1);
+  device.upload(targets.get(), uniform_values(stride * count).data(), stride * count);
+  device.upload(unknown.get(), std::vector<VectorState>(count).data(), count);
+  device.upload(l1.get(), std::array{unit_l1(length, kSparseness)}.data(), 1);
+  HalfStep<float> step;
+  step.rank = 1;
+  step.slot_states = slots.get();
+  step.targets = {targets.get(), length, stride, 1, stride};
+  step.a = {{values.get(), length, stride, 1, stride}, kW, l1.get(), states.get()};
+  const auto project = [&](bool is_cold) {
+    if (is_cold) device.copy(states.get(), unknown.get(), count);
+    device.for_each_vector(count, length, ProjectTargets<float>{step});
     device.wait();
   };
-  run(true);
+  project(true);
   Matrix last(length, 1);
-  download_columns(device, stack.from_slot(count - 1), last);
+  download_columns(device, step.a.from_slot(count - 1), last);
   require(std::abs(sparseness(last.values()) - kSparseness) < 1e-5, "a projection missed its sparseness");
 
-  const double copying = seconds_for([&] { run(false); });
-  const double projecting = seconds_for([&] { run(true); }) - copying;
+  const double cold = seconds_for([&] { project(true); });
+  const double warm = seconds_for([&] { project(false); });
+  const double copying = seconds_for([&] {
+    device.copy(values.get(), targets.get(), stride * count);
+    device.wait();
+  });
   if (smoke) return;
   const double gigabytes = 2e-9 * sizeof(float) * Shape{stride, count}.cells();
-  std::printf(
-      R"({"case": "projection", "length": %ld, "kernel": "%s", "copy_gb_per_s": %.1f, "share_of_copy": %.3f})"
-      "\n",
-      length, device.prefers_warps(count, length) ? "warp_per_vector" : "block_per_vector",
-      gigabytes / copying, copying / projecting);
+  std::printf(R"({"case": "projection", "length": %ld, "kernel": "%s", "copy_gb_per_s": %.1f, )"
+              R"("cold_share_of_copy": %.3f, "warm_share_of_copy": %.3f})"
+              "\n",
+              length, device.prefers_warps(count, length) ? "warp_per_vector" : "block_per_vector",
+              gigabytes / copying, copying / cold, copying / warm);
 }
 
 double seconds_for_products(Shape shape, Index columns, Index repeats, bool tf32) {

@@ -3,12 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <mutex>
 #include <numbers>
 #include <numeric>
 
 #include "host/ambiguity/noise.hpp"
 #include "host/ambiguity/proved_bands.hpp"
 #include "host/core/blas.hpp"
+#include "host/core/parallel.hpp"
 #include "host/core/sparseness.hpp"
 #include "host/core/trace.hpp"
 
@@ -83,14 +85,15 @@ void ComponentAnalysis::add_within_noise(const Factors& fit) {
 template <class F>
 void ComponentAnalysis::for_each_group(double slack, Index most_together, double operations, F f) {
   const std::vector<ComponentGroup> groups = groups_of(solution_, most_together);
-  for (const ComponentGroup& group : groups) {
+  in_parallel(std::ssize(groups), threads_with_own_factors(problem_), [&](Index place) {
+    const ComponentGroup& group = groups[place];
     double share = operations / static_cast<double>(groups.size());
     const FeasibleSet set(group.part_of(solution_),
                           {!problem_.unit_l1[kW].empty(), !problem_.unit_l1[kH].empty()}, slack);
     Explorer explorer(set, share);
     for (std::size_t i = 0; groups.size() == 1 && i < starts_.size(); ++i) explorer.add_start(starts_[i]);
     f(group, set, explorer);
-  }
+  });
 }
 
 std::optional<Factors> ComponentAnalysis::furthest_with_one_product(const Factors& solution) {
@@ -104,16 +107,20 @@ std::optional<Factors> ComponentAnalysis::furthest_with_one_product(const Factor
   if (has_dead_component_ || problem_.rank == 1 || (setup > kAngleOperations && !band_options_.are_wanted))
     return std::nullopt;
   std::optional<Factors> furthest;
-  double widest = kSameSolution;
+  // Of equal angles, the lowest group's wins, whichever thread comes first.
+  std::pair<double, Index> widest{kSameSolution, 0};
+  std::mutex turn;
   for_each_group(0, kMostTurnedTogether, kAngleOperations,
                  [&](const ComponentGroup& group, const FeasibleSet& set, Explorer& explorer) {
                    for (const Mixing& mixing : explorer.turn_vectors(group.leaders)) {
                      Factors other = solution_;
                      group.put_back(without_negatives(set.mixed_by(mixing)), other);
                      const Angles angles = angles_to(unit_solution_, other);
+                     const std::pair angle(
+                         std::max(std::ranges::max(angles[kW]), std::ranges::max(angles[kH])),
+                         -group.members.front());
+                     const std::lock_guard lock(turn);
                      widen(tied_, angles);
-                     const double angle =
-                         std::max(std::ranges::max(angles[kW]), std::ranges::max(angles[kH]));
                      if (angle > widest) widest = angle, furthest = std::move(other);
                    }
                  });
@@ -161,10 +168,13 @@ Bands ComponentAnalysis::bands_of(Judgement& judgement, const std::array<MatrixV
     proved = bands_of_unique(solution_, 0);
   } else {
     bool is_complete = true;
+    std::mutex turn;
     for_each_group(slack, kMostStretchedTogether, kBandOperations,
                    [&](const ComponentGroup& group, const FeasibleSet& set, Explorer& explorer) {
                      explorer.turn_vectors(group.leaders);
-                     is_complete = explorer.stretch_entries(group.leaders) && is_complete;
+                     const bool is_stretched = explorer.stretch_entries(group.leaders);
+                     const std::lock_guard lock(turn);
+                     is_complete = is_complete && is_stretched;
                      for (const Mixing& mixing : explorer.solutions()) {
                        witnessed.add(set.mixed_by(mixing), group.members);
                        if (set.rank() == problem_.rank) bands.mixings.push_back(mixing[kH].transposed());

@@ -22,6 +22,7 @@ class ComponentAnalysis final : public ComponentProbe {
  private:
   void begin(const Factors& solution);
   /// Calls f(group, its feasible set, an explorer of that), with an equal share of the operations for each.
+  /// Several threads call it at once.
   template <class F>
   void for_each_group(double slack, Index most_together, double operations, F f);
   void add_within_noise(const Factors& fit);

@@ -9,6 +9,7 @@
 #include "host/core/sparseness.hpp"
 #include "host/solve/backends.hpp"
 #include "host/solve/recheck.hpp"
+#include "host/solve/verdict_budget.hpp"
 #include "host/uniqueness/polyhedron.hpp"
 
 namespace snmf {
@@ -179,7 +180,7 @@ bool push_within_noise(const Factors& solution, const kernels::ScaledData& data,
   for (const ComponentGroup& group : groups) {
     for (Index place = 0; place < group.leaders; ++place) leaders.emplace_back(&group, place);
   }
-  in_parallel(2 * std::ssize(leaders), problem.threads, [&](Index index) {
+  in_parallel(2 * std::ssize(leaders), threads_with_own_factors(problem), [&](Index index) {
     const auto [group, place] = leaders[index / 2];
     const kernels::Side side = index % 2 == 0 ? kW : kH;
     push(*group, side, place, 1);

@@ -15,14 +15,13 @@
 namespace snmf {
 namespace {
 
-/// Checkpoints come at most this often, and take no more than a twentieth of the time, unless records pile
-/// up.
+/// One thread writes a checkpoint while the others wait. So they come at most this often, and take a 200th of
+/// the time. If a crash could then lose over a minute, they take up to a twentieth. Records that pile up
+/// force one.
 constexpr double kCheckpointSeconds = 2;
-constexpr double kRunToSaveRatio = 20;
-/// One thread writes them while the others wait. So as a job goes on they become rarer, until they take this
-/// much less of the time, or a crash would lose a minute.
-constexpr double kLateRunToSaveRatio = 200;
-constexpr double kLateCheckpointSeconds = 60;
+constexpr double kRunToSaveRatio = 200;
+constexpr double kLongCheckpointSeconds = 60;
+constexpr double kLeastRunToSaveRatio = 20;
 constexpr std::size_t kMostHeldRecords = std::size_t{1} << 18;
 /// A checkpoint's cost is foreseen from its size: at this rate, until one that is large enough has been
 /// timed.
@@ -163,8 +162,9 @@ class RestartLoop {
   [[nodiscard]] bool is_save_due(const BatchProgress& batch) const {
     const double cost =
         std::max(last_save_seconds_, static_cast<double>(batch.size) * restart_bytes_ / bytes_per_second_);
-    const double late = std::min({3 * last_save_, kLateRunToSaveRatio * cost, kLateCheckpointSeconds});
-    return watch_.seconds() - last_save_ >= std::max({kCheckpointSeconds, kRunToSaveRatio * cost, late});
+    return watch_.seconds() - last_save_ >=
+           std::max(std::clamp(kRunToSaveRatio * cost, kCheckpointSeconds, kLongCheckpointSeconds),
+                    kLeastRunToSaveRatio * cost);
   }
 
   void save(bool stops = false) {

@@ -13,6 +13,8 @@ constexpr double kMargin = 16;
 constexpr double kWidth = 920;
 constexpr double kHeadingHeight = 40;
 constexpr double kTile = 84;
+/// Enough for a sharp screen.
+constexpr Index kTilePixels = 256;
 constexpr double kCardHeight = kTile + 46;
 constexpr std::size_t kMostInASection = 60;
 
@@ -102,9 +104,10 @@ std::string witness_svg(const Matrix& w, const Matrix& h, const Verdict& verdict
                           top + height_of(i - i % across)};
       if (dataset.images) {
         const int side = dataset.images_are_rows ? 1 : 0;
-        svg.picture(at, kTile, montage_png(vector_of(ours.at(side), k), *dataset.images));
+        svg.picture(at, kTile,
+                    montage_png(vector_of(ours.at(side), k), *dataset.images, {.side = kTilePixels}));
         svg.picture({at.x + kTile - 4, at.y}, kTile,
-                    montage_png(vector_of(theirs.at(side), k), *dataset.images));
+                    montage_png(vector_of(theirs.at(side), k), *dataset.images, {.side = kTilePixels}));
       } else {
         const double width = card_width / 2 - 14;
         for (const int side : {0, 1})

@@ -70,6 +70,14 @@ Index most_groups(const kernels::Problem& problem, Index restarts, Index polish)
                                           kStabilitySample + most_contenders(problem.shape, problem.rank)));
 }
 
+int threads_with_own_factors(const kernels::Problem& problem) {
+  constexpr double kMostBytes = 64e6;
+  constexpr double kCopiesEach = 3;
+  const double each =
+      kCopiesEach * Shape{problem.shape.rows + problem.shape.columns, problem.rank}.cells() * sizeof(double);
+  return static_cast<int>(std::clamp<double>(kMostBytes / each, 1, problem.threads));
+}
+
 double judge_bytes(const kernels::Problem& problem) {
   // Two products, and their transposes, when a witness is checked.
   constexpr double kProductCopies = 4;

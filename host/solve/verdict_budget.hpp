@@ -30,6 +30,10 @@ Index most_contenders(Shape shape, Index rank);
 /// The most groups that a tally of this problem holds.
 Index most_groups(const kernels::Problem& problem, Index restarts, Index polish);
 
+/// How many threads may each work on their own copies of the factors. Large factors get few, to bound the
+/// memory.
+int threads_with_own_factors(const kernels::Problem& problem);
+
 /// The memory that polishing and the search for a witness need.
 double judge_bytes(const kernels::Problem& problem);
 

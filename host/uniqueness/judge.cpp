@@ -157,9 +157,10 @@ class UniquenessAnalysis {
     }
     comparisons_.resize(tally_.groups.size());
     // Each takes a pass over X, so the threads share those that are sure to be asked for.
-    in_parallel(rival_test_ ? std::ssize(tally_.groups) : 0, problem_.threads, [&](Index place) {
-      if (tally_.groups[place].is_contender()) comparison_with(tally_.groups[place]);
-    });
+    in_parallel(rival_test_ ? std::ssize(tally_.groups) : 0, threads_with_own_factors(problem_),
+                [&](Index place) {
+                  if (tally_.groups[place].is_contender()) comparison_with(tally_.groups[place]);
+                });
     RestartCounts& counts = verdict_.restarts;
     counts = tally_.ungrouped;
     if (is_clearly_worse(tally_.lowest_unexamined, result_.error) ||

@@ -68,7 +68,8 @@ class ByteData {
     const Index columns = step.vectors();
     const auto over = [&](const Panel& panel) {
       const Index strips = divide_up(panel.shape.rows, kLines);
-      const Index chunk = divide_up(columns, device_.column_chunks(columns, strips, kNarrowestChunk));
+      const Index chunk =
+          divide_up(columns, device_.column_chunks(columns, strips, kNarrowestChunk, kItemsPerThread));
       const Index chunks = divide_up(columns, chunk);
       device_.parallel_for(strips * chunks, kLines * panel.shape.columns * chunk / 4, [&](Index item) {
         const Index first = item % chunks * chunk;
@@ -79,8 +80,9 @@ class ByteData {
   }
 
  private:
-  /// Fewer columns than this would wait for X to arrive from memory.
+  /// Each chunk of columns reads X again, and so few would mostly wait for it.
   static constexpr Index kNarrowestChunk = 12;
+  static constexpr Index kItemsPerThread = 3;
 
   static Shape padded(Shape shape) {
     constexpr Index kTurn = Index{kGroupBytes} * kGroupsIn16Bits;

@@ -10,11 +10,15 @@ namespace snmf::kernels {
 namespace cpu {
 namespace {
 
-/// The wave size: for each thread, the slots that it stacks, or more small ones to repay waking it.
+/// The wave size: for each thread, the slots that it stacks, or more small ones to repay waking it. Threads
+/// must share the last restarts of a wave, which is slower than each having its own, so several threads get
+/// more.
 Index useful_slots(const Problem& problem, double slot_bytes) {
   constexpr double kCacheBytesPerThread = 512 * 1024;
-  return problem.threads * std::max(stacked_slots(problem, sizeof(float)),
-                                    static_cast<Index>(kCacheBytesPerThread / slot_bytes));
+  constexpr Index kLeastForEachOfSeveral = 8;
+  return problem.threads * std::max({stacked_slots(problem, sizeof(float)),
+                                     static_cast<Index>(kCacheBytesPerThread / slot_bytes),
+                                     problem.threads > 1 && problem.momentum ? kLeastForEachOfSeveral : 1});
 }
 
 template <class Level>

@@ -144,10 +144,10 @@ class CpuDevice {
 
   /// Into how many chunks to cut the columns of a product that has `pieces` of X: narrow enough that their
   /// part of B stays in cache, and numerous enough to keep the threads even.
-  [[nodiscard]] Index column_chunks(Index columns, Index pieces, Index narrowest) const {
+  [[nodiscard]] Index column_chunks(Index columns, Index pieces, Index narrowest,
+                                    Index items_per_thread) const {
     constexpr Index kWidestChunk = 120;
-    constexpr Index kItemsPerThread = 8;
-    const Index for_threads = free_threads() == 1 ? 1 : divide_up(kItemsPerThread * threads_, pieces);
+    const Index for_threads = free_threads() == 1 ? 1 : divide_up(items_per_thread * threads_, pieces);
     return std::max(divide_up(columns, kWidestChunk), std::min(for_threads, divide_up(columns, narrowest)));
   }
 

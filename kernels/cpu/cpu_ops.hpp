@@ -118,6 +118,7 @@ class CpuOps : public CpuDevice<Level> {
 
   void data_product(const HalfStep<T>& step) const {
     const TracedScope traced("data_product");
+    constexpr Index kItemsPerThread = 8;
     const Side side = step.a.side;
     const Segments segments = Segments::of_product(step.a.length, step.b.length);
     T* const partials = partials_.get() + step.first_slot * partial_entries_;
@@ -127,7 +128,8 @@ class CpuOps : public CpuDevice<Level> {
       const Index strips = x_.strips(side, panel);
       const Index first_segment = segments.at(panel.column);
       const Index pieces = strips * (segments.at(panel.end_column() - 1) + 1 - first_segment);
-      const Index chunk = divide_up(columns, this->column_chunks(columns, pieces, kPanelWidth));
+      const Index chunk =
+          divide_up(columns, this->column_chunks(columns, pieces, kPanelWidth, kItemsPerThread));
       const Index cost = x_.strip_rows(side) * std::min(segments.length(0), panel.shape.columns) * chunk;
       this->parallel_for(pieces * divide_up(columns, chunk), cost, [&](Index item) {
         const Index segment = first_segment + item % pieces / strips;
@@ -280,7 +282,8 @@ class CpuOps : public CpuDevice<Level> {
           {rows, (Segments::of_product(shape.rows, shape.columns).count - 1) * padded_stride<T>(shape.rows),
            (Segments::of_gram(problem.rank, shape.columns).count - 1) * problem.rank});
     }
-    return rows * problem.rank;
+    // In whole cache lines, so that every slot's room is aligned.
+    return rows > 0 ? padded_stride<T>(rows * problem.rank) : 0;
   }
 
   static void add_partials(T* total, const T* partials, Index count, Index stride, const Segments& segments) {

@@ -113,11 +113,11 @@ struct SoftThreshold {
   double gain = 1;
 };
 
-/// Writes the projection of x at unit norm or at the nearest, and returns its map. If the search gives up, it
-/// writes nothing, and the map has no threshold. `out` may be `x`.
+/// Writes what project_onto_cone would, and returns its map. If the search gives up, it writes nothing, and
+/// the map has no threshold. `out` may be `x`.
 template <class Team>
 SNMF_MATH SoftThreshold project_in_float32(const Team& team, const float* x, float* out, Index length,
-                                           double l1, double guess, bool is_unit) {
+                                           double l1, double guess) {
   using V = typename Team::template Pack<float>;
   // Past this length, or below this sum of squares, float32 sums lose the sparseness's last digits.
   constexpr Index kMostLength = Index{1} << 17;
@@ -142,7 +142,7 @@ SNMF_MATH SoftThreshold project_in_float32(const Team& team, const float* x, flo
         break;
     }
     if (!search.is_found()) return;
-    const float norm = is_unit ? 1 : search.nearest_norm();
+    const float norm = search.nearest_norm();
     entries.write(out, [&](V value) { return search.projected(value, norm); });
     map = {search.threshold(), norm * search.slope()};
   });
@@ -154,7 +154,7 @@ template <class Team, class T>
 SNMF_MATH SoftThreshold project_target(const Team& team, const T* x, T* out, Index length, double l1,
                                        double guess) {
   if constexpr (sizeof(T) == sizeof(float)) {
-    const SoftThreshold map = project_in_float32(team, x, out, length, l1, guess, false);
+    const SoftThreshold map = project_in_float32(team, x, out, length, l1, guess);
     if (is_finite(map.threshold)) return map;
   }
   const Projection p = find_projection(team, x, length, l1, guess);

@@ -1,7 +1,6 @@
 // The projection on its own, over a batch of vectors.
 #pragma once
 
-#include "kernels/math/threshold_search.hpp"
 #include "kernels/solvers/components.hpp"
 #include "kernels/solvers/transfer.hpp"
 
@@ -9,24 +8,20 @@ namespace snmf::kernels {
 
 template <class T>
 struct ProjectVectors {
-  static constexpr bool kStages = sizeof(T) == sizeof(double);
+  static constexpr bool kStages = true;
   Stack<T> vectors;
   double unit_l1;
-  /// Zeros, of which a tie's becomes 1.
+  /// Set to 1 for a tie, else 0.
   int* ties;
 
   template <class Team>
   SNMF_MATH void operator()(const Team& team, Index index) const {
     T* const x = vectors.column(index, 0);
-    if constexpr (sizeof(T) == sizeof(float)) {
-      if (is_finite(project_in_float32(team, x, x, vectors.length, unit_l1, -kInfinity, true).threshold))
-        return;
-    }
     T* const staged = team.staging(x);
     if (staged != x) copy_vector(team, x, staged, vectors.length);
     const Projection p = find_projection(team, staged, vectors.length, unit_l1, -kInfinity);
     write_projection(team, p, 1, staged, x, vectors.length);
-    if (team.leader() && p.is_tie()) ties[index] = 1;
+    if (team.leader()) ties[index] = p.is_tie() ? 1 : 0;
   }
 };
 

@@ -13,8 +13,9 @@
 
 namespace snmf::kernels {
 
-/// Every this many iterations, the followers are set to B and P is made afresh in float32.
-inline constexpr Index kIterationsPerRefresh = 32;
+/// Whether the next iteration sets the followers to B, and makes P afresh in float32. Those are the first and
+/// every 32nd, so that the later checks (see stopping.hpp) see the factors with no trail and no drift.
+constexpr bool refreshes_after(Index iterations) { return iterations == 0 || (iterations + 1) % 32 == 0; }
 
 /// Readies B for A's update: keeps its scale in range and, with products by steps, moves its follower.
 template <class T>

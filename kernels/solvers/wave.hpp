@@ -85,7 +85,7 @@ class Wave final : public Run {
     ops_.in_parts(steps_[kW].slots, iterations, [&](Index first, Index count) {
       const HalfSteps<T> steps = memory_.part(first, count);
       for (Index i = 0; i < iterations; ++i) {
-        if (ops_.takes_steps() && (steps_taken_ + i) % kIterationsPerRefresh == 0) {
+        if (ops_.takes_steps() && refreshes_after(steps_taken_ + i)) {
           iterate(steps, true);
         } else {
           ops_.replay(count, [&] { iterate(steps, false); });
@@ -94,7 +94,7 @@ class Wave final : public Run {
       if (leading_) finish_momentum_iterations(ops_, steps[*leading_], steps[other_side(*leading_)]);
     });
     ops_.wait();
-    if (ops_.takes_steps()) steps_taken_ = (steps_taken_ + iterations) % kIterationsPerRefresh;
+    if (ops_.takes_steps()) steps_taken_ += iterations;
   }
 
   std::vector<SlotFit> slot_fits() override {

@@ -53,6 +53,25 @@ TEST_P(Lagged, TakesTheReferencesSteps) {
   }
 }
 
+TEST_P(Lagged, ProjectsInFloat32AsHoyersAlgorithmDoesAtAwkwardSizes) {
+  // On a GPU: in the registers of a warp and of a block, and in memory. The last is too long for float32.
+  for (const auto& [length, restarts] : {std::pair(129, 9), {1025, 1}, {10304, 1}, {20001, 1}, {140001, 1}}) {
+    const Matrix x = random_matrix(length, 2, 3);
+    std::vector<Index> numbers(restarts);
+    std::iota(numbers.begin(), numbers.end(), 0);
+    for (const double wanted : {0.05, 0.75}) {
+      const auto run = started(x, options_for(1, wanted), {}, numbers);
+      run->advance(3);
+      // At rank 1, W's target is X times H.
+      const kernels::Factors unit = kernels::with_unit_vectors(run->factors(0));
+      EXPECT_TRUE(all_near(unit[kW].values(),
+                           reference::project(reference::product(x, unit[kH]).values(), wanted), 1e-6))
+          << length << " at " << wanted;
+      EXPECT_NEAR(reference::sparseness(unit[kW].values()), wanted, 1e-6) << length;
+    }
+  }
+}
+
 TEST_P(Lagged, NeverRaisesTheErrorAndKeepsTheSparseness) {
   const Matrix x = with_noise(planted(150, 40, 4, 2), 0.1, 2);
   for (const double wanted : {0.1, 0.6, 0.95}) {

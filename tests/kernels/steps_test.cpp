@@ -191,8 +191,8 @@ TEST(StepsOnTheHost, CostNoAccuracyOnExactDataOrUnderAPenalty) {
     const Result by_steps = factorize_on(placement, x.view(), options);
     placement.problem.variants.float_products = true;
     const Result plain = factorize_on(placement, x.view(), options);
-    // An exact fit ends at a few of float32's roundings either way.
-    EXPECT_LT(by_steps.best.misfit, std::max(1.001 * plain.best.misfit, 4 * double{FLT_EPSILON})) << penalty;
+    // An exact fit wanders among float32's roundings, by a good part of its error.
+    EXPECT_LT(by_steps.best.misfit, (penalty > 0 ? 1.001 : 1.5) * plain.best.misfit) << penalty;
     if (placement.backend->footprint(problem_of(x.shape(), options)).takes_steps) {
       EXPECT_FALSE(all_near(by_steps.w, plain.w, 0));
     }

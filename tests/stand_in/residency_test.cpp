@@ -28,7 +28,8 @@ TEST(Residency, IterationsReplayOneGraphAndTheHostWaitsOnce) {
     run->advance(5);
     EXPECT_EQ(stand_in::counts().host_waits, 1);
     EXPECT_EQ(stand_in::counts().graph_launches, 5);
-    EXPECT_EQ(stand_in::counts().kernel_launches, 0);
+    // Momentum undoes a rejected last iteration.
+    EXPECT_EQ(stand_in::counts().kernel_launches, solver == Solver::kCoordinate ? 1 : 0);
   }
 }
 
