@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[np.float64]
+Arguments = list[str | Path]
 
 # With "cuda", snmf and the PyTorch peers run on the same card.
 DEVICE = os.environ.get("SNMF_BENCH_DEVICE", "cpu")
@@ -34,6 +35,7 @@ class Data:
     orl: Array
     articles: Path
     yale: Path
+    folder: Path
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,15 @@ def timed(command: Sequence[str | Path], out: Path | None = None) -> Run:
         subprocess.run(["time", "-f", "%M", "-o", peak, *command, "--out", out], check=True, capture_output=True)
         seconds = time.perf_counter() - start
         return Run(seconds, int(peak.read_text()) * 1024 / 1e6, json.loads((out / "summary.json").read_text()))
+
+
+def beside_earlier(program: Path, work: str, arguments: Arguments) -> dict[str, object]:
+    runs = {name: timed([each, *arguments]) for name, each in (("snmf", program), ("earlier", EARLIER)) if each}
+    return {
+        "work": work,
+        "seconds": {name: round(run.seconds, 1) for name, run in runs.items()},
+        "errors": {name: run.summary.get("relative_error") for name, run in runs.items()},
+    }
 
 
 def spread(values: list[float]) -> dict[str, float]:

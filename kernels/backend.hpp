@@ -37,6 +37,9 @@ enum class Scale {
   kPenalised
 };
 
+/// A CPU keeps an X of up to this size both ways round.
+inline constexpr double kMostCellsHeldTwice = 8e6;
+
 /// Turns kernels back to their plain forms, to check and time the others against them.
 struct Variants {
   bool exact_sweep = false;
@@ -159,6 +162,8 @@ struct ScaledData {
   ModelTerms terms = {};
   /// By Side: for the rows and for the columns. Null unless bytes hold X well enough for products by steps.
   std::shared_ptr<const std::array<ByteGrid, 2>> byte_grids = nullptr;
+  /// Set where the error may well fall so low that every lagged sweep would give way to an exact one.
+  bool may_fit_closely = false;
 
   [[nodiscard]] FitScale fit_scale(Loss loss) const {
     return {loss, squares, sum, terms.parameter, terms.data_powers};

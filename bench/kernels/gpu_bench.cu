@@ -139,7 +139,7 @@ void time_iteration(Shape shape, Index rank, double sparseness_w, Index restarts
   const int threads = problem_of(shape, options).threads;
   ScaledData data = scale_data(MatrixView(x.data(), shape, 1, step), threads);
   // TF32 applies only to products that are not by steps.
-  if (!tf32) data = with_byte_grids(std::move(data), threads);
+  if (!tf32) data = with_byte_grids(std::move(data), rank, threads);
   Wave<CudaOps<float>> wave(problem_of(shape, options), data, restarts, Card::at(0));
   std::vector<Index> numbers(restarts);
   std::iota(numbers.begin(), numbers.end(), 0);

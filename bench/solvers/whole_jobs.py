@@ -1,4 +1,4 @@
-"""Many restarts, missing entries and `transform`, on one thread."""
+"""A study, missing entries and `transform`, on one thread."""
 
 import tempfile
 import time
@@ -12,18 +12,9 @@ from sklearn.decomposition import non_negative_factorization
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
-from bench.command import EARLIER, ONE_CORE, SEEDS, Array, Data, spread, timed
+from bench.command import SEEDS, Array, Data, beside_earlier, spread, timed
 from bench.solvers.large import iteration_seconds
 from bench.solvers.studies import PHASE_MAP
-
-
-def beside_earlier(program: Path, work: str, arguments: list[str | Path]) -> dict[str, object]:
-    runs = {name: timed([each, *arguments]) for name, each in (("snmf", program), ("earlier", EARLIER)) if each}
-    return {
-        "work": work,
-        "seconds": {name: round(run.seconds, 1) for name, run in runs.items()},
-        "errors": {name: run.summary.get("relative_error") for name, run in runs.items()},
-    }
 
 
 def with_missing(program: Path, x: Array, flags: str, folder: Path) -> dict[str, object]:
@@ -68,9 +59,6 @@ def transform(program: Path, x: Array, loss: str, folder: Path) -> dict[str, obj
 def measure(program: Path, data: Data) -> Iterator[dict[str, object]]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        np.save(folder / "orl.npy", data.orl.astype(np.float32))
-        flags = ["--rank", "25", "--sparseness-w", "0.75", "--restarts", "16", *ONE_CORE]
-        yield beside_earlier(program, "16 ORL restarts", ["factorize", folder / "orl.npy", *flags])
         yield beside_earlier(program, "phase map", ["run", PHASE_MAP, "--set", "threads=1", "--set", "device=cpu"])
         yield with_missing(program, data.cbcl, "--rank 49", folder)
         yield with_missing(program, data.orl, "--rank 25 --sparseness-w 0.75", folder)

@@ -54,8 +54,12 @@ Ranges ranges_of(Envelope envelope, const Factors& solution, const std::array<Ma
 }  // namespace
 
 ComponentAnalysis::ComponentAnalysis(const kernels::ScaledData& data, const kernels::Problem& problem,
-                                     double rival_cosine, BandOptions bands)
-    : data_(data), problem_(problem), rival_angle_(std::acos(rival_cosine)), band_options_(bands) {}
+                                     double rival_cosine, BandOptions bands, double spare_bytes)
+    : data_(data),
+      problem_(problem),
+      rival_angle_(std::acos(rival_cosine)),
+      band_options_(bands),
+      threads_(threads_with_own_factors(problem, spare_bytes)) {}
 
 void ComponentAnalysis::begin(const Factors& solution) {
   if (solution_[kW].columns() > 0) return;
@@ -85,7 +89,7 @@ void ComponentAnalysis::add_within_noise(const Factors& fit) {
 template <class F>
 void ComponentAnalysis::for_each_group(double slack, Index most_together, double operations, F f) {
   const std::vector<ComponentGroup> groups = groups_of(solution_, most_together);
-  in_parallel(std::ssize(groups), threads_with_own_factors(problem_), [&](Index place) {
+  in_parallel(std::ssize(groups), threads_, [&](Index place) {
     const ComponentGroup& group = groups[place];
     double share = operations / static_cast<double>(groups.size());
     const FeasibleSet set(group.part_of(solution_),
@@ -134,7 +138,7 @@ void ComponentAnalysis::push_vectors(Judgement& judgement) {
   const bool are_wanted = band_options_.are_wanted;
   const double operations =
       are_wanted ? std::max(kBandOperations * 40, judgement.allowance) : judgement.allowance / 5;
-  if (push_within_noise(judgement.solution, data_, problem_, *loss_share, are_wanted, operations,
+  if (push_within_noise(judgement.solution, data_, problem_, *loss_share, are_wanted, operations, threads_,
                         [&](const Factors& fit) { add_within_noise(fit); })) {
     judgement.verdict.noise_loss_share = loss_share;
   } else {

@@ -9,9 +9,9 @@ namespace snmf {
 
 class ComponentAnalysis final : public ComponentProbe {
  public:
-  /// `data` and `problem` must outlive it.
+  /// `data` and `problem` must outlive it. `spare_bytes` bounds the threads' copies of the factors.
   ComponentAnalysis(const kernels::ScaledData& data, const kernels::Problem& problem, double rival_cosine,
-                    BandOptions bands);
+                    BandOptions bands, double spare_bytes);
 
   void add_rival(const Factors& solution, const Factors& rival, bool is_tie) override;
   std::optional<Factors> furthest_with_one_product(const Factors& solution) override;
@@ -34,6 +34,7 @@ class ComponentAnalysis final : public ComponentProbe {
   const kernels::Problem& problem_;
   double rival_angle_;
   BandOptions band_options_;
+  int threads_;
   /// With H's rows at sum 1, unless a component is dead.
   Factors solution_;
   Factors unit_solution_;

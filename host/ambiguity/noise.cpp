@@ -9,7 +9,6 @@
 #include "host/core/sparseness.hpp"
 #include "host/solve/backends.hpp"
 #include "host/solve/recheck.hpp"
-#include "host/solve/verdict_budget.hpp"
 #include "host/uniqueness/polyhedron.hpp"
 
 namespace snmf {
@@ -126,7 +125,7 @@ std::optional<double> loss_share_of_noise(const kernels::ScaledData& data, Index
 
 bool push_within_noise(const Factors& solution, const kernels::ScaledData& data,
                        const kernels::Problem& problem, double loss_share, bool both_ways, double operations,
-                       const std::function<void(const Factors&)>& on_fit) {
+                       int threads, const std::function<void(const Factors&)>& on_fit) {
   constexpr Index kMostTogether = 10;
   constexpr double kLeastSteps = 3;
   constexpr double kMostSteps = 12;
@@ -180,7 +179,7 @@ bool push_within_noise(const Factors& solution, const kernels::ScaledData& data,
   for (const ComponentGroup& group : groups) {
     for (Index place = 0; place < group.leaders; ++place) leaders.emplace_back(&group, place);
   }
-  in_parallel(2 * std::ssize(leaders), threads_with_own_factors(problem), [&](Index index) {
+  in_parallel(2 * std::ssize(leaders), outer_threads(2 * std::ssize(leaders), threads), [&](Index index) {
     const auto [group, place] = leaders[index / 2];
     const kernels::Side side = index % 2 == 0 ? kW : kH;
     push(*group, side, place, 1);

@@ -14,9 +14,9 @@ std::optional<double> loss_share_of_noise(const kernels::ScaledData& data, Index
 
 /// Pushes each vector away while the others follow, in two opposite ways if `both_ways`, and reports the
 /// furthest fit of each push whose loss is within `loss_share` of the solution's. Returns false, having done
-/// nothing, if that would cost more than `operations`. Threads report one at a time, in no fixed order.
+/// nothing, if that would cost more than `operations`. The `threads` report one at a time, in no fixed order.
 bool push_within_noise(const Factors& solution, const kernels::ScaledData& data,
                        const kernels::Problem& problem, double loss_share, bool both_ways, double operations,
-                       const std::function<void(const Factors&)>& on_fit);
+                       int threads, const std::function<void(const Factors&)>& on_fit);
 
 }  // namespace snmf

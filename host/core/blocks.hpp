@@ -71,7 +71,12 @@ class Blocks {
     if (!x_.is_paged() || x_.row_stride() > x_.column_stride())
       return kernels::for_each_page_of(x_, kPanelCells, f);
     const Index rows = std::clamp<Index>(x_.rows(), 1, kernels::mapped_stretch(x_));
-    const Index columns = width_ * threads * std::max<Index>(1, kPanelCells / (rows * width_ * threads));
+    constexpr Index kMostMappedBytes = Index{32} << 20;
+    const Index strip_cells = rows * width_;
+    const Index for_threads =
+        std::min<Index>(omp_in_parallel() != 0 ? 1 : threads,
+                        kMostMappedBytes / static_cast<Index>(x_.entry_bytes()) / strip_cells);
+    const Index columns = width_ * std::max({Index{1}, for_threads, kPanelCells / strip_cells});
     for (Index column = 0; column < x_.columns(); column += columns) {
       for (Index row = 0; row < x_.rows(); row += rows) {
         f({row, column, {std::min(rows, x_.rows() - row), std::min(columns, x_.columns() - column)}});

@@ -36,4 +36,8 @@ void in_parallel(Index count, int threads, F f) {
   if (failure) std::rethrow_exception(failure);
 }
 
+/// The threads for a loop whose calls could each use them all. So few calls that most would idle go one by
+/// one.
+inline int outer_threads(Index count, int threads) { return 4 * count > threads ? threads : 1; }
+
 }  // namespace snmf

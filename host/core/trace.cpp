@@ -1,9 +1,11 @@
 #include "host/core/trace.hpp"
 
 #include <cxxabi.h>
+#include <unistd.h>
 
 #include <cstdio>
 #include <cstdlib>
+#include <filesystem>
 #include <fstream>
 #include <map>
 #include <mutex>
@@ -30,20 +32,18 @@ std::string kernel_name(const std::string& name) {
 
 class ProcessTrace final : public kernels::Trace {
  public:
-  ProcessTrace() noexcept : path_(std::getenv("SNMF_TRACE")) {
-    if (path_ != nullptr && *path_ != '\0') kernels::active_trace = this;
-  }
-  ProcessTrace(const ProcessTrace&) = delete;
-  ProcessTrace& operator=(const ProcessTrace&) = delete;
-  ~ProcessTrace() override {
-    if (std::exchange(kernels::active_trace, nullptr) != this) return;
+  explicit ProcessTrace(const char* path) : path_(std::filesystem::absolute(path)) {}
+
+  /// A forked child leaves the file to its parent.
+  void write() noexcept {
+    if (getpid() != process_) return;
     try {
       std::ofstream file;
       file.exceptions(std::ios::failbit | std::ios::badbit);
       file.open(path_);
       file << json_file_text(totals()) << std::flush;
     } catch (const std::exception&) {
-      std::fprintf(stderr, "snmf: the trace could not be written to %s\n", path_);
+      std::fprintf(stderr, "snmf: the trace could not be written to %s\n", path_.c_str());
     }
   }
 
@@ -91,7 +91,8 @@ class ProcessTrace final : public kernels::Trace {
             {"kernels", kernels}};
   }
 
-  const char* path_;
+  std::filesystem::path path_;
+  pid_t process_ = getpid();
   Stopwatch watch_;
   std::thread::id first_thread_ = std::this_thread::get_id();
   double first_thread_shared_ = 0;
@@ -100,21 +101,30 @@ class ProcessTrace final : public kernels::Trace {
   Totals kernels_;
 };
 
-ProcessTrace process_trace;
+/// Null if none was asked for. It is never destroyed, since other threads may still be at work when the
+/// process ends.
+ProcessTrace* const process_trace = []() -> ProcessTrace* {
+  const char* const path = std::getenv("SNMF_TRACE");
+  if (path == nullptr || *path == '\0') return nullptr;
+  auto* const trace = new ProcessTrace(path);
+  kernels::active_trace = trace;
+  std::atexit([] { process_trace->write(); });
+  return trace;
+}();
 
 }  // namespace
 
 Phase::Phase(const char* name) {
-  if (kernels::active_trace == nullptr) return;
+  if (process_trace == nullptr) return;
   outer_length_ = phase_path.size();
   phase_path.append(phase_path.empty() ? "" : "/").append(name);
-  start_ = process_trace.now();
+  start_ = process_trace->now();
   shared_at_start_ = shared_seconds;
 }
 
 Phase::~Phase() {
-  if (kernels::active_trace == nullptr) return;
-  process_trace.add_phase(process_trace.now() - start_, shared_seconds - shared_at_start_);
+  if (process_trace == nullptr) return;
+  process_trace->add_phase(process_trace->now() - start_, shared_seconds - shared_at_start_);
   phase_path.resize(outer_length_);
 }
 

@@ -116,7 +116,7 @@ Verdict certify(const MatrixView& w, const MatrixView& h, const CertifyOptions& 
     state.tally.add_known(factors);
     run_restarts(placement, data, data, search, {monitor.on_progress, [](const auto&, auto) {}}, state);
     const RivalThresholds rival;
-    ComponentAnalysis components(data, placement.problem, rival.cosine, search.bands);
+    ComponentAnalysis components(data, placement.problem, rival.cosine, search.bands, placement.spare_bytes);
     Judgement judgement = judge(data, placement.problem, std::move(state.tally), placement.spare_bytes,
                                 Unfinished::kFinish, rival, nullptr, &components);
     components.conclude(judgement, w, h);

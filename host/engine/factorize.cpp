@@ -201,7 +201,8 @@ Result factorize_on(Placement placement, const DataView& x, const Options& optio
                      : state.tally.best_trace;
   if (is_judged) {
     const Phase phase("verdict");
-    ComponentAnalysis components(examined, placement.problem, options.rival.cosine, options.bands);
+    ComponentAnalysis components(examined, placement.problem, options.rival.cosine, options.bands,
+                                 placement.spare_bytes);
     Judgement judgement = judge(examined, placement.problem, std::move(state.tally), placement.spare_bytes,
                                 Unfinished::kKeep, placement.rival, nullptr, &components);
     if (judgement.verdict.is_polished) {

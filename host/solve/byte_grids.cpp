@@ -1,16 +1,18 @@
 #include "host/solve/byte_grids.hpp"
 
+#include <lapacke.h>
+
 #include <cmath>
 #include <mutex>
 
+#include "host/core/blas.hpp"
 #include "host/core/blocks.hpp"
+#include "host/core/sparseness.hpp"
 #include "host/core/trace.hpp"
+#include "host/solve/solution.hpp"
 
 namespace snmf {
 namespace {
-
-using kernels::kH;
-using kernels::kW;
 
 struct LineRange {
   float lowest = HUGE_VALF;
@@ -34,60 +36,56 @@ kernels::ByteGrid grid_over(const std::vector<LineRange>& lines) {
   return grid;
 }
 
-/// The rounding's error, as a share of the entry's height above its line's lowest.
-double rounding_share(const kernels::ByteGrid& grid, Index line, float entry) {
-  const float height = entry - grid.lowest[line];
-  return height > 0 ? std::abs(std::remainder(height, grid.units[line])) / height : 0;
+/// The standard deviation of what the best matrix of this rank leaves of X, judged by some of its rows and
+/// columns. A few huge entries cannot raise it: they are either not among those, or take one component each.
+double noise_in(Matrix sample, Index rank) {
+  const auto rows = static_cast<lapack_int>(sample.rows());
+  const auto columns = static_cast<lapack_int>(sample.columns());
+  std::vector<double> values(std::min(rows, columns));
+  const SerialBlas serial;
+  if (rank >= std::ssize(values) || LAPACKE_dgesdd(LAPACK_COL_MAJOR, 'N', rows, columns, sample.data(), rows,
+                                                   values.data(), nullptr, 1, nullptr, 1) != 0)
+    return 0;
+  return norm_of(std::span(values).subspan(rank)) / std::sqrt(Shape{rows - rank, columns - rank}.cells());
 }
 
 }  // namespace
 
-kernels::ScaledData with_byte_grids(kernels::ScaledData data, int threads) {
+kernels::ScaledData with_byte_grids(kernels::ScaledData data, Index rank, int threads) {
   const Phase phase("byte_grids");
-  constexpr double kMostMeanShare = 0.1;
-  constexpr double kSampledEntries = 1 << 14;
   const Shape shape = data.x.shape();
+  const Index sampled = 2 * rank + 96;
+  Matrix sample(std::min(sampled, shape.rows), std::min(sampled, shape.columns));
+  const std::array places{evenly_sampled(shape.rows, sample.rows()),
+                          evenly_sampled(shape.columns, sample.columns())};
   std::array ranges{std::vector<LineRange>(shape.rows), std::vector<LineRange>(shape.columns)};
-  // Odd, so that it visits every row of a block.
-  const Index spacing = static_cast<Index>(shape.cells() / kSampledEntries) | 1;
   std::mutex rows_mutex;
-  using Entries = std::vector<SparseMatrix::Entry>;
-  const std::vector<Entries> samples =
-      Blocks(data.x.dense(), data.exponent)
-          .fold_strips<Entries>(threads, [&](Entries& sample, const Block& block) {
-            std::vector<LineRange> rows(block.shape.rows);
-            const double* value = block.values;
-            for (Index j = 0; j < block.shape.columns; ++j) {
-              LineRange column;
-              for (LineRange& row : rows) {
-                const auto entry = static_cast<float>(*value++);
-                row.widen({entry, entry});
-                column.widen({entry, entry});
-              }
-              ranges[kH][block.first_column + j].widen(column);
-            }
-            const Index earlier = block.first_column * shape.rows + block.first_row * block.shape.columns;
-            for (Index i = spacing - 1 - earlier % spacing; i < block.size(); i += spacing) {
-              sample.push_back({static_cast<std::int32_t>(block.row_of(i)),
-                                static_cast<std::int32_t>(block.column_of(i)), block.values[i]});
-            }
-            const std::lock_guard lock(rows_mutex);
-            for (Index i = 0; i < block.shape.rows; ++i) ranges[kW][block.first_row + i].widen(rows[i]);
-          });
-
-  std::array grids{grid_over(ranges[kW]), grid_over(ranges[kH])};
-  for (const kernels::Side side : {kW, kH}) {
-    double shares = 0;
-    double count = 0;
-    for (const Entries& sample : samples) {
-      for (const auto& [row, column, value] : sample) {
-        shares += rounding_share(grids[side], side == kW ? row : column, static_cast<float>(value));
-        count += value > 0 ? 1 : 0;
+  Blocks(data.x.dense(), data.exponent).fold_strips<char>(threads, [&](char, const Block& block) {
+    std::vector<LineRange> rows(block.shape.rows);
+    for (Index j = 0; j < block.shape.columns; ++j) {
+      const double* const values = block.values + j * block.shape.rows;
+      LineRange column;
+      for (Index i = 0; i < block.shape.rows; ++i) {
+        const auto entry = static_cast<float>(values[i]);
+        rows[i].widen({entry, entry});
+        column.widen({entry, entry});
+      }
+      ranges[kH][block.first_column + j].widen(column);
+      const Index place = places[kH][block.first_column + j];
+      for (Index i = 0; place >= 0 && i < block.shape.rows; ++i) {
+        if (const Index row = places[kW][block.first_row + i]; row >= 0) sample(row, place) = values[i];
       }
     }
-    if (!(shares <= kMostMeanShare * count)) return data;
-  }
-  data.byte_grids = std::make_shared<const std::array<kernels::ByteGrid, 2>>(std::move(grids));
+    const std::lock_guard lock(rows_mutex);
+    for (Index i = 0; i < block.shape.rows; ++i) ranges[kW][block.first_row + i].widen(rows[i]);
+  });
+
+  const double noise = noise_in(std::move(sample), rank);
+  data.may_fit_closely = noise < kFloat32Limit * std::sqrt(data.squares / shape.cells());
+  std::array grids{grid_over(ranges[kW]), grid_over(ranges[kH])};
+  if (!data.may_fit_closely &&
+      std::max(std::ranges::max(grids[kW].units), std::ranges::max(grids[kH].units)) <= noise)
+    data.byte_grids = std::make_shared<const std::array<kernels::ByteGrid, 2>>(std::move(grids));
   return data;
 }
 

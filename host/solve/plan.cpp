@@ -29,7 +29,6 @@ double factor_bytes(const kernels::Problem& problem) {
 
 /// Writing a checkpoint makes two more copies of whatever it saves.
 constexpr double kSavedCopies = 3;
-constexpr double kMostCellsHeldTwice = 8e6;
 /// How many fused restarts are refined together.
 constexpr Index kFusedRefiningSlots = 16;
 
@@ -58,7 +57,7 @@ double input_bytes(const kernels::Problem& problem, const DataSize& size) {
 /// itself.
 int wanted_copies(const DataSize& size, Device device) {
   if (device == Device::kCuda) return 1;
-  if (size.nonzeros > 0 || size.shape.cells() <= kMostCellsHeldTwice) return 2;
+  if (size.nonzeros > 0 || size.shape.cells() <= kernels::kMostCellsHeldTwice) return 2;
   return size.is_paged || size.entry_bytes < sizeof(float) ? 1 : 0;
 }
 
@@ -93,7 +92,7 @@ double host_bytes(const kernels::Problem& problem, const DataSize& size, const O
   const double weights =
       problem.has_weights ? (options.weights.shape().cells() + size.shape.cells()) * sizeof(double) : 0;
   return input_bytes(problem, size) + kept_factor_bytes(problem, options) + weights +
-         (makes_trials(options) ? Refiner::bytes(problem, options.restarts) : 0) +
+         (makes_trials(options) ? Refiner::bytes(problem) : 0) +
          (problem.missing > 0 && !options.shrinkage ? shrinkage_bytes(problem) : 0) +
          (options.init == Init::kNndsvd || options.init == Init::kNndsvdar
               ? leading_svd_bytes(problem.shape, options.rank)
@@ -105,10 +104,13 @@ double host_bytes(const kernels::Problem& problem, const DataSize& size, const O
 double host_slot_bytes(const kernels::Problem& problem, const Options& options, Path path) {
   if (path == Path::kBlocks) return 0;
   // A restart that is being refined has its best factors besides those of its stage.
-  // Products by steps add its followers and its products, which are saved as floats.
-  if (path == Path::kGeneral)
-    return kSavedCopies * factor_bytes(problem) *
-           (1 + (makes_trials(options) ? 1 : 0) + (problem.suits_steps() ? 1 : 0));
+  if (path == Path::kGeneral) {
+    // Products by steps add its followers and its products: as doubles, and twice as floats when they are
+    // saved.
+    constexpr double kStepCopies = 4;
+    return factor_bytes(problem) * (kSavedCopies + (problem.suits_steps() ? kStepCopies : 0)) +
+           (makes_trials(options) ? kSavedCopies * factor_bytes(problem) + Refiner::slot_bytes(problem) : 0);
+  }
   return static_cast<double>(most_groups(problem, options.restarts, options.polish) * sizeof(double) +
                              sizeof(RestartRecord)) +
          (options.init == Init::kNndsvdar ? factor_bytes(problem) : 0);
@@ -260,7 +262,7 @@ kernels::Problem problem_of(Shape shape, const Options& options, Index nonzeros,
 
 kernels::Problem in_float64(kernels::Problem problem) {
   if (std::exchange(problem.precision, Precision::kFloat64) == Precision::kFloat64) return problem;
-  problem.copies = problem.copies > 0 && problem.shape.cells() <= kMostCellsHeldTwice ? 1 : 0;
+  problem.copies = problem.copies > 0 && problem.shape.cells() <= kernels::kMostCellsHeldTwice ? 1 : 0;
   problem.tf32 = false;
   return problem;
 }

@@ -6,6 +6,7 @@
 #include "host/core/parallel.hpp"
 #include "host/core/trace.hpp"
 #include "host/solve/rescaled_start.hpp"
+#include "host/solve/solution.hpp"
 #include "host/solve/starts.hpp"
 
 namespace snmf {
@@ -13,8 +14,6 @@ namespace {
 
 using kernels::Factors;
 
-/// Below this misfit, slow progress is lost in float32's rounding error.
-constexpr double kFloat32Limit = 5e-3;
 /// If a few rows or columns dominate X, fitting them alone brings the relative error below this. Text and
 /// count data with uneven rows stay above it.
 constexpr double kDominatedError = 0.25;
@@ -36,10 +35,12 @@ Stage after(Stage stage) { return static_cast<Stage>(static_cast<int>(stage) + 1
 
 }  // namespace
 
-double Refiner::bytes(const kernels::Problem& problem, Index restarts) {
-  return std::max(
-      replacement_bytes(problem) * static_cast<double>(std::min<Index>(problem.threads, restarts)),
-      rescaled_start_bytes(problem));
+double Refiner::bytes(const kernels::Problem& problem) {
+  return std::max(replacement_bytes(problem), rescaled_start_bytes(problem));
+}
+
+double Refiner::slot_bytes(const kernels::Problem& problem) {
+  return problem.threads > 1 ? replacement_bytes(problem) : 0;
 }
 
 const LineScales& Refiner::scales() const {
@@ -111,7 +112,8 @@ void Refiner::choose_next_stages(std::span<RunningRestart* const> restarts,
   const SerialBlas serial;
   const int threads = placement_.problem.threads;
   for (Index first = 0; first < std::ssize(quick); first += threads) {
-    in_parallel(std::min<Index>(threads, std::ssize(quick) - first), threads,
+    const Index count = std::min<Index>(threads, std::ssize(quick) - first);
+    in_parallel(count, outer_threads(count, threads),
                 [&](Index place) { choose_next_stage(*quick[first + place], [] {}); });
     tick();
   }

@@ -14,7 +14,9 @@ namespace snmf {
 class Refiner {
  public:
   /// The memory that refinement needs, besides the restarts' own and the device's.
-  static double bytes(const kernels::Problem& problem, Index restarts);
+  static double bytes(const kernels::Problem& problem);
+  /// What each restart of a wave adds to that, since threads make their starts at the same time.
+  static double slot_bytes(const kernels::Problem& problem);
 
   /// `placement` and `data` must outlive the Refiner.
   Refiner(const Placement& placement, const kernels::ScaledData& data) : placement_(placement), data_(data) {}

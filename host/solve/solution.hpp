@@ -11,6 +11,9 @@ using kernels::Factors;
 using kernels::kH;
 using kernels::kW;
 
+/// Below this misfit a fit is close: slow progress is lost in float32's rounding error.
+inline constexpr double kFloat32Limit = 5e-3;
+
 /// Gives each component's two vectors the same norm, where neither is zero. WH stays as it is.
 Factors balanced(Factors factors);
 

@@ -70,12 +70,11 @@ Index most_groups(const kernels::Problem& problem, Index restarts, Index polish)
                                           kStabilitySample + most_contenders(problem.shape, problem.rank)));
 }
 
-int threads_with_own_factors(const kernels::Problem& problem) {
-  constexpr double kMostBytes = 64e6;
+int threads_with_own_factors(const kernels::Problem& problem, double spare_bytes) {
   constexpr double kCopiesEach = 3;
   const double each =
       kCopiesEach * Shape{problem.shape.rows + problem.shape.columns, problem.rank}.cells() * sizeof(double);
-  return static_cast<int>(std::clamp<double>(kMostBytes / each, 1, problem.threads));
+  return static_cast<int>(std::clamp<double>(spare_bytes / each, 1, problem.threads));
 }
 
 double judge_bytes(const kernels::Problem& problem) {

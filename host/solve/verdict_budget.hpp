@@ -30,9 +30,8 @@ Index most_contenders(Shape shape, Index rank);
 /// The most groups that a tally of this problem holds.
 Index most_groups(const kernels::Problem& problem, Index restarts, Index polish);
 
-/// How many threads may each work on their own copies of the factors. Large factors get few, to bound the
-/// memory.
-int threads_with_own_factors(const kernels::Problem& problem);
+/// How many threads can each work on their own copies of the factors, in this much memory.
+int threads_with_own_factors(const kernels::Problem& problem, double spare_bytes);
 
 /// The memory that polishing and the search for a witness need.
 double judge_bytes(const kernels::Problem& problem);

@@ -35,7 +35,7 @@ std::optional<double> expected_stop(const kernels::Convergence& convergence, Ind
 Waves::Waves(const Placement& placement, const kernels::ScaledData& data)
     : placement_(placement),
       data_(placement.backend->footprint(placement.problem).takes_steps
-                ? with_byte_grids(data, placement.problem.threads)
+                ? with_byte_grids(data, placement.problem.rank, placement.problem.threads)
                 : data),
       refiner_(placement, data),
       precision_(placement.problem.precision) {}
@@ -58,7 +58,11 @@ std::unique_ptr<FinishedRestarts> Waves::next(Index first, Index most, const Fac
     for (RunningRestart& restart : wave_) {
       if (restart.refinement.is_between_stages) between_stages.push_back(&restart);
     }
-    refiner_.choose_next_stages(between_stages, [&] { tick(progress_); });
+    refiner_.choose_next_stages(between_stages, [&] {
+      progress_.ended = std::ranges::count_if(wave_, &RunningRestart::has_ended);
+      // A wave that has ended is returned, never saved.
+      if (progress_.ended < progress_.size) tick(progress_);
+    });
     progress_.ended = std::ranges::count_if(wave_, &RunningRestart::has_ended);
     for (std::vector<Index> group; !(group = next_group()).empty();) {
       load(std::move(group));

@@ -44,6 +44,7 @@ class UniquenessAnalysis {
         probe_(probe),
         rests_on_restarts_(!problem.depends_only_on_product()),
         has_room_(!rests_on_restarts_ && judge_bytes(problem) <= spare_bytes),
+        threads_(threads_with_own_factors(problem, spare_bytes)),
         allowance_(std::clamp(tally_.iterations * iteration_operations(problem) / 2, kLeastOperations,
                               kMostOperations)),
         search_operations_(allowance_),
@@ -157,10 +158,10 @@ class UniquenessAnalysis {
     }
     comparisons_.resize(tally_.groups.size());
     // Each takes a pass over X, so the threads share those that are sure to be asked for.
-    in_parallel(rival_test_ ? std::ssize(tally_.groups) : 0, threads_with_own_factors(problem_),
-                [&](Index place) {
-                  if (tally_.groups[place].is_contender()) comparison_with(tally_.groups[place]);
-                });
+    const Index groups = rival_test_ ? std::ssize(tally_.groups) : 0;
+    in_parallel(groups, outer_threads(groups, threads_), [&](Index place) {
+      if (tally_.groups[place].is_contender()) comparison_with(tally_.groups[place]);
+    });
     RestartCounts& counts = verdict_.restarts;
     counts = tally_.ungrouped;
     if (is_clearly_worse(tally_.lowest_unexamined, result_.error) ||
@@ -409,6 +410,7 @@ class UniquenessAnalysis {
   /// applies.
   bool rests_on_restarts_;
   bool has_room_;
+  int threads_;
   Evidence evidence_;
   /// Whether the fit is exact, or may be converging to that because the data has no higher rank.
   bool is_nearly_exact_ = false;

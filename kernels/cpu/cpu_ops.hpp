@@ -257,7 +257,8 @@ class CpuOps : public CpuDevice<Level> {
  private:
   /// With X in bytes, only the checks and the refreshes read its floats, which is not worth a large copy.
   static Problem beside_bytes(Problem problem) {
-    if (problem.holds_bytes && problem.copies == 1) problem.copies = 0;
+    if (problem.holds_bytes && (problem.copies == 1 || problem.shape.cells() > kMostCellsHeldTwice))
+      problem.copies = 0;
     return problem;
   }
 

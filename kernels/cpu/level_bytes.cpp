@@ -14,13 +14,15 @@ using HalfWords = Simd<std::int16_t, Level::kBytes>;
 // The instructions are named directly. VNNI's intrinsics would need a level of their own for one instruction.
 
 /// Adds to each word the four products of its unsigned bytes in `x` with its signed ones in `numbers`.
+/// The sums go by value, or GCC would keep them in memory.
 template <class Level>
-SNMF_MATH void add_four_products(Words<Level>& sums, Words<Level> x, Words<Level> numbers) {
+SNMF_MATH Words<Level> add_four_products(Words<Level> sums, Words<Level> x, Words<Level> numbers) {
   if constexpr (Level::kBytes == 64) {
     asm("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(x), "v"(numbers));
   } else {
     asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sums) : "x"(x), "x"(numbers));
   }
+  return sums;
 }
 
 /// As that, for the two bytes of each half word.
@@ -84,8 +86,9 @@ SNMF_MATH void multiply_column(const std::uint8_t* tile, const std::int8_t* numb
   if constexpr (HasVnni) {
     while (groups != 0) {
       const auto group = Group<Level>::take(groups, tile, numbers);
-      unrolled(kPacks,
-               [&](int pack) { add_four_products<Level>(sums[pack], x_of(group, pack), group.numbers); });
+      unrolled(kPacks, [&](int pack) {
+        sums[pack] = add_four_products<Level>(sums[pack], x_of(group, pack), group.numbers);
+      });
     }
   } else {
     // Groups of zeros fill up the last turn.

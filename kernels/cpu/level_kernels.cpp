@@ -233,6 +233,7 @@ template struct LevelKernels<SNMF_LEVEL, double>;
 
 template struct LevelTask<SNMF_LEVEL, PolishInMemory<double>>;
 template struct LevelTask<SNMF_LEVEL, AddStep<float>>;
+template struct LevelTask<SNMF_LEVEL, CatchUp<float>>;
 template struct LevelTask<SNMF_LEVEL, ProjectTargets<float>>;
 SNMF_COMPILE_TASK(ProjectVectors);
 SNMF_COMPILE_TASK(StartVectors);

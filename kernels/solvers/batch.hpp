@@ -21,7 +21,8 @@ constexpr Index step_stride(Index length) {
 }
 
 /// A column-major matrix of `width` columns for each slot, side by side, so that together they are one
-/// matrix too. The padding between `length` and `stride` is zero in the factors.
+/// matrix too. The padding between `length` and `stride` is zero in the factors
+/// on a CPU, whose Gram matrices read it.
 template <class T>
 struct Stack {
   T* data = nullptr;

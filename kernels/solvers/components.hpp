@@ -86,11 +86,16 @@ struct FlagDead {
 
 /// Computes G and P for an update of A.
 template <class Ops, class T>
-void prepare_half_step(Ops& ops, const HalfStep<T>& step, double slack) {
-  ops.for_each_vector(step.vectors(), step.b.length, NormalizePartner<T>{step, slack});
+void plain_products(Ops& ops, const HalfStep<T>& step) {
   ops.gram(step);
   ops.data_product(step);
   add_penalty(ops, step, step.product);
+}
+
+template <class Ops, class T>
+void prepare_half_step(Ops& ops, const HalfStep<T>& step, double slack) {
+  ops.for_each_vector(step.vectors(), step.b.length, NormalizePartner<T>{step, slack});
+  plain_products(ops, step);
 }
 
 }  // namespace snmf::kernels

@@ -77,6 +77,13 @@ struct MeasureMomentumStep {
   }
 };
 
+template <class T>
+SNMF_MATH double measured_loss(const HalfStep<T>& step, Index slot) {
+  double loss = 0;
+  for (Index k = 0; k < step.rank; ++k) loss += step.scores[slot * step.rank + k];
+  return loss;
+}
+
 /// Accepts or rejects the iteration, and sets the next one's momentum and kind of sweep. A thread for each
 /// slot.
 template <class T>
@@ -89,10 +96,9 @@ struct AcceptMomentumStep {
 
   SNMF_MATH void operator()(Index index) const {
     SlotState& slot = step.slot_states[index];
-    double loss = 0;
+    const double loss = measured_loss(step, index);
     bool has_tie = false;
     for (Index vector = index * step.rank; vector < (index + 1) * step.rank; ++vector) {
-      loss += step.scores[vector];
       has_tie = has_tie || lacks_threshold(step.a, vector) || lacks_threshold(step.b, vector);
     }
     const bool lag_failed = lags && !slot.sweeps_exactly() && has_lag_failed<T>(loss, slot.loss, slot.streak);
@@ -108,35 +114,63 @@ struct AcceptMomentumStep {
   }
 };
 
+/// Takes the measured loss as that of the last iteration kept. A thread for each slot.
+template <class T>
+struct RestateLoss {
+  HalfStep<T> step;
+
+  SNMF_MATH void operator()(Index index) const { step.slot_states[index].loss = measured_loss(step, index); }
+};
+
 /// After ReadyPartner.
 template <class Ops, class T>
-void half_step_with_momentum(Ops& ops, const HalfStep<T>& step, bool refreshes) {
-  products_of_partner(ops, step, refreshes);
+void half_step_with_momentum(Ops& ops, const HalfStep<T>& step) {
+  products_of_partner(ops, step);
   if constexpr (sizeof(T) == sizeof(float)) {
     if (step.lags()) return lagged_sweeps(ops, step, sweeps_with_momentum(step));
   }
   coordinate_sweeps(ops, step, sweeps_with_momentum(step));
 }
 
-/// A rejected iteration is undone by the next one, or by finish_momentum_iterations.
+/// Scores each component, once the leading factor's G and P are known.
 template <class Ops, class T>
-void momentum_iteration(Ops& ops, const HalfStep<T>& leading, const HalfStep<T>& other, double data_squares,
-                        bool refreshes) {
-  ops.for_each_vector(leading.vectors(), larger(leading.a.length, leading.b.length),
-                      BeginIteration<T>{{leading, other.previous}, {other, refreshes}});
-  half_step_with_momentum(ops, other, refreshes);
-  ops.for_each_vector(leading.vectors(), leading.b.length, ReadyPartner<T>{leading, refreshes});
-  half_step_with_momentum(ops, leading, refreshes);
+void measure_loss(Ops& ops, const HalfStep<T>& leading, const HalfStep<T>& other) {
   ops.gram(other);
   ops.for_each_vector(leading.vectors(), leading.a.length, MeasureMomentumStep<T>{leading, other.gram});
+}
+
+/// A rejected iteration is undone by the next one, or by undo_rejected.
+template <class Ops, class T>
+void momentum_iteration(Ops& ops, const HalfStep<T>& leading, const HalfStep<T>& other, double data_squares) {
+  ops.for_each_vector(leading.vectors(), larger(leading.a.length, leading.b.length),
+                      BeginIteration<T>{{leading, other.previous}, {other}});
+  half_step_with_momentum(ops, other);
+  ops.for_each_vector(leading.vectors(), leading.b.length, ReadyPartner<T>{leading});
+  half_step_with_momentum(ops, leading);
+  measure_loss(ops, leading, other);
   ops.for_each_item(leading.slots, leading.rank,
                     AcceptMomentumStep<T>{leading, data_squares, leading.lags() || other.lags()});
 }
 
 template <class Ops, class T>
-void finish_momentum_iterations(Ops& ops, const HalfStep<T>& leading, const HalfStep<T>& other) {
+void undo_rejected(Ops& ops, const HalfStep<T>& leading, const HalfStep<T>& other) {
   ops.for_each_vector(leading.vectors(), larger(leading.a.length, leading.b.length),
                       UndoIteration<T>{leading, other.previous});
+}
+
+/// The refresh of steps.hpp. The loss is measured again too, or the next iteration would be judged against
+/// one that had drifted.
+template <class Ops, class T>
+void refresh_products(Ops& ops, const HalfStep<T>& leading, const HalfStep<T>& other) {
+  undo_rejected(ops, leading, other);
+  ops.for_each_vector(leading.vectors(), larger(leading.a.length, leading.b.length),
+                      CatchUp<T>{leading, other.following.follower});
+  ops.data_product(against_followers(other));
+  ops.data_product(against_followers(leading));
+  ops.gram(leading);
+  add_penalty(ops, leading, leading.following.product);
+  measure_loss(ops, leading, other);
+  ops.for_each_item(leading.slots, leading.rank, RestateLoss<T>{leading});
 }
 
 }  // namespace snmf::kernels

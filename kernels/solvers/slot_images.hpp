@@ -14,8 +14,8 @@ using HalfSteps = std::array<HalfStep<T>, 2>;
 
 inline SlotState fresh_state(Index restart, Index rank) {
   const double step = safe_step(rank);
-  // The streak starts at -1, since the first step from a random start is not worth extrapolating.
-  return {.restart = restart, .step = {step, step}, .loss = kInfinity, .streak = -1};
+  return {
+      .restart = restart, .step = {step, step}, .loss = kLossBeforeAnyStep, .streak = kStreakBeforeAnyStep};
 }
 
 /// Calls f(stack, matrix) for each stack that lasts from one iteration to the next, and its place in `image`.

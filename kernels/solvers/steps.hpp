@@ -13,36 +13,50 @@
 
 namespace snmf::kernels {
 
-/// Whether the next iteration sets the followers to B, and makes P afresh in float32. Those are the first and
-/// every 32nd, so that the later checks (see stopping.hpp) see the factors with no trail and no drift.
-constexpr bool refreshes_after(Index iterations) { return iterations == 0 || (iterations + 1) % 32 == 0; }
+/// Whether a refresh is due: the followers are set to B, and P is made afresh in float32. The factors change
+/// most at first, so it comes after 0, 1, 4, 16 and 64 iterations, and then after every 128.
+constexpr bool refreshes_after(Index iterations) {
+  return iterations % 128 == 0 || iterations == 1 || iterations == 4 || iterations == 16 || iterations == 64;
+}
+
+template <class T>
+struct CatchUp {
+  static constexpr bool kStages = false;
+  HalfStep<T> step;
+  Stack<T> own_follower;
+
+  template <class Team>
+  SNMF_MATH void operator()(const Team& team, Index vector) const {
+    copy_vector(team, step.a.vector(vector), own_follower.vector(vector), step.a.length);
+    copy_vector(team, step.b.vector(vector), step.following.follower.vector(vector), step.b.length);
+  }
+};
 
 /// Readies B for A's update: keeps its scale in range and, with products by steps, moves its follower.
 template <class T>
 struct ReadyPartner {
   static constexpr bool kStages = false;
   HalfStep<T> step;
-  bool refreshes;
 
   template <class Team>
   SNMF_MATH void operator()(const Team& team, Index vector) const {
     if constexpr (sizeof(T) == sizeof(float)) {
-      if (step.takes_steps() && !refreshes) return take_step(team, vector);
+      if (step.takes_steps()) return take_step(team, vector);
     }
     normalize_component(team, step, vector, kNormSlack);
-    if (step.takes_steps())
-      copy_vector(team, step.b.vector(vector), step.following.follower.vector(vector), step.b.length);
   }
 
  private:
-  /// The largest entry of b, and its largest distance from the follower.
+  /// The largest entry of b, and its largest distance from the follower. An undone iteration may have
+  /// left NaN there, which counts as infinitely far.
   template <class Team>
   SNMF_MATH Several<float, 2> extremes(const Team& team, const float* b, const float* follower) const {
     Several<typename Team::template Pack<float>, 2> part{};
     team.template each<float>(step.b.length, [&](auto at) {
       const auto entry = at.load(b);
       const auto change = entry - at.load(follower);
-      part = {{larger(entry, part.values[0]), larger(larger(change, -change), part.values[1])}};
+      const auto distance = smaller(larger(change, -change), decltype(entry){} + HUGE_VALF);
+      part = {{larger(entry, part.values[0]), larger(distance, part.values[1])}};
     });
     return team.combine(part, Larger{});
   }
@@ -64,11 +78,10 @@ struct ReadyPartner {
     const float change = smaller(sizes.values[0], sizes.values[1]);
     const float unit = change / following.levels;
     const float per_unit = change > kLeastChange ? 1 / unit : 0;
-    const float kept = is_from_zero ? 0 : 1;
     std::int8_t* const numbers = following.numbers.vector(vector);
     Several<typename Team::template Pack<float>, 1> sum{};
     team.template each<float>(step.b.length, [&](auto at) {
-      const auto before = at.load(follower) * kept;
+      const auto before = is_from_zero ? decltype(at.load(b)){} : at.load(follower);
       const auto number = nearest_whole((at.load(b) - before) * per_unit);
       at.store(numbers, number);
       at.store(follower, before + number * unit);
@@ -91,7 +104,6 @@ struct AddStep {
   SNMF_MATH void operator()(const Team& team, Index vector) const {
     const Following<T>& following = step.following;
     const StepScale scale = following.scales[vector];
-    const T kept = scale.is_from_zero ? 0 : 1;
     // A breakdown leaves NaN in the sum, which has no whole number.
     const std::int32_t offset = is_finite(scale.sum) ? byte_offset * static_cast<std::int32_t>(scale.sum) : 0;
     const std::int32_t* const sums = following.byte_products.vector(vector);
@@ -99,28 +111,33 @@ struct AddStep {
     const T* const lowest = following.lowest;
     const T* const units = following.units;
     team.template each<T>(step.a.length, [&](auto at) {
-      at.store(product, at.load(product) * kept + product_with_step(at.load_whole(sums, offset),
-                                                                    at.load(lowest), at.load(units), scale));
+      const auto before = scale.is_from_zero ? decltype(at.load(product)){} : at.load(product);
+      at.store(product, before + product_with_step(at.load_whole(sums, offset), at.load(lowest),
+                                                   at.load(units), scale));
     });
   }
 };
 
+/// The step with B's followers in B's place, and their P.
+template <class T>
+HalfStep<T> against_followers(HalfStep<T> step) {
+  step.b.data = step.following.follower.data;
+  step.product = step.following.product;
+  return step;
+}
+
 /// Computes G and P after ReadyPartner.
 template <class Ops, class T>
-void products_of_partner(Ops& ops, const HalfStep<T>& step, bool refreshes) {
-  HalfStep<T> followed = step;
-  if (step.takes_steps()) {
-    followed.b.data = step.following.follower.data;
-    followed.product = step.following.product;
+void products_of_partner(Ops& ops, const HalfStep<T>& step) {
+  if constexpr (sizeof(T) == sizeof(float)) {
+    if (step.takes_steps()) {
+      ops.gram(against_followers(step));
+      ops.byte_product(step);
+      ops.for_each_vector(step.vectors(), step.a.length, AddStep<T>{step, Ops::kByteOffset});
+      return add_penalty(ops, step, step.following.product);
+    }
   }
-  ops.gram(followed);
-  if (!step.takes_steps() || refreshes) {
-    ops.data_product(followed);
-  } else if constexpr (sizeof(T) == sizeof(float)) {
-    ops.byte_product(step);
-    ops.for_each_vector(step.vectors(), step.a.length, AddStep<T>{step, Ops::kByteOffset});
-  }
-  add_penalty(ops, step, followed.product);
+  plain_products(ops, step);
 }
 
 }  // namespace snmf::kernels

@@ -85,13 +85,13 @@ class Wave final : public Run {
     ops_.in_parts(steps_[kW].slots, iterations, [&](Index first, Index count) {
       const HalfSteps<T> steps = memory_.part(first, count);
       for (Index i = 0; i < iterations; ++i) {
-        if (ops_.takes_steps() && refreshes_after(steps_taken_ + i)) {
-          iterate(steps, true);
-        } else {
-          ops_.replay(count, [&] { iterate(steps, false); });
+        if constexpr (sizeof(T) == sizeof(float)) {
+          if (leading_ && ops_.takes_steps() && refreshes_after(steps_taken_ + i))
+            refresh_products(ops_, steps[*leading_], steps[other_side(*leading_)]);
         }
+        ops_.replay(count, [&] { iterate(steps); });
       }
-      if (leading_) finish_momentum_iterations(ops_, steps[*leading_], steps[other_side(*leading_)]);
+      if (leading_) undo_rejected(ops_, steps[*leading_], steps[other_side(*leading_)]);
     });
     ops_.wait();
     if (ops_.takes_steps()) steps_taken_ += iterations;
@@ -142,10 +142,9 @@ class Wave final : public Run {
   [[nodiscard]] HalfStep<T> only_slot(Side side) const { return steps_[side].part(0, 1); }
 
  private:
-  void iterate(const HalfSteps<T>& steps, bool refreshes) {
+  void iterate(const HalfSteps<T>& steps) {
     if (leading_)
-      return momentum_iteration(ops_, steps[*leading_], steps[other_side(*leading_)], scale_.data_squares,
-                                refreshes);
+      return momentum_iteration(ops_, steps[*leading_], steps[other_side(*leading_)], scale_.data_squares);
     for (const Side side : {kH, kW}) {
       const HalfStep<T>& step = steps[side];
       if (step.keeps_vector(step.rank - 1)) continue;

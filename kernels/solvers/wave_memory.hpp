@@ -95,7 +95,7 @@ class WaveMemory {
       step.move = stack_of(move, length, widths.search);
       step.missing_sums = stack_of(missing_sums, length, rank);
       step.rise = stack_of(rise, length, rank);
-      if (problem.lags(side)) step.targets = stack_of(passing, length, rank);
+      if (problem.lags(side) && !data.may_fit_closely) step.targets = stack_of(passing, length, rank);
       if (keeps_previous(problem)) step.previous = stack_of(entries(stride * rank), length, rank);
       step.remembers_previous = problem.solver == Solver::kExtrapolated ||
                                 (problem.momentum && problem.extrapolated_side() == side);

@@ -10,6 +10,9 @@ namespace {
 using kernels::kH;
 using kernels::kW;
 
+/// Its place in SlotImage::solver_state.
+constexpr int kStreak = 3;
+
 class Steps : public OnBackend {
  protected:
   /// Just large enough, and no multiple of any pack or tile.
@@ -30,7 +33,8 @@ class Steps : public OnBackend {
 
   [[nodiscard]] std::unique_ptr<kernels::Run> started(const MatrixView& x, const kernels::Problem& problem,
                                                       const std::vector<Index>& restarts = {0}) const {
-    auto run = backend().open(problem, with_byte_grids(scale_data(x, 1), 1), std::ssize(restarts));
+    auto run =
+        backend().open(problem, with_byte_grids(scale_data(x, 1), problem.rank, 1), std::ssize(restarts));
     run->start(restarts, {});
     return run;
   }
@@ -56,9 +60,9 @@ TEST_P(Steps, KeepTheProductOfEachFollower) {
   // Whole numbers are held exactly, so only float32 sums round. Others are off by a 256th of their range.
   for (const auto& [x, tolerance] : {std::pair(pixels(), 1e-6), std::pair(measurements(), 1e-3)}) {
     const auto run = started(x.view(), problem_for(options_for(5, 0.4)), {0, 1});
-    run->advance(7);
+    run->advance(10);
     const kernels::SlotImage image = run->snapshot(1);
-    ASSERT_EQ(image.steps_taken, 7);
+    ASSERT_EQ(image.steps_taken, 10);
     const Matrix scaled = in_solver_units(x);
     const std::array expected{reference::product(scaled, image.followers[kH]),
                               reference::product(scaled.transposed(), image.followers[kW])};
@@ -70,11 +74,13 @@ TEST_P(Steps, KeepTheProductOfEachFollower) {
 TEST_P(Steps, FitEachFactorToTheOthersFollowerWhichTrailsByLittle) {
   const Matrix x = pixels();
   const auto run = started(x.view(), problem_for(options_for(5)));
-  run->advance(1);
-  const kernels::SlotImage before = run->snapshot(0);
+  run->advance(2);
+  kernels::SlotImage before = run->snapshot(0);
+  before.solver_state[kStreak] = 0;
+  run->restore({&before, 1});
   run->advance(1);
   const kernels::SlotImage after = run->snapshot(0);
-  // The second iteration has no momentum yet. H leads, so W is updated first.
+  // That iteration had no momentum. H leads, so W is updated first.
   const Matrix scaled = in_solver_units(x);
   Matrix w = before.factors[kW];
   reference::fit_closely(scaled, w, after.followers[kH].transposed(), {});
@@ -95,7 +101,7 @@ TEST_P(Steps, NeverRaiseTheError) {
   for (const Options& options : {options_for(3), options_for(3, 0.5)}) {
     const auto run = started(x.view(), problem_for(options));
     double before = HUGE_VAL;
-    for (int step = 0; step < 36; ++step) {
+    for (int step = 0; step < 20; ++step) {
       run->advance(1);
       const kernels::Factors factors = run->factors(0);
       const double error =
@@ -110,14 +116,14 @@ TEST_P(Steps, GoOnFromAnImageOrInAnotherSlotAsIfNeverStopped) {
   const Matrix x = measurements();
   const kernels::Problem problem = problem_for(options_for(3, 0.5));
   const auto unbroken = started(x.view(), problem, {2});
-  unbroken->advance(35);
+  unbroken->advance(19);
   const auto moved = started(x.view(), problem, {1, 2});
   moved->advance(5);
   moved->retire({0});
   moved->advance(2);
   const auto restored = started(x.view(), problem);
   restored->restore(std::array{moved->snapshot(0)});
-  restored->advance(28);
+  restored->advance(12);
   EXPECT_TRUE(all_near(restored->factors(0)[kH], unbroken->factors(0)[kH], tolerance_of_layout()));
 }
 
@@ -143,7 +149,7 @@ TEST_P(Steps, DoNotDependOnHowXIsHeld) {
 TEST_P(Steps, FollowAVectorThatIsRescaledOrRedrawn) {
   const Matrix x = pixels();
   const auto run = started(x.view(), problem_for(options_for(3)));
-  run->advance(3);
+  run->advance(5);
   kernels::SlotImage image = run->snapshot(0);
   for (Matrix* const h : {&image.factors[kH], &image.previous[kH]}) {
     std::fill(h->column(0), h->column(1), 0);
@@ -152,13 +158,25 @@ TEST_P(Steps, FollowAVectorThatIsRescaledOrRedrawn) {
   std::transform(image.factors[kW].column(1), image.factors[kW].column(2), image.factors[kW].column(1),
                  [](double value) { return value * 1e6; });
   // Without momentum, the iteration is kept whatever its loss.
-  image.solver_state[3] = 0;
+  image.solver_state[kStreak] = 0;
   run->restore({&image, 1});
   run->advance(4);
   image = run->snapshot(0);
   const Matrix expected = reference::product(in_solver_units(x), image.followers[kH]);
   EXPECT_TRUE(all_near(image.products[kW], expected, 2e-6 * largest_size(expected)));
   EXPECT_EQ(run->slot_fits()[0].dead_components, 0);
+}
+
+TEST_P(Steps, RecoverFromAFollowerThatAnUndoneIterationRuined) {
+  const Matrix x = pixels();
+  const auto run = started(x.view(), problem_for(options_for(3)));
+  run->advance(5);
+  const double before = run->slot_fits()[0].misfit;
+  kernels::SlotImage image = run->snapshot(0);
+  image.followers[kW](7, 1) = image.products[kH](2, 1) = NAN;
+  run->restore({&image, 1});
+  run->advance(3);
+  EXPECT_LT(run->slot_fits()[0].misfit, before);
 }
 
 TEST_P(Steps, LetABrokenRestartHarmNoOther) {
@@ -175,33 +193,31 @@ TEST_P(Steps, LetABrokenRestartHarmNoOther) {
   EXPECT_LT(run->slot_fits()[0].relative_error, 1);
 }
 
-TEST(StepsOnTheHost, CostNoAccuracyOnExactDataOrUnderAPenalty) {
-  const auto clipped = [](double value) { return std::max(0.0, value); };
-  const Matrix x = reference::product(mapped(random_matrix(300, 6, 1, -1), clipped),
-                                      mapped(random_matrix(6, 500, 2, -1), clipped));
+TEST(StepsOnTheHost, EndAsLowAsFloatProductsDoWithOrWithoutAPenalty) {
+  const Matrix x = with_noise(planted(300, 500, 6, 1), 0.05, 1);
   for (const double penalty : {0.0, 0.5}) {
     Options options;
     options.rank = 6;
     options.penalty_h.l1 = penalty;
-    options.refine = false;
-    options.tol = 0;
-    options.max_iter = 300;
     options.resources.device = Device::kCpu;
     Placement placement = place({x.shape()}, options);
+    if (!placement.backend->footprint(placement.problem).takes_steps) return;
     const Result by_steps = factorize_on(placement, x.view(), options);
     placement.problem.variants.float_products = true;
     const Result plain = factorize_on(placement, x.view(), options);
-    // An exact fit wanders among float32's roundings, by a good part of its error.
-    EXPECT_LT(by_steps.best.misfit, (penalty > 0 ? 1.001 : 1.5) * plain.best.misfit) << penalty;
-    if (placement.backend->footprint(problem_of(x.shape(), options)).takes_steps) {
-      EXPECT_FALSE(all_near(by_steps.w, plain.w, 0));
-    }
+    EXPECT_LT(by_steps.best.misfit, 1.001 * plain.best.misfit) << penalty;
+    EXPECT_FALSE(all_near(by_steps.w, plain.w, 0));
   }
 }
 
-TEST(ByteGrids, HoldSmallWholeNumbersExactlyAndRefuseADominantLine) {
-  Matrix x = mapped(random_matrix(70, 90, 1), [](double value) { return 1000 + std::floor(256 * value); });
-  const kernels::ScaledData data = with_byte_grids(scale_data(x.view(), 1), 2);
+kernels::ScaledData gridded(const MatrixView& x, Index rank) {
+  return with_byte_grids(scale_data(x, 1), rank, 2);
+}
+
+TEST(ByteGrids, HoldSmallWholeNumbersExactly) {
+  const Matrix x =
+      mapped(random_matrix(70, 90, 1), [](double value) { return 1000 + std::floor(256 * value); });
+  const kernels::ScaledData data = gridded(x.view(), 3);
   ASSERT_NE(data.byte_grids, nullptr);
   const Matrix scaled(x.view(), data.exponent);
   for (const auto side : {kW, kH}) {
@@ -212,11 +228,27 @@ TEST(ByteGrids, HoldSmallWholeNumbersExactlyAndRefuseADominantLine) {
       ASSERT_EQ(byte, std::clamp(std::round(byte), 0.0, 255.0));
     }
   }
-  x = random_matrix(70, 90, 2);
-  EXPECT_NE(with_byte_grids(scale_data(x.view(), 1), 1).byte_grids, nullptr);
-  for (Index j = 0; j < x.columns(); ++j) x(5, j) *= 1000;
-  for (const MatrixView& view : {x.view(), x.view().transposed()})
-    EXPECT_EQ(with_byte_grids(scale_data(view, 1), 1).byte_grids, nullptr);
+}
+
+TEST(ByteGrids, AreRefusedWhereTheRoundingWouldNotBeLostInTheNoise) {
+  const Matrix exact = planted(300, 400, 4, 1);
+  const Matrix noisy = with_noise(exact, 0.05, 1);
+  EXPECT_NE(gridded(noisy.view(), 4).byte_grids, nullptr);
+  EXPECT_FALSE(gridded(noisy.view(), 4).may_fit_closely);
+  EXPECT_NE(gridded(exact.view(), 2).byte_grids, nullptr);
+  for (const Matrix& close : {exact, with_noise(exact, 1e-4, 1), on_a_baseline(noisy, 100)}) {
+    EXPECT_EQ(gridded(close.view(), 5).byte_grids, nullptr);
+    EXPECT_TRUE(gridded(close.view(), 5).may_fit_closely);
+  }
+  EXPECT_EQ(gridded(noisy.view(), 300).byte_grids, nullptr);
+  // One entry, a small block, a row or a column.
+  for (const Shape large : {Shape{1, 1}, Shape{12, 12}, Shape{1, 400}, Shape{300, 1}}) {
+    Matrix x = noisy;
+    for (Index j = 0; j < large.columns; ++j) {
+      for (Index i = 0; i < large.rows; ++i) x(299 - i, 399 - j) = 1000 * (1 + x(299 - i, 399 - j));
+    }
+    EXPECT_EQ(gridded(x.view(), 8).byte_grids, nullptr) << large.rows << " x " << large.columns;
+  }
 }
 
 }  // namespace

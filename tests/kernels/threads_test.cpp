@@ -34,7 +34,7 @@ TEST(Threads, DoNotChangeABit) {
 
 TEST(Threads, TakeWholeRestartsOfEveryKindWithoutChangingABit) {
   const Matrix x = random_matrix(150, 900, 1);
-  const Matrix holed = with_missing(x, 0.1, 1);
+  const Matrix holed = test::with_missing(x, 0.1, 2);
   const SparseMatrix sparse = sparse_of(mostly_zero(900, 150, 1));
   for (const DataView& data : {DataView(x.view()), DataView(holed.view()), DataView(sparse)}) {
     for (const Loss loss : {Loss::kFrobenius, Loss::kKl}) {

@@ -74,9 +74,9 @@ TEST(Residency, AnIterationAtRank49RunsAtMostTwentyKernels) {
     options.rank = 49;
     options.sparseness_w = 0.5;
     const auto run = backends.front()->open(problem_of(x.shape(), options),
-                                            with_byte_grids(scale_data(x.view(), 1), 1), 1);
+                                            with_byte_grids(scale_data(x.view(), 1), 49, 1), 1);
     run->start(std::array<Index, 1>{0}, {});
-    run->advance(1);
+    run->advance(2);
     stand_in::counts() = {};
     run->advance(1);
     // The last one ends the `advance`.

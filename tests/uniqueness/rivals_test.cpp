@@ -142,7 +142,9 @@ TEST(Polishing, GivesUpOnALargeFitOnlyIfItCannotSettle) {
     request.limits.most_steps = 64;
     return polisher.run(request).outcome;
   };
-  EXPECT_TRUE(polish_of(with_noise(blocks({3, 2, 2, 1}, {100, 150}), 0.05, 1), 4).is_settled);
+  EXPECT_TRUE(
+      polish_of(with_noise(reference::product(mostly_zero(400, 4, 1), mostly_zero(4, 600, 2)), 0.01, 1), 4)
+          .is_settled);
   const kernels::PolishOutcome on_noise = polish_of(random_matrix(300, 300, 1), 20);
   EXPECT_FALSE(on_noise.is_settled);
   EXPECT_LT(on_noise.steps, 20);

@@ -66,7 +66,7 @@ Judgement judge_instance(const StudyInstance& instance, const kernels::ScaledDat
   // Other losses have no polish, and so only a probe can find other factors with the same product.
   std::optional<ComponentAnalysis> probe;
   if (!kernels::is_least_squares(placement.problem.loss))
-    probe.emplace(data, placement.problem, placement.rival.cosine, BandOptions{});
+    probe.emplace(data, placement.problem, placement.rival.cosine, BandOptions{}, placement.spare_bytes);
   return judge(data, placement.problem, std::move(tally), placement.spare_bytes, Unfinished::kFinish,
                placement.rival, instance.has_truth ? &instance.planted.planted : nullptr,
                probe ? &*probe : nullptr);
