@@ -59,7 +59,9 @@ def load(data: Path) -> Data:
     paths = [data / f"orl/s{person}/{pose}.pgm" for person in range(1, 41) for pose in range(1, 11)]
     orl = np.stack([np.asarray(Image.open(path)).ravel(order="F") for path in paths], axis=1)
     cbcl = np.load(data / "cbcl/cbcl.npy")
-    return Data(cbcl / cbcl.max(), orl / orl.max(), data / "britannica/eb11.jsonl", data / "yaleb/yaleb_96x84.npy", data)
+    return Data(
+        cbcl / cbcl.max(), orl / orl.max(), data / "britannica/eb11.jsonl", data / "yaleb/yaleb_96x84.npy", data
+    )
 
 
 def machine(program: Path) -> dict[str, object]:

@@ -65,4 +65,7 @@ def measure(program: Path, data: Data) -> Iterator[dict[str, object]]:
     many = [*cbcl, "--restarts", "256"]
     yield beside_earlier(program, "256 CBCL restarts", [*many, *ONE_CORE])
     whole = traced(program, many, 2)[""]
-    yield {"work": "256 CBCL restarts on two threads", **{key: round(whole[key], 2) for key in ("seconds", "serial_seconds")}}
+    yield {
+        "work": "256 CBCL restarts on two threads",
+        **{key: round(whole[key], 2) for key in ("seconds", "serial_seconds")},
+    }
