@@ -1,5 +1,6 @@
 cmake_minimum_required(VERSION 3.22)
 file(STRINGS include/snmf/version.hpp version_line REGEX kVersion)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS include/snmf/version.hpp)
 string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
 project(snmf VERSION ${version} DESCRIPTION "Sparse non-negative matrix factorization, with verdicts on uniqueness" LANGUAGES CXX)
 

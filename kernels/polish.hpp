@@ -146,7 +146,7 @@ class PolishRate {
     constexpr double kSpeedUp = 4;
     smallest_ = smaller(step, smallest_);
     if (steps < next_count_) return false;
-    const double rate = log(smallest_before_ / smallest_) / static_cast<double>(next_count_ / 2);
+    const double rate = 2 * log(smallest_before_ / smallest_) / static_cast<double>(next_count_);
     smallest_before_ = smallest_;
     next_count_ *= 2;
     return steps >= larger(kLeastJudged, most_steps / 16) &&

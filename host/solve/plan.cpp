@@ -325,6 +325,8 @@ Placement place_on(const kernels::Backend& backend, const DataSize& size, const 
   const Path path = size.missing > 0 ? Path::kGeneral : path_for(size.shape, options);
   kernels::Problem problem = problem_of(size.shape, options, size.nonzeros, size.missing);
   problem.copies = path == Path::kBlocks ? 1 : wanted_copies(size, backend.device());
+  // A large input that serves as the working copy itself gets no other, not even in bytes.
+  problem.holds_bytes = problem.copies > 0;
   while (true) {
     try {
       Placement placement = fit_on(backend, problem, path, size, options);

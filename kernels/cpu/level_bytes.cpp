@@ -8,8 +8,9 @@ namespace {
 
 template <class Level>
 using Words = Simd<std::int32_t, Level::kBytes>;
+/// Unsigned, since the numbers of a restart that has broken down may overflow them.
 template <class Level>
-using HalfWords = Simd<std::int16_t, Level::kBytes>;
+using HalfWords = Simd<std::uint16_t, Level::kBytes>;
 
 // The instructions are named directly. VNNI's intrinsics would need a level of their own for one instruction.
 

@@ -42,7 +42,7 @@ TEST_F(StoredBy020, FitsThatWereUnderWayOnEveryPathAreFinished) {
            {"fused", "counts.csv --rank 3 --restarts 2000 --polish 0 --path fused"}}) {
     ASSERT_EQ(json(name + "/summary.json")["status"], "time_limit");
     const std::string job = "snmf factorize " + flags;
-    ASSERT_TRUE(ends(0, job + " --out " + name, "resuming"));
+    ASSERT_TRUE(ends(0, std::string(job).append(" --out ").append(name), "resuming"));
     ASSERT_TRUE(ends(0, job + " --overwrite --out unbroken"));
     EXPECT_NE(json(name + "/summary.json")["status"], "time_limit");
     EXPECT_NEAR(error_in(name) / error_in("unbroken"), 1, 2e-3) << name;
