@@ -25,13 +25,14 @@ test:
 	cmake --build $(BUILD) -j $(JOBS)
 	ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure
 
+# Status 77 means that every test passed or was skipped, as AVX-512's are on a processor without it.
 test-sanitized:
 	@scripts/setup.sh
 	cmake -S . -B $(BUILD)/sanitized -G Ninja -DSNMF_SANITIZE=ON -DSNMF_CUDA=OFF -DSNMF_MPI=OFF $(CMAKE_FLAGS)
 	cmake --build $(BUILD)/sanitized -j $(JOBS) --target snmf_core_tests
 	seq 0 $$(($(JOBS) - 1)) | xargs -P $(JOBS) -I SHARD_NUMBER env GTEST_TOTAL_SHARDS=$(JOBS) GTEST_SHARD_INDEX=SHARD_NUMBER \
 	  OMP_WAIT_POLICY=passive SNMF_DATA_DIR="$(abspath $(DATA))" \
-	  $(BUILD)/sanitized/snmf_core_tests --gtest_brief=1 --gtest_filter='-*cuda_*:*OnTheCudaBackEnd'
+	  sh -c '"$$@" || [ $$? = 77 ]' - $(BUILD)/sanitized/snmf_core_tests --gtest_brief=1 --gtest_filter='-*cuda_*:*OnTheCudaBackEnd'
 
 test-packages: all
 	scripts/test_packages.sh $(BUILD)
