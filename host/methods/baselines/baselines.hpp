@@ -23,10 +23,13 @@ struct Baseline {
   std::vector<TracePoint> trace;
   /// Of PCA: each component's share of the variance.
   std::vector<double> variance_shares;
+
+  /// Sets the error and the loss from sums over X times 2^exponent.
+  void set_error(double residual_squares, double data_squares, int exponent);
 };
 
 /// The memory that either method needs besides its input.
-double baseline_bytes(Shape shape, Index rank);
+double baseline_bytes(Shape shape, Index rank, bool has_k_means = true);
 
 /// W has orthonormal columns, each with its largest entry positive.
 Baseline principal_components(const MatrixView& x, Index rank, int threads);
@@ -49,8 +52,6 @@ struct ScaledCopy {
   double squares;
 
   explicit ScaledCopy(const MatrixView& data);
-  /// Sets the baseline's error and loss from its residual's sum of squares.
-  void set_error(Baseline& baseline, double residual_squares) const;
 };
 
 }  // namespace snmf

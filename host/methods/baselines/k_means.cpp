@@ -101,10 +101,10 @@ Baseline k_means(const MatrixView& data, const KMeansOptions& options,
     Clustering clustering(scaled.x, options.clusters, std::mt19937_64(seeds));
     Baseline run;
     run.best = {restart, 0, 0, Status::kMaxIter, 0, 0};
-    scaled.set_error(run, clustering.residual_squares());
+    run.set_error(clustering.residual_squares(), scaled.squares, scaled.exponent);
     while (run.best.status == Status::kMaxIter && run.best.iterations < options.max_iter) {
       if (!clustering.step()) run.best.status = Status::kConverged;
-      scaled.set_error(run, clustering.residual_squares());
+      run.set_error(clustering.residual_squares(), scaled.squares, scaled.exponent);
       run.trace.push_back({++run.best.iterations, run.best.misfit});
       const double left =
           watch.seconds() * static_cast<double>(options.restarts - restart) / static_cast<double>(restart);
