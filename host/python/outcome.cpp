@@ -6,9 +6,30 @@
 #include "host/jobs/settings/job_config.hpp"
 #include "host/report/report.hpp"
 #include "host/report/result_files.hpp"
+#include "host/report/table_files.hpp"
 #include "snmf/errors.hpp"
 
 namespace snmf::python {
+namespace {
+
+std::string bytes_of(const Files::mapped_type& content) {
+  std::string bytes;
+  content.write_to([&](std::string_view piece) { bytes += piece; });
+  return bytes;
+}
+
+Outcome outcome_of(const Json& config, Result result, Dataset dataset, const JobContext& context) {
+  const Model model{result.w, result.h, nullptr};
+  FileBytes from_data;
+  if (config["save_filled"]) {
+    for (const auto& [name, content] : filled_files(model, dataset, config["transpose"]))
+      from_data[name] = bytes_of(content);
+  }
+  if (dataset.images) from_data["reconstructions.png"] = reconstructions_png(model, dataset, *dataset.images);
+  return {config, std::move(result), std::move(dataset), context.warnings(), std::move(from_data)};
+}
+
+}  // namespace
 
 FileBytes Outcome::files(const std::string& wanted) const {
   const auto records = [&](const auto& f) { std::ranges::for_each(result.restarts, f); };
@@ -20,7 +41,7 @@ FileBytes Outcome::files(const std::string& wanted) const {
   FileBytes bytes;
   for (const auto& [name, content] : all) {
     if (wanted.empty() || name == wanted)
-      content.write_to([&text = bytes[name]](std::string_view piece) { text += piece; });
+      bytes[name] = from_data.contains(name) ? from_data.at(name) : bytes_of(content);
   }
   return bytes;
 }
@@ -29,10 +50,10 @@ Outcome factorize_in_memory(const Json& config, const JobContext& context, std::
   FitJob job = load_fit(config, context);
   try {
     Result result = solve_fit(job, context.monitor(job.options.loss));
-    return {config, std::move(result), std::move(job.dataset), context.warnings()};
+    return outcome_of(config, std::move(result), std::move(job.dataset), context);
   } catch (const Interrupted& interruption) {
     if (interruption.so_far)
-      so_far = {config, *interruption.so_far, std::move(job.dataset), context.warnings()};
+      so_far = outcome_of(config, *interruption.so_far, std::move(job.dataset), context);
     throw;
   }
 }

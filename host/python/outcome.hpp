@@ -16,6 +16,8 @@ struct Outcome {
   /// Its matrix may refer to the caller's array, without a copy.
   Dataset dataset;
   std::vector<std::string> warnings = {};
+  /// The files that show the data's entries. They are made at once, since the caller may change its array.
+  FileBytes from_data = {};
 
   /// The file named `wanted`, or all files if that is empty. report.html is drawn only on saving.
   [[nodiscard]] FileBytes files(const std::string& wanted) const;

@@ -73,6 +73,8 @@ void rebuild(const Model& model, const Dataset& dataset, Index image, std::span<
     pixels[i] = dataset.images_are_rows ? model.at(image, i) : model.at(i, image);
 }
 
+}  // namespace
+
 std::string reconstructions_png(const Model& model, const Dataset& dataset, const ImageLayout& layout) {
   constexpr Index kShown = 8;
   const Index count = dataset.images_are_rows ? model.w.rows() : model.h.columns();
@@ -86,8 +88,6 @@ std::string reconstructions_png(const Model& model, const Dataset& dataset, cons
     rebuild(model, dataset, numbers[k], {both.column(shown + k), both.column(shown + k + 1)});
   return montage_png(both.view(), layout, {shown, std::ranges::max(originals.values())});
 }
-
-}  // namespace
 
 std::string montage_png(const MatrixView& images, const ImageLayout& layout, const MontageStyle& style) {
   const Shape image_shape = layout.shape;

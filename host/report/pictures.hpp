@@ -33,6 +33,9 @@ struct Model {
   [[nodiscard]] double at(Index row, Index column) const;
 };
 
+/// A few of the data's images, above what the model makes of them.
+std::string reconstructions_png(const Model& model, const Dataset& dataset, const ImageLayout& layout);
+
 /// The basis and some reconstructions, if the data holds images.
 Files pictures_of(const Model& model, const Dataset& dataset);
 
