@@ -80,6 +80,8 @@ struct Problem {
   bool holds_bytes = true;
   Variants variants = {};
 
+  /// A loss that needs every entry gets the missing ones from the host, as typical values with small weights.
+  [[nodiscard]] bool weighs_missing_entries() const { return missing > 0 && needs_every_entry(loss); }
   [[nodiscard]] bool has_sparseness() const { return !unit_l1[kW].empty() || !unit_l1[kH].empty(); }
   /// Whether any factors of one product fit equally well, which every theorem and exact witness assumes.
   [[nodiscard]] bool depends_only_on_product() const { return scale == Scale::kFree && fixed_w == 0; }
@@ -137,6 +139,14 @@ struct ModelTerms {
   std::shared_ptr<const Matrix> weights = nullptr;
   /// See Options.
   bool w_sums_to_one = false;
+  /// Whether the data, the weights or the penalties span more than float32 can hold.
+  bool needs_float64 = false;
+  /// How low a factor's entries must be able to go, if tiny entries of X count in the loss.
+  double least_factor_entry = 1;
+  /// Under Huber's loss, the share of X's sum that is not in far outliers.
+  double typical_share = 1;
+  /// See StopRule. It is what the negative entries of X cost.
+  double steady = 0;
 
   [[nodiscard]] bool is_penalised() const { return penalties[kW].is_set() || penalties[kH].is_set(); }
 };
@@ -147,11 +157,11 @@ struct ByteGrid {
   std::vector<float> units;
 };
 
-/// X times 2^exponent has its largest entry in [1, 2). Back ends work in these "solver units".
+/// X times 2^exponent has its largest magnitude in [1, 2). Back ends work in these "solver units".
 struct ScaledData {
   DataView x;
   int exponent = 0;
-  /// The sum and the sum of squares of the known entries.
+  /// The sum of the positive entries, and the sum of squares of all that are known.
   double sum = 0;
   double squares = 0;
   /// The positions of the missing entries, or null if there are none. With shrinkage, the values are the
@@ -164,6 +174,8 @@ struct ScaledData {
   std::shared_ptr<const std::array<ByteGrid, 2>> byte_grids = nullptr;
   /// Set where the error may well fall so low that every lagged sweep would give way to an exact one.
   bool may_fit_closely = false;
+  /// Keeps `x` alive, if that is not the caller's matrix.
+  std::shared_ptr<const Matrix> own_x = nullptr;
 
   [[nodiscard]] FitScale fit_scale(Loss loss) const {
     return {loss, squares, sum, terms.parameter, terms.data_powers};
@@ -179,7 +191,7 @@ struct ScaledData {
 /// The weights as a matrix of their own, which a device holds whole beside X.
 inline Problem problem_of_weights(Problem problem) {
   problem.copies = 2;
-  if (!problem.has_weights) problem.shape = {};
+  if (!problem.has_weights && !problem.weighs_missing_entries()) problem.shape = {};
   return problem;
 }
 

@@ -22,6 +22,15 @@ struct StopRule {
   double tol = 0;
   /// The working precision's epsilon.
   double rounding = 0;
+  /// The part of the error's square that no fit can lower, such as that of outliers under Huber's loss.
+  double steady = 0;
+
+  /// The share of the error's square that can still fall. `tol` is relative to that part.
+  [[nodiscard]] SNMF_HOST_AND_DEVICE double falling_share(double error) const {
+    // Float64 resolves no gain in a smaller one.
+    constexpr double kLeast = 1e-12;
+    return steady > 0 ? larger(kLeast, 1 - steady / (error * error)) : 1;
+  }
 
   [[nodiscard]] SNMF_HOST_AND_DEVICE Index next_check(Index iteration) const {
     Index spacing = kFirstCheck / kChecksPerDoubling;
@@ -56,7 +65,8 @@ struct Convergence {
   [[nodiscard]] SNMF_HOST_AND_DEVICE Status status(Index iteration, const StopRule& rule) const {
     const double error = errors[kChecksPerDoubling - 1];
     if (!(error < kInfinity)) return Status::kFailed;
-    const double least_gain = rule.tol * smaller(1.0, static_cast<double>(iteration) / kPatience);
+    const double least_gain =
+        rule.tol * rule.falling_share(error) * smaller(1.0, static_cast<double>(iteration) / kPatience);
     const bool has_converged = rule.tol > 0 && (error <= 2 * rule.rounding || gain < least_gain);
     return has_converged ? Status::kConverged : Status::kMaxIter;
   }

@@ -60,6 +60,7 @@ void check_start(Shape shape, const Options& options) {
 
 void check_model(Shape shape, const Options& options) {
   check_loss(options.loss, options.beta, options.huber_delta);
+  if (options.keeps_negatives) check_takes_negatives(options.loss, options.beta);
   check_penalty("w", options.penalty_w);
   check_penalty("h", options.penalty_h);
   if (const Matrix& weights = options.weights; weights.rows() > 0)
@@ -73,7 +74,6 @@ void check_model(Shape shape, const Options& options) {
   const bool is_penalised = scale_for(options) != kernels::Scale::kFree;
   refuse_if(options.path == Path::kFused || options.path == Path::kBlocks,
             fmt::format("path {}", name_of(options.path)));
-  refuse_if(options.shrinkage.value_or(0) > 0, "shrinkage");
   refuse_if(is_penalised && options.w_sums_to_one, "scale_w sum");
   refuse_if((is_penalised || options.fixed_w > 0) && options.bands.are_wanted, "bands");
   refuse_if(kernels::is_least_squares(working_loss(options)) &&
@@ -211,6 +211,13 @@ void check_loss(Loss loss, std::optional<double> beta, std::optional<double> hub
     throw InputError(fmt::format("huber_delta is {}; use a value above 0", *huber_delta));
 }
 
+void check_takes_negatives(Loss loss, std::optional<double> beta) {
+  if (beta_of(loss, beta) == 2) return;
+  throw InputError(
+      fmt::format("the {} loss is undefined for negative entries, so it cannot keep them; use {}, or {}",
+                  name_of(loss), setting("negative", "zero"), setting("loss", "frobenius")));
+}
+
 void check_penalty(std::string_view factor, Penalty penalty) {
   for (const auto& [norm, value] : {std::pair(1, penalty.l1), std::pair(2, penalty.l2)}) {
     if (!(value >= 0 && value <= DBL_MAX))
@@ -225,6 +232,7 @@ EntryScan check_entries(const DataView& x, Allowed allowed, int threads) {
   const double least = allowed.negative ? -DBL_MAX : 0;
   const auto admits = [&](EntryScan& scan, double value) {
     scan.largest = std::max(scan.largest, value);
+    scan.least = std::min(scan.least, value);
     if (value >= least && value <= DBL_MAX) return true;
     ++scan.missing;
     return allowed.missing && std::isnan(value);
@@ -233,6 +241,7 @@ EntryScan check_entries(const DataView& x, Allowed allowed, int threads) {
     const auto [lowest, highest, sum] = summary_of(block);
     if (lowest >= least && std::isfinite(sum)) {
       strip.scan.largest = std::max(strip.scan.largest, highest);
+      strip.scan.least = std::min(strip.scan.least, lowest);
       return;
     }
     EntryScan scan = strip.scan;
@@ -244,7 +253,8 @@ EntryScan check_entries(const DataView& x, Allowed allowed, int threads) {
   EntryScan whole;
   for (const auto& [scan, bad] : strips) {
     if (bad) refuse_entry(x.dense()(bad->first, bad->second), bad->first, bad->second);
-    whole = {std::max(whole.largest, scan.largest), whole.missing + scan.missing};
+    whole = {std::max(whole.largest, scan.largest), whole.missing + scan.missing,
+             std::min(whole.least, scan.least)};
   }
   if (x.sparse() != nullptr) {
     x.sparse()->for_each([&](Index row, Index column, double value) {
@@ -257,7 +267,8 @@ EntryScan check_entries(const DataView& x, Allowed allowed, int threads) {
 EntryScan check_factorizable(const DataView& x, Allowed allowed, int threads) {
   const EntryScan scan = check_entries(x, allowed, threads);
   if (scan.largest == 0) {
-    throw InputError(fmt::format("every entry is zero{}, so there is nothing to factorize",
+    throw InputError(fmt::format("every entry is zero{}{}, so there is nothing to factorize",
+                                 scan.least < 0 ? " or negative" : "",
                                  scan.missing > 0 ? " or missing" : ""));
   }
   return scan;

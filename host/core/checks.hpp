@@ -1,6 +1,7 @@
 // Validation of options and data. Each check throws InputError.
 #pragma once
 
+#include <algorithm>
 #include <string_view>
 
 #include "snmf/errors.hpp"
@@ -27,6 +28,8 @@ void check_resources(const Resources& resources);
 void check_sparseness(std::string_view name, double value, Index length, std::string_view vectors);
 void check_options(Shape shape, const Options& options);
 void check_loss(Loss loss, std::optional<double> beta, std::optional<double> huber_delta);
+/// For a job that keeps negative entries.
+void check_takes_negatives(Loss loss, std::optional<double> beta);
 /// `factor` is "w" or "h".
 void check_penalty(std::string_view factor, Penalty penalty);
 
@@ -40,6 +43,10 @@ struct EntryScan {
   /// The largest entry, or 0 if none is positive.
   double largest = 0;
   Index missing = 0;
+  /// The least entry, or 0 if none is negative.
+  double least = 0;
+
+  [[nodiscard]] double magnitude() const { return std::max(largest, -least); }
 };
 
 /// Refuses a bad entry by its row and column, counted from 1.

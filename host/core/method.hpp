@@ -33,8 +33,7 @@ inline kernels::Scale scale_for(const Options& options) {
   return on_w ? kernels::Scale::kUnitH : kernels::Scale::kUnitW;
 }
 
-/// Names what takes a model beyond least squares and free KL. Such a model runs on the general path, with no
-/// refinement or shrinkage.
+/// Names what takes a model beyond least squares and free KL. Such a model runs on the general path.
 inline std::optional<std::string> extension_in(const Options& options) {
   if (scale_for(options) != kernels::Scale::kFree) return "penalties";
   if (options.fixed_w > 0) return "fixed columns of W";

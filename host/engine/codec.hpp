@@ -35,7 +35,7 @@ void to_json(nlohmann::json& json, const Climb& climb);
 void from_json(const nlohmann::json& json, Climb& climb);
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Refinement, stage, is_between_stages, has_gained,
                                                 replacements, has_one_replacement, needs_float64, kept,
-                                                kept_is_float64)
+                                                kept_is_float64, steady, kept_steady)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RunningRestart, image, iteration, convergence, has_ended,
                                                 record, trace, refinement, climb)
 

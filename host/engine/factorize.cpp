@@ -10,6 +10,7 @@
 #include "host/core/memory.hpp"
 #include "host/core/stopwatch.hpp"
 #include "host/core/trace.hpp"
+#include "host/core/weights.hpp"
 #include "host/engine/bootstrap.hpp"
 #include "host/engine/checkpoint.hpp"
 #include "host/engine/engine.hpp"
@@ -63,8 +64,8 @@ struct WorkingData {
   kernels::ScaledData solved;
   kernels::ScaledData examined;
 
-  WorkingData(kernels::ScaledData data, const Options& options, double shrinkage, Path path)
-      : solved(with_shrinkage(with_model(std::move(data), options), shrinkage)), examined(solved) {
+  WorkingData(kernels::ScaledData data, double shrinkage, Path path)
+      : solved(with_shrinkage(std::move(data), shrinkage)), examined(solved) {
     if (solved.x.sparse() != nullptr && solved.x.shape().cells() <= kMostCellsCopied) {
       dense_copy = solved.x.sparse()->dense();
       examined.x = dense_copy.view();
@@ -74,6 +75,34 @@ struct WorkingData {
   WorkingData(const WorkingData&) = delete;
   WorkingData& operator=(const WorkingData&) = delete;
 };
+
+/// Plans again, now that the entries are known. A job that is not new keeps the choices in its `state`.
+Placement suited_to_data(Placement placement, const kernels::ScaledData& data, const Options& options,
+                         bool is_new, JobState& state) {
+  const Choice choice{placement.backend, placement.plan.reason, placement.others};
+  if (data.missing() != placement.problem.missing) placement = place_on(choice, size_of(data), options);
+  const bool is_in_blocks = placement.plan.path == Path::kBlocks;
+  const bool is_close =
+      is_in_blocks && (is_new ? is_too_exact_for_blocks(data, placement.problem) : state.is_close_in_blocks);
+  if (is_in_blocks && options.path == Path::kAuto && (is_new ? is_close : !state.is_in_blocks)) {
+    try {
+      placement = place_on(choice, size_of(data), options);
+    } catch (const InputError&) {
+      // Only blocks fit into the memory.
+      if (!is_new) throw;
+    }
+  }
+  state.is_in_blocks = placement.plan.path == Path::kBlocks;
+  state.is_close_in_blocks = state.is_in_blocks && is_close;
+  if (!state.is_close_in_blocks) return placement;
+  Options finer = options;
+  finer.path = Path::kBlocks;
+  finer.precision = Precision::kFloat64;
+  finer.tf32 = false;
+  placement = place_on(choice, size_of(data), finer);
+  placement.is_close_in_blocks = true;
+  return placement;
+}
 
 /// The best factors of a job that was stopped, from its finished restarts or from one under way.
 std::optional<Result> result_so_far(const Placement& placement, const WorkingData& working,
@@ -135,9 +164,9 @@ Result factorize_on(Placement placement, const DataView& x, const Options& optio
         fmt::format("a list of {} restarts, without Monitor::on_checkpoint,", options.restarts));
   }
   const Stopwatch preparing;
-  kernels::ScaledData data = known != nullptr
+  kernels::ScaledData data = known != nullptr && !has_weightless_entry(options.weights)
                                  ? scale_data_by(x, -std::ilogb(known->largest), placement.plan.threads)
-                                 : scale_data(x, placement.plan.threads);
+                                 : scale_weighted_data(x, options, placement.plan.threads);
   const JobIdentity job =
       checkpoint.empty() && !monitor.on_checkpoint
           ? JobIdentity{}
@@ -145,27 +174,17 @@ Result factorize_on(Placement placement, const DataView& x, const Options& optio
                         placement.problem);
   JobState state = checkpoint.empty() ? JobState{} : decode_checkpoint(checkpoint, job, data, options.rank);
   state.job = job;
-  if (data.missing() != placement.problem.missing)
-    placement =
-        place_on(Choice{placement.backend, placement.plan.reason, placement.others}, size_of(data), options);
-  if (placement.plan.path == Path::kBlocks && options.path == Path::kAuto &&
-      (checkpoint.empty() ? is_too_exact_for_blocks(data, placement.problem) : !state.is_in_blocks)) {
-    try {
-      placement = place_on(Choice{placement.backend, placement.plan.reason, placement.others}, size_of(data),
-                           options);
-    } catch (const InputError&) {
-      // Only blocks fit into the memory.
-      if (!checkpoint.empty()) throw;
-    }
-  }
-  state.is_in_blocks = placement.plan.path == Path::kBlocks;
+  state.leaves_out_weightless = state.leaves_out_weightless || checkpoint.empty();
+  if (!state.leaves_out_weightless && data.own_x) data = scale_data(x, placement.plan.threads);
+  placement = suited_to_data(std::move(placement), data, options, checkpoint.empty(), state);
+  data = with_model(std::move(data), options);
   placement.traces_start = true;
   if (checkpoint.empty()) {
     state.refines = placement.refines;
     state.shrinkage = choose_shrinkage(*placement.backend, data, options, monitor);
   }
   placement.refines = placement.refines && state.refines;
-  const WorkingData working(std::move(data), options, state.shrinkage, placement.plan.path);
+  const WorkingData working(std::move(data), state.shrinkage, placement.plan.path);
   const kernels::ScaledData& examined = working.examined;
   state.solve_seconds += preparing.seconds();
 
@@ -225,15 +244,17 @@ Result factorize_on(Placement placement, const DataView& x, const Options& optio
 void help_factorize(const DataView& x, const Options& options, Network& network) {
   const std::optional<SharedChoices> choices = await_choices(network);
   if (!choices) return;
-  kernels::ScaledData data = choices->splits_samples
-                                 ? kernels::ScaledData{x, choices->exponent, choices->sum, choices->squares}
-                                 : scale_data(x, thread_count(options.resources));
+  kernels::ScaledData data =
+      choices->splits_samples ? kernels::ScaledData{x, choices->exponent, choices->sum, choices->squares}
+      : choices->leaves_out_weightless ? scale_weighted_data(x, options, thread_count(options.resources))
+                                       : scale_data(x, thread_count(options.resources));
   Options settled = options;
   settled.path = choices->path;
+  settled.precision = choices->precision;
   Placement placement = place(size_of(data), settled);
   placement.refines = choices->refines;
   placement.traces_start = true;
-  const WorkingData working(std::move(data), options, choices->shrinkage, placement.plan.path);
+  const WorkingData working(with_model(std::move(data), options), choices->shrinkage, placement.plan.path);
   const SerialBlas serial;
   (choices->splits_samples ? serve_blocks : serve_orders)(placement, working.solved, network);
 }

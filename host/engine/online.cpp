@@ -9,6 +9,7 @@
 #include "host/core/method.hpp"
 #include "host/core/sparseness.hpp"
 #include "host/solve/blocks/passes.hpp"
+#include "host/solve/replacement.hpp"
 #include "snmf/errors.hpp"
 
 namespace snmf {
@@ -23,6 +24,12 @@ void normalize(OnlineModel& model, bool is_least_squares) {
     for (Index j = 0; j < model.gram.columns(); ++j) model.gram(k, j) *= norm;
     if (is_least_squares) scale(column_of(model.product, k), norm), scale(column_of(model.gram, k), norm);
   }
+}
+
+/// Under least squares. The next update of W hands its earlier samples to the other components.
+void forget_component(OnlineModel& model, Index k) {
+  std::ranges::fill(column_of(model.product, k), 0);
+  for (Index j = 0; j < model.gram.columns(); ++j) model.gram(j, k) = model.gram(k, j) = 0;
 }
 
 }  // namespace
@@ -57,23 +64,40 @@ void learn_batch(OnlineModel& model, const DataView& x, Options options) {
   const SerialBlas serial;
   const Placement placement = place(size, options);
   const kernels::ScaledData data = scale_data_by(x, -std::ilogb(scan.largest), placement.plan.threads);
-  const Matrix w = kernels::Basis::from(model.w, 0).trial(placement.problem);
-  const auto blocks = sample_blocks(placement, data);
-  blocks->begin({}, {});
-  kernels::BlockSums sums;
-  for (Index pass = 0; pass < (is_least_squares ? 1 : kPassesUnderKl); ++pass)
-    sums = blocks->pass(w, pass, false).total();
-
   const auto earlier = static_cast<double>(std::exchange(model.samples, model.samples + x.shape().columns));
   const double kept = std::pow(earlier / static_cast<double>(model.samples), kForgetting);
   const int exponent = (is_least_squares ? 2 : 1) * data.exponent;
   const PowerOfTwo to_data(-exponent);
+  scale(entries_of(model.product), kept);
+  scale(entries_of(model.gram), kept);
+  // An entry that the earlier samples left at zero would stay there under KL, whatever the later ones hold.
+  if (!is_least_squares) kernels::lift_small_entries(model.w, kernels::kMostLift * (1 - kept));
+  Matrix w = kernels::Basis::from(model.w, 0).trial(placement.problem);
+  const auto blocks = sample_blocks(placement, data);
+  const auto sums_of_batch = [&] {
+    blocks->begin({}, {});
+    kernels::BlockSums sums;
+    for (Index pass = 0; pass < (is_least_squares ? 1 : kPassesUnderKl); ++pass)
+      sums = blocks->pass(w, pass, false).total();
+    return sums;
+  };
+  kernels::BlockSums sums = sums_of_batch();
+  if (is_least_squares) {
+    Matrix all_gram(model.gram.view(), exponent);
+    std::ranges::transform(all_gram.values(), sums.gram.values(), all_gram.data(), std::plus{});
+    kernels::Factors factors = Passes(placement.problem, data, *blocks).factors_with(w);
+    if (const auto replaced = replace_for_batch(factors, all_gram, data, placement.plan.threads)) {
+      forget_component(model, *replaced);
+      w = std::move(factors[kernels::kW]);
+      sums = sums_of_batch();
+    }
+  }
+
   for (std::size_t i = 0; i < w.values().size(); ++i) {
-    model.product.data()[i] = kept * model.product.data()[i] +
-                              to_data.times(sums.product.data()[i]) * (is_least_squares ? 1 : w.data()[i]);
+    model.product.data()[i] += to_data.times(sums.product.data()[i]) * (is_least_squares ? 1 : w.data()[i]);
   }
   std::ranges::transform(model.gram.values(), sums.gram.values(), model.gram.data(),
-                         [&](double before, double more) { return kept * before + to_data.times(more); });
+                         [&](double before, double more) { return before + to_data.times(more); });
   kernels::BlockSums all{Matrix(model.product.view(), exponent), Matrix(model.gram.view(), exponent)};
   if (!is_least_squares)
     std::ranges::transform(all.product.values(), w.values(), all.product.data(), std::divides{});

@@ -24,6 +24,11 @@ struct JobState {
   JobIdentity job;
   /// Fixed likewise. A job that could take the blocks path does not if its data is nearly exact.
   bool is_in_blocks = false;
+  /// Where it must take that path all the same, it does so in float64.
+  bool is_close_in_blocks = false;
+  /// Whether entries of no weight count as missing, which sets the solver's units. False in older
+  /// checkpoints.
+  bool leaves_out_weightless = false;
   /// False while the tally has only the best restart, as no verdict has been wanted yet.
   bool is_compared = true;
   /// Set when `max_iter` or `tol` allow more than they did, until the best restart has gone on under them.

@@ -31,6 +31,8 @@ struct SharedChoices {
   int exponent = 0;
   double sum = 0;
   double squares = 0;
+  Precision precision = Precision::kFloat32;
+  bool leaves_out_weightless = false;
 };
 
 void send_choices(Network& network, const Placement& placement, const kernels::ScaledData& data,

@@ -20,7 +20,8 @@
 namespace snmf {
 namespace {
 
-void check_transform(const DataView& x, const MatrixView& w, const Resources& resources) {
+void check_transform(const DataView& x, const MatrixView& w, const TransformOptions& options) {
+  const Resources& resources = options.resources;
   check_shape(x.shape());
   check_shape(w.shape());
   check_resources(resources);
@@ -41,14 +42,15 @@ void check_transform(const DataView& x, const MatrixView& w, const Resources& re
   } catch (const InputError& error) {
     throw InputError(fmt::format("W: {}", error.what()));
   }
-  check_entries(x, {.missing = true}, thread_count(resources));
+  if (options.keeps_negatives) check_takes_negatives(options.loss, options.beta);
+  check_entries(x, {.negative = options.keeps_negatives, .missing = true}, thread_count(resources));
 }
 
 }  // namespace
 
 Encoding transform(const DataView& x, const MatrixView& w, const TransformOptions& options,
                    const Monitor& monitor) {
-  check_transform(x, w, options.resources);
+  check_transform(x, w, options);
   check_loss(options.loss, options.beta, options.huber_delta);
   check_penalty("h", options.penalty_h);
   if (const double cut = options.outlier_cut.value_or(1); !(cut > 0))

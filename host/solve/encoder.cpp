@@ -17,7 +17,7 @@ namespace snmf {
 
 void Sample::add(Index row, double value) {
   if (std::isnan(value)) missing.push_back(row);
-  if (!(value > 0)) return;
+  if (!(std::abs(value) > 0)) return;
   rows.push_back(row);
   values.push_back(value);
 }
@@ -45,7 +45,7 @@ Sample sample_at(const DataView& x, Index column) {
     const double value = sample.values[row];
     if (std::isnan(value)) sample.missing.push_back(row);
     sample.values[kept] = value, sample.rows[kept] = row;
-    kept += value > 0 ? 1 : 0;
+    kept += std::abs(value) > 0 ? 1 : 0;
   }
   sample.values.resize(kept);
   sample.rows.resize(kept);
@@ -119,14 +119,24 @@ Encoder::Vector Encoder::least_squares(const Matrix& gram, const Vector& overlap
                                        const CodePenalty& penalty) const {
   if (prior.weights.empty() && penalty.by_component.empty())
     return &gram == &gram_ ? shared_.minimum(overlaps) : non_negative_minimum(gram, overlaps);
-  Matrix held_gram = penalty.added_to(gram);
+  const CodePenalty held = with_prior(penalty, prior, 2);
   Vector held_overlaps = overlaps;
-  for (Index k = 0; k < gram.rows(); ++k) held_overlaps[k] -= penalty.slope(k, 0);
+  for (Index k = 0; k < gram.rows(); ++k) held_overlaps[k] -= held.slope(k, 0);
+  return non_negative_minimum(held.added_to(gram), held_overlaps);
+}
+
+/// The prior as a parabola around the typical size, as steep as a loss of this degree is at a typical entry.
+CodePenalty Encoder::with_prior(CodePenalty penalty, const Prior& prior, double degree) const {
+  if (!prior.weights.empty()) penalty.by_component.resize(prior.weights.size());
   for (Index k = 0; k < std::ssize(prior.weights); ++k) {
-    held_gram(k, k) += prior.weights[k] * gram_(k, k);
-    held_overlaps[k] += prior.weights[k] * prior.typical * std::sqrt(gram_(k, k));
+    if (prior.weights[k] == 0) continue;
+    const double norm = std::sqrt(gram_(k, k));
+    const double typical_entry = prior.typical * norm / sums_[k];
+    const double weight = prior.weights[k] * (typical_entry > 0 ? std::pow(typical_entry, degree - 2) : 1);
+    penalty.by_component[k].l2 += weight * norm * norm;
+    penalty.by_component[k].l1 -= weight * norm * prior.typical;
   }
-  return non_negative_minimum(held_gram, held_overlaps);
+  return penalty;
 }
 
 /// A component that barely overlaps the known entries could take any size to fit their noise. The prior
@@ -150,8 +160,9 @@ Encoder::Prior Encoder::prior_for(const Matrix& known_gram, const Vector& h, dou
 Encoder::Code Encoder::encode(Sample sample) const {
   Code code{Vector(rows_.rows())};
   if (sample.rows.empty()) return code;
-  code.exponent = std::ilogb(std::reduce(sample.values.begin(), sample.values.end(), 0.0,
-                                         [](double a, double b) { return a > b ? a : b; }));
+  code.exponent =
+      std::ilogb(std::reduce(sample.values.begin(), sample.values.end(), 0.0,
+                             [](double a, double b) { return std::max(std::abs(a), std::abs(b)); }));
   scale(sample.values, 1, -code.exponent);
   const Matrix own_gram = sample.missing.empty() ? Matrix() : gram_without(sample.missing);
   const Matrix& gram = sample.missing.empty() ? gram_ : own_gram;
@@ -169,7 +180,12 @@ Encoder::Code Encoder::encode(Sample sample) const {
     } else if (loss_ == Loss::kKl) {
       code.h = least_divergence(sample, least_squares(gram, overlaps, prior), prior, penalty);
     } else {
-      code.h = least_loss(sample, least_squares(gram, overlaps, prior), loss, penalty);
+      code.h = least_loss(sample, least_squares(gram, overlaps, prior), loss,
+                          with_prior(penalty, prior, loss.degree()));
+    }
+    // Such a penalty stands for any larger one, so the code that it gives is too large.
+    for (Index k = 0; k < std::ssize(penalty.by_component); ++k) {
+      if (std::max(penalty.by_component[k].l1, penalty.by_component[k].l2) == kMostPenalty) code.h[k] = 0;
     }
     code.residual = code.squares;
     for (Index k = 0; k < rows_.rows(); ++k) {
@@ -183,7 +199,7 @@ Encoder::Code Encoder::encode(Sample sample) const {
   // With hardly more known entries than components, the residual cannot tell how noisy a sample is.
   constexpr double kAssumedNoise = 0.01;
   const Index features = rows_.columns() - rows_.rows();
-  if (!sample.missing.empty() && features >= kLeastFeatures && !kernels::needs_every_entry(loss_)) {
+  if (!sample.missing.empty() && features >= kLeastFeatures) {
     const double least_noise = features - std::ssize(sample.missing) < 2 * rows_.rows() ? kAssumedNoise : 0;
     const Prior prior = prior_for(gram, code.h, std::max(least_noise, code.residual / code.squares));
     if (!prior.weights.empty()) solve(prior);

@@ -55,6 +55,7 @@ class Encoder {
                                   const CodePenalty& penalty) const;
   [[nodiscard]] Vector least_squares(const Matrix& gram, const Vector& overlaps, const Prior& prior,
                                      const CodePenalty& penalty = {}) const;
+  [[nodiscard]] CodePenalty with_prior(CodePenalty penalty, const Prior& prior, double degree) const;
   [[nodiscard]] Prior prior_for(const Matrix& known_gram, const Vector& h, double residual_share) const;
 
   Loss loss_;

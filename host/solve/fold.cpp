@@ -3,6 +3,8 @@
 #include <random>
 
 #include "host/core/blocks.hpp"
+#include "host/core/method.hpp"
+#include "host/solve/model_terms.hpp"
 #include "host/solve/plan.hpp"
 #include "host/solve/shrinkage.hpp"
 
@@ -32,6 +34,24 @@ std::vector<Index> borrowed_pattern(const SparseMatrix& missing, std::mt19937_64
   return rows;
 }
 
+/// The model for the samples that have a place.
+kernels::ModelTerms terms_for_samples(const kernels::ScaledData& data, const std::vector<Index>& places,
+                                      Shape shape) {
+  kernels::ModelTerms terms = data.terms;
+  // W's penalty is set against the loss of all the samples.
+  const double share = shape.cells() / data.x.shape().cells();
+  terms.penalties[kernels::kW].l1 *= share;
+  terms.penalties[kernels::kW].l2 *= share;
+  if (!terms.weights || share == 1) return terms;
+  const auto weights = std::make_shared<Matrix>(shape.rows, shape.columns);
+  for (Index column = 0; column < std::ssize(places); ++column) {
+    if (places[column] >= 0)
+      std::copy_n(terms.weights->column(column), shape.rows, weights->column(places[column]));
+  }
+  terms.weights = weights;
+  return terms;
+}
+
 }  // namespace
 
 double Fold::bytes(const kernels::Problem& problem) {
@@ -39,11 +59,13 @@ double Fold::bytes(const kernels::Problem& problem) {
   const double missing = static_cast<double>(problem.missing) * shape.cells() / problem.shape.cells();
   const double hidden = (shape.cells() - missing) / (2 * kMostLostOneIn);
   // The entries and a working copy, plus the host's and the device's lists of missing and held-out entries.
-  return 2 * shape.cells() * sizeof(float) + (2 * missing + 5 * hidden) * sizeof(SparseMatrix::Entry);
+  // A loss that needs every entry adds three matrices of doubles.
+  const double entry_bytes = 2 * sizeof(float) + (problem.weighs_missing_entries() ? 3 * sizeof(double) : 0);
+  return shape.cells() * entry_bytes + (2 * missing + 5 * hidden) * sizeof(SparseMatrix::Entry);
 }
 
-Fold::Fold(const kernels::ScaledData& data, Index rank, std::uint64_t seed)
-    : shape_(fold_shape(data.x.shape(), data.missing(), rank)),
+Fold::Fold(const kernels::ScaledData& data, const Options& options, std::uint64_t seed)
+    : shape_(fold_shape(data.x.shape(), data.missing(), options.rank)),
       entries_(shape_.rows * shape_.columns),
       seen_{MatrixView::column_major(entries_.data(), shape_)} {
   const std::vector<Index> places = evenly_sampled(data.x.shape().columns, shape_.columns);
@@ -73,6 +95,8 @@ Fold::Fold(const kernels::ScaledData& data, Index rank, std::uint64_t seed)
       hide(static_cast<Index>(random() % shape_.rows), kLeastLostOneIn);
   }
   seen_ = scale_data_by(seen_.x, 0, 1);
+  seen_.terms = terms_for_samples(data, places, shape_);
+  add_up_terms(seen_, working_loss(options), options.keeps_negatives);
   if (seen_.missing_entries) seen_ = with_typical_values(std::move(seen_));
 }
 

@@ -11,11 +11,11 @@ class Fold {
   static double bytes(const kernels::Problem& problem);
 
   /// Takes only some of the samples if the data is large. All values are in solver units (see ScaledData).
-  Fold(const kernels::ScaledData& data, Index rank, std::uint64_t seed);
+  Fold(const kernels::ScaledData& data, const Options& options, std::uint64_t seed);
   Fold(const Fold&) = delete;
   Fold& operator=(const Fold&) = delete;
 
-  /// The training data, with typical values at its missing and held-out entries.
+  /// The training data, with the same model, and with typical values at its missing and held-out entries.
   [[nodiscard]] const kernels::ScaledData& seen() const { return seen_; }
   [[nodiscard]] std::span<const SparseMatrix::Entry> held_out() const { return held_out_; }
 

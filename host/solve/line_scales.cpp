@@ -24,11 +24,13 @@ LineScales line_scales(const kernels::ScaledData& data) {
     if (std::isnan(value)) return;
     scales.sums[kW][row] += value;
     scales.sums[kH][column] += value;
-    squares[kW][row] += value * value;
-    squares[kH][column] += value * value;
+    const double square = value * value * (data.terms.weights ? (*data.terms.weights)(row, column) : 1);
+    squares[kW][row] += square;
+    squares[kH][column] += square;
   });
 
-  double least_squares = data.squares - data.sum * data.full_sum() / shape.cells();
+  const double all_squares = std::reduce(squares[kW].begin(), squares[kW].end());
+  double least_share = 1 - data.sum * data.full_sum() / shape.cells() / data.squares;
   double worst = kUneven;
   for (const kernels::Side side : {kW, kH}) {
     std::vector<double>& norms = squares[side];
@@ -36,12 +38,12 @@ LineScales line_scales(const kernels::ScaledData& data) {
     std::erase(norms, 0.0);
     const auto median = norms.begin() + (std::ssize(norms) - 1) / 2;
     std::ranges::nth_element(norms, median);
-    least_squares = std::min(least_squares, *median * *median * static_cast<double>(norms.size()));
+    least_share = std::min(least_share, *median * *median * static_cast<double>(norms.size()) / all_squares);
     const double ratio = std::ranges::max(norms) / *median;
     scales.is_uneven[side] = ratio > kUneven;
     if (ratio > worst) worst = ratio, scales.uneven_side = side;
   }
-  scales.finest_detail = std::max(kFinestDetail, std::sqrt(std::max(0.0, least_squares) / data.squares));
+  scales.finest_detail = std::max(kFinestDetail, std::sqrt(std::max(0.0, least_share)));
   return scales;
 }
 

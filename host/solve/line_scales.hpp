@@ -8,7 +8,7 @@ namespace snmf {
 /// By Side: a number for each row, and one for each column.
 using LineValues = std::array<std::vector<double>, 2>;
 
-/// Measured over the known entries, in solver units (see ScaledData).
+/// Measured over the known entries, in solver units (see ScaledData). Norms are weighted as the loss is.
 struct LineScales {
   LineValues sums;
   /// By Side: whether the largest line's norm is far above the median's.

@@ -3,11 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <numeric>
 
 #include "host/core/blocks.hpp"
 #include "host/core/method.hpp"
 #include "host/core/sparseness.hpp"
+#include "host/solve/entry_weights.hpp"
+#include "host/solve/number_range.hpp"
 #include "host/solve/solution.hpp"
 #include "snmf/errors.hpp"
 
@@ -52,25 +53,25 @@ void refuse_zeros(const DataView& x) {
   });
 }
 
-/// A weight for every entry, with a mean of 1.
-Matrix entry_weights(const Matrix& given, Shape shape) {
-  Matrix weights(MatrixView(given.data(), shape, given.rows() == 1 ? 0 : 1, given.rows()));
-  scale(entries_of(weights), 1, -std::ilogb(std::ranges::max(given.values())));
-  scale(entries_of(weights), shape.cells() / std::reduce(weights.values().begin(), weights.values().end()));
-  return weights;
+/// An outlier counts by its size, so one that is too large leaves the other entries' loss below rounding.
+void refuse_far_outliers(double delta, double median) {
+  constexpr double kLeast = 1e-12;
+  if (delta < kLeast && median < kLeast) {
+    throw InputError(
+        fmt::format("the largest entry is over {:.0e} times the median, which is more than Huber's loss can "
+                    "span; mark such "
+                    "entries as missing",
+                    1 / kLeast));
+  }
 }
 
-/// FitScale::data_powers.
-double weighted_powers(const kernels::ScaledData& data, double degree) {
-  const PowerOfTwo unit(data.exponent);
+double typical_share(const kernels::ScaledData& data, double median) {
+  constexpr double kMostPerMedian = 10;
   double sum = 0;
-  for_each_entry(data.x, 1, [&](Index row, Index column, double value) {
-    if (value > 0)
-      sum +=
-          (data.terms.weights ? (*data.terms.weights)(row, column) : 1) * std::pow(unit.times(value), degree);
+  for_each_stored(data.x, data.exponent, [&](Index, Index, double value) {
+    sum += value > 0 ? std::min(value, kMostPerMedian * median) : 0;
   });
-  if (sum == 0) throw InputError("weights: every positive entry of the data has a weight of zero");
-  return sum;
+  return sum / data.sum;
 }
 
 void refuse_uncovered_features(const DataView& x, const Matrix& w) {
@@ -104,10 +105,8 @@ double times_power_of_two(double value, double exponent) {
 }
 
 Penalty rescaled(Penalty penalty, int factor_exponent, double loss_exponent) {
-  // Past this a penalty makes its factor zero anyway, and it must fit into float32.
-  constexpr double kMost = 1e18;
-  return {std::min(kMost, times_power_of_two(penalty.l1, loss_exponent - factor_exponent)),
-          std::min(kMost, times_power_of_two(penalty.l2, loss_exponent - 2 * factor_exponent))};
+  return {std::min(kMostPenalty, times_power_of_two(penalty.l1, loss_exponent - factor_exponent)),
+          std::min(kMostPenalty, times_power_of_two(penalty.l2, loss_exponent - 2 * factor_exponent))};
 }
 
 double loss_parameter(const DataView& x, Loss loss, std::optional<double> beta,
@@ -118,18 +117,38 @@ double loss_parameter(const DataView& x, Loss loss, std::optional<double> beta,
   return beta_of(loss, beta);
 }
 
+void add_up_terms(kernels::ScaledData& data, Loss loss, bool has_negatives) {
+  if (!kernels::needs_every_entry(loss) && !has_negatives) return;
+  kernels::ModelTerms& terms = data.terms;
+  const kernels::FitScale scale = data.fit_scale(loss);
+  double powers = 0;
+  double of_negatives = 0;
+  for_each_stored(data.x, data.exponent, [&](Index row, Index column, double value) {
+    const double weight = terms.weights ? (*terms.weights)(row, column) : 1;
+    if (std::abs(value) > 0) powers += weight * std::pow(std::abs(value), scale.degree());
+    if (value < 0) of_negatives += weight * scale.entry<double>(value, 0.0);
+  });
+  if (kernels::needs_every_entry(loss)) terms.data_powers = powers;
+  terms.steady = std::pow(data.fit_scale(loss).misfit({of_negatives, of_negatives}), 2);
+}
+
 kernels::ScaledData with_model(kernels::ScaledData data, const Options& options) {
   kernels::ModelTerms& terms = data.terms;
   terms.parameter = loss_parameter(data.x, options.loss, options.beta, options.huber_delta);
-  if (options.loss == Loss::kHuber) terms.parameter = std::ldexp(terms.parameter, data.exponent);
+  if (options.loss == Loss::kHuber) {
+    terms.parameter = std::ldexp(terms.parameter, data.exponent);
+    const double median = std::ldexp(median_positive_entry(data.x), data.exponent);
+    refuse_far_outliers(terms.parameter, median);
+    terms.typical_share = typical_share(data, median);
+  }
   if (options.weights.rows() > 0)
-    terms.weights = std::make_shared<Matrix>(entry_weights(options.weights, data.x.shape()));
+    terms.weights = std::make_shared<Matrix>(entry_weights(options.weights, data));
   Matrix fixed;
   if (options.fixed_w > 0)
     fixed = Matrix(options.init_w.view().block(0, 0, {options.init_w.rows(), options.fixed_w}));
   const double degree = data.fit_scale(working_loss(options)).degree();
   if (options.fixed_w == options.rank && degree <= 1) refuse_uncovered_features(data.x, fixed);
-  if (kernels::needs_every_entry(working_loss(options))) terms.data_powers = weighted_powers(data, degree);
+  add_up_terms(data, working_loss(options), options.keeps_negatives);
   terms.w_exponent = w_exponent_for(options, fixed, data.exponent);
   scale(entries_of(fixed), 1, terms.w_exponent);
   if (options.fixed_w > 0) terms.fixed_w = std::make_shared<Matrix>(std::move(fixed));
@@ -137,6 +156,7 @@ kernels::ScaledData with_model(kernels::ScaledData data, const Options& options)
   terms.penalties = {rescaled(options.penalty_w, terms.w_exponent, loss_exponent),
                      rescaled(options.penalty_h, data.exponent - terms.w_exponent, loss_exponent)};
   terms.w_sums_to_one = options.w_sums_to_one;
+  suit_precision_to(data, working_loss(options));
   return data;
 }
 

@@ -40,7 +40,9 @@ std::pair<Encoder::Code, Index> OutlierScreen::encode(const Sample& sample) cons
     code = encoder_.encode(std::move(kept));
     fitted = fit_of(code.h);
   }
-  const double largest = sample.values.empty() ? 1 : std::ranges::max(sample.values);
+  const double largest = sample.values.empty() ? 1 : std::ranges::max(sample.values, {}, [](double value) {
+    return std::abs(value);
+  });
   code = {std::move(code.h), 0, 0, std::ilogb(largest)};
   for (std::size_t i = 0; i < x.size(); ++i) {
     if (std::isnan(x[i])) continue;

@@ -10,6 +10,7 @@
 #include "host/core/memory.hpp"
 #include "host/core/method.hpp"
 #include "host/core/sparseness.hpp"
+#include "host/core/weights.hpp"
 #include "host/solve/backends.hpp"
 #include "host/solve/blocks/ladder.hpp"
 #include "host/solve/leading_svd.hpp"
@@ -32,7 +33,7 @@ constexpr double kSavedCopies = 3;
 /// How many fused restarts are refined together.
 constexpr Index kFusedRefiningSlots = 16;
 
-bool refines(const Options& options) { return options.refine && options.tol > 0 && !extension_in(options); }
+bool refines(const Options& options) { return options.refine && options.tol > 0; }
 
 /// Whether refinement can run at all: the stopping criterion needs at least one doubling of the iterations.
 bool makes_trials(const Options& options) {
@@ -88,9 +89,12 @@ double kept_factor_bytes(const kernels::Problem& problem, const Options& options
 
 /// Host memory that does not depend on the device or the wave size.
 double host_bytes(const kernels::Problem& problem, const DataSize& size, const Options& options) {
-  // The weights are held as given, and for every entry.
+  // The weights are held as given and for every entry. Those of zero take a copy of X, and missing entries
+  // take one of both.
+  const int whole_copies = (problem.has_weights ? 1 : 0) + (has_weightless_entry(options.weights) ? 1 : 0) +
+                           (problem.weighs_missing_entries() ? 2 : 0);
   const double weights =
-      problem.has_weights ? (options.weights.shape().cells() + size.shape.cells()) * sizeof(double) : 0;
+      (options.weights.shape().cells() + whole_copies * size.shape.cells()) * sizeof(double);
   return input_bytes(problem, size) + kept_factor_bytes(problem, options) + weights +
          (makes_trials(options) ? Refiner::bytes(problem) : 0) +
          (problem.missing > 0 && !options.shrinkage ? shrinkage_bytes(problem) : 0) +
@@ -121,7 +125,7 @@ kernels::Footprint device_footprint(const kernels::Backend& backend, const kerne
                                     Path path, const Options& options) {
   kernels::Footprint footprint =
       path == Path::kFused ? backend.fused_footprint(problem) : backend.footprint(problem);
-  if (!makes_trials(options)) return footprint;
+  if (!makes_trials(options) && !extension_in(options)) return footprint;
   const kernels::Footprint fine = backend.footprint(in_float64(problem));
   if (path == Path::kFused) {
     footprint.fixed_bytes +=

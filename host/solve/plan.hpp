@@ -37,6 +37,8 @@ struct Placement {
   bool refines = false;
   /// Whether refinement may try a rescaled start. False inside the fit that computes one.
   bool rescales = true;
+  /// Whether it may take second-order steps. False for the rough fits that choose the shrinkage.
+  bool takes_newton_steps = true;
   /// How many restarts run together on the general path: in the problem's precision, and in float64 to refine
   /// a job in float32.
   Index general_slots = 1;
@@ -47,6 +49,8 @@ struct Placement {
   Init init_of_first = Init::kRandom;
   /// Whether the trace has iterations 1, 2, 4 and 8 too, which come before the first check.
   bool traces_start = false;
+  /// On the blocks path: whether the fit may be too close for float32's sums and for the ladder's rule.
+  bool is_close_in_blocks = false;
   /// More GPUs that the same plan fits.
   std::vector<const kernels::Backend*> others = {};
 
@@ -67,7 +71,10 @@ Placement place_on(const Choice& choice, const DataSize& size, const Options& op
 inline constexpr double kMostCellsCopied = 1e6;
 
 /// Checks X's entries, and finds its scale and its missing entries.
-kernels::ScaledData scale_data(const DataView& x, int threads);
+kernels::ScaledData scale_data(const DataView& x, int threads, bool keeps_negatives = true);
+
+/// The same for a fit with these options, in which an entry of no weight is missing.
+kernels::ScaledData scale_weighted_data(const DataView& x, const Options& options, int threads);
 
 /// The data's size, with its missing entries counted.
 DataSize size_of(const kernels::ScaledData& data);

@@ -11,6 +11,8 @@
 #include "host/core/trace.hpp"
 #include "host/solve/model_terms.hpp"
 #include "host/solve/solution.hpp"
+#include "kernels/math/projection.hpp"
+#include "kernels/math/solo_team.hpp"
 #include "snmf/project.hpp"
 
 namespace snmf {
@@ -36,6 +38,16 @@ void check_factor(const Matrix& factor, std::optional<double> target, const char
     if (!(std::abs(actual - *target) <= kSparsenessTolerance)) {
       fail(fmt::format("component {} of {} has sparseness {}, not {}", k + 1, name, actual, *target));
     }
+  }
+}
+
+/// A penalty can shrink a vector until the floor under its entries changes its sparseness.
+void restore_sparseness(Matrix& factor, double target, Index fixed) {
+  constexpr double kNearTheFloor = 1e-7;
+  for (Index k = fixed; k < factor.columns(); ++k) {
+    if (!(norm_of(column_of(factor, k)) < kNearTheFloor)) continue;
+    kernels::project_onto_cone(kernels::SoloTeam{}, factor.column(k), factor.rows(),
+                               unit_l1(factor.rows(), target), -kernels::kInfinity);
   }
 }
 
@@ -117,8 +129,9 @@ std::vector<Fit> sample_fits(const kernels::Factors& factors, const kernels::Sca
   if (data.shrinkage == 0) return fits;
   const FittedEntries fitted(factors);
   data.missing_entries->for_each([&](Index row, Index column, double typical) {
-    fits[column].shrinkage_term +=
-        data.shrinkage * kernels::entry_loss<double>(loss, typical, fitted(row, column));
+    const double weight = data.shrinkage * (data.terms.weights ? (*data.terms.weights)(row, column) : 1);
+    if (weight > 0)
+      fits[column].shrinkage_term += weight * fits[column].scale.entry<double>(typical, fitted(row, column));
   });
   return fits;
 }
@@ -143,18 +156,22 @@ std::vector<double> sample_losses(const kernels::Factors& factors, const kernels
   return losses;
 }
 
-void add_predictions(const kernels::Factors& factors, std::span<const SparseMatrix::Entry> held_out,
-                     double mean, Fit& fit) {
-  // Under KL, one positive count predicted as zero would outweigh all other entries.
-  const double least_fit = loss_traits(fit.scale.loss).is_for_counts ? 1e-3 * mean : 0;
+double add_predictions(const kernels::Factors& factors, std::span<const SparseMatrix::Entry> held_out,
+                       double mean, Fit& fit, const Matrix* weights) {
+  // Under a divergence, one positive count predicted as zero would outweigh all other entries.
+  const double least_fit = fit.scale.degree() < 2 ? 1e-3 * mean : 0;
   const FittedEntries fitted(factors);
+  double squared_terms = 0;
   for (const auto& [row, column, value] : held_out) {
     const double predicted = std::max(least_fit, fitted(row, column));
-    fit.sums = fit.sums + FitSums{(value - predicted) * (value - predicted),
-                                  kernels::entry_loss<double>(fit.scale.loss, value, predicted)};
+    const double term =
+        (weights != nullptr ? (*weights)(row, column) : 1) * fit.scale.entry<double>(value, predicted);
+    fit.sums = fit.sums + FitSums{(value - predicted) * (value - predicted), term};
+    squared_terms += term * term;
     fit.scale.data_squares += value * value;
     fit.scale.data_sum += value;
   }
+  return squared_terms;
 }
 
 int share_for_w(int exponent) {
@@ -195,6 +212,8 @@ void finish_result(kernels::Factors factors, const kernels::ScaledData& data, co
   if (!(std::abs(fit.misfit() - result.best.misfit) <= kErrorTolerance * std::max(1.0, fit.misfit()))) {
     fail(fmt::format("its misfit is {}, not {}", fit.misfit(), result.best.misfit));
   }
+  if (options.sparseness_w) restore_sparseness(factors[kW], *options.sparseness_w, options.fixed_w);
+  if (options.sparseness_h) restore_sparseness(factors[kH], *options.sparseness_h, 0);
   factors = in_data_units(std::move(factors), data);
   check_factor(factors[kW], options.sparseness_w, "W", options.fixed_w);
   check_factor(factors[kH], options.sparseness_h, "H");

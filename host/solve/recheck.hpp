@@ -26,9 +26,10 @@ Fit measure_fit(const kernels::Factors& factors, const kernels::ScaledData& data
 std::vector<double> sample_losses(const kernels::Factors& factors, const kernels::ScaledData& data,
                                   int threads, Loss loss);
 
-/// Adds WH's errors on held-out entries to `fit`. `mean` is the data's mean.
-void add_predictions(const kernels::Factors& factors, std::span<const SparseMatrix::Entry> held_out,
-                     double mean, Fit& fit);
+/// Adds WH's errors on held-out entries to `fit`. `mean` is the data's mean, and `weights` may be null.
+/// Returns the sum of the squares of their terms in the loss.
+double add_predictions(const kernels::Factors& factors, std::span<const SparseMatrix::Entry> held_out,
+                       double mean, Fit& fit, const Matrix* weights = nullptr);
 
 /// W's part of the exponent when WH is scaled by 2^exponent: 0, unless H alone would come near the limits of
 /// float64.

@@ -5,9 +5,12 @@
 #include "host/core/blas.hpp"
 #include "host/core/parallel.hpp"
 #include "host/core/trace.hpp"
+#include "host/solve/gauss_newton.hpp"
 #include "host/solve/rescaled_start.hpp"
 #include "host/solve/solution.hpp"
 #include "host/solve/starts.hpp"
+#include "host/solve/steady_loss.hpp"
+#include "host/solve/widened_start.hpp"
 
 namespace snmf {
 namespace {
@@ -33,14 +36,19 @@ void finish(RunningRestart& restart) {
 
 Stage after(Stage stage) { return static_cast<Stage>(static_cast<int>(stage) + 1); }
 
+/// For any start but the rescaled one.
+double start_bytes(const kernels::Problem& problem) {
+  return std::max(replacement_bytes(problem), suits_gauss_newton(problem) ? gauss_newton_bytes(problem) : 0);
+}
+
 }  // namespace
 
 double Refiner::bytes(const kernels::Problem& problem) {
-  return std::max(replacement_bytes(problem), rescaled_start_bytes(problem));
+  return std::max(start_bytes(problem), rescaled_start_bytes(problem));
 }
 
 double Refiner::slot_bytes(const kernels::Problem& problem) {
-  return problem.threads > 1 ? replacement_bytes(problem) : 0;
+  return problem.threads > 1 ? start_bytes(problem) : 0;
 }
 
 const LineScales& Refiner::scales() const {
@@ -49,28 +57,55 @@ const LineScales& Refiner::scales() const {
 }
 
 Precision Refiner::precision_of(const RunningRestart& restart) const {
-  return restart.refinement.needs_float64 ? Precision::kFloat64 : placement_.problem.precision;
+  return restart.refinement.needs_float64 || data_.terms.needs_float64 ? Precision::kFloat64
+                                                                       : placement_.problem.precision;
 }
 
 kernels::StopRule Refiner::rule_for(const RunningRestart& restart) const {
   kernels::StopRule rule = placement_.problem.stop;
   const Index earlier = restart.record.iterations;
   rule.max_iter -= earlier;
+  rule.steady = std::max(data_.terms.steady, restart.refinement.steady);
+  // A float32 job that goes on in float64 stops at float32 accuracy, relative to the data's finest detail.
+  if (precision_of(restart) != placement_.problem.precision) rule.rounding *= scales().finest_detail;
   if (!placement_.refines) return rule;
   rule.max_iter = std::min(rule.max_iter, std::max(kLongStage, earlier));
   // A continued stage must meet the criterion that an uninterrupted run of the same total length would.
   if (restart.refinement.stage == Stage::kContinued)
     rule.tol *= std::min(1.0, kernels::kPatience / static_cast<double>(earlier));
-  // A float32 job refined in float64 stops at float32 accuracy, relative to the data's finest detail.
-  if (precision_of(restart) != placement_.problem.precision) rule.rounding *= scales().finest_detail;
   return rule;
 }
 
-double Refiner::misfit_to_beat(const RunningRestart& restart) const {
-  return restart.record.misfit * (1 - placement_.problem.stop.tol);
+double Refiner::falling_share(double misfit, double steady) const {
+  return kernels::StopRule{.steady = std::max(data_.terms.steady, steady)}.falling_share(misfit);
 }
 
-bool Refiner::stage_ends(RunningRestart& restart, double misfit) const {
+double Refiner::falling_misfit(const RunningRestart& restart) const {
+  const double misfit = restart.record.misfit;
+  return misfit * std::sqrt(falling_share(misfit, restart.refinement.kept_steady));
+}
+
+bool Refiner::is_close(const RunningRestart& restart) const {
+  return falling_misfit(restart) < kFloat32Limit;
+}
+
+/// A start that is made by least squares goes for the outliers. A component that is spent on a few large ones
+/// does lower Huber's loss, but it is not what the loss was chosen for.
+bool Refiner::is_mostly_outliers(const RunningRestart& restart) const {
+  return placement_.problem.loss == Loss::kHuber &&
+         falling_share(restart.record.misfit, restart.refinement.kept_steady) < 0.5;
+}
+
+double Refiner::misfit_to_beat(const RunningRestart& restart) const {
+  const double misfit = restart.record.misfit;
+  return misfit * (1 - placement_.problem.stop.tol * falling_share(misfit, restart.refinement.kept_steady));
+}
+
+bool Refiner::stage_ends(RunningRestart& restart, double misfit,
+                         const std::function<Factors()>& factors) const {
+  const Loss loss = placement_.problem.loss;
+  if (placement_.problem.stop.tol > 0 && leaves_outliers(data_.fit_scale(loss)))
+    restart.refinement.steady = steady_part(factors(), misfit, data_, loss);
   if (restart.convergence.ends(restart.iteration, misfit, rule_for(restart))) return true;
   const double gain = restart.convergence.gain;
   if (restart.refinement.stage == Stage::kFirst)
@@ -90,6 +125,7 @@ void Refiner::end_stage(RunningRestart& restart, const RestartRecord& record, Fa
       (refinement.stage == Stage::kContinued && record.status != Status::kFailed)) {
     restart.record = record;
     refinement.kept = std::move(factors);
+    refinement.kept_steady = refinement.steady;
     refinement.kept_is_float64 = precision_of(restart) == Precision::kFloat64;
   }
   restart.record.iterations = iterations;
@@ -122,16 +158,16 @@ void Refiner::choose_next_stages(std::span<RunningRestart* const> restarts,
 bool Refiner::wants_rescaling(const RunningRestart& restart) const {
   const bool is_dominated = scales().uneven_side && restart.record.relative_error < kDominatedError;
   // Without momentum a close fit converges slowly, and the rescaled start's own solver is faster.
-  const bool is_slow = restart.record.misfit < kFloat32Limit && !placement_.problem.momentum;
-  return placement_.rescales && (is_dominated || is_slow);
+  const bool is_slow = is_close(restart) && !placement_.problem.momentum;
+  return placement_.rescales && placement_.problem.fixed_w == 0 && !is_mostly_outliers(restart) &&
+         (is_dominated || is_slow);
 }
 
 /// Lee and Seung's and Hoyer's own updates lock entries at zero, which the residual does not show. And a
 /// close fit's residual is too near rounding to judge by.
 Promise Refiner::promise_for(const RunningRestart& restart) const {
   const kernels::Problem& problem = placement_.problem;
-  if ((problem.solver != Solver::kCoordinate && problem.solver != Solver::kExtrapolated) ||
-      restart.record.misfit < kFloat32Limit)
+  if ((problem.solver != Solver::kCoordinate && problem.solver != Solver::kExtrapolated) || is_close(restart))
     return Promise::kMuch;
   return promise_of(restart.refinement.kept, data_, problem, scales(), restart.record);
 }
@@ -160,12 +196,13 @@ void Refiner::choose_next_stage(RunningRestart& restart, const std::function<voi
     }
     std::optional<Factors> start = start_of(stage, restart, tick);
     if (!start) continue;
-    restart.image.factors =
-        is_trial(stage) ? suited_to(placement_.problem.solver, std::move(*start), restart.record.misfit)
-                        : std::move(*start);
+    if (is_trial(stage))
+      start = at_scale_of_fixed(
+          suited_to(placement_.problem.solver, std::move(*start), falling_misfit(restart)), data_);
+    restart.image.factors = std::move(*start);
     refinement.stage = stage;
     refinement.is_between_stages = false;
-    refinement.needs_float64 = refinement.needs_float64 || restart.record.misfit < kFloat32Limit;
+    refinement.needs_float64 = refinement.needs_float64 || is_close(restart);
     return tick();
   }
   finish(restart);
@@ -176,20 +213,26 @@ std::optional<Factors> Refiner::start_of(Stage stage, const RunningRestart& rest
                                          const std::function<void()>& tick) const {
   const kernels::Problem& problem = placement_.problem;
   const Factors& kept = restart.refinement.kept;
-  const bool is_close = restart.record.misfit < kFloat32Limit;
   switch (stage) {
     case Stage::kRescaled:
       if (!wants_rescaling(restart)) return std::nullopt;
       return rescaled_start(data_, problem, scales(), restart.record.restart, tick);
     case Stage::kSmallEntriesRaised:
-      return problem.solver != Solver::kCoordinate ? std::optional(kept) : std::nullopt;
+      if (problem.solver != Solver::kCoordinate) return kept;
+      return is_close(restart) ? widened_start(kept, data_, problem, misfit_to_beat(restart), tick)
+                               : std::nullopt;
     case Stage::kContinued:
-      if (restart.record.status != Status::kConverged || (is_close && !restart.refinement.kept_is_float64))
+      if (placement_.takes_newton_steps && suits_gauss_newton(problem)) {
+        if (auto better = gauss_newton(kept, data_, problem, misfit_to_beat(restart))) return better;
+      }
+      if (restart.record.status != Status::kConverged ||
+          (is_close(restart) && !restart.refinement.kept_is_float64))
         return kept;
       return std::nullopt;
     default:
-      if (restart.refinement.replacements >=
-          (restart.refinement.has_one_replacement ? 1 : replacements_to_try(problem)))
+      if (is_mostly_outliers(restart) ||
+          restart.refinement.replacements >=
+              (restart.refinement.has_one_replacement ? 1 : replacements_to_try(problem)))
         return std::nullopt;
       return with_replacement(kept, restart.refinement.replacements, data_, problem, scales(),
                               restart.record);

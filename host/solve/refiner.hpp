@@ -24,8 +24,9 @@ class Refiner {
   [[nodiscard]] Precision precision_of(const RunningRestart& restart) const;
   [[nodiscard]] kernels::StopRule rule_for(const RunningRestart& restart) const;
 
-  /// Records the misfit at a check, and returns whether the stage ends there.
-  bool stage_ends(RunningRestart& restart, double misfit) const;
+  /// Records the misfit at a check, and returns whether the stage ends there. `factors` fetches them.
+  bool stage_ends(RunningRestart& restart, double misfit,
+                  const std::function<kernels::Factors()>& factors) const;
   /// Keeps the stage's result if it is the best. The restart is then between stages, or has ended.
   void end_stage(RunningRestart& restart, const RestartRecord& record, kernels::Factors factors) const;
   /// Sets up each one's next stage, or ends it. `tick` is called during long work; if it throws, the restarts
@@ -36,6 +37,11 @@ class Refiner {
   void choose_next_stage(RunningRestart& restart, const std::function<void()>& tick) const;
   [[nodiscard]] Promise promise_for(const RunningRestart& restart) const;
   [[nodiscard]] bool wants_rescaling(const RunningRestart& restart) const;
+  [[nodiscard]] double falling_share(double misfit, double steady) const;
+  /// The part of the kept fit's misfit that can still fall.
+  [[nodiscard]] double falling_misfit(const RunningRestart& restart) const;
+  [[nodiscard]] bool is_close(const RunningRestart& restart) const;
+  [[nodiscard]] bool is_mostly_outliers(const RunningRestart& restart) const;
   [[nodiscard]] double misfit_to_beat(const RunningRestart& restart) const;
   [[nodiscard]] const LineScales& scales() const;
   [[nodiscard]] std::optional<kernels::Factors> start_of(Stage stage, const RunningRestart& restart,

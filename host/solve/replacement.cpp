@@ -141,10 +141,10 @@ struct Merger {
   double cost;
 };
 
-/// The cheapest first.
-std::vector<Merger> mergers_into_mixtures(const Grams& grams) {
+/// The cheapest first. The first `fixed` components cannot be freed.
+std::vector<Merger> mergers_into_mixtures(const Grams& grams, Index fixed) {
   std::vector<Merger> mergers;
-  for (Index k = 0; k < grams[kW].columns(); ++k) {
+  for (Index k = fixed; k < grams[kW].columns(); ++k) {
     std::array mixtures{mixture_for(k, grams[kW]), mixture_for(k, grams[kH])};
     const Side side = mixtures[kW].left * grams[kH](k, k) <= mixtures[kH].left * grams[kW](k, k) ? kW : kH;
     const double left = mixtures[kW].left * mixtures[kH].left;
@@ -157,16 +157,16 @@ std::vector<Merger> mergers_into_mixtures(const Grams& grams) {
 // Both merge functions free a component by merging it into the others, and return its index. `place` 0 picks
 // the merge that raises the loss least, and 1 the next best.
 
-Index merge_into_mixture(Factors& factors, Index place, const Grams& grams) {
-  const Merger merger = mergers_into_mixtures(grams)[place];
+Index merge_into_mixture(Factors& factors, Index place, const Grams& grams, Index fixed) {
+  const Merger merger = mergers_into_mixtures(grams, fixed)[place];
   for (Index j = 0; j < factors[kW].columns(); ++j)
     add_vector(factors[kernels::other_side(merger.side)], merger.shares[j], merger.component, j);
   return merger.component;
 }
 
 /// For counts, where every positive entry needs a positive fit: merges two components into one that has their
-/// combined row and column sums. The rank must be at least 2.
-Index merge_into_partner(Factors& factors, Index place, const Grams& grams) {
+/// combined row and column sums. At least two must not be fixed.
+Index merge_into_partner(Factors& factors, Index place, const Grams& grams, Index fixed) {
   const Index rank = factors[kW].columns();
   const auto sum_of = [&](Side side, Index k) {
     return std::reduce(factors[side].column(k), factors[side].column(k + 1));
@@ -174,8 +174,8 @@ Index merge_into_partner(Factors& factors, Index place, const Grams& grams) {
   std::vector<double> masses(rank);
   for (Index k = 0; k < rank; ++k) masses[k] = sum_of(kW, k) * sum_of(kH, k);
   std::vector<std::tuple<double, Index, Index>> pairs;
-  for (Index k = 0; k < rank; ++k) {
-    for (Index j = 0; j < k; ++j) {
+  for (Index k = fixed; k < rank; ++k) {
+    for (Index j = fixed; j < k; ++j) {
       // For disjoint components, the cost is their total mass times the entropy of its split between them.
       const double both = masses[j] + masses[k];
       double cost = masses[j] * std::log(both / masses[j]) + masses[k] * std::log(both / masses[k]);
@@ -211,7 +211,8 @@ std::mt19937_64 random_for(const kernels::Problem& problem, const RestartRecord&
 }  // namespace
 
 Index replacements_to_try(const kernels::Problem& problem) {
-  return is_small(problem) ? std::min<Index>(3 * problem.rank, 9) : std::min(problem.rank, kLeastUsefulTried);
+  const Index learnt = problem.rank - problem.fixed_w;
+  return is_small(problem) ? std::min<Index>(3 * learnt, 9) : std::min(learnt, kLeastUsefulTried);
 }
 
 Promise promise_of(const Factors& factors, const kernels::ScaledData& data, const kernels::Problem& problem,
@@ -223,6 +224,7 @@ Promise promise_of(const Factors& factors, const kernels::ScaledData& data, cons
   // not worth a trial.
   constexpr double kNotablePiece = 0.02;
   if (is_small(problem)) return Promise::kMuch;
+  if (problem.fixed_w == problem.rank) return Promise::kNone;
   const SerialBlas serial;
   const LineValues weights = line_weights(problem.loss, scales.sums);
   std::mt19937_64 random = random_for(problem, record);
@@ -230,11 +232,12 @@ Promise promise_of(const Factors& factors, const kernels::ScaledData& data, cons
       grams_of(best_piece(Residual(factors, data, problem.threads), weights, random, kStarts), weights);
   // The weights for counts leave out a factor of X's sum, which is also the size that the misfit is relative
   // to.
-  const double loss =
-      std::pow(record.misfit, 2) * (loss_traits(problem.loss).is_for_counts ? 1 : data.squares);
+  const double error = kernels::needs_every_entry(problem.loss) ? record.relative_error : record.misfit;
+  const double loss = error * error * (loss_traits(problem.loss).is_for_counts ? 1 : data.squares);
   const double gain = piece[kW](0, 0) * piece[kH](0, 0) / loss;
   if (gain >= kLargePiece) return Promise::kMuch;
-  const double cost = mergers_into_mixtures(grams_of(balanced(factors), weights)).front().cost / loss;
+  const double cost =
+      mergers_into_mixtures(grams_of(balanced(factors), weights), problem.fixed_w).front().cost / loss;
   return (gain >= kNotablePiece ? 2 : 1) * gain - cost > 2 * problem.stop.tol ? Promise::kSome
                                                                               : Promise::kNone;
 }
@@ -245,19 +248,37 @@ Factors with_replacement(Factors factors, Index attempt, const kernels::ScaledDa
   const SerialBlas serial;
   const LineValues weights = line_weights(problem.loss, scales.sums);
   // The least useful component gets most of the attempts. For counts, the two kinds of merger take turns.
+  const Index learnt = problem.rank - problem.fixed_w;
   const bool has_counts = loss_traits(problem.loss).is_for_counts;
-  const bool takes_partner = has_counts && problem.rank > 1 && attempt % 2 == 0;
+  const bool takes_partner = has_counts && learnt > 1 && attempt % 2 == 0;
   const Index turn = has_counts ? attempt / 2 : attempt;
-  const Index place = std::min(problem.rank - 1, turn % 4 == 1 ? 1 + turn / 4 : 0);
+  const Index place = std::min(learnt - 1, turn % 4 == 1 ? 1 + turn / 4 : 0);
   factors = balanced(std::move(factors));
   std::mt19937_64 random = random_for(problem, record);
   // The new component is found before the merge, or it would often be the one just removed.
   const Factors piece = best_piece(Residual(factors, data, problem.threads), weights, random,
                                    attempt < kLeastUsefulTried ? kStarts : 1);
-  const Index freed =
-      (takes_partner ? merge_into_partner : merge_into_mixture)(factors, place, grams_of(factors, weights));
+  const Index freed = (takes_partner ? merge_into_partner : merge_into_mixture)(
+      factors, place, grams_of(factors, weights), problem.fixed_w);
   for (const Side side : {kW, kH}) std::ranges::copy(piece[side].values(), factors[side].column(freed));
   return balanced(std::move(factors));
+}
+
+std::optional<Index> replace_for_batch(Factors& factors, const Matrix& all_gram,
+                                       const kernels::ScaledData& batch, int threads) {
+  // A gain below this share of the batch is rounding.
+  constexpr double kLeastGain = 1e-9;
+  const Merger cheapest =
+      mergers_into_mixtures({inner_products(factors[kW], factors[kW]), all_gram}, 0).front();
+  const double cost = std::max(kLeastGain * batch.squares, cheapest.cost);
+  if (cost >= batch.squares) return std::nullopt;
+  const LineValues weights{std::vector<double>(factors[kW].rows(), 1),
+                           std::vector<double>(factors[kH].rows(), 1)};
+  std::mt19937_64 random(factors[kH].rows());
+  const Factors piece = best_piece(Residual(factors, batch, threads), weights, random, kStarts);
+  if (!(std::pow(weights_of(piece).front(), 2) > cost)) return std::nullopt;
+  std::ranges::copy(kernels::with_unit_vectors(piece)[kW].values(), factors[kW].column(cheapest.component));
+  return cheapest.component;
 }
 
 double replacement_bytes(const kernels::Problem& problem) {

@@ -28,6 +28,12 @@ kernels::Factors with_replacement(kernels::Factors factors, Index attempt, const
                                   const kernels::Problem& problem, const LineScales& scales,
                                   const RestartRecord& record);
 
+/// For learning in batches, under least squares. `factors` fit a batch, and `all_gram` is H H' over all the
+/// samples. If a piece of the batch's residual gains more than the least useful component does over all of
+/// them, this puts it in that component's column of W, and returns the column.
+std::optional<Index> replace_for_batch(kernels::Factors& factors, const Matrix& all_gram,
+                                       const kernels::ScaledData& batch, int threads);
+
 double replacement_bytes(const kernels::Problem& problem);
 
 }  // namespace snmf

@@ -55,7 +55,7 @@ std::vector<double> reweighted_code(const SampleFeatures& known, const std::vect
       then = loss_at(next);
     }
     if (then <= now) h = std::move(next);
-    if (!(std::exchange(now, then) - then > kLeastGain * then)) break;
+    if (!(std::exchange(now, then) - then > kLeastGain * std::abs(then))) break;
   }
   return h;
 }

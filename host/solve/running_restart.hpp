@@ -10,11 +10,12 @@ enum class Stage {
   kFirst,
   /// Starts from a fit to the data with its rows or columns scaled to equal norms.
   kRescaled,
-  /// Raises the entries that multiplicative updates have almost locked at zero.
+  /// Raises the entries that multiplicative updates have almost locked at zero, or for the coordinate solver
+  /// widens a close fit's cone.
   kSmallEntriesRaised,
   /// Replaces a component of little use. This stage can repeat.
   kReplacement,
-  /// Continues the best fit, because it was cut off or needs float64.
+  /// Continues the best fit, because it was cut off, needs float64, or has gained by second-order steps.
   kContinued,
   kLast
 };
@@ -37,6 +38,9 @@ struct Refinement {
   /// The best factors of the stages that have ended.
   kernels::Factors kept;
   bool kept_is_float64 = false;
+  /// StopRule::steady at the running stage's last check, and that of the kept factors.
+  double steady = 0;
+  double kept_steady = 0;
 };
 
 /// A restart on the blocks path, once it has left the first rung of its ladder.

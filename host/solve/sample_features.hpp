@@ -1,4 +1,4 @@
-// One sample's positive entries beside their rows of W, laid out for matrix products.
+// One sample's non-zero entries beside their rows of W, laid out for matrix products.
 #pragma once
 
 #include <span>

@@ -3,6 +3,7 @@
 #include "host/core/blocks.hpp"
 #include "host/core/checks.hpp"
 #include "host/core/trace.hpp"
+#include "host/core/weights.hpp"
 #include "host/solve/plan.hpp"
 
 namespace snmf {
@@ -20,17 +21,19 @@ SparseMatrix::Entry missing_at(Index row, Index column) {
 
 void add_block(Strip& strip, const Block& block) {
   double* const end = block.values + block.size();
-  double sum = std::reduce(block.values, end);
-  if (std::isnan(sum)) {
+  const auto sum_of_squares = [&] { return std::transform_reduce(block.values, end, block.values, 0.0); };
+  double squares = sum_of_squares();
+  if (std::isnan(squares)) {
     for (Index i = 0; i < block.size(); ++i) {
       if (!std::isnan(block.values[i])) continue;
       strip.missing.push_back(missing_at(block.row_of(i), block.column_of(i)));
       block.values[i] = 0;
     }
-    sum = std::reduce(block.values, end);
+    squares = sum_of_squares();
   }
-  strip.sum += sum;
-  strip.squares += std::transform_reduce(block.values, end, block.values, 0.0);
+  strip.sum += std::transform_reduce(block.values, end, 0.0, std::plus{},
+                                     [](double value) { return (value + std::abs(value)) / 2; });
+  strip.squares += squares;
 }
 
 }  // namespace
@@ -61,8 +64,19 @@ DataSize size_of(const kernels::ScaledData& data) {
   return size;
 }
 
-kernels::ScaledData scale_data(const DataView& x, int threads) {
-  return scale_data_by(x, -std::ilogb(check_factorizable(x, {.missing = true}, threads).largest), threads);
+kernels::ScaledData scale_data(const DataView& x, int threads, bool keeps_negatives) {
+  const EntryScan scan = check_factorizable(x, {.negative = keeps_negatives, .missing = true}, threads);
+  return scale_data_by(x, -std::ilogb(scan.magnitude()), threads);
+}
+
+kernels::ScaledData scale_weighted_data(const DataView& x, const Options& options, int threads) {
+  if (!has_weightless_entry(options.weights)) return scale_data(x, threads, options.keeps_negatives);
+  const auto masked = std::make_shared<const Matrix>(without_weightless(x.dense(), options.weights));
+  if (std::ranges::none_of(masked->values(), [](double value) { return value > 0; }))
+    throw InputError("weights: every positive entry of the data has a weight of zero");
+  kernels::ScaledData data = scale_data(masked->view(), threads, options.keeps_negatives);
+  data.own_x = masked;
+  return data;
 }
 
 }  // namespace snmf

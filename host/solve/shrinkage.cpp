@@ -20,7 +20,8 @@ constexpr Index kUsualWeight = 5;
 constexpr Index kFirstIterations = 1000;
 constexpr Index kLaterIterations = 300;
 /// The relative fall in held-out loss needed to raise or to lower the weight. Lowering needs more, since too
-/// little shrinkage does far more harm than too much.
+/// little shrinkage does far more harm than too much. So where a few entries decide the loss, the weight
+/// is also raised while the loss stays within its own error.
 constexpr double kGainForMore = 0.002;
 constexpr double kGainForLess = 0.01;
 /// Small data is split several times over, until this many entries have been held out.
@@ -32,6 +33,8 @@ struct Attempt {
   Index weight;
   std::vector<Factors> fits;
   double held_out_loss = 0;
+  /// That loss's relative standard error, beyond what Gaussian noise would give it.
+  double doubt = 0;
   /// Whether the training error is under half of the held-out error.
   bool has_room_to_spare = false;
 };
@@ -53,7 +56,8 @@ class Search {
                                                                const Factors* start) const {
     Options options = options_;
     options.max_iter = start == nullptr ? kFirstIterations : kLaterIterations;
-    const Placement placement = place_on(backend_, size_of(data), options);
+    Placement placement = place_on(backend_, size_of(data), options);
+    placement.takes_newton_steps = false;
     return restarts_on(placement, data)->next(0, 1, start, [&](const BatchProgress&) {
       if (monitor_.on_progress && !monitor_.on_progress({0, restarts_, 0, HUGE_VAL, {}})) throw Interrupted();
     });
@@ -62,6 +66,8 @@ class Search {
   [[nodiscard]] Attempt attempt(const std::deque<Fold>& folds, Index weight, const Attempt* from) const {
     Attempt result{weight, {}};
     double seen_error = 0;
+    double squared_terms = 0;
+    double count = 0;
     Fit predictions{{}, {working_loss(options_), 0, 0}};
     for (const Fold& fold : folds) {
       kernels::ScaledData data = fold.seen();
@@ -70,10 +76,15 @@ class Search {
       const auto ended = fit(data, start);
       result.fits.push_back(ended->factors(0));
       seen_error = std::max(seen_error, ended->records()[0].relative_error);
-      add_predictions(result.fits.back(), fold.held_out(), data.full_sum() / data.x.shape().cells(),
-                      predictions);
+      predictions.scale.parameter = data.terms.parameter;
+      count += static_cast<double>(fold.held_out().size());
+      squared_terms +=
+          add_predictions(result.fits.back(), fold.held_out(), data.full_sum() / data.x.shape().cells(),
+                          predictions, data.terms.weights.get());
     }
     result.held_out_loss = predictions.scale.total(predictions.sums);
+    // The square of Gaussian noise has a mean square of three times its squared mean.
+    result.doubt = std::sqrt(squared_terms) / result.held_out_loss - std::sqrt(3 / count);
     result.has_room_to_spare = 2 * seen_error < predictions.error();
     return result;
   }
@@ -112,25 +123,28 @@ bool has_open_codes(const kernels::ScaledData& data, Index rank) {
 
 double choose_shrinkage(const kernels::Backend& backend, const kernels::ScaledData& data,
                         const Options& options, const Monitor& monitor, double most) {
-  if (!data.missing_entries || extension_in(options)) return 0;
+  if (!data.missing_entries) return 0;
   if (options.shrinkage) return *options.shrinkage;
   const SerialBlas serial;
   const Search search(backend, options, monitor);
   std::deque<Fold> folds;
   Index held_out = 0;
   for (Index number = 0; number < kMostFolds && held_out < kEnoughHeldOut; ++number) {
-    const Fold& fold = folds.emplace_back(data, options.rank, options.seed + number);
+    const Fold& fold = folds.emplace_back(data, options, options.seed + number);
     held_out += std::ssize(fold.held_out());
     if (fold.held_out().empty() || fold.seen().sum == 0) folds.pop_back();
   }
   const double least = kWeights[has_open_codes(data, options.rank) ? 1 : 0];
   if (is_plainly_exact(data, options.rank, search, !folds.empty())) return least;
   Attempt best = search.attempt(folds, kUsualWeight, nullptr);
-  for (const auto& [step, to_gain] : {std::pair(1, kGainForMore), std::pair(-1, kGainForLess)}) {
+  double lowest = best.held_out_loss;
+  for (const int step : {1, -1}) {
     for (Index weight = best.weight + step;
          weight >= 0 && weight < std::ssize(kWeights) && kWeights[weight] <= most; weight += step) {
       Attempt next = search.attempt(folds, weight, &best);
-      if (!(next.held_out_loss < best.held_out_loss * (1 - to_gain))) break;
+      const double to_gain = step > 0 ? kGainForMore - std::fmax(0, next.doubt) / 2 : kGainForLess;
+      if (!(next.held_out_loss < lowest * (1 - to_gain))) break;
+      lowest = std::min(lowest, next.held_out_loss);
       best = std::move(next);
     }
     if (best.weight != kUsualWeight) break;

@@ -12,7 +12,7 @@ namespace snmf {
 kernels::ScaledData with_typical_values(kernels::ScaledData data);
 
 /// The weight, up to `most`, that best predicts held-out entries. Returns Options::shrinkage if that is set,
-/// and 0 if nothing is missing.
+/// and 0 if nothing is missing. `data` has its model's terms.
 double choose_shrinkage(const kernels::Backend& backend, const kernels::ScaledData& data,
                         const Options& options, const Monitor& monitor, double most = HUGE_VAL);
 

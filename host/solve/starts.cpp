@@ -96,6 +96,15 @@ kernels::Factors suited_to(Solver solver, kernels::Factors start, double misfit)
   return start;
 }
 
+kernels::Factors at_scale_of_fixed(kernels::Factors start, const kernels::ScaledData& data) {
+  for (Index k = 0; data.terms.fixed_w && k < data.terms.fixed_w->columns(); ++k) {
+    const std::span<const double> fixed = column_of(*data.terms.fixed_w, k);
+    scale(column_of(start[kH], k), norm_of(column_of(start[kW], k)) / norm_of(fixed));
+    std::ranges::copy(fixed, start[kW].column(k));
+  }
+  return start;
+}
+
 int take_out_scale(kernels::Factors& factors) {
   const Index rank = factors[kW].columns();
   std::vector<ScaledNorm> weights(rank, ScaledNorm{1, 0});

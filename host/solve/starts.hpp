@@ -35,6 +35,9 @@ class NndsvdStarts {
 /// `misfit`.
 kernels::Factors suited_to(Solver solver, kernels::Factors start, double misfit = 1);
 
+/// The same product, with the model's fixed columns as they were given.
+kernels::Factors at_scale_of_fixed(kernels::Factors start, const kernels::ScaledData& data);
+
 /// Normalises factors of any scale: W's columns get unit norm, and H's largest row a norm near 1. Returns e
 /// such that the old product is 2^e times the new one.
 int take_out_scale(kernels::Factors& factors);

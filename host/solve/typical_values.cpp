@@ -48,8 +48,9 @@ std::vector<double> effects_on(kernels::Side side, const kernels::ScaledData& da
   spread /= static_cast<double>(std::ranges::count_if(lines, &LineSums::is_known));
   std::vector<double> effects(lines.size());
   std::ranges::transform(lines, effects.begin(), [&](const LineSums& line) {
-    return line.is_known() && spread > 0 ? std::lerp(1.0, line.effect(), spread / (spread + line.variance()))
-                                         : 1;
+    return line.is_known() && spread > 0
+               ? std::lerp(1.0, std::max(0.0, line.effect()), spread / (spread + line.variance()))
+               : 1;
   });
   return effects;
 }

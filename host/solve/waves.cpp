@@ -1,11 +1,14 @@
 #include "host/solve/waves.hpp"
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 #include "host/core/stopwatch.hpp"
 #include "host/core/trace.hpp"
 #include "host/solve/byte_grids.hpp"
+#include "host/solve/entry_weights.hpp"
+#include "host/solve/recheck.hpp"
 #include "host/solve/solution.hpp"
 
 namespace snmf {
@@ -34,11 +37,19 @@ std::optional<double> expected_stop(const kernels::Convergence& convergence, Ind
 
 Waves::Waves(const Placement& placement, const kernels::ScaledData& data)
     : placement_(placement),
-      data_(placement.backend->footprint(placement.problem).takes_steps
-                ? with_byte_grids(data, placement.problem.rank, placement.problem.threads)
-                : data),
+      data_(data),
+      device_problem_(placement.problem),
+      device_data_(data),
       refiner_(placement, data),
-      precision_(placement.problem.precision) {}
+      precision_(placement.problem.precision) {
+  if (placement.backend->footprint(placement.problem).takes_steps)
+    device_data_ = with_byte_grids(data, placement.problem.rank, placement.problem.threads);
+  if (placement.problem.weighs_missing_entries()) {
+    device_data_ = with_missing_as_weights(data);
+    device_problem_.missing = 0;
+    device_problem_.has_weights = true;
+  }
+}
 
 std::unique_ptr<FinishedRestarts> Waves::next(Index first, Index most, const Factors* given,
                                               const Tick& tick) {
@@ -113,17 +124,25 @@ void Waves::fill_wave(Index most, const Factors* given) {
 /// The next restarts to run together: as many as fit that have the same precision and the same iteration.
 std::vector<Index> Waves::next_group() const {
   const auto footing = [&](Index place) {
-    return std::pair(refiner_.precision_of(wave_[place]), wave_[place].iteration);
+    return std::tuple(refiner_.precision_of(wave_[place]), wave_[place].iteration,
+                      goes_on_as_it_is(wave_[place]));
   };
   std::vector<Index> group;
   for (Index place = 0; place < std::ssize(wave_); ++place) {
     if (wave_[place].has_ended || wave_[place].refinement.is_between_stages) continue;
-    if (group.empty() ||
-        (footing(place) == footing(group.front()) && std::ssize(group) < slots_in(footing(place).first))) {
+    if (group.empty() || (footing(place) == footing(group.front()) &&
+                          std::ssize(group) < slots_in(refiner_.precision_of(wave_[place])))) {
       group.push_back(place);
     }
   }
   return group;
+}
+
+/// A start for multiplicative updates may have its small entries raised, which would spoil a fit that is only
+/// being continued.
+bool Waves::goes_on_as_it_is(const RunningRestart& restart) const {
+  return restart.iteration > 0 || (restart.refinement.stage == Stage::kContinued &&
+                                   !kernels::is_least_squares(placement_.problem.loss));
 }
 
 Index Waves::slots_in(Precision precision) const {
@@ -138,12 +157,12 @@ void Waves::load(std::vector<Index> group) {
     run_.reset();
     precision_ = precision;
     run_ = placement_.backend->open(
-        precision == placement_.problem.precision ? placement_.problem : in_float64(placement_.problem),
-        data_, slots_in(precision));
+        precision == placement_.problem.precision ? device_problem_ : in_float64(device_problem_),
+        device_data_, slots_in(precision));
   }
   running_ = std::move(group);
   iteration_ = wave_[running_.front()].iteration;
-  if (iteration_ > 0) {
+  if (goes_on_as_it_is(wave_[running_.front()])) {
     std::vector<kernels::SlotImage> images;
     for (const Index place : running_) images.push_back(std::exchange(wave_[place].image, {}));
     return run_->restore(images);
@@ -200,9 +219,8 @@ void Waves::retire_ended() {
   std::vector<Index> slots;
   for (const kernels::SlotFit& fit : run_->slot_fits()) {
     RunningRestart& restart = wave_[fit.restart - first_];
-    const kernels::StopRule rule = refiner_.rule_for(restart);
     const bool is_first = restart.refinement.stage == Stage::kFirst;
-    const bool is_check = rule.last_check(iteration_) == iteration_;
+    const bool is_check = refiner_.rule_for(restart).last_check(iteration_) == iteration_;
     const bool is_traced_start = placement_.traces_start && is_first && iteration_ < kernels::kFirstCheck &&
                                  std::has_single_bit(static_cast<std::uint64_t>(iteration_));
     if (!is_check && !is_traced_start) continue;
@@ -211,10 +229,18 @@ void Waves::retire_ended() {
                              is_first ? fit.misfit : std::min(fit.misfit, restart.record.misfit),
                              earlier_seconds_[fit.restart - first_] + watch_.seconds()});
     restart.iteration = iteration_;
-    if (!is_check || !refiner_.stage_ends(restart, fit.misfit)) continue;
-    RestartRecord record = restart.convergence.record(fit.restart, iteration_, fit.dead_components, rule);
-    if (record.status != Status::kFailed) record.relative_error = fit.relative_error;
-    refiner_.end_stage(restart, record, run_->factors(fit.slot));
+    if (!is_check || !refiner_.stage_ends(restart, fit.misfit, [&] { return run_->factors(fit.slot); }))
+      continue;
+    Factors factors = run_->factors(fit.slot);
+    RestartRecord record =
+        restart.convergence.record(fit.restart, iteration_, fit.dead_components, refiner_.rule_for(restart));
+    if (record.status != Status::kFailed) {
+      // The device's error would count the typical values too.
+      record.relative_error = placement_.problem.weighs_missing_entries()
+                                  ? measure_fit(factors, data_, placement_.problem.threads).error()
+                                  : fit.relative_error;
+    }
+    refiner_.end_stage(restart, record, std::move(factors));
     progress_.ended += restart.has_ended ? 1 : 0;
     slots.push_back(fit.slot);
     std::erase(running_, fit.restart - first_);

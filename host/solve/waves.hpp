@@ -25,6 +25,7 @@ class Waves final : public Restarts {
  private:
   void fill_wave(Index most, const kernels::Factors* given);
   [[nodiscard]] std::vector<Index> next_group() const;
+  [[nodiscard]] bool goes_on_as_it_is(const RunningRestart& restart) const;
   [[nodiscard]] Index slots_in(Precision precision) const;
   void load(std::vector<Index> group);
   void run_group(const Tick& tick);
@@ -33,8 +34,10 @@ class Waves final : public Restarts {
   [[nodiscard]] std::optional<double> work_left() const;
 
   const Placement& placement_;
-  /// With its byte grids, if the device takes products by steps.
-  kernels::ScaledData data_;
+  const kernels::ScaledData& data_;
+  /// As the device takes them.
+  kernels::Problem device_problem_;
+  kernels::ScaledData device_data_;
   Refiner refiner_;
   std::optional<NndsvdStarts> starts_;
   std::deque<RunningRestart> waiting_;

@@ -85,7 +85,7 @@ struct Options {
   /// For Loss::kHuber, in the data's units. When it is absent, it is a tenth of the median positive entry.
   std::optional<double> huber_delta;
   /// How much each entry counts in the loss: rows x columns, or 1 x columns for whole samples. They are
-  /// scaled to a mean of 1. Empty if all count the same.
+  /// scaled to a mean of 1, and an entry of weight 0 counts as missing. Empty if all count the same.
   Matrix weights;
   Penalty penalty_w;
   Penalty penalty_h;
@@ -96,6 +96,8 @@ struct Options {
   Index fixed_w = 0;
   /// Whether the result's columns of W sum to 1, in place of having a 2-norm of 1.
   bool w_sums_to_one = false;
+  /// Whether X may have negative entries, which kFrobenius and kHuber can fit as they are.
+  bool keeps_negatives = false;
 };
 
 /// The last two are for the best factors of a job that was stopped.

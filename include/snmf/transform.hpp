@@ -16,6 +16,8 @@ struct TransformOptions {
   Penalty penalty_h = {};
   /// Entries that lie further than this from their fit are left out, as missing ones are.
   std::optional<double> outlier_cut = std::nullopt;
+  /// As in Options.
+  bool keeps_negatives = false;
 };
 
 struct Encoding {

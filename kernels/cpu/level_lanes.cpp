@@ -25,12 +25,7 @@ struct SimdLanes {
 #endif
   }
 
-  /// The compiler makes one instruction of this loop.
-  SNMF_MATH static Pack root(Pack pack) {
-#pragma omp simd
-    for (int lane = 0; lane < kCount; ++lane) pack[lane] = std::sqrt(pack[lane]);
-    return pack;
-  }
+  SNMF_MATH static Pack root(Pack pack) { return square_root(pack); }
 
   /// Without this, GCC reloads a pack for each use, and compiles a maximum with zero as a comparison.
   SNMF_MATH static Pack held(Pack pack) {

@@ -35,7 +35,7 @@ struct BetaLoss {
 
   template <class T, class V>
   static SNMF_HOST_AND_DEVICE Slope<V> slope(V x, V fitted, T beta) {
-    if (beta == 2) return {x, fitted};
+    if (beta == 2) return slope_of_square(x, fitted);
     // Sums of this size are still finite.
     const V most = V{} + (sizeof(T) == sizeof(float) ? T(1e28) : T(1e280));
     const V p = larger(V{} + kLeastEntry<T>, fitted);
@@ -53,13 +53,6 @@ struct BetaLoss {
     return beta < 1 ? 1 / (2 - beta) : 1 / larger(1.0, beta - 1);
   }
   static SNMF_HOST_AND_DEVICE double degree(double beta) { return beta; }
-
- private:
-  /// (e^(rate t) - 1) / rate.
-  template <class T, class V>
-  static SNMF_HOST_AND_DEVICE V growth(V t, T rate) {
-    return rate == 0 ? t : Exponential<T, V>(t * rate).minus_one() / rate;
-  }
 };
 
 /// A name for a beta of 0.

@@ -28,7 +28,8 @@ struct HuberLoss {
   template <class T, class V>
   static SNMF_HOST_AND_DEVICE Slope<V> slope(V x, V fitted, T delta) {
     const V weight = delta / larger(V{} + delta, larger(x - fitted, fitted - x));
-    return {weight * x, weight * fitted};
+    const Slope<V> whole = slope_of_square(x, fitted);
+    return {weight * whole.fall, weight * whole.rise};
   }
 
   static SNMF_HOST_AND_DEVICE double relative_curvature(double x, double fitted, double delta) {

@@ -8,7 +8,7 @@ namespace snmf::kernels {
 
 /// Less than any product of two factors' floors, and far enough from zero to divide by.
 template <class T>
-constexpr T kLeastEntry = sizeof(T) == sizeof(float) ? T(1e-30) : T(1e-150);
+constexpr T kLeastEntry = sizeof(T) == sizeof(float) ? T(1e-30) : T(1e-290);
 
 /// X / WH, which is 0 wherever X is.
 template <class T, class V>

@@ -32,6 +32,12 @@ struct Slope {
   V rise;
 };
 
+/// The Slope of (x - fitted)^2 / 2, for an x of either sign.
+template <class V>
+SNMF_HOST_AND_DEVICE Slope<V> slope_of_square(V x, V fitted) {
+  return {larger(V{}, x), fitted - smaller(V{}, x)};
+}
+
 /// All that the rest of the program knows about a loss, apart from its arithmetic.
 struct LossTraits {
   /// The spelling in a config.

@@ -87,6 +87,12 @@ struct Exponential {
   [[nodiscard]] SNMF_HOST_AND_DEVICE V minus_one() const { return scale * rest + (scale - 1); }
 };
 
+/// (e^(rate t) - 1) / rate.
+template <class T, class V>
+SNMF_HOST_AND_DEVICE V growth(V t, T rate) {
+  return rate == 0 ? t : Exponential<T, V>(t * rate).minus_one() / rate;
+}
+
 /// `base` is positive and normal.
 template <class T, class V>
 SNMF_HOST_AND_DEVICE V power(V base, T exponent) {

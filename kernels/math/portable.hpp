@@ -19,6 +19,7 @@
 #include <cfloat>
 #include <cmath>
 #include <cstdint>
+#include <type_traits>
 
 #include "snmf/matrix.hpp"
 
@@ -31,6 +32,13 @@
 #define SNMF_MATH inline __attribute__((always_inline))
 #define SNMF_HOST_AND_DEVICE SNMF_MATH
 #define SNMF_UNROLL _Pragma("GCC unroll 16")
+#endif
+
+// Only the code for each instruction set has packs, and is compiled to know this pragma.
+#ifdef SNMF_LEVEL
+#define SNMF_SIMD_LOOP _Pragma("omp simd")
+#else
+#define SNMF_SIMD_LOOP
 #endif
 
 namespace snmf::kernels {
@@ -54,6 +62,20 @@ SNMF_HOST_AND_DEVICE V smaller(V a, V b) {
 template <class V>
 SNMF_MATH V positive_part(V value) {
   return larger(V{}, value);
+}
+
+/// V is a number or a SIMD pack.
+template <class V>
+SNMF_MATH V square_root(V value) {
+  if constexpr (std::is_arithmetic_v<V>) {
+    return std::sqrt(value);
+  } else {
+    constexpr int kCount = sizeof value / sizeof value[0];
+    // The compiler makes one instruction of this loop.
+    SNMF_SIMD_LOOP
+    for (int lane = 0; lane < kCount; ++lane) value[lane] = std::sqrt(value[lane]);
+    return value;
+  }
 }
 
 /// Asks a CPU to start fetching this memory. A GPU hides the wait with other warps instead.

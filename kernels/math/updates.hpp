@@ -23,11 +23,12 @@ SNMF_HOST_AND_DEVICE int sweeps_per_product(Index rank, Index partner_length) {
 constexpr double kNormSlack = 1024;
 
 /// Lee and Seung's  a P / (A G).
-/// The floor keeps an entry from locking at zero or turning subnormal. As G_kk = 1, A G >= A.
+/// The floor keeps an entry from locking at zero or turning subnormal. As G_kk = 1, A G >= A. P is negative
+/// only for signed data, and the entry is then best at zero.
 template <class T, class V>
 SNMF_MATH V multiplicative_update(V current, V product, V fitted) {
   const V floor = V{} + static_cast<T>(kDormantNorm<T>);
-  return larger(floor, current) * product / larger(floor, fitted);
+  return larger(floor, current) * positive_part(product) / larger(floor, fitted);
 }
 
 /// a (fall / rise)^exponent.
@@ -35,6 +36,16 @@ template <class T, class V>
 SNMF_MATH V stepped(V current, V fall, V rise, T exponent) {
   if (exponent == 1) return current * fall / rise;
   return current * power<T>(larger(V{} + static_cast<T>(kDormantNorm<T>), fall / rise), exponent);
+}
+
+/// `rise` for an update in which an L2 penalty's slope, `bending`, is a part of it. That part grows with the
+/// entry, so dividing by `rise` itself would overshoot, and could swing between two points for ever. With
+/// this, t = fall / result solves  (rise - bending) t + bending t^2 = fall.
+template <class V>
+SNMF_MATH V rise_under_l2(V fall, V rise, V bending) {
+  const V share = bending / rise;
+  const V rest = 1 - share;
+  return rise * (rest + square_root(rest * rest + 4 * share * (fall / rise))) / 2;
 }
 
 SNMF_HOST_AND_DEVICE double nesterov_weight(double steps) { return steps / (steps + 3); }
@@ -64,11 +75,20 @@ SNMF_MATH V loss_change(V move, V gradient, V move_times_gram) {
   return move * (gradient + move_times_gram / 2);
 }
 
+constexpr double kStepGrowth = 1.2;
+
 /// Hoyer's line search grows the step if the loss fell, and halves it if not.
 template <class T, class V, class Mask>
 SNMF_MATH V next_step(V step, Mask has_fallen, Index rank) {
-  constexpr auto kGrowth = static_cast<T>(1.2);
-  return has_fallen ? step * kGrowth : larger(step / 2, V{} + static_cast<T>(safe_step(rank)));
+  return has_fallen ? step * static_cast<T>(kStepGrowth)
+                    : larger(step / 2, V{} + static_cast<T>(safe_step(rank)));
+}
+
+/// A constrained multiplicative update adapts its step in the same way. safe_step stands for a whole one.
+SNMF_MATH double next_constrained_step(double step, bool has_fallen, Index rank) {
+  constexpr double kLeastShare = 1.0 / 1024;
+  return has_fallen ? smaller(step * kStepGrowth, safe_step(rank))
+                    : larger(step / 2, kLeastShare * safe_step(rank));
 }
 
 }  // namespace snmf::kernels

@@ -1,5 +1,5 @@
 // Entries of X as a device stores them. A missing entry is -0: a matrix product reads it as zero, and the
-// residual recognises it by its sign bit.
+// residual recognises it by its bits.
 #pragma once
 
 #include <type_traits>
@@ -23,14 +23,14 @@ struct ToWorking {
   SNMF_HOST_AND_DEVICE T operator()(S stored) const {
     // Adding zero makes the data's own -0 positive.
     const T value = static_cast<T>(stored * first * second) + T{0};
-    return value >= 0 ? value : -T{0};
+    return value > static_cast<T>(-kInfinity) ? value : -T{0};
   }
 };
 
 /// V is a number or a SIMD pack of T.
 template <class T, class V>
 SNMF_HOST_AND_DEVICE auto is_missing(V entry) {
-  return same_bits<BitsOf<T, V>>(entry) < 0;
+  return same_bits<BitsOf<T, V>>(entry) == same_bits<BitsOf<T, T>>(-T{0});
 }
 
 /// Each missing entry keeps this weight, filled with the current fit. The damping changes no fixed point, and

@@ -69,7 +69,8 @@ struct Factor : Stack<T> {
 
 struct SlotState {
   Index restart;
-  /// The line search of `hoyer`: its step for each Side, and how the last trial went.
+  /// For each Side: the step of `hoyer`, or of a constrained multiplicative update. Then how `hoyer`'s last
+  /// trial went.
   double step[2];
   bool searching = false;
   bool accepted = false;
@@ -130,10 +131,11 @@ struct HalfStep {
   Stack<T> product;
   /// Columns of A G.
   Stack<T> work;
-  /// For `hoyer`: a trial A, and its difference from A.
+  /// For `hoyer`: a trial A, and its difference from A. For a constrained multiplicative update, `trial` is
+  /// the A that it starts from.
   Stack<T> trial;
   Stack<T> move;
-  /// For `extrapolated`, and with momentum: A as it was before its last update.
+  /// Where an update may be undone: A as it was before its last one.
   Stack<T> previous;
   /// Whether the next iteration reads that.
   bool remembers_previous = false;
@@ -152,6 +154,9 @@ struct HalfStep {
   Index fixed_w = 0;
   /// See FitScale.
   double update_power = 1;
+  double degree = 2;
+  /// A multiplicative update keeps A's entries above this, since they could never leave zero.
+  double least_entry = 0;
 
   /// Whether A's vector k is never updated.
   [[nodiscard]] SNMF_HOST_AND_DEVICE bool keeps_vector(Index k) const { return a.side == kW && k < fixed_w; }

@@ -23,6 +23,8 @@ struct TiltedUpdate {
   /// unit_l1 / |a|_2, and the size of `rise`.
   double peak_rate;
   double size;
+  /// What holding the norm adds to each part of the gradient, per unit of a.
+  Slope<double> of_norm;
 
   /// `tilt` stands for the multiplier. At 0 this is the plain update, at 1 it squares a, and at -1 it levels
   /// a.
@@ -34,8 +36,8 @@ struct TiltedUpdate {
     const auto now = at.load(a);
     const auto flat = decltype(now){} + (pull + kTiny);
     const auto peaked = now * (pull * peak_rate) + kTiny;
-    return stepped<double>(now, at.load(fall) * kept + (tilt > 0 ? peaked : flat),
-                           at.load(rise) * kept + (tilt > 0 ? flat : peaked), power);
+    return stepped<double>(now, (at.load(fall) + now * of_norm.fall) * kept + (tilt > 0 ? peaked : flat),
+                           (at.load(rise) + now * of_norm.rise) * kept + (tilt > 0 ? flat : peaked), power);
   }
 
   /// Positive if the result is not sparse enough.
@@ -88,26 +90,23 @@ struct ConstrainedUpdate {
     if (step.keeps_vector(k)) return;
     const Index length = step.a.length;
     T* const a = step.a.vector(vector);
-    T* const fall = step.product.vector(vector);
-    T* const rise = step.rise.vector(vector);
+    const T* const fall = step.product.vector(vector);
+    const T* const rise = step.rise.vector(vector);
     const double squares = dot_of(team, a, a, length);
     const double rise_along = dot_of(team, a, rise, length);
-    if (step.holds_norm(step.a, k)) {
-      const double fall_along = dot_of(team, a, fall, length);
-      team.template each<double>(length, [&](auto at) {
-        at.store(fall, at.load(fall) + at.load(a) * (rise_along / squares));
-        at.store(rise, at.load(rise) + at.load(a) * (fall_along / squares));
-      });
-    }
+    Slope<double> of_norm{0, 0};
+    if (step.holds_norm(step.a, k)) of_norm = {rise_along / squares, dot_of(team, a, fall, length) / squares};
+    const double step_share = step.slot_states[vector / step.rank].step[step.a.side] / safe_step(step.rank);
     const double unit_l1 = step.a.is_constrained() ? step.a.unit_l1[k] : 0;
     const TiltedUpdate<T> update{a,
                                  fall,
                                  rise,
                                  length,
-                                 step.update_power,
+                                 step.update_power * step_share,
                                  unit_l1,
                                  unit_l1 / sqrt(squares),
-                                 rise_along / sum_of(team, a, length)};
+                                 rise_along / sum_of(team, a, length),
+                                 of_norm};
     double tilt = 0;
     const bool is_feasible = unit_l1 == 0 || update.find_tilt(team, tilt);
     team.template each<double>(length,

@@ -48,10 +48,11 @@ class Wave final : public Run {
         memory_(ops_, problem, data, slots),
         solver_(problem.solver),
         leading_(problem.momentum ? std::optional(problem.extrapolated_side()) : std::nullopt),
-        drawn_sum_(drawn_sum(data.full_sum(), problem.rank)),
+        drawn_sum_(drawn_sum(data.full_sum() * data.terms.typical_share, problem.rank)),
         fixed_w_(problem.fixed_w > 0 ? data.terms.fixed_w : nullptr),
         scale_(data.fit_scale(problem.loss)),
-        lifts_start_(!is_least_squares(problem.loss) && (problem.has_sparseness() || scale_.degree() < 0)) {}
+        lifts_start_(!is_least_squares(problem.loss) && (problem.has_sparseness() || scale_.degree() < 0)),
+        has_outliers_(data.terms.typical_share < kLeastTypicalShare) {}
 
   void start(std::span<const Index> restarts, std::span<const Factors> given) override {
     std::vector<SlotState> states(restarts.size());
@@ -142,6 +143,9 @@ class Wave final : public Run {
   [[nodiscard]] HalfStep<T> only_slot(Side side) const { return steps_[side].part(0, 1); }
 
  private:
+  static constexpr int kPlainIterations = 24;
+  static constexpr double kLeastTypicalShare = 0.9;
+
   void iterate(const HalfSteps<T>& steps) {
     if (leading_)
       return momentum_iteration(ops_, steps[*leading_], steps[other_side(*leading_)], scale_.data_squares);
@@ -162,15 +166,14 @@ class Wave final : public Run {
   /// most of its components zero at once. A multiplicative update cannot move a sparse vector's support. And
   /// at a negative beta, the loss is flat wherever the fit is far too high.
   void suit_start_to_model(Index given) {
-    constexpr int kPlainIterations = 24;
     const Index drawn = steps_[kW].slots - given;
     const bool is_penalised = steps_[kW].scale != Scale::kFree;
     const bool begins_plainly =
         drawn > 0 && (lifts_start_ || (is_penalised && solver_ == Solver::kCoordinate));
-    for (int half = 0; begins_plainly && half < 2 * kPlainIterations; ++half) {
-      HalfStep<T> plain = steps_[half % 2 == 0 ? kH : kW].part(given, drawn);
-      plain.scale = Scale::kFree;
-      coordinate_half_step(ops_, plain, sweeps_per_product(plain.rank, plain.b.length));
+    if (begins_plainly) {
+      HalfSteps<T> plain{steps_[kW].part(given, drawn), steps_[kH].part(given, drawn)};
+      for (HalfStep<T>& step : plain) step.scale = Scale::kFree;
+      has_outliers_ ? begin_free(plain) : begin_by_least_squares(plain);
     }
     for (const HalfStep<T>& step : steps_) {
       if (is_penalised)
@@ -182,6 +185,30 @@ class Wave final : public Run {
       if (lifts_start_ && step.ties_entries())
         ops_.for_each_vector(step.vectors(), step.a.length, ConstrainedUpdate<T>{step});
     }
+  }
+
+  void begin_by_least_squares(const HalfSteps<T>& steps) {
+    for (int half = 0; half < 2 * kPlainIterations; ++half) {
+      const HalfStep<T>& step = steps[half % 2 == 0 ? kH : kW];
+      coordinate_half_step(ops_, step, sweeps_per_product(step.rank, step.b.length));
+    }
+  }
+
+  /// Least squares would spend components on the outliers. So these iterations keep the loss, and drop the
+  /// sparseness until they are done.
+  void begin_free(const HalfSteps<T>& steps) {
+    HalfSteps<T> free = steps;
+    for (HalfStep<T>& step : free) {
+      step.a.unit_l1 = nullptr;
+      step.a.penalty = {};
+      ops_.for_each_vector(step.vectors(), step.a.length, LiftStart<T>{step});
+    }
+    for (int half = 0; half < 4 * kPlainIterations; ++half)
+      divergence_half_step(ops_, free[half % 2 == 0 ? kH : kW]);
+    for (const HalfStep<T>& step : steps)
+      ops_.for_each_vector(step.vectors(), step.a.length, StartVectors<T>{step, drawn_sum_, step.slots});
+    for (Index slot = 0; fixed_w_ && slot < steps[kW].slots; ++slot)
+      upload_columns(ops_, fixed_w_->view(), steps[kW].a.from_slot(slot));
   }
 
   void add_penalties(std::vector<SlotFit>& fits) {
@@ -207,6 +234,7 @@ class Wave final : public Run {
   std::shared_ptr<const Matrix> fixed_w_;
   FitScale scale_;
   bool lifts_start_;
+  bool has_outliers_;
   /// As in SlotImage.
   Index steps_taken_ = 0;
 };

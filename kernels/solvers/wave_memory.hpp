@@ -18,7 +18,8 @@ class WaveMemory {
   struct ScratchWidths {
     Index product;
     Index work;
-    Index search;
+    Index trial;
+    Index move;
     Index missing_sums;
     Index rise;
     /// For the byte products, and after them for the lagged sweep's targets.
@@ -27,7 +28,9 @@ class WaveMemory {
     ScratchWidths(const Problem& problem, bool takes_steps)
         : product(takes_steps && problem.scale == Scale::kFree ? 0 : problem.rank),
           work(problem.solver == Solver::kHoyer ? problem.rank : std::min(problem.rank, Ops::kPanelWidth)),
-          search(problem.solver == Solver::kHoyer ? problem.rank : 0),
+          trial(problem.solver == Solver::kHoyer || constrains_multiplicative_updates(problem) ? problem.rank
+                                                                                               : 0),
+          move(problem.solver == Solver::kHoyer ? problem.rank : 0),
           missing_sums(problem.missing > 0 ? problem.rank : 0),
           rise(needs_rise(problem) ? problem.rank : 0),
           passing(takes_steps || problem.lags(kW) || problem.lags(kH) ? problem.rank : 0) {}
@@ -40,8 +43,9 @@ class WaveMemory {
     const auto rank = static_cast<double>(problem.rank);
     const auto w_stride = static_cast<double>(padded_stride<T>(problem.length(kW)));
     const auto h_stride = static_cast<double>(padded_stride<T>(problem.length(kH)));
-    const auto scratch_columns = static_cast<double>(widths.product + widths.work + 2 * widths.search +
-                                                     widths.missing_sums + widths.rise + widths.passing);
+    const auto scratch_columns =
+        static_cast<double>(widths.product + widths.work + widths.trial + widths.move + widths.missing_sums +
+                            widths.rise + widths.passing);
     const int copies = 1 + (keeps_previous(problem) ? 1 : 0) + (takes_steps ? 2 : 0);
     const double entries =
         ((w_stride + h_stride) * copies + 2 * rank) * rank + std::max(w_stride, h_stride) * scratch_columns;
@@ -65,8 +69,8 @@ class WaveMemory {
     };
     T* const product = entries(longest * widths.product);
     T* const work = entries(longest * widths.work);
-    T* const trial = entries(longest * widths.search);
-    T* const move = entries(longest * widths.search);
+    T* const trial = entries(longest * widths.trial);
+    T* const move = entries(longest * widths.move);
     T* const missing_sums = entries(longest * (data.missing_entries ? rank : 0));
     T* const rise = entries(longest * widths.rise);
     T* const passing = entries(longest * widths.passing);
@@ -84,6 +88,8 @@ class WaveMemory {
       step.scale = problem.scale;
       step.fixed_w = problem.fixed_w;
       step.update_power = data.fit_scale(problem.loss).update_power();
+      step.degree = data.fit_scale(problem.loss).degree();
+      step.least_entry = std::min(kDormantNorm<T>, data.terms.least_factor_entry);
       step.a = {stack_of(entries(stride * rank), length, rank), side,
                 upload_unit_l1(ops, problem, side, unit_l1_.get()),
                 vector_states_.get() + side * slots * rank, data.terms.penalties[side]};
@@ -91,8 +97,8 @@ class WaveMemory {
       step.gram = {entries(rank * rank), rank, rank, rank, rank * rank};
       step.product = stack_of(product, length, rank);
       step.work = stack_of(work, length, widths.work);
-      step.trial = stack_of(trial, length, widths.search);
-      step.move = stack_of(move, length, widths.search);
+      step.trial = stack_of(trial, length, widths.trial);
+      step.move = stack_of(move, length, widths.move);
       step.missing_sums = stack_of(missing_sums, length, rank);
       step.rise = stack_of(rise, length, rank);
       if (problem.lags(side) && !data.may_fit_closely) step.targets = stack_of(passing, length, rank);
@@ -144,12 +150,16 @@ class WaveMemory {
     return {values, length, stride, width, stride * width};
   }
 
+  static bool constrains_multiplicative_updates(const Problem& problem) {
+    return !is_least_squares(problem.loss) &&
+           (problem.has_sparseness() || problem.scale == Scale::kUnitW || problem.scale == Scale::kUnitH);
+  }
   static bool needs_rise(const Problem& problem) {
-    return needs_every_entry(problem.loss) ||
-           (!is_least_squares(problem.loss) && (problem.has_sparseness() || problem.scale != Scale::kFree));
+    return needs_every_entry(problem.loss) || constrains_multiplicative_updates(problem);
   }
   static bool keeps_previous(const Problem& problem) {
-    return problem.solver == Solver::kExtrapolated || problem.momentum;
+    return problem.solver == Solver::kExtrapolated || problem.momentum ||
+           constrains_multiplicative_updates(problem);
   }
 
   std::vector<Buffer<T>> entries_;

@@ -23,6 +23,13 @@ OWN_NAMES = {
     "restarts": "n_restarts",
     "seed": "random_state",
 }
+# Learning from sums cannot mend a poor start, and fewer samples than this give one.
+FIRST_SAMPLES_PER_COMPONENT = 32
+
+
+def as_dense(X: Any) -> NDArray[Any]:
+    array: NDArray[Any] = X.toarray() if _inputs.is_sparse(X) else X
+    return array
 
 
 class SparseNMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -61,6 +68,8 @@ class SparseNMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     shrinkage: float | None = 0
     warm_start: bool = False
     _huber_delta: float | None = None
+    # What `partial_fit` has been given, while that is too little to fit the components well.
+    _first_samples: NDArray[Any] | None = None
 
     def __init__(
         self,
@@ -117,7 +126,9 @@ class SparseNMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     def fit(self, X: Any, y: object = None) -> "SparseNMF":
         """NaN in X is missing, and is left out of the loss."""
         is_warm = self.warm_start and hasattr(self, "components_")
-        X = self._validated(X, reset=not is_warm)
+        return self._fit_checked(self._validated(X, reset=not is_warm), is_warm)
+
+    def _fit_checked(self, X: Any, is_warm: bool) -> "SparseNMF":
         if self.component_sparseness is not None and X.shape[1] < 2:
             raise InputError("component_sparseness is undefined for n_features = 1")
         if self.activation_sparseness is not None and X.shape[0] < 2:
@@ -152,7 +163,7 @@ class SparseNMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
             key, _, fault = str(error).partition(" ")
             raise InputError(f"{OWN_NAMES.get(key, key)} {fault}") from None
         if result.summary["status"] == "max_iter" and self.tol > 0:
-            warnings.warn(f"max_iter={self.max_iter} was reached before convergence", ConvergenceWarning, stacklevel=2)
+            warnings.warn(f"max_iter={self.max_iter} was reached before convergence", ConvergenceWarning, stacklevel=3)
         self.components_ = result.W.T.astype(X.dtype)
         self.activations_ = result.H.T.astype(X.dtype)
         self.n_components_ = self._n_features_out = len(self.components_)
@@ -163,6 +174,7 @@ class SparseNMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         self._huber_delta = result.summary.get("huber_delta")
         self._sums = self._sums_of_fit(result.W, result.H)
         self.n_samples_seen_ = X.shape[0]
+        self._first_samples = None
         return self
 
     def _sums_of_fit(self, w: NDArray[Any], h: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
@@ -181,13 +193,30 @@ class SparseNMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
 
     @available_if(_learns_in_batches)  # type: ignore[untyped-decorator]
     def partial_fit(self, X: Any, y: object = None) -> "SparseNMF":
-        """Learns from one more batch of samples, in memory that does not grow. The first batch is fitted in full.
+        """Learns from one more batch of samples, in memory that does not grow.
 
-        Later batches have no missing entry, and should be mixed alike. Afterwards only `components_` is up to date.
+        The first 32 samples for each component are kept until they are all there, and are fitted in full. Batches
+        after the first have no missing entry, and should be mixed alike. Afterwards only `components_` is up to date.
         """
         if not hasattr(self, "components_"):
-            return self.fit(X)
-        X = self._validated(X, reset=False)
+            self.fit(X)
+            if self.n_samples_seen_ < FIRST_SAMPLES_PER_COMPONENT * self.n_components_:
+                self._first_samples = as_dense(self._validated(X, reset=False)).copy()
+            return self
+        X = as_dense(self._validated(X, reset=False))
+        self._learn_batch(X)
+        if self._first_samples is None:
+            return self
+        before, samples = len(self._first_samples), np.vstack([self._first_samples, X])
+        are_enough = len(samples) >= FIRST_SAMPLES_PER_COMPONENT * self.n_components_
+        # A fit whenever they have doubled costs about twice the last one in all.
+        if are_enough or len(samples).bit_length() > before.bit_length():
+            self._fit_checked(samples, is_warm=False)
+            self.verdict_ = self.verdict_reason_ = None
+        self._first_samples = None if are_enough else samples
+        return self
+
+    def _learn_batch(self, X: NDArray[Any]) -> None:
         config = _inputs.config_text(
             {
                 "job": "factorize",
@@ -200,12 +229,10 @@ class SparseNMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         w = self.components_.T
         if not hasattr(self, "_sums"):  # pickled by 0.1.0
             self._sums, self.n_samples_seen_ = self._sums_of_fit(w, self.activations_.T), len(self.activations_)
-        batch = _inputs.data((X.toarray() if _inputs.is_sparse(X) else X).T)
-        w, product, gram = _core.learn_batch(config, batch, w, *self._sums, self.n_samples_seen_)
+        w, product, gram = _core.learn_batch(config, _inputs.data(X.T), w, *self._sums, self.n_samples_seen_)
         self.components_, self._sums = w.T.astype(self.components_.dtype), (product, gram)
         self.n_samples_seen_ += X.shape[0]
         self.verdict_ = self.verdict_reason_ = None
-        return self
 
     def transform(self, X: Any) -> NDArray[Any]:
         """Each sample's best non-negative activations, whatever the other samples are."""

@@ -105,7 +105,7 @@ def factorize(
     save_filled: bool = False,
     transpose: bool = False,
     normalize: Literal["none", "lee_seung"] = "none",
-    negative: Literal["refuse", "zero"] = "refuse",
+    negative: Literal["refuse", "zero", "keep"] = "refuse",
     image_shape: tuple[int, int] | None = None,
     image_order: ImageOrder = "column",
     color: Literal["grey", "rgb"] = "grey",
@@ -126,8 +126,6 @@ def factorize(
 
     `on_iteration` gets an iteration's number and the lowest misfit so far, whenever the solver reports. If it raises an
     exception, or at Ctrl-C, that exception's `result` has the best factors so far, and so does `interrupted_result()`.
-
-    The result refers to X for its pictures, so leave X as it is until they are drawn.
     """
     settings = dict(locals())
     del settings["X"], settings["progress"], settings["on_iteration"], settings["reading"]
@@ -159,6 +157,8 @@ def factorize(
         on_iteration(result.summary["iterations"], result.summary["misfit"])
     if tol > 0 and result.summary["status"] == "max_iter":
         warnings.warn(f"max_iter={max_iter} was reached before convergence; raise it", NotConverged, stacklevel=2)
+    if "penalty" in result.summary and result.summary["dead_components"] == rank:
+        warnings.warn("the penalty has removed the whole model, and W @ H is zero; lower it", stacklevel=2)
     return result
 
 
@@ -193,20 +193,22 @@ def transform(
     l1_h: float | None = None,
     l2_h: float | None = None,
     outlier_cut: float | None = None,
+    negative: Literal["refuse", "keep"] | None = None,
     image_order: ImageOrder | None = None,
     threads: int = 0,
 ) -> NDArray[np.float64]:
     """The best non-negative H for a fixed W, each column on its own. X is as for `factorize`, or one sample.
 
     Features are matched by label if both have labels, and else by position. W may be the Result of a fit, which
-    then gives its labels, its loss and penalties, and `image_order`, and X is transposed and normalized if the fit's
-    data was. Otherwise `loss` is "frobenius", and `image_order` is "column".
+    then gives its labels, its loss and penalties, `negative="keep"` and `image_order`, and X is transposed and
+    normalized if the fit's data was. Otherwise `loss` is "frobenius", and `image_order` is "column".
     """
     config, wanted = (W.config, W._feature_labels()) if isinstance(W, Result) else ({}, _labels.along(W, 0))
     settings = {"beta": beta, "huber_delta": huber_delta, "l1_h": l1_h, "l2_h": l2_h}
     if isinstance(W, Result) and loss in (None, config.get("loss")):
         settings = {key: W.summary.get(key, config.get(key)) if own is None else own for key, own in settings.items()}
     settings["outlier_cut"] = outlier_cut
+    settings["negative"] = negative or ("keep" if config.get("negative") == "keep" else "refuse")
     job = _inputs.config_text(
         {**settings, "job": "transform", "loss": loss or config.get("loss", "frobenius"), "threads": threads}
     )

@@ -2,6 +2,7 @@
 
 #include "host/core/stopwatch.hpp"
 #include "host/solve/blocks/passes.hpp"
+#include "host/solve/encoder.hpp"
 #include "host/solve/recheck.hpp"
 #include "host/solve/solution.hpp"
 #include "host/solve/waves.hpp"
@@ -111,9 +112,20 @@ class Ladder final : public Restarts {
     }
     restart = {};
     restart.image.restart = number;
-    restart.climb = problem_.stop.tol == 0
+    restart.climb = problem_.stop.tol == 0 || placement_.is_close_in_blocks
                         ? climb_from(problem_, std::move(w))
                         : Climb{1, has_converged, kernels::Basis::from(std::move(w), kStreakOnNewRung)};
+  }
+
+  /// In a close fit W's columns are often nearly parallel, and sweeps from nothing would never find the
+  /// codes.
+  [[nodiscard]] Codes exact_codes(const Matrix& w, const std::function<void()>& tick) const {
+    const Matrix partners = best_partners(data_, w, kW, problem_.threads, tick);
+    Codes codes(problem_.shape.columns * problem_.code_bytes());
+    const Index width = problem_.code_bytes() / Index{sizeof(double)};
+    for (Index first = 0; first < width; first += problem_.rank)
+      partners.view().transposed().copy_to(reinterpret_cast<double*>(codes.data()) + first, width);
+    return codes;
   }
 
   void climb_rung(RunningRestart& restart, const Tick& tick) {
@@ -121,6 +133,11 @@ class Ladder final : public Restarts {
     const bool is_top = climb.rung == top();
     kernels::StopRule rule = problem_.stop;
     rule.max_iter -= restart.record.iterations;
+    rule.steady = data_.terms.steady;
+    if (placement_.is_close_in_blocks && climb.passes == 0 && rule.max_iter > 1) {
+      climb.codes = exact_codes(climb.basis.w, [&] { tick(progress_); });
+      climb.passes = 1;
+    }
     const bool is_slow = !kernels::is_least_squares(problem_.loss) || problem_.has_sparseness();
     const double least_gain = rule.tol / (is_slow ? kSlowness : 1) *
                               std::min(kMostGain, kGainPerSample * static_cast<double>(sizes_[climb.rung]) /
@@ -140,10 +157,10 @@ class Ladder final : public Restarts {
       climb.history.push_back({number, misfit});
       const bool is_check = rule.last_check(number) == number;
       if (is_check && !climb.is_from_ladder) restart.convergence.ends(number, misfit, rule);
-      const bool has_converged = climb.is_from_ladder
-                                     ? !(gain_per_pass(climb.history) >= least_gain)
-                                     : number >= kernels::kFirstCheck &&
-                                           restart.convergence.status(number, rule) == Status::kConverged;
+      const bool has_converged =
+          climb.is_from_ladder ? !(gain_per_pass(climb.history) >= least_gain * rule.falling_share(misfit))
+                               : number >= kernels::kFirstCheck &&
+                                     restart.convergence.status(number, rule) == Status::kConverged;
       const bool ends = is_last || !std::isfinite(misfit) || (has_converged && outcome.is_kept);
       if (is_top && (is_check || ends || number < kernels::kFirstCheck)) {
         restart.trace.push_back(

@@ -1,0 +1,16 @@
+// A weight for every entry of X, the missing ones included.
+#pragma once
+
+#include "kernels/backend.hpp"
+
+namespace snmf {
+
+/// The user's weights at a mean of 1. A missing entry gets one that is typical of its row and its column,
+/// for shrinkage to multiply.
+Matrix entry_weights(const Matrix& given, const kernels::ScaledData& data);
+
+/// The data as a device takes it under a loss that needs every entry. None is missing any more: each holds
+/// its typical value, at the weight that shrinkage gives it.
+kernels::ScaledData with_missing_as_weights(kernels::ScaledData data);
+
+}  // namespace snmf

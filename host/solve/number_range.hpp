@@ -1,0 +1,12 @@
+// Whether float32, or even float64, can hold a model's numbers.
+#pragma once
+
+#include "kernels/backend.hpp"
+
+namespace snmf {
+
+/// Sets ModelTerms::needs_float64 and `least_factor_entry`, once the other terms are set. Throws InputError
+/// if float64 cannot hold the model either.
+void suit_precision_to(kernels::ScaledData& data, Loss loss);
+
+}  // namespace snmf

@@ -1,0 +1,38 @@
+#include "host/solve/steady_loss.hpp"
+
+#include <random>
+
+#include "host/core/sparseness.hpp"
+#include "host/solve/solution.hpp"
+
+namespace snmf {
+
+bool leaves_outliers(const kernels::FitScale& loss) { return loss.loss == Loss::kHuber || loss.degree() < 1; }
+
+double steady_part(const Factors& factors, double misfit, const kernels::ScaledData& data, Loss loss) {
+  constexpr Index kDraws = 1024;
+  // Gaussian noise has a mean term of 2.2 times the median, so none of its loss counts as steady.
+  constexpr double kMeanPerMedian = 4;
+  const Shape shape = data.x.shape();
+  const kernels::FitScale scale = data.fit_scale(loss);
+  const PowerOfTwo unit(data.exponent);
+  std::minstd_rand random(static_cast<unsigned>(shape.rows));
+  std::vector<double> terms;
+  for (Index draw = 0; draw < kDraws; ++draw) {
+    const auto row = static_cast<Index>(random() % shape.rows);
+    const auto column = static_cast<Index>(random() % shape.columns);
+    const double x = unit.times(data.x.dense()(row, column));
+    // Zeros are often fitted exactly, and would make the median 0.
+    if (x == 0 || std::isnan(x)) continue;
+    double fitted = 0;
+    for (Index k = 0; k < factors[kW].columns(); ++k) fitted += factors[kW](row, k) * factors[kH](column, k);
+    terms.push_back((data.terms.weights ? (*data.terms.weights)(row, column) : 1) *
+                    scale.entry<double>(x, fitted));
+  }
+  if (terms.empty() || !std::isfinite(misfit)) return 0;
+  const double count = shape.cells() * static_cast<double>(terms.size()) / kDraws;
+  const double typical_misfit = scale.misfit({0, kMeanPerMedian * count * median_of(std::move(terms))});
+  return std::max(0.0, misfit * misfit - typical_misfit * typical_misfit);
+}
+
+}  // namespace snmf
