@@ -11,6 +11,8 @@
 #include "host/io/images/image_set.hpp"
 #include "host/io/limits.hpp"
 #include "host/io/negative.hpp"
+#include "host/io/setting_scopes.hpp"
+#include "host/io/subset.hpp"
 #include "host/io/tables/table.hpp"
 #include "snmf/errors.hpp"
 
@@ -33,8 +35,37 @@ bool is_binary(std::string_view start) {
   return start.find(std::string_view("\0\0\0\0\0\0", 6)) != std::string_view::npos;
 }
 
-/// Judged by the file's extension if that is a known one, and else by its first bytes.
-std::string format_of(const fs::path& path) {
+Input open_as(const std::string& format, const fs::path& path, const ReadOptions& options) {
+  if (format == "npz") return open_npz(path, options.variable);
+  if (format == "MATLAB") return open_matlab(path, options.variable);
+  if (format == "HDF5") return open_hdf5(path, options.variable);
+  if (format == "10x folder") return open_ten_x_folder(path);
+  if (format == "image" && !options.flattens_lone_image) return open_image(path, options.images);
+  if (format == "image") return open_image_set(path, options.images, {});
+  if (is_image_set(format)) return open_image_set(path, options.images, options.choices.columns);
+  if (format == "npy") return open_npy(path);
+  if (format == "IDX") return open_idx(path);
+  if (format == "MatrixMarket") return open_matrix_market(path);
+  return open_table(path, options.table, options.choices);
+}
+
+/// The choices that this format's reader has not applied itself.
+Choices choices_left(const std::string& format, const Choices& choices) {
+  if (format == "table") return {};
+  return is_image_set(format) ? Choices{.rows = choices.rows} : choices;
+}
+
+/// Applies the options that hold for any format.
+Input finished(const fs::path& path, const std::string& format, Input input, const ReadOptions& options) {
+  check_scopes(path, {format, input.images || options.knows_image_shape}, options);
+  input = with_image_layout(std::move(input), options.images);
+  input = subset_of(path, std::move(input), choices_left(format, options.choices), options.resources);
+  return options.zeroes_negatives ? with_negatives_zeroed(std::move(input)) : input;
+}
+
+}  // namespace
+
+std::string input_format(const fs::path& path) {
   std::error_code unreadable;
   if (fs::is_directory(path, unreadable)) return is_ten_x_folder(path) ? "10x folder" : "image folder";
   if (size_of_file(path) == 0) refuse_file(path, "is empty");
@@ -67,28 +98,10 @@ std::string format_of(const fs::path& path) {
   return format;
 }
 
-bool is_of_image_files(std::string_view format) { return format.starts_with("image"); }
-
-Input open_as(const std::string& format, const fs::path& path, const ReadOptions& options) {
-  if (options.images.resize && !is_of_image_files(format))
-    refuse_file(path, "is no image or set of image files, which resize is for");
-  if (format == "npz") return open_npz(path, options.variable);
-  if (format == "MATLAB") return open_matlab(path, options.variable);
-  if (format == "HDF5") return open_hdf5(path, options.variable);
-  if (options.variable) refuse_file(path, "has no variables to choose from; leave variable out");
-  if (format == "10x folder") return open_ten_x_folder(path);
-  if (format == "image") return open_image(path, options.images);
-  if (is_of_image_files(format)) return open_image_set(path, options.images);
-  if (format == "npy") return open_npy(path);
-  if (format == "IDX") return open_idx(path);
-  if (format == "MatrixMarket") return open_matrix_market(path);
-  return open_table(path, options.table);
-}
-
-}  // namespace
-
 Input open_input(const fs::path& path, const ReadOptions& options) {
-  const std::string format = format_of(path);
+  const std::string format = input_format(path);
+  // As much as the format tells is checked before the file is read.
+  check_scopes(path, {format}, options);
   Input input = open_as(format, path, options);
   input.format = format;
   if (input.may_be_colour_image && input.images && !options.is_stack) {
@@ -98,15 +111,12 @@ Input open_input(const fs::path& path, const ReadOptions& options) {
                     input.shape.columns, input.images->shape.rows));
   }
   if (input.nonzeros == 0) check_claim(path, input.shape);
-  return with_options_applied(std::move(input), options);
+  return finished(path, format, std::move(input), options);
 }
 
-Input with_options_applied(Input input, const ReadOptions& options) {
-  input = with_image_layout(std::move(input), options.images);
-  return options.zeroes_negatives ? with_negatives_zeroed(std::move(input)) : input;
+Input with_options_applied(Input array, const ReadOptions& options) {
+  return finished({}, kArrayFormat, std::move(array), options);
 }
-
-bool holds_image_files(const fs::path& path) { return is_of_image_files(format_of(path)); }
 
 Input as_dense(Input input) {
   if (input.nonzeros == 0) return input;

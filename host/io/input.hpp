@@ -11,7 +11,9 @@
 #include "host/io/images/image.hpp"
 #include "host/io/labels.hpp"
 #include "host/io/loaded_matrix.hpp"
+#include "host/io/selection.hpp"
 #include "host/io/tables/options.hpp"
+#include "snmf/devices.hpp"
 
 namespace snmf {
 
@@ -32,6 +34,13 @@ struct ReadOptions {
   bool zeroes_negatives = false;
   /// Whether three dimensions are known to be a stack of matrices.
   bool is_stack = false;
+  /// Rows and columns are those of the input as it is read, before any transposing.
+  Choices choices = {};
+  /// The job knows that a plain matrix holds flattened images, so their colours and order have a meaning.
+  bool knows_image_shape = false;
+  /// One image is one column, as in a set, and not the matrix of its grey values.
+  bool flattens_lone_image = false;
+  Resources resources = {};
 };
 
 /// How an input was read.
@@ -40,7 +49,9 @@ struct Reading {
   std::vector<std::string> notes;
   /// A phrase for each column, range of lines or file that is not in the matrix.
   std::vector<std::string> left_out;
-  /// How a table was read, so that new samples can be read the same way. See TableOptions.
+  /// Whether rows or columns were left out of an input that is no table.
+  bool is_subset = false;
+  /// How it was read, so that new samples can be read the same way. See TableOptions and SideChoice.
   std::optional<Notation> notation;
   Labels unwanted;
   std::vector<std::string> label_names;
@@ -63,6 +74,8 @@ struct Input {
   /// A one-dimensional array, taken as one column.
   bool is_vector = false;
   Labels labels;
+  /// For single-cell counts that say so, what each row measures, such as "Gene Expression".
+  std::vector<std::string> feature_types;
   /// Set for image files or a stack of images. The files' names are the column labels.
   std::optional<ImageLayout> images;
   /// Of image files: the grey value of white. Otherwise 0.
@@ -72,13 +85,18 @@ struct Input {
   [[nodiscard]] LoadedMatrix load(Storage keep = Storage::kInMemory) const { return read(keep); }
 };
 
+/// Judged by the file's extension if that is a known one, and else by its first bytes.
+std::string input_format(const std::filesystem::path& path);
+
+inline bool is_image_set(std::string_view format) {
+  return format == "image folder" || format == "image archive";
+}
+
+/// Throws InputError for an option that does not apply to this input.
 Input open_input(const std::filesystem::path& path, const ReadOptions& options = {});
 
-/// Applies the options that hold for any format: the images' layout, and zeroing negative entries.
-Input with_options_applied(Input input, const ReadOptions& options);
-
-/// Whether it is an image, or a folder or an archive of them.
-bool holds_image_files(const std::filesystem::path& path);
+/// As `open_input`, for an array that the caller holds.
+Input with_options_applied(Input array, const ReadOptions& options);
 
 /// Makes a sparse input load as a dense matrix.
 Input as_dense(Input input);

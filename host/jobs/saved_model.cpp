@@ -6,12 +6,13 @@
 #include "host/core/memory.hpp"
 #include "host/io/arrays/array.hpp"
 #include "host/io/csv.hpp"
-#include "host/io/images/image_set.hpp"
 #include "host/io/labels.hpp"
+#include "host/io/setting_scopes.hpp"
 #include "host/io/text/corpus.hpp"
 #include "host/jobs/inputs.hpp"
 #include "host/jobs/settings/job_config.hpp"
 #include "host/jobs/settings/schema.hpp"
+#include "host/jobs/stored_reading.hpp"
 #include "host/report/reading.hpp"
 #include "host/report/table_files.hpp"
 #include "host/results/output_folder.hpp"
@@ -67,6 +68,7 @@ Json SavedModel::objective(Json job) const {
 }
 
 SavedModel::Samples SavedModel::documents(const Json& job) const {
+  check_scopes(path_in(job, "input"), {kDocumentsFormat, false}, read_options(job));
   std::vector<Word> words;
   read_csv(folder_ / "vocabulary.csv", [&](CsvRow row) {
     words.push_back({row["word"], std::llround(number_in(row, "documents"))});
@@ -106,46 +108,58 @@ void SavedModel::match_features(Samples& samples, const JobContext& context) con
   dataset.labels.rows = std::move(wanted);
 }
 
-ReadOptions SavedModel::read_options_for(const Json& job) const {
-  Json settings = job;
-  // Reading settings are inherited from the model, except a list of samples to keep, since samples differ
-  // between files. Dropped rows and columns are recalled by name, if they had names.
-  Names inherited{
-      "header", "row_labels", "label_columns", "skip_lines",
-      "totals", "encoding",   "negative",      config_["transpose"] == true ? "keep_columns" : "keep_rows"};
-  TableOptions recalled;
-  recall_reading(summary_, recalled);
-  if (!recalled.usual_notation) inherited.emplace_back("decimal");
-  if (recalled.unwanted.rows.empty()) inherited.emplace_back("drop_rows");
-  if (recalled.unwanted.columns.empty()) inherited.emplace_back("drop_columns");
+ReadOptions SavedModel::read_options_for(const Json& job, const std::string& format) const {
+  const Json model = as_it_was_read(config_, summary_, format);
   const Json rules = rules_of("transform");
-  for (const std::string& key : inherited) {
-    if (job[key] == rules[key]["default"]) settings[key] = config_[key];
-  }
-  settings.update({{"color", config_["color"]}, {"image_order", config_["image_order"]}});
+  Json settings = job;
+  const auto inherit = [&](const std::string& key) {
+    const bool is_unset = job[key] == rules[key]["default"];
+    if (is_unset) settings[key] = model[key];
+    return is_unset;
+  };
+  for (const char* key :
+       {"header", "row_labels", "label_columns", "skip_lines", "totals", "encoding", "negative"})
+    inherit(key);
+  ReadOptions recalled;
+  recall_reading(summary_, recalled);
+  if (!recalled.table.usual_notation) inherit("decimal");
+  // Dropped rows and columns are recalled by name, if they had names.
+  const auto inherit_drop = [&](const std::string& side, const SideChoice& earlier) {
+    return earlier.unwanted.empty() && job["keep_" + side].is_null() && inherit("drop_" + side);
+  };
+  const bool inherits_rows = inherit_drop("rows", recalled.choices.rows);
+  const bool inherits_columns = inherit_drop("columns", recalled.choices.columns);
+  // A list of samples to keep is not inherited, since samples differ between files. Where a matrix has
+  // labelled features, all are read, and matching the labels picks the model's.
+  const std::string keep = config_["transpose"] == true ? "keep_columns" : "keep_rows";
+  if (inherit(keep) && !model[keep].is_null() && format != "table" &&
+      summary_.value("features_are_labelled", false))
+    settings[keep] = "1:";
+  settings.update(
+      {{"color", config_["color"]}, {"image_order", config_["image_order"]}, {"resize", model["resize"]}});
+
   ReadOptions options = read_options(settings);
-  recall_reading(summary_, options.table);
+  if (format != kArrayFormat) recall_reading(summary_, options);
   if (job["row_labels"] != "auto" || !job["label_columns"].is_null()) options.table.label_names.clear();
+  options.choices.rows.is_drop_inherited = inherits_rows;
+  options.choices.columns.is_drop_inherited = inherits_columns;
+  options.knows_image_shape = true;
+  // One image, like a vector, is one sample.
+  options.flattens_lone_image = summary_.contains("image_shape") || is_image_set(format_read_by(summary_));
   return options;
 }
 
 Input SavedModel::open_samples(const Json& job, const JobContext& context) const {
   const fs::path path = path_in(job, "input");
-  ReadOptions options = read_options_for(job);
-  // The model's choice of rows and columns was made in a file, and does not apply to an array.
-  if (context.arrays.contains("input")) {
-    options.table = read_options(job).table;
-    return context.open("input", path, options);
-  }
-  if (holds_image_files(path)) options.images.resize = image_size(config_, "resize");
-  // One image, like a vector, is one sample.
-  if (summary_.contains("image_shape") && is_image_name(path)) return open_image_set(path, options.images);
+  if (context.arrays.contains("input"))
+    return context.open("input", path, read_options_for(job, kArrayFormat));
+  ReadOptions options = read_options_for(job, input_format(path));
   const bool has_models_variable = !options.variable && !config_["variable"].is_null();
   // An AnnData file defaults to X, but the model may have used another layer.
   if (!has_models_variable || lowercase_extension(path) != ".h5ad") {
     try {
       return open_input(path, options);
-    } catch (const SeveralVariables&) {
+    } catch (const VariableNeeded&) {
       if (!has_models_variable) throw;
     }
   }

@@ -32,7 +32,7 @@ class SavedModel {
 
  private:
   [[nodiscard]] Samples documents(const Json& job) const;
-  [[nodiscard]] ReadOptions read_options_for(const Json& job) const;
+  [[nodiscard]] ReadOptions read_options_for(const Json& job, const std::string& format) const;
   [[nodiscard]] Input open_samples(const Json& job, const JobContext& context) const;
   void match_features(Samples& samples, const JobContext& context) const;
 

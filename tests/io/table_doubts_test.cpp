@@ -26,14 +26,29 @@ TEST_F(TableDoubts, WhatTheFileItselfMarksAsLabelsNeedsNoQuestion) {
   EXPECT_EQ(counted.reading.left_out, Names{"column 1: a count of the rows"});
 }
 
+TEST_F(TableDoubts, AnAxisInOrderIsLabels) {
+  for (const std::string name :
+       {"wavelength", "nm", "time", "Time (s)", "time_min", "Wavenumber [1/cm]", "m/z"}) {
+    EXPECT_TRUE(all_near(read(name + ",a,b,c\n0.5,7.5,2,1200\n1.25,4,0.25,6\n7,9,8,3\n"), clean, 0)) << name;
+    EXPECT_EQ(open(name + ",3,1,2\n900,7.5,2,1200\n850,4,0.25,6\n800,9,8,3\n").labels.rows,
+              (Names{"900", "850", "800"}))
+        << name;
+  }
+  for (const char* names : {"time 1,time 2,time 3", "time_spent,b,c", "time (a),time (b),time (c)"})
+    EXPECT_EQ(read(names + std::string("\n1.5,2.5,6.5\n4.25,7.5,1.5\n7.5,3.5,2.5\n")).columns(), 3) << names;
+  options.row_labels = false;
+  EXPECT_EQ(read("time,a\n1,5\n2,3\n3,7\n").columns(), 2);
+}
+
 TEST_F(TableDoubts, NameThePlaceAndTheFlagThatSettlesThem) {
   struct Doubt {
     std::string text;
     std::string question;
     TableOptions answer;
+    Choices chosen = {};
   };
   const std::string rows = "7.5,2,1200\n4,0.25,6\n9,8,3\n";
-  for (const auto& [text, question, answer] : std::vector<Doubt>{
+  for (const auto& [text, question, answer, chosen] : std::vector<Doubt>{
            {"2001,2002,2003\n" + rows,
             "line 1: 2001, 2002, 2003 may be a header or data; say which with --header",
             {.header = true}},
@@ -45,12 +60,21 @@ TEST_F(TableDoubts, NameThePlaceAndTheFlagThatSettlesThem) {
            {"g,when,a,b,c\nx,1990,7.5,2,1200\ny,1990,4,0.25,6\nz,1991,9,8,3\n",
             "--label-columns 2",
             {.label_columns = 2}},
+           {"mz,rt,a,b,c\n3.3,10.9,7.5,2,1200\n4.6,5.6,4,0.25,6\n2.9,7.4,9,8,3\n",
+            "--label-columns 2 or --label-columns 0",
+            {.label_columns = 2}},
+           {"a,b,c,RT (min)\n7.5,2,1200,3.5\n4,0.25,6,9.5\n9,8,3,1.5\n",
+            "--drop-columns 4:4",
+            {},
+            {.columns = {.drop = "4"}}},
            {"a,b,c,class\n7.5,2,1200,1\n4,0.25,6,0\n9,8,3,1\n",
             "--drop-columns class or --keep-columns 1:",
-            {.drop_columns = "class"}},
+            {},
+            {.columns = {.drop = "class"}}},
            {"g,a,b,c\nborn,1991,1950,1977\nx,7.5,2,1200\ny,4,0.25,6\nz,9,8,3\n",
             "--drop-rows born",
-            {.drop_rows = "born"}},
+            {},
+            {.rows = {.drop = "born"}}},
            {"7.5,2,1200\n4,0.25,6\n9,8,3\n20.5,10.25,1209\n", "line 4 is the sum", {.keeps_totals = false}},
            {"g,a,b,c,Summe\nx,7.5,2,1200,1209.5\ny,4,0.25,6,10.25\nz,9,8,3,20\nMittel,6.83,3.42,403,413.25\n",
             "column 5 \"Summe\" is the sum",
@@ -72,7 +96,10 @@ TEST_F(TableDoubts, NameThePlaceAndTheFlagThatSettlesThem) {
            {"g,level,a,b,c\nx,403.17,7.5,2,1200\ny,3.42,4,0.25,6\nz,6.67,9,8,3\n",
             "is the mean of those after",
             {.keeps_totals = false}},
-           {"g,a,b,c\nx,7.5,2,1200\ny,4,0.25,6\nz,9,8,3\n\nyear,12,,\n", "line 6", {.drop_rows = "year"}},
+           {"g,a,b,c\nx,7.5,2,1200\ny,4,0.25,6\nz,9,8,3\n\nyear,12,,\n",
+            "line 6",
+            {},
+            {.rows = {.drop = "year"}}},
            {"chr,from,g,a,b,c\n1,955389,x,7.5,2,1200\n1,97000,y,4,0.25,6\n2,820001,z,9,8,3\n",
             "--label-columns 3",
             {.label_columns = 3}},
@@ -81,8 +108,10 @@ TEST_F(TableDoubts, NameThePlaceAndTheFlagThatSettlesThem) {
             {.keeps_totals = false}},
            {",a,b,c\n\xe9,7.5,2,1200\ny,4,0.25,6\nz,9,8,3\n", "--encoding", {.encoding = "windows-1252"}}}) {
     options = {};
+    choices = {};
     EXPECT_TRUE(refuses(text, question)) << text;
     options = answer;
+    choices = chosen;
     EXPECT_TRUE(all_near(read(text), clean, 0)) << text;
   }
 }

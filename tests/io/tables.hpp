@@ -13,7 +13,9 @@ using Names = std::vector<std::string>;
 
 class Tables : public InScratch {
  protected:
-  Input open(const std::string& text) { return open_input(write("t.csv", text), {{}, {}, options}); }
+  Input open(const std::string& text) {
+    return open_input(write("t.csv", text), {.table = options, .choices = choices});
+  }
   Matrix read(const std::string& text) { return Matrix(open(text).load().view()); }
   testing::AssertionResult refuses(const std::string& text, const std::string& why) {
     return is_refused([&] { read(text); }, why);
@@ -27,6 +29,7 @@ class Tables : public InScratch {
   }
 
   TableOptions options;
+  Choices choices;
   const Matrix clean = matrix({{7.5, 2, 1200}, {4, 0.25, 6}, {9, 8, 3}});
 };
 

@@ -78,20 +78,28 @@ TEST_F(Tables, FilesThatDeclareTheirLayoutAreFollowed) {
               "line 5 \"Total\" is the sum"));
   EXPECT_TRUE(refuses(geo, "truncated"));
   EXPECT_TRUE(refuses("#1.2\n4\t3\nName\tDescription\ta\tb\tc\n" + rows("\tna"), "declares 4 x 3"));
+  options.keeps_totals = false;
+  EXPECT_TRUE(all_near(
+      read("#1.2\n4\t3\nName\tDescription\ta\tb\tc\n" + rows("\tna") + "Total\tna\t20.5\t10.25\t1209\n"),
+      clean, 0));
 }
 
 TEST_F(Tables, UsersNameWhatToKeepOrLeaveOutAndAllOfItIsRecorded) {
   const std::string text =
       "5,5\n\"open\ngene,length,a,b,c\nx,700,7.5,2,1200\ny,90,4,0.25,6\nbad,1,?!,1,1\nz,80,9,8,3\n";
-  options = {.skip_lines = 2, .drop_columns = "length", .drop_rows = "bad"};
+  options.skip_lines = 2;
+  choices = {.rows = {.drop = "bad"}, .columns = {.drop = "length"}};
   EXPECT_TRUE(all_near(read(text), clean, 0));
   EXPECT_EQ(open(text).reading.left_out,
             (Names{"line 1 to line 2: above the table", "line 6 \"bad\"", "column 2 \"length\""}));
-  options = {.skip_lines = 2, .keep_columns = "a, 4:", .keep_rows = "4:5,z"};
+  choices = {.rows = {.keep = "4:5,z"}, .columns = {.keep = "a, 4:"}};
   EXPECT_TRUE(all_near(read(text), clean, 0));
-  options = {.drop_columns = "lenght"};
+  options = {};
+  choices = {.columns = {.drop = "lenght"}};
   EXPECT_TRUE(refuses("g,length,a\nx,5,1\ny,2,8\n", "has no \"lenght\""));
-  options = {.drop_columns = "2"};
+  choices = {.rows = {.drop = "4:"}};
+  EXPECT_TRUE(refuses("g,a\nx,5\ny,2\n", "has no 4:, which --drop-rows lists"));
+  choices = {.columns = {.drop = "2"}};
   EXPECT_TRUE(refuses(",0,1,2\nx,5,1,3\ny,2,8,4\n", "write 4:4 for the name or 2:2 for the number"));
 }
 

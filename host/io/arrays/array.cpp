@@ -196,9 +196,10 @@ std::string choose_variable(const fs::path& path, const std::vector<Variable>& v
     refuse_file(path, fmt::format("has no array of real numbers named {}; it has{}", brief(*wanted), list));
   if (numeric == 0) refuse_file(path, "holds no array of real numbers; it has" + list);
   if (numeric == 1) {
-    refuse_file(path, fmt::format("has a variable that cannot be opened, which may be the data; to take {} "
-                                  "all the same, give it with {}{}",
-                                  brief(found->name), setting("variable"), list));
+    throw VariableNeeded(
+        fmt::format("{} has a variable that cannot be opened, which may be the data; to take {} "
+                    "all the same, give it with {}{}",
+                    path.string(), brief(found->name), setting("variable"), list));
   }
   throw SeveralVariables(fmt::format("{} has several variables; choose one with {}{}", path.string(),
                                      setting("variable", "NAME"), list),

@@ -48,11 +48,17 @@ struct Variable {
   Kind kind = kNumeric;
 };
 
-/// A file has several variables, and none was named.
-class SeveralVariables : public InputError {
+/// No variable was named, and the file leaves a doubt about which holds the data.
+class VariableNeeded : public InputError {
+ public:
+  using InputError::InputError;
+};
+
+/// It has several that snmf can read.
+class SeveralVariables : public VariableNeeded {
  public:
   SeveralVariables(const std::string& message, std::vector<Variable> found)
-      : InputError(message), variables(std::move(found)) {}
+      : VariableNeeded(message), variables(std::move(found)) {}
   std::vector<Variable> variables;
 };
 

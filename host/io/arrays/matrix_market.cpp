@@ -11,6 +11,7 @@
 #include "host/io/arrays/formats.hpp"
 #include "host/io/limits.hpp"
 #include "host/io/lines.hpp"
+#include "host/io/tables/cell.hpp"
 #include "host/io/tables/records.hpp"
 
 namespace snmf {
@@ -161,19 +162,32 @@ fs::path the_one_ending(const fs::path& folder, std::initializer_list<std::strin
   return found.front();
 }
 
-std::vector<std::string> labels_in(const fs::path& path, Index count) {
+/// The lines of a 10x folder's features or barcodes.
+struct TenXList {
   std::vector<std::string> labels;
+  std::vector<std::string> types;
+};
+
+TenXList ten_x_list(const fs::path& path, Index count) {
+  std::vector<std::string> labels;
+  std::vector<std::string> types;
   bool has_names = false;
   for (TableRecords file(path, "utf-8", '\t'); std::ssize(labels) <= count && file.next();) {
     const std::vector<std::string_view>& fields = file.fields();
     if (fields.empty() || fields[0].empty()) continue;
     labels.push_back(label_of({fields[0], fields.size() > 1 ? fields[1] : ""}));
+    types.emplace_back(fields.size() > 2 ? fields[2] : "");
     has_names = has_names || (fields.size() > 1 && !fields[1].empty());
   }
   if (!has_names) erase_part(labels, 1);
   if (std::ssize(labels) != count)
     refuse_file(path, fmt::format("does not have the {} lines that its matrix needs", count));
-  return labels;
+  // Other programs write other things in the third field.
+  const auto is_type = [](const std::string& text) {
+    return is_one_of(text, {"gene expression", "antibody capture", "crispr guide capture", "peaks"});
+  };
+  if (std::ranges::none_of(types, is_type)) types.clear();
+  return {std::move(labels), std::move(types)};
 }
 
 }  // namespace
@@ -229,8 +243,10 @@ bool is_ten_x_folder(const fs::path& folder) {
 
 Input open_ten_x_folder(const fs::path& folder) {
   Input input = open_matrix_market(the_one_ending(folder, {"matrix.mtx"}));
-  input.labels = {labels_in(the_one_ending(folder, {"features.tsv", "genes.tsv"}), input.shape.rows),
-                  labels_in(the_one_ending(folder, {"barcodes.tsv"}), input.shape.columns)};
+  TenXList features = ten_x_list(the_one_ending(folder, {"features.tsv", "genes.tsv"}), input.shape.rows);
+  input.labels.rows = std::move(features.labels);
+  input.feature_types = std::move(features.types);
+  input.labels.columns = ten_x_list(the_one_ending(folder, {"barcodes.tsv"}), input.shape.columns).labels;
   return input;
 }
 

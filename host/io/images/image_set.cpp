@@ -5,6 +5,7 @@
 #include "host/core/files.hpp"
 #include "host/io/images/image_list.hpp"
 #include "host/io/limits.hpp"
+#include "host/io/subset.hpp"
 #include "kernels/panels.hpp"
 
 namespace snmf {
@@ -27,20 +28,41 @@ void copy_image(const From* source, const ImageLayout& from, To* target, const I
   }
 }
 
+std::vector<std::string> names_of_images(const std::vector<ListedImage>& images) {
+  std::vector<std::string> names(images.size());
+  std::ranges::transform(images, names.begin(),
+                         [](const ListedImage& image) { return label_of({image.name}); });
+  return names;
+}
+
+/// Replaces `reading` with the record of the other files.
+std::vector<ListedImage> chosen_images(const FileSet& files, ImageList list, const SideChoice& choice,
+                                       Reading& reading) {
+  reading = {};
+  reading.left_out = std::move(list.left_out);
+  std::vector<ListedImage> images;
+  for (const Index place :
+       chosen_columns(files.path(), choice, std::ssize(list.images), names_of_images(list.images), reading))
+    images.push_back(std::move(list.images[place]));
+  return images;
+}
+
 /// Reads only a few headers, to learn the images' size. To skip unreadable images, it must decode them all.
-ImageList readable_images(const FileSet& files, bool skips_unreadable) {
+std::vector<ListedImage> readable_images(const FileSet& files, bool skips_unreadable,
+                                         const SideChoice& choice, Reading& reading) {
   constexpr Index kEnoughHeaders = 64;
+  constexpr Index kAll = std::numeric_limits<Index>::max();
   if (!skips_unreadable) {
-    ImageList list = list_images(files, kEnoughHeaders, Decode::kHeader);
-    if (usual_header(list.images).shape.rows > 0) return list;
+    auto images = chosen_images(files, list_images(files, kEnoughHeaders, Decode::kHeader), choice, reading);
+    if (usual_header(images).shape.rows > 0) return images;
   }
-  ImageList list = list_images(files, std::numeric_limits<Index>::max(), Decode::kGrey);
-  if (!skips_unreadable || usual_header(list.images).shape.rows == 0) require_readable(files, list.images);
-  for (const ListedImage& image : list.images) {
-    if (!image.fault.empty()) list.left_out.push_back(image.fault);
+  auto images = chosen_images(files, list_images(files, kAll, Decode::kGrey), choice, reading);
+  if (!skips_unreadable || usual_header(images).shape.rows == 0) require_readable(files, images);
+  for (const ListedImage& image : images) {
+    if (!image.fault.empty()) reading.left_out.push_back(image.fault);
   }
-  std::erase_if(list.images, [](const ListedImage& image) { return !image.fault.empty(); });
-  return list;
+  std::erase_if(images, [](const ListedImage& image) { return !image.fault.empty(); });
+  return images;
 }
 
 struct ImageSet {
@@ -80,44 +102,38 @@ struct ImageSet {
 
 }  // namespace
 
-Input open_image_set(const fs::path& path, const ImageOptions& options) {
+Input open_image_set(const fs::path& path, const ImageOptions& options, const SideChoice& columns) {
   FileSet files(path);
-  ImageList list = readable_images(files, options.skips_unreadable);
-  const Image usual = usual_header(list.images);
+  Input input;
+  std::vector<ListedImage> images = readable_images(files, options.skips_unreadable, columns, input.reading);
+  const Image usual = usual_header(images);
   const ImageLayout layout = options.layout(options.resize.value_or(usual.shape));
   // Compressed images inside a compressed archive expand twice, so check the total.
   if (!fs::is_directory(path))
     check_expansion(path, static_cast<double>(size_of_file(path)),
-                    usual.shape.cells() * static_cast<double>(list.images.size()));
+                    usual.shape.cells() * static_cast<double>(images.size()));
   const EntryPointer type = usual.white > 255 ? EntryPointer(static_cast<std::uint16_t*>(nullptr))
                                               : static_cast<std::uint8_t*>(nullptr);
 
-  Input input;
-  input.format = "image";
   input.images = layout;
   input.white = usual.white;
-  input.shape = {layout.size(), std::ssize(list.images)};
+  input.shape = {layout.size(), std::ssize(images)};
   input.entry_bytes = entry_bytes_of(type);
   // An image that has not been looked at may be in colour too.
-  if (!options.is_rgb && std::ranges::any_of(list.images, [](const ListedImage& image) {
+  if (!options.is_rgb && std::ranges::any_of(images, [](const ListedImage& image) {
         return image.header.is_colour || image.header.shape.rows == 0;
       }))
     input.reading.notes.emplace_back("any colour turned to grey");
   if (options.resize) input.reading.notes.emplace_back("resized");
-  input.reading.left_out = std::move(list.left_out);
-  if (!files.is_one_file()) {
-    for (const ListedImage& image : list.images) input.labels.columns.push_back(label_of({image.name}));
-  }
+  if (!files.is_one_file()) input.labels.columns = names_of_images(images);
   const auto set = std::make_shared<const ImageSet>(
-      ImageSet{std::move(files), std::move(list.images), layout, usual.white, options.resize.has_value()});
+      ImageSet{std::move(files), std::move(images), layout, usual.white, options.resize.has_value()});
   input.read = [set, type](Storage keep) { return set->load(type, keep); };
   return input;
 }
 
 Input open_image(const fs::path& path, const ImageOptions& options) {
-  if (options.is_rgb)
-    refuse_file(path, "is one image, which is read as a matrix of grey values; leave color out");
-  Input input = open_image_set(path, {.resize = options.resize});
+  Input input = open_image_set(path, {.resize = options.resize}, {});
   input.shape = std::exchange(input.images, std::nullopt).value_or(ImageLayout{}).shape;
   input.read = [shape = input.shape, read = input.read](Storage) {
     const auto column = std::make_shared<LoadedMatrix>(read(Storage::kInMemory));

@@ -5,8 +5,10 @@
 
 namespace snmf {
 
-/// Each image of a folder or an archive, or a single one, as one column.
-Input open_image_set(const std::filesystem::path& path, const ImageOptions& options);
+/// Each image of a folder or an archive, or a single one, as one column. Images that are not chosen need
+/// not be readable.
+Input open_image_set(const std::filesystem::path& path, const ImageOptions& options,
+                     const SideChoice& columns);
 
 /// One image as the matrix of its grey values.
 Input open_image(const std::filesystem::path& path, const ImageOptions& options);

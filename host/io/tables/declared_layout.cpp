@@ -69,7 +69,7 @@ DeclaredLayout declared_layout(const std::filesystem::path& path, const TableOpt
       DeclaredLayout layout = declared("featureCounts", options, lines.number(), 1);
       // Its fields contain many semicolons, which would mislead the detection of the delimiter.
       layout.options.delimiter = options.delimiter.value_or(*parts[1].first);
-      layout.options.drop_columns += ",2:6";
+      layout.more_to_drop = ",2:6";
       return layout;
     }
     is_geo = is_geo || line.starts_with("!Series_");
@@ -80,12 +80,11 @@ DeclaredLayout declared_layout(const std::filesystem::path& path, const TableOpt
 }
 
 void check_against(const DeclaredLayout& declared, const std::filesystem::path& path, Shape found,
-                   const TableOptions& given) {
+                   const TableOptions& given, const Choices& choices) {
   if (!declared.shape) return;
-  const bool chooses_rows = !given.keep_rows.empty() || !given.drop_rows.empty() ||
-                            !given.unwanted.rows.empty() || given.header == false;
-  const bool chooses_columns = !given.keep_columns.empty() || !given.drop_columns.empty() ||
-                               !given.unwanted.columns.empty() || given.label_columns || given.row_labels;
+  const bool chooses_rows = choices.rows.is_given() || given.header == false;
+  const bool chooses_columns =
+      choices.columns.is_given() || given.label_columns || given.row_labels || given.keeps_totals == false;
   if ((chooses_rows || found.rows == declared.shape->rows) &&
       (chooses_columns || found.columns == declared.shape->columns))
     return;

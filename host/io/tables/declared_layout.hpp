@@ -3,6 +3,7 @@
 
 #include <filesystem>
 
+#include "host/io/selection.hpp"
 #include "host/io/tables/options.hpp"
 
 namespace snmf {
@@ -14,6 +15,8 @@ struct DeclaredLayout {
   TableOptions options;
   /// The shape that the file declares, before the user leaves anything out.
   std::optional<Shape> shape = std::nullopt;
+  /// Continues the user's list of columns to drop.
+  std::string more_to_drop = {};
 };
 
 DeclaredLayout declared_layout(const std::filesystem::path& path, const TableOptions& options);
@@ -21,6 +24,6 @@ DeclaredLayout declared_layout(const std::filesystem::path& path, const TableOpt
 /// Throws InputError if the table that was found is not what its file declares, as when it has been cut
 /// short.
 void check_against(const DeclaredLayout& declared, const std::filesystem::path& path, Shape found,
-                   const TableOptions& given);
+                   const TableOptions& given, const Choices& choices);
 
 }  // namespace snmf

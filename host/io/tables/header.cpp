@@ -151,7 +151,8 @@ class HeadFinder {
         (has_row_labels(EdgePosition::kLikelyForLabels) ||
          is_odd_in(after_corner, EdgePosition::kLikelyForLabels)))
       return true;
-    if (corner == kText && names_labels(record.texts[head_.first_column])) return true;
+    const std::string name = corner == kText ? record.texts[head_.first_column] : "";
+    if (names_labels(name) || (names_an_axis(name) && !has_labels())) return true;
     const Numbers numbers = sample_.across(record, values_);
     if (count(record, kText) > 0) {
       if (count(record, kText) >= count(record, kNumber) ||

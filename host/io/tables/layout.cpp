@@ -8,7 +8,6 @@
 #include "host/core/json.hpp"
 #include "host/core/spelling.hpp"
 #include "host/io/tables/odd_edge.hpp"
-#include "host/io/tables/selection.hpp"
 #include "snmf/errors.hpp"
 
 namespace snmf {
@@ -55,7 +54,8 @@ class ColumnRoles {
   }
 
  private:
-  [[nodiscard]] bool asks() const { return options_.asks_about_labels && options_.keep_columns.empty(); }
+  [[nodiscard]] bool has_list() const { return !layout_.choices.columns.keep.empty(); }
+  [[nodiscard]] bool asks() const { return options_.asks_about_labels && !has_list(); }
 
   /// The data columns that have a number or text in the sample.
   [[nodiscard]] std::vector<Index> data() const {
@@ -76,15 +76,13 @@ class ColumnRoles {
   /// Removes from the sample the rows that the user drops, and notes, which have no numbers. Numeric labels
   /// are not known yet, so rows listed by them stay.
   void forget_unwanted_rows() {
-    Selection dropped("drop_rows", options_.drop_rows, options_.unwanted.rows);
-    Selection kept("keep_rows", options_.keep_rows);
+    Selection selection("row", layout_.choices.rows);
     std::erase_if(sample_.records, [&](const SampledRecord& row) {
       std::vector<std::string_view> names;
       for (Index column = corner_; column < row.width(); ++column) {
         if (column == corner_ || row.has_word(column)) names.emplace_back(row.texts[column]);
       }
-      return row.line < layout_.first_line || dropped.has(row.line, names) ||
-             (kept.is_given() && !kept.has(row.line, names)) ||
+      return row.line < layout_.first_line || selection.fate_of(row.line, names) != Fate::kTaken ||
              (row.count(kNumber) == 0 && std::ranges::none_of(row.texts, is_quantity));
     });
   }
@@ -117,26 +115,24 @@ class ColumnRoles {
   }
 
   void follow_the_lists() {
-    Selection dropped("drop_columns", options_.drop_columns, options_.unwanted.columns);
-    Selection kept("keep_columns", options_.keep_columns);
+    Selection selection("column", layout_.choices.columns);
     for (Index column = 0; column < layout_.width(); ++column) {
-      const std::string name = layout_.name(column);
-      is_listed_.push_back(kept.has(column + 1, {name}));
-      if (dropped.has(column + 1, {name})) leave_out(column, "");
+      const Fate fate = selection.fate_of(column + 1, {layout_.name(column)});
+      is_listed_.push_back(has_list() && fate == Fate::kTaken);
+      if (fate == Fate::kDropped) leave_out(column, "");
     }
-    dropped.check(path_);
-    kept.check(path_);
+    selection.check(path_, layout_.width());
   }
 
   void keep_only_those_listed() {
-    if (options_.keep_columns.empty()) return;
+    if (!has_list()) return;
     for (const Index column : layout_.columns(Role::kData)) {
       if (!is_listed_[column] && column >= corner_) leave_out(column, "");
     }
   }
 
   void drop_totals() {
-    if (!asks()) return;
+    if (has_list() || !(asks() || options_.keeps_totals == false)) return;
     TotalFinder finder(false);
     for (const Index column : data()) {
       const std::string name = layout_.name(column);
@@ -149,6 +145,11 @@ class ColumnRoles {
       leave_out(total.number - 1, total.reason);
   }
 
+  [[nodiscard]] bool is_axis(Index column, const std::vector<Index>& rest) const {
+    const auto is_named_so = [&](Index at) { return names_an_axis(layout_.name(at)); };
+    return is_named_so(column) && !std::ranges::all_of(rest, is_named_so);
+  }
+
   /// Such as "id" before anything, "wavelength" before numbers, or "target" after many pixels.
   [[nodiscard]] bool is_named_like_labels(Index column, const std::vector<Index>& rest) const {
     constexpr std::size_t kManyNames = 8;
@@ -156,13 +157,13 @@ class ColumnRoles {
     const bool is_unlike_the_rest =
         stem_of(layout_.name(column)) != stem &&
         std::ranges::all_of(rest, [&](Index other) { return stem_of(layout_.name(other)) == stem; });
-    if (is_unlike_the_rest && stem.empty() && rest.size() > 1) return true;
+    if ((is_unlike_the_rest && stem.empty() && rest.size() > 1) || is_axis(column, rest)) return true;
     return are_whole(sample_.down(column)) &&
            (names_labels(layout_.name(column)) || (is_unlike_the_rest && rest.size() >= kManyNames));
   }
 
-  /// Whether the first numeric column is labels, because the file marks it so or it counts the rows. Throws
-  /// InputError if that is in doubt.
+  /// Whether the first numeric column is labels, because the file marks it so, it counts the rows, or it is
+  /// an axis in order. Throws InputError if that is in doubt.
   [[nodiscard]] bool leads_with_labels() const {
     const std::vector<Index> columns = data();
     const Index column = columns.front();
@@ -178,6 +179,7 @@ class ColumnRoles {
     const bool is_unnamed = layout_.is_unnamed(column) && !layout_.is_unnamed(rest.back());
     const bool is_first = layout_.columns(Role::kLabel).empty() || column == corner_;
     if (is_listed_[column] && !is_unnamed) return false;
+    if (is_axis(column, rest) && is_in_order(sample_.down(column))) return true;
     const EdgePosition place = is_unnamed
                                    ? EdgePosition::kMeantForLabels
                                    : (is_first ? EdgePosition::kFirst : EdgePosition::kUnusualForLabels);
@@ -191,7 +193,9 @@ class ColumnRoles {
       return is_named_so;
     if (!asks()) return false;
     check_those_before_text(columns);
-    if (is_odd || is_named_so) ask_about_leading(column, column);
+    // Further axes, such as "rt" after "mz", share the question.
+    const auto after_axes = std::ranges::find_if_not(rest, [&](Index at) { return is_axis(at, rest); });
+    if (is_odd || is_named_so) ask_about_leading(column, columns[after_axes - rest.begin()]);
     check_long_numbers(columns);
     return false;
   }
@@ -273,10 +277,12 @@ std::vector<Index> TableLayout::columns(Role role) const {
   return found;
 }
 
-TableLayout layout_of(const fs::path& path, const TableOptions& options, TableSample& sample) {
+TableLayout layout_of(const fs::path& path, const TableOptions& options, const Choices& choices,
+                      TableSample& sample) {
   if (sample.width == 0) refuse_file(path, "holds no table of numbers");
   TableLayout layout;
   layout.delimiter = sample.delimiter;
+  layout.choices = choices;
   layout.head = find_head(path, options, sample);
   const Index above = layout.head.first_record;
   layout.has_titles = above > std::ssize(layout.head.header_lines);

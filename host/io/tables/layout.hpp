@@ -2,6 +2,7 @@
 // asked.
 #pragma once
 
+#include "host/io/selection.hpp"
 #include "host/io/tables/header.hpp"
 #include "host/io/tables/totals.hpp"
 
@@ -12,6 +13,7 @@ enum class Role { kData, kLabel, kLeftOut };
 struct TableLayout {
   char delimiter = ',';
   TableHead head;
+  Choices choices;
   /// The line where the data may start.
   Index first_line = 0;
   /// Whether title lines lie above the data, as in a spreadsheet.
@@ -33,7 +35,8 @@ struct TableLayout {
 
 /// Removes all but the data rows from `sample`. If the layout is ambiguous, throws InputError naming the
 /// setting that decides it.
-TableLayout layout_of(const std::filesystem::path& path, const TableOptions& options, TableSample& sample);
+TableLayout layout_of(const std::filesystem::path& path, const TableOptions& options, const Choices& choices,
+                      TableSample& sample);
 
 /// Such as `column 3 "Length"`.
 std::string describe_place(const char* kind, Index number, const std::string& name);

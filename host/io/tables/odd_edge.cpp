@@ -5,6 +5,7 @@
 #include <array>
 #include <functional>
 #include <numeric>
+#include <regex>
 #include <span>
 
 namespace snmf {
@@ -12,6 +13,8 @@ namespace {
 
 /// More columns or rows than this add nothing to the comparison.
 constexpr Index kMostCompared = 100;
+/// std::regex recurses once for each character.
+constexpr std::size_t kLongestName = 100;
 
 Numbers known(Numbers numbers) {
   std::erase_if(numbers, [](double x) { return !std::isfinite(x); });
@@ -205,14 +208,25 @@ bool counts_up(const Numbers& numbers) {
          std::ranges::adjacent_find(counts, [](double a, double b) { return b != a + 1; }) == counts.end();
 }
 
+bool is_in_order(const Numbers& numbers) {
+  const Traits traits = traits_of(numbers);
+  return traits.rises || traits.falls;
+}
+
 bool names_labels(const std::string& name) {
-  const std::size_t length = name.size();
-  const bool ends_in_id =
-      length > 2 &&
-      (is_one_of(name.substr(length - 3), {"_id", " id", ".id"}) ||
-       (name.ends_with("ID") && std::islower(static_cast<unsigned char>(name[length - 3])) != 0));
-  return ends_in_id || is_one_of(name, {"id", "index", "row", "label", "class", "name", "description", "gene",
-                                        "symbol", "feature", "sample", "country", "year", "date", "length"});
+  static const std::regex id(R"(.*([_ .][Ii][Dd]|[a-z]I[Dd]))");
+  return (name.size() <= kLongestName && std::regex_match(name, id)) ||
+         is_one_of(name, {"id", "index", "row", "label", "class", "name", "description", "gene", "symbol",
+                          "feature", "sample", "country", "year", "date", "length", "user", "item"});
+}
+
+bool names_an_axis(const std::string& name) {
+  static const std::regex axis(
+      "(row |average )?(wave[ _]?(length|number)s?|(raman|chemical)[ _.]?shift|nm|cm\\^?-1|ppm|2[ _]?theta|"
+      "time(stamp)?|retention[ _.]?time|(m[/.]?z|rt)(med|min|max)?)"
+      R"(( ?[(\[].*|[ _./]+(nm|um|cm\^?-1|ppm|[fpnum]?s|sec|seconds|min|minutes|h|hr|hours|days)\.?)?)",
+      std::regex::icase);
+  return name.size() <= kLongestName && std::regex_match(name, axis);
 }
 
 std::string first_few(const Numbers& numbers) {

@@ -40,9 +40,13 @@ double rounding_unit(const Numbers& numbers);
 bool are_years(const Numbers& numbers);
 /// 0, 1, 2 or 1, 2, 3, and so on.
 bool counts_up(const Numbers& numbers);
+/// Whether they rise throughout, or fall.
+bool is_in_order(const Numbers& numbers);
 
 /// Whether `name`, such as "id" or "gene", usually heads a column of labels. Small IDs give no other sign.
 bool names_labels(const std::string& name);
+/// Such as "wavelength", "Time (s)" or "m/z": where each row was measured.
+bool names_an_axis(const std::string& name);
 
 /// Such as "7157, 672, 1956, 4609, ...", for a message.
 std::string first_few(const Numbers& numbers);

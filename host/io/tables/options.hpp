@@ -4,7 +4,6 @@
 #include <string>
 #include <vector>
 
-#include "host/io/labels.hpp"
 #include "snmf/matrix.hpp"
 
 namespace snmf {
@@ -30,16 +29,9 @@ struct TableOptions {
   /// How many leading columns are labels, in place of `row_labels`.
   std::optional<Index> label_columns = std::nullopt;
   Index skip_lines = 0;
-  /// Lists in Selection's syntax. Empty means not given.
-  std::string keep_columns = {};
-  std::string drop_columns = {};
-  std::string keep_rows = {};
-  std::string drop_rows = {};
 
   /// The notation of an earlier table like this one. It decides numbers that are ambiguous here.
   std::optional<Notation> usual_notation = std::nullopt;
-  /// Rows and columns that were dropped from that earlier table. They are dropped here too if present.
-  Labels unwanted = {};
   /// The names of that table's columns of labels.
   std::vector<std::string> label_names = {};
   /// How many lines right below the header describe the columns.

@@ -14,8 +14,7 @@ TableRows::TableRows(const std::filesystem::path& path, const TableOptions& opti
       data_columns_(layout.columns(Role::kData)),
       label_columns_(layout.columns(Role::kLabel)),
       file_(path, options.encoding, layout.delimiter, options.skip_lines),
-      kept_("keep_rows", options.keep_rows),
-      dropped_("drop_rows", options.drop_rows, options.unwanted.rows),
+      selection_("row", layout.choices.rows),
       labels_(label_columns_.size()),
       cells_(layout.width()) {
   if (options.skip_lines > 0) left_out.add(1, options.skip_lines, "above the table", "");
@@ -33,8 +32,7 @@ bool TableRows::next() {
                  kind == Kind::kUnwanted ? "" : (line() < layout_.first_line ? "above the table" : "no data"),
                  first != fields.end() ? *first : "");
   }
-  kept_.check(path_);
-  dropped_.check(path_);
+  selection_.check(path_, line());
   return false;
 }
 
@@ -62,10 +60,10 @@ TableRows::Kind TableRows::read_record() {
                     std::all_of(fields.begin() + std::min(layout_.width(), std::ssize(fields)), fields.end(),
                                 [](std::string_view field) { return field.empty(); });
   if (file_.is_comment() && !(fits && has_values_ && texts == 0)) return Kind::kNote;
-  const bool is_listed = kept_.has(line(), labels_);
-  const bool is_dropped = dropped_.has(line(), labels_);
-  if (is_dropped && labels_.size() == 1 && !labels_[0].empty()) dropped_labels.emplace_back(labels_[0]);
-  if (is_dropped || (kept_.is_given() && !is_listed)) return Kind::kUnwanted;
+  const Fate fate = selection_.fate_of(line(), labels_);
+  if (fate == Fate::kDropped && labels_.size() == 1 && !labels_[0].empty())
+    dropped_labels.emplace_back(labels_[0]);
+  if (fate != Fate::kTaken) return Kind::kUnwanted;
   if (values + texts == 0 && fits) {
     // Where rows have labels, a row of missing entries has one too, and a spreadsheet's empty line has none.
     const bool is_row =

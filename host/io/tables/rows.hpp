@@ -1,8 +1,8 @@
 #pragma once
 
+#include "host/io/left_out.hpp"
 #include "host/io/tables/layout.hpp"
 #include "host/io/tables/records.hpp"
-#include "host/io/tables/selection.hpp"
 
 namespace snmf {
 
@@ -31,7 +31,7 @@ class TableRows {
   [[noreturn]] void refuse_cell(Index column, std::string_view fault) const;
 
   /// The lines that were passed over so far.
-  LeftOutLines left_out;
+  LeftOut left_out;
   /// The labels of the rows that `drop_rows` removed. Kept only if the table has one column of labels.
   std::vector<std::string> dropped_labels;
 
@@ -44,8 +44,7 @@ class TableRows {
   std::vector<Index> data_columns_;
   std::vector<Index> label_columns_;
   TableRecords file_;
-  Selection kept_;
-  Selection dropped_;
+  Selection selection_;
   std::vector<std::string_view> labels_;
   std::vector<TableCell> cells_;
   bool has_values_ = false;

@@ -7,6 +7,7 @@
 #include "host/core/json.hpp"
 #include "host/core/spelling.hpp"
 #include "host/io/csv.hpp"
+#include "host/io/labels.hpp"
 #include "snmf/errors.hpp"
 
 namespace snmf {

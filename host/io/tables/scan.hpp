@@ -4,7 +4,6 @@
 #include "host/io/tables/layout.hpp"
 #include "host/io/tables/odd_edge.hpp"
 #include "host/io/tables/rows.hpp"
-#include "host/io/tables/selection.hpp"
 
 namespace snmf {
 
@@ -52,7 +51,7 @@ struct TableScan {
   Numbers last_row;
   /// The last row comes after a blank line, and is mostly empty although the others are full.
   bool is_last_row_a_note = false;
-  LeftOutLines left_out;
+  LeftOut left_out;
   std::vector<std::string> dropped_labels;
 };
 

@@ -42,7 +42,7 @@ Reading reading_of(const std::string& format, const TableLayout& layout, const T
                                   : fmt::format("{} labels {} to {}", what, brief(shown(side->front())),
                                                 brief(shown(side->back()))));
   }
-  reading.left_out = scan.left_out.phrases();
+  reading.left_out = scan.left_out.phrases("line");
   for (const Index column : layout.head.names.empty() ? std::vector<Index>{} : layout.columns(Role::kLabel))
     reading.label_names.push_back(layout.name(column));
   reading.unwanted.rows = scan.dropped_labels;
@@ -112,18 +112,20 @@ LoadedMatrix read_table(const fs::path& path, const TableOptions& options, const
 
 }  // namespace
 
-Input open_table(const fs::path& path, const TableOptions& given) {
+Input open_table(const fs::path& path, const TableOptions& given, Choices choices) {
   const DeclaredLayout declared = declared_layout(path, given);
   const TableOptions& options = declared.options;
+  choices.columns.drop += declared.more_to_drop;
   TableSample sample = sample_table(path, options);
-  TableLayout layout = layout_of(path, options, sample);
+  TableLayout layout = layout_of(path, options, choices, sample);
   TableScan scan = scan_table(path, options, layout, sample.decimal);
   if (scan.lines.empty()) refuse_file(path, "has no row of numbers left");
   Input input;
   std::vector<Index> columns = data_columns(layout, scan);
-  check_against(declared, path, {std::ssize(scan.lines), std::ssize(columns)}, given);
+  check_against(declared, path, {std::ssize(scan.lines), std::ssize(columns)}, given, choices);
   // Totals may have been added to a table in a known format, unless the format states its shape.
-  if (given.asks_about_labels && !declared.shape && options.keep_rows.empty())
+  const bool may_have_totals = !declared.shape || options.keeps_totals == false;
+  if (given.asks_about_labels && may_have_totals && choices.rows.keep.empty())
     settle_edge_rows(path, options, layout, std::move(sample), scan);
   const std::optional<Index> first_count = drop_row_count(layout, scan.labels);
 
