@@ -72,6 +72,17 @@ const std::string& first_absent(const Names& wanted, const LabelMatch& match) {
   return wanted[std::ranges::find(match.places, -1) - match.places.begin()];
 }
 
+/// For labels that match nothing. `holder` has the labels `present`, and `wanter` those `wanted`.
+[[noreturn]] void refuse_unlike(const Names& wanted, const Names& present, std::string_view what,
+                                std::string_view holder, std::string_view wanter) {
+  throw InputError(fmt::format(
+      "the {0} lacks {1} of the {2}'s {1} {3}: its labels are like {4}, and the {2}'s like {5}. Give both "
+      "the same "
+      "labels; or, if their order is the same, match by position: give the {0} without labels, as a .npy "
+      "file or numbers alone",
+      holder, wanted.size(), wanter, what, brief(shown(present[0])), brief(shown(wanted[0]))));
+}
+
 }  // namespace
 
 std::string label_of(const std::vector<std::string_view>& parts, std::string (*clean)(std::string_view)) {
@@ -111,6 +122,12 @@ bool is_row_count(const std::vector<std::string>& labels, std::size_t part, bool
   return !numbers.empty() && numbers[0] <= 1 &&
          std::ranges::adjacent_find(numbers, [](std::size_t a, std::size_t b) { return b != a + 1; }) ==
              numbers.end();
+}
+
+std::vector<Index> distinct_in_each_part(const Names& labels) {
+  std::vector<Index> counts;
+  for (const auto& values : values_by_part(labels)) counts.push_back(std::ssize(values));
+  return counts;
 }
 
 void erase_part(std::vector<std::string>& labels, std::size_t part) {
@@ -161,20 +178,15 @@ LabelMatch match_start_labels(const Names& wanted, const Names& present, std::st
   if (present.empty()) return {};
   LabelMatch match = match_labels(wanted, present, fmt::format("{}'s {}", owner, what));
   if (match.absent == 0) return match;
-  if (match.absent == std::ssize(wanted)) {
-    return {
-        {},
-        0,
-        fmt::format(
-            "the {}'s {} are taken in the order that they come in, since it has none of the data's labels",
-            owner, what)};
-  }
+  if (match.absent == std::ssize(wanted)) refuse_unlike(wanted, present, what, owner, "data");
   throw InputError(fmt::format("the {} lacks {} of the data's {} {}, such as {}", owner, match.absent,
                                wanted.size(), what, brief(shown(first_absent(wanted, match)))));
 }
 
 LabelMatch match_model_labels(const Names& wanted, const Names& present) {
   LabelMatch match = match_labels(wanted, present, "features");
+  if (match.absent > 0 && match.absent == std::ssize(wanted))
+    refuse_unlike(wanted, present, "features", "input", "model");
   if (2 * match.absent > std::ssize(wanted)) {
     throw InputError(
         fmt::format("the input lacks {} of the model's {} features, such as {}; it must lie as the model's "

@@ -27,6 +27,9 @@ std::string shown(std::string_view label);
 /// Whether this part of the labels is just a running count from 0 or 1, in any order if `may_be_shuffled`.
 bool is_row_count(const std::vector<std::string>& labels, std::size_t part, bool may_be_shuffled);
 
+/// How many different values each part of the labels has. There must be a label.
+std::vector<Index> distinct_in_each_part(const std::vector<std::string>& labels);
+
 /// Removes a part from every label. Removing the only part empties `labels`.
 void erase_part(std::vector<std::string>& labels, std::size_t part);
 
@@ -43,7 +46,7 @@ struct LabelMatch {
 LabelMatch match_labels(const std::vector<std::string>& wanted, const std::vector<std::string>& present,
                         std::string_view what);
 
-/// As `match_labels`, for an `owner` such as a start. It must have all of the data's labels or none.
+/// As `match_labels`, for an `owner` such as a start. If both have labels, it must have all of the data's.
 LabelMatch match_start_labels(const std::vector<std::string>& wanted, const std::vector<std::string>& present,
                               std::string_view what, std::string_view owner);
 

@@ -11,6 +11,7 @@
 #include "host/core/memory.hpp"
 #include "host/core/spelling.hpp"
 #include "host/core/trace.hpp"
+#include "host/io/entry_list.hpp"
 #include "host/io/negative.hpp"
 #include "host/jobs/settings/job_config.hpp"
 #include "host/report/reading.hpp"
@@ -69,7 +70,9 @@ Input open_matrix(const char* key, const fs::path& path, const JobContext& conte
 }  // namespace
 
 Input open_data(const InputSettings& settings, const JobContext& context) {
-  return open_matrix("input", settings.path, context, settings.read);
+  Input input = open_matrix("input", settings.path, context, settings.read);
+  if (const auto doubt = doubt_about_entry_list(input, settings.read)) refuse_file(settings.path, *doubt);
+  return input;
 }
 
 bool images_are_rows(const ImageLayout& image, Shape matrix) {

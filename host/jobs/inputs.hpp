@@ -11,7 +11,7 @@ namespace snmf {
 /// True only if the rows have an image's length and the columns do not. Throws InputError if neither does.
 bool images_are_rows(const ImageLayout& image, Shape matrix);
 
-/// Throws InputError if the input is a vector or is empty.
+/// Throws InputError if the input is a vector, is empty, or looks like a list of entries.
 Input open_data(const InputSettings& settings, const JobContext& context);
 
 /// kOnDisk if a dense input would take more than half of the job's memory.

@@ -4,6 +4,7 @@
 #include "host/core/memory.hpp"
 #include "host/core/spelling.hpp"
 #include "host/io/arrays/array.hpp"
+#include "host/io/entry_list.hpp"
 #include "host/jobs/inputs.hpp"
 #include "host/jobs/jobs.hpp"
 #include "host/jobs/settings/job_config.hpp"
@@ -73,6 +74,8 @@ void run_inspect(const Json& config, const JobContext& context) {
   } catch (const SeveralVariables& several) {
     return print_variables(several.variables, as_json, context);
   }
+  if (const auto doubt = doubt_about_entry_list(input, settings.read))
+    context.say("note: {} {}\n", settings.path.string(), *doubt);
   const Resources& resources = settings.resources;
   if (input.nonzeros > 0)
     host_budget(resources).require(

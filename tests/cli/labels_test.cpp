@@ -106,6 +106,35 @@ TEST_F(Labelled, AStartIsMatchedToTheData) {
   EXPECT_TRUE(ends(2, job, "lacks 1 of the data's 3 features, such as \"y\""));
 }
 
+TEST_F(Labelled, LabelsThatMatchNothingAreRefusedAndWithoutThemTheOrderCounts) {
+  write("x.csv", "type,context,a,b\nC>A,ACA,9,18\nC>G,ACC,2,4\n");
+  const std::string job = "snmf factorize x.csv --rank 1 --overwrite --out fit ";
+  write("w.csv", "Type,k\nA[C>A]A,9\nA[C>G]C,2\n");
+  const std::string both = R"(its labels are like "A[C>A]A", and the data's like "C>A ACA")";
+  EXPECT_TRUE(ends(2, job + "--init-w w.csv --fixed-w 1", both));
+  write("weights.csv", "sample,weight\nA,1\nB,2\n");
+  EXPECT_TRUE(ends(2, job + "--weights weights.csv", "give the weights file without labels"));
+  write("weights.csv", "1\n2\n");
+  write("bare.csv", "9\n2\n");
+  ASSERT_TRUE(ends(0, job + "--init-w bare.csv --fixed-w 1 --weights weights.csv"));
+  EXPECT_LT(json("fit/summary.json")["relative_error"].get<double>(), 1e-6);
+  EXPECT_TRUE(ends(2, "snmf transform fit w.csv --out codes", "lacks 2 of the model's 2 features"));
+}
+
+TEST_F(Labelled, AListOfEntriesIsNoMatrix) {
+  const std::string job = "snmf factorize x.csv --rank 1 --overwrite --out fit";
+  for (const char* text :
+       {"user,item,rating\nann,tea,4\nann,jam,2\nbob,tea,5\n", "ann,tea,4\nann,jam,2\nbob,tea,5\n"}) {
+    write("x.csv", text);
+    EXPECT_TRUE(ends(2, job, "looks like a list of entries")) << text;
+    EXPECT_TRUE(ends(0, "snmf inspect x.csv", "looks like a list of entries"));
+    EXPECT_TRUE(ends(0, job + " --keep-columns 1:"));
+  }
+  write("x.csv", "userId,movieId,rating,timestamp\n7,31,4,964982703\n7,12,2,964981247\n9,31,5,964982224\n");
+  EXPECT_TRUE(ends(2, job, "may be labels or data"));
+  EXPECT_TRUE(ends(2, job + " --label-columns 2", "looks like a list of entries"));
+}
+
 TEST_F(Labelled, NoCellIsAFormulaHoweverTheFileIsSplit) {
   const std::string data = "gene,\"a;=1+1;b\",c\n\"x\t@y\",9,18\n\"z;'-1\",2,4\n";
   EXPECT_LT(error_of(data, "gene,c\n\"z;'-1\",2\n\"x\t@y\",9\n"), 1e-6);
