@@ -1,7 +1,10 @@
 // Files with several variables, single-cell counts, and what a file says about its own numbers.
 
+#include <fmt/format.h>
+
 #include "host/core/files.hpp"
 #include "host/io/arrays/array.hpp"
+#include "host/io/arrays/lzf.hpp"
 #include "host/io/arrays/npy.hpp"
 #include "tests/support/archive_file.hpp"
 #include "tests/support/matchers.hpp"
@@ -10,8 +13,11 @@
 #include "tests/support/scratch.hpp"
 
 #ifdef SNMF_HAS_HDF5
-#include <hdf5.h>
 #include <matio.h>
+#include <sys/file.h>
+#include <zlib.h>
+
+#include "tests/io/hdf5_writer.hpp"
 #endif
 
 namespace snmf::test {
@@ -61,6 +67,20 @@ TEST_F(Variables, ScipysCoordinatesMayBeOneArray) {
   EXPECT_TRUE(all_near(read("a.npz"), matrix({{0, 0, 5}, {7, 0, 0}}), 0));
 }
 
+TEST_F(Variables, RepeatedBooleansAreOne) {
+  write_npz("a.npz", {{"format", npy_file("'|S3'", "()", "coo")},
+                      {"shape", npy_bytes(as_column({1, 2}), true)},
+                      {"data", npy_file("'|b1'", "(2,)", "\1\1")},
+                      {"coords", npy_bytes(matrix({{0, 0}, {1, 1}}))}});
+  EXPECT_TRUE(all_near(read("a.npz"), matrix({{0, 1}}), 0));
+}
+
+TEST(Lzf, RepeatsEarlierBytesAndRefusesDamage) {
+  EXPECT_EQ(unpack_lzf("\1ab\x40\1\0c\xe0\1\0"s), "ababab" + std::string(11, 'c'));
+  for (const std::string& damaged : {"\2ab"s, "\1ab\x40\2"s, "\1ab\xe0\1"s})
+    EXPECT_EQ(unpack_lzf(damaged), "");
+}
+
 TEST_F(Variables, ATenXFolderStaysSparseAndHasItsLabels) {
   const std::string banner = "%%MatrixMarket matrix coordinate integer general\n";
   write("a/GSM1_matrix.mtx", banner + "3 2 4\n1 1 1\n3 1 2\n1 2 3\n3 2 6\n");
@@ -84,52 +104,6 @@ TEST_F(Variables, WhatIsNoTableIsToldSo) {
 }
 
 #ifdef SNMF_HAS_HDF5
-class Hdf5Writer {
- public:
-  explicit Hdf5Writer(const fs::path& path)
-      : file_(H5Fcreate(path.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT)) {
-    H5Pset_create_intermediate_group(links_, 1);
-    H5Tset_size(text_, H5T_VARIABLE);
-  }
-  ~Hdf5Writer() { H5Pclose(links_), H5Tclose(text_), H5Fclose(file_); }
-  Hdf5Writer(const Hdf5Writer&) = delete;
-  Hdf5Writer& operator=(const Hdf5Writer&) = delete;
-
-  void numbers(const char* name, const std::vector<hsize_t>& sizes, const Vector& values,
-               hid_t stored) const {
-    dataset(name, sizes, stored, H5T_NATIVE_DOUBLE, values.data());
-  }
-  void strings(const char* name, const std::vector<const char*>& texts) const {
-    dataset(name, {texts.size()}, text_, text_, texts.data());
-  }
-  void attribute(const char* object, const char* name, const Vector& values) const {
-    attribute(object, name, values.size(), H5T_NATIVE_DOUBLE, values.data());
-  }
-  void text_attribute(const char* object, const char* name, const char* text) const {
-    attribute(object, name, 1, text_, &text);
-  }
-
- private:
-  void dataset(const char* name, const std::vector<hsize_t>& sizes, hid_t stored, hid_t type,
-               const void* values) const {
-    const hid_t space = H5Screate_simple(static_cast<int>(sizes.size()), sizes.data(), nullptr);
-    const hid_t id = H5Dcreate2(file_, name, stored, space, links_, H5P_DEFAULT, H5P_DEFAULT);
-    H5Dwrite(id, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values);
-    H5Dclose(id), H5Sclose(space);
-  }
-  void attribute(const char* object, const char* name, hsize_t count, hid_t type, const void* values) const {
-    const hid_t owner = H5Oopen(file_, object, H5P_DEFAULT);
-    const hid_t space = H5Screate_simple(1, &count, nullptr);
-    const hid_t id = H5Acreate2(owner, name, type, space, H5P_DEFAULT, H5P_DEFAULT);
-    H5Awrite(id, type, values);
-    H5Aclose(id), H5Sclose(space), H5Oclose(owner);
-  }
-
-  hid_t file_;
-  hid_t links_ = H5Pcreate(H5P_LINK_CREATE);
-  hid_t text_ = H5Tcopy(H5T_C_S1);
-};
-
 TEST_F(Variables, FillValuesAreMissingAndPackedNumbersAreScaled) {
   {
     const Hdf5Writer file(folder / "a.nc");
@@ -142,6 +116,118 @@ TEST_F(Variables, FillValuesAreMissingAndPackedNumbersAreScaled) {
   }
   EXPECT_THAT(read("a.nc", "packed").values(), ElementsAre(12, testing::IsNan(), 14));
   EXPECT_THAT(read("a.nc", "single").values(), ElementsAre(testing::IsNan(), 3));
+}
+
+TEST_F(Variables, NetcdfsDefaultFillValidRangeAndSignAreApplied) {
+  const auto save = [&](const char* name, bool is_netcdf) {
+    const Hdf5Writer file(folder / name);
+    if (is_netcdf) file.text_attribute("/", "_NCProperties", "version=2");
+    file.numbers("unwritten", {1, 2}, {9.969209968386869e36, 3}, H5T_IEEE_F32LE);
+    file.numbers("bytes", {1, 2}, {255, 3}, H5T_STD_U8LE);
+    file.numbers("ranged", {1, 3}, {1, 32767, 65533}, H5T_STD_U16LE);
+    file.attribute("ranged", "valid_range", {2, 32767}, H5T_STD_U16LE);
+    file.numbers("unsigned", {1, 3}, {-56, -1, -2}, H5T_STD_I8LE);
+    file.text_attribute("unsigned", "_Unsigned", "true");
+    file.attribute("unsigned", "_FillValue", {-1}, H5T_STD_I8LE);
+    file.attribute("unsigned", "valid_max", {-3}, H5T_STD_I8LE);
+    file.numbers("kelvin", {1, 2}, {-20, 300}, H5T_STD_I16LE);
+    file.attribute("kelvin", "add_offset", {280});
+    file.attribute("kelvin", "valid_range", {150, 400});
+  };
+  save("a.nc", true);
+  save("a.h5", false);
+  using testing::IsNan;
+  EXPECT_THAT(read("a.nc", "unwritten").values(), ElementsAre(IsNan(), 3));
+  EXPECT_GT(read("a.h5", "unwritten")(0, 0), 9e36);
+  EXPECT_THAT(read("a.nc", "bytes").values(), ElementsAre(255, 3));
+  EXPECT_THAT(read("a.nc", "ranged").values(), ElementsAre(IsNan(), 32767, IsNan()));
+  EXPECT_THAT(read("a.nc", "unsigned").values(), ElementsAre(200, IsNan(), IsNan()));
+  EXPECT_THAT(read("a.nc", "kelvin").values(), ElementsAre(260, IsNan()));
+}
+
+TEST_F(Variables, LinksAreFollowedWithinAFileOnly) {
+  Hdf5Writer(folder / "other.h5").numbers("data", {1, 1}, {9}, H5T_STD_U8LE);
+  {
+    const Hdf5Writer file(folder / "a.h5");
+    file.numbers("entry/raw/data", {1, 2}, {5, 6}, H5T_STD_U8LE);
+    for (const auto& [name, target] :
+         {std::pair("X", "/entry/raw/data"), {"raw", "entry/raw"}, {"loop", "loop"}, {"indirect", "outside"}})
+      H5Lcreate_soft(target, file.id(), name, H5P_DEFAULT, H5P_DEFAULT);
+    H5Lcreate_external((folder / "other.h5").c_str(), "data", file.id(), "outside", H5P_DEFAULT, H5P_DEFAULT);
+  }
+  EXPECT_TRUE(all_near(read("a.h5"), matrix({{5, 6}}), 0));
+  for (const char* name : {"X", "/raw/data"}) EXPECT_TRUE(all_near(read("a.h5", name), matrix({{5, 6}}), 0));
+  for (const char* name : {"outside", "indirect"})
+    EXPECT_TRUE(is_refused([&] { static_cast<void>(open("a.h5", name)); }, "a link to another file"));
+  EXPECT_TRUE(is_refused([&] { static_cast<void>(open("a.h5", "loop")); }, "has no array"));
+}
+
+TEST_F(Variables, AChunkThatH5pyPackedWithLzfIsRead) {
+  // HDF5 writes nothing under a filter that only unpacks, so the file gets LZF's number afterwards.
+  constexpr std::uint16_t kUnknown = 32123;
+  constexpr std::uint16_t kLzf = 32000;
+  {
+    const Hdf5Writer file(folder / "a.h5");
+    const std::array<hsize_t, 2> sizes{2, 3};
+    const std::array<hsize_t, 2> corner{};
+    const hid_t space = H5Screate_simple(2, sizes.data(), nullptr);
+    const hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
+    H5Pset_chunk(creation, 2, sizes.data());
+    H5Pset_filter(creation, kUnknown, H5Z_FLAG_OPTIONAL, 0, nullptr);
+    const hid_t dataset = H5Dcreate2(file.id(), "X", H5T_STD_U8LE, space, H5P_DEFAULT, creation, H5P_DEFAULT);
+    ASSERT_GE(H5Dwrite_chunk(dataset, H5P_DEFAULT, 0, corner.data(), 5, "\1\7\5\x40\1"), 0);
+    H5Dclose(dataset);
+    H5Pclose(creation);
+    H5Sclose(space);
+  }
+  std::string bytes = read_file(folder / "a.h5");
+  const std::size_t filter = bytes.find(bytes_of<std::uint16_t>({kUnknown, 0, H5Z_FLAG_OPTIONAL}));
+  EXPECT_TRUE(is_refused([&] { static_cast<void>(read("a.h5")); }, "a filter that HDF5 lacks"));
+  write("a.h5", bytes.replace(filter, sizeof kLzf, bytes_of<std::uint16_t>({kLzf})));
+  EXPECT_TRUE(all_near(read("a.h5"), matrix({{7, 5, 7}, {5, 7, 5}}), 0));
+}
+
+TEST_F(Variables, AnnDatasLabelsAreFoundHoweverTheyAreStored) {
+  const auto labels_after = [&](const std::function<void(const Hdf5Writer&)>& add_genes) {
+    {
+      const Hdf5Writer file(folder / "a.h5ad");
+      file.numbers("X", {1, 3}, {1, 2, 3}, H5T_IEEE_F32LE);
+      file.strings("obs/_index", {"AA"});
+      add_genes(file);
+    }
+    return open("a.h5ad").labels.rows;
+  };
+  for (const auto& [codes, categories] : {std::pair("var/symbol/codes", "var/symbol/categories"),
+                                          {"var/symbol/codes", "var/symbol/categories/values"},
+                                          {"var/symbol", "var/__categories/symbol"}}) {
+    const auto categorical = [codes = codes, categories = categories](const Hdf5Writer& file) {
+      file.numbers(codes, {3}, {3, 0, 1}, H5T_STD_I8LE);
+      file.strings(categories, {"a", "b", "unused", "c"});
+      file.text_attribute("var", "_index", "symbol");
+    };
+    EXPECT_THAT(labels_after(categorical), ElementsAre("c", "a", "b")) << categories;
+  }
+  const auto numbered = [](const Hdf5Writer& file) {
+    file.numbers("var/_index", {3}, {7157, 672, 9}, H5T_STD_I64LE);
+  };
+  EXPECT_THAT(labels_after(numbered), ElementsAre("7157", "672", "9"));
+  const auto as_records = [](const Hdf5Writer& file) {
+    const hid_t record = H5Tcreate(H5T_COMPOUND, 3);
+    const hid_t text = H5Tcopy(H5T_C_S1);
+    H5Tset_size(text, 2);
+    H5Tinsert(record, "count", 0, H5T_STD_U8LE);
+    H5Tinsert(record, "index", 1, text);
+    file.dataset("var", {3}, record, record, "1c\0002a\0003b");
+    H5Tclose(text);
+    H5Tclose(record);
+  };
+  EXPECT_THAT(labels_after(as_records), ElementsAre("c", "a", "b"));
+  const auto with_antibodies = [](const Hdf5Writer& file) {
+    file.strings("var/_index", {"a", "CD3", "b"});
+    file.numbers("var/feature_types/codes", {3}, {1, 0, 1}, H5T_STD_I8LE);
+    file.strings("var/feature_types/categories", {"Antibody Capture", "Gene Expression"});
+  };
+  EXPECT_THAT(labels_after(with_antibodies), ElementsAre("a", "b"));
 }
 
 TEST_F(Variables, AnnDataIsTurnedSoThatCellsAreSamples) {
@@ -194,7 +280,66 @@ TEST_F(Variables, MatlabsStructuresAreOpenedAndItsCellsOfNumbersAreAskedAbout) {
     save({cells, numbers("wavelengths", sizes)});
     EXPECT_TRUE(
         is_refused([&] { static_cast<void>(open("a.mat")); }, "cannot be opened, which may be the data"));
+
+    char letter = 'g';
+    matvar_t* const names = Mat_VarCreate("names", MAT_C_CELL, MAT_T_CELL, 2, one.data(), nullptr, 0);
+    Mat_VarSetCell(names, 0, Mat_VarCreate(nullptr, MAT_C_CHAR, MAT_T_UINT8, 2, one.data(), &letter, 0));
+    save({names, numbers("X", sizes)});
+    EXPECT_EQ(open("a.mat").shape, (Shape{2, 3}));
   }
+}
+
+TEST_F(Variables, AMatlabTableMayBeTheDataButStringsAreNot) {
+  const auto element = [](std::uint32_t type, const std::string& bytes) {
+    return bytes_of<std::uint32_t>({type, static_cast<std::uint32_t>(bytes.size())}) + bytes +
+           std::string((8 - bytes.size() % 8) % 8, '\0');
+  };
+  const auto variable = [&](std::uint32_t kind, const std::string& rest) {
+    return element(MAT_T_MATRIX, element(MAT_T_UINT32, bytes_of<std::uint32_t>({kind, 0})) + rest);
+  };
+  const auto compressed = [](const std::string& bytes) {
+    std::vector<Bytef> packed(1000);
+    uLongf size = packed.size();
+    compress(packed.data(), &size, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
+    packed.resize(size);
+    return bytes_of<std::uint32_t>({MAT_T_COMPRESSED, static_cast<std::uint32_t>(size)}) + bytes_of(packed);
+  };
+  const auto object = [&](const char* kind) {
+    return variable(MAT_C_OPAQUE, "\1\0\4\0data\1\0\4\0MCOS"s + element(MAT_T_INT8, kind));
+  };
+  const std::string start = fmt::format("{:124}", "MATLAB 5.0 MAT-file") + "\0\1IM"s +
+                            variable(MAT_C_DOUBLE, element(MAT_T_INT32, bytes_of<std::int32_t>({1, 2})) +
+                                                       element(MAT_T_INT8, "axis") +
+                                                       element(MAT_T_DOUBLE, bytes_of<double>({400, 500})));
+  for (const std::string& table : {object("table"), compressed(object("table"))}) {
+    write("a.mat", start + table);
+    EXPECT_TRUE(is_refused([&] { static_cast<void>(open("a.mat")); }, "\"data\": a cell array, a table"));
+    EXPECT_TRUE(all_near(read("a.mat", "axis"), matrix({{400, 500}}), 0));
+  }
+  write("a.mat", start + compressed(object("string")));
+  EXPECT_TRUE(all_near(read("a.mat"), matrix({{400, 500}}), 0));
+}
+
+TEST_F(Variables, VersionSevenThreeIsReadWhoeverWroteItAndNeedsNoLock) {
+  const auto save = [&](const char* other_class) {
+    {
+      const Hdf5Writer file(folder / "a.mat", 512);
+      file.numbers("X", {3, 2}, {1, 2, 3, 4, 5, 6}, H5T_IEEE_F64LE);
+      file.text_attribute("X", "MATLAB_class", "double");
+      file.numbers("other", {1, 6}, {3707764736, 2, 1, 1, 1, 1}, H5T_STD_U32LE);
+      file.text_attribute("other", "MATLAB_class", other_class);
+      file.numbers("#refs#/a", {1, 2}, {1, 2}, H5T_IEEE_F64LE);
+    }
+    std::fstream(folder / "a.mat", std::ios::in | std::ios::out) << "MATLAB 7.3 MAT-file";
+  };
+  save("table");
+  EXPECT_TRUE(is_refused([&] { static_cast<void>(open("a.mat")); }, "which may be the data"));
+  save("string");
+  // With this held, HDF5 can get no lock, as on a file system that has none.
+  const std::unique_ptr<FILE, int (*)(FILE*)> holder(std::fopen((folder / "a.mat").c_str(), "r"),
+                                                     std::fclose);
+  ASSERT_EQ(flock(fileno(holder.get()), LOCK_EX), 0);
+  EXPECT_TRUE(all_near(read("a.mat"), matrix({{1, 3, 5}, {2, 4, 6}}), 0));
 }
 
 TEST_F(Variables, AVersionFourSparseMatrixWithAnImaginaryPartIsRefused) {

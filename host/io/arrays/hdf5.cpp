@@ -8,8 +8,12 @@
 namespace snmf {
 namespace {
 
-bool has_group(const Hdf5File& file, const std::string& name) {
-  return std::ranges::count(file.groups(), name) > 0;
+bool has_group(const Hdf5File& file, const std::string& name) { return file.groups().contains(name); }
+
+/// Labels of another length are not this matrix's.
+std::vector<std::string> if_of_length(Index count, std::vector<std::string> texts) {
+  if (std::ssize(texts) != count) texts.clear();
+  return texts;
 }
 
 /// Absent unless the group holds a sparse matrix.
@@ -39,19 +43,18 @@ Input open_sparse(const Hdf5File& file, const std::string& group, SparseFormat f
   const auto open = [file, group](const std::string& name) { return file.array(group + "/" + name); };
   std::vector<double> sizes = file.numbers_of(group, "shape");
   if (sizes.empty()) sizes = file.numbers_of(group, "h5sparse_shape");
-  Input in_attribute;
-  in_attribute.shape = {std::ssize(sizes), 1};
-  in_attribute.read = [&](Storage) {
-    return LoadedMatrix(MatrixView::column_major(sizes.data(), {std::ssize(sizes), 1}), nullptr);
-  };
-  Input input = sparse_from_arrays(
-      file.path(), format, stored_shape(file.path(), sizes.empty() ? open("shape") : in_attribute), open);
+  const Shape shape =
+      sizes.empty() ? stored_shape(file.path(), open("shape")) : stored_shape(file.path(), sizes);
+  Input input = sparse_from_arrays(file.path(), format, shape, open);
 
   // 10x's version 3 keeps the labels in a "features" group, and version 2 beside the matrix.
   const auto features = [&](const char* newer, const char* older) {
-    return file.strings(group + (has_group(file, group + "/features") ? newer : older), input.shape.rows);
+    return if_of_length(shape.rows,
+                        file.strings(group + (has_group(file, group + "/features") ? newer : older)));
   };
-  input.labels = {features("/features/id", "/genes"), file.strings(group + "/barcodes", input.shape.columns)};
+  input.labels = {features("/features/id", "/genes"),
+                  if_of_length(shape.columns, file.strings(group + "/barcodes"))};
+  input.feature_types = if_of_length(shape.rows, file.strings(group + "/features/feature_type"));
   const std::vector<std::string> names = features("/features/name", "/gene_names");
   if (names.size() == input.labels.rows.size())
     std::ranges::transform(input.labels.rows, names, input.labels.rows.begin(),
@@ -61,13 +64,37 @@ Input open_sparse(const Hdf5File& file, const std::string& group, SparseFormat f
   return input;
 }
 
+/// A negative code, which stands for a missing value, gives an empty text.
+std::vector<std::string> by_codes(const Hdf5File& file, const std::string& codes,
+                                  const std::vector<std::string>& categories) {
+  const LoadedMatrix loaded = file.array(codes).load();
+  std::vector<std::string> texts(loaded.shape().rows);
+  for (Index i = 0; i < std::ssize(texts); ++i) {
+    const double code = loaded.view()(i, 0);
+    if (code >= 0 && code < static_cast<double>(categories.size()))
+      texts[i] = categories[static_cast<std::size_t>(code)];
+  }
+  return texts;
+}
+
+/// A column of one of AnnData's tables, in any of the ways that its versions store one. Empty if it is
+/// absent.
+std::vector<std::string> column_of(const Hdf5File& file, const std::string& table, const std::string& name) {
+  const std::string column = table + "/" + name;
+  if (file.datasets().contains(column + "/codes"))
+    return by_codes(file, column + "/codes", column_of(file, column, "categories"));
+  // Where values may be missing, they lie beside a mask.
+  if (has_group(file, column)) return file.strings(column + "/values");
+  // Version 0.7 keeps the categories apart, and earlier ones keep a table as one dataset of records.
+  if (const std::string categories = table + "/__categories/" + name; file.datasets().contains(categories))
+    return by_codes(file, column, file.strings(categories));
+  return has_group(file, table) ? file.strings(column) : file.strings(table, name);
+}
+
 /// The row names of one of AnnData's tables.
 std::vector<std::string> index_of(const Hdf5File& file, const std::string& table, Index count) {
-  if (!has_group(file, table)) return {};
-  const std::string named = file.text_of(table, "_index");
-  const std::string column = table + "/" + (named.empty() ? "_index" : named);
-  // Nullable strings are stored as a group of values and a mask.
-  return file.strings(has_group(file, column) ? column + "/values" : column, count);
+  const std::string named = has_group(file, table) ? file.text_of(table, "_index") : "index";
+  return if_of_length(count, column_of(file, table, named.empty() ? "_index" : named));
 }
 
 /// AnnData has a cell in each row.
@@ -81,7 +108,11 @@ Input with_cells_as_samples(Input input, const Hdf5File& file, const std::string
     return matrix;
   };
   input.labels.columns = index_of(file, "obs", input.shape.columns);
-  if (has_genes) input.labels.rows = index_of(file, name == "raw/X" ? "raw/var" : "var", input.shape.rows);
+  if (has_genes) {
+    const std::string features = name == "raw/X" ? "raw/var" : "var";
+    input.labels.rows = index_of(file, features, input.shape.rows);
+    input.feature_types = if_of_length(input.shape.rows, column_of(file, features, "feature_types"));
+  }
   input.reading.notes.emplace_back("AnnData, turned so that cells are columns");
   return input;
 }
@@ -89,12 +120,13 @@ Input with_cells_as_samples(Input input, const Hdf5File& file, const std::string
 }  // namespace
 
 Input open_hdf5(const std::filesystem::path& path, const std::optional<std::string>& variable) {
-  const Hdf5File file(path);
+  Hdf5File file(path);
   const auto has = [&](const std::string& name) {
     return has_group(file, name) || file.datasets().contains(name);
   };
   const bool is_anndata = has("obs") && has("var");
   std::optional<std::string> wanted = variable && variable->starts_with('/') ? variable->substr(1) : variable;
+  if (wanted || is_anndata) file.follow(wanted.value_or("X"));
   if (!wanted && is_anndata && has("X")) wanted = "X";
   const std::string name = choose_variable(path, variables_in(file), wanted);
   const std::optional<SparseFormat> format = format_of(file, name);

@@ -11,7 +11,7 @@
 #include "host/core/files.hpp"
 #include "host/core/json.hpp"
 #include "host/core/memory.hpp"
-#include "host/io/arrays/hdf5_file.hpp"
+#include "host/io/arrays/matlab.hpp"
 #include "host/io/limits.hpp"
 
 namespace snmf {
@@ -83,13 +83,12 @@ void list_variable(const std::string& name, matvar_t& variable, std::vector<Vari
   const bool is_sparse = variable.class_type == MAT_C_SPARSE;
   const bool is_array = is_sparse || !code_of(variable).empty();
   if (is_incidental(variable) && (depth > 0 || !is_array)) {
-    found.push_back({name, "text, or one number", Variable::kOther});
+    found.push_back(incidental_variable(name));
   } else if (is_array && variable.isComplex == 0) {
     found.push_back({name, is_sparse ? "sparse" : describe_dimensions(dimensions_of(variable))});
   } else {
-    found.push_back(
-        {name, is_array ? "complex numbers" : "a cell array, a table or another object; save it as a matrix",
-         Variable::kUnopened});
+    found.push_back(is_array ? Variable{name, "complex numbers", Variable::kUnopened}
+                             : matlab_object(name, ""));
   }
 }
 
@@ -101,16 +100,15 @@ class MatFile {
     if (!file_) refuse_file(path_, "is not a MATLAB file; from Octave, save it with -v7");
   }
 
-  [[nodiscard]] bool is_hdf5() const { return Mat_GetVersion(file_.get()) == MAT_FT_MAT73; }
-
   [[nodiscard]] bool is_version_four() const { return Mat_GetVersion(file_.get()) == MAT_FT_MAT4; }
 
   std::vector<Variable> variables() {
     std::vector<Variable> found;
     for (MatVariable next;
          found.size() <= kMostVariables && (next = {Mat_VarReadNextInfo(file_.get()), Mat_VarFree});) {
-      // A variable with no name is MATLAB's internal storage for objects.
-      if (next->name != nullptr && next->name[0] != '\0') list_variable(next->name, *next, found);
+      // A variable with no name is MATLAB's internal storage for objects, which are listed elsewhere.
+      if (next->name != nullptr && next->name[0] != '\0' && next->class_type != MAT_C_OPAQUE)
+        list_variable(next->name, *next, found);
     }
     return found;
   }
@@ -134,20 +132,11 @@ class MatFile {
   std::unique_ptr<mat_t, int (*)(mat_t*)> file_{nullptr, Mat_Close};
 };
 
-/// Detects truncation, which matio would read as zeros. Before version 7.3, a file is a header followed by
-/// elements that each state their length.
-void check_whole(const fs::path& path) {
-  constexpr std::uintmax_t kHeaderBytes = 128;
-  std::ifstream file = open_file(path);
-  std::array<char, kHeaderBytes> header{};
-  file.read(header.data(), header.size());
-  if (!std::string_view(header.data(), header.size()).starts_with("MATLAB 5")) return;
-  std::uintmax_t end = kHeaderBytes;
-  for (std::array<std::uint32_t, 2> tag{};
-       file.seekg(static_cast<std::streamoff>(end)).read(reinterpret_cast<char*>(tag.data()), sizeof tag);) {
-    end += sizeof tag + (header.back() == 'M' ? tag[1] : __builtin_bswap32(tag[1]));
-  }
-  if (end > size_of_file(path)) refuse_file(path, "is truncated");
+bool is_version_seven_three(const fs::path& path) {
+  constexpr std::string_view kStart = "MATLAB 7.3";
+  std::string start(kStart.size(), '\0');
+  open_file(path).read(start.data(), std::ssize(start));
+  return start == kStart;
 }
 
 std::vector<SparseMatrix::Entry> entries_of(const fs::path& path, const matvar_t& variable, Shape shape) {
@@ -185,13 +174,6 @@ Input open_variable(const fs::path& path, MatFile& file, const std::string& name
     return sparse_input(path, shape, static_cast<const mat_sparse_t*>(sparse->data)->ndata,
                         [=] { return entries_of(path, *sparse, shape); });
   }
-  // Only version 7.3 files can be larger than memory, so HDF5 reads them a slab at a time.
-  if (file.is_hdf5() && stored_bytes(layout, code_of(*header)) > 0) {
-    std::string dataset = name;
-    std::ranges::replace(dataset, '.', '/');
-    return Hdf5File(path).array(dataset, Order::kMatlab);
-  }
-
   const double bytes = stored_bytes(layout, code_of(*header));
   Input input = streamed_array(path, layout, code_of(*header), false, [=]() -> ByteReader {
     host_budget({}).require(2 * bytes, path.string());
@@ -207,9 +189,12 @@ Input open_variable(const fs::path& path, MatFile& file, const std::string& name
 }  // namespace
 
 Input open_matlab(const fs::path& path, const std::optional<std::string>& variable) {
-  check_whole(path);
+  if (is_version_seven_three(path)) return open_matlab_hdf5(path, variable);
+  const std::vector<Variable> objects = matlab_objects_in(path);
   MatFile file(path);
-  const std::string name = choose_variable(path, file.variables(), variable);
+  std::vector<Variable> variables = file.variables();
+  variables.insert(variables.end(), objects.begin(), objects.end());
+  const std::string name = choose_variable(path, variables, variable);
   return named(open_variable(path, file, name), name);
 }
 

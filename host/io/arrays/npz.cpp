@@ -80,6 +80,11 @@ class NpzFile {
     return letters;
   }
 
+  [[nodiscard]] bool holds_booleans(const std::string& name) const {
+    const NpySource stored = source(name);
+    return read_npy_header(stored.name, *stored.open()).text.find("b1") != std::string::npos;
+  }
+
  private:
   [[nodiscard]] fs::path shown(const std::string& name) const {
     return fmt::format("{} ({})", path_.string(), name);
@@ -89,6 +94,19 @@ class NpzFile {
   std::map<std::string, std::uintmax_t> sizes_;
   std::vector<Variable> variables_;
 };
+
+/// Repeated entries are added, but in SciPy a sum of booleans is a boolean.
+Input with_sums_as_booleans(Input sparse) {
+  sparse.read = [read = sparse.read](Storage keep) {
+    const LoadedMatrix sums = read(keep);
+    std::vector<SparseMatrix::Entry> entries;
+    sums.data().sparse()->for_each([&](Index row, Index column, double) {
+      entries.push_back({static_cast<std::int32_t>(row), static_cast<std::int32_t>(column), 1});
+    });
+    return LoadedMatrix(SparseMatrix(sums.shape(), std::move(entries)));
+  };
+  return sparse;
+}
 
 }  // namespace
 
@@ -106,7 +124,8 @@ Input open_npz(const fs::path& path, const std::optional<std::string>& variable)
   if (!formats.contains(format))
     refuse_file(path, fmt::format("holds a matrix in the format {}; save its tocsr()", brief(format)));
   const auto open = [archive](const std::string& name) { return open_npy(archive.source(name)); };
-  return sparse_from_arrays(path, formats.at(format), stored_shape(path, open("shape")), open);
+  Input input = sparse_from_arrays(path, formats.at(format), stored_shape(path, open("shape")), open);
+  return archive.holds_booleans("data") ? with_sums_as_booleans(std::move(input)) : input;
 }
 
 }  // namespace snmf

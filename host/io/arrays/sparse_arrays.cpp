@@ -83,10 +83,15 @@ struct StoredMatrix {
 }  // namespace
 
 Shape stored_shape(const fs::path& path, const Input& sizes) {
-  if (sizes.shape != Shape{2, 1}) refuse_file(path, "does not have two dimensions; reshape it to a matrix");
+  if (sizes.shape != Shape{2, 1}) return stored_shape(path, std::vector<double>{});
   const LoadedMatrix loaded = sizes.load();
-  return {whole_number(path, loaded.view()(0, 0), 0, kMostLength, "the number of rows"),
-          whole_number(path, loaded.view()(1, 0), 0, kMostLength, "the number of columns")};
+  return stored_shape(path, std::vector{loaded.view()(0, 0), loaded.view()(1, 0)});
+}
+
+Shape stored_shape(const fs::path& path, const std::vector<double>& sizes) {
+  if (sizes.size() != 2) refuse_file(path, "does not have two dimensions; reshape it to a matrix");
+  return {whole_number(path, sizes[0], 0, kMostLength, "the number of rows"),
+          whole_number(path, sizes[1], 0, kMostLength, "the number of columns")};
 }
 
 Input sparse_from_arrays(const fs::path& path, SparseFormat format, Shape shape, ArrayOpener open) {

@@ -13,6 +13,7 @@ enum class SparseFormat { kByRows, kByColumns, kRowsAndColumns, kCoordinates };
 
 /// From an array of two numbers.
 Shape stored_shape(const std::filesystem::path& path, const Input& sizes);
+Shape stored_shape(const std::filesystem::path& path, const std::vector<double>& sizes);
 
 Input sparse_from_arrays(const std::filesystem::path& path, SparseFormat format, Shape shape,
                          ArrayOpener open);
