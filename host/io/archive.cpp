@@ -21,7 +21,10 @@ int next_header_in_utf8(archive* reader, archive_entry** entry) {
   static auto* const utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
   auto* const before = uselocale(utf8);
   const int status = archive_read_next_header(reader, entry);
-  if (status >= ARCHIVE_WARN && status != ARCHIVE_EOF) archive_entry_pathname(*entry);
+  if (status >= ARCHIVE_WARN && status != ARCHIVE_EOF) {
+    archive_entry_pathname(*entry);
+    archive_entry_hardlink(*entry);
+  }
   uselocale(before);
   return status;
 }
@@ -101,7 +104,9 @@ bool Archive::next() {
     if (name_.empty() || (is_folder && size_ > 0 && archive_format(reader_.get()) == ARCHIVE_FORMAT_ZIP))
       refuse(path_, "is damaged");
     if (is_folder) continue;
-    is_file_ = archive_entry_filetype(entry) == AE_IFREG && archive_entry_hardlink(entry) == nullptr;
+    const char* const original = archive_entry_hardlink(entry);
+    original_ = original != nullptr ? original : "";
+    is_file_ = archive_entry_filetype(entry) == AE_IFREG && original == nullptr;
     return true;
   }
 }

@@ -45,6 +45,8 @@ class Archive {
   [[nodiscard]] const std::string& name() const { return name_; }
   /// False for a link, a device or the like.
   [[nodiscard]] bool is_file() const { return is_file_; }
+  /// The earlier member that this one is a hard link to. Otherwise empty.
+  [[nodiscard]] const std::string& original() const { return original_; }
   /// The member's unpacked size, according to its header.
   [[nodiscard]] std::uintmax_t size() const { return size_; }
 
@@ -68,6 +70,7 @@ class Archive {
   std::exception_ptr fault_;
   std::unique_ptr<archive, int (*)(archive*)> reader_;
   std::string name_;
+  std::string original_;
   bool is_file_ = false;
   std::uintmax_t size_ = 0;
   std::uintmax_t unread_ = 0;

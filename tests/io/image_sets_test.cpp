@@ -52,6 +52,29 @@ TEST_F(ImageSets, AMembersNameIsNeverAPath) {
   EXPECT_EQ(read_file(folder / "outside.pgm"), pixel(9));
 }
 
+TEST_F(ImageSets, AHardLinkIsTheMemberThatItNames) {
+  const fs::path path = write_archive(folder / "a.tar.gz", {{"d.pgm", pixel(4)},
+                                                            {"a.pgm", "=>d.pgm"},
+                                                            {"store", pixel(7)},
+                                                            {"b.pgm", "=>store"},
+                                                            {"c.pgm", "=>a.pgm"},
+                                                            {"d.pgm", pixel(9)}});
+  EXPECT_TRUE(all_near(read(path), matrix({{4, 7, 4, 9}}), 0));
+  write("outside.pgm", pixel(9));
+  write_archive(path, {{"a.pgm", pixel(4)}, {"b.pgm", "=>" + (folder / "outside.pgm").string()}});
+  EXPECT_TRUE(is_refused([&] { read(path); }, "b.pgm is a link"));
+}
+
+TEST_F(ImageSets, ImagesThatAreNotChosenNeedNotBeReadable) {
+  write("1.pgm", "damaged");
+  write("2.pgm", pixel(2));
+  write("3.pgm", "P2 2 1 255 1 1");
+  write("4.pgm", pixel(4));
+  const Input input = open_input(folder, {.choices = {.columns = {.drop = "1.pgm,3"}}});
+  EXPECT_TRUE(all_near(Matrix(input.load().view()), matrix({{2, 4}}), 0));
+  EXPECT_THAT(input.reading.left_out, ElementsAre("column 1 \"1.pgm\"", "column 3 \"3.pgm\""));
+}
+
 TEST_F(ImageSets, EveryBadFileIsNamedAtOnceOrSkippedAndListed) {
   Members members;
   for (int i = 0; i < 100; ++i) members.emplace_back(fmt::format("{}.pgm", i), pixel(i));

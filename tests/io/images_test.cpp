@@ -165,7 +165,7 @@ TEST_F(Images, WebP) {
 #ifdef SNMF_HAS_TIFF
 /// 2 x 2, with these tags over the usual ones, and a page for each set of samples.
 std::string tiff_file(const fs::path& path, const std::vector<std::pair<int, int>>& tags,
-                      std::vector<std::string> pages) {
+                      std::vector<std::string> pages, const char* software = "") {
   TIFF* const tiff = TIFFOpen(path.c_str(), "w");
   for (std::string& samples : pages) {
     std::vector<std::pair<int, int>> all{{TIFFTAG_IMAGEWIDTH, 2},
@@ -175,6 +175,7 @@ std::string tiff_file(const fs::path& path, const std::vector<std::pair<int, int
                                          {TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG}};
     all.insert(all.end(), tags.begin(), tags.end());
     for (const auto& [tag, value] : all) TIFFSetField(tiff, tag, value);
+    TIFFSetField(tiff, TIFFTAG_SOFTWARE, software);
     const tmsize_t size = TIFFStripSize(tiff);
     for (std::uint32_t strip = 0; strip * size < std::ssize(samples); ++strip)
       TIFFWriteEncodedStrip(tiff, strip, &samples[strip * size], size);
@@ -206,11 +207,35 @@ TEST_F(Images, TiffOfEveryKindThatIsOneImage) {
             {"aaa\0bbb\0ccc\0ddd\0"s});
   EXPECT_TRUE(all_near(read(path), matrix({{97, 98}, {99, 100}}), 0))
       << "a fourth channel that is no opacity";
+  tiff_file(path, {{TIFFTAG_BITSPERSAMPLE, 12}}, {"\x00\x10\x02\x12\xcf\xff"s});
+  EXPECT_TRUE(all_near(read(path), matrix({{1, 2}, {300, 4095}}), 0));
+  EXPECT_EQ(open_input(path).white, 4095);
+  tiff_file(path, {{TIFFTAG_BITSPERSAMPLE, 10}}, {"\x00\x40\x20\x4b\x3f\xf0"s});
+  EXPECT_TRUE(all_near(read(path), matrix({{1, 2}, {300, 1023}}), 0)) << "each row starts a byte";
+  tiff_file(path, {{TIFFTAG_SAMPLESPERPIXEL, 5}, {TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_RGB}},
+            {std::string(20, 'a')});
+  EXPECT_TRUE(is_refused([&] { read(path); }, "5 channels"));
   tiff_file(path, {}, {"abcd", "efgh"});
   EXPECT_TRUE(is_refused([&] { read(path); }, "several pages"));
   tiff_file(path, {{TIFFTAG_BITSPERSAMPLE, 32}, {TIFFTAG_SAMPLEFORMAT, SAMPLEFORMAT_IEEEFP}},
             {bytes_of<float>({1, 2, 3, 4})});
   EXPECT_TRUE(is_refused([&] { read(path); }, "32 bits"));
+}
+
+TEST_F(Images, ATiffIsRefusedWhereItsTagsSayThatItIsMoreThanItsPixels) {
+  const fs::path path = folder / "a.tif";
+  // The text is written as the name of the software, and then its tag's number is replaced.
+  const auto save = [&](std::uint16_t tag, const char* text) {
+    std::string file = tiff_file(path, {}, {"abcd"}, text);
+    const std::size_t entry = file.find(bytes_of<std::uint16_t>({TIFFTAG_SOFTWARE, TIFF_ASCII}));
+    write("a.tif", file.replace(entry, 2, bytes_of<std::uint16_t>({tag})));
+  };
+  save(TIFFTAG_IMAGEDESCRIPTION, R"({"shape": [5, 2, 2], "truncated": true})");
+  EXPECT_TRUE(is_refused([&] { read(path); }, "several pages"));
+  save(TIFFTAG_GDAL_NODATA, "98");
+  EXPECT_TRUE(is_refused([&] { read(path); }, "GDAL_NODATA tag is 98"));
+  save(TIFFTAG_GDAL_NODATA, "255");
+  EXPECT_TRUE(all_near(read(path), matrix({{97, 98}, {99, 100}}), 0));
 }
 #endif
 

@@ -1,6 +1,8 @@
 #include "host/io/images/file_set.hpp"
 
+#include <map>
 #include <mutex>
+#include <unordered_map>
 #include <utility>
 
 #include "host/core/files.hpp"
@@ -28,7 +30,7 @@ FileSet::Bytes bytes_in(Archive& archive, const std::string& name) {
     check_size(name, archive.size());
     auto bytes = std::make_shared<std::string>(archive.size(), '\0');
     archive.read(bytes->data(), bytes->size(), name);
-    return [bytes] { return std::move(*bytes); };
+    return [bytes] { return *bytes; };
   } catch (const InputError& fault) {
     return [fault]() -> std::string { throw InputError(fault); };
   }
@@ -55,6 +57,29 @@ FileSet::FileSet(fs::path path)
 }
 
 void FileSet::walk(const Plan& plan) const {
+  // A tar archive holds a file's bytes under its first name only, so the work on its other names needs a
+  // second pass.
+  std::unordered_map<std::string, Index> places;
+  std::map<Index, std::vector<Work>> put_off;
+  walk_once([&](Index place, const std::string& name, const std::string& original) -> Work {
+    Work work = plan(place, name);
+    if (!is_archive_) return work;
+    const Index source = places.contains(original) ? places[original] : place;
+    places[name] = source;
+    if (source == place || !work) return work;
+    put_off[source].push_back(std::move(work));
+    return nullptr;
+  });
+  if (put_off.empty()) return;
+  walk_once([&](Index place, const std::string&, const std::string&) -> Work {
+    if (!put_off.contains(place)) return nullptr;
+    return [&works = put_off.at(place)](const Bytes& bytes) {
+      for (const Work& work : works) work(bytes);
+    };
+  });
+}
+
+void FileSet::walk_once(const MemberPlan& plan) const {
   const auto archive = is_archive_ ? std::make_unique<Archive>(path_) : nullptr;
   std::mutex turn;
   Index place = 0;
@@ -71,7 +96,7 @@ void FileSet::walk(const Plan& plan) const {
     for (std::uintmax_t bytes = 0; bytes < kEnoughBytes;) {
       if (!(archive ? archive->next() : place < std::ssize(names_))) return tasks;
       const std::string& name = archive ? archive->name() : names_[place];
-      if (Work work = plan(place++, name)) {
+      if (Work work = plan(place++, name, archive ? archive->original() : "")) {
         tasks.emplace_back(std::move(work), archive ? bytes_in(*archive, name) : bytes_in(folder_, name));
         bytes += archive ? 1 + archive->size() : kEnoughBytes;
       }

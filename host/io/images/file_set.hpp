@@ -30,6 +30,11 @@ class FileSet {
   void walk(const Plan& plan) const;
 
  private:
+  /// As Plan. `original` is the member that this one is a hard link to, or is empty.
+  using MemberPlan = std::function<Work(Index place, const std::string& name, const std::string& original)>;
+
+  void walk_once(const MemberPlan& plan) const;
+
   std::filesystem::path path_;
   bool is_archive_;
   /// Unless the set is an archive, its files are `folder_ / name` for each of `names_`.

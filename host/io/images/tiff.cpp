@@ -48,6 +48,21 @@ class TiffReader {
     return value;
   }
 
+  /// Empty if the tag is absent.
+  [[nodiscard]] std::string text(std::uint32_t tag) const {
+    const TIFFField* const known = TIFFFindField(get(), tag, TIFF_ASCII);
+    if (known == nullptr) return "";
+    const char* start = "";
+    if (TIFFFieldPassCount(known) == 0) {
+      TIFFGetField(get(), tag, &start);
+      return start;
+    }
+    // libtiff gives a tag that it has no name for with its length.
+    std::uint32_t length = 0;
+    TIFFGetField(get(), tag, &length, &start);
+    return {start, length};
+  }
+
   void require(bool has_worked) const {
     if (!has_worked) refuse_file(file_.name, "is truncated or damaged, or is no TIFF image that snmf reads");
   }
@@ -69,14 +84,17 @@ class TiffReader {
   std::unique_ptr<TIFF, void (*)(TIFF*)> tiff_;
 };
 
-/// Thumbnails do not count. ImageJ may store a whole stack as one page, and say so in the description tag.
+/// ImageJ and tifffile may store a whole stack as one page, and say so in the description tag.
+bool describes_a_stack(std::string_view description) {
+  const auto has = [&](std::string_view text) { return description.find(text) != std::string_view::npos; };
+  if (description.starts_with("ImageJ=")) return has("\nimages=") && !has("\nimages=1\n");
+  return description.starts_with('{') && has(R"("truncated": true)");
+}
+
+/// Thumbnails do not count.
 bool has_more_pages(const TiffReader& reader) {
-  const char* description = "";
-  TIFFGetField(reader.get(), TIFFTAG_IMAGEDESCRIPTION, &description);
-  const std::string_view about = description;
   bool has_more = reader.field<std::uint32_t>(TIFFTAG_IMAGEDEPTH) > 1 ||
-                  (about.starts_with("ImageJ=") && about.find("\nimages=") != std::string_view::npos &&
-                   about.find("\nimages=1\n") == std::string_view::npos);
+                  describes_a_stack(reader.text(TIFFTAG_IMAGEDESCRIPTION));
   while (!has_more && TIFFLastDirectory(reader.get()) == 0) {
     reader.require(TIFFReadDirectory(reader.get()) != 0);
     has_more = (reader.field<std::uint32_t>(TIFFTAG_SUBFILETYPE) & FILETYPE_REDUCEDIMAGE) == 0;
@@ -103,6 +121,37 @@ Image read_as_rgb(const TiffReader& reader, Raster raster, Decode wanted) {
   return raster.image(samples.data(), wanted);
 }
 
+/// The value that GDAL writes where there is no data. NaN if the file names none.
+double no_data_value(const TiffReader& reader) {
+  const std::string text = reader.text(TIFFTAG_GDAL_NODATA);
+  return text.empty() ? NAN : std::strtod(text.c_str(), nullptr);
+}
+
+/// Pixels are held as whole numbers, which have no way to be missing.
+template <class Sample>
+void check_no_data(const ImageFile& file, const std::vector<Sample>& samples, Index channels,
+                   double no_data) {
+  for (auto pixel = samples.begin(); !std::isnan(no_data) && pixel != samples.end(); pixel += channels) {
+    if (std::count(pixel, pixel + channels, no_data) < channels) continue;
+    refuse_file(
+        file.name,
+        fmt::format(
+            "has pixels with no data (its GDAL_NODATA tag is {}); save it as .npy, with NaN for those",
+            no_data));
+  }
+}
+
+/// The sample at `index` in a row. Unless they fill whole bytes, samples are packed from the highest bit
+/// down.
+unsigned sample_in(const std::uint8_t* row, Index index, Index bits) {
+  if (bits == 8) return row[index];
+  if (bits == 16) return row[2 * index] | row[2 * index + 1] << 8;
+  unsigned value = 0;
+  for (Index bit = index * bits; bit < (index + 1) * bits; ++bit)
+    value = value << 1 | (row[bit / 8] >> (7 - bit % 8) & 1);
+  return value;
+}
+
 /// Grey or RGB as it is stored, in strips or tiles, and with its channels together or in planes.
 template <class Sample>
 Image read_as_stored(const ImageFile& file, const TiffReader& reader, const Raster& raster, bool is_padded,
@@ -119,19 +168,21 @@ Image read_as_stored(const ImageFile& file, const TiffReader& reader, const Rast
       reader.field<std::uint16_t>(TIFFTAG_PLANARCONFIG) == PLANARCONFIG_CONTIG ? raster.channels : 1;
   const bool is_negative = reader.field<std::uint16_t>(TIFFTAG_PHOTOMETRIC) == PHOTOMETRIC_MINISWHITE;
   std::vector<Sample> samples(raster.size());
-  std::vector<Sample> stored(block.rows * block.columns * together);
+  const Index bits = reader.field<std::uint16_t>(TIFFTAG_BITSPERSAMPLE);
+  const Index row_bytes = (block.columns * together * bits + 7) / 8;
+  std::vector<std::uint8_t> stored(block.rows * row_bytes);
   std::uint32_t number = 0;
   for (Index plane = 0; plane < raster.channels; plane += together) {
     for (Index top = 0; top < height; top += block.rows) {
       for (Index left = 0; left < width; left += block.columns) {
         const Index rows = std::min(block.rows, height - top);
-        const auto bytes = static_cast<tmsize_t>(rows * block.columns * together * sizeof(Sample));
+        const auto bytes = static_cast<tmsize_t>(rows * row_bytes);
         reader.require((is_tiled ? TIFFReadEncodedTile : TIFFReadEncodedStrip)(tiff, number++, stored.data(),
                                                                                bytes) == bytes);
         for (Index y = 0; y < rows; ++y) {
           for (Index i = 0; i < std::min(block.columns, width - left) * together; ++i) {
             const Index channel = plane + i % together;
-            const Sample value = stored[y * block.columns * together + i];
+            const Sample value = sample_in(&stored[y * row_bytes], i, bits);
             samples[((top + y) * width + left + i / together) * raster.channels + channel] =
                 is_negative && channel == 0 ? raster.white - value : value;
           }
@@ -139,6 +190,7 @@ Image read_as_stored(const ImageFile& file, const TiffReader& reader, const Rast
       }
     }
   }
+  check_no_data(file, samples, raster.channels, no_data_value(reader));
   for (Index i = raster.channels - 1; is_padded && i < raster.size(); i += raster.channels)
     samples[i] = raster.white;
   return raster.image(samples.data(), wanted);
@@ -159,10 +211,10 @@ Image decode_tiff(ImageFile& file, Decode wanted) {
   const std::uint16_t* kinds = nullptr;
   TIFFGetFieldDefaulted(reader.get(), TIFFTAG_EXTRASAMPLES, &extras, &kinds);
   const bool is_plain =
-      (is_grey || space == PHOTOMETRIC_RGB) && (bits == 8 || bits == 16) &&
+      (is_grey || space == PHOTOMETRIC_RGB) && bits >= 8 && bits <= 16 &&
       (channels == colours || (channels == colours + 1 && extras == 1 && kinds[0] != EXTRASAMPLE_ASSOCALPHA));
   if (reader.field<std::uint16_t>(TIFFTAG_SAMPLEFORMAT) != SAMPLEFORMAT_UINT ||
-      (!is_plain && (bits > 8 || (is_grey && channels > 1)))) {
+      (!is_plain && (bits > 8 || (is_grey && channels > 1) || channels - extras > 4 || extras > 1))) {
     refuse_file(
         file.name,
         fmt::format("is no grey or RGB image of up to 16 bits without a sign (it has {} channels of {} "
@@ -172,7 +224,7 @@ Image decode_tiff(ImageFile& file, Decode wanted) {
   const Raster raster{
       {reader.field<std::uint32_t>(TIFFTAG_IMAGELENGTH), reader.field<std::uint32_t>(TIFFTAG_IMAGEWIDTH)},
       is_plain ? channels : colours,
-      bits == 16 ? 65535 : 255,
+      (Index{1} << std::max<Index>(bits, 8)) - 1,
       Orientation(static_cast<int>(reader.field<std::uint16_t>(TIFFTAG_ORIENTATION)))};
   check_image_size(file, raster.shape);
   if (wanted == Decode::kHeader) return raster.header();
