@@ -40,12 +40,23 @@ def frame_values(frame: Any) -> Any:
     return frame.to_numpy(dtype=float, na_value=np.nan)
 
 
+def columns_values(frame: Any, names: list[str]) -> Any:
+    """Of a frame that has no index."""
+    columns = [np.asarray(frame[name]) for name in names]
+    for name, column in zip(names, columns, strict=True):
+        if column.dtype.kind not in "biuf":
+            raise InputError(f"the column {name!r} holds no plain numbers; drop it, or cast it to a float")
+    return np.array(columns).T
+
+
 def dense(x: Any, name: str, dimensions: tuple[int, ...] = (2,)) -> NDArray[Any]:
     """A masked entry becomes NaN."""
     if is_path(x):
         raise InputError(f"{name} is a path, not an array; load it with snmf.read")
     if is_frame(x):
         x = frame_values(x)
+    elif names := _labels.column_names(x):
+        x = columns_values(x, names)
     elif is_sparse(x):
         x = x.toarray()
     elif isinstance(x, list | tuple) and any(map(np.ma.isMaskedArray, x)):
@@ -68,7 +79,9 @@ def data(x: Any) -> _core.Data:
         return _core.Data.dense(dense(x, "X"))
     if x.ndim != 2:
         raise InputError(f"X has the shape {x.shape}; reshape it to a matrix")
-    entries = x.tocoo()
+    entries = x.tocoo(copy=x.dtype == bool)
+    if x.dtype == bool:
+        entries.sum_duplicates()  # The engine would add them as numbers.
     row, column = (np.ascontiguousarray(places, dtype=np.int32) for places in (entries.row, entries.col))
     values = np.ascontiguousarray(dense(entries.data, "X", (1,)), dtype=np.float64)
     return _core.Data.sparse(x.shape[0], x.shape[1], row, column, values)

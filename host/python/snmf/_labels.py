@@ -13,8 +13,17 @@ def texts_of(index: Any) -> Labels:
     return [list(map(str, label)) if index.nlevels > 1 else [str(label)] for label in index]
 
 
+def column_names(x: Any) -> list[str] | None:
+    """Of a frame that has no index, as in polars and pyarrow. None for anything else."""
+    if hasattr(x, "iloc") or not (hasattr(x, "schema") and hasattr(x, "columns")):
+        return None
+    return list(getattr(x, "column_names", x.columns))
+
+
 def of_table(x: Any) -> tuple[Labels, Labels] | None:
     """For the saved tables, which keep even pandas' own numbering."""
+    if column_names(x) is not None:
+        return [], along(x, 1)
     return (texts_of(x.index), texts_of(x.columns) if x.ndim > 1 else []) if hasattr(x, "iloc") else None
 
 
@@ -25,6 +34,9 @@ def is_count(index: Any) -> bool:
 
 def along(x: Any, axis: int) -> Labels:
     """Empty for anything but a DataFrame or a Series with labels there."""
+    if (names := column_names(x)) is not None:
+        is_numbering = names == [f"column_{i}" for i in range(len(names))]
+        return [[name] for name in names] if axis == 1 and not is_numbering else []
     return texts_of(x.axes[axis]) if hasattr(x, "iloc") and axis < x.ndim and not is_count(x.axes[axis]) else []
 
 
