@@ -6,7 +6,8 @@
 
 namespace snmf {
 
-/// Safe as an element's text and as a quoted attribute.
+/// Safe as an element's text and as a quoted attribute. What XML or HTML forbids becomes a space if it is
+/// white space, and else the replacement character.
 std::string escaped(std::string_view text);
 
 /// A PNG or SVG file as an image's source.

@@ -1,6 +1,7 @@
 // What goes wrong in other NMF programs, from a typed file to the result folder.
 #include <fmt/format.h>
 
+#include "host/report/markup.hpp"
 #include "tests/support/command.hpp"
 
 namespace snmf::test {
@@ -30,6 +31,20 @@ TEST_F(CommonFaults, NegativeAndAllZeroTablesAreRefused) {
   write("zero.csv", "0,0\n0,0\n");
   EXPECT_TRUE(ends(2, "snmf factorize negative.csv --rank 1 --out r", "row 1, column 2 is negative"));
   EXPECT_TRUE(ends(2, "snmf factorize zero.csv --rank 1 --out r", "every entry is zero"));
+}
+
+TEST_F(CommonFaults, ALabelCannotMakeAFigureOrThePageInvalid) {
+  EXPECT_EQ(escaped("a\vb\fc\td\n<é😀"), "a b c\td\n&#60;é😀");
+  for (const std::string forbidden :
+       {"\x01", "\x1b", "\x7f", "\u0085", "\uFDD0", "\uFFFE", "\uFFFF", "\xff", "\xe2\x82"})
+    EXPECT_EQ(escaped("a" + forbidden + "z"), "a\uFFFDz");
+  write("a.csv", "gene,s\x01t,u,v\na\vb,1,2,3\nc\x1bq,3,1,2\ne,2,2,5\n");
+  ASSERT_TRUE(ends(0, "snmf factorize a.csv --rank 2 --restarts 2 --bands --out r"));
+  EXPECT_THAT(text("r/components.svg"), testing::HasSubstr("a b"));
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder / "r")) {
+    if (entry.path().extension() != ".svg" && entry.path().extension() != ".html") continue;
+    EXPECT_EQ(read_file(entry.path()).find_first_of("\x01\v\x1b"), std::string::npos) << entry.path();
+  }
 }
 
 TEST_F(CommonFaults, ASmallJobIsNotSentToAGpu) {
