@@ -91,8 +91,15 @@ class MpiNetwork final : public Network {
 
 std::unique_ptr<Network> join() { return std::make_unique<MpiNetwork>(); }
 
+std::string library_name() {
+  std::string text(MPI_MAX_LIBRARY_VERSION_STRING, '\0');
+  int length = 0;
+  MPI_Get_library_version(text.data(), &length);
+  return text.substr(0, text.find_first_of(std::string(",\n\0", 3)));
+}
+
 }  // namespace
 }  // namespace snmf
 
 extern "C" __attribute__((visibility("default")))
-const snmf::MpiModule snmf_mpi_module{snmf::kVersion, snmf::join};
+const snmf::MpiModule snmf_mpi_module{snmf::kVersion, snmf::join, snmf::library_name};

@@ -19,11 +19,19 @@ long number_in_environment(const char* variable, long otherwise) {
   return text == nullptr ? otherwise : std::strtol(text, nullptr, 10);
 }
 
-bool has_companions() {
-  if (number_in_environment("SNMF_MPI", 1) == 0) return false;
-  const long from_slurm =
-      std::getenv("PMIX_RANK") != nullptr ? number_in_environment("SLURM_STEP_NUM_TASKS", 1) : 1;
-  return number_in_environment("OMPI_COMM_WORLD_SIZE", number_in_environment("PMI_SIZE", from_slurm)) > 1;
+struct Launch {
+  const char* launcher;
+  long processes;
+};
+
+/// How this process was started, by the variables that each launcher sets.
+Launch launch_in_environment() {
+  if (const long count = number_in_environment("OMPI_COMM_WORLD_SIZE", 0); count > 0)
+    return {"Open MPI's mpirun", count};
+  if (const long count = number_in_environment("PMI_SIZE", 0); count > 0)
+    return {"a PMI launcher, such as MPICH's or Intel MPI's mpiexec", count};
+  return {"Slurm's srun",
+          std::getenv("PMIX_RANK") != nullptr ? number_in_environment("SLURM_STEP_NUM_TASKS", 1) : 1};
 }
 
 }  // namespace
@@ -52,7 +60,8 @@ std::deque<int> ranks_in_turn(const std::vector<int>& counts) {
 }
 
 std::unique_ptr<Network> join_network() {
-  if (!has_companions()) return nullptr;
+  const Launch launch = launch_in_environment();
+  if (launch.processes <= 1 || number_in_environment("SNMF_MPI", 1) == 0) return nullptr;
   // RTLD_GLOBAL, because Open MPI's plug-ins need its symbols.
   void* const library = dlopen("libsnmf_mpi.so", RTLD_NOW | RTLD_GLOBAL);
   const auto* const module =
@@ -63,7 +72,16 @@ std::unique_ptr<Network> join_network() {
                     "libopenmpi-dev and build again",
                     module == nullptr ? dlerror() : "it is of another version"));
   }
-  return module->join();
+  std::unique_ptr<Network> network = module->join();
+  if (network->place().ranks > 1) return network;
+  // Under a launcher that it does not know, MPI tells each process that it is alone.
+  network->close();
+  throw InputError(
+      fmt::format("this is one of {} processes started by {}, but snmf's MPI library, {}, does not see the "
+                  "others; use that "
+                  "library's own launcher, build snmf with this launcher's MPI, or set SNMF_MPI=0 to let "
+                  "each run its own job",
+                  launch.processes, launch.launcher, module->library_name()));
 }
 
 }  // namespace snmf

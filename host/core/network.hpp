@@ -53,13 +53,15 @@ std::vector<int> gather(Network& network, int own);
 /// Each rank as many times as `counts` says. They take turns, so that a short job reaches them all.
 std::deque<int> ranks_in_turn(const std::vector<int>& counts);
 
-/// Null if this process was started alone.
+/// Null if this process was started alone. Throws InputError if the launcher is not of this build's MPI.
 std::unique_ptr<Network> join_network();
 
 /// What the MPI module exports, under the name kMpiModuleSymbol.
 struct MpiModule {
   const char* version;
   std::unique_ptr<Network> (*join)();
+  /// Such as "Open MPI v4.1.4".
+  std::string (*library_name)();
 };
 inline constexpr const char* kMpiModuleSymbol = "snmf_mpi_module";
 
