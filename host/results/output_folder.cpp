@@ -11,13 +11,17 @@
 
 #include "host/core/files.hpp"
 #include "host/core/hash.hpp"
+#include "host/core/input_watch.hpp"
 #include "host/core/spelling.hpp"
 #include "host/io/folder.hpp"
+#include "host/results/config_comments.hpp"
 
 namespace snmf {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr const char* kLockName = ".snmf.lock";
 
 [[noreturn]] void refuse_folder(const fs::path& folder, std::string_view cause) {
   refuse_file(folder, fmt::format("cannot be used as the result folder: {}", cause));
@@ -29,7 +33,7 @@ bool is_at(int file, const fs::path& path) {
   return fstat(file, &opened) == 0 && lstat(path.c_str(), &named) == 0 && opened.st_ino == named.st_ino;
 }
 
-namespace fs = std::filesystem;
+bool is_held_by_another(int lock_fault) { return lock_fault == EAGAIN || lock_fault == EACCES; }
 
 std::string first_difference(const Json& there, const Json& here) {
   for (const auto& [key, value] : here.items()) {
@@ -58,7 +62,22 @@ void flush_names(const fs::path& folder) {
 
 }  // namespace
 
-FolderLock::FolderLock(const fs::path& folder) : path_(fs::absolute(folder) / ".snmf.lock") {
+void require_locks(const fs::path& file) {
+  const int descriptor = open(file.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) return;
+  struct flock whole {};
+  whole.l_type = F_RDLCK;
+  const int fault = fcntl(descriptor, F_SETLK, &whole) == 0 ? 0 : errno;
+  close(descriptor);
+  if (fault == 0 || is_held_by_another(fault)) return;
+  refuse_file(
+      file.parent_path(),
+      fmt::format("is on a file system whose locks do not work ({}), and {} needs them; use a folder on a "
+                  "local disk, or have locks turned on",
+                  std::strerror(fault), kStoreName));
+}
+
+FolderLock::FolderLock(const fs::path& folder) : path_(fs::absolute(folder) / kLockName) {
   std::error_code error;
   fs::create_directories(folder, error);
   if (error) refuse_folder(folder, error.message());
@@ -69,8 +88,8 @@ FolderLock::FolderLock(const fs::path& folder) : path_(fs::absolute(folder) / ".
     struct flock whole {};
     whole.l_type = F_WRLCK;
     const int fault = fcntl(file_, F_OFD_SETLK, &whole) == 0 ? 0 : errno;
-    const bool is_in_use = fault == EAGAIN || fault == EACCES;
-    // Some network file systems have no locks, which is no reason to refuse them.
+    const bool is_in_use = is_held_by_another(fault);
+    // Some network file systems have no locks. Only a store needs them.
     if (!is_in_use && (fault != 0 || is_at(file_, path_))) return;
     close(file_);
     if (is_in_use) refuse_file(folder, "is in use by another snmf process");
@@ -184,6 +203,7 @@ void OutputFolder::amend_job(const Json& changes) {
 bool OutputFolder::has_store() const { return holds_this_job_ && written_.contains(kStoreName); }
 
 fs::path OutputFolder::claim_store() {
+  require_locks(path_ / kLockName);
   if (has_store()) return path_ / kStoreName;
   std::set<std::string> names = written_;
   names.insert(kStoreName);
@@ -209,7 +229,13 @@ int OutputFolder::store_version_in(const fs::path& path) {
   return version.is_number_integer() ? version.get<int>() : 1;
 }
 
-void OutputFolder::write(const Files& files) {
+void OutputFolder::write(Files files) {
+  if (const auto config = files.find("config.json");
+      config != files.end() && written_.contains(config->first)) {
+    std::string fresh;
+    config->second.write_to([&](std::string_view piece) { fresh += piece; });
+    config->second = with_comments_of(read_file(path_ / config->first), fresh);
+  }
   replace(files, has_store() ? std::set<std::string>{kStoreName} : std::set<std::string>{});
 }
 
@@ -227,6 +253,7 @@ void OutputFolder::replace(const Files& files, std::set<std::string> names) {
         Json::array({hash_of_stream(open_file(staged.emplace_back(path_ / name, content).temporary()))});
     if (written_.contains(name)) hashes_[name].push_back(hash_of_stream(open_file(path_ / name)));
   }
+  InputWatch::require_unchanged();
   // The manifest goes first: after a kill halfway, the files are still known to be ours.
   staged.emplace_front(path_ / kManifest, manifest(names));
   remove_other_store();

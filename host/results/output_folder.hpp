@@ -27,6 +27,10 @@ class FolderLock {
   int file_ = -1;
 };
 
+/// Throws InputError if locks do not work where `file` lies. SQLite would take that for another program's
+/// lock.
+void require_locks(const std::filesystem::path& file);
+
 inline constexpr int kFormatVersion = 1;
 /// Version 1 stores lack the job's identity and the checksum.
 inline constexpr int kStoreVersion = 2;
@@ -69,8 +73,9 @@ class OutputFolder {
   /// Deletes any other job's store, and returns the path for this job's. Other results stay until `write`.
   std::filesystem::path claim_store();
 
-  /// Replaces the results that snmf wrote here before. If any file cannot be written, none changes.
-  void write(const Files& files);
+  /// Replaces the results that snmf wrote here before. If any file cannot be written, none changes. The
+  /// comments in config.json are kept.
+  void write(Files files);
   /// Like `write`, but keeps the other results.
   void add(const Files& files);
 

@@ -12,7 +12,9 @@
 
 #include "host/core/files.hpp"
 #include "host/core/hash.hpp"
+#include "host/core/input_watch.hpp"
 #include "host/core/trace.hpp"
+#include "host/io/folder.hpp"
 #include "host/results/output_folder.hpp"
 #include "snmf/errors.hpp"
 
@@ -58,6 +60,8 @@ constexpr std::size_t kPartBytes = std::size_t{1} << 24;
 /// Writable even for a reader, so that SQLite can roll back what a kill left half done.
 SQLite::Database connect(const fs::path& path, bool may_create) {
   if (!may_create) size_of_file(path);
+  // Not on the store itself, since closing it would drop this process's other locks on it.
+  require_locks(path.parent_path() / kManifest);
   try {
     return {fs::absolute(path).string(), SQLite::OPEN_READWRITE | (may_create ? SQLite::OPEN_CREATE : 0)};
   } catch (const SQLite::Exception& error) {
@@ -228,6 +232,7 @@ void Store::change(const std::string& sql, const Action& bind) {
 
 void Store::commit() {
   if (!transaction_) return;
+  InputWatch::require_unchanged();
   change(fmt::format("INSERT OR REPLACE INTO {} (rowid, job, checksum) VALUES (1, ?, ?)", kIdentityTable),
          with(job_, static_cast<Index>(checksum_)));
   try {

@@ -53,6 +53,27 @@ TEST_F(ResultFolder, AUsersFileOrAnInputIsNeverReplaced) {
   EXPECT_TRUE(ends(2, job + "--overwrite --init-w r/W.npy --init-h r/H.npy", "is an input"));
 }
 
+TEST_F(ResultFolder, TheCommentsInItsConfigOutliveEveryRun) {
+  ASSERT_TRUE(ends(0, "mkdir a && mv x.npy 'a/*x*.npy' && snmf factorize a/*.npy --rank 3 --out r"));
+  std::string config = "// Why: \"a test\"\n" + text("r/config.json");
+  const auto put_after = [&](const std::string& place, const std::string& comment) {
+    config.insert(config.find(place) + place.size(), comment);
+  };
+  put_after("\"rank\": 3,", " // from the survey");
+  put_after("\"fixed_w\": 0,\n", "  /* more,\n     later */\n");
+  put_after("\"restarts\": 1,", " /* too few */");
+  put_after("\"utf-8\"\n", "// the end\n");
+  write("r/config.json", config);
+  ASSERT_TRUE(ends(0, "snmf run r/config.json --out r", "resuming"));
+  EXPECT_EQ(text("r/config.json"), config);
+  ASSERT_TRUE(ends(0, "snmf run r/config.json --set restarts=10 --out r && snmf report r", "resuming"));
+  put_after("\"restarts\": 1", "0");
+  EXPECT_EQ(text("r/config.json"), config);
+  ASSERT_TRUE(ends(0, "snmf pca a/*.npy --rank 2 --overwrite --out r"));
+  EXPECT_THAT(text("r/config.json"), testing::HasSubstr("/* too few */"));
+  EXPECT_EQ(read_json_object(folder / "r/config.json")["job"], "pca");
+}
+
 TEST_F(ResultFolder, AManifestCannotReachOutside) {
   write("precious", "mine");
   write("r/.snmf.json", R"({"format_version": 1, "job": {}, "files": ["../precious"]})");
