@@ -10,6 +10,7 @@
 #include "host/cli/examples.hpp"
 #include "host/cli/machine_commands.hpp"
 #include "host/core/checks.hpp"
+#include "host/core/input_watch.hpp"
 #include "host/core/spelling.hpp"
 #include "host/jobs/folders.hpp"
 #include "host/jobs/jobs.hpp"
@@ -137,12 +138,15 @@ void add_commands(CLI::App& app, Arguments& arguments) {
   app.add_subcommand("configs", "Print the folder of the configs that come with snmf");
   app.add_subcommand("schema", "Print the JSON Schema of a config, for an editor");
   CLI::App& bench = *app.get_subcommand("bench");
+  CLI::Option* const input = bench.get_option("input");
   bench
       .add_option("--seconds", arguments.bench.seconds,
                   "Without an input: about how long each timing lasts (default: 0.3)")
       ->check(CLI::Range(0.0, 60.0).description(""))
+      ->excludes(input)
       ->type_name("NUMBER");
-  bench.add_flag("--json", arguments.bench.as_json, "Without an input: print one JSON object");
+  bench.add_flag("--json", arguments.bench.as_json, "Without an input: print one JSON object")
+      ->excludes(input);
   for (CLI::App* command : app.get_subcommands({})) command->footer(examples_for(command->get_name()));
   app.footer(examples_for(""));
 }
@@ -197,7 +201,9 @@ std::string run_with_console(const std::string& command, Arguments& arguments) {
 
 /// Of the job's settings, timing the machine takes only the threads, and by default one.
 BenchSettings machine_bench(const Arguments& arguments) {
-  if (arguments.config.size() > arguments.config.count("threads") || !arguments.out.empty())
+  const JobOptions& destination = arguments.destination;
+  if (arguments.config.size() > arguments.config.count("threads") || !destination.out.empty() ||
+      destination.overwrite || destination.dry_run)
     throw InputError("those flags are for timing the solvers on your own matrix; give its path");
   const Json threads = arguments.config.value("threads", Json(1));
   if (!threads.is_number_integer() || threads < 0 || threads > kMostThreads)
@@ -210,10 +216,12 @@ void dispatch(const std::string& command, Arguments& arguments) {
   arguments.destination.out = arguments.out;
   if (command == "devices") return run_devices();
   if (command == "bench" && !arguments.config.contains("input")) return run_bench(machine_bench(arguments));
-  if (command == "verify") return fmt::print("{}", verify(arguments.out, arguments.input).text);
+  if (command == "verify")
+    return fmt::print("{}", InputWatch::during([&] { return verify(arguments.out, arguments.input).text; }));
   if (command == "configs") return fmt::print("{}\n", shipped_configs().string());
   if (command == "schema") return fmt::print("{}", json_file_text(whole_schema()));
-  if (command != "report") return fmt::print("{}", run_with_console(command, arguments));
+  if (command != "report")
+    return fmt::print("{}", InputWatch::during([&] { return run_with_console(command, arguments); }));
   redraw_report(arguments.destination.out);
   fmt::print("{}\n", (arguments.destination.out / "report.html").string());
 }

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <thread>
 
+#include "host/core/input_watch.hpp"
 #include "host/core/memory.hpp"
 #include "host/core/names.hpp"
 #include "host/core/spelling.hpp"
@@ -58,13 +59,20 @@ void JobContext::warn(const std::string& warning) const {
   say("note: {}\n", warning);
 }
 
+void JobContext::warn_of(const std::vector<std::string>& warnings) const {
+  for (const std::string& warning : warnings) {
+    if (place().rank == 0 && std::ranges::count(shared_->warnings, warning) == 0) warn(warning);
+  }
+}
+
 bool JobContext::goes_on(const Progress& progress, const std::function<std::string()>& status) const {
   constexpr double kStatusSeconds = 0.05;
   shared_->progress = progress;
   const bool is_wanted = !monitor_.on_progress || monitor_.on_progress(progress);
-  if (on_status && shared_->since_status.seconds() >= kStatusSeconds) {
+  if (shared_->since_status.seconds() >= kStatusSeconds) {
     shared_->since_status = {};
-    on_status(status());
+    InputWatch::require_unchanged();
+    if (on_status) on_status(status());
   }
   return is_wanted;
 }

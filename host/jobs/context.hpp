@@ -48,6 +48,8 @@ class JobContext : public JobOptions {
 
   /// Says that the result may not be what the user meant, and keeps that for JobResult::warnings.
   void warn(const std::string& warning) const;
+  /// Gives each of these warnings that the job has not given yet, from rank 0 only.
+  void warn_of(const std::vector<std::string>& warnings) const;
   [[nodiscard]] const std::vector<std::string>& warnings() const { return shared_->warnings; }
 
   /// Appends to the job's final output, `text()`.

@@ -5,6 +5,7 @@
 #include "host/jobs/inputs.hpp"
 #include "host/jobs/jobs.hpp"
 #include "host/jobs/settings/job_config.hpp"
+#include "host/jobs/settings/unused.hpp"
 #include "host/solve/model_terms.hpp"
 
 namespace snmf {
@@ -158,6 +159,7 @@ FitJob load_fit(const Json& config, const JobContext& context) {
   // Refused here, before a folder is made.
   if (beta_of(job.options.loss, job.options.beta) <= 0)
     loss_parameter(job.dataset.matrix.data(), job.options.loss, job.options.beta, {});
+  context.warn_of(notes_on_unused(config, {size, job.plan}));
   return job;
 }
 

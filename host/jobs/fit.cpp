@@ -8,6 +8,7 @@
 #include "host/engine/engine.hpp"
 #include "host/jobs/folders.hpp"
 #include "host/jobs/settings/job_config.hpp"
+#include "host/jobs/settings/unused.hpp"
 #include "host/report/result_files.hpp"
 #include "host/results/fit_store.hpp"
 #include "host/results/verdict_files.hpp"
@@ -54,6 +55,7 @@ Peers meet_peers(FitJob& job, const JobContext& context) {
   const Device chosen = context.device_of_rank_zero(job.plan.device);
   if (resources.device == Device::kAuto && (chosen == Device::kCpu || job.plan.device != chosen))
     resources.device = chosen;
+  if (chosen == Device::kCpu) job.options.tf32 = false;
   if (context.network == nullptr) return {};
   DataSize size = job.dataset.matrix.data().size();
   size.missing = job.dataset.missing;
@@ -106,10 +108,13 @@ Result run_fit(FitJob& job, const JobContext& context) {
     return {};
   }
   const int ranks = context.place().ranks;
+  const bool loses_momentum =
+      switches_in_force(job.config, 0) != switches_in_force(job.config, job.dataset.missing);
   const std::string outline =
-      fmt::format("{}{}{}, on the {} path, in waves of {}{}\n", job.description, describe_device(job.plan),
+      fmt::format("{}{}{}, on the {} path, in waves of {}{}{}\n", job.description, describe_device(job.plan),
                   describe_memory(job.plan), name_of(job.plan.path), job.plan.wave_size,
-                  ranks > 1 ? fmt::format(", on each of {} ranks", ranks) : "");
+                  ranks > 1 ? fmt::format(", on each of {} ranks", ranks) : "",
+                  loses_momentum ? ", without momentum since entries are missing" : "");
   if (context.dry_run) {
     context.print("{}job: rank {}, {} restart{}; nothing was run\n", outline, job.options.rank,
                   job.options.restarts, job.options.restarts == 1 ? "" : "s");
@@ -126,6 +131,7 @@ Result run_fit(FitJob& job, const JobContext& context) {
   const Options kept = factorize_options(job.config);
   job.options.refine = kept.refine;
   job.options.shrinkage = kept.shrinkage;
+  job.summary.update(switches_in_force(job.config, job.dataset.missing));
   // Version 0.1.0 had no momentum on the fused path, whatever its settings said.
   if (!claim.job.contains("refine") && job.plan.path == Path::kFused)
     job.options.momentum = false, job.summary["momentum"] = "off";

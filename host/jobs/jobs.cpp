@@ -2,10 +2,12 @@
 
 #include "host/core/checks.hpp"
 #include "host/core/hash.hpp"
+#include "host/core/input_watch.hpp"
 #include "host/core/spelling.hpp"
 #include "host/core/trace.hpp"
 #include "host/jobs/settings/job_config.hpp"
 #include "host/jobs/settings/schema.hpp"
+#include "host/jobs/settings/unused.hpp"
 #include "host/results/output_folder.hpp"
 
 namespace snmf {
@@ -57,6 +59,9 @@ JobResult run_settled(const Json& config, JobContext context) {
   const JobKind& kind = kind_of(config);
   if (kind.writes != JobKind::kNothing && context.out.empty() && !context.dry_run)
     throw InputError(setting("out") + " is missing (where to write the result)");
+  if (kind.writes == JobKind::kNothing && !context.out.empty())
+    throw InputError(
+        fmt::format("{} has no use for {}, which only prints; leave it out", setting("out"), kind.name));
   Network* const network = context.network;
   const bool is_shared = network != nullptr && kind.is_shared_by_ranks;
   const bool is_first = network == nullptr || network->place().rank == 0;
@@ -68,9 +73,10 @@ JobResult run_settled(const Json& config, JobContext context) {
     context.say(
         "note: only a study or a factorization is shared between ranks, so rank 0 runs this job alone\n");
   }
+  context.warn_of(notes_on_unused(config));
   try {
     const Phase phase(kind.name);
-    kind.run(config, context);
+    InputWatch::during([&] { return kind.run(config, context), true; });
   } catch (const BadCheckpoint& error) {
     throw InputError(fmt::format("{}: {}; restore the store, or delete it to start the job again", kStoreName,
                                  error.what()));

@@ -9,6 +9,7 @@
 #include "host/core/spelling.hpp"
 #include "host/jobs/jobs.hpp"
 #include "host/jobs/settings/schema.hpp"
+#include "host/jobs/settings/unused.hpp"
 #include "host/report/methods.hpp"
 #include "host/results/verdict_files.hpp"
 #include "host/solve/backends.hpp"
@@ -53,6 +54,34 @@ ImageOptions image_options(const Json& settings) {
           settings.value("image_order", Json()) == "row", settings.value("skip_unreadable", false)};
 }
 
+/// What the config's user wrote. That is nothing if it spells out so many settings that snmf itself must have
+/// saved it. Such a config still runs, though a release may have accepted a setting in it that has no use.
+Json typed_in(const Json& config) {
+  constexpr std::size_t kMostTyped = 19;
+  const bool is_saved =
+      config.size() > kMostTyped || 4 * config.size() >= 3 * rules_of(kind_of(config).name).size();
+  return is_saved ? Json::object() : config;
+}
+
+Json settled_with(const Json& config, const Json& typed) {
+  Json settled = checked(config);
+  anchor_paths(settled, ".");
+  if (settled.value("solver", Json()) == "auto")
+    settled["solver"] = name_of(method_for(working_loss_of(settled), Solver::kAuto).solver);
+  if (const auto settle = kind_of(settled).settle) settle(settled);
+  refuse_unused(settled, typed);
+  return settled;
+}
+
+bool is_sound_alone(const Json& config) {
+  try {
+    settle_config(config);
+  } catch (const InputError&) {
+    return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 std::optional<double> optional_number(const Json& value) {
@@ -76,14 +105,7 @@ Resources resources_of(const Json& config) {
   return resources;
 }
 
-Json settle_config(const Json& config) {
-  Json settled = checked(config);
-  anchor_paths(settled, ".");
-  if (settled.value("solver", Json()) == "auto")
-    settled["solver"] = name_of(method_for(working_loss_of(settled), Solver::kAuto).solver);
-  if (const auto settle = kind_of(settled).settle) settle(settled);
-  return settled;
-}
+Json settle_config(const Json& config) { return settled_with(config, typed_in(config)); }
 
 Json with_overrides(Json config, const std::vector<std::string>& overrides) {
   for (const std::string& assignment : overrides) {
@@ -96,11 +118,14 @@ Json with_overrides(Json config, const std::vector<std::string>& overrides) {
 }
 
 Json load_config(const std::filesystem::path& path, const std::vector<std::string>& overrides) {
-  Json config = read_json_object(path);
-  anchor_paths(config, path.parent_path());
-  config = with_overrides(std::move(config), overrides);
+  Json file = read_json_object(path);
+  anchor_paths(file, path.parent_path());
+  const Json config = with_overrides(file, overrides);
   try {
-    return settle_config(config);
+    // An override cannot take a setting out of the file, so one that it leaves without a use is only noted.
+    const bool is_changed = !overrides.empty() && is_sound_alone(file);
+    return settled_with(
+        config, is_changed ? with_overrides({{"job", kind_of(config).name}}, overrides) : typed_in(config));
   } catch (const InputError& error) {
     throw InputError(
         fmt::format("{}{}: {}", path.string(), overrides.empty() ? "" : " with your changes", error.what()));

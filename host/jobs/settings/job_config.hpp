@@ -15,7 +15,8 @@
 
 namespace snmf {
 
-/// Checks a config and settles it: defaults filled in, `auto` methods named, paths made absolute.
+/// Checks a config and settles it: defaults filled in, `auto` methods named, paths made absolute. A setting
+/// that the others leave without a use is refused.
 Json settle_config(const Json& config);
 
 /// Each override is the text key=value. A key may be nested, such as grid.rank.
