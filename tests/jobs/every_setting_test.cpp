@@ -18,7 +18,7 @@ enum class Effect {
 struct Trial {
   Json value;
   /// Changes to the job's tiny config, for both runs.
-  std::string given = "";
+  std::string given = {};
   Effect effect = Effect::kSeen;
 };
 
