@@ -23,6 +23,10 @@ struct Dataset {
   Reading reading = {};
   /// The largest entry, if `matrix` is as it was when it was checked and hashed.
   std::optional<double> largest = std::nullopt;
+  /// The matrix before its entries of no weight were made missing. A checkpoint knows its job by this one.
+  std::optional<LoadedMatrix> with_weightless = std::nullopt;
+
+  [[nodiscard]] DataView to_fit() const { return with_weightless ? with_weightless->data() : matrix.data(); }
 };
 
 /// Lee and Seung's preprocessing: each image (or else each column) is scaled to a mean and standard deviation

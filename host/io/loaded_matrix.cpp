@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "host/core/files.hpp"
+#include "host/core/input_watch.hpp"
 #include "host/core/memory.hpp"
 
 namespace snmf {
@@ -69,7 +70,8 @@ LoadedMatrix LoadedMatrix::map(const fs::path& path, std::size_t offset, Shape s
                                EntryPointer type) {
   const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (file < 0) refuse_file(path, fmt::format("cannot be read: {}", std::strerror(errno)));
-  const auto storage = mapping(file, offset + shape.rows * shape.columns * entry_bytes_of(type), PROT_READ);
+  const std::size_t bytes = offset + shape.rows * shape.columns * entry_bytes_of(type);
+  const auto storage = InputWatch::add(path, mapping(file, bytes, PROT_READ), bytes);
   return {view_at(static_cast<char*>(storage.get()) + offset, shape, is_row_major, type).paged(), storage};
 }
 

@@ -57,8 +57,8 @@ std::string describe_negatives(const DataView& x) {
   if (count == 0) return "";
   return fmt::format(
       ". Negative entries: {} of {:.0f}, down to {:g}, where the largest entry is {:g}. If they are noise, "
-      "use {}",
-      count, x.shape().cells(), least, most, setting("negative", "zero"));
+      "use {}, which least squares fits as they are, or for another loss {}",
+      count, x.shape().cells(), least, most, setting("negative", "keep"), setting("negative", "zero"));
 }
 
 }  // namespace snmf

@@ -48,9 +48,9 @@ Baseline run_baseline(const BaselineMethod& method, const Json& config, const Jo
                                  shape.rows, shape.columns, most_rank));
   }
   reserve_blas_buffers(thread_count(resources), thread_count(resources));
-  host_budget(resources).require(
-      shape.cells() * static_cast<double>(source.size().entry_bytes) + baseline_bytes(shape, rank),
-      fmt::format("a dense {} x {} matrix", shape.rows, shape.columns));
+  host_budget(resources).require(shape.cells() * static_cast<double>(source.size().entry_bytes) +
+                                     baseline_bytes(shape, rank, config["job"] == "vq"),
+                                 fmt::format("a dense {} x {} matrix", shape.rows, shape.columns));
   const Dataset dataset = source.load();
   if (context.dry_run) {
     context.print("{}job: rank {}; nothing was run\n", source.describe(dataset), rank);

@@ -77,9 +77,9 @@ void run_compare(const Json& config, const JobContext& context) {
         fmt::format("rank is {}; use a value from 1 to {}", rank, std::min(shape.rows, shape.columns)));
   }
   host_budget(input.resources)
-      .require(
-          2 * shape.cells() * static_cast<double>(source.size().entry_bytes) + baseline_bytes(shape, rank),
-          "the comparison");
+      .require(2 * shape.cells() * static_cast<double>(source.size().entry_bytes) +
+                   baseline_bytes(shape, rank, true),
+               "the comparison");
   const Dataset dataset = source.load();
   if (!dataset.images || dataset.images_are_rows) {
     throw InputError(

@@ -22,16 +22,6 @@ Input JobContext::open(const char* key, const std::filesystem::path& path, const
     }
     return open_input(path, options);
   }
-  const TableOptions& table = options.table;
-  for (const auto& [name, is_set] : {std::pair("variable", options.variable.has_value()),
-                                     {"resize", options.images.resize.has_value()},
-                                     {"keep_columns", !table.keep_columns.empty()},
-                                     {"drop_columns", !table.drop_columns.empty()},
-                                     {"keep_rows", !table.keep_rows.empty()},
-                                     {"drop_rows", !table.drop_rows.empty()}}) {
-    if (is_set)
-      throw InputError(fmt::format("{} is for a file, but the input is an array; leave it out", name));
-  }
   return with_options_applied(array->second, options);
 }
 

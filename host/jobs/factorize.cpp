@@ -150,8 +150,8 @@ FitJob load_fit(const Json& config, const JobContext& context) {
   DataSize size = source.size();
   const bool may_split =
       plan_factorization(size, options).path == Path::kBlocks && options.restarts < context.place().ranks;
-  FitJob job{config, std::move(options), {}, source.load(!may_split || context.place().rank == 0),
-             "",     may_split};
+  Dataset dataset = source.load(!may_split || context.place().rank == 0, options.weights);
+  FitJob job{config, std::move(options), {}, std::move(dataset), "", may_split};
   size.missing = job.dataset.missing;
   job.plan = plan_factorization(size, job.options);
   job.description = source.describe(job.dataset);

@@ -93,7 +93,7 @@ Result solve(const FitJob& job, const Peers& peers, FitStore& store, const JobCo
 }  // namespace
 
 Result solve_fit(const FitJob& job, const Monitor& monitor, std::string_view checkpoint, const Peers& peers) {
-  const DataView x = job.dataset.matrix.data();
+  const DataView x = job.dataset.to_fit();
   DataSize size = x.size();
   size.missing = job.dataset.missing;
   const KnownData known{job.dataset.hash, job.dataset.largest.value_or(0)};
@@ -104,7 +104,7 @@ Result solve_fit(const FitJob& job, const Monitor& monitor, std::string_view che
 Result run_fit(FitJob& job, const JobContext& context) {
   const Peers peers = meet_peers(job, context);
   if (context.place().rank > 0) {
-    if (!context.dry_run) help_factorize(job.dataset.matrix.data(), job.options, *context.network);
+    if (!context.dry_run) help_factorize(job.dataset.to_fit(), job.options, *context.network);
     return {};
   }
   const int ranks = context.place().ranks;

@@ -11,6 +11,7 @@
 #include "host/core/memory.hpp"
 #include "host/core/spelling.hpp"
 #include "host/core/trace.hpp"
+#include "host/core/weights.hpp"
 #include "host/io/entry_list.hpp"
 #include "host/io/negative.hpp"
 #include "host/jobs/settings/job_config.hpp"
@@ -56,6 +57,15 @@ EntryScan check_input(const fs::path& path, const DataView& x, const Needs& need
     throw InputError(fmt::format("{}: {}{}", path.string(), error.what(),
                                  can_suggest_zeroing ? describe_negatives(x) : ""));
   }
+}
+
+/// The matrix is still as its file has it, and the weights are as the fit does.
+void leave_out_weightless(Dataset& dataset, const Matrix& weights, const InputSettings& settings) {
+  LoadedMatrix whole = dataset.matrix;
+  if (settings.transpose) whole.transpose();
+  const auto masked = std::make_shared<Matrix>(without_weightless(whole.view(), weights));
+  dataset.matrix = {settings.transpose ? masked->view().transposed() : masked->view(), masked};
+  if (!settings.normalizes) dataset.with_weightless = std::move(whole);
 }
 
 Input open_matrix(const char* key, const fs::path& path, const JobContext& context,
@@ -146,7 +156,7 @@ DatasetSource::DatasetSource(const InputSettings& settings, const Needs& needs, 
                 : storage_for(input_, settings_.resources,
                               settings_.normalizes ? std::max(sizeof(float), input_.entry_bytes) : 0)),
       images_(checked_image_layout(settings.images, input_)) {
-  needs_.allowed.negative |= settings_.normalizes;
+  needs_.allowed.negative |= settings_.normalizes || settings_.keeps_negatives;
 }
 
 DataSize DatasetSource::size() const {
@@ -165,7 +175,7 @@ Labels DatasetSource::labels() const {
   return settings_.transpose ? Labels{input_.labels.columns, input_.labels.rows} : input_.labels;
 }
 
-Dataset DatasetSource::load(bool scans) const {
+Dataset DatasetSource::load(bool scans, const Matrix& weights) const {
   const Phase phase("input");
   Dataset dataset{input_.load(keep_),
                   "",
@@ -179,10 +189,12 @@ Dataset DatasetSource::load(bool scans) const {
                   input_.reading};
   if (scans) {
     const int threads = thread_count(settings_.resources);
+    dataset.hash = hash_of_matrix(dataset.matrix.data(), threads);
+    if (has_weightless_entry(weights)) leave_out_weightless(dataset, weights, settings_);
     const EntryScan scan = check_input(settings_.path, dataset.matrix.data(), needs_, threads);
     dataset.missing = scan.missing;
-    dataset.hash = hash_of_matrix(dataset.matrix.data(), threads);
-    if (!settings_.transpose && !settings_.normalizes) dataset.largest = scan.largest;
+    if (!settings_.transpose && !settings_.normalizes && scan.least == 0 && scan.largest > 0)
+      dataset.largest = scan.largest;
   }
   if (settings_.transpose) dataset.matrix.transpose();
   // Images are the columns, unless a folder was transposed or only the rows have their length.

@@ -56,8 +56,9 @@ class DatasetSource {
   /// The labels after any transposing.
   [[nodiscard]] Labels labels() const;
 
-  /// Without `scans`, the entries are neither checked nor hashed, so a mapped file is not read.
-  [[nodiscard]] Dataset load(bool scans = true) const;
+  /// Without `scans`, the entries are neither checked nor hashed, so a mapped file is not read. An entry to
+  /// which `weights` give none becomes missing, whatever it holds.
+  [[nodiscard]] Dataset load(bool scans = true, const Matrix& weights = {}) const;
 
   /// The line that says what was read.
   [[nodiscard]] std::string describe(const Dataset& dataset) const;

@@ -8,6 +8,7 @@
 #include "host/io/arrays/npy.hpp"
 #include "host/jobs/inputs.hpp"
 #include "host/jobs/jobs.hpp"
+#include "host/jobs/stored_reading.hpp"
 #include "host/jobs/study_grid.hpp"
 #include "host/report/result_files.hpp"
 #include "host/results/study_store.hpp"
@@ -74,15 +75,16 @@ class RemadeInstance {
 
  private:
   static Json config_of(const std::filesystem::path& folder, const StoredInstance& stored) {
-    read_summary(folder);
+    const Json summary = read_summary(folder);
     Json config = read_json_object(folder / "config.json", std::uintmax_t{16} << 20);
     // The manifest has what the study really ran with, even if config.json has been edited.
     config.update(OutputFolder::job_in(folder));
     for (const char* key : {"data_hash", "planted_w", "planted_h", "instances"}) config.erase(key);
     config["restarts"] = stored.restarts;
     Json& grid = config["grid"] = stored.settings;
-    if (config.value("input", Json()).is_string()) grid.erase("rows"), grid.erase("columns");
-    return settle_config(config);
+    if (!config.value("input", Json()).is_string()) return settle_config(config);
+    grid.erase("rows"), grid.erase("columns");
+    return settle_config(as_it_was_read(config, summary, input_format(path_in(config, "input"))));
   }
 
   Json config_;

@@ -324,6 +324,9 @@ NB_MODULE(_core, module) {
   module.def("column_sparseness", column_sparseness);
   module.def("save", save);
   module.def("match_model", match_model);
+  module.def("without_comments", [](const nb::bytes& config) {
+    return json_file_text(parse_json_object("config.json", {config.c_str(), config.size()}));
+  });
   module.def("unguarded", [](const std::string& text) { return unguarded(text); });
 }
 

@@ -4,6 +4,7 @@
 #include "host/jobs/fit.hpp"
 #include "host/jobs/folders.hpp"
 #include "host/jobs/settings/job_config.hpp"
+#include "host/jobs/settings/unused.hpp"
 #include "host/report/report.hpp"
 #include "host/report/result_files.hpp"
 #include "host/report/table_files.hpp"
@@ -35,9 +36,10 @@ FileBytes Outcome::files(const std::string& wanted) const {
   const auto records = [&](const auto& f) { std::ranges::for_each(result.restarts, f); };
   // Pictures are drawn eagerly and are slow, so skip them unless they are wanted.
   const bool draws = wanted.empty() || wanted.ends_with(".png") || wanted.ends_with(".svg");
-  const Files all = config["job"] == "certify" && result.verdict
-                        ? certificate_files(*result.verdict, config, result.w, result.h, draws)
-                        : result_files(result, config, dataset, records, Json::object(), draws);
+  const Files all =
+      config["job"] == "certify" && result.verdict
+          ? certificate_files(*result.verdict, config, result.w, result.h, draws)
+          : result_files(result, config, dataset, records, switches_in_force(config, dataset.missing), draws);
   FileBytes bytes;
   for (const auto& [name, content] : all) {
     if (wanted.empty() || name == wanted)

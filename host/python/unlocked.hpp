@@ -6,6 +6,7 @@
 #include <optional>
 #include <thread>
 
+#include "host/core/input_watch.hpp"
 #include "host/jobs/context.hpp"
 #include "host/python/fork_gate.hpp"
 #include "snmf/errors.hpp"
@@ -88,7 +89,9 @@ auto unlocked(const std::optional<nanobind::callable>& progress, F work,
   try {
     const nanobind::gil_scoped_release unlock;
     const ForkGate::Computing computing;
-    auto result = work(JobContext({.on_status = on_status}, {on_progress, {}}));
+    auto result = InputWatch::during([&] {
+      return work(JobContext({.on_status = on_status}, {on_progress, {}}));
+    });
     if (raised) throw Interrupted();
     return result;
   } catch (const Interrupted&) {

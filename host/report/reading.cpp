@@ -18,6 +18,7 @@ Json reading_in(const Json& summary) {
 Json reading_summary(const std::string& format, const Reading& reading) {
   if (format.empty()) return nullptr;
   Json summary{{"format", format}, {"notes", reading.notes}, {"left_out", reading.left_out}};
+  if (format != "table") summary["is_subset"] = reading.is_subset;
   if (reading.notation) {
     summary["delimiter"] = std::string(1, reading.notation->delimiter);
     summary["decimal_mark"] = std::string(1, reading.notation->decimal);
@@ -29,13 +30,14 @@ Json reading_summary(const std::string& format, const Reading& reading) {
   return summary;
 }
 
-void recall_reading(const Json& summary, TableOptions& options) {
+void recall_reading(const Json& summary, ReadOptions& options) {
   const Json reading = reading_in(summary);
   if (reading.contains("decimal_mark"))
-    options.usual_notation = {reading.value("delimiter", "")[0], reading.value("decimal_mark", "")[0]};
-  options.label_names = reading.value("label_columns", Texts{});
-  if (options.keep_rows.empty()) options.unwanted.rows = reading.value("dropped_rows", Texts{});
-  if (options.keep_columns.empty()) options.unwanted.columns = reading.value("dropped_columns", Texts{});
+    options.table.usual_notation = {reading.value("delimiter", "")[0], reading.value("decimal_mark", "")[0]};
+  options.table.label_names = reading.value("label_columns", Texts{});
+  auto& [rows, columns] = options.choices;
+  if (rows.keep.empty()) rows.unwanted = reading.value("dropped_rows", Texts{});
+  if (columns.keep.empty()) columns.unwanted = reading.value("dropped_columns", Texts{});
 }
 
 std::vector<std::string> recall_row_count(const Json& summary, Index rows) {

@@ -10,8 +10,8 @@ namespace snmf {
 /// The value of the key "reading". Null if `format` is empty; see Dataset::format.
 Json reading_summary(const std::string& format, const Reading& reading);
 
-/// Sets `options` to read a new table as this summary's table was read, unless the user's settings conflict.
-void recall_reading(const Json& summary, TableOptions& options);
+/// Sets `options` to read a new input as this summary's was read, unless the user's settings conflict.
+void recall_reading(const Json& summary, ReadOptions& options);
 
 /// The row numbers that the summary's table had as its only labels, or none. A new table may reorder them.
 std::vector<std::string> recall_row_count(const Json& summary, Index rows);

@@ -89,9 +89,9 @@ double kept_factor_bytes(const kernels::Problem& problem, const Options& options
 
 /// Host memory that does not depend on the device or the wave size.
 double host_bytes(const kernels::Problem& problem, const DataSize& size, const Options& options) {
-  // The weights are held as given and for every entry. Those of zero take a copy of X, and missing entries
-  // take one of both.
-  const int whole_copies = (problem.has_weights ? 1 : 0) + (has_weightless_entry(options.weights) ? 1 : 0) +
+  // The weights are held as given and for every entry. Those of zero take a copy of X for the fit and one for
+  // its files, and missing entries a copy of X and of the weights.
+  const int whole_copies = (problem.has_weights ? 1 : 0) + (has_weightless_entry(options.weights) ? 2 : 0) +
                            (problem.weighs_missing_entries() ? 2 : 0);
   const double weights =
       (options.weights.shape().cells() + whole_copies * size.shape.cells()) * sizeof(double);

@@ -87,7 +87,7 @@ TEST_F(Labelled, NegativeEntriesAreCountedAndMayBeZeroed) {
     const std::string job = "snmf factorize " + name + " --rank 1 --overwrite --out fit";
     EXPECT_TRUE(
         ends(2, job,
-             "2 of 6, down to -0.5, where the largest entry is 4. If they are noise, use --negative zero"));
+             "2 of 6, down to -0.5, where the largest entry is 4. If they are noise, use --negative keep"));
     ASSERT_TRUE(ends(0, job + " --negative zero"));
     ASSERT_TRUE(ends(0, "snmf transform fit " + name + " --overwrite --out new"));
     EXPECT_TRUE(all_near(array("new/H.npy"), matrix({{std::sqrt(5), 0, std::sqrt(20)}}), 1e-5));

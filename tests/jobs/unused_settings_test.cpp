@@ -24,14 +24,7 @@ constexpr const char* kAllFixed = R"("init_w": "w.csv", "fixed_w": 2)";
 constexpr const char* kNoRestarts = R"("restarts": 0)";
 
 std::vector<Idle> ruled_out() {
-  return {{"factorize", "refine", "on", R"("l1_h": 1)", "with penalties"},
-          {"factorize", "refine", "on", R"("weights": "x.csv")", "with weights"},
-          {"factorize", "refine", "on", R"("loss": "huber")", "with the huber loss"},
-          {"factorize", "refine", "on", R"("init_w": "w.csv", "fixed_w": 1)", "fixed columns"},
-          {"factorize", "refine", "on", R"("tol": 0, "max_iter": 50)", "a tol of 0"},
-          {"topics", "refine", "on", R"("sparseness_w": 0.4)", "a sparseness under kl"},
-          {"rank", "refine", "on", R"("loss": "kl", "shrinkage": 0, "sparseness_w": [0.3, 0.4])",
-           "a sparseness under kl"},
+  return {{"factorize", "refine", "on", R"("tol": 0, "max_iter": 50)", "a tol of 0"},
           {"factorize", "momentum", "on", R"("solver": "hoyer")", "the hoyer solver"},
           {"factorize", "momentum", "on", R"("loss": "kl")", "the extrapolated solver"},
           {"factorize", "momentum", "off", R"("loss": "kl")", "the extrapolated solver"},
@@ -40,7 +33,6 @@ std::vector<Idle> ruled_out() {
           {"rank", "momentum", "on", R"("loss": "kl")", "the extrapolated solver"},
           {"factorize", "tol", 0.1, R"("max_iter": 0)", "a max_iter of 0"},
           {"factorize", "unit_norm", "on", "", "without a penalty"},
-          {"factorize", "unit_norm", "off", "", "without a penalty"},
           {"factorize", "unit_norm", "on", R"("l1_h": 1, "l2_w": 1)", "on both factors"},
           {"factorize", "unit_norm", "on", R"("l1_h": 1, "init_w": "w.csv", "fixed_w": 2)", "of W fixed"},
           {"factorize", "sparseness_w", 0.5, kAllFixed, "of W fixed"},
@@ -159,10 +151,11 @@ TEST_F(UnusedSettings, ThatServeSomeCellsOrAskForWhatHoldsAnywayAreAccepted) {
 }
 
 TEST_F(UnusedSettings, AreJudgedAlikeAsFlagsInAFileAndAsOverrides) {
-  const std::string refusal = R"(refine is "on", but it has no use with penalties; leave it out)";
-  const std::string fit = "snmf factorize x.csv --rank 2 --l1-h 1 --out r ";
+  const std::string refusal =
+      R"(refine is "on", but it has no use with a tol of 0, since no restart stops; leave it out)";
+  const std::string fit = "snmf factorize x.csv --rank 2 --tol 0 --max-iter 20 --out r ";
   EXPECT_TRUE(ends(2, fit + "--refine on", refusal));
-  write("job.json", R"({"input": "x.csv", "rank": 2, "l1_h": 1, "refine": "on"})");
+  write("job.json", R"({"input": "x.csv", "rank": 2, "tol": 0, "max_iter": 20, "refine": "on"})");
   EXPECT_TRUE(ends(2, "snmf run job.json --threads 1 --out r", refusal));
   ASSERT_TRUE(ends(0, fit + "&& snmf run r/config.json --out r", "resuming"));
   EXPECT_TRUE(ends(2, "snmf run r/config.json --set refine=on --out r", refusal));
@@ -178,8 +171,8 @@ TEST_F(UnusedSettings, TheSummaryRecordsWhatRan) {
                                     summary.value("unit_norm", "absent")};
   };
   EXPECT_THAT(switches_of(""), ElementsAre("on", "on", "absent"));
-  EXPECT_THAT(switches_of(R"("l1_h": 1, "loss": "kl")"), ElementsAre("off", "off", "on"));
-  EXPECT_THAT(switches_of(R"("l1_h": 1, "l1_w": 1)"), ElementsAre("on", "off", "off"));
+  EXPECT_THAT(switches_of(R"("l1_h": 1, "loss": "kl")"), ElementsAre("off", "on", "on"));
+  EXPECT_THAT(switches_of(R"("l1_h": 1, "l1_w": 1)"), ElementsAre("on", "on", "off"));
   EXPECT_THAT(switches_of(R"("input": "holes.csv")"), ElementsAre("off", "on", "absent"));
   EXPECT_TRUE(
       ends(0, "snmf factorize holes.csv --rank 2 --momentum on --out holes", "without momentum since"));

@@ -51,9 +51,7 @@ def test_defaults_are_the_schemas(function):
         if parameter.default is not inspect.Parameter.empty and name not in ("progress", "on_iteration", "axis"):
             rule = rules[function.__name__]["properties"][name]
             default = rule["default"] if "default" in rule else rules[rule["$ref"].split("/")[-1]]["default"]
-            assert parameter.default == (default == "on" if name in ("momentum", "refine", "unit_norm") else default), (
-                name
-            )
+            assert parameter.default == (None if name in ("momentum", "refine", "unit_norm") else default), name
 
 
 def test_every_type_and_layout_gives_the_same_bits():
@@ -202,10 +200,9 @@ def test_run_neither_ignores_a_setting_nor_a_label(tmp_path):
         snmf.run({"rank": 2, "drop_columns": "2"}, input=frame)
     with pytest.raises(snmf.InputError, match="no result folder"):
         snmf.run({"job": "inspect"}, input=frame)
-    with pytest.warns(UserWarning, match="none of the data's labels"):
-        fitted = snmf.run(
-            {"rank": 2}, tmp_path, input=frame, init_w=frame.iloc[:, :2].rename(index=str.upper), init_h=X[:2]
-        )
+    with pytest.raises(snmf.InputError, match="without labels"):
+        snmf.run({"rank": 2}, input=frame, init_w=frame.iloc[:, :2].rename(index=str.upper))
+    fitted = snmf.run({"rank": 2}, tmp_path, input=frame, init_w=X[:, :2], init_h=X[:2])
     encoded = snmf.run({"job": "transform", "model": tmp_path}, input=frame[0].iloc[::-1])
     assert_array_equal(encoded.H[:, 0], snmf.transform(X[:, 0], fitted.W))
     with pytest.raises(snmf.InputError, match="use another out, or overwrite=True$"):

@@ -132,6 +132,8 @@ Json load_config(const std::filesystem::path& path, const std::vector<std::strin
   }
 }
 
+bool keeps_negatives(const Json& config) { return config.value("negative", "") == "keep"; }
+
 Options solver_options(const Json& config) {
   Options options;
   options.rank = config["rank"];
@@ -153,6 +155,7 @@ Options solver_options(const Json& config) {
   options.path = choice_in(config, "path", options.path);
   options.polish = config.value("polish", options.polish);
   options.resources = resources_of(config);
+  options.keeps_negatives = keeps_negatives(config);
   return options;
 }
 
@@ -182,7 +185,8 @@ TransformOptions transform_options(const Json& config) {
           number("beta"),
           number("huber_delta"),
           {number("l1_h").value_or(0), number("l2_h").value_or(0)},
-          number("outlier_cut")};
+          number("outlier_cut"),
+          keeps_negatives(config)};
 }
 
 CertifyOptions certify_options(const Json& config) {
@@ -220,11 +224,10 @@ ReadOptions read_options(const Json& config) {
                    .row_labels = answer("row_labels", "auto", "yes"),
                    .keeps_totals = answer("totals", "ask", "keep"),
                    .encoding = config["encoding"],
-                   .skip_lines = config["skip_lines"],
-                   .keep_columns = list("keep_columns"),
-                   .drop_columns = list("drop_columns"),
-                   .keep_rows = list("keep_rows"),
-                   .drop_rows = list("drop_rows")};
+                   .skip_lines = config["skip_lines"]};
+  options.choices = {{list("keep_rows"), list("drop_rows")}, {list("keep_columns"), list("drop_columns")}};
+  options.knows_image_shape = image_layout(config).has_value();
+  options.resources = resources_of(config);
   if (!config["label_columns"].is_null()) options.table.label_columns = config["label_columns"].get<Index>();
   return options;
 }
@@ -235,7 +238,8 @@ InputSettings input_settings(const Json& config) {
           config.value("transpose", false),
           config.value("normalize", "none") != "none",
           image_layout(config),
-          resources_of(config)};
+          resources_of(config),
+          keeps_negatives(config)};
 }
 
 std::filesystem::path path_in(const Json& config, const char* key) {

@@ -33,6 +33,7 @@ TransformOptions transform_options(const Json& config);
 CertifyOptions certify_options(const Json& config);
 /// The options that a factorization shares with a study's cell and a rank survey.
 Options solver_options(const Json& config);
+bool keeps_negatives(const Json& config);
 Resources resources_of(const Json& config);
 std::optional<double> optional_number(const Json& value);
 
@@ -47,6 +48,7 @@ struct InputSettings {
   /// Set if the user gave `image_shape`.
   std::optional<ImageLayout> images = std::nullopt;
   Resources resources = {};
+  bool keeps_negatives = false;
 };
 InputSettings input_settings(const Json& config);
 

@@ -68,7 +68,6 @@ Reason without_momentum(const Json& config) {
 Reason without_refinement(const Json& config) {
   const Options model = model_in(config);
   if (!model.refine) return "";
-  if (const auto extension = extension_in(model)) return "with " + *extension;
   return model.tol == 0 ? "with a tol of 0, since no restart stops" : without_iterations(config);
 }
 
@@ -76,7 +75,7 @@ Reason without_lone_penalty(const Json& config) {
   const Options model = model_in(config);
   const bool on_w = model.penalty_w.is_set();
   const bool on_h = model.penalty_h.is_set();
-  if (!on_w && !on_h) return "without a penalty";
+  if (!on_w && !on_h) return when(model.unit_norm, "without a penalty");
   if (on_w && on_h) return when(model.unit_norm, "with penalties on both factors");
   return when(on_h, with_all_of_w_fixed(config));
 }

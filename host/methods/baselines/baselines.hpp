@@ -29,7 +29,7 @@ struct Baseline {
 };
 
 /// The memory that either method needs besides its input.
-double baseline_bytes(Shape shape, Index rank, bool has_k_means = true);
+double baseline_bytes(Shape shape, Index rank, bool has_k_means);
 
 /// W has orthonormal columns, each with its largest entry positive.
 Baseline principal_components(const MatrixView& x, Index rank, int threads);

@@ -127,6 +127,7 @@ class NMF(decomposition.NMF):  # type: ignore[misc]
         def descend(penalised: str, max_iter: int) -> Result:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", NotConverged)
+                warnings.filterwarnings("ignore", "init_h has no use")
                 return factorize(
                     X.T,
                     len(parts),
@@ -134,7 +135,7 @@ class NMF(decomposition.NMF):  # type: ignore[misc]
                     unit_norm=False,
                     init_w=parts.T,
                     init_h=codes.T,
-                    refine=self.init != "custom",
+                    refine=False if self.init == "custom" else None,
                     max_iter=max_iter,
                     tol=min(1, TOL_RATIO * self.tol),
                     precision=X.dtype.name,

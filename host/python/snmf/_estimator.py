@@ -141,7 +141,6 @@ class SparseNMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
             "loss",
             "solver",
             "init",
-            "refine",
             "shrinkage",
             "max_iter",
             "tol",
@@ -150,6 +149,7 @@ class SparseNMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
             "threads",
         ):
             settings[key] = getattr(self, key)
+        settings["refine"] = None if self.refine else False
         if is_warm:
             if settings["rank"] != len(self.components_):
                 raise InputError(f"warm_start needs n_components to stay at {len(self.components_)}")
@@ -158,6 +158,7 @@ class SparseNMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", NotConverged)
+                warnings.filterwarnings("ignore", "init_h has no use")
                 result = factorize(X.T, **settings, progress=False)
         except InputError as error:
             key, _, fault = str(error).partition(" ")

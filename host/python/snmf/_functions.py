@@ -46,6 +46,12 @@ def watched(progress: Progress, job: Callable[[Callable[[int, int, str], object]
     return result
 
 
+def given_to(function: Callable[..., object], settings: dict[str, Any]) -> dict[str, Any]:
+    """Without the function's own defaults, so that the engine can refuse a setting that was given and has no use."""
+    defaults = function.__kwdefaults__ or {}
+    return {key: value for key, value in settings.items() if key not in defaults or value is not defaults[key]}
+
+
 def as_start(start: Any, axis: int, x: Any, transpose: bool) -> _core.Input:
     """W (axis 0) or H (axis 1). Its labels count only where X has some to match them with."""
     has_match = _inputs.is_path(x) or _labels.along(x, axis ^ transpose)
@@ -74,11 +80,11 @@ def factorize(
     l1_h: float = 0,
     l2_w: float = 0,
     l2_h: float = 0,
-    unit_norm: bool = True,
+    unit_norm: bool | None = None,
     scale_w: Literal["norm", "sum"] = "norm",
     solver: Literal["auto", "coordinate", "hoyer", "multiplicative", "extrapolated"] = "auto",
-    momentum: bool = True,
-    refine: bool = True,
+    momentum: bool | None = None,
+    refine: bool | None = None,
     shrinkage: float | None = None,
     init: Literal["auto", "random", "nndsvd", "nndsvdar"] = "auto",
     init_w: ArrayLike | None = None,
@@ -121,7 +127,8 @@ def factorize(
     X is an array, a SciPy sparse matrix or a DataFrame, with a sample in each column; or a stack of images
     (count, height, width), or in colour (count, height, width, 3). NaN is missing. `sparseness_w` holds every column
     of W, and `sparseness_h` every row of H, at that value of Hoyer's measure. For images that NumPy has flattened,
-    give `image_shape` and `image_order="row"`. The other settings are the command's. X may also be the path
+    give `image_shape` and `image_order="row"`. `momentum`, `refine` and `unit_norm` are on where they
+    apply, unless they are given. The other settings are the command's. X may also be the path
     of any input that `read` takes, with its settings for reading.
 
     `on_iteration` gets an iteration's number and the lowest misfit so far, whenever the solver reports. If it raises an
@@ -143,7 +150,9 @@ def factorize(
         arrays["input"] = _inputs.as_input("X", values, image_order, _labels.of_table(X))
         if values.ndim > 2:
             settings.update(image_shape=values.shape[1:3], color="rgb" if values.shape[3:] == (3,) else "grey")
-    config = _inputs.config_text({key: value for key, value in settings.items() if key not in arrays})
+    config = _inputs.config_text(
+        {key: value for key, value in given_to(factorize, settings).items() if key not in arrays}
+    )
     stopped: list[_core.Outcome] = []
     _interrupted.clear()
     try:
@@ -179,7 +188,7 @@ def certify(
     """Whether W and H are the only factors of their product. `fixed` says whose sparseness a rival must keep."""
     settings = dict(locals(), job="certify")
     del settings["W"], settings["H"], settings["progress"]
-    config, w, h = _inputs.config_text(settings), _inputs.dense(W, "W"), _inputs.dense(H, "H")
+    config, w, h = _inputs.config_text(given_to(certify, settings)), _inputs.dense(W, "W"), _inputs.dense(H, "H")
     return watched(progress, lambda show: _core.certify(config, w, h, show))
 
 

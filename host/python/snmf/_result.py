@@ -127,7 +127,7 @@ class Result:
     @cached
     def config(self) -> dict[str, Any]:
         """Every setting in force."""
-        return dict(json.loads(self._file("config.json") or b"{}"))
+        return dict(json.loads(_core.without_comments(self._file("config.json") or b"{}")))
 
     @property
     def relative_error(self) -> float | None:
