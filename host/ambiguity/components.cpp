@@ -4,15 +4,16 @@
 
 #include <algorithm>
 #include <mutex>
-#include <numbers>
 #include <numeric>
 
+#include "host/ambiguity/answers.hpp"
 #include "host/ambiguity/noise.hpp"
 #include "host/ambiguity/proved_bands.hpp"
 #include "host/core/blas.hpp"
 #include "host/core/parallel.hpp"
 #include "host/core/sparseness.hpp"
 #include "host/core/trace.hpp"
+#include "host/uniqueness/conclusion.hpp"
 #include "host/uniqueness/sparseness_test.hpp"
 
 namespace snmf {
@@ -25,6 +26,16 @@ constexpr Index kMostTurnedTogether = 6;
 constexpr Index kMostStretchedTogether = 8;
 /// Below this error, the residual is rounding and no noise.
 constexpr double kLeastNoise = 1e-6;
+
+/// Where the data rejects the sparseness, the residual is more than noise.
+bool has_noise(const Judgement& judgement) {
+  return judgement.error > kLeastNoise && !judgement.verdict.rejects_sparseness();
+}
+
+/// A fit that is not polished may yet lose a little freedom, unless a witness has shown it.
+bool is_exact_fit(const Judgement& judgement) {
+  return judgement.error <= kLeastNoise && (judgement.verdict.is_polished || judgement.verdict.witness);
+}
 
 std::vector<Index> all_of_rank(Index rank) {
   std::vector<Index> components(rank);
@@ -58,7 +69,7 @@ ComponentAnalysis::ComponentAnalysis(const kernels::ScaledData& data, const kern
                                      double rival_cosine, BandOptions bands, double spare_bytes)
     : data_(data),
       problem_(problem),
-      rival_angle_(std::acos(rival_cosine)),
+      rival_cosine_(rival_cosine),
       band_options_(bands),
       threads_(threads_with_own_factors(problem, spare_bytes)) {}
 
@@ -67,19 +78,26 @@ void ComponentAnalysis::begin(const Factors& solution) {
   has_dead_component_ = std::ranges::min(weights_of(solution)) == 0;
   solution_ = has_dead_component_ ? solution : with_unit_sums(solution, kH);
   unit_solution_ = kernels::with_unit_vectors(solution);
-  tied_ = rivals_ = widest_ = {Point(problem_.rank), Point(problem_.rank)};
+  widest_ = {Point(problem_.rank), Point(problem_.rank)};
 }
 
-void ComponentAnalysis::add_rival(const Factors& solution, const Factors& rival, bool is_tie) {
+void ComponentAnalysis::add_rival(const Factors& solution, const Factors& rival, bool is_tie,
+                                  Index restarts) {
   constexpr std::size_t kMostStarts = 8;
   begin(solution);
-  widen(is_tie ? tied_ : rivals_, angles_to(unit_solution_, rival));
+  if (restarts > 0) rivals_.push_back({angles_to(unit_solution_, rival), restarts});
   add_within_noise(rival);
   if (is_tie && starts_.size() < kMostStarts && std::ranges::min(weights_of(rival)) > 0)
     starts_.push_back(in_matching_order(rival, match(solution_, rival)));
 }
 
+void ComponentAnalysis::add_sampled(const Factors& solution, const Factors& other, Index restarts) {
+  begin(solution);
+  sampled_.push_back({angles_to(unit_solution_, other), restarts});
+}
+
 void ComponentAnalysis::add_within_noise(const Factors& fit) {
+  has_other_fits_ = true;
   widen(widest_, angles_to(unit_solution_, fit));
   if (!band_options_.are_wanted || has_dead_component_ || std::ranges::min(weights_of(fit)) == 0) return;
   if (!within_noise_) within_noise_.emplace(solution_);
@@ -111,6 +129,7 @@ std::optional<Factors> ComponentAnalysis::furthest_with_one_product(const Factor
                                                 .cells();
   if (has_dead_component_ || problem_.rank == 1 || (setup > kAngleOperations && !band_options_.are_wanted))
     return std::nullopt;
+  has_explored_ = true;
   std::optional<Factors> furthest;
   // Of equal angles, the lowest group's wins, whichever thread comes first.
   std::pair<double, Index> widest{kSameSolution, 0};
@@ -125,7 +144,7 @@ std::optional<Factors> ComponentAnalysis::furthest_with_one_product(const Factor
                          std::max(std::ranges::max(angles[kW]), std::ranges::max(angles[kH])),
                          -group.members.front());
                      const std::lock_guard lock(turn);
-                     widen(tied_, angles);
+                     widen(widest_, angles);
                      if (angle > widest) widest = angle, furthest = std::move(other);
                    }
                  });
@@ -148,16 +167,18 @@ void ComponentAnalysis::push_vectors(Judgement& judgement) {
   }
 }
 
-VectorVerdict ComponentAnalysis::verdict_on(kernels::Side side, Index k, const Judgement& judgement) const {
-  // The arc cosine of a number rounded near 1.
-  constexpr double kRounding = 1e-7;
-  const double angle = std::max(widest_[side][k], tied_[side][k]);
-  const double least_move =
-      judgement.verdict.is_polished || judgement.verdict.witness ? kSameSolution : rival_angle_;
-  const bool moves = tied_[side][k] > least_move || rivals_[side][k] > rival_angle_;
-  const bool is_proved = judgement.proof && judgement.proof->radii.vectors.at(side)[k] < kMostProvedRadius;
-  return {moves ? Identity::kMoves : (is_proved ? Identity::kIdentified : Identity::kOpen),
-          angle < kRounding ? 0 : angle * 180 / std::numbers::pi};
+void ComponentAnalysis::add_mixed(const ComponentGroup& group, const Factors& part) {
+  // The nearest vector of the group is quick to find, and the nearest of all is no further.
+  const Angles bounds = angles_to(group.part_of(unit_solution_), part);
+  bool may_widen = false;
+  for (const auto side : {kW, kH}) {
+    for (Index place = 0; place < std::ssize(group.members); ++place)
+      may_widen = may_widen || bounds[side][place] > widest_[side][group.members[place]];
+  }
+  if (!may_widen) return;
+  Factors other = solution_;
+  group.put_back(part, other);
+  widen(widest_, angles_to(unit_solution_, other));
 }
 
 Bands ComponentAnalysis::bands_of(Judgement& judgement, const std::array<MatrixView, 2>& saved) {
@@ -181,7 +202,10 @@ Bands ComponentAnalysis::bands_of(Judgement& judgement, const std::array<MatrixV
                      const std::lock_guard lock(turn);
                      is_complete = is_complete && is_stretched;
                      for (const Mixing& mixing : explorer.solutions()) {
-                       witnessed.add(set.mixed_by(mixing), group.members);
+                       const Factors part = set.mixed_by(mixing);
+                       witnessed.add(part, group.members);
+                       // A penalty or a fixed column tells the factors of one product apart.
+                       if (slack == 0 && problem_.depends_only_on_product()) add_mixed(group, part);
                        if (set.rank() == problem_.rank) bands.mixings.push_back(mixing[kH].transposed());
                      }
                      if (problem_.rank <= kMostRankOfProvedBands)
@@ -200,30 +224,75 @@ Bands ComponentAnalysis::bands_of(Judgement& judgement, const std::array<MatrixV
   if (proved)
     bands.proved = ranges_of(std::move(proved->ranges), solution_, saved, slack),
     bands.are_separated = proved->is_separated;
-  if (within_noise_ && judgement.error > kLeastNoise)
+  if (within_noise_ && has_noise(judgement))
     bands.within_noise = ranges_of(std::move(*within_noise_), solution_, saved, 0);
   return bands;
 }
 
-void ComponentAnalysis::conclude(Judgement& judgement, const MatrixView& w, const MatrixView& h) {
+VectorVerdict ComponentAnalysis::verdict_on(kernels::Side side, Index k, const Judgement& judgement) const {
+  // The arc cosine of a number rounded near 1.
+  constexpr double kRounding = 1e-7;
+  const Verdict& verdict = judgement.verdict;
+  const double degrees = widest_[side][k] < kRounding ? 0 : in_degrees(widest_[side][k]);
+  const bool is_proved = judgement.proof && judgement.proof->radii.vectors.at(side)[k] < kMostProvedRadius;
+  // Such a proof is about the wrong product, and such angles understate how far off the vector is.
+  if (verdict.rejects_sparseness()) return {identity_of(degrees, verdict.threshold_degrees, false), NAN};
+  const bool is_measured =
+      degrees > 0 || has_other_fits_ || (!has_noise(judgement) && (is_proved || has_explored_));
+  return {identity_of(degrees, verdict.threshold_degrees, is_proved), is_measured ? degrees : NAN};
+}
+
+Index ComponentAnalysis::restarts_with(const std::vector<Ending>& endings, Index k,
+                                       double threshold_degrees) {
+  Index count = 0;
+  for (const auto& [angles, restarts] : endings)
+    count += in_degrees(std::max(angles[kW][k], angles[kH][k])) <= threshold_degrees ? restarts : 0;
+  return count;
+}
+
+void ComponentAnalysis::give_answers(Judgement& judgement, const std::vector<double>& shares,
+                                     const std::vector<BootstrapOutcome>& draws) {
+  Verdict& verdict = judgement.verdict;
+  const double threshold = threshold_degrees(is_exact_fit(judgement), rival_cosine_);
+  verdict.threshold_degrees = threshold;
+  for (Index k = 0; k < problem_.rank; ++k) {
+    ComponentVerdict component{shares[k], {}, {}};
+    if (!draws.empty()) {
+      component.bootstrap = draws[k];
+      // A draw is never refitted exactly, so without noise only the loss of the column counts.
+      if (has_noise(judgement) || draws[k].degrees_95 > threshold_degrees(false, rival_cosine_))
+        widest_[kW][k] = std::max(widest_[kW][k], draws[k].degrees_95 / in_degrees(1));
+    }
+    component.w = verdict_on(kW, k, judgement);
+    component.h = verdict_on(kH, k, judgement);
+    if (!sampled_.empty()) {
+      component.found_again = static_cast<double>(restarts_with(sampled_, k, threshold)) /
+                              static_cast<double>(restarts_with(sampled_, k, HUGE_VAL));
+    }
+    verdict.by_component.push_back(component);
+    if (verdict.components.empty()) continue;
+    verdict.components[k] = {
+        .lowest_cosine = std::cos(std::max(widest_[kW][k], widest_[kH][k])),
+        .is_shared = component.w.identity != Identity::kMoves && component.h.identity != Identity::kMoves,
+        .rivals_with_it = restarts_with(rivals_, k, threshold)};
+  }
+}
+
+void ComponentAnalysis::conclude(Judgement& judgement, const MatrixView& w, const MatrixView& h,
+                                 const std::vector<BootstrapOutcome>& draws) {
   const SerialBlas serial;
   begin(judgement.solution);
   Verdict& verdict = judgement.verdict;
-  if (verdict.numerical_rank && judgement.error > kLeastNoise) push_vectors(judgement);
-  const std::vector<double> shares = component_shares(w, h);
-  for (Index k = 0; k < problem_.rank; ++k)
-    verdict.by_component.push_back({shares[k], verdict_on(kW, k, judgement), verdict_on(kH, k, judgement)});
-  for (std::size_t k = 0; k < verdict.components.size(); ++k) {
-    const double angle = std::max(tied_[kW][k], tied_[kH][k]);
-    ComponentSupport& support = verdict.components[k];
-    support.lowest_cosine = std::min(support.lowest_cosine, std::cos(angle));
-    support.is_shared = support.is_shared && angle <= rival_angle_;
+  if (verdict.numerical_rank && has_noise(judgement)) push_vectors(judgement);
+  // The bands come first, since their solutions may turn a vector further.
+  if (band_options_.are_wanted && has_dead_component_) {
+    verdict.skipped.emplace_back("the bands: a component is zero; lower the rank");
+  } else if (band_options_.are_wanted) {
+    verdict.bands = bands_of(judgement, {w, h.transposed()});
   }
+  give_answers(judgement, component_shares(w, h), draws);
+  qualify_reason(verdict);
   if (judgement.proof) verdict.certificate = checker::to_text(judgement.proof->certificate, problem_.rank);
-  if (!band_options_.are_wanted) return;
-  if (has_dead_component_)
-    return static_cast<void>(verdict.skipped.emplace_back("the bands: a component is zero; lower the rank"));
-  verdict.bands = bands_of(judgement, {w, h.transposed()});
 }
 
 }  // namespace snmf

@@ -1,9 +1,9 @@
 #include "host/engine/bootstrap.hpp"
 
 #include <algorithm>
-#include <numbers>
 #include <random>
 
+#include "host/ambiguity/answers.hpp"
 #include "host/core/memory.hpp"
 #include "host/core/stopwatch.hpp"
 #include "host/solve/solution.hpp"
@@ -63,7 +63,9 @@ void check_bootstrap(const DataSize& size, const Options& options) {
   host_budget(options.resources).require(2 * bytes, "the data and one draw of the bootstrap");
 }
 
-void bootstrap(const DataView& x, const Options& options, const Monitor& monitor, Result& result) {
+std::vector<BootstrapOutcome> bootstrap(const DataView& x, const Options& options, const Monitor& monitor,
+                                        const Result& result) {
+  if (options.bootstrap == 0) return {};
   const Index samples = x.shape().columns;
   Options each = options;
   each.bootstrap = 0, each.bands = {}, each.verdict = Judge::kNever;
@@ -102,19 +104,19 @@ void bootstrap(const DataView& x, const Options& options, const Monitor& monitor
     const Match pairing = match({result.w, result.w}, {w, w});
     for (Index k = 0; k < options.rank; ++k) cosines[k].push_back(pairing.cosines[k]);
   }
-  for (Index k = 0; k < options.rank && options.bootstrap > 0 && result.verdict; ++k) {
-    std::vector<double>& own = cosines[k];
+  std::vector<BootstrapOutcome> outcomes;
+  for (std::vector<double>& own : cosines) {
     std::ranges::sort(own, std::greater{});
     const auto degrees_at = [&](double share) {
-      return std::acos(
-                 own[static_cast<std::size_t>(std::ceil(share * static_cast<double>(own.size()))) - 1]) *
-             180 / std::numbers::pi;
+      const auto place = static_cast<std::size_t>(std::ceil(share * static_cast<double>(own.size()))) - 1;
+      return in_degrees(std::acos(std::min(1.0, own[place])));
     };
     const auto found =
         std::ranges::count_if(own, [&](double cosine) { return cosine >= options.rival.cosine; });
-    result.verdict->by_component[k].bootstrap = {static_cast<double>(found) / static_cast<double>(own.size()),
-                                                 degrees_at(0.5), degrees_at(0.95)};
+    outcomes.push_back(
+        {static_cast<double>(found) / static_cast<double>(own.size()), degrees_at(0.5), degrees_at(0.95)});
   }
+  return outcomes;
 }
 
 }  // namespace snmf

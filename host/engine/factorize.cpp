@@ -216,15 +216,18 @@ Result factorize_on(Placement placement, const DataView& x, const Options& optio
       result.best.dead_components = dead_components(judgement.solution);
       finish_result(judgement.solution, examined, options, result);
     }
-    judgement.verdict.sparseness =
-        test_sparseness(placement, working.solved, judgement, free_iterations, [&](const BatchProgress&) {
-          if (monitor.on_progress &&
-              !monitor.on_progress({result.finished, result.finished, 0, result.best.misfit, {}}))
-            throw Interrupted();
-        });
-    components.conclude(judgement, result.w.view(), result.h.view());
-    result.verdict = std::move(judgement.verdict);
-    bootstrap(x, options, monitor, result);
+    const auto check_for_stop = [&](const BatchProgress& /*own*/) {
+      const Progress progress{result.finished, result.finished, 0, result.best.misfit, {}};
+      if (monitor.on_progress && !monitor.on_progress(progress)) throw Interrupted();
+    };
+    Verdict& verdict = judgement.verdict;
+    verdict.sparseness =
+        test_sparseness(placement, working.solved, judgement, free_iterations, check_for_stop);
+    if (placement.problem.has_sparseness() && !verdict.sparseness)
+      verdict.skipped.emplace_back(
+          "the test of the sparseness: it needs a converged fit, and more entries than the factors have");
+    components.conclude(judgement, result.w.view(), result.h.view(), bootstrap(x, options, monitor, result));
+    result.verdict = std::move(verdict);
   }
   result.analysis_seconds = state.analysis_seconds + judging.seconds();
   return result;

@@ -5,10 +5,9 @@
 #include <algorithm>
 #include <numeric>
 
-#include "host/core/names.hpp"
-#include "host/report/component_figure.hpp"
 #include "host/report/pictures.hpp"
 #include "host/report/svg.hpp"
+#include "host/results/component_table.hpp"
 
 namespace snmf {
 namespace {
@@ -24,15 +23,13 @@ MatrixView ends_of(const Ranges& ranges, int side, bool is_upper) {
 }
 
 std::string label_of(const char* name, const VectorVerdict& verdict) {
-  return fmt::format("{}: {}{}", name, name_of(verdict.identity),
-                     verdict.degrees < 0.05 ? "" : fmt::format(", turns {:.1f}°", verdict.degrees));
+  return fmt::format("{}: {}", name, describe(verdict));
 }
 
-/// The components with the largest shares, the largest first.
-std::vector<Index> drawn_components(const Verdict& verdict, Index most) {
-  std::vector<double> shares(verdict.by_component.size());
-  std::ranges::transform(verdict.by_component, shares.begin(), &ComponentVerdict::share);
-  return places_of_largest(shares, most);
+std::vector<Index> drawn_components(const Verdict& verdict, std::size_t most) {
+  std::vector<Index> order = in_table_order(verdict.by_component);
+  order.resize(std::min(order.size(), most));
+  return order;
 }
 
 /// One vector and its bands, against the place of each entry.

@@ -185,6 +185,11 @@ std::string fit_methods(const ResultFacts& facts) {
       "relative error of {relative_error}.");
   if (facts.text("status") == "time_limit" || facts.text("status") == "interrupted")
     text += " The job was stopped before its end, and these are the best factors so far.";
+  if (facts.has("sparseness_fits_data")) {
+    text +=
+        fmt::format(" The data {} that sparseness, as judged by a free fit that started from the solution.",
+                    facts.text("sparseness_fits_data") == "true" ? "allowed" : "did not have");
+  }
   if (facts.has("verdict_scope") && rests_on_restarts)
     return text + " No theorem covers this model, so uniqueness was assessed by comparing the runs.";
   if (facts.has("verdict_scope")) text += " Uniqueness was assessed " + uniqueness_methods(facts);

@@ -40,11 +40,11 @@ Report::Report(const OutputFolder& folder, Json config, std::vector<std::string>
                 : style.title) {}
 
 Files Report::files() && {
+  add_sparseness_headline(page_, summary_);
   if (style_.add_opening != nullptr) style_.add_opening(*this);
   page_.heading("Verdict");
   if (summary_.contains("verdict")) {
-    add_verdict_section(page_, summary_);
-    add_component_sections(*this, summary_);
+    add_verdict_sections(*this, summary_);
   } else if (style_.add_headline != nullptr) {
     style_.add_headline(*this);
   } else {
@@ -75,16 +75,10 @@ void Report::add_figure(const char* file, const char* heading, const char* capti
   page_.figure(is_drawn ? drawn_[file] : read_file(folder_.own(file)), caption);
 }
 
-void Report::add_table(const char* file, const std::vector<std::string>& columns, std::size_t most,
-                       const char* largest_first) {
+void Report::add_table(const char* file, const std::vector<std::string>& columns, std::size_t most) {
   if (!has(file)) return;
   std::vector<CsvRow> read;
-  read_csv(folder_.own(file), [&](const CsvRow& row) {
-    return read.push_back(row), read.size() <= most || largest_first != nullptr;
-  });
-  if (largest_first != nullptr)
-    std::ranges::stable_sort(read, std::greater{},
-                             [&](const CsvRow& row) { return std::fmax(0, number_in(row, largest_first)); });
+  read_csv(folder_.own(file), [&](const CsvRow& row) { return read.push_back(row), read.size() <= most; });
   const bool is_cut = read.size() > most;
   read.resize(std::min(read.size(), most));
   Page::Row header;
@@ -99,9 +93,7 @@ void Report::add_table(const char* file, const std::vector<std::string>& columns
     }
   }
   page_.table(header, rows);
-  if (is_cut)
-    page_.paragraph(fmt::format("These are the {} {} rows of {}.",
-                                largest_first != nullptr ? "largest" : "first", most, file));
+  if (is_cut) page_.paragraph(fmt::format("These are the first {} rows of {}.", most, file));
 }
 
 std::string Report::file_name(const std::string& key) const {
@@ -134,9 +126,8 @@ void Report::add_fit() {
 
 void Report::add_common_figures() {
   add_figure("witness.svg", "The solution beside its witness",
-             "Components are numbered from 0, as in W.npy, and are the same if their cosines reach "
-             "rival_cosine. The witness is one of the fits that are as good, so a component may look the "
-             "same in it and differ in another. From shared.csv.");
+             "Components are numbered from 0, as in W.npy. The witness is one of the fits that are as good, "
+             "so a vector may look the same in it and move in another.");
   if (!has("components.svg")) add_basis();
   add_figure("mean.png", "Mean", "The mean sample, which every reconstruction starts from.");
   add_figure("reconstructions.png", "Reconstructions",
@@ -144,7 +135,6 @@ void Report::add_common_figures() {
   add_figure("variance.svg", "Variance", "From variance.csv.");
   add_figure("convergence.svg", "Convergence", "From convergence.csv.");
   add_figure("restarts.svg", "Restarts", "From restarts.csv.");
-  add_figure("stability.svg", "Stability", "From stability.csv.");
 }
 
 void Report::add_common_tables() {

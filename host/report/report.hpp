@@ -41,10 +41,8 @@ class Report {
   [[nodiscard]] bool has(const char* file) const {
     return std::filesystem::is_regular_file(folder_.own(file));
   }
-  /// The first `most` rows of a CSV file, in those of these columns that have a value. They may be sorted by
-  /// a column first.
-  void add_table(const char* file, const std::vector<std::string>& columns, std::size_t most,
-                 const char* largest_first = nullptr);
+  /// The first `most` rows of a CSV file, in those of these columns that have a value.
+  void add_table(const char* file, const std::vector<std::string>& columns, std::size_t most);
   /// The error and the parts.
   void add_fit();
 

@@ -124,7 +124,7 @@ Files result_files(const Result& result, const Json& config, const Dataset& data
   if (result.penalty > 0) summary["penalty"] = result.penalty;
   if (result.huber_delta) summary["huber_delta"] = *result.huber_delta;
   summary.update(more);
-  if (result.verdict) summary.update(verdict_summary(*result.verdict));
+  summary.update(result.verdict ? verdict_summary(*result.verdict) : sparseness_summary({}));
   Files files = job_files(config, summary);
   const Model model{result.w, result.h, nullptr};
   files.merge(factor_files(model, dataset));

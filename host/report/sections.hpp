@@ -13,11 +13,11 @@
 
 namespace snmf {
 
-/// The top of a report: the verdict on uniqueness, and what a reader may rely on.
-void add_verdict_section(Page& page, const Json& summary);
+/// The top of a report, if the data does not have the imposed sparseness.
+void add_sparseness_headline(Page& page, const Json& summary);
 
-/// The verdict on each vector, and the bands.
-void add_component_sections(Report& report, const Json& summary);
+/// The verdict on uniqueness, the answer for each vector, and the bands.
+void add_verdict_sections(Report& report, const Json& summary);
 
 /// The topics, and each document's topics beside its word counts, from a result folder's tables.
 void add_topic_sections(Page& page, const std::filesystem::path& folder);

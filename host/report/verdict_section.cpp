@@ -4,87 +4,91 @@
 #include <fmt/ranges.h>
 
 #include "host/report/methods.hpp"
+#include "host/results/component_table.hpp"
+#include "host/results/verdict_files.hpp"
 
 namespace snmf {
 namespace {
 
 std::string text_at(const Json& summary, const char* key) { return plain(summary.value(key, Json())); }
 
-std::string named(const Json& components) {
-  std::vector<std::string> numbers;
-  for (const Json& number : components) numbers.push_back(plain(number));
-  return fmt::format("component{} {}", numbers.size() == 1 ? "" : "s", fmt::join(numbers, ", "));
+bool rejects_sparseness(const Json& summary) {
+  return summary.value("sparseness_fits_data", Json()) == false;
 }
 
-void add_parts_to_trust(Page& page, const Json& shared, const Json& unshared) {
+/// As much of the verdict as its table needs.
+Verdict verdict_in(const Report& report, const Json& summary) {
+  Verdict verdict;
+  if (report.has("components.csv"))
+    verdict.by_component = read_components(report.folder() / "components.csv");
+  verdict.threshold_degrees = summary.value("threshold_degrees", 0.0);
+  if (summary.contains("noise_loss_share")) verdict.noise_loss_share = summary.value("noise_loss_share", 0.0);
+  if (summary.contains("sparseness_test")) verdict.sparseness = {.fits_data = !rejects_sparseness(summary)};
+  return verdict;
+}
+
+/// Such as "W's columns 0, 2 and H's row 1". Empty if no vector moves.
+std::string moving_vectors(const Verdict& verdict) {
+  std::vector<std::string> parts;
+  for (const auto& [side, name] :
+       {std::pair(&ComponentVerdict::w, "W's column"), std::pair(&ComponentVerdict::h, "H's row")}) {
+    std::vector<std::size_t> numbers;
+    for (std::size_t k = 0; k < verdict.by_component.size(); ++k) {
+      if ((verdict.by_component[k].*side).identity == Identity::kMoves) numbers.push_back(k);
+    }
+    if (numbers.size() > 1 && numbers.size() == verdict.by_component.size()) {
+      parts.push_back(fmt::format("any of {}s", name));
+    } else if (!numbers.empty()) {
+      parts.push_back(fmt::format("{}{} {}", name, numbers.size() == 1 ? "" : "s", fmt::join(numbers, ", ")));
+    }
+  }
+  return fmt::format("{}", fmt::join(parts, ", or "));
+}
+
+std::vector<std::string> advice_on(const Verdict& verdict, const ResultFacts& facts) {
+  std::vector<std::string> advice;
+  if (const std::string moving = moving_vectors(verdict); !moving.empty()) {
+    advice.push_back(fmt::format(
+        "Do not interpret {} singly: a fit that is as good splits that part of the data in another way.",
+        moving));
+    if (!facts.has("sparseness_w") && !facts.has("sparseness_h") && facts.text("job") == "factorize") {
+      advice.emplace_back(
+          "What you know of the sources can settle that: give a known part, or a known sparseness. A guessed "
+          "sparseness or a penalty makes the restarts agree too, but on parts that may be far from the "
+          "sources.");
+    }
+  }
+  if (facts.has("penalty")) {
+    advice.emplace_back(
+        "Here a fit is as good only if its loss and penalty together are. The penalty chooses among fits "
+        "that "
+        "the data cannot tell apart, so a part that repeats need not be a source. Fit without it to see what "
+        "the "
+        "data decides.");
+  }
+  return advice;
+}
+
+void add_parts_to_trust(Page& page, const Verdict& verdict, const ResultFacts& facts) {
+  constexpr std::size_t kMostRows = 100;
+  ComponentTable table = component_table(verdict, kMostRows);
+  if (verdict.by_component.front().found_again) {
+    table.notes.emplace_back(
+        "Found again is the share of the other restarts, among the first 16, that have both vectors. "
+        "Restarts "
+        "that fit worse count too. Share is the component's part of the sum of WH.");
+  }
   page.heading("Which parts to trust");
-  if (unshared.empty()) {
-    return page.paragraph(
-        "The fits that were found to be as good have nearly the same components, so their outlines hold but "
-        "not "
-        "their details. Others that differ more may exist.");
-  }
-  if (shared.empty()) {
-    return page.paragraph(
-        "None on its own. Each component differs in at least one other fit that is as good, so the product "
-        "WH "
-        "describes the data, but this way of splitting it is one of several. A lower rank, or a sparseness, "
-        "may "
-        "give parts that repeat.");
-  }
-  page.list(
-      {fmt::format("Every fit that was found to be as good has {}. That is evidence and no proof: more "
-                   "restarts may find a fit that lacks one.",
-                   named(shared)),
-       fmt::format("Do not interpret {} singly. At least one fit that is as good splits that part of the "
-                   "data in another way.",
-                   named(unshared))});
+  page.table(table.header, table.rows);
+  page.list(table.notes);
+  for (const std::string& advice : advice_on(verdict, facts)) page.paragraph(advice);
 }
 
-}  // namespace
-
-void add_verdict_section(Page& page, const Json& summary) {
-  const bool is_noise = summary.value("verdict_scope", Json()) == "within_noise";
-  page.banner(sentence(spaced(text_at(summary, "verdict"))) + (is_noise ? ", within the noise" : ""),
-              sentence(text_at(summary, "reason")) + ".");
-  if (summary.contains("witness"))
-    page.paragraph("The second solution is in witness_W.npy and witness_H.npy.");
-  if (summary.contains("proved_radius")) {
-    page.paragraph(
-        fmt::format("The proof is in certificate.json, and snmf verify checks it. No factorization of WH is "
-                    "further from this one than {:.1e}.",
-                    summary["proved_radius"].get<double>()));
-  }
-  std::vector<std::string> skipped;
-  for (const Json& what : summary.value("skipped", Json::array()))
-    skipped.push_back("Skipped " + plain(what) + ".");
-  page.list(skipped);
-  if (summary.contains("shared_components"))
-    add_parts_to_trust(page, summary["shared_components"], summary.at("unshared_components"));
-}
-
-void add_component_sections(Report& report, const Json& summary) {
-  if (!report.has("components.csv")) return;
-  Page& page = report.page();
-  page.heading("Each component");
-  page.paragraph(
-      "A column of W or a row of H is identified if every factorization of WH is proved to have it. It moves "
-      "if a fit "
-      "that is as good lacks it, and otherwise it is open. The degrees are the widest turn that was seen, so "
-      "it may be able to turn further." +
-      (summary.contains("noise_loss_share")
-           ? fmt::format(" They cover fits whose loss is up to {:.2g}% higher, as the true factors' may be "
-                         "if the residual is noise. So an identified vector can turn too.",
-                         100 * summary["noise_loss_share"].get<double>())
-           : ""));
-  report.add_table("components.csv",
-                   {"component", "share", "w", "h", "w_degrees", "h_degrees", "bootstrap_share",
-                    "bootstrap_degrees", "bootstrap_degrees_95"},
-                   60, "share");
+void add_bands(Report& report, const Json& summary) {
   const bool is_separated = summary.value("band_facts", Json::object()).value("separated", false);
   const std::string caption = fmt::format(
       "Some solution reaches each witnessed value, but a band's edge is not itself a solution. {} Each row "
-      "of H keeps its sum. From W_low.npy and the files beside it.",
+      "of H keeps its sum. The sources may lie outside every band. From W_low.npy and the files beside it.",
       is_separated
           ? "It is proved that in every solution with this product, each row of H stays nearest to its own."
           : "Components may mix: the bands cover only the solutions in which each row of H stays nearest to "
@@ -93,6 +97,52 @@ void add_component_sections(Report& report, const Json& summary) {
   report.add_figure("region.svg", "The feasible region",
                     "Every mixture of the three components is a point of this plane. A solution with this "
                     "product is a triangle that lies in the grey area and encloses the data.");
+}
+
+std::string headline_of(const Json& summary, const Verdict& verdict) {
+  const std::string name = sentence(spaced(text_at(summary, "verdict")));
+  if (rejects_sparseness(summary))
+    return name + ", but only among fits of a sparseness that the data does not have";
+  if (summary.value("verdict_scope", Json()) == "within_noise") return name + ", within the noise";
+  if (!summary.contains("witness") && !moving_vectors(verdict).empty())
+    return name + " for this product, but some vectors move in other fits";
+  return name;
+}
+
+}  // namespace
+
+void add_sparseness_headline(Page& page, const Json& summary) {
+  if (!rejects_sparseness(summary)) return;
+  page.banner("The data does not have this sparseness",
+              sentence(text_at(summary.value("sparseness_test", Json::object()), "finding")) + ".");
+  page.paragraph(fmt::format(
+      "These are the best parts of that sparseness that were found, and not sources found in the data. {}",
+      summary.contains("image_shape")
+          ? "For images such as faces that is no fault: the sparseness is a choice of how local the parts "
+            "are."
+          : "To see what the data itself decides, fit without a sparseness. The free fit is one of many, so "
+            "its sparseness need not be the sources' either."));
+}
+
+void add_verdict_sections(Report& report, const Json& summary) {
+  Page& page = report.page();
+  const Verdict verdict = verdict_in(report, summary);
+  page.banner(headline_of(summary, verdict), sentence(text_at(summary, "reason")) + ".");
+  if (summary.contains("witness"))
+    page.paragraph("The second solution is in witness_W.npy and witness_H.npy.");
+  if (summary.contains("proved_radius")) {
+    page.paragraph(fmt::format(
+        "The proof is in certificate.json, and snmf verify checks it. No factorization of WH{} is "
+        "further from this one than {:.1e}.",
+        std::ranges::count(held_sides(report.facts().all()), true) > 0 ? " with this sparseness" : "",
+        summary["proved_radius"].get<double>()));
+  }
+  std::vector<std::string> skipped;
+  for (const Json& what : summary.value("skipped", Json::array()))
+    skipped.push_back("Skipped " + plain(what) + ".");
+  page.list(skipped);
+  if (!verdict.by_component.empty()) add_parts_to_trust(page, verdict, report.facts());
+  add_bands(report, summary);
 }
 
 }  // namespace snmf

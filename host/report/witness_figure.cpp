@@ -2,9 +2,11 @@
 
 #include <fmt/format.h>
 
+#include "host/core/names.hpp"
 #include "host/core/sparseness.hpp"
 #include "host/report/pictures.hpp"
 #include "host/report/svg.hpp"
+#include "host/results/component_table.hpp"
 
 namespace snmf {
 namespace {
@@ -56,14 +58,12 @@ struct Section {
 };
 
 std::vector<Section> sections_of(const Verdict& verdict) {
-  std::vector<Section> sections{{"The same in every fit that is as good", {}},
-                                {"Different in at least one such fit", {}}};
-  for (Index k = 0; k < std::ssize(verdict.components); ++k)
+  std::vector<Section> sections{{"Neither vector moves in any fit that was found to be as good", {}},
+                                {"A vector moves in at least one fit that is as good", {}}};
+  for (const Index k : in_table_order(verdict.by_component))
     sections[verdict.components[k].is_shared ? 0 : 1].components.push_back(k);
   std::erase_if(sections, [](const Section& section) { return section.components.empty(); });
   for (auto& [heading, components] : sections) {
-    std::ranges::stable_sort(components, std::greater{},
-                             [&](Index k) { return verdict.components[k].rivals_with_it; });
     heading += fmt::format(": {} of {} components", components.size(), verdict.components.size());
     if (components.size() > kMostInASection)
       heading += fmt::format(", of which {} are drawn", kMostInASection);
@@ -115,12 +115,10 @@ std::string witness_svg(const Matrix& w, const Matrix& h, const Verdict& verdict
                       vector_of(theirs.at(side), k));
       }
       const double middle = at.x + card_width / 2 - 8;
-      const ComponentSupport& support = verdict.components[k];
+      const ComponentVerdict& own = verdict.by_component[k];
       svg.text({middle, at.y + kTile + 16}, fmt::format("component {}", k), {.is_bold = true});
       svg.text({middle, at.y + kTile + 31},
-               verdict.restarts.rival > 0
-                   ? fmt::format("in {} of {} rival restarts", support.rivals_with_it, verdict.restarts.rival)
-                   : fmt::format("cosine {:.3f}", support.lowest_cosine),
+               fmt::format("W: {}; H: {}", name_of(own.w.identity), name_of(own.h.identity)),
                {.size = 12, .colour = "#555"});
     }
     top += height_of(components.size());

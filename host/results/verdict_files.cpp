@@ -8,6 +8,7 @@
 #include "host/core/names.hpp"
 #include "host/io/arrays/npy.hpp"
 #include "host/methods/study/finding.hpp"
+#include "host/results/component_table.hpp"
 #include "host/solve/solution.hpp"
 
 namespace snmf {
@@ -33,21 +34,6 @@ std::string listed(const std::vector<Index>& numbers) {
              : fmt::format("number{} {}", numbers.size() == 1 ? "" : "s", fmt::join(numbers, ", "));
 }
 
-std::string components_csv(const std::vector<ComponentVerdict>& components) {
-  std::string text = fmt::format(
-      "component,share,w,h,w_degrees,h_degrees{}\n",
-      components.front().bootstrap ? ",bootstrap_share,bootstrap_degrees,bootstrap_degrees_95" : "");
-  for (std::size_t k = 0; k < components.size(); ++k) {
-    const auto& [share, w, h, bootstrap] = components[k];
-    text += fmt::format("{},{},{},{},{},{}", k, share, name_of(w.identity), name_of(h.identity), w.degrees,
-                        h.degrees);
-    text += bootstrap
-                ? fmt::format(",{},{},{}\n", bootstrap->share, bootstrap->degrees, bootstrap->degrees_95)
-                : "\n";
-  }
-  return text;
-}
-
 /// The names' beginnings for the witnessed ranges, the proved ones, and those within the noise.
 constexpr std::array kRangePrefixes{"", "proved_", "noise_"};
 constexpr std::array kRangeEnds{"W_low.npy", "W_high.npy", "H_low.npy", "H_high.npy"};
@@ -70,24 +56,28 @@ void add_band_files(const Bands& bands, Files& files) {
   files["mixings.npy"] = npy_bytes(columns.transposed());
 }
 
-/// Such as "2 identified, 1 moves, turning up to 12 degrees".
-std::string describe_vectors(const Verdict& verdict, VectorVerdict ComponentVerdict::*side) {
-  std::array<Index, 3> counts{};
-  double widest = 0;
-  for (const ComponentVerdict& component : verdict.by_component) {
-    ++counts.at(static_cast<int>((component.*side).identity));
-    widest = std::max(widest, (component.*side).degrees);
+std::string describe_sparseness(const SparsenessTest& test) {
+  if (test.fits_data) return fmt::format("sparseness: the data allows it ({})\n", test.finding);
+  return fmt::format(
+      "the data does not have this sparseness: {}\n"
+      "these are the best parts of that sparseness that were found, and not sources found in the data\n",
+      test.finding);
+}
+
+std::string as_text(const ComponentTable& table) {
+  std::vector<std::vector<std::string>> lines{table.header};
+  lines.insert(lines.end(), table.rows.begin(), table.rows.end());
+  std::vector<std::size_t> widths(table.header.size());
+  for (const std::vector<std::string>& cells : lines) {
+    for (std::size_t i = 0; i < cells.size(); ++i) widths[i] = std::max(widths[i], cells[i].size());
   }
-  std::vector<std::string> parts;
-  for (const Identity identity : {Identity::kIdentified, Identity::kMoves, Identity::kOpen}) {
-    const Index count = counts.at(static_cast<int>(identity));
-    if (count > 0)
-      parts.push_back(fmt::format("{} {}", count,
-                                  count > 1 && identity == Identity::kMoves ? "move" : name_of(identity)));
+  std::string text;
+  for (const std::vector<std::string>& cells : lines) {
+    for (std::size_t i = 0; i + 1 < cells.size(); ++i) text += fmt::format("{:<{}}  ", cells[i], widths[i]);
+    text += cells.back() + "\n";
   }
-  const std::string turn = fmt::format("; one can turn by {:.2g} degrees{}", widest,
-                                       verdict.noise_loss_share ? " within the noise" : "");
-  return fmt::format("{}{}", fmt::join(parts, ", "), widest < 0.05 ? "" : turn);
+  for (const std::string& note : table.notes) text += fmt::format("  {}\n", note);
+  return text;
 }
 
 }  // namespace
@@ -156,10 +146,28 @@ Files verdict_files(const Verdict& verdict) {
   return files;
 }
 
+Json sparseness_summary(const std::optional<SparsenessTest>& test) {
+  Json summary{{"sparseness_cost", nullptr}, {"sparseness_fits_data", nullptr}};
+  if (!test) return summary;
+  summary["sparseness_fits_data"] = test->fits_data;
+  Json details{{"finding", test->finding}, {"iterations", test->iterations}};
+  if (test->cost) {
+    summary["sparseness_cost"] = *test->cost;
+    details["allowed_cost"] = test->allowed_cost;
+  }
+  for (const auto& [key, range] : {std::pair("free_w", test->free_w), std::pair("free_h", test->free_h)}) {
+    if (range) details[key] = {{"least", range->least}, {"mean", range->mean}, {"most", range->most}};
+  }
+  summary["sparseness_test"] = details;
+  return summary;
+}
+
 Json verdict_summary(const Verdict& verdict) {
   Json summary{{"verdict", name_of(verdict.uniqueness)},
                {"verdict_scope", name_of(verdict.scope)},
                {"reason", verdict.reason}};
+  summary.update(sparseness_summary(verdict.sparseness));
+  if (!verdict.by_component.empty()) summary["threshold_degrees"] = verdict.threshold_degrees;
   if (verdict.witness) {
     summary["witness"] = {{"source", verdict.witness->source},
                           {"relative_error", verdict.witness->relative_error},
@@ -192,37 +200,24 @@ Json verdict_summary(const Verdict& verdict) {
 }
 
 std::string describe(const Verdict& verdict) {
-  std::string text = fmt::format("verdict: {} ({})\n", name_of(verdict.uniqueness), verdict.reason);
+  constexpr std::size_t kMostRows = 16;
+  std::string text = verdict.sparseness ? describe_sparseness(*verdict.sparseness) : "";
+  text += fmt::format("verdict: {} ({})\n", name_of(verdict.uniqueness), verdict.reason);
   std::vector<std::string> counts;
   for_each_count(verdict.restarts, [&](const char* name, Index count) {
     if (count != 0) counts.push_back(fmt::format("{} {}", count, name));
   });
   if (!counts.empty()) text += fmt::format("restarts: {}\n", fmt::join(counts, ", "));
-  if (const std::vector<Index> unshared = components_where(verdict, false); !unshared.empty()) {
-    text += fmt::format(
-        "components in every fit that is as good: {}\ncomponents that differ between those fits: {}\n",
-        listed(components_where(verdict, true)), listed(unshared));
+  if (!verdict.by_component.empty()) text += as_text(component_table(verdict, kMostRows));
+  if (!verdict.components.empty()) {
+    text += fmt::format("of the fits that are as good, components in every such fit that was found: {}\n",
+                        listed(components_where(verdict, true)));
   }
-  if (!verdict.by_component.empty()) {
-    text += fmt::format("W's columns: {}\nH's rows: {}\n", describe_vectors(verdict, &ComponentVerdict::w),
-                        describe_vectors(verdict, &ComponentVerdict::h));
-  }
-  std::vector<double> shares;
-  for (const ComponentVerdict& component : verdict.by_component) {
-    if (component.bootstrap) shares.push_back(100 * component.bootstrap->share);
-  }
-  if (!shares.empty())
-    text += fmt::format("bootstrap: each column of W is found again in {:.0f}% to {:.0f}% of the draws\n",
-                        std::ranges::min(shares), std::ranges::max(shares));
   if (verdict.bands) {
     text += fmt::format("bands: witnessed{}{}\n", verdict.bands->proved ? " and proved" : "",
                         verdict.bands->are_separated ? ""
                                                      : "; components may mix, so they cover only the "
                                                        "solutions whose rows of H stay nearest to their own");
-  }
-  if (!verdict.stability.empty()) {
-    const auto [least, most] = std::ranges::minmax(verdict.stability);
-    text += fmt::format("stability of the components: {:.3f} to {:.3f}\n", least, most);
   }
   for (const std::string& what : verdict.skipped) text += fmt::format("skipped {}\n", what);
   return text;

@@ -20,6 +20,9 @@ std::vector<std::string> verdict_names();
 std::string shares_csv(const Matrix& w, const Matrix& h);
 Files verdict_files(const Verdict& verdict);
 
+/// The fields in summary.json on the imposed sparseness, which every fit has.
+Json sparseness_summary(const std::optional<SparsenessTest>& test);
+
 /// The verdict's fields in summary.json.
 Json verdict_summary(const Verdict& verdict);
 

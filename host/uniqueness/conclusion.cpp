@@ -65,15 +65,14 @@ bool conclude(const Evidence& evidence, Verdict& verdict) {
   if (counts.agreeing > 1 && counts.unexamined == 0 && evidence.unpolished_freedom) {
     return say(
         Uniqueness::kNoAlternativeFound,
-        fmt::format(
-            "no proof{}; {} of {} restarts agree, and no fit with clearly other components is as good, "
-            "but this product has other factors at a distance of {:.2g}",
-            evidence.uncovered ? ", as " + why_no_proof(evidence, verdict) : "", counts.agreeing,
-            evidence.restarts, *evidence.unpolished_freedom));
+        fmt::format("no proof{}; {} of {} restarts agree, and none with clearly other components is as good, "
+                    "but this product has other factors at a distance of {:.2g}",
+                    evidence.uncovered ? ", as " + why_no_proof(evidence, verdict) : "", counts.agreeing,
+                    evidence.restarts, *evidence.unpolished_freedom));
   }
   if (counts.agreeing > 1 && counts.unexamined == 0) {
     return say(Uniqueness::kNoAlternativeFound,
-               fmt::format("no proof, as {}; but {} of {} restarts agree, and no other fits as well",
+               fmt::format("no proof, as {}; but {} of {} restarts agree, and no other restart fits as well",
                            why_no_proof(evidence, verdict), counts.agreeing, evidence.restarts));
   }
   return say(
@@ -82,6 +81,21 @@ bool conclude(const Evidence& evidence, Verdict& verdict) {
                   evidence.restarts == 0 ? ""
                                          : fmt::format(", and {} of {} restarts are known to agree",
                                                        counts.agreeing, evidence.restarts)));
+}
+
+void qualify_reason(Verdict& verdict) {
+  if (verdict.rejects_sparseness())
+    verdict.reason = "the data does not have this sparseness; among the fits that have it, " + verdict.reason;
+  Index moving = 0;
+  for (const ComponentVerdict& component : verdict.by_component) {
+    for (const VectorVerdict& vector : {component.w, component.h})
+      moving += vector.identity == Identity::kMoves ? 1 : 0;
+  }
+  if (moving > 0 && !verdict.witness) {
+    verdict.reason +=
+        fmt::format("; in other fits that the data cannot rule out, {} of the {} vectors move{}", moving,
+                    2 * verdict.by_component.size(), moving == 1 ? "s" : "");
+  }
 }
 
 }  // namespace snmf

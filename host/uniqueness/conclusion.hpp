@@ -1,4 +1,4 @@
-// The verdict on a solution for which no second one was found.
+// The verdict on a solution for which no second one was found, and what qualifies any verdict.
 #pragma once
 
 #include "snmf/verdict.hpp"
@@ -31,5 +31,9 @@ struct Evidence {
 /// Sets the verdict's uniqueness, scope and reason. Returns false if something stands in the way of any
 /// claim.
 bool conclude(const Evidence& evidence, Verdict& verdict);
+
+/// Adds to the reason what would otherwise seem to contradict it: a sparseness that the data rejects, and
+/// vectors that move although there is no witness.
+void qualify_reason(Verdict& verdict);
 
 }  // namespace snmf

@@ -1,5 +1,7 @@
 #include "host/uniqueness/sparseness_test.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "host/core/blas.hpp"
@@ -69,6 +71,23 @@ std::optional<SparsenessRange> range_of_sparseness(const Matrix& vectors, Index 
   return SparsenessRange{std::ranges::min(values), mean, std::ranges::max(values)};
 }
 
+std::string in_words(const SparsenessTest& test) {
+  std::string text = "a free fit is exact, and this one is not";
+  if (test.cost) {
+    const int decimals = test.allowed_cost < 0.01 ? 3 : 1;
+    text = fmt::format("the loss is {0:.{2}f}% above a free fit's, and noise would explain up to {1:.{2}f}%",
+                       100 * *test.cost, 100 * test.allowed_cost, decimals);
+  }
+  for (const auto& [range, vectors] :
+       {std::pair(test.free_w, "W's columns"), std::pair(test.free_h, "H's rows")}) {
+    if (!range) continue;
+    text += fmt::format("; the free fit has a sparseness of {:.2f} in {}", range->mean, vectors);
+    if (range->most - range->least >= 0.01)
+      text += fmt::format(" ({:.2f} to {:.2f})", range->least, range->most);
+  }
+  return text;
+}
+
 }  // namespace
 
 std::optional<double> loss_share_of_noise(const kernels::ScaledData& data, Index rank) {
@@ -100,7 +119,7 @@ std::optional<SparsenessTest> test_sparseness(const Placement& placement, const 
   const SerialBlas serial;
   const double held_misfit = misfit_to_data(judgement.solution, data, problem);
   const double exact_misfit = std::max(kSameFit, line_scales(data).exact_misfit());
-  if (held_misfit <= exact_misfit) return SparsenessTest{.fits_data = true};
+  if (held_misfit <= exact_misfit) return SparsenessTest{.fits_data = true, .finding = "the fit is exact"};
 
   const Placement free = without_sparseness(placement, most_iterations, held_misfit);
   const Factors start = free_start(judgement.solution, free.problem, held_misfit);
@@ -116,12 +135,15 @@ std::optional<SparsenessTest> test_sparseness(const Placement& placement, const 
   // Where X has no more than this rank, a free fit that is well ahead and still gaining is on its way to 0.
   const bool nears_exact = record.status != Status::kConverged && free_misfit < held_misfit / 2 &&
                            !has_rank(data, problem.rank + 1);
-  if (free_misfit <= exact_misfit || nears_exact) return test;
-  const std::optional<double> allowed = loss_share_of_noise(data, problem.rank);
-  if (!allowed) return std::nullopt;
-  test.cost = std::max(0.0, std::pow(held_misfit / free_misfit, 2) - 1);
-  test.allowed_cost = *allowed;
-  test.fits_data = *test.cost <= *allowed;
+  if (free_misfit > exact_misfit && !nears_exact) {
+    const std::optional<double> allowed = loss_share_of_noise(data, problem.rank);
+    if (!allowed) return std::nullopt;
+    const double cost = std::max(0.0, std::pow(held_misfit / free_misfit, 2) - 1);
+    test.cost = cost;
+    test.allowed_cost = *allowed;
+    test.fits_data = cost <= *allowed;
+  }
+  test.finding = in_words(test);
   return test;
 }
 

@@ -1,6 +1,7 @@
 // Whether a factorization is unique, up to the order and scale of its components, and the evidence.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -76,24 +77,26 @@ struct Witness {
   std::optional<double> t = std::nullopt;
 };
 
-/// Whether one component of the solution is in every fit that is as good.
+/// Whether a component is in every fit that was found to be as good. It follows from the ComponentVerdict.
 struct ComponentSupport {
-  /// The least cosine with its match in the witness and the rivals.
+  /// The cosine of the widest turn of its two vectors.
   double lowest_cosine = 1;
-  /// Whether `lowest_cosine` reaches RivalThresholds::cosine.
+  /// Whether neither of them moves.
   bool is_shared = true;
   /// How many of the rival restarts contain the component.
   Index rivals_with_it = 0;
 };
 
-/// Whether every solution is proved to have a vector, some solution is known to lack it, or neither.
+/// kMoves: a fit that is as good turns the vector by more than Verdict::threshold_degrees. kIdentified: no
+/// such fit was found, and every factorization of WH is proved to have the vector. kOpen: neither was shown.
 enum class Identity { kIdentified, kMoves, kOpen };
 
 struct VectorVerdict {
   Identity identity = Identity::kOpen;
   /// The widest angle that was seen between it and the nearest vector of a fit that is as good, exactly or
-  /// within the noise. It may be able to turn further.
-  double degrees = 0;
+  /// within the noise. It may be able to turn further. NaN if it was not measured, or if the data rejects the
+  /// sparseness.
+  double degrees = NAN;
 };
 
 /// How a column of W fared in fits to other draws of the samples.
@@ -111,6 +114,9 @@ struct ComponentVerdict {
   VectorVerdict w;
   VectorVerdict h;
   std::optional<BootstrapOutcome> bootstrap = std::nullopt;
+  /// The share of the other restarts, among the first 16, that have both vectors to within
+  /// Verdict::threshold_degrees. Absent if there are none.
+  std::optional<double> found_again = std::nullopt;
 };
 
 struct BandOptions {
@@ -163,12 +169,15 @@ struct SparsenessTest {
   std::optional<SparsenessRange> free_h = std::nullopt;
   /// What the free fit took.
   Index iterations = 0;
+  /// The cost and the free fit's sparseness, in words.
+  std::string finding = {};
 };
 
 struct Verdict {
   Uniqueness uniqueness = Uniqueness::kInconclusive;
   Scope scope = Scope::kData;
-  /// The theorem or evidence behind the verdict, or why none could be reached.
+  /// The theorem or evidence behind the verdict, or why none could be reached. If the data rejects the
+  /// sparseness, it says that first.
   std::string reason;
   /// Present exactly for kNotUnique.
   std::optional<Witness> witness;
@@ -203,6 +212,9 @@ struct Verdict {
   std::optional<Bands> bands;
   /// Absent if no sparseness was imposed, or it could not be tested.
   std::optional<SparsenessTest> sparseness;
+  /// A vector moves if it turns by more than this: the angle of RivalThresholds::cosine, or of kSameSolution
+  /// if the fit is exact.
+  double threshold_degrees = 0;
 
   /// If so, the rest of the verdict is about the best fit of that sparseness, and not about the data's
   /// sources.

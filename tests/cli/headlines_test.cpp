@@ -40,8 +40,9 @@ TEST_F(Headlines, AReportNamesThePartsToTrustAndDrawsTheWitness) {
   const int strong = array("fit/W.npy")(0, 0) > 0.5 ? 0 : 1;
   EXPECT_EQ(json("fit/summary.json")["shared_components"], Json::array({strong}));
   EXPECT_EQ(json("fit/summary.json")["unshared_components"], Json::array({1 - strong}));
-  EXPECT_THAT(text("fit/report.html"), HasSubstr("as good has component " + std::to_string(strong)));
-  EXPECT_THAT(text("fit/witness.svg"), HasSubstr("The same in every fit that is as good: 1 of 2"));
+  EXPECT_THAT(text("fit/report.html"),
+              HasSubstr("Do not interpret W&#39;s column " + std::to_string(1 - strong)));
+  EXPECT_THAT(text("fit/witness.svg"), HasSubstr("in any fit that was found to be as good: 1 of 2"));
 }
 
 TEST_F(Headlines, AFeatureInTinyUnitsIsFilledOnItsOwnScale) {
