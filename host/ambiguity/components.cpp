@@ -204,8 +204,7 @@ Bands ComponentAnalysis::bands_of(Judgement& judgement, const std::array<MatrixV
                      for (const Mixing& mixing : explorer.solutions()) {
                        const Factors part = set.mixed_by(mixing);
                        witnessed.add(part, group.members);
-                       // A penalty or a fixed column tells the factors of one product apart.
-                       if (slack == 0 && problem_.depends_only_on_product()) add_mixed(group, part);
+                       if (slack == 0) add_mixed(group, part);
                        if (set.rank() == problem_.rank) bands.mixings.push_back(mixing[kH].transposed());
                      }
                      if (problem_.rank <= kMostRankOfProvedBands)
@@ -259,8 +258,8 @@ void ComponentAnalysis::give_answers(Judgement& judgement, const std::vector<dou
     ComponentVerdict component{shares[k], {}, {}};
     if (!draws.empty()) {
       component.bootstrap = draws[k];
-      // A draw is never refitted exactly, so without noise only the loss of the column counts.
-      if (has_noise(judgement) || draws[k].degrees_95 > threshold_degrees(false, rival_cosine_))
+      // A refit stays where it starts if the data leaves it free, so a small angle measures nothing.
+      if (draws[k].degrees_95 > threshold_degrees(false, rival_cosine_))
         widest_[kW][k] = std::max(widest_[kW][k], draws[k].degrees_95 / in_degrees(1));
     }
     component.w = verdict_on(kW, k, judgement);

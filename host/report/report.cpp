@@ -40,7 +40,7 @@ Report::Report(const OutputFolder& folder, Json config, std::vector<std::string>
                 : style.title) {}
 
 Files Report::files() && {
-  add_sparseness_headline(page_, summary_);
+  add_sparseness_headline(page_, facts_);
   if (style_.add_opening != nullptr) style_.add_opening(*this);
   page_.heading("Verdict");
   if (summary_.contains("verdict")) {

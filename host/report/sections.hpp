@@ -13,8 +13,8 @@
 
 namespace snmf {
 
-/// The top of a report, if the data does not have the imposed sparseness.
-void add_sparseness_headline(Page& page, const Json& summary);
+/// The top of a report, if the imposed sparseness is a choice, or the data does not have it.
+void add_sparseness_headline(Page& page, const ResultFacts& facts);
 
 /// The verdict on uniqueness, the answer for each vector, and the bands.
 void add_verdict_sections(Report& report, const Json& summary);

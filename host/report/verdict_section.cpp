@@ -71,13 +71,7 @@ std::vector<std::string> advice_on(const Verdict& verdict, const ResultFacts& fa
 
 void add_parts_to_trust(Page& page, const Verdict& verdict, const ResultFacts& facts) {
   constexpr std::size_t kMostRows = 100;
-  ComponentTable table = component_table(verdict, kMostRows);
-  if (verdict.by_component.front().found_again) {
-    table.notes.emplace_back(
-        "Found again is the share of the other restarts, among the first 16, that have both vectors. "
-        "Restarts "
-        "that fit worse count too. Share is the component's part of the sum of WH.");
-  }
+  const ComponentTable table = component_table(verdict, kMostRows);
   page.heading("Which parts to trust");
   page.table(table.header, table.rows);
   page.list(table.notes);
@@ -101,27 +95,35 @@ void add_bands(Report& report, const Json& summary) {
 
 std::string headline_of(const Json& summary, const Verdict& verdict) {
   const std::string name = sentence(spaced(text_at(summary, "verdict")));
-  if (rejects_sparseness(summary))
-    return name + ", but only among fits of a sparseness that the data does not have";
+  if (rejects_sparseness(summary)) return name + ", among fits of a sparseness that the data does not have";
   if (summary.value("verdict_scope", Json()) == "within_noise") return name + ", within the noise";
-  if (!summary.contains("witness") && !moving_vectors(verdict).empty())
-    return name + " for this product, but some vectors move in other fits";
-  return name;
+  if (summary.contains("witness")) return name;
+  if (!moving_vectors(verdict).empty()) return name + ", but some vectors move in fits with other products";
+  return verdict.sparseness ? name + ", if the sources have this sparseness" : name;
 }
 
 }  // namespace
 
-void add_sparseness_headline(Page& page, const Json& summary) {
-  if (!rejects_sparseness(summary)) return;
-  page.banner("The data does not have this sparseness",
-              sentence(text_at(summary.value("sparseness_test", Json::object()), "finding")) + ".");
-  page.paragraph(fmt::format(
-      "These are the best parts of that sparseness that were found, and not sources found in the data. {}",
-      summary.contains("image_shape")
-          ? "For images such as faces that is no fault: the sparseness is a choice of how local the parts "
-            "are."
-          : "To see what the data itself decides, fit without a sparseness. The free fit is one of many, so "
-            "its sparseness need not be the sources' either."));
+void add_sparseness_headline(Page& page, const ResultFacts& facts) {
+  const Json& summary = facts.all();
+  const bool is_rejected = rejects_sparseness(summary);
+  if (is_rejected) {
+    page.banner("The data does not have this sparseness",
+                sentence(text_at(summary.value("sparseness_test", Json::object()), "finding")) + ".");
+  }
+  const std::string best_parts =
+      "These are the best parts of the imposed sparseness that were found, and not sources found in the "
+      "data. ";
+  const bool is_held = facts.has("sparseness_w") || facts.has("sparseness_h");
+  if (is_held && facts.has("image_shape") && facts.text("job") == "factorize") {
+    page.paragraph(best_parts +
+                   "For images such as faces that is no fault, since the sparseness is a choice.");
+  } else if (is_rejected) {
+    page.paragraph(
+        best_parts +
+        "To see what the data itself decides, fit without a sparseness. The free fit may be one of many, so "
+        "its sparseness need not be the sources' either.");
+  }
 }
 
 void add_verdict_sections(Report& report, const Json& summary) {

@@ -30,10 +30,10 @@ std::vector<std::string> meanings_of_answers(const Verdict& verdict) {
   const std::string turn = verdict.threshold_degrees > 0
                                ? "turns it by more than " + degrees_text(verdict.threshold_degrees)
                                : "lacks it";
-  const std::array meanings{
-      "every factorization of this WH is proved to have it, and no fit was found that is as good and " + turn,
-      "a fit was found that is as good and " + turn,
-      "no fit was found that is as good and " + turn + ", but one may exist"};
+  const std::array meanings{"no fit was found that is as good and " + turn +
+                                ", and it is proved for this WH under these constraints",
+                            "a fit was found that is as good and " + turn,
+                            "no fit was found that is as good and " + turn + ", but one may exist"};
   std::vector<std::string> notes;
   for (const Identity identity : {Identity::kMoves, Identity::kOpen, Identity::kIdentified}) {
     if (has_vector(verdict, [&](const VectorVerdict& vector) { return vector.identity == identity; }))
@@ -44,13 +44,14 @@ std::vector<std::string> meanings_of_answers(const Verdict& verdict) {
 
 std::string meaning_of_angles(const Verdict& verdict) {
   if (verdict.rejects_sparseness())
-    return "No angle is given, since fits of this sparseness do not show how far off the sources are.";
+    return "This concerns only fits of that sparseness. They do not show how far off the sources are, so no "
+           "angle is given.";
   if (!has_vector(verdict, [](const VectorVerdict& vector) { return !std::isnan(vector.degrees); }))
     return "How far the vectors can turn was not measured.";
   const std::string among =
       verdict.noise_loss_share
           ? fmt::format(" within the noise, which allows {:.2g}% more loss", 100 * *verdict.noise_loss_share)
-          : "";
+          : " in a rival or with the same product";
   return fmt::format("An angle is the widest turn that was seen{}; a vector may turn further.", among);
 }
 
@@ -129,15 +130,23 @@ ComponentTable component_table(const Verdict& verdict, std::size_t most_rows) {
     table.notes.insert(table.notes.begin(),
                        fmt::format("The other {} are in components.csv.", components.size() - order.size()));
   table.notes.push_back(meaning_of_angles(verdict));
+  if (has_restarts) {
+    table.notes.emplace_back(
+        "Found again is the share of the other restarts, good or bad, that have both vectors. They can all "
+        "miss a "
+        "fit that moves one.");
+  }
   if (has_draws) {
     table.notes.emplace_back(
-        "The bootstrap's angle is the part of the column's turn that other samples cause, in 95% of the "
-        "draws.");
+        "The bootstrap's angle is how far other samples alone turn the column of W, in 95% of the draws. It "
+        "is no "
+        "bound on its error.");
   }
   if (verdict.sparseness && verdict.sparseness->fits_data) {
     table.notes.emplace_back(
-        "All this holds only if the sources have the imposed sparseness. The data allows it, but may allow "
-        "others too.");
+        "All this holds only if the sources have the imposed sparseness. If that is a guess, the vectors "
+        "may be "
+        "much further off: fit without it.");
   }
   return table;
 }

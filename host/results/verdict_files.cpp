@@ -57,11 +57,17 @@ void add_band_files(const Bands& bands, Files& files) {
 }
 
 std::string describe_sparseness(const SparsenessTest& test) {
-  if (test.fits_data) return fmt::format("sparseness: the data allows it ({})\n", test.finding);
+  constexpr const char* kBestParts = "these are the best parts of that sparseness that were found";
+  if (test.fits_data) {
+    return fmt::format(
+        "sparseness: the data allows it, and may allow others as well ({})\n"
+        "{}; they are sources only if the sources have it\n",
+        test.finding, kBestParts);
+  }
   return fmt::format(
       "the data does not have this sparseness: {}\n"
-      "these are the best parts of that sparseness that were found, and not sources found in the data\n",
-      test.finding);
+      "{}, and not sources found in the data; the sources need not have the free fit's sparseness either\n",
+      test.finding, kBestParts);
 }
 
 std::string as_text(const ComponentTable& table) {
@@ -210,7 +216,7 @@ std::string describe(const Verdict& verdict) {
   if (!counts.empty()) text += fmt::format("restarts: {}\n", fmt::join(counts, ", "));
   if (!verdict.by_component.empty()) text += as_text(component_table(verdict, kMostRows));
   if (!verdict.components.empty()) {
-    text += fmt::format("of the fits that are as good, components in every such fit that was found: {}\n",
+    text += fmt::format("components that are in every such fit that was found: {}\n",
                         listed(components_where(verdict, true)));
   }
   if (verdict.bands) {

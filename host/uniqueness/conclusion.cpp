@@ -71,9 +71,13 @@ bool conclude(const Evidence& evidence, Verdict& verdict) {
                     evidence.restarts, *evidence.unpolished_freedom));
   }
   if (counts.agreeing > 1 && counts.unexamined == 0) {
-    return say(Uniqueness::kNoAlternativeFound,
-               fmt::format("no proof, as {}; but {} of {} restarts agree, and no other restart fits as well",
-                           why_no_proof(evidence, verdict), counts.agreeing, evidence.restarts));
+    return say(
+        Uniqueness::kNoAlternativeFound,
+        fmt::format("no proof, as {}; but {} of {} restarts agree, and no other restart fits as well{}",
+                    why_no_proof(evidence, verdict), counts.agreeing, evidence.restarts,
+                    evidence.uncovered
+                        ? fmt::format("; that may be due to the {}, and not to the data", *evidence.uncovered)
+                        : ""));
   }
   return say(
       Uniqueness::kInconclusive,

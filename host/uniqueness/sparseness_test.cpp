@@ -101,10 +101,13 @@ std::optional<double> loss_share_of_noise(const kernels::ScaledData& data, Index
 }
 
 Index free_fit_iterations(const RestartTally& tally) {
-  // A restart that began near its end says little of what the free fit needs.
-  constexpr double kLeast = 128;
+  // Short restarts say little of what the free fit needs. Still, it adds at most a tenth to many of them.
+  constexpr double kWanted = 128;
+  constexpr double kManyRestarts = 10;
   const auto restarts = static_cast<double>(std::max<Index>(1, tally.restarts));
-  return static_cast<Index>(std::max(kLeast, tally.iterations / restarts));
+  const double least =
+      restarts < kManyRestarts ? kWanted : std::min(kWanted, tally.iterations / kManyRestarts);
+  return static_cast<Index>(std::max(least, tally.iterations / restarts));
 }
 
 std::optional<SparsenessTest> test_sparseness(const Placement& placement, const kernels::ScaledData& data,
@@ -120,6 +123,9 @@ std::optional<SparsenessTest> test_sparseness(const Placement& placement, const 
   const double held_misfit = misfit_to_data(judgement.solution, data, problem);
   const double exact_misfit = std::max(kSameFit, line_scales(data).exact_misfit());
   if (held_misfit <= exact_misfit) return SparsenessTest{.fits_data = true, .finding = "the fit is exact"};
+  // A fit that is this close, and does not settle, may yet become exact.
+  constexpr double kUnsettledMisfit = 1e-4;
+  if (held_misfit <= kUnsettledMisfit && !judgement.verdict.is_polished) return std::nullopt;
 
   const Placement free = without_sparseness(placement, most_iterations, held_misfit);
   const Factors start = free_start(judgement.solution, free.problem, held_misfit);

@@ -137,9 +137,10 @@ TEST_F(Answers, NoOutputContradictsAnother) {
     const double noise = std::array{0.0, 0.003, 0.03, 0.1}.at(random() % 4);
     const Matrix x = with_noise(planted(12, 30, rank + random() % 2, seed), noise, seed);
     write("x.npy", npy_bytes(random() % 4 == 0 ? with_missing(x, 0.05, seed) : x));
-    const std::string arguments =
-        fmt::format("x.npy --rank {} --restarts 6 {} {}", rank, models.at(seed / 2 % models.size()),
-                    extras.at(random() % extras.size()));
+    const std::string model = models.at(seed / 2 % models.size());
+    // A penalised fit has no bands.
+    const std::string extra = model.starts_with("--l1") ? "" : extras.at(random() % extras.size());
+    const std::string arguments = fmt::format("x.npy --rank {} --restarts 6 {} {}", rank, model, extra);
     SCOPED_TRACE(fmt::format("seed {}: {}", seed, arguments));
     ASSERT_NO_FATAL_FAILURE(fit(arguments));
     expect_no_contradiction();
@@ -150,7 +151,7 @@ TEST_F(Answers, NoOutputContradictsAnother) {
 
 TEST_F(Answers, WhatWasNotMeasuredIsEmpty) {
   write("x.npy", npy_bytes(with_noise(blocks({1, 2}, {6, 10}), 0.01, 1)));
-  ASSERT_NO_FATAL_FAILURE(fit("x.npy --rank 2 --restarts 4 --l1-h 0.01"));
+  ASSERT_NO_FATAL_FAILURE(fit("x.npy --rank 2 --restarts 4 --l1-h 0.01 --bootstrap 5"));
   ASSERT_EQ(components.size(), 2);
   for (const CsvRow& row : components) EXPECT_EQ(row.at("w_degrees") + row.at("h_degrees"), "");
   EXPECT_THAT(console, HasSubstr("was not measured"));
@@ -160,13 +161,16 @@ TEST_F(Answers, WhatWasNotMeasuredIsEmpty) {
   EXPECT_TRUE(summary.at("sparseness_fits_data").is_null());
 }
 
-TEST_F(Answers, OnImagesARejectedSparsenessIsAChoice) {
+TEST_F(Answers, OnImagesASparsenessIsAChoice) {
   write("x.npy", npy_bytes(with_noise(planted(36, 40, 3, 1), 0.01, 1)));
   ASSERT_NO_FATAL_FAILURE(fit("x.npy --rank 3 --restarts 4 --sparseness-w 0.8 --image-shape 6x6"));
   const std::string report = text("fit/report.html");
   EXPECT_LT(report.find("The data does not have this sparseness"), report.find("<h2>"));
   EXPECT_THAT(report, HasSubstr("that is no fault"));
   EXPECT_THAT(console, HasSubstr("the best parts of that sparseness"));
+
+  ASSERT_NO_FATAL_FAILURE(fit("x.npy --rank 3 --sparseness-w 0.3 --image-shape 6x6"));
+  EXPECT_THAT(text("fit/report.html"), HasSubstr("the best parts of the imposed sparseness"));
 }
 
 using RealSpectra = Answers;
