@@ -16,6 +16,16 @@ using Names = std::vector<std::string>;
 constexpr double kCaption = 34;
 constexpr const char* kFaint = "#555";
 
+/// At most `most` of them, the largest first.
+std::vector<Index> places_of_largest(std::span<const double> values, Index most) {
+  std::vector<Index> order(values.size());
+  std::iota(order.begin(), order.end(), 0);
+  const auto end = order.begin() + std::min(most, std::ssize(order));
+  std::partial_sort(order.begin(), end, order.end(),
+                    [&](Index a, Index b) { return std::pair(-values[a], a) < std::pair(-values[b], b); });
+  return {order.begin(), end};
+}
+
 std::string share_text(double share) { return fmt::format("{:.1f}%", 100 * share); }
 
 /// Counts are shown whole.
@@ -139,15 +149,6 @@ std::string tiles_svg(const MatrixView& images, const ImageLayout& layout,
 }
 
 }  // namespace
-
-std::vector<Index> places_of_largest(std::span<const double> values, Index most) {
-  std::vector<Index> order(values.size());
-  std::iota(order.begin(), order.end(), 0);
-  const auto end = order.begin() + std::min(most, std::ssize(order));
-  std::partial_sort(order.begin(), end, order.end(),
-                    [&](Index a, Index b) { return std::pair(-values[a], a) < std::pair(-values[b], b); });
-  return {order.begin(), end};
-}
 
 std::string components_svg(const Matrix& w, const Matrix& h, const Dataset& dataset, const Names& names) {
   constexpr double kRow = Lines::kHeight + 50;

@@ -5,9 +5,6 @@
 
 namespace snmf {
 
-/// At most `most` of them, the largest first.
-std::vector<Index> places_of_largest(std::span<const double> values, Index most);
-
 /// Images are drawn as tiles. Any other data gets each component's profile or top features, beside the
 /// samples' codes. `names` are those of the first components.
 std::string components_svg(const Matrix& w, const Matrix& h, const Dataset& dataset,

@@ -101,13 +101,16 @@ std::optional<double> loss_share_of_noise(const kernels::ScaledData& data, Index
 }
 
 Index free_fit_iterations(const RestartTally& tally) {
-  // Short restarts say little of what the free fit needs. Still, it adds at most a tenth to many of them.
+  // Short restarts say little of what the free fit needs.
   constexpr double kWanted = 128;
-  constexpr double kManyRestarts = 10;
-  const auto restarts = static_cast<double>(std::max<Index>(1, tally.restarts));
-  const double least =
-      restarts < kManyRestarts ? kWanted : std::min(kWanted, tally.iterations / kManyRestarts);
-  return static_cast<Index>(std::max(least, tally.iterations / restarts));
+  constexpr Index kManyRestarts = 10;
+  // On the CBCL faces an iteration takes 2.5 times as long as one in a wave, so this share costs under a
+  // tenth.
+  constexpr double kMostShare = 1.0 / 32;
+  const double average = tally.iterations / static_cast<double>(std::max<Index>(1, tally.restarts));
+  if (tally.restarts < kManyRestarts) return static_cast<Index>(std::max(kWanted, average));
+  const double least = std::min(kWanted, tally.iterations / 10);
+  return static_cast<Index>(std::max(least, std::min(average, kMostShare * tally.iterations)));
 }
 
 std::optional<SparsenessTest> test_sparseness(const Placement& placement, const kernels::ScaledData& data,

@@ -11,7 +11,8 @@ namespace snmf {
 /// Absent if the fit leaves no degrees of freedom from which to tell.
 std::optional<double> loss_share_of_noise(const kernels::ScaledData& data, Index rank);
 
-/// The most iterations of the free fit: what one of these restarts took, on average.
+/// The most iterations of the free fit: about what one of these restarts took, and at most a tenth of what
+/// many did.
 Index free_fit_iterations(const RestartTally& tally);
 
 /// Runs the free fit as `placement` ran the restarts, on the same `data`. Absent if no sparseness is held, if

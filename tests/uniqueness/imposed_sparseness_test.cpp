@@ -109,7 +109,7 @@ TEST(ImposedSparseness, IsTestedUnderEveryModel) {
   });
 }
 
-TEST(ImposedSparseness, TakesNoMoreIterationsThanAnAverageRestart) {
+TEST(ImposedSparseness, AddsAtMostATenthToManyRestarts) {
   Options options = held_at(0.6);
   options.restarts = 16;
   const Result result = factorize(smooth_sources({100, 400}, 0.02).x.view(), options);
