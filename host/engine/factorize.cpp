@@ -21,6 +21,7 @@
 #include "host/solve/shrinkage.hpp"
 #include "host/solve/starts.hpp"
 #include "host/uniqueness/judge.hpp"
+#include "host/uniqueness/sparseness_test.hpp"
 
 namespace snmf {
 namespace {
@@ -222,6 +223,7 @@ Result factorize_on(Placement placement, const DataView& x, const Options& optio
     const Phase phase("verdict");
     ComponentAnalysis components(examined, placement.problem, options.rival.cosine, options.bands,
                                  placement.spare_bytes);
+    const Index free_iterations = free_fit_iterations(state.tally);
     Judgement judgement = judge(examined, placement.problem, std::move(state.tally), placement.spare_bytes,
                                 Unfinished::kKeep, placement.rival, nullptr, &components);
     if (judgement.verdict.is_polished) {
@@ -233,9 +235,18 @@ Result factorize_on(Placement placement, const DataView& x, const Options& optio
       result.best.dead_components = dead_components(judgement.solution);
       finish_result(judgement.solution, examined, options, result);
     }
-    components.conclude(judgement, result.w.view(), result.h.view());
-    result.verdict = std::move(judgement.verdict);
-    bootstrap(x, options, monitor, result);
+    const auto check_for_stop = [&](const BatchProgress& /*own*/) {
+      const Progress progress{result.finished, result.finished, 0, result.best.misfit, {}};
+      if (monitor.on_progress && !monitor.on_progress(progress)) throw Interrupted();
+    };
+    Verdict& verdict = judgement.verdict;
+    verdict.sparseness =
+        test_sparseness(placement, working.solved, judgement, free_iterations, check_for_stop);
+    if (placement.problem.has_sparseness() && !verdict.sparseness)
+      verdict.skipped.emplace_back(
+          "the test of the sparseness: it needs a converged fit, and more entries than the factors have");
+    components.conclude(judgement, result.w.view(), result.h.view(), bootstrap(x, options, monitor, result));
+    result.verdict = std::move(verdict);
   }
   result.analysis_seconds = state.analysis_seconds + judging.seconds();
   return result;
