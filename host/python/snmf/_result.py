@@ -143,6 +143,11 @@ class Result:
         """The theorem, the evidence, or what stood in the way."""
         return self.summary.get("reason")
 
+    @property
+    def sparseness_fits_data(self) -> bool | None:
+        """Whether the data allows the imposed sparseness, or None if that was not tested. Read it before `verdict`."""
+        return self.summary.get("sparseness_fits_data")
+
     @cached
     def witness(self) -> tuple[Array, Array] | None:
         """The W and H of the second solution behind not_unique."""
@@ -150,7 +155,7 @@ class Result:
 
     @property
     def shared_components(self) -> list[int] | None:
-        """Under not_unique, the components that every fit as good as this one has."""
+        """Under not_unique, the components of which neither vector moves in any fit that was found to be as good."""
         return self.summary.get("shared_components")
 
     @cached
@@ -214,10 +219,11 @@ class Result:
             "restarts",
             "relative_error",
             "status",
+            "sparseness_fits_data",
             "verdict",
             "recommended_rank",
         )
-        facts = ", ".join(f"{key}={self.summary[key]!r}" for key in keys if key in self.summary)
+        facts = ", ".join(f"{key}={self.summary[key]!r}" for key in keys if self.summary.get(key) is not None)
         return f"<snmf.Result of {self.config.get('job')}: {facts}>"
 
     def __getstate__(self) -> dict[str, bytes]:
