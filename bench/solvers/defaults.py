@@ -12,7 +12,7 @@ import numpy as np
 import scipy.sparse
 from scipy.special import kl_div
 
-from bench.command import DEVICE, Data, checked_error
+from bench.command import DEVICE, Array, Data, checked_error
 from bench.solvers.families import FAMILIES, Drawn, Family
 
 SEEDS = range(10)
@@ -25,6 +25,24 @@ class Ending:
     misfit: float
     has_converged: bool
     seconds: float
+
+
+def misfit_of(family: Family, drawn: Drawn, w: Array, h: Array) -> float:
+    """From the model's definition. Under Huber's loss the outliers would hide any difference, so there it is the
+    distance from the planted product."""
+    x, fitted = drawn.x, w @ h
+    if family.loss == "huber":
+        return float(np.linalg.norm(fitted - drawn.w @ drawn.h) / np.linalg.norm(drawn.w @ drawn.h))
+    if family.loss == "is":
+        terms, sizes = x / fitted - np.log(x / fitted) - 1, np.ones(x.shape)
+    else:
+        terms, sizes = (kl_div(x, fitted), x) if family.loss == "kl" else ((x - fitted) ** 2 / 2, x**2)
+    weights = 1 if drawn.weights is None else drawn.weights / drawn.weights.mean()
+    penalty = sum(
+        family.model.get(f"l1_{name}", 0) * factor.sum() + family.model.get(f"l2_{name}", 0) * (factor**2).sum() / 2
+        for name, factor in (("w", w), ("h", h))
+    )
+    return float(np.sqrt(2 * max(0, (weights * terms).sum() + penalty) / (weights * sizes).sum()))
 
 
 def fit(program: Path, family: Family, drawn: Drawn, **settings: float | str) -> Ending:
@@ -42,17 +60,24 @@ def fit(program: Path, family: Family, drawn: Drawn, **settings: float | str) ->
             "sparseness_w": family.sparseness_w,
             "device": DEVICE,
             "verdict": "never",
-            **settings,
+            **family.model,
         }
-        (folder / "job.json").write_text(json.dumps(config))
+        if "fixed_w" in family.model:
+            np.save(folder / "known.npy", drawn.w[:, : int(family.model["fixed_w"])])
+            config["init_w"] = "known.npy"
+            settings.pop("init", None)
+        if drawn.weights is not None:
+            np.save(folder / "weights.npy", drawn.weights)
+            config["weights"] = "weights.npy"
+        (folder / "job.json").write_text(json.dumps(config | settings))
         out = folder / "out"
         subprocess.run([program, "run", folder / "job.json", "--out", out], check=True, capture_output=True)
         w, h = np.load(out / "W.npy"), np.load(out / "H.npy")
         summary = json.loads((out / "summary.json").read_text())
-    misfit = checked_error(x, w, h, family.sparseness_w, 1e-5)
-    if family.loss == "kl":
-        misfit = float(np.sqrt(2 * max(0, kl_div(x, w @ h).sum()) / x.sum()))
-    return Ending(max(misfit, EXACT), summary["status"] == "converged", summary["solve_seconds"])
+    checked_error(x, w, h, family.sparseness_w, 1e-5)
+    return Ending(
+        max(misfit_of(family, drawn, w, h), EXACT), summary["status"] == "converged", summary["solve_seconds"]
+    )
 
 
 def tally(finished_restarts: list[Ending], best: list[float]) -> dict[str, float]:

@@ -1,7 +1,7 @@
 """Kinds of data on which a plain descent from a random start often ends far from the best fit."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.random import Generator
@@ -16,6 +16,7 @@ class Drawn:
     x: Array
     w: Array
     h: Array
+    weights: Array | None = None
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,8 @@ class Family:
     loss: str = "frobenius"
     is_sparse: bool = False
     sparseness_w: float | None = None
+    # Penalties, a beta or fixed columns, as a config has them.
+    model: dict[str, float] = field(default_factory=dict)
 
 
 def with_noise(random: Generator, w: Array, h: Array, share: float = 0.01) -> Drawn:
@@ -111,6 +114,35 @@ def dominant_both_ways(random: Generator) -> Drawn:
     return Drawn(drawn.x * scales, drawn.w, drawn.h * scales)
 
 
+def plain(random: Generator) -> Drawn:
+    return with_noise(random, random.random((60, 4)) ** 2, random.random((4, 80)) ** 2, 0.03)
+
+
+def plain_counts(random: Generator) -> Drawn:
+    return as_counts(random, random.dirichlet([0.3] * 96, 5).T, random.gamma(0.7, 700, (5, 60)))
+
+
+def hot_pixels(random: Generator) -> Drawn:
+    drawn = plain(random)
+    return Drawn(np.where(random.random(drawn.x.shape) < 0.01, 1000, drawn.x), drawn.w, drawn.h)
+
+
+def uneven_errors(random: Generator) -> Drawn:
+    w, h = random.random((60, 4)) ** 2 + 0.05, random.random((4, 80)) ** 2 + 0.05
+    errors = 0.003 * np.exp(random.standard_normal((60, 80)))
+    return Drawn(np.maximum(0, w @ h + errors * random.standard_normal(errors.shape)), w, h, errors**-2)
+
+
+def heavy_sample(random: Generator) -> Drawn:
+    drawn = plain(random)
+    return Drawn(drawn.x, drawn.w, drawn.h, np.broadcast_to(np.r_[1e9, np.ones(79)], drawn.x.shape))
+
+
+def power_spectra(random: Generator) -> Drawn:
+    w, h = 10 ** (-6 * random.random((60, 4))), random.gamma(0.5, 1, (4, 80))
+    return Drawn(w @ h * random.gamma(20, 1 / 20, (60, 80)), w, h)
+
+
 FAMILIES = {
     "baseline": Family(baseline),
     "baseline, KL": Family(baseline, "kl"),
@@ -131,4 +163,13 @@ FAMILIES = {
     "topics, sparse, KL": Family(topics, "kl", is_sparse=True),
     "unequal parts, s_W 2/3": Family(unequal_parts, sparseness_w=2 / 3),
     "topics, sparse, s_W 0.75": Family(topics, is_sparse=True, sparseness_w=0.75),
+    "L1 on H": Family(plain, model={"l1_h": 0.05}),
+    "L2 on both": Family(plain, model={"l2_w": 0.1, "l2_h": 0.1}),
+    "counts, KL, L2 on H": Family(plain_counts, "kl", model={"l2_h": 0.001}),
+    "counts, KL, two fixed columns": Family(plain_counts, "kl", model={"fixed_w": 2}),
+    "unequal parts, KL, s_W 2/3": Family(unequal_parts, "kl", sparseness_w=2 / 3),
+    "hot pixels, Huber": Family(hot_pixels, "huber"),
+    "uneven errors, weights": Family(uneven_errors),
+    "heavy sample, weights": Family(heavy_sample),
+    "power spectra, IS": Family(power_spectra, "is"),
 }

@@ -145,5 +145,26 @@ TEST(Filling, HoldsBackPartsThatAHoleCovers) {
     EXPECT_LT(std::ranges::max(transform(x.view(), local_parts().view(), {loss, {}}).h.values()), 3);
 }
 
+TEST(Filling, HoldsThemBackUnderEveryModel) {
+  const Matrix whole = on_a_baseline(
+      with_noise(reference::product(local_parts(), random_matrix(8, 60, 1, 0.3F)), 0.1, 1), 0.05);
+  const Matrix x = occluded(whole);
+  std::vector<Options> models(4);
+  models[0].weights = random_matrix(1, x.columns(), 2, 0.5F);
+  models[1].penalty_h.l1 = 1e-6;
+  models[2].loss = Loss::kHuber;
+  models[3].loss = Loss::kItakuraSaito;
+  for (Options& options : models) {
+    options.rank = 8;
+    options.max_iter = 600;
+    const Result result = factorize(x.view(), options);
+    const Matrix product = reference::product(result.w, result.h);
+    EXPECT_GT(result.shrinkage, 0);
+    EXPECT_LT(std::ranges::max(product.values()), 2 * std::ranges::max(whole.values()));
+    const TransformOptions encoding{options.loss, {}};
+    EXPECT_LT(std::ranges::max(transform(x.view(), local_parts().view(), encoding).h.values()), 3);
+  }
+}
+
 }  // namespace
 }  // namespace snmf::test

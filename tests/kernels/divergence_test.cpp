@@ -35,10 +35,11 @@ void expect_same_updates(const kernels::Backend& backend, const Matrix& x, bool 
   };
   reference::Model expected = model();
   reference::Model previous = expected;
+  std::array<int, 2> steps{};
   for (int step = 0; step < 4; ++step) {
     run->advance(1);
     if (options.solver == Solver::kExtrapolated) {
-      reference::extrapolated_iteration(x, expected, previous, step);
+      reference::extrapolated_iteration(x, expected, previous, steps);
     } else {
       reference::multiplicative_iteration(x, expected, options.loss == Loss::kKl);
     }

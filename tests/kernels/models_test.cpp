@@ -1,6 +1,11 @@
 // Losses, weights, penalties and fixed columns on every back end, against their definitions.
 #include "tests/reference/models.hpp"
 
+#include <random>
+
+#include "host/core/method.hpp"
+#include "host/solve/model_terms.hpp"
+#include "host/solve/recheck.hpp"
 #include "kernels/losses/losses.hpp"
 #include "tests/support/on_backend.hpp"
 #include "tests/support/planted.hpp"
@@ -36,6 +41,7 @@ TEST_P(Models, MultiplicativeUpdatesFollowTheReference) {
       SCOPED_TRACE(i);
       Options& options = models[i];
       options.solver = Solver::kMultiplicative;
+      options.shrinkage = 0;
       Matrix x = positive_data(shape);
       x(2, 3) = i == 6 ? 0 : NAN;
       const Result result = solve(x, options);
@@ -100,6 +106,42 @@ TEST_P(Models, ConstraintsHoldExactlyWhileTheLossFalls) {
       EXPECT_LT(now, before);
       before = now;
     }
+  }
+}
+
+/// A model of the multiplicative solvers, with any mixture of penalties and constraints.
+Options drawn_model(Options options, unsigned seed) {
+  std::mt19937 random(seed);
+  const auto sometimes = [&](double value) { return random() % 3 == 0 ? value : 0; };
+  options.loss = seed % 4 == 0 ? Loss::kKl : (seed % 4 == 1 ? Loss::kHuber : Loss::kBeta);
+  if (options.loss == Loss::kHuber) options.huber_delta = 3;
+  if (options.loss == Loss::kBeta) options.beta = std::array{-1.0, 0.0, 0.5, 1.5, 3.0}[random() % 5];
+  options.penalty_w = {sometimes(0.3), sometimes(2)};
+  options.penalty_h = {sometimes(0.3), sometimes(2)};
+  if (random() % 3 == 0) options.sparseness_w = 0.3;
+  if (random() % 3 == 0) options.sparseness_h = 0.2;
+  if (random() % 3 == 0) options.solver = Solver::kMultiplicative;
+  return options;
+}
+
+TEST_P(Models, NoIterationRaisesTheObjective) {
+  const Matrix x = positive_data({6, 9});
+  for (unsigned seed = 0; seed < 12; ++seed) {
+    const Options options = drawn_model(options_for(2), seed);
+    const kernels::ScaledData data = with_model(scale_data(x.view(), 1), options);
+    const auto run = backend().open(problem_of(x.shape(), options), data, 1);
+    run->start(std::array<Index, 1>{seed}, {});
+    const auto misfit = [&] { return measure_fit(run->factors(0), data, 1, working_loss(options)).misfit(); };
+    const double first = misfit();
+    double before = first;
+    for (int iteration = 0; iteration < 30; ++iteration) {
+      run->advance(1);
+      const double now = misfit();
+      ASSERT_LE(now, before * (1 + by_precision(1e-6, 1e-12)))
+          << "seed " << seed << ", iteration " << iteration;
+      before = now;
+    }
+    EXPECT_LT(before, first) << seed;
   }
 }
 

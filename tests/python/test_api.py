@@ -453,3 +453,48 @@ def test_proofs_bands_and_the_bootstrap_reach_python():
     assert noisy.table("components")["bootstrap_degrees"].min() > 0
     with pytest.raises(snmf.InputError, match="no certificate or witness"):
         snmf.verify(snmf.factorize(x, 2))
+
+
+def test_a_result_does_not_change_with_the_callers_array(tmp_path):
+    data = np.random.default_rng(0).random((16, 12))
+    data[1, 1] = np.nan
+    untouched, result = (snmf.factorize(x, 2, save_filled=True, image_shape=(4, 4)) for x in (data.copy(), data))
+    data[:] = 0
+    np.testing.assert_array_equal(result.filled, untouched.filled)
+    for name, each in (("untouched", untouched), ("changed", result)):
+        each.save(tmp_path / name)
+    pictures = [(tmp_path / name / "reconstructions.png").read_bytes() for name in ("untouched", "changed")]
+    assert pictures[0] == pictures[1]
+
+
+@pytest.mark.parametrize("held", [-9999, np.inf, 9.97e36])
+def test_an_entry_of_no_weight_is_filled_as_a_missing_one_is(held):
+    random = np.random.default_rng(0)
+    whole = random.random((12, 2)) @ random.random((2, 15))
+    data, weights = whole.copy(), np.ones(whole.shape)
+    data[3, 4], weights[3, 4] = held, 0
+    result = snmf.factorize(data, 2, weights=weights, transpose=True, save_filled=True)
+    assert result.summary["missing"] == 1
+    np.testing.assert_allclose(result.filled, whole, atol=1e-3)
+
+
+def test_signed_data_is_fitted_and_encoded_as_it_is():
+    random = np.random.default_rng(0)
+    data = random.random((30, 2)) ** 6 @ random.random((2, 40)) + 0.1 * random.standard_normal((30, 40))
+    result = snmf.factorize(data, 2, negative="keep", restarts=4)
+    assert result.relative_error == pytest.approx(np.linalg.norm(data - result.W @ result.H) / np.linalg.norm(data))
+    np.testing.assert_allclose(snmf.transform(data, result), result.H, atol=1e-3)
+
+
+@pytest.mark.parametrize("shape", [(5000, 6), (6, 5000)])
+def test_pca_over_several_bands_is_the_svd(shape, tmp_path):
+    random = np.random.default_rng(0)
+    data = random.standard_normal((shape[0], 3)) @ random.standard_normal((3, shape[1])) + 7
+    np.save(tmp_path / "x.npy", data)
+    result = snmf.run({"job": "pca", "input": str(tmp_path / "x.npy"), "rank": 5}, out=tmp_path / "r")
+    centred = data - data.mean(axis=1, keepdims=True)
+    np.testing.assert_allclose(result.W.T @ result.W, np.eye(5), atol=1e-12)
+    np.testing.assert_allclose(result.W @ result.H, centred, atol=1e-10)
+    np.testing.assert_allclose(
+        np.linalg.norm(result.H, axis=1), np.linalg.svd(centred, compute_uv=False)[:5], atol=1e-9
+    )

@@ -10,7 +10,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 import scipy.sparse
+from scipy.special import kl_div
 from sklearn import decomposition
+from sklearn.datasets import load_wine
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import snmf
@@ -100,3 +102,21 @@ def test_scikit_learns_own_tests(tmp_path):
     ran = subprocess.run(command, env={**os.environ, "PYTHONPATH": str(tmp_path)}, capture_output=True, text=True)
     assert int(re.findall(r"(\d+) passed", ran.stdout)[0]) > 100
     assert set(re.findall(r"^(?:FAILED|ERROR) \S*::(\w+)", ran.stdout, re.MULTILINE)) <= DIFFER_BY_DESIGN, ran.stdout
+
+
+def test_a_strong_l2_penalty_under_kl_ends_below_scikit_learn():
+    wine = load_wine().data
+    objectives = []
+    for kind in (snmf.NMF, decomposition.NMF):
+        model = kind(3, solver="mu", beta_loss="kullback-leibler", alpha_W=10, random_state=0)
+        codes, parts = model.fit_transform(wine), model.components_
+        penalty = 5 * (wine.shape[1] * (codes**2).sum() + wine.shape[0] * (parts**2).sum())
+        objectives.append(kl_div(wine, codes @ parts).sum() + penalty)
+    assert objectives[0] <= objectives[1]
+
+
+def test_a_penalty_that_removes_the_model_says_so_and_leaves_no_codes():
+    data = np.random.default_rng(0).random((50, 20))
+    with pytest.warns(UserWarning, match="the penalty has removed the whole model"):
+        model = snmf.NMF(3, alpha_W=1, random_state=0).fit(data)
+    assert model.transform(data).max() < 1e-6

@@ -3,6 +3,7 @@ import pickle
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import kl_div
 from sklearn.datasets import load_digits
 from sklearn.linear_model import RidgeClassifier
 from sklearn.model_selection import GridSearchCV
@@ -75,3 +76,24 @@ def test_a_warm_start_goes_on_from_the_components():
     assert errors[0] > errors[1] > errors[2]
     with pytest.raises(ValueError, match="n_components to stay at 8"):
         model.set_params(n_components=9).fit(X)
+
+
+def test_partial_fit_in_tiny_batches_is_near_a_whole_fit_under_kl():
+    random = np.random.default_rng(0)
+    data = random.random((400, 6)) ** 3 @ random.random((6, 30)) ** 3 + 0.05 * random.random((400, 30))
+    model = snmf.SparseNMF(6, loss="kl", random_state=0)
+    for batch in np.array_split(data, 100):
+        model.partial_fit(batch)
+    whole = snmf.SparseNMF(6, loss="kl", random_state=0).fit(data)
+    reached, least = (kl_div(data, each.inverse_transform(each.transform(data))).sum() for each in (model, whole))
+    assert reached < 1.1 * least
+    assert model.n_samples_seen_ == len(data)
+    assert len(pickle.dumps(model)) < data.nbytes / 3
+
+
+def test_partial_fit_learns_a_feature_that_the_first_batch_lacks():
+    model = snmf.SparseNMF(2, random_state=0).partial_fit([[1, 2, 0], [2, 1, 0]])
+    later = [[1, 2, 0], [0, 0, 5]]
+    for _ in range(100):
+        model.partial_fit(later)
+    assert_allclose(model.inverse_transform(model.transform(later)), later, atol=0.01)

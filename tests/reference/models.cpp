@@ -70,8 +70,14 @@ void model_iteration(const Matrix& x, Matrix& w, Matrix& h, const Options& optio
     Matrix& factor = is_w ? w : h;
     const Penalty penalty = is_w ? options.penalty_w : options.penalty_h;
     for (Index j = is_w ? options.fixed_w : 0; j < factor.columns(); ++j) {
-      for (Index i = 0; i < factor.rows(); ++i)
-        factor(i, j) *= std::pow(above(i, j) / (below(i, j) + penalty.l1 + penalty.l2 * factor(i, j)), power);
+      for (Index i = 0; i < factor.rows(); ++i) {
+        // The positive root of  bending t^2 + steady t = above.
+        const double bending = penalty.l2 * factor(i, j);
+        const double steady = below(i, j) + penalty.l1;
+        const double root =
+            2 * above(i, j) / (steady + std::sqrt(steady * steady + 4 * bending * above(i, j)));
+        factor(i, j) *= std::pow(root, power);
+      }
     }
   }
 }

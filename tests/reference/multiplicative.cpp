@@ -35,6 +35,25 @@ Matrix carried_on(const Matrix& now, Matrix& before, int step) {
   return result;
 }
 
+/// An extrapolated update of W. It is dropped unless an upper bound on its divergence, by Jensen's
+/// inequality, lies below a lower bound on W's own, by the tangent. Both are taken at the extrapolated W.
+Matrix carried_on_if_lower(const Matrix& x, const Matrix& w, Matrix& before, const Matrix& h, int& steps) {
+  const Matrix from = carried_on(w, before, steps++);
+  Matrix next = updated(x, from, h, true);
+  double bound = 0;
+  for (Index a = 0; a < w.columns(); ++a) {
+    const double rise = dot(column(h.transposed(), a), Vector(h.columns(), 1));
+    for (Index i = 0; i < w.rows(); ++i) {
+      const double t = from(i, a) > 0 ? next(i, a) / from(i, a) : 0;
+      bound += rise * (1 - t) * (next(i, a) - w(i, a));
+      if (t > 0) bound += rise * next(i, a) * (t - 1) * (t - 1) / std::min(2 * t, 1 + t);
+    }
+  }
+  if (bound <= 0) return next;
+  steps /= 2;
+  return w;
+}
+
 }  // namespace
 
 double divergence(const Matrix& x, const Matrix& w, const Matrix& h) {
@@ -57,11 +76,13 @@ void multiplicative_iteration(const Matrix& x, Model& model, bool is_kl) {
   }
 }
 
-void extrapolated_iteration(const Matrix& x, Model& model, Model& previous, int step) {
+void extrapolated_iteration(const Matrix& x, Model& model, Model& previous, std::array<int, 2>& steps) {
+  Matrix codes_before = previous.h.transposed();
   model.h =
-      updated(x.transposed(), carried_on(model.h, previous.h, step).transposed(), model.w.transposed(), true)
+      carried_on_if_lower(x.transposed(), model.h.transposed(), codes_before, model.w.transposed(), steps[1])
           .transposed();
-  model.w = updated(x, carried_on(model.w, previous.w, step), model.h, true);
+  previous.h = codes_before.transposed();
+  model.w = carried_on_if_lower(x, model.w, previous.w, model.h, steps[0]);
 }
 
 }  // namespace snmf::reference

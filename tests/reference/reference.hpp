@@ -1,6 +1,7 @@
 // The mathematics in plain float64 loops, slow and direct. It shares no code with kernels/.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <vector>
 
@@ -69,6 +70,6 @@ double divergence(const Matrix& x, const Matrix& w, const Matrix& h);
 void multiplicative_iteration(const Matrix& x, Model& model, bool is_kl);
 
 /// The same under KL, from factors that carry on their last change. `step` counts from 0.
-void extrapolated_iteration(const Matrix& x, Model& model, Model& previous, int step);
+void extrapolated_iteration(const Matrix& x, Model& model, Model& previous, std::array<int, 2>& steps);
 
 }  // namespace snmf::reference
