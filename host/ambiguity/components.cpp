@@ -13,6 +13,7 @@
 #include "host/core/parallel.hpp"
 #include "host/core/sparseness.hpp"
 #include "host/core/trace.hpp"
+#include "host/uniqueness/sparseness_test.hpp"
 
 namespace snmf {
 namespace {

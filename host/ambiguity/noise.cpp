@@ -113,16 +113,6 @@ class Push {
 
 }  // namespace
 
-std::optional<double> loss_share_of_noise(const kernels::ScaledData& data, Index rank) {
-  // The ratio of the degrees of freedom is the expected share. This leaves room for its spread.
-  constexpr double kAllowance = 1.25;
-  const Shape shape = data.x.shape();
-  const double fitted = Shape{rank, shape.rows + shape.columns - rank}.cells();
-  const double left = shape.cells() - static_cast<double>(data.missing()) - fitted;
-  return rank < std::min(shape.rows, shape.columns) && left > 0 ? std::optional(kAllowance * fitted / left)
-                                                                : std::nullopt;
-}
-
 bool push_within_noise(const Factors& solution, const kernels::ScaledData& data,
                        const kernels::Problem& problem, double loss_share, bool both_ways, double operations,
                        int threads, const std::function<void(const Factors&)>& on_fit) {

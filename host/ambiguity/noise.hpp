@@ -8,10 +8,6 @@
 
 namespace snmf {
 
-/// By what share the true factors' loss may exceed the best fit's, which has taken up some of the noise.
-/// Absent if the fit leaves no degrees of freedom from which to tell.
-std::optional<double> loss_share_of_noise(const kernels::ScaledData& data, Index rank);
-
 /// Pushes each vector away while the others follow, in two opposite ways if `both_ways`, and reports the
 /// furthest fit of each push whose loss is within `loss_share` of the solution's. Returns false, having done
 /// nothing, if that would cost more than `operations`. The `threads` report one at a time, in no fixed order.

@@ -20,6 +20,7 @@
 #include "host/solve/shrinkage.hpp"
 #include "host/solve/starts.hpp"
 #include "host/uniqueness/judge.hpp"
+#include "host/uniqueness/sparseness_test.hpp"
 
 namespace snmf {
 namespace {
@@ -203,6 +204,7 @@ Result factorize_on(Placement placement, const DataView& x, const Options& optio
     const Phase phase("verdict");
     ComponentAnalysis components(examined, placement.problem, options.rival.cosine, options.bands,
                                  placement.spare_bytes);
+    const Index free_iterations = free_fit_iterations(state.tally);
     Judgement judgement = judge(examined, placement.problem, std::move(state.tally), placement.spare_bytes,
                                 Unfinished::kKeep, placement.rival, nullptr, &components);
     if (judgement.verdict.is_polished) {
@@ -214,6 +216,12 @@ Result factorize_on(Placement placement, const DataView& x, const Options& optio
       result.best.dead_components = dead_components(judgement.solution);
       finish_result(judgement.solution, examined, options, result);
     }
+    judgement.verdict.sparseness =
+        test_sparseness(placement, working.solved, judgement, free_iterations, [&](const BatchProgress&) {
+          if (monitor.on_progress &&
+              !monitor.on_progress({result.finished, result.finished, 0, result.best.misfit, {}}))
+            throw Interrupted();
+        });
     components.conclude(judgement, result.w.view(), result.h.view());
     result.verdict = std::move(judgement.verdict);
     bootstrap(x, options, monitor, result);

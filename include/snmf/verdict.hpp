@@ -143,6 +143,28 @@ struct Bands {
   std::vector<Matrix> mixings = {};
 };
 
+/// The sparseness of a factor's vectors.
+struct SparsenessRange {
+  double least = 0;
+  double mean = 0;
+  double most = 0;
+};
+
+/// An imposed sparseness, tested against the data by a free fit that starts from the solution.
+struct SparsenessTest {
+  /// Whether `cost` is at most `allowed_cost`. If the free fit is exact: whether the solution is exact too.
+  bool fits_data = false;
+  /// The share by which the loss exceeds the free fit's. Absent if the free fit is exact.
+  std::optional<double> cost = std::nullopt;
+  /// The share that noise would explain.
+  double allowed_cost = 0;
+  /// The free fit's sparseness, for each factor that was held. Absent if the solution is exact.
+  std::optional<SparsenessRange> free_w = std::nullopt;
+  std::optional<SparsenessRange> free_h = std::nullopt;
+  /// What the free fit took.
+  Index iterations = 0;
+};
+
 struct Verdict {
   Uniqueness uniqueness = Uniqueness::kInconclusive;
   Scope scope = Scope::kData;
@@ -179,6 +201,12 @@ struct Verdict {
   /// If the angles cover fits within the noise: the share by which their loss may exceed this fit's.
   std::optional<double> noise_loss_share;
   std::optional<Bands> bands;
+  /// Absent if no sparseness was imposed, or it could not be tested.
+  std::optional<SparsenessTest> sparseness;
+
+  /// If so, the rest of the verdict is about the best fit of that sparseness, and not about the data's
+  /// sources.
+  [[nodiscard]] bool rejects_sparseness() const { return sparseness && !sparseness->fits_data; }
 };
 
 }  // namespace snmf

@@ -1,0 +1,128 @@
+#include "host/uniqueness/sparseness_test.hpp"
+
+#include <algorithm>
+
+#include "host/core/blas.hpp"
+#include "host/core/method.hpp"
+#include "host/core/sparseness.hpp"
+#include "host/core/trace.hpp"
+#include "host/solve/line_scales.hpp"
+#include "host/solve/recheck.hpp"
+#include "host/solve/starts.hpp"
+#include "host/uniqueness/structure.hpp"
+#include "snmf/project.hpp"
+
+namespace snmf {
+namespace {
+
+/// The entries that have a part in the loss.
+double counted_entries(const kernels::ScaledData& data) {
+  if (!data.terms.weights) return data.x.shape().cells() - static_cast<double>(data.missing());
+  const Matrix& weights = *data.terms.weights;
+  auto count = std::ranges::count_if(weights.values(), [](double weight) { return weight > 0; });
+  if (data.missing_entries)
+    data.missing_entries->for_each(
+        [&](Index row, Index column, double) { count -= weights(row, column) > 0; });
+  return static_cast<double>(count);
+}
+
+/// The misfit of the known entries alone, without penalties or shrinkage.
+double misfit_to_data(const Factors& factors, const kernels::ScaledData& data,
+                      const kernels::Problem& problem) {
+  const Fit fit = measure_fit(factors, data, problem.threads, problem.loss);
+  return fit.scale.misfit(fit.sums);
+}
+
+/// For one restart of the same model with no sparseness, by the default solver, and without refinement.
+Placement without_sparseness(Placement placement, Index most_iterations, double misfit) {
+  if (placement.plan.path == Path::kFused) placement.backend = cpus().front().get();
+  placement.refines = false;
+  placement.init_of_all = Init::kRandom;
+  kernels::Problem& problem = placement.problem;
+  const Method method =
+      method_for(problem.loss, Solver::kAuto, problem.fixed_w < problem.rank, problem.missing);
+  problem.unit_l1 = {};
+  problem.solver = method.update;
+  problem.momentum = method.has_momentum;
+  problem.stop.max_iter = most_iterations;
+  problem.stop.tol = Options().tol;
+  if (misfit < kFloat32Limit) problem = in_float64(problem);
+  return placement;
+}
+
+/// The sparseness has made zeros, which multiplicative updates cannot leave.
+Factors free_start(Factors solution, const kernels::Problem& problem, double misfit) {
+  if (problem.depends_only_on_product() || problem.solver == Solver::kCoordinate)
+    return suited_to(problem.solver, std::move(solution), misfit);
+  for (Matrix& factor : solution) kernels::lift_small_entries(factor, std::min(kernels::kMostLift, misfit));
+  return solution;
+}
+
+/// Of the vectors from `first` on that are not zero.
+std::optional<SparsenessRange> range_of_sparseness(const Matrix& vectors, Index first) {
+  std::vector<double> values;
+  for (Index k = first; k < vectors.columns(); ++k) {
+    if (norm_of(column_of(vectors, k)) > 0) values.push_back(sparseness(column_of(vectors, k)));
+  }
+  if (values.empty()) return std::nullopt;
+  const double mean = std::reduce(values.begin(), values.end()) / static_cast<double>(values.size());
+  return SparsenessRange{std::ranges::min(values), mean, std::ranges::max(values)};
+}
+
+}  // namespace
+
+std::optional<double> loss_share_of_noise(const kernels::ScaledData& data, Index rank) {
+  // The ratio of the degrees of freedom is the expected share. This leaves room for its spread.
+  constexpr double kAllowance = 1.25;
+  const Shape shape = data.x.shape();
+  const double fitted = Shape{rank, shape.rows + shape.columns - rank}.cells();
+  const double left = counted_entries(data) - fitted;
+  return rank < std::min(shape.rows, shape.columns) && left > 0 ? std::optional(kAllowance * fitted / left)
+                                                                : std::nullopt;
+}
+
+Index free_fit_iterations(const RestartTally& tally) {
+  // A restart that began near its end says little of what the free fit needs.
+  constexpr double kLeast = 128;
+  const auto restarts = static_cast<double>(std::max<Index>(1, tally.restarts));
+  return static_cast<Index>(std::max(kLeast, tally.iterations / restarts));
+}
+
+std::optional<SparsenessTest> test_sparseness(const Placement& placement, const kernels::ScaledData& data,
+                                              const Judgement& judgement, Index most_iterations,
+                                              const Restarts::Tick& tick) {
+  const kernels::Problem& problem = placement.problem;
+  // An unconverged fit would gain from more iterations, with or without its sparseness.
+  const bool has_converged =
+      judgement.verdict.is_polished || judgement.best_restart.status == Status::kConverged;
+  if (!problem.has_sparseness() || !has_converged) return std::nullopt;
+  const Phase phase("free_fit");
+  const SerialBlas serial;
+  const double held_misfit = misfit_to_data(judgement.solution, data, problem);
+  const double exact_misfit = std::max(kSameFit, line_scales(data).exact_misfit());
+  if (held_misfit <= exact_misfit) return SparsenessTest{.fits_data = true};
+
+  const Placement free = without_sparseness(placement, most_iterations, held_misfit);
+  const Factors start = free_start(judgement.solution, free.problem, held_misfit);
+  const auto ended = restarts_on(free, data)->next(0, 1, &start, tick);
+  const RestartRecord& record = ended->records().front();
+  if (record.status == Status::kFailed) return std::nullopt;
+  const Factors fit = ended->factors(0);
+  const double free_misfit = misfit_to_data(fit, data, problem);
+
+  SparsenessTest test{.fits_data = false, .iterations = record.iterations};
+  if (!problem.unit_l1[kW].empty()) test.free_w = range_of_sparseness(fit[kW], problem.fixed_w);
+  if (!problem.unit_l1[kH].empty()) test.free_h = range_of_sparseness(fit[kH], 0);
+  // Where X has no more than this rank, a free fit that is well ahead and still gaining is on its way to 0.
+  const bool nears_exact = record.status != Status::kConverged && free_misfit < held_misfit / 2 &&
+                           !has_rank(data, problem.rank + 1);
+  if (free_misfit <= exact_misfit || nears_exact) return test;
+  const std::optional<double> allowed = loss_share_of_noise(data, problem.rank);
+  if (!allowed) return std::nullopt;
+  test.cost = std::max(0.0, std::pow(held_misfit / free_misfit, 2) - 1);
+  test.allowed_cost = *allowed;
+  test.fits_data = *test.cost <= *allowed;
+  return test;
+}
+
+}  // namespace snmf
