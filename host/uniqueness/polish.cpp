@@ -10,7 +10,6 @@ namespace snmf {
 namespace {
 
 constexpr double kMostSteps = 5000;
-constexpr double kFloat32Rounding = 1e-6;
 
 /// The general path as a solver for kernels::polish.
 class GeneralSolver {

@@ -17,6 +17,9 @@ struct Polished {
   bool is_settled = false;
 };
 
+/// How nearly a fit in float32 has its sparseness.
+inline constexpr double kFloat32Rounding = 1e-6;
+
 /// By how much the error may rise when a sparseness that was met in float32 is met to the last digit.
 double cost_of_feasibility(const Factors& factors, const kernels::Problem& problem);
 

@@ -1,12 +1,13 @@
 #include "host/uniqueness/witness.hpp"
 
 #include <algorithm>
-#include <map>
+#include <cfloat>
 
 #include "host/core/sparseness.hpp"
 #include "host/solve/plan.hpp"
 #include "host/solve/recheck.hpp"
 #include "host/uniqueness/mixing.hpp"
+#include "host/uniqueness/mixtures.hpp"
 #include "host/uniqueness/structure.hpp"
 
 namespace snmf {
@@ -77,6 +78,48 @@ Factors with_heaviest_split(Factors factors) {
   return factors;
 }
 
+/// A bound on how far the factors would move if one side's vectors were mixed to have their sparseness
+/// exactly. It is large where those vectors are nearly dependent, since mixing them then hardly changes the
+/// sparseness.
+double distance_to_exact_sparseness(const Factors& given, kernels::Side side,
+                                    const std::vector<double>& unit_l1) {
+  const Factors factors = with_unit_sums(given, side);
+  const Spectrum spectrum = spectrum_of(factors[side]);
+  const Index rank = std::ssize(unit_l1);
+  // The mixtures of one sparseness form a sphere around the shortest, whose squared norm is 1 / sum(inv(G)).
+  double inverse_sum = 0;
+  for (Index j = 0; j < rank; ++j) {
+    double along = 0;
+    for (Index k = 0; k < rank; ++k) along += spectrum.directions(j, k);
+    inverse_sum += std::pow(along / spectrum.values[j], 2);
+  }
+  double off_the_sphere = 0;
+  std::vector<double> partner_norms;
+  for (Index k = 0; k < rank; ++k) {
+    const double squares = std::pow(norm_of(column_of(factors[side], k)), 2);
+    const double miss = std::abs(squares - std::pow(unit_l1[k], -2)) + 8 * DBL_EPSILON * squares;
+    const double radius = std::sqrt(std::max(miss, squares - 1 / inverse_sum));
+    off_the_sphere = std::max(off_the_sphere, miss / radius);
+    partner_norms.push_back(norm_of(column_of(factors[1 - side], k)));
+  }
+  const double mixing_change = off_the_sphere / spectrum.values.back();
+  return 2 * mixing_change * norm_of(partner_norms) / std::ranges::min(partner_norms);
+}
+
+/// Whether other factors of the solution's product, which have their sparseness to within rounding, would
+/// still differ from the solution if they had it exactly.
+bool differs_at_exact_sparseness(const Factors& solution, const Factors& other,
+                                 const kernels::UnitL1& unit_l1) {
+  // A product that is this near to a lower rank has other factors than its mixings.
+  constexpr double kLeastConditioning = 10 * kSameProduct;
+  double distance = match(solution, other).distance;
+  for (const auto side : {kW, kH}) {
+    if (unit_l1[side].empty() || !(structure_of(other, unit_l1).conditioning > kLeastConditioning)) continue;
+    distance -= distance_to_exact_sparseness(other, side, unit_l1[side]);
+  }
+  return distance > kSameSolution;
+}
+
 }  // namespace
 
 WitnessSearch::WitnessSearch(const Factors& solution, const kernels::Problem& problem, double& operations)
@@ -95,11 +138,13 @@ bool WitnessSearch::is_feasible_and_different(const Factors& factors) const {
   return is_feasible(factors, unit_l1_) && match(solution_, factors).distance > kSameSolution;
 }
 
-std::optional<Factors> WitnessSearch::if_exact(Factors factors) const {
+std::optional<Factors> WitnessSearch::if_exact(Factors factors) {
   if (!is_feasible_and_different(factors) || !(product_difference(factors) <= kSameProduct))
     return std::nullopt;
   if (!agree_in_each_line(product_, product_of(factors))) return std::nullopt;
-  return factors;
+  if (differs_at_exact_sparseness(solution_, factors, unit_l1_)) return factors;
+  has_near_witness_ = true;
+  return std::nullopt;
 }
 
 std::optional<Factors> WitnessSearch::exact_from(const Factors& start) {
@@ -155,28 +200,6 @@ std::optional<Factors> WitnessSearch::at_random() {
   for (int i = 0; i < kTries && direction.rows() <= kMostMixedRank; ++i) {
     std::generate_n(direction.data(), direction.values().size(), [&] { return draw(); });
     if (auto found = by_mixing(step_along(direction, kSteps.at(i % kSteps.size())))) return found;
-  }
-  return std::nullopt;
-}
-
-std::optional<Factors> WitnessSearch::by_symmetry(const MatrixView& x) const {
-  constexpr double kMostCells = 1e6;
-  int tries_left = 16;
-  for (const auto side : {kW, kH}) {
-    // A free factor treats equal features or samples alike.
-    if (unit_l1_[side].empty() || x.shape().cells() > kMostCells) continue;
-    const Matrix lines(side == kW ? x.transposed() : x);
-    const Matrix entries = kernels::with_unit_vectors(solution_)[side].transposed();
-    std::map<std::vector<double>, Index> first_with;
-    for (Index i = 0; i < lines.columns(); ++i) {
-      const Index twin = first_with.try_emplace({lines.column(i), lines.column(i + 1)}, i).first->second;
-      const auto are_close = [](double a, double b) { return std::abs(a - b) <= kSameSolution / 2; };
-      if (std::ranges::equal(column_of(entries, i), column_of(entries, twin), are_close)) continue;
-      Factors swapped = solution_;
-      for (Index k = 0; k < entries.rows(); ++k) std::swap(swapped[side](i, k), swapped[side](twin, k));
-      if (is_feasible_and_different(swapped)) return swapped;
-      if (--tries_left == 0) return std::nullopt;
-    }
   }
   return std::nullopt;
 }

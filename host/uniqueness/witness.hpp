@@ -29,16 +29,16 @@ class WitnessSearch {
   std::optional<Factors> along(const Matrix& direction);
   /// Tries random mixing matrices, each then moved back to the boundary of the feasible set.
   std::optional<Factors> at_random();
-  /// Exchanges two features, or two samples, that are equal in the data. Restarts may never find this
-  /// solution, since they all break a tie the same way.
-  [[nodiscard]] std::optional<Factors> by_symmetry(const MatrixView& x) const;
   /// For a product of less than full rank.
   std::optional<Factors> in_null_space();
+
+  /// Whether it met other factors that are a witness only by the rounding of their sparseness.
+  [[nodiscard]] bool has_near_witness() const { return has_near_witness_; }
 
  private:
   [[nodiscard]] double product_difference(const Factors& factors) const;
   [[nodiscard]] bool is_feasible_and_different(const Factors& factors) const;
-  [[nodiscard]] std::optional<Factors> if_exact(Factors factors) const;
+  std::optional<Factors> if_exact(Factors factors);
   std::optional<Factors> exact_from(const Factors& start);
   std::optional<Factors> by_mixing(const Matrix& a);
   /// Uniform about 0.
@@ -51,6 +51,7 @@ class WitnessSearch {
   Polisher polisher_;
   double& operations_;
   std::minstd_rand random_{1};
+  bool has_near_witness_ = false;
 };
 
 }  // namespace snmf

@@ -22,6 +22,32 @@ TEST(KnownAnswers, RankTwoIsUniqueOnlyWithItsSparsenessFixed) {
   }
 }
 
+TEST(KnownAnswers, FactorsThatOnlyNearlyHaveTheSparsenessDoNotRefuteTheTheorem) {
+  const Matrix w = matrix({{2, 1}, {1, 2}, {1, 1}});
+  const auto rows_apart_by = [](double gap) { return matrix({{1, 1 + gap, 3, 4}, {1 + gap, 1, 3, 4}}); };
+  EXPECT_EQ(certified(w, rows_apart_by(1e-5), kFixedH, 32).uniqueness, Uniqueness::kInconclusive);
+  for (const double gap : {1e-4, 3e-5, 1e-6, 1e-8}) {
+    EXPECT_FALSE(certified(w, rows_apart_by(gap), kFixedH, 16).witness) << gap;
+    EXPECT_FALSE(certified(rows_apart_by(gap).transposed(), w.transposed(), kFixedW, 16).witness) << gap;
+  }
+  // Part (i) of the theorem: W is separable.
+  const double near = 1 + 1e-5;
+  const Matrix h = matrix({{near, 1, 1, 4}, {1, near, 1, 4}, {1, 1, near, 4}});
+  EXPECT_FALSE(certified(even_mixing(3, 1, 0), h, kFixedH, 16).witness);
+}
+
+TEST(KnownAnswers, BandsCoverASolutionWhoseRowsAreNearestToTheirOwnByAngle) {
+  const Matrix w = matrix({{1, 9}, {3, 7}});
+  const Matrix h = matrix({{9, 0, 0, 0, 0, 0, 0, 0, 0, 0}, {0, 1, 1, 1, 1, 1, 1, 1, 1, 1}});
+  // Its first row is nearer to the second by distance, though to the first by angle.
+  const Matrix other = reference::product(matrix({{0.35, 0.65}, {0, 1}}), h);
+  const Bands bands = certified(w, h, kNone, 0, {true, 0}).bands.value_or(Bands{});
+  for (const Ranges& ranges : {bands.witnessed, bands.proved.value_or(Ranges{})}) {
+    EXPECT_TRUE(std::ranges::equal(ranges.h_low.values(), other.values(), std::less_equal{}));
+    EXPECT_TRUE(std::ranges::equal(other.values(), ranges.h_high.values(), std::less_equal{}));
+  }
+}
+
 TEST(KnownAnswers, RankThreeHasAContinuumThatADirectionAloneFinds) {
   const Matrix w = matrix({{9, 6, 6}, {6, 9, 6}, {6, 6, 9}});
   const Matrix h = matrix({{4, 3, 2, 6, 3, 3}, {2, 4, 3, 3, 6, 3}, {3, 2, 4, 3, 3, 6}});
