@@ -1,8 +1,11 @@
 // Evidence in result folders: what is saved, and what `snmf verify` makes of it.
 #include <fmt/format.h>
 
+#include <set>
+
 #include "tests/support/certified.hpp"
 #include "tests/support/command.hpp"
+#include "tests/support/planted.hpp"
 
 namespace snmf::test {
 namespace {
@@ -74,6 +77,130 @@ TEST_F(SavedEvidence, AStudysWitnessAndTheProofOfSingleVectorsAreCheckedToo) {
                "--fixed none");
   EXPECT_FALSE(fs::exists(folder / "r/certificate.json"));
   EXPECT_THAT(shell("snmf verify r").out, HasSubstr("W's columns [] and H's rows [0]"));
+}
+
+/// Edits a copy of the folder r. The copy has no manifest, whose hashes would show any edit.
+class EditedClaims : public SavedEvidence {
+ protected:
+  void copy_folder() const {
+    fs::remove_all(folder / "e");
+    fs::copy(folder / "r", folder / "e");
+    fs::remove(folder / "e/.snmf.json");
+  }
+
+  Outcome after_setting(const std::string& file, const std::string& pointer, const Json& value) {
+    copy_folder();
+    Json edited = json("e/" + file);
+    edited[Json::json_pointer(pointer)] = value;
+    write("e/" + file, edited.dump());
+    return shell("snmf verify e");
+  }
+
+  testing::AssertionResult refuses_setting(const std::string& file, const std::string& pointer,
+                                           const Json& value) {
+    const Outcome outcome = after_setting(file, pointer, value);
+    if (outcome.status == 2) return testing::AssertionSuccess();
+    return testing::AssertionFailure() << pointer << " = " << value << ":\n" << outcome.out << outcome.err;
+  }
+
+  testing::AssertionResult refuses_script(const std::string& script, const std::string& fault) {
+    copy_folder();
+    return ends(2, "(cd e && " + script + ") && snmf verify e", fault);
+  }
+
+  /// Every key of the summary that claims something, and every table or array, is checked or named.
+  void expect_every_edit_refused_or_named() {
+    const std::string text = shell("snmf verify r").out;
+    const std::string unchecked = text.substr(text.find("cannot check"));
+    const std::set<std::string> of_the_run{
+        "format_version",     "version", "seed",      "normalize",     "reading",         "device", "path",
+        "device_description", "threads", "wave_size", "solve_seconds", "analysis_seconds"};
+    const Json keys = json("r/summary.json").flatten();
+    for (const auto& [pointer, value] : keys.items()) {
+      const std::string key = pointer.substr(1, pointer.find('/', 1) - 1);
+      if (of_the_run.contains(key) || value.is_null()) continue;
+      Json other = "other";
+      if (value.is_boolean()) other = !value.get<bool>();
+      if (value.is_number()) other = value.get<double>() + 1;
+      const Outcome outcome = after_setting("summary.json", pointer, other);
+      if (outcome.status == 2) continue;
+      EXPECT_THAT(outcome.out.substr(outcome.out.find("cannot check")), HasSubstr(key)) << pointer;
+    }
+    for (const auto& entry : fs::directory_iterator(folder / "r")) {
+      const std::string name = entry.path().filename();
+      if (name.ends_with(".csv")) {
+        EXPECT_THAT(unchecked, HasSubstr(name));
+      }
+      if (!name.ends_with(".npy") || unchecked.find(name) != std::string::npos) continue;
+      copy_folder();
+      Matrix edited = array("e/" + name);
+      edited(0, 0) += std::ranges::max(edited.values());
+      write("e/" + name, npy_bytes(edited));
+      EXPECT_TRUE(ends(2, "snmf verify e")) << name;
+    }
+  }
+
+  void fit_noisy(const std::string& flags) {
+    write("x.npy", npy_bytes(with_noise(blocks({3, 2}, {5, 10}), 0.05, 1)));
+    ASSERT_TRUE(ends(0, "snmf factorize x.npy --rank 2 --restarts 4 --out r " + flags));
+  }
+};
+
+TEST_F(EditedClaims, AProofsScopeRadiusAndSparsenessAreChecked) {
+  fit_noisy("--sparseness-h 0.38 --bands");
+  ASSERT_EQ(json("r/summary.json")["verdict"], "unique");
+  expect_every_edit_refused_or_named();
+  EXPECT_TRUE(refuses_setting("summary.json", "/verdict_scope", "data"));
+  EXPECT_TRUE(refuses_setting("summary.json", "/proved_radius", 1e-30));
+  EXPECT_TRUE(refuses_setting("config.json", "/sparseness_h", 0.39));
+  EXPECT_TRUE(refuses_setting("config.json", "/sparseness_w", 0.9));
+  EXPECT_TRUE(refuses_script("sed -i 's/identified/moves/' components.csv", "does not agree"));
+  EXPECT_TRUE(refuses_script("sed -i 's/^0,0/0,1/' components.csv", "the share of component 0"));
+  EXPECT_TRUE(refuses_script("sed -i 3d components.csv", "a row for each"));
+  EXPECT_TRUE(refuses_script("cp noise_H_high.npy noise_H_low.npy", "leave out the solution"));
+  EXPECT_THAT(shell("mv x.npy gone.npy && snmf verify r").out,
+              testing::AllOf(testing::ContainsRegex("cannot check: [^\n]*relative_error[^\n]*verdict_scope"),
+                             HasSubstr("--input")));
+}
+
+TEST_F(EditedClaims, VectorsAndBandsAreCheckedAgainstTheWitnesses) {
+  certify_into("r", matrix({{1, 0, 0}, {1, 2, 1}, {1, 1, 2}}), matrix({{2, 0, 0}, {1, 2, 1}, {1, 1, 2}}),
+               "--fixed none --restarts 0 --bands");
+  expect_every_edit_refused_or_named();
+  EXPECT_TRUE(refuses_setting("summary.json", "/verdict_scope", "within_noise"));
+  EXPECT_TRUE(refuses_setting("summary.json", "/shared_components", {0, 1, 2}));
+  EXPECT_TRUE(refuses_script("sed -i 's/moves/identified/' components.csv", "no certificate proves"));
+  EXPECT_TRUE(refuses_script("sed -i 's/moves/open/g' components.csv", "the witness turns it"));
+  EXPECT_TRUE(refuses_script("cp W.npy proved_W_high.npy", "the proved bands leave out"));
+  EXPECT_TRUE(refuses_script("cp proved_H_high.npy H_high.npy && cp H.npy H_low.npy", "leave out"));
+  // Only its hash shows that an angle was raised.
+  EXPECT_TRUE(ends(2, "sed -i '2s/,[^,]*$/,89/' r/components.csv && snmf verify r", "has been edited"));
+}
+
+TEST_F(EditedClaims, TheSolutionItselfNudgedIsNoRival) {
+  fit_noisy("");
+  ASSERT_TRUE(ends(0, "rm -f r/.snmf.json r/*certificate.json r/*.csv"));
+  Matrix nudged = array("r/W.npy");
+  nudged(0, 0) += 0.0015;
+  nudged(9, 0) += 0.0015;
+  write("r/witness_W.npy", npy_bytes(nudged));
+  write("r/witness_H.npy", text("r/H.npy"));
+  Json summary = json("r/summary.json");
+  summary.update({{"verdict", "not_unique"}, {"verdict_scope", "within_noise"}});
+  write("r/summary.json", summary.dump());
+  EXPECT_TRUE(ends(2, "snmf verify r", "it is no rival"));
+}
+
+TEST_F(EditedClaims, ACertificateAndAWitnessNeverBothHold) {
+  // The rows are so alike that this mixing keeps their sparseness to four digits.
+  const Matrix w = matrix({{2, 1}, {1, 2}, {1, 1}});
+  const Matrix h = matrix({{1, 1.02, 3, 4}, {1.02, 1, 3, 4}});
+  certify_into("r", w, h, "--fixed h --restarts 0");
+  ASSERT_EQ(json("r/summary.json")["verdict"], "unique");
+  write("r/witness_W.npy", npy_bytes(matrix({{3, 0}, {0, 3}, {1, 1}})));
+  write("r/witness_H.npy", npy_bytes(reference::product(times(even_mixing(2, 1, 1), 1.0 / 3), h)));
+  EXPECT_THAT(after_setting("summary.json", "/polished", false).err,
+              HasSubstr("both a proof of uniqueness and a second solution"));
 }
 
 TEST_F(SavedEvidence, AWitnessMustFitAFaintLineToo) {
