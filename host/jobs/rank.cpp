@@ -17,8 +17,8 @@ namespace snmf {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Measured, mean, error)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Consensus, clusters, agreement, cophenetic, picture)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Surveyed, folds, exact_misfit, split_half, stability,
-                                                relative_error, unconverged, consensus)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Surveyed, folds, exact_misfit, unconverged_folds, splits,
+                                                stability, relative_error, unconverged, consensus)
 
 namespace {
 
@@ -84,6 +84,16 @@ void survey_all(std::vector<Candidate>& candidates, const MatrixView& x, Index f
   // Stores of 0.1.0 kept only the folds' mean, so their settings are surveyed again.
   std::erase_if(done, [](const Surveyed& each) { return each.folds.empty(); });
   if (!done.empty()) context.say("resuming, with {} of {} settings done\n", done.size(), candidates.size());
+  // Those of 0.2.0 had one split, by another measure.
+  for (std::size_t i = 0; i < done.size(); ++i) {
+    const auto on_progress = [&](const Progress&) {
+      return context.goes_on(
+          {}, [&] { return "splitting the samples for " + describe(candidates.at(i).options); });
+    };
+    if (!done[i].splits.empty()) continue;
+    done[i].splits = split_halves(x, candidates.at(i).options, {on_progress, {}});
+    if (!done[i].splits.empty()) store.save(to_bytes(done), {});
+  }
   // Both an iteration's cost and the number of iterations grow with the rank.
   const auto cost_between = [&](std::size_t first, std::size_t end) {
     double cost = 0;
@@ -117,13 +127,17 @@ void survey_all(std::vector<Candidate>& candidates, const MatrixView& x, Index f
 }
 
 void print_table(const std::vector<Candidate>& candidates, const JobContext& context) {
-  context.print("{:<24} {:>20} {:>15} {:>11} {:>11}\n", "", "held-out error", "stability", "cophenetic",
+  context.print("{:<24} {:>20} {:>15} {:>11} {:>14}\n", "", "held-out error", "stability", "cophenetic",
                 "split-half");
-  const auto if_known = [](double value) { return std::isnan(value) ? "" : fmt::format("{:.3f}", value); };
-  for (const auto& [options, result] : candidates) {
-    context.print("{:<24} {:>10.4g} ± {:<7.2g} {:>7.3f} ± {:.3f} {:>11} {:>11}\n", describe(options),
+  for (const Candidate& each : candidates) {
+    const Surveyed& result = each.result;
+    const double cophenetic = result.consensus.cophenetic;
+    const Measured halves = result.split_half();
+    context.print("{:<24} {:>10.4g} ± {:<7.2g} {:>7.3f} ± {:.3f} {:>11} {:>14}{}\n", describe(each.options),
                   result.held_out().mean, result.held_out().error, result.stability.mean,
-                  result.stability.error, if_known(result.consensus.cophenetic), if_known(result.split_half));
+                  result.stability.error, std::isnan(cophenetic) ? "" : fmt::format("{:.3f}", cophenetic),
+                  std::isnan(halves.mean) ? "" : fmt::format("{:.2f} ± {:.2f}", halves.mean, halves.error),
+                  each.is_cut_short() ? "  *" : "");
   }
 }
 
@@ -159,12 +173,14 @@ void run_rank(const Json& given, const JobContext& context) {
   survey_all(candidates, dataset.matrix.view(), config["folds"], store, context);
 
   const Recommendation recommendation = recommend(candidates);
+  const std::string remark = solver_remark(candidates);
   const Options& chosen = candidates[recommendation.candidate].options;
   const auto if_clear = [&](auto value) { return recommendation.is_clear && value ? Json(*value) : Json(); };
   Files files = job_files(config, {{"recommended_rank", if_clear(std::optional(chosen.rank))},
                                    {"recommended_sparseness_w", if_clear(chosen.sparseness_w)},
                                    {"recommended_sparseness_h", if_clear(chosen.sparseness_h)},
                                    {"reason", recommendation.statement},
+                                   {"solver_remark", remark.empty() ? Json() : Json(remark)},
                                    {"rows", size.shape.rows},
                                    {"columns", size.shape.columns},
                                    {"missing", size.missing},
@@ -175,6 +191,7 @@ void run_rank(const Json& given, const JobContext& context) {
   files.merge(survey_files(candidates, recommendation, dataset.labels.columns));
   publish(folder, files);
   print_table(candidates, context);
+  if (!remark.empty()) context.print("* {}\n", remark);
   context.print("{}: {}\n{}", recommendation.is_clear ? "recommended" : "no clear answer",
                 recommendation.statement, where_to_look(context));
 }
@@ -203,6 +220,7 @@ void add_recommendation(Report& report) {
   report.page().banner(
       facts.has("recommended_rank") ? facts.fill("Rank {recommended_rank}") : "No clear answer",
       sentence(facts.text("reason")) + ".");
+  if (facts.has("solver_remark")) report.page().paragraph(sentence(facts.text("solver_remark")) + ".");
 }
 
 void add_survey_figures(Report& report) {
@@ -216,10 +234,11 @@ void add_survey_figures(Report& report) {
 }
 
 void add_survey_table(Report& report) {
-  report.add_table("ranks.csv",
-                   {"rank", "sparseness_w", "sparseness_h", "held_out", "held_out_se", "stability",
-                    "stability_se", "cophenetic", "split_half", "relative_error", "unconverged"},
-                   1000);
+  report.add_table(
+      "ranks.csv",
+      {"rank", "sparseness_w", "sparseness_h", "held_out", "held_out_se", "stability", "stability_se",
+       "cophenetic", "split_half", "split_half_se", "relative_error", "unconverged", "unconverged_folds"},
+      1000);
 }
 
 }  // namespace

@@ -28,6 +28,11 @@ Chart::Axis axis_for(std::string label, const std::vector<Series>& series, bool 
              : axis;
 }
 
+void draw_mark(Svg& svg, Svg::Point at, const char* colour, bool is_doubtful) {
+  svg.dot(at, is_doubtful ? 5.5 : 2.8, colour);
+  if (is_doubtful) svg.dot(at, 3.8, "#fff");
+}
+
 std::string line_chart(const std::string& title, const std::string& conditions, Chart::Axis x, Chart::Axis y,
                        std::vector<Series> series, Joining joining) {
   // Okabe and Ito's, and then darker ones.
@@ -49,11 +54,12 @@ std::string line_chart(const std::string& title, const std::string& conditions, 
       const Svg::Point at = chart.at(point.x, point.y);
       if (joining == Joining::kSteps && !path.empty()) path.push_back({at.x, path.back().y});
       path.push_back(at);
-      if (joining == Joining::kDotsAndLines) chart.svg.dot(at, 2.5, colour);
       if (std::isfinite(point.low + point.high))
         chart.svg.line(chart.at(point.x, point.low), chart.at(point.x, point.high), colour, 0.7);
     }
     chart.svg.polyline(path, colour, 1.8);
+    for (std::size_t place = 0; joining == Joining::kDotsAndLines && place < points.size(); ++place)
+      draw_mark(chart.svg, path[place], colour, points[place].is_doubtful);
     if (!series[i].label.empty()) chart.explain_beside(colour, series[i].label);
   }
   if (left_out > 0) chart.explain_beside("#fff", fmt::format("{} more are in the tables", left_out));

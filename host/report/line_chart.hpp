@@ -14,6 +14,8 @@ struct Series {
     /// The ends of a whisker, if it has one.
     double low = NAN;
     double high = NAN;
+    /// See draw_mark.
+    bool is_doubtful = false;
   };
   std::string label;
   /// One whose y is not finite is left out.
@@ -21,6 +23,9 @@ struct Series {
 };
 
 enum class Joining { kDotsAndLines, kSteps };
+
+/// A dot, or a ring for a value that the solver may have decided.
+void draw_mark(Svg& svg, Svg::Point at, const char* colour, bool is_doubtful);
 
 /// It draws the first dozen series, and says so if there are more.
 std::string line_chart(const std::string& title, const std::string& conditions, Chart::Axis x, Chart::Axis y,

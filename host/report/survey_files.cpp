@@ -6,6 +6,7 @@
 
 #include "host/io/csv.hpp"
 #include "host/io/labels.hpp"
+#include "host/report/line_chart.hpp"
 #include "host/report/pictures.hpp"
 #include "host/report/report.hpp"
 #include "host/report/svg.hpp"
@@ -24,12 +25,13 @@ std::string ranks_csv(const Candidates& candidates) {
   const auto if_known = [](double value) { return std::isnan(value) ? "" : fmt::format("{}", value); };
   std::string text =
       "rank,sparseness_w,sparseness_h,held_out,held_out_se,stability,stability_se,cophenetic,relative_error,"
-      "unconverged,split_half\n";
+      "unconverged,split_half,split_half_se,unconverged_folds\n";
   for (const auto& [options, result] : candidates) {
-    text += fmt::format("{},{},{},{},{},{},{},{},{}\n", setting_fields(options), result.held_out().mean,
+    text += fmt::format("{},{},{},{},{},{},{},{},{},{},{}\n", setting_fields(options), result.held_out().mean,
                         result.held_out().error, result.stability.mean, result.stability.error,
                         if_known(result.consensus.cophenetic), result.relative_error, result.unconverged,
-                        if_known(result.split_half));
+                        if_known(result.split_half().mean), if_known(result.split_half().error),
+                        result.unconverged_folds);
   }
   return text;
 }
@@ -59,26 +61,29 @@ std::string curve_svg(const Candidates& candidates, const Recommendation& recomm
   const auto [first, last] =
       std::ranges::minmax(candidates, {}, [](const Candidate& each) { return each.options.rank; });
   const Chart::Axis axis = Chart::Axis::around(curve.label, least, most);
-  Chart chart(curve.title, curve.subtitle,
-              {"rank", static_cast<double>(first.options.rank) - 0.5,
-               static_cast<double>(last.options.rank) + 0.5, false, true},
-              axis);
+  const bool has_cut_short = std::ranges::any_of(candidates, &Candidate::is_cut_short);
+  Chart chart(
+      curve.title,
+      fmt::format("{}{}", curve.subtitle, has_cut_short ? ". At a ring, most fits reached max_iter" : ""),
+      {"rank", static_cast<double>(first.options.rank) - 0.5, static_cast<double>(last.options.rank) + 0.5,
+       false, true},
+      axis);
   for (std::size_t line = 0; line < std::min(lines.size(), kColours.size()); ++line) {
     const char* const colour = kColours.at(line);
-    std::optional<Svg::Point> before;
+    std::vector<std::pair<Svg::Point, bool>> marks;
     for (const Candidate& each : candidates) {
       const auto [mean, error] = curve.of(each.result);
       if (describe(each.options, false) != lines[line] || std::isnan(mean)) continue;
       const auto at = [&](double value) {
         return chart.at(static_cast<double>(each.options.rank), std::clamp(value, axis.low, axis.high));
       };
-      if (before) chart.svg.line(*before, at(mean), colour, 1.2);
+      if (!marks.empty()) chart.svg.line(marks.back().first, at(mean), colour, 1.2);
       if (recommendation.is_clear && &each == &candidates[recommendation.candidate])
         chart.svg.dot(at(mean), 11, colour, 0.25);
       chart.svg.line(at(mean - error), at(mean + error), colour, 2.5);
-      chart.svg.dot(at(mean), 3, colour);
-      before = at(mean);
+      marks.emplace_back(at(mean), each.is_cut_short());
     }
+    for (const auto& [at, is_doubtful] : marks) draw_mark(chart.svg, at, colour, is_doubtful);
     if (lines.size() > 1) chart.explain(colour, lines[line]);
   }
   return chart.svg.file();

@@ -2,6 +2,7 @@
 
 #include "host/methods/survey/survey.hpp"
 #include "tests/support/matchers.hpp"
+#include "tests/support/planted.hpp"
 
 namespace snmf::test {
 namespace {
@@ -34,7 +35,7 @@ std::string recommended(Index first, const std::vector<double>& errors,
   std::vector<Candidate> candidates(errors.size());
   for (std::size_t i = 0; i < errors.size(); ++i) {
     candidates[i].options.rank = first++;
-    candidates[i].result.split_half = split_half.empty() ? NAN : split_half[i];
+    if (!split_half.empty()) candidates[i].result.splits = {split_half[i] - 0.01, split_half[i] + 0.01};
     const double jitter = i % 2 == 0 ? 0.002 : 0;
     candidates[i].result.folds = {errors[i] * (0.9 + jitter), errors[i], errors[i] * (1.1 - jitter)};
   }
@@ -59,6 +60,77 @@ TEST(Recommendation, SaysNoPartsOnlyWhenNoneReproduce) {
   EXPECT_THAT(recommended(1, {0.9, 0.95, 0.97}, {NAN, 0.1, 0.8}), testing::StartsWith("no setting predicts"));
   EXPECT_THAT(recommended(1, {0.9, 0.89, 0.95}, {NAN, 0.4, 0.3}),
               testing::HasSubstr("the noise hides how many"));
+}
+
+std::vector<Candidate> with_folds(Index first, const std::vector<std::vector<double>>& folds) {
+  std::vector<Candidate> candidates(folds.size());
+  for (std::size_t i = 0; i < folds.size(); ++i) {
+    candidates[i].options.rank = first++;
+    candidates[i].result.folds = folds[i];
+  }
+  return candidates;
+}
+
+TEST(Recommendation, NamesTheLowestErrorWhenTheFoldsDisagree) {
+  const Recommendation result =
+      recommend(with_folds(2, {{0.2, 0.2, 2.6}, {0.21, 0.2, 1.1}, {0.2, 0.21, 0.19}, {0.22, 0.23, 0.21}}));
+  EXPECT_FALSE(result.is_clear);
+  EXPECT_THAT(result.statement,
+              testing::AllOf(testing::StartsWith("rank 4 has the lowest held-out error, 0.2 "),
+                             testing::HasSubstr("against 1 ± 0.8 for rank 2, but the folds disagree")));
+}
+
+TEST(Recommendation, NeverPointsAwayFromAMuchLowerError) {
+  std::mt19937 random(1);
+  std::normal_distribution<double> normal;
+  int clear = 0;
+  int lower = 0;
+  for (int trial = 0; trial < 3000; ++trial) {
+    const double spread = std::pow(10, -2.5 + trial % 6 * 0.5);
+    std::vector<std::vector<double>> folds(5, std::vector<double>(5));
+    for (std::vector<double>& own : folds) {
+      const double level = 0.3 * normal(random);
+      for (double& fold : own) fold = std::exp(level + spread * normal(random));
+    }
+    const std::vector<Candidate> candidates = with_folds(1 + trial % 2, folds);
+    const auto error_of = [](const Candidate& each) { return each.result.held_out().mean; };
+    const double lowest = error_of(std::ranges::min(candidates, {}, error_of));
+    const Recommendation result = recommend(candidates);
+    const bool says_lower = result.statement.find("try lower") != std::string::npos;
+    clear += result.is_clear ? 1 : 0;
+    lower += says_lower ? 1 : 0;
+    if (!result.is_clear && !says_lower) continue;
+    const double chosen = error_of(candidates[says_lower ? 0 : result.candidate]);
+    ASSERT_LE(chosen, 1.1 * lowest) << result.statement;
+    for (std::size_t i = 0; i < result.candidate; ++i) ASSERT_GT(error_of(candidates[i]), chosen);
+  }
+  EXPECT_GT(clear, 500);
+  EXPECT_GT(lower, 100);
+}
+
+TEST(Recommendation, SaysWhereTheSolverWasCutShort) {
+  std::vector<Candidate> candidates = with_folds(2, {{1, 1, 1}, {1, 1, 1}, {1, 1, 1}});
+  for (Candidate& each : candidates) each.options.restarts = 4;
+  candidates[0].result.unconverged = 1;
+  EXPECT_EQ(solver_remark(candidates), "");
+  candidates[1].result.unconverged = 3;
+  candidates[2].result.unconverged_folds = 2;
+  EXPECT_THAT(solver_remark(candidates),
+              testing::StartsWith("at rank 3, rank 4, most fits reached max_iter"));
+}
+
+TEST(SplitHalves, AgreeOnRealPartsAndAreNotBiasedAgainstEachOtherOnNoise) {
+  Options options;
+  options.rank = 2;
+  const std::vector<double> real =
+      split_halves(with_noise(planted(60, 40, 2, 1), 0.01, 1).view(), options, {});
+  ASSERT_EQ(real.size(), 5);
+  EXPECT_GT(std::ranges::min(real), 0.9);
+  // With few samples, the halves' averages differ much.
+  const Measured noise = measured(split_halves(random_matrix(400, 8, 1).view(), options, {}));
+  EXPECT_GT(noise.mean, -0.02);
+  EXPECT_LT(noise.mean, 0.2);
+  EXPECT_GT(noise.error, 0);
 }
 
 }  // namespace

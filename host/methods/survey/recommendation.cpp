@@ -28,6 +28,9 @@ constexpr double kReproduced = 0.6;
 /// A share of the held-out error. If the last part gains less than this, further parts may be hidden by
 /// noise.
 constexpr double kSlightGain = 0.03;
+/// A share of the lowest held-out error. No setting that is this far above it is called as good, however much
+/// the folds disagree.
+constexpr double kWideGap = 0.1;
 
 bool is_exact(const Candidate& each) { return each.result.held_out().mean <= each.result.exact_misfit; }
 
@@ -49,7 +52,45 @@ double gain_over_lower_ranks(const Candidate& chosen, const std::vector<Candidat
   return gain;
 }
 
-std::string comparison(const Candidate& chosen, const Candidate& lowest) {
+bool is_reproduced(const Candidate& each) { return each.result.split_half().mean >= kReproduced; }
+
+std::string error_of(const Candidate& each) {
+  const Measured error = each.result.held_out();
+  return fmt::format("{:.4g} ± {:.2g}", error.mean, error.error);
+}
+
+std::string split_half_of(const Candidate& each) {
+  const Measured cosine = each.result.split_half();
+  return fmt::format("{:.2f} ± {:.2f}", cosine.mean, cosine.error);
+}
+
+/// Whether the folds' disagreement, and not the errors, has made this the simplest setting that is as good.
+bool is_chosen_by_chance(const Candidate& chosen, const Candidate& lowest,
+                         const std::vector<Candidate>& candidates) {
+  if (is_exact(chosen)) return false;
+  const Measured error = chosen.result.held_out();
+  const double gain = gain_over_lower_ranks(chosen, candidates);
+  // The advice for the lowest rank says that no setting is clearly better, so that must hold of each.
+  const bool is_beaten = std::isnan(gain) && std::ranges::any_of(candidates, [&](const Candidate& each) {
+                           return is_clearly_worse(chosen, each);
+                         });
+  return is_beaten || gain < 0 || error.mean > (1 + kWideGap) * lowest.result.held_out().mean ||
+         error.error > 0.25 * std::fmax(error.mean, gain);
+}
+
+std::string disagreement(const Candidate& chosen, const Candidate& lowest, Index highest_rank) {
+  const std::string against =
+      &chosen == &lowest ? ""
+                         : fmt::format(", against {} for {}", error_of(chosen), describe(chosen.options));
+  return fmt::format(
+      "{} has the lowest held-out error, {}{}, but the folds disagree too much to confirm it; there are too "
+      "few "
+      "entries, or a few dominate. Try more folds{}, or choose by stability and purpose",
+      describe(lowest.options), error_of(lowest), against,
+      lowest.options.rank == highest_rank ? " and higher ranks" : "");
+}
+
+std::string comparison(const Candidate& chosen, const Candidate& lowest, bool has_lower_ranks) {
   const Measured error = chosen.result.held_out();
   const std::string name = describe(chosen.options);
   if (is_exact(chosen))
@@ -58,17 +99,16 @@ std::string comparison(const Candidate& chosen, const Candidate& lowest) {
         "{:.2g}",
         name, error.mean);
   if (&chosen == &lowest) {
-    return fmt::format("{} has the lowest held-out error, {:.4g} ± {:.2g}{}", name, error.mean, error.error,
-                       chosen.options.rank == 1
-                           ? ""
-                           : ", and fold by fold no lower rank comes within two standard errors of it");
+    return fmt::format(
+        "{} has the lowest held-out error, {}{}", name, error_of(chosen),
+        !has_lower_ranks ? "" : ", and fold by fold no lower rank comes within two standard errors of it");
   }
   const Measured more = excess(chosen, lowest);
   return fmt::format(
-      "{} is the simplest setting whose held-out error, {:.4g} ± {:.2g}, is within two standard errors of "
+      "{} is the simplest setting whose held-out error, {}, is within two standard errors of "
       "the lowest: "
       "fold by fold it is {:.2g} ± {:.2g} above that of {}",
-      name, error.mean, error.error, more.mean, more.error, describe(lowest.options));
+      name, error_of(chosen), more.mean, more.error, describe(lowest.options));
 }
 
 std::string remarks(const std::vector<Candidate>& candidates, const Candidate& chosen) {
@@ -84,9 +124,9 @@ std::string remarks(const std::vector<Candidate>& candidates, const Candidate& c
                         describe(steadier->options), steadier->result.stability.mean,
                         steadier->result.held_out().mean);
   }
-  if (chosen.options.rank == 1 && std::ranges::any_of(candidates, [](const Candidate& each) {
-        return each.result.split_half < kReproduced;
-      }))
+  const auto was_split = [](const Candidate& each) { return !std::isnan(each.result.split_half().mean); };
+  if (chosen.options.rank == 1 && std::ranges::any_of(candidates, was_split) &&
+      std::ranges::none_of(candidates, is_reproduced))
     text +=
         ". The data shows no parts beyond its average: those found in one half of the samples do not recur "
         "in the other";
@@ -102,7 +142,7 @@ Recommendation recommend(const std::vector<Candidate>& candidates) {
     return std::tuple(is_clearly_worse(each, lowest), each.options.rank, -each.result.stability.mean);
   });
   const Candidate& most_reproduced = *std::ranges::max_element(
-      candidates, {}, [](const Candidate& each) { return std::fmax(each.result.split_half, 0); });
+      candidates, {}, [](const Candidate& each) { return std::fmax(each.result.split_half().mean, 0); });
   std::set<Index> ranks;
   for (const Candidate& each : candidates) ranks.insert(each.options.rank);
   const Index rank = chosen.options.rank;
@@ -118,31 +158,44 @@ Recommendation recommend(const std::vector<Candidate>& candidates) {
         "the held-out error is still falling at rank {}, the highest tried; try higher ones, or choose by "
         "stability and purpose",
         *ranks.rbegin());
+  } else if (is_chosen_by_chance(chosen, lowest, candidates)) {
+    result.statement = disagreement(chosen, lowest, *ranks.rbegin());
   } else if (ranks.size() > 1 && rank == *ranks.begin() && rank > 1) {
     result.statement =
         fmt::format("no rank predicts clearly better than {}, the lowest tried; try lower ones", rank);
-  } else if (error.error > 0.25 * std::fmax(error.mean, gain) && !is_exact(chosen)) {
-    result.statement =
-        "the folds disagree too much to tell the settings apart; there are too few entries, or a few "
-        "dominate";
-  } else if (rank == 1 && !is_exact(chosen) && most_reproduced.result.split_half >= kReproduced) {
+  } else if (rank == 1 && !is_exact(chosen) && is_reproduced(most_reproduced)) {
     // Single entries of sparse counts are nearly all noise, so held-out errors can miss real parts.
     result.statement = fmt::format(
         "no setting predicts single entries clearly better than rank 1, yet {} has parts that reproduce: two "
-        "halves of the samples give the same ones, to a cosine of {:.2f}. Choose by stability and purpose",
-        describe(most_reproduced.options), most_reproduced.result.split_half);
-  } else if (gain < kSlightGain * error.mean && chosen.result.split_half < kLeastStable) {
+        "halves of the samples give the same ones, to a cosine of {}. Choose by stability and purpose",
+        describe(most_reproduced.options), split_half_of(most_reproduced));
+  } else if (gain < kSlightGain * error.mean && chosen.result.split_half().mean < kLeastStable) {
     result.statement = fmt::format(
         "the held-out errors favour {}, but only by {:.2g}% over the lower ranks, and two halves of the "
         "samples agree on "
-        "its parts only to a cosine of {:.2f}; the noise hides how many there are. Choose by stability and "
+        "its parts only to a cosine of {}; the noise hides how many there are. Choose by stability and "
         "purpose",
-        describe(chosen.options), 100 * gain / error.mean, chosen.result.split_half);
+        describe(chosen.options), 100 * gain / error.mean, split_half_of(chosen));
   } else {
     result.is_clear = true;
-    result.statement = comparison(chosen, lowest) + remarks(candidates, chosen);
+    result.statement = comparison(chosen, lowest, rank > *ranks.begin()) + remarks(candidates, chosen);
   }
   return result;
+}
+
+std::string solver_remark(const std::vector<Candidate>& candidates) {
+  constexpr std::size_t kMostNamed = 4;
+  std::vector<std::string> names;
+  for (const Candidate& each : candidates) {
+    if (each.is_cut_short()) names.push_back(describe(each.options));
+  }
+  if (names.empty()) return "";
+  return fmt::format(
+      "at {}, most fits reached max_iter before they converged, so the solver may have decided those "
+      "figures; "
+      "raise max_iter to be sure",
+      names.size() > kMostNamed ? fmt::format("{} of the {} settings", names.size(), candidates.size())
+                                : fmt::to_string(fmt::join(names, ", ")));
 }
 
 }  // namespace snmf

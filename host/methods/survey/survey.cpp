@@ -36,11 +36,6 @@ Options in_a_fold(Options options) {
   return options;
 }
 
-/// Assigns a position in the matrix to one of `parts` groups, by a seeded hash.
-Index part_of(std::array<Index, 2> place, Index parts, const Options& options) {
-  return static_cast<Index>(XXH3_64bits_withSeed(place.data(), sizeof place, options.seed) % parts);
-}
-
 /// The fit's record, with the misfit of its predictions. The first fold chooses the shrinkage, and leaves it
 /// in `options` for all that follows.
 template <class T>
@@ -50,7 +45,7 @@ RestartRecord predict_fold(const kernels::ScaledData& data, Options& options, In
   std::vector<T> seen(shape.rows * shape.columns);
   std::vector<SparseMatrix::Entry> held_out;
   for_each_stored(data.x, data.exponent, [&](Index row, Index column, double value) {
-    const bool is_held = !std::isnan(value) && part_of({row, column}, kParts, options) == fold;
+    const bool is_held = !std::isnan(value) && part_of({row, column}, kParts, options.seed) == fold;
     seen[row + column * shape.rows] = static_cast<T>(is_held ? NAN : value);
     if (is_held)
       held_out.push_back({static_cast<std::int32_t>(row), static_cast<std::int32_t>(column), value});
@@ -69,54 +64,6 @@ RestartRecord predict_fold(const kernels::ScaledData& data, Options& options, In
   RestartRecord record = fit.best;
   record.misfit = predictions.misfit();
   return record;
-}
-
-/// The W fitted to half of the samples, with each column's projection on `average` removed. Empty if that
-/// half has no positive entry.
-template <class T>
-Matrix parts_in_half(const kernels::ScaledData& data, const Options& options, Index half,
-                     const std::vector<double>& average, const Monitor& monitor) {
-  // Of each pair of neighbours, one goes into each half.
-  const Shape shape{data.x.shape().rows, data.x.shape().columns / 2};
-  std::vector<T> entries(shape.rows * shape.columns);
-  for (Index pair = 0; pair < shape.columns; ++pair) {
-    const Index column = 2 * pair + (part_of({-1, pair}, 2, options) + half) % 2;
-    data.x.dense()
-        .block(0, column, {shape.rows, 1})
-        .copy_to(entries.data() + pair * shape.rows, 0, data.exponent);
-  }
-  if (std::ranges::none_of(entries, [](T value) { return value > 0; })) return {};
-  // The halves use different starts. A shared start would make them agree wherever the data leaves the fit
-  // open.
-  Options own = in_a_fold(options);
-  own.first_restart = half * kRestartsInAFold;
-  Matrix w = factorize(MatrixView::column_major(entries.data(), shape), own, monitor).w;
-  for (Index k = 0; k < w.columns(); ++k) {
-    // Ignore the largest entry: a component that only fits the noise of one large feature recurs in any half.
-    const std::span vector = column_of(w, k);
-    const auto largest = std::ranges::max_element(vector) - vector.begin();
-    std::vector<double> rest = average;
-    vector[largest] = rest[largest] = 0;
-    const double along =
-        std::inner_product(rest.begin(), rest.end(), vector.begin(), 0.0) / std::pow(norm_of(rest), 2);
-    std::ranges::transform(vector, rest, vector.begin(),
-                           [&](double entry, double mean) { return entry - along * mean; });
-  }
-  return w;
-}
-
-template <class T>
-double split_half_agreement(const kernels::ScaledData& data, const Options& options, const LineScales& scales,
-                            const Monitor& monitor) {
-  if (options.rank == 1 || data.x.shape().columns < 4 ||
-      std::ranges::count_if(scales.sums[kW], [](double sum) { return sum > 0; }) < 3)
-    return NAN;
-  const std::vector<double>& average = scales.sums[kW];
-  const Matrix first = parts_in_half<T>(data, options, 0, average, monitor);
-  const Matrix second = parts_in_half<T>(data, options, 1, average, monitor);
-  if (first.columns() == 0 || second.columns() == 0) return NAN;
-  const std::vector<double> cosines = match({first, first}, {second, second}).cosines;
-  return std::reduce(cosines.begin(), cosines.end()) / static_cast<double>(options.rank);
 }
 
 /// Assigns each sample to the component whose contribution to it has the largest norm.
@@ -176,6 +123,10 @@ void compare_restarts(const kernels::ScaledData& data, const Options& options, c
 
 }  // namespace
 
+Index part_of(std::array<Index, 2> place, Index parts, std::uint64_t seed) {
+  return static_cast<Index>(XXH3_64bits_withSeed(place.data(), sizeof place, seed) % parts);
+}
+
 Plan plan_survey(const DataSize& size, const Options& options) {
   const std::size_t copy_bytes = options.precision == Precision::kFloat32 ? sizeof(float) : sizeof(double);
   Plan plan = plan_factorization(
@@ -193,25 +144,23 @@ Plan plan_survey(const DataSize& size, const Options& options) {
 }
 
 Surveyed survey(const MatrixView& x, const Options& given, Index folds, const Monitor& outer) {
-  // The two last steps take about as long as a fold each.
-  Progress steps{.restarts = folds + 2, .seconds_left = {}};
+  // The splits take about as long as two folds, and the restarts as one.
+  Progress steps{.restarts = folds + 3, .seconds_left = {}};
   const Monitor monitor{[&](const Progress&) { return outer.on_progress(steps); }, {}};
   Options options = given;
   const SerialBlas serial;
   const kernels::ScaledData data = scale_data(x, 1);
-  const LineScales scales = line_scales(data);
   const bool is_single = options.precision == Precision::kFloat32;
   Surveyed result;
-  result.exact_misfit = scales.exact_misfit();
   for (Index fold = 0; fold < folds; steps.finished = ++fold) {
     const RestartRecord record =
         (is_single ? predict_fold<float> : predict_fold<double>)(data, options, fold, monitor);
     result.folds.push_back(record.misfit);
-    if (record.status != Status::kConverged) result.exact_misfit = kCutShort * scales.exact_misfit();
+    result.unconverged_folds += record.status == Status::kConverged ? 0 : 1;
   }
-  result.split_half = (is_single ? split_half_agreement<float>
-                                 : split_half_agreement<double>)(data, options, scales, monitor);
-  ++steps.finished;
+  result.exact_misfit = (result.unconverged_folds > 0 ? kCutShort : 1) * line_scales(data).exact_misfit();
+  result.splits = split_halves(x, options, monitor);
+  steps.finished += 2;
   compare_restarts(with_shrinkage(data, options.shrinkage.value_or(0)), options, monitor, result);
   return result;
 }

@@ -1,6 +1,7 @@
 // How well one rank and sparseness predicts entries that it has not seen, and how far its restarts agree.
 #pragma once
 
+#include <array>
 #include <string>
 
 #include "host/methods/survey/consensus.hpp"
@@ -14,9 +15,10 @@ struct Surveyed {
   std::vector<double> folds;
   /// A held-out misfit up to this counts as exact: it is only rounding, or due to stopping at max_iter.
   double exact_misfit = 0;
-  /// The mean cosine between components fitted to two halves of the samples, with the data's average removed:
-  /// near 1 for real parts, and near 0 for noise. NaN if the samples cannot be halved, and at rank 1.
-  double split_half = NAN;
+  /// How many of the folds' fits reached max_iter.
+  Index unconverged_folds = 0;
+  /// See split_halves.
+  std::vector<double> splits;
   /// The mean cosine between matched components of two restarts.
   Measured stability;
   /// The error of the best restart on all the data.
@@ -25,12 +27,30 @@ struct Surveyed {
   Consensus consensus;
 
   [[nodiscard]] Measured held_out() const { return measured(folds); }
+  [[nodiscard]] Measured split_half() const {
+    return splits.size() > 1 ? measured(splits) : Measured{NAN, NAN};
+  }
 };
 
 struct Candidate {
   Options options;
   Surveyed result;
+
+  /// Whether most of the folds' fits, or of the restarts, reached max_iter. Its figures then tell of the
+  /// solver as much as of the model.
+  [[nodiscard]] bool is_cut_short() const {
+    return 2 * result.unconverged_folds > std::ssize(result.folds) ||
+           2 * result.unconverged > options.restarts;
+  }
 };
+
+/// Assigns a position in the matrix to one of `parts` groups, by a seeded hash.
+Index part_of(std::array<Index, 2> place, Index parts, std::uint64_t seed);
+
+/// For each of several random splits of the samples, the mean cosine between the components fitted to the two
+/// halves, without each half's average: near 1 for real parts, and near 0 for noise. Empty if the samples
+/// cannot be halved, and at rank 1.
+std::vector<double> split_halves(const MatrixView& x, const Options& options, const Monitor& monitor);
 
 /// Throws InputError if the survey of this candidate would not fit. Returns the plan of its held-out fits.
 Plan plan_survey(const DataSize& size, const Options& options);
@@ -49,6 +69,9 @@ struct Recommendation {
 };
 
 Recommendation recommend(const std::vector<Candidate>& candidates);
+
+/// A sentence on the candidates that are cut short. Empty if there are none.
+std::string solver_remark(const std::vector<Candidate>& candidates);
 
 /// Such as "rank 4 with s_W 0.5".
 std::string describe(const Options& candidate, bool with_rank = true);
