@@ -147,9 +147,13 @@ void print_verdict_counts(const StudyFiles& written, double seconds, const JobCo
                                    scope == Scope::kData ? "" : fmt::format(" ({})", name_of(scope))));
     }
   }
+  if (written.rejected > 0)
+    counts.push_back(fmt::format("{} whose data rejects the imposed sparseness", written.rejected));
   if (!written.files.contains("phase_map.svg"))
     context.say("note: there are too many cells for a figure; see cells.csv\n");
-  context.print("instances: {}, in {:.3g} s\n{}", fmt::join(counts, ", "), seconds, where_to_look(context));
+  context.print("instances: {}, in {:.3g} s\n", fmt::join(counts, ", "), seconds);
+  if (!written.solver_remark.empty()) context.print("note: {}\n", written.solver_remark);
+  context.print("{}", where_to_look(context));
 }
 
 /// A folder's study stays the same job whatever its grid becomes, so it keeps the claim that it began with.

@@ -3,6 +3,18 @@
 #include <algorithm>
 
 namespace snmf {
+namespace {
+
+bool is_limited_by_solver(const Finding& finding, bool is_recovered) {
+  // An exact second solution stands however the restarts ended, and explains why they miss the planted one.
+  const bool has_tie = finding.uniqueness == Uniqueness::kNotUnique && finding.scope == Scope::kData;
+  if (finding.restarts == 0 || is_recovered || has_tie) return false;
+  const RestartCounts& counts = finding.counts;
+  const Index unfinished = counts.unconverged + counts.failed;
+  return 2 * unfinished > finding.restarts || unfinished + counts.worse == finding.restarts;
+}
+
+}  // namespace
 
 double quantile_of(const std::vector<double>& sorted, double share) {
   const double place = share * static_cast<double>(sorted.size() - 1);
@@ -16,15 +28,18 @@ CellTotals::CellTotals(
     double recovery_tolerance) {
   std::vector<double> all_distances;
   for_each_finding([&](const Finding& finding) {
-    verdicts.add(finding.uniqueness, finding.scope);
-    is_not_unique.push_back(finding.uniqueness == Uniqueness::kNotUnique);
-    is_not_unique_or_inconclusive.push_back(is_not_unique.back() ||
-                                            finding.uniqueness == Uniqueness::kInconclusive);
+    const bool is_rejected = !finding.sparseness_fits_data.value_or(true);
+    const bool is_recovered = finding.distance_to_planted.value_or(HUGE_VAL) <= recovery_tolerance;
+    if (!is_rejected) verdicts.add(finding.uniqueness, finding.scope);
+    rejected += is_rejected ? 1 : 0;
+    solver_limited += is_limited_by_solver(finding, is_recovered) ? 1 : 0;
+    is_not_unique.push_back(finding.uniqueness == Uniqueness::kNotUnique && !is_rejected);
+    is_not_unique_or_undecided.push_back(is_not_unique.back() || is_rejected ||
+                                         finding.uniqueness == Uniqueness::kInconclusive);
     pass_local_test += finding.local_test == LocalTest::kPassed ? 1 : 0;
     if (finding.distance_to_planted) all_distances.push_back(*finding.distance_to_planted);
     if (finding.recovered) {
-      recovered = recovered.value_or(0) +
-                  (finding.distance_to_planted.value_or(HUGE_VAL) <= recovery_tolerance ? 1 : 0);
+      recovered = recovered.value_or(0) + (is_recovered ? 1 : 0);
       restarts_recovered = restarts_recovered.value_or(0) + *finding.recovered;
     }
     std::size_t place = 0;
@@ -32,6 +47,7 @@ CellTotals::CellTotals(
       if (place == restarts.size()) restarts.emplace_back(name, 0);
       restarts[place++].second += count;
     });
+    unconverged += finding.counts.unconverged;
     solution_error.add(finding.relative_error);
     best_restart_error.add(finding.best_restart_error);
     restart_error.add(finding.mean_restart_error);
@@ -47,10 +63,13 @@ CellTotals::CellTotals(
 }
 
 std::optional<Share> CellTotals::share_of(std::string_view name) const {
-  const std::optional<Uniqueness> verdict = value_named<Uniqueness>(name);
-  const std::optional<Index> count =
-      verdict ? verdicts.of(*verdict) : (name == "recovered" ? recovered : pass_local_test);
-  return count ? std::optional(Share(*count, std::ssize(is_not_unique))) : std::nullopt;
+  const auto of_all = [&](Index count) { return Share(count, instances()); };
+  if (const std::optional<Uniqueness> verdict = value_named<Uniqueness>(name))
+    return of_all(verdicts.of(*verdict));
+  if (name == "sparseness_rejected") return of_all(rejected);
+  if (name == "solver_limited") return of_all(solver_limited);
+  if (name == "local_test_passed") return of_all(pass_local_test);
+  return recovered ? std::optional(of_all(*recovered)) : std::nullopt;
 }
 
 }  // namespace snmf

@@ -19,12 +19,19 @@ struct Mean {
 
 struct CellTotals {
   VerdictCounts verdicts{};
+  /// The instances whose data rejects the imposed sparseness, which `verdicts` leaves out. Their verdicts are
+  /// about a product that is not the data's.
+  Index rejected = 0;
+  /// The instances whose figures tell of the solver: its restarts fell short of a fit that is known to exist,
+  /// or most did not converge.
+  Index solver_limited = 0;
   Index pass_local_test = 0;
   /// Instances whose best restart found the planted factors, and all the restarts that did.
   std::optional<Index> recovered;
   std::optional<Index> restarts_recovered;
   /// By the names of RestartCounts, in their order.
   std::vector<std::pair<std::string, Index>> restarts;
+  Index unconverged = 0;
   Mean solution_error;
   Mean best_restart_error;
   Mean restart_error;
@@ -36,13 +43,19 @@ struct CellTotals {
   std::array<double, 3> distances{NAN, NAN, NAN};
   /// By instance, since cells are compared in pairs.
   std::vector<bool> is_not_unique;
-  std::vector<bool> is_not_unique_or_inconclusive;
+  std::vector<bool> is_not_unique_or_undecided;
 
   /// `for_each_finding` hands over the cell's findings in order.
   CellTotals(const std::function<void(const std::function<void(const Finding&)>&)>& for_each_finding,
              double recovery_tolerance);
 
-  /// Of a verdict's name, "local_test_passed" or "recovered". Absent if that does not apply.
+  [[nodiscard]] Index instances() const { return std::ssize(is_not_unique); }
+  /// Whether any instance's verdict says something of its data.
+  [[nodiscard]] bool has_answer() const { return verdicts.total() > verdicts.of(Uniqueness::kInconclusive); }
+  /// Whether the solver may have moved a share by a tenth or more.
+  [[nodiscard]] bool is_solver_limited() const { return 10 * solver_limited >= instances(); }
+
+  /// By its name in cells.csv, after "share_". Absent if that does not apply.
   [[nodiscard]] std::optional<Share> share_of(std::string_view name) const;
 };
 

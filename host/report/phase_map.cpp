@@ -14,6 +14,7 @@ constexpr double kCellWidth = 70;
 constexpr double kCellHeight = 50;
 constexpr double kHeaderHeight = 66;
 constexpr double kLetterWidth = 7.2;
+constexpr double kLegendLine = 20;
 constexpr double kLeastWidth = 620;
 
 struct Look {
@@ -36,6 +37,8 @@ constexpr std::array<Look, kScopedVerdicts.size()> kLooks{
      {"#f0e442", "no alternative found", "no other", "found"},
      {"#999999", "inconclusive", "incon-", "clusive"}}};
 
+constexpr Look kRejected{"#000000", "the data rejects the imposed sparseness", "sparseness", "rejected"};
+
 /// A cell's background: white, blended toward the colour of `not_unique` by `share` and toward grey by
 /// `undecided`.
 std::string tint(double share, double undecided) {
@@ -56,17 +59,26 @@ std::string key_across(const GridView& view) {
   return keys.empty() ? "rank" : *std::ranges::max_element(keys, {}, weight);
 }
 
-void draw_cell(Svg& svg, Svg::Point corner, double height, const VerdictCounts& verdicts, Index instances) {
+/// For a cell that has no share to give.
+const Look& look_of(const CellTotals& cell) {
+  if (cell.rejected > cell.verdicts.total()) return kRejected;
+  return kLooks.at(std::ranges::max_element(cell.verdicts.counts) - cell.verdicts.counts.begin());
+}
+
+void draw_cell(Svg& svg, Svg::Point corner, double height, const CellTotals& cell) {
   constexpr double kBar = 6;
+  const VerdictCounts& verdicts = cell.verdicts;
+  const Index instances = cell.instances();
   const Share exact(verdicts.of(Uniqueness::kNotUnique, Scope::kData), instances);
   const Share noisy(verdicts.of(Uniqueness::kNotUnique, Scope::kWithinNoise), instances);
-  const Share undecided(verdicts.of(Uniqueness::kNoAlternativeFound) + verdicts.of(Uniqueness::kInconclusive),
-                        instances);
+  const Share undecided(
+      verdicts.of(Uniqueness::kNoAlternativeFound) + verdicts.of(Uniqueness::kInconclusive) + cell.rejected,
+      instances);
   const double width = kCellWidth - 3;
   const double middle = corner.x + width / 2;
   svg.rectangle(corner, width, height - 3, tint(exact.value + noisy.value, undecided.value));
-  if (instances == 1) {
-    const Look& look = kLooks.at(std::ranges::max_element(verdicts.counts) - verdicts.counts.begin());
+  if (instances == 1 || !cell.has_answer()) {
+    const Look& look = look_of(cell);
     svg.text({middle, corner.y + 18}, look.upper, {.size = 12});
     svg.text({middle, corner.y + 33}, look.lower, {.size = 12});
   } else {
@@ -76,22 +88,32 @@ void draw_cell(Svg& svg, Svg::Point corner, double height, const VerdictCounts& 
     if (noisy.value > 0)
       svg.text({middle, corner.y + 51}, "+ " + whole_percent(noisy.value) + "%", {.is_bold = true});
   }
-  for (std::size_t i = 0; i < kLooks.size(); ++i) {
-    const double part = width * static_cast<double>(verdicts.counts.at(i)) / static_cast<double>(instances);
-    if (part > 0) svg.rectangle({corner.x, corner.y + height - 3 - kBar}, part, kBar, kLooks.at(i).colour);
+  if (cell.is_solver_limited())
+    svg.text({corner.x + width - 6, corner.y + 13}, "*", {.size = 16, .is_bold = true});
+  const auto extend_bar = [&](Index count, const Look& look) {
+    const double part = width * static_cast<double>(count) / static_cast<double>(instances);
+    if (part > 0) svg.rectangle({corner.x, corner.y + height - 3 - kBar}, part, kBar, look.colour);
     corner.x += part;
-  }
+  };
+  for (std::size_t i = 0; i < kLooks.size(); ++i) extend_bar(verdicts.counts.at(i), kLooks.at(i));
+  extend_bar(cell.rejected, kRejected);
 }
 
-/// The verdicts about the data have one line, and those in other scopes a second.
-void draw_legend(Svg& svg, Svg::Point at, bool of_data) {
-  for (std::size_t i = 0; i < kLooks.size(); ++i) {
-    if ((kScopedVerdicts.at(i).scope == Scope::kData) != of_data) continue;
-    const std::string_view label = kLooks.at(i).label;
-    svg.rectangle({at.x, at.y - 8}, 16, 8, kLooks.at(i).colour);
-    svg.text({at.x + 21, at.y}, label, {.size = 12, .anchor = "start"});
-    at.x += 36 + 6.2 * static_cast<double>(label.size());
-  }
+/// Moves `at` on to the next entry's place.
+void draw_legend_entry(Svg& svg, Svg::Point& at, const Look& look) {
+  svg.rectangle({at.x, at.y - 8}, 16, 8, look.colour);
+  svg.text({at.x + 21, at.y}, look.label, {.size = 12, .anchor = "start"});
+  at.x += 36 + 6.2 * static_cast<double>(std::string_view(look.label).size());
+}
+
+/// The verdicts about the data have one line, those in other scopes a second, and the rejected a third.
+std::vector<std::vector<Look>> legend_lines(bool has_scopes, bool has_rejected) {
+  std::vector<std::vector<Look>> lines(2);
+  for (std::size_t i = 0; i < kLooks.size(); ++i)
+    lines[kScopedVerdicts.at(i).scope == Scope::kData ? 0 : 1].push_back(kLooks.at(i));
+  if (!has_scopes) lines.pop_back();
+  if (has_rejected) lines.push_back({kRejected});
+  return lines;
 }
 
 bool has_scope(const std::vector<CellTotals>& by_cell, Scope scope) {
@@ -125,25 +147,37 @@ Files phase_map_files(const GridView& view, const std::vector<CellTotals>& by_ce
   const std::vector<std::string> subtitle = wrapped(view.conditions(), width);
   const double bottom = kHeaderHeight + kTextLine * static_cast<double>(subtitle.size() - 1) +
                         cell_height * static_cast<double>(rows.size());
-  Svg svg(width, bottom + 84 + (has_scopes ? 20 : 0) + (has_third_line ? 22 : 0), title);
+  const std::vector<std::vector<Look>> legend = legend_lines(
+      has_scopes, std::ranges::any_of(by_cell, [](const CellTotals& cell) { return cell.rejected > 0; }));
+  std::vector<const char*> notes;
+  if (has_third_line)
+    notes.push_back(
+        "The first share counts exact ties. The share after + has a rival only within the noise.");
+  if (std::ranges::any_of(by_cell, &CellTotals::is_solver_limited))
+    notes.push_back(
+        "* The restarts often did not converge, or fell short of the best fit, so the solver had a say.");
+  Svg svg(width, bottom + 64 + kLegendLine * static_cast<double>(legend.size() + notes.size()), title);
   svg.heading(title, subtitle);
   for (std::size_t row = 0; row < rows.size(); ++row) {
     const double y = bottom - cell_height * static_cast<double>(row + 1);
     svg.text({left - 9, y + 28}, rows[row].label, {.anchor = "end"});
     for (std::size_t column = 0; column < columns; ++column) {
       const double x = left + kCellWidth * static_cast<double>(column);
-      draw_cell(svg, {x, y}, cell_height, by_cell[rows[row].cells[column]].verdicts, view.instances);
+      draw_cell(svg, {x, y}, cell_height, by_cell[rows[row].cells[column]]);
       if (row == 0)
         svg.text({x + kCellWidth / 2 - 1.5, bottom + 15}, grid_text(view.grid[across][column]), {});
     }
   }
   svg.text({(left + right) / 2, bottom + 37}, grid_label(across), {.size = 14});
-  draw_legend(svg, {16, bottom + 68}, true);
-  if (has_scopes) draw_legend(svg, {16, bottom + 88}, false);
-  if (has_third_line) {
-    svg.text({16, bottom + 110},
-             "The first share counts exact ties. The share after + has a rival only within the noise.",
-             {.size = 12, .anchor = "start", .colour = "#555"});
+  double baseline = bottom + 68;
+  for (const std::vector<Look>& line : legend) {
+    Svg::Point at{16, baseline};
+    for (const Look& look : line) draw_legend_entry(svg, at, look);
+    baseline += kLegendLine;
+  }
+  for (const char* note : notes) {
+    svg.text({16, baseline}, note, {.size = 12, .anchor = "start", .colour = "#555"});
+    baseline += kLegendLine;
   }
   files["phase_map.svg"] = svg.file();
   return files;

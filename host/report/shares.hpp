@@ -1,7 +1,9 @@
 // Counts and shares of a study's instances.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "host/core/names.hpp"
 #include "snmf/matrix.hpp"
@@ -52,6 +54,12 @@ struct VerdictCounts {
       counts.at(i) += each.uniqueness == uniqueness && each.scope == scope ? 1 : 0;
     }
   }
+
+  void add(const VerdictCounts& more) {
+    std::ranges::transform(counts, more.counts, counts.begin(), std::plus{});
+  }
+
+  [[nodiscard]] Index total() const { return std::reduce(counts.begin(), counts.end()); }
 
   /// In any scope, if none is given.
   [[nodiscard]] Index of(Uniqueness uniqueness, std::optional<Scope> scope = {}) const {

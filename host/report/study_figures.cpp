@@ -24,15 +24,18 @@ Series::Point point_of(const CellTotals& cell, std::string_view subject, double 
   const auto shown = [&](int place) {
     return std::isnan(cell.distances.at(place)) ? NAN : std::max(kLeastDistance, cell.distances.at(place));
   };
-  if (subject == "distance") return {x, shown(1), shown(0), shown(2)};
+  if (subject == "distance") return {x, shown(1), shown(0), shown(2), cell.is_solver_limited()};
   const std::optional<Share> share = cell.share_of(subject);
-  return share ? Series::Point{x, share->value, share->low, share->high} : Series::Point{x, NAN};
+  const bool needs_answer = value_named<Uniqueness>(subject) && subject != "inconclusive";
+  if (!share || (needs_answer && !cell.has_answer())) return {x, NAN};
+  return {x, share->value, share->low, share->high, cell.is_solver_limited()};
 }
 
 std::string title_of(std::string_view subject) {
   if (subject == "distance") return "Distance to the planted factors: median, and 10th to 90th percentile";
   if (subject == "recovered") return "Share of instances whose planted factors were recovered";
   if (subject == "not_unique") return "Share of instances with a second solution";
+  if (subject == "sparseness_rejected") return "Share of instances whose data rejects the imposed sparseness";
   return "Share of instances: " + spaced(std::string(subject));
 }
 
@@ -105,6 +108,10 @@ std::vector<std::string> figure_names(const Json& grid) {
 
 Files curve_files(const GridView& view, const std::vector<CellTotals>& cells) {
   Files files;
+  const std::string conditions =
+      view.conditions() + (std::ranges::any_of(cells, &CellTotals::is_solver_limited)
+                               ? ". At a ring, the restarts fell short, so the solver decided the figure"
+                               : "");
   for (const std::string& key : view.varied_keys()) {
     if (!is_an_axis(view.grid[key])) continue;
     const std::vector<GridView::Line> lines = view.lines_along({key});
@@ -121,7 +128,7 @@ Files curve_files(const GridView& view, const std::vector<CellTotals>& cells) {
       }
       if (!has_any) continue;
       files[curve_name(subject, key)] =
-          line_chart(title_of(subject), view.conditions(), axis_for(grid_label(key), series, true),
+          line_chart(title_of(subject), conditions, axis_for(grid_label(key), series, true),
                      subject == "distance" ? axis_for("distance", series, false)
                                            : axis_of_shares("share, and its 95% interval"),
                      series);
@@ -149,9 +156,9 @@ Files transitions_along(const TransitionAxis& axis, const GridView& view,
     for (const std::size_t cell : line.cells) {
       values.push_back(view.grid_value(cell, along));
       known.push_back(&cells[cell].is_not_unique);
-      possible.push_back(&cells[cell].is_not_unique_or_inconclusive);
+      possible.push_back(&cells[cell].is_not_unique_or_undecided);
     }
-    // An inconclusive instance may have a second solution, so it cannot make a crossing.
+    // An undecided instance may have a second solution, so it cannot make a crossing.
     const Transition latest = transition_of(values, possible);
     Transition transition = std::isnan(latest.midpoint) ? latest : transition_of(values, known);
     if (!std::isnan(transition.midpoint)) transition.high = latest.high;

@@ -44,7 +44,29 @@ Json cell_row(const Study& study, Index number, const Json& settings, const Cell
               {"distance_90", json_of(totals.distances[2])},
               {"mean_zeros_w", json_of(totals.zeros_w.value())},
               {"mean_zeros_h", json_of(totals.zeros_h.value())}});
+  for (const char* name : {"sparseness_rejected", "solver_limited"}) add_share(name, totals.share_of(name));
   return row;
+}
+
+std::string remark_on_solver(const std::vector<CellTotals>& cells, Index restarts) {
+  Index limited = 0;
+  Index unconverged = 0;
+  for (const CellTotals& cell : cells) {
+    if (!cell.is_solver_limited()) continue;
+    ++limited;
+    unconverged += cell.unconverged;
+  }
+  if (limited == 0) return "";
+  const double share =
+      static_cast<double>(unconverged) / Shape{limited * cells.front().instances(), restarts}.cells();
+  return fmt::format(
+      "in {} of the {} cells, {}, so there the solver, and not the model, decided share_recovered, the "
+      "distances "
+      "and any inconclusive verdicts; raise {}",
+      limited, cells.size(),
+      share > 0.5 ? fmt::format("{:.0f}% of the restarts did not converge", 100 * share)
+                  : "the restarts often fell short of the best fit",
+      share > 0.5 ? "max_iter" : "restarts or max_iter");
 }
 
 Content instances_csv(const Study& study, const std::vector<Json>& cell_settings, StudyStore& store) {
@@ -78,8 +100,8 @@ StudyFiles study_files(const Study& study, const std::vector<Json>& cell_setting
   for (Index cell = 0; cell < std::ssize(study.cells); ++cell) {
     const CellTotals& totals = cells.emplace_back(
         [&](const auto& f) { store.for_each_finding(cell, study.instances, f); }, study.recovery_tolerance);
-    for (std::size_t i = 0; i < kScopedVerdicts.size(); ++i)
-      result.verdicts.counts.at(i) += totals.verdicts.counts.at(i);
+    result.verdicts.add(totals.verdicts);
+    result.rejected += totals.rejected;
     const Json row = cell_row(study, store.number_of(cell), cell_settings[cell], totals);
     if (cell == 0) cells_csv = csv_line(row, true);
     cells_csv += csv_line(row, false);
@@ -95,6 +117,9 @@ StudyFiles study_files(const Study& study, const std::vector<Json>& cell_setting
       summary["verdicts_by_scope"][name_of(each.uniqueness)][name_of(each.scope)] =
           result.verdicts.of(each.uniqueness, each.scope);
   }
+  summary["sparseness_rejected"] = result.rejected;
+  result.solver_remark = remark_on_solver(cells, study.restarts);
+  summary["solver_remark"] = result.solver_remark.empty() ? Json() : Json(result.solver_remark);
   const StudyStore::Seconds seconds = store.seconds();
   summary["solve_seconds"] = seconds.solve;
   summary["analysis_seconds"] = seconds.analysis;

@@ -12,7 +12,11 @@ std::vector<std::string> study_names(const Json& grid);
 struct StudyFiles {
   /// These read from the store and the cells' settings, which must outlive them.
   Files files;
+  /// See CellTotals.
   VerdictCounts verdicts{};
+  Index rejected = 0;
+  /// A sentence on the cells whose figures the solver decided. Empty if there are none.
+  std::string solver_remark;
 };
 /// `summary` has extra fields for summary.json.
 StudyFiles study_files(const Study& study, const std::vector<Json>& cell_settings, const Json& config,

@@ -136,9 +136,22 @@ void add_study_headline(Report& report) {
     if (const Json some = by_scope.value("within_noise", Json(0)); some != 0)
       counts.back() += fmt::format(" ({} of them only within the noise)", plain(some));
   }
-  report.page().banner(
-      plain(verdicts.value("not_unique", Json())) + " instances have a second solution",
-      fmt::format("In all: {}. A share of not unique is a lower bound.", fmt::join(counts, ", ")));
+  const Json rejected = report.facts().all().value("sparseness_rejected", Json(0));
+  const std::string apart =
+      rejected == 0
+          ? ""
+          : fmt::format("; {} whose data rejects the imposed sparseness are counted apart", plain(rejected));
+  const bool has_verdicts = std::ranges::any_of(verdicts, [](const Json& count) { return count != 0; });
+  const bool has_answer = std::ranges::any_of(kVerdictNames, [&](std::string_view name) {
+    return name != "inconclusive" && verdicts.value(name, Json(0)) != 0;
+  });
+  std::string headline = plain(verdicts.value("not_unique", Json())) + " instances have a second solution";
+  if (!has_answer)
+    headline = has_verdicts ? "No instance was decided" : "The data does not have the imposed sparseness";
+  report.page().banner(headline, fmt::format("In all: {}{}. A share of not unique is a lower bound.",
+                                             fmt::join(counts, ", "), apart));
+  if (report.facts().has("solver_remark"))
+    report.page().paragraph(sentence(report.facts().text("solver_remark")) + ".");
 }
 
 void add_study_figures(Report& report) {
@@ -170,7 +183,7 @@ void add_study_figures(Report& report) {
     report.page().heading("Midpoints along the " + axis.label);
     report.page().paragraph(fmt::format(
         "The {} at which half the instances have a second solution, with a 95% interval from drawing the "
-        "instances again. It is empty where the grid has no such crossing, or only inconclusive instances "
+        "instances again. It is empty where the grid has no such crossing, or only undecided instances "
         "make one.",
         axis.label));
     report.add_table(table.c_str(), keys_and({}, {"midpoint", "midpoint_low", "midpoint_high"}), 200);
@@ -185,11 +198,12 @@ void add_study_figures(Report& report) {
     report.page().close();
   }
   report.page().heading("Cells");
-  report.add_table("cells.csv",
-                   keys_and({"cell"}, {"share_unique", "share_locally_unique", "share_not_unique",
-                                       "share_not_unique_within_noise", "share_no_alternative_found",
-                                       "share_inconclusive", "share_recovered"}),
-                   500);
+  report.add_table(
+      "cells.csv",
+      keys_and({"cell"}, {"share_unique", "share_locally_unique", "share_not_unique",
+                          "share_not_unique_within_noise", "share_no_alternative_found", "share_inconclusive",
+                          "share_sparseness_rejected", "share_recovered", "share_solver_limited"}),
+      500);
   if (!report.has("profiles.csv")) return;
   report.page().heading("The restarts in each cell");
   report.add_table("cells.csv",

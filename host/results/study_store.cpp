@@ -16,11 +16,6 @@ using Statement = Store::Statement;
 constexpr Index kCellOfGivenFactors = -1;
 
 std::string tables() {
-  // A store of version 1 has the instances' columns up to `reason`, so the later ones are added.
-  std::vector<std::string> columns = StudyStore::finding_columns();
-  std::string additions;
-  for (; columns.back() != "reason"; columns.pop_back())
-    additions.insert(0, fmt::format("ALTER TABLE instances ADD COLUMN {};", columns.back()));
   return fmt::format(R"(
     CREATE TABLE IF NOT EXISTS cells (cell INTEGER PRIMARY KEY, settings TEXT, block_size INTEGER);
     CREATE TABLE IF NOT EXISTS blocks (cell, instance, block, restarts, PRIMARY KEY (cell, instance, block)) WITHOUT ROWID;
@@ -30,9 +25,8 @@ std::string tables() {
     CREATE TABLE IF NOT EXISTS device (is_cuda INTEGER);
     CREATE TABLE IF NOT EXISTS seconds (solve REAL, analysis REAL);
     CREATE TABLE IF NOT EXISTS rules (rules TEXT);
-    {}
     INSERT INTO seconds SELECT 0, 0 WHERE NOT EXISTS (SELECT 1 FROM seconds))",
-                     fmt::join(columns, ", "), additions);
+                     fmt::join(StudyStore::finding_columns(), ", "));
 }
 
 Store::Key tally_key(Index cell, Index instance, Index block) {
@@ -54,11 +48,15 @@ Store::Key witness_key(Index cell, Index instance, const std::string& name) {
 
 void bind_json(Statement& statement, int place, const Json& value) {
   if (value.is_string()) return statement.bind(place, value.get<std::string>());
+  if (value.is_boolean()) return statement.bind(place, value.dump());
   if (value.is_number_integer()) return statement.bind(place, value.get<Index>());
   value.is_null() ? statement.bind(place) : statement.bind(place, value.get<double>());
 }
 
+/// SQLite has no booleans, so those are kept as the words true and false.
 Json as_json(const SQLite::Column& column) {
+  if (column.isText() && (column.getString() == "true" || column.getString() == "false"))
+    return column.getString() == "true";
   if (column.isText()) return column.getString();
   if (column.isInteger()) return column.getInt64();
   return column.isFloat() ? Json(column.getDouble()) : Json();
@@ -99,12 +97,23 @@ StudyStore::StudyStore(OutputFolder& folder, const Study& study, const std::vect
                        Device device, Store::OnWait on_wait)
     : store_(folder.claim_store(), folder.job(), {"witnesses", tables()}, std::move(on_wait)),
       restarts_(study.restarts) {
+  add_later_columns();
   store_.change("INSERT INTO device SELECT ? WHERE NOT EXISTS (SELECT 1 FROM device)",
                 Store::with(device == Device::kCuda ? 1 : 0));
   number_cells(study, cell_settings);
   if (study.given) keep_given_factors(study);
   forget_findings_unless_by(study.cells.front().options.rival);
   store_.commit();
+}
+
+/// An earlier release's table of instances has only the first of the columns.
+void StudyStore::add_later_columns() {
+  const std::vector<std::string> columns = finding_columns();
+  std::string additions;
+  for (Index place = store_.number("SELECT count(*) FROM pragma_table_info('instances')");
+       place < std::ssize(columns); ++place)
+    additions += fmt::format("ALTER TABLE instances ADD COLUMN {};", columns[place]);
+  if (!additions.empty()) store_.change_tables(additions);
 }
 
 /// A stored cell keeps its number, and new ones follow.
@@ -144,8 +153,9 @@ void StudyStore::keep_given_factors(const Study& study) {
 /// Marks findings made by other rules to be judged again, keeping their restarts. The mark is a count of -1 -
 /// restarts. Stores of 0.1.0 record no thresholds.
 void StudyStore::forget_findings_unless_by(const RivalThresholds& rival) {
-  const std::string rules = fmt::format("certificates, rival_t {}, rival_loss {}, rival_cosine {}", rival.t,
-                                        rival.loss, rival.cosine);
+  const std::string rules =
+      fmt::format("certificates, symmetries, sparseness test, rival_t {}, rival_loss {}, rival_cosine {}",
+                  rival.t, rival.loss, rival.cosine);
   if (store_.number("SELECT count(*) FROM rules WHERE rules = ?", Store::with(rules)) > 0) return;
   store_.change("UPDATE instances SET restarts = -1 - abs(restarts + (restarts < 0))");
   store_.change("DELETE FROM rules");

@@ -41,6 +41,7 @@ class StudyStore : public StudyLog {
   void for_each_finding(Index cell, Index instances, const std::function<void(const Finding&)>& f);
 
  private:
+  void add_later_columns();
   void forget_findings_unless_by(const RivalThresholds& rival);
   void number_cells(const Study& study, const std::vector<Json>& cell_settings);
   void keep_given_factors(const Study& study);

@@ -7,6 +7,7 @@
 #include "host/solve/backends.hpp"
 #include "host/solve/recheck.hpp"
 #include "host/uniqueness/mixing.hpp"
+#include "host/uniqueness/sparseness_test.hpp"
 #include "kernels/measure.hpp"
 
 namespace snmf {
@@ -67,9 +68,12 @@ Judgement judge_instance(const StudyInstance& instance, const kernels::ScaledDat
   std::optional<ComponentAnalysis> probe;
   if (!kernels::is_least_squares(placement.problem.loss))
     probe.emplace(data, placement.problem, placement.rival.cosine, BandOptions{}, placement.spare_bytes);
-  return judge(data, placement.problem, std::move(tally), placement.spare_bytes, Unfinished::kFinish,
-               placement.rival, instance.has_truth ? &instance.planted.planted : nullptr,
-               probe ? &*probe : nullptr);
+  const Index free_iterations = free_fit_iterations(tally);
+  Judgement judgement = judge(
+      data, placement.problem, std::move(tally), placement.spare_bytes, Unfinished::kFinish, placement.rival,
+      instance.has_truth ? &instance.planted.planted : nullptr, probe ? &*probe : nullptr);
+  judgement.verdict.sparseness = test_sparseness(placement, data, judgement, free_iterations);
+  return judgement;
 }
 
 std::optional<Factors> witness_by_mixing(const Factors& planted, const Matrix& mixing) {
@@ -113,6 +117,10 @@ Finding finding_of(const StudyInstance& instance, const kernels::ScaledData& dat
   finding.classes = std::ssize(verdict.classes);
   if (!verdict.stability.empty()) finding.lowest_stability = std::ranges::min(verdict.stability);
   finding.counts = verdict.restarts;
+  if (verdict.sparseness) {
+    finding.sparseness_cost = verdict.sparseness->cost;
+    finding.sparseness_fits_data = verdict.sparseness->fits_data;
+  }
   finding.reason = verdict.reason;
   for (const std::string& what : verdict.skipped) finding.reason += "; skipped " + what;
   if (!verdict.witness) return finding;

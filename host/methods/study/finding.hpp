@@ -62,6 +62,9 @@ struct Finding {
   std::optional<double> zeros_h;
   /// In the cell's loss. Under least squares it is the error.
   std::optional<double> best_restart_misfit;
+  /// See SparsenessTest. Absent where that was not run.
+  std::optional<double> sparseness_cost;
+  std::optional<bool> sparseness_fits_data;
   /// For `not_unique`, by name: the two solutions, and X if it was planted. Without restarts, only the
   /// `mixing` of the planted factors, if that gives the witness.
   std::map<std::string, Matrix> evidence;
@@ -103,6 +106,8 @@ void for_each_column(AnyFinding& finding, F f) {
   f("zeros_w", finding.zeros_w);
   f("zeros_h", finding.zeros_h);
   f("best_restart_misfit", finding.best_restart_misfit);
+  f("sparseness_cost", finding.sparseness_cost);
+  f("sparseness_fits_data", finding.sparseness_fits_data);
 }
 
 /// Judges the instance.
