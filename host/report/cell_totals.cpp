@@ -32,7 +32,7 @@ CellTotals::CellTotals(
     const bool is_recovered = finding.distance_to_planted.value_or(HUGE_VAL) <= recovery_tolerance;
     if (!is_rejected) verdicts.add(finding.uniqueness, finding.scope);
     rejected += is_rejected ? 1 : 0;
-    solver_limited += is_limited_by_solver(finding, is_recovered) ? 1 : 0;
+    solver_limited += !is_rejected && is_limited_by_solver(finding, is_recovered) ? 1 : 0;
     is_not_unique.push_back(finding.uniqueness == Uniqueness::kNotUnique && !is_rejected);
     is_not_unique_or_undecided.push_back(is_not_unique.back() || is_rejected ||
                                          finding.uniqueness == Uniqueness::kInconclusive);

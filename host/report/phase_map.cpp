@@ -37,7 +37,7 @@ constexpr std::array<Look, kScopedVerdicts.size()> kLooks{
      {"#f0e442", "no alternative found", "no other", "found"},
      {"#999999", "inconclusive", "incon-", "clusive"}}};
 
-constexpr Look kRejected{"#000000", "the data rejects the imposed sparseness", "sparseness", "rejected"};
+constexpr Look kRejected{"#000000", "the data rejects the imposed sparseness", "rejected", "sparseness"};
 
 /// A cell's background: white, blended toward the colour of `not_unique` by `share` and toward grey by
 /// `undecided`.
@@ -79,8 +79,8 @@ void draw_cell(Svg& svg, Svg::Point corner, double height, const CellTotals& cel
   svg.rectangle(corner, width, height - 3, tint(exact.value + noisy.value, undecided.value));
   if (instances == 1 || !cell.has_answer()) {
     const Look& look = look_of(cell);
-    svg.text({middle, corner.y + 18}, look.upper, {.size = 12});
-    svg.text({middle, corner.y + 33}, look.lower, {.size = 12});
+    svg.text({middle, corner.y + 18}, look.upper, {.size = 11});
+    svg.text({middle, corner.y + 33}, look.lower, {.size = 11});
   } else {
     svg.text({middle, corner.y + 20}, whole_percent(exact.value) + "%", {.size = 15, .is_bold = true});
     svg.text({middle, corner.y + 35}, whole_percent(exact.low) + "–" + whole_percent(exact.high),
@@ -155,7 +155,8 @@ Files phase_map_files(const GridView& view, const std::vector<CellTotals>& by_ce
         "The first share counts exact ties. The share after + has a rival only within the noise.");
   if (std::ranges::any_of(by_cell, &CellTotals::is_solver_limited))
     notes.push_back(
-        "* The restarts often did not converge, or fell short of the best fit, so the solver had a say.");
+        "* Restarts did not converge or fell short, so the solver decided how often the truth was "
+        "recovered.");
   Svg svg(width, bottom + 64 + kLegendLine * static_cast<double>(legend.size() + notes.size()), title);
   svg.heading(title, subtitle);
   for (std::size_t row = 0; row < rows.size(); ++row) {

@@ -28,7 +28,9 @@ Series::Point point_of(const CellTotals& cell, std::string_view subject, double 
   const std::optional<Share> share = cell.share_of(subject);
   const bool needs_answer = value_named<Uniqueness>(subject) && subject != "inconclusive";
   if (!share || (needs_answer && !cell.has_answer())) return {x, NAN};
-  return {x, share->value, share->low, share->high, cell.is_solver_limited()};
+  // A proof or a witness stands however the restarts ended.
+  const bool rests_on_restarts = subject == "recovered" || cell.verdicts.of(Uniqueness::kInconclusive) > 0;
+  return {x, share->value, share->low, share->high, rests_on_restarts && cell.is_solver_limited()};
 }
 
 std::string title_of(std::string_view subject) {
@@ -108,10 +110,6 @@ std::vector<std::string> figure_names(const Json& grid) {
 
 Files curve_files(const GridView& view, const std::vector<CellTotals>& cells) {
   Files files;
-  const std::string conditions =
-      view.conditions() + (std::ranges::any_of(cells, &CellTotals::is_solver_limited)
-                               ? ". At a ring, the restarts fell short, so the solver decided the figure"
-                               : "");
   for (const std::string& key : view.varied_keys()) {
     if (!is_an_axis(view.grid[key])) continue;
     const std::vector<GridView::Line> lines = view.lines_along({key});
@@ -127,6 +125,12 @@ Files curve_files(const GridView& view, const std::vector<CellTotals>& cells) {
         }
       }
       if (!has_any) continue;
+      const bool has_rings = std::ranges::any_of(series, [](const Series& each) {
+        return std::ranges::any_of(each.points, &Series::Point::is_doubtful);
+      });
+      const std::string conditions =
+          view.conditions() +
+          (has_rings ? ". At a ring, the restarts fell short, so the solver decided the figure" : "");
       files[curve_name(subject, key)] =
           line_chart(title_of(subject), conditions, axis_for(grid_label(key), series, true),
                      subject == "distance" ? axis_for("distance", series, false)
