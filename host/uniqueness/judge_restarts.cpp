@@ -111,6 +111,7 @@ void UniquenessAnalysis::measure_stability() {
     const Match pairing = match(result_.solution, group.factors);
     for (Index k = 0; k < problem_.rank; ++k) sums[k] += static_cast<double>(weight) * pairing.cosines[k];
     others += weight;
+    if (probe_ != nullptr) probe_->add_sampled(result_.solution, group.factors, weight);
   }
   for (Index k = 0; others > 0 && k < problem_.rank; ++k) {
     verdict_.stability.push_back(sums[k] / static_cast<double>(others));

@@ -145,7 +145,8 @@ void UniquenessAnalysis::offer_unpolished_tie(const Factors& other, const char* 
 void UniquenessAnalysis::add_rival(const Factors& factors, const Comparison& comparison, const char* source,
                                    Index restarts) {
   rivals_.add(factors, comparison, source, restarts);
-  if (probe_ != nullptr) probe_->add_rival(result_.solution, factors, comparison.outcome == Comparison::kTie);
+  if (probe_ != nullptr)
+    probe_->add_rival(result_.solution, factors, comparison.outcome == Comparison::kTie, restarts);
 }
 
 WitnessSearch& UniquenessAnalysis::search() {

@@ -26,8 +26,8 @@ TEST_F(SavedEvidence, AProofIsCheckedFromItsFolderAlone) {
   certify_into("r", even_mixing(3, 1, 1), hexagon(0.3), "--fixed h");
   EXPECT_THAT(shell("snmf verify r").out, HasSubstr("sparseness of H's rows is within a radius of"));
   EXPECT_THAT(text("r/components.csv"),
-              testing::StartsWith("component,share,w,h,w_degrees,h_degrees\n0,0.333"));
-  EXPECT_THAT(text("r/components.csv"), HasSubstr("identified,identified,0,0\n"));
+              testing::StartsWith("component,share,w,h,w_degrees,h_degrees,found_again\n0,0.333"));
+  EXPECT_THAT(text("r/components.csv"), HasSubstr("identified,identified,0,0,"));
   EXPECT_TRUE(ends(
       2,
       "cp -r r free && sed -i 's/\"fixed\": \"h\"/\"fixed\": \"none\"/' free/config.json && snmf verify free",
