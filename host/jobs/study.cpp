@@ -147,11 +147,13 @@ void print_verdict_counts(const StudyFiles& written, double seconds, const JobCo
                                    scope == Scope::kData ? "" : fmt::format(" ({})", name_of(scope))));
     }
   }
-  if (written.rejected > 0)
-    counts.push_back(fmt::format("{} whose data rejects the imposed sparseness", written.rejected));
+  if (written.set_apart > 0)
+    counts.push_back(fmt::format("{} whose data rejects the imposed sparseness", written.set_apart));
   if (!written.files.contains("phase_map.svg"))
     context.say("note: there are too many cells for a figure; see cells.csv\n");
   context.print("instances: {}, in {:.3g} s\n", fmt::join(counts, ", "), seconds);
+  if (const Index more = written.rejected - written.set_apart; more > 0)
+    context.print("note: the data of {} of the not_unique instances rejects the imposed sparseness\n", more);
   if (!written.solver_remark.empty()) context.print("note: {}\n", written.solver_remark);
   context.print("{}", where_to_look(context));
 }

@@ -30,11 +30,12 @@ CellTotals::CellTotals(
   for_each_finding([&](const Finding& finding) {
     const bool is_rejected = !finding.sparseness_fits_data.value_or(true);
     const bool is_recovered = finding.distance_to_planted.value_or(HUGE_VAL) <= recovery_tolerance;
-    if (!is_rejected) verdicts.add(finding.uniqueness, finding.scope);
+    const bool has_witness = finding.uniqueness == Uniqueness::kNotUnique;
+    if (has_witness || !is_rejected) verdicts.add(finding.uniqueness, finding.scope);
     rejected += is_rejected ? 1 : 0;
     solver_limited += !is_rejected && is_limited_by_solver(finding, is_recovered) ? 1 : 0;
-    is_not_unique.push_back(finding.uniqueness == Uniqueness::kNotUnique && !is_rejected);
-    is_not_unique_or_undecided.push_back(is_not_unique.back() || is_rejected ||
+    is_not_unique.push_back(has_witness);
+    is_not_unique_or_undecided.push_back(has_witness || is_rejected ||
                                          finding.uniqueness == Uniqueness::kInconclusive);
     pass_local_test += finding.local_test == LocalTest::kPassed ? 1 : 0;
     if (finding.distance_to_planted) all_distances.push_back(*finding.distance_to_planted);

@@ -19,8 +19,8 @@ struct Mean {
 
 struct CellTotals {
   VerdictCounts verdicts{};
-  /// The instances whose data rejects the imposed sparseness, which `verdicts` leaves out. Their verdicts are
-  /// about a product that is not the data's.
+  /// The instances whose data rejects the imposed sparseness. `verdicts` leaves them out, since their proofs
+  /// are about the wrong product, unless they have a second solution, which was checked on the data itself.
   Index rejected = 0;
   /// The instances whose figures tell of the solver: its restarts fell short of a fit that is known to exist,
   /// or most did not converge.
@@ -50,6 +50,7 @@ struct CellTotals {
              double recovery_tolerance);
 
   [[nodiscard]] Index instances() const { return std::ssize(is_not_unique); }
+  [[nodiscard]] Index set_apart() const { return instances() - verdicts.total(); }
   /// Whether any instance's verdict says something of its data.
   [[nodiscard]] bool has_answer() const { return verdicts.total() > verdicts.of(Uniqueness::kInconclusive); }
   /// Whether the solver may have moved a share by a tenth or more.

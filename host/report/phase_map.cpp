@@ -37,7 +37,8 @@ constexpr std::array<Look, kScopedVerdicts.size()> kLooks{
      {"#f0e442", "no alternative found", "no other", "found"},
      {"#999999", "inconclusive", "incon-", "clusive"}}};
 
-constexpr Look kRejected{"#000000", "the data rejects the imposed sparseness", "rejected", "sparseness"};
+constexpr Look kRejected{"#000000", "along the top: the data rejects the imposed sparseness", "rejected",
+                         "sparseness"};
 
 /// A cell's background: white, blended toward the colour of `not_unique` by `share` and toward grey by
 /// `undecided`.
@@ -61,7 +62,7 @@ std::string key_across(const GridView& view) {
 
 /// For a cell that has no share to give.
 const Look& look_of(const CellTotals& cell) {
-  if (cell.rejected > cell.verdicts.total()) return kRejected;
+  if (cell.set_apart() > cell.verdicts.total()) return kRejected;
   return kLooks.at(std::ranges::max_element(cell.verdicts.counts) - cell.verdicts.counts.begin());
 }
 
@@ -71,9 +72,9 @@ void draw_cell(Svg& svg, Svg::Point corner, double height, const CellTotals& cel
   const Index instances = cell.instances();
   const Share exact(verdicts.of(Uniqueness::kNotUnique, Scope::kData), instances);
   const Share noisy(verdicts.of(Uniqueness::kNotUnique, Scope::kWithinNoise), instances);
-  const Share undecided(
-      verdicts.of(Uniqueness::kNoAlternativeFound) + verdicts.of(Uniqueness::kInconclusive) + cell.rejected,
-      instances);
+  const Share undecided(verdicts.of(Uniqueness::kNoAlternativeFound) +
+                            verdicts.of(Uniqueness::kInconclusive) + cell.set_apart(),
+                        instances);
   const double width = kCellWidth - 3;
   const double middle = corner.x + width / 2;
   svg.rectangle(corner, width, height - 3, tint(exact.value + noisy.value, undecided.value));
@@ -90,13 +91,15 @@ void draw_cell(Svg& svg, Svg::Point corner, double height, const CellTotals& cel
   }
   if (cell.is_solver_limited())
     svg.text({corner.x + width - 6, corner.y + 13}, "*", {.size = 16, .is_bold = true});
-  const auto extend_bar = [&](Index count, const Look& look) {
-    const double part = width * static_cast<double>(count) / static_cast<double>(instances);
-    if (part > 0) svg.rectangle({corner.x, corner.y + height - 3 - kBar}, part, kBar, look.colour);
-    corner.x += part;
+  const auto width_of = [&](Index count) {
+    return width * static_cast<double>(count) / static_cast<double>(instances);
   };
-  for (std::size_t i = 0; i < kLooks.size(); ++i) extend_bar(verdicts.counts.at(i), kLooks.at(i));
-  extend_bar(cell.rejected, kRejected);
+  if (cell.rejected > 0) svg.rectangle(corner, width_of(cell.rejected), kBar / 2, kRejected.colour);
+  for (std::size_t i = 0; i < kLooks.size(); ++i) {
+    const double part = width_of(verdicts.counts.at(i));
+    if (part > 0) svg.rectangle({corner.x, corner.y + height - 3 - kBar}, part, kBar, kLooks.at(i).colour);
+    corner.x += part;
+  }
 }
 
 /// Moves `at` on to the next entry's place.

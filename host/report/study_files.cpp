@@ -102,6 +102,7 @@ StudyFiles study_files(const Study& study, const std::vector<Json>& cell_setting
         [&](const auto& f) { store.for_each_finding(cell, study.instances, f); }, study.recovery_tolerance);
     result.verdicts.add(totals.verdicts);
     result.rejected += totals.rejected;
+    result.set_apart += totals.set_apart();
     const Json row = cell_row(study, store.number_of(cell), cell_settings[cell], totals);
     if (cell == 0) cells_csv = csv_line(row, true);
     cells_csv += csv_line(row, false);

@@ -15,6 +15,7 @@ struct StudyFiles {
   /// See CellTotals.
   VerdictCounts verdicts{};
   Index rejected = 0;
+  Index set_apart = 0;
   /// A sentence on the cells whose figures the solver decided. Empty if there are none.
   std::string solver_remark;
 };

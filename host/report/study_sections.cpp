@@ -140,7 +140,10 @@ void add_study_headline(Report& report) {
   const std::string apart =
       rejected == 0
           ? ""
-          : fmt::format("; {} whose data rejects the imposed sparseness are counted apart", plain(rejected));
+          : fmt::format(
+                ". The data of {} instances rejects the imposed sparseness; unless they have a second "
+                "solution, those are counted apart",
+                plain(rejected));
   const bool has_verdicts = std::ranges::any_of(verdicts, [](const Json& count) { return count != 0; });
   const bool has_answer = std::ranges::any_of(kVerdictNames, [&](std::string_view name) {
     return name != "inconclusive" && verdicts.value(name, Json(0)) != 0;
