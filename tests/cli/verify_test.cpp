@@ -139,20 +139,17 @@ class EditedClaims : public SavedEvidence {
       EXPECT_TRUE(ends(2, "snmf verify e")) << name;
     }
   }
-
-  void fit_noisy(const std::string& flags) {
-    write("x.npy", npy_bytes(with_noise(blocks({3, 2}, {5, 10}), 0.05, 1)));
-    ASSERT_TRUE(ends(0, "snmf factorize x.npy --rank 2 --restarts 4 --out r " + flags));
-  }
 };
 
 TEST_F(EditedClaims, AProofsScopeRadiusAndSparsenessAreChecked) {
-  fit_noisy("--sparseness-h 0.38 --bands");
+  // Both rows of H have a sparseness of 0.1743.
+  write("x.npy", npy_bytes(with_noise(reference::product(random_matrix(12, 2, 1), ramps()), 0.01, 1)));
+  ASSERT_TRUE(ends(0, "snmf factorize x.npy --rank 2 --restarts 4 --sparseness-h 0.1743 --bands --out r"));
   ASSERT_EQ(json("r/summary.json")["verdict"], "unique");
   expect_every_edit_refused_or_named();
   EXPECT_TRUE(refuses_setting("summary.json", "/verdict_scope", "data"));
   EXPECT_TRUE(refuses_setting("summary.json", "/proved_radius", 1e-30));
-  EXPECT_TRUE(refuses_setting("config.json", "/sparseness_h", 0.39));
+  EXPECT_TRUE(refuses_setting("config.json", "/sparseness_h", 0.18));
   EXPECT_TRUE(refuses_setting("config.json", "/sparseness_w", 0.9));
   EXPECT_TRUE(refuses_script("sed -i 's/identified/moves/' components.csv", "does not agree"));
   EXPECT_TRUE(refuses_script("sed -i 's/^0,0/0,1/' components.csv", "the share of component 0"));
@@ -178,7 +175,8 @@ TEST_F(EditedClaims, VectorsAndBandsAreCheckedAgainstTheWitnesses) {
 }
 
 TEST_F(EditedClaims, TheSolutionItselfNudgedIsNoRival) {
-  fit_noisy("");
+  write("x.npy", npy_bytes(with_noise(blocks({3, 2}, {5, 10}), 0.05, 1)));
+  ASSERT_TRUE(ends(0, "snmf factorize x.npy --rank 2 --restarts 4 --out r"));
   ASSERT_TRUE(ends(0, "rm -f r/.snmf.json r/*certificate.json r/*.csv"));
   Matrix nudged = array("r/W.npy");
   nudged(0, 0) += 0.0015;
