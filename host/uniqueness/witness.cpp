@@ -114,10 +114,9 @@ bool differs_at_exact_sparseness(const Factors& solution, const Factors& other,
   constexpr double kLeastConditioning = 10 * kSameProduct;
   double distance = match(solution, other).distance;
   for (const auto side : {kW, kH}) {
-    if (unit_l1[side].empty() || !(structure_of(other, unit_l1).conditioning > kLeastConditioning)) continue;
-    distance -= distance_to_exact_sparseness(other, side, unit_l1[side]);
+    if (!unit_l1[side].empty()) distance -= distance_to_exact_sparseness(other, side, unit_l1[side]);
   }
-  return distance > kSameSolution;
+  return distance > kSameSolution || !(structure_of(other, unit_l1).conditioning > kLeastConditioning);
 }
 
 }  // namespace
