@@ -23,7 +23,10 @@ struct Judgement {
 class ComponentProbe {
  public:
   virtual ~ComponentProbe() = default;
-  virtual void add_rival(const Factors& solution, const Factors& rival, bool is_tie) = 0;
+  /// `restarts` is how many ended there.
+  virtual void add_rival(const Factors& solution, const Factors& rival, bool is_tie, Index restarts) = 0;
+  /// Where some other restarts of the stability sample ended, however well they fit.
+  virtual void add_sampled(const Factors& solution, const Factors& other, Index restarts) = 0;
   /// Asked once, of a converged solution that is not proved unique.
   virtual std::optional<Factors> furthest_with_one_product(const Factors& solution) = 0;
 };
