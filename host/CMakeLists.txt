@@ -29,7 +29,7 @@ snmf_add_folders(snmf_io io io/arrays io/images io/tables io/text EXCEPT ${left_
 
 # The floors above those.
 add_library(snmf_host STATIC)
-snmf_add_folders(snmf_host methods/baselines methods/study methods/survey results report jobs jobs/settings)
+snmf_add_folders(snmf_host methods/baselines methods/study methods/survey results report jobs jobs/settings jobs/verify)
 target_link_libraries(snmf_host
   PUBLIC snmf_io PkgConfig::OpenBLAS SQLiteCpp SQLite::SQLite3 Threads::Threads ${LAPACKE_LIBRARY})
 

@@ -90,7 +90,8 @@ Factors FeasibleSet::mixed_by(const Mixing& mixing) const {
 Point FeasibleSet::label_wall(Index k, Index j) const {
   const Matrix& gram = grams[kH];
   Point normal(rank());
-  for (Index l = 0; l < rank(); ++l) normal[l] = gram(l, k) - gram(l, j) - (gram(k, k) - gram(j, j)) / 2;
+  for (Index l = 0; l < rank(); ++l)
+    normal[l] = gram(l, k) / std::sqrt(gram(k, k)) - gram(l, j) / std::sqrt(gram(j, j));
   return normal;
 }
 

@@ -24,8 +24,8 @@ struct FeasibleSet {
 
   [[nodiscard]] Index rank() const { return factors[kW].columns(); }
   [[nodiscard]] Factors mixed_by(const Mixing& mixing) const;
-  /// The normal c for which q c >= 0 says that a mixture of H's rows is no further from row k than from row
-  /// j. A solution is labelled if each of its rows meets all of these.
+  /// The normal c for which q c >= 0 says that a mixture of H's rows makes no wider an angle with row k than
+  /// with row j. A solution is labelled if each of its rows meets all of these.
   [[nodiscard]] Point label_wall(Index k, Index j) const;
 };
 

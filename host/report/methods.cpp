@@ -153,13 +153,14 @@ std::string fit_methods(const ResultFacts& facts) {
   }
   const bool rests_on_restarts =
       !penalties_in(facts.all()).empty() || facts.all().value("fixed_w", Json(0)) > 0;
-  // As extension_in decides it.
+  // Version 0.2.0 refined only plain least squares and free KL, whatever its settings said.
   Json settings = facts.all();
   settings["loss"] = facts.text("objective");
   const Loss working = working_loss_of(settings);
-  const bool can_refine =
+  const bool is_plain =
       !rests_on_restarts && !kernels::needs_every_entry(working) &&
       (kernels::is_least_squares(working) || !(facts.has("sparseness_w") || facts.has("sparseness_h")));
+  const bool can_refine = is_plain || facts.text("version") != "0.2.0";
   if (facts.text("path") == "blocks" && facts.text("tol") != "0" && facts.text("init") != "given") {
     text +=
         "W was first fitted to weighted subsamples of growing size, drawn by their ridge leverage, and the "
@@ -168,8 +169,8 @@ std::string fit_methods(const ResultFacts& facts) {
   } else if (can_refine && facts.text("path") != "blocks" && facts.text("refine") == "on" &&
              facts.text("tol") != "0") {
     text +=
-        "A run that stopped was tried again with its least useful component replaced, from a fit to evenly "
-        "scaled data if scales differed much, and in float64 if its fit was close. ";
+        "A run that stopped was tried again from modified starts wherever they promised a gain, such as with "
+        "its least useful component replaced, and went on in float64 if its fit was close. ";
   }
   if (facts.has("sparseness_w"))
     text += facts.fill("Every column of W was held at a sparseness of {sparseness_w} (Hoyer 2004). ");

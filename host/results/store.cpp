@@ -230,6 +230,21 @@ void Store::change(const std::string& sql, const Action& bind) {
   query(sql, bind, {});
 }
 
+void Store::change_tables(const std::string& sql) {
+  begin();
+  try {
+    // The checksum's triggers name each column, so they are made again.
+    for (const std::string& trigger :
+         texts_from(database_, "SELECT name FROM sqlite_temp_master WHERE type = 'trigger'"))
+      database_.exec("DROP TRIGGER temp." + trigger);
+    database_.exec(sql);
+    checksum_ = 0;
+    track_checksum(database_, checksum_);
+  } catch (const SQLite::Exception& error) {
+    fail(error);
+  }
+}
+
 void Store::commit() {
   if (!transaction_) return;
   InputWatch::require_unchanged();

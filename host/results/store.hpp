@@ -61,6 +61,8 @@ class Store {
   Index number(const std::string& sql, const Action& bind = with());
   /// Runs `sql` in the current transaction, beginning one if needed. Nothing is saved before `commit`.
   void change(const std::string& sql, const Action& bind = with());
+  /// As `change`, for SQL that adds tables or columns.
+  void change_tables(const std::string& sql);
   void commit();
   /// After a commit: gives back the room that larger checkpoints took, if that is much.
   void compact();

@@ -27,6 +27,8 @@ std::optional<std::string> obstacle(const Evidence& evidence, const Verdict& ver
     return "some features or samples are too small beside the rest to be told from rounding";
   if (evidence.has_unfitted_small_lines)
     return "some features or samples are too small beside the rest to be fitted; rescale them";
+  if (evidence.has_near_witness)
+    return "the held vectors are so nearly dependent that rounding decides whether a mixture is as sparse";
   if (evidence.is_undecided) {
     return "a restart with other components fits nearly as well, and there are too few samples to tell the "
            "two apart; add samples, or lower the rank";

@@ -21,6 +21,8 @@ struct Evidence {
   bool has_collapsed = false;
   /// Some features or samples are not fitted on their own scale.
   bool has_unfitted_small_lines = false;
+  /// Other factors have the product, but rounding decides whether they have the sparseness.
+  bool has_near_witness = false;
   /// A restart may be a rival, but there are too few samples to tell.
   bool is_undecided = false;
   /// How far other factors of the same product lie, if the fit is not polished and they are too alike to be a

@@ -121,11 +121,14 @@ std::optional<SparsenessTest> test_sparseness(const Placement& placement, const 
   const bool has_converged =
       judgement.verdict.is_polished || judgement.best_restart.status == Status::kConverged;
   if (!problem.has_sparseness() || !has_converged) return std::nullopt;
+  const SparsenessTest exact{.fits_data = true, .finding = "the fit is exact"};
+  // Most of a study's instances end here, and need no pass over X.
+  if (judgement.error <= kSameFit) return exact;
   const Phase phase("free_fit");
   const SerialBlas serial;
   const double held_misfit = misfit_to_data(judgement.solution, data, problem);
   const double exact_misfit = std::max(kSameFit, line_scales(data).exact_misfit());
-  if (held_misfit <= exact_misfit) return SparsenessTest{.fits_data = true, .finding = "the fit is exact"};
+  if (held_misfit <= exact_misfit) return exact;
   // A fit that is this close, and does not settle, may yet become exact.
   constexpr double kUnsettledMisfit = 1e-4;
   if (held_misfit <= kUnsettledMisfit && !judgement.verdict.is_polished) return std::nullopt;

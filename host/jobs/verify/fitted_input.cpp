@@ -5,6 +5,7 @@
 #include "host/io/arrays/npy.hpp"
 #include "host/jobs/fit.hpp"
 #include "host/jobs/inputs.hpp"
+#include "host/jobs/stored_reading.hpp"
 #include "host/solve/model_terms.hpp"
 #include "host/solve/plan.hpp"
 #include "host/solve/recheck.hpp"
@@ -33,10 +34,14 @@ std::pair<LoadedMatrix, Options> load_fitted(const Claims& claims, const std::fi
                  {"device", "cpu"},
                  {"tf32", false},
                  {"memory_limit", nullptr}});
+  config = as_it_was_read(config, claims.summary(), input_format(input));
   if (config["weights"].is_string()) config["weights"] = (folder / path_in(config, "weights")).string();
   FitJob job = load_fit(settle_config(config), context);
   if (claims.stated("data_hash") != job.dataset.hash)
     throw InputError("the input is not the data that was fitted: its hash differs");
+  // In a folder of version 0.2.0, the errors cover the entries of no weight too.
+  if (job.dataset.with_weightless && claims.stated("missing") != job.dataset.missing)
+    return {std::move(*job.dataset.with_weightless), std::move(job.options)};
   return {std::move(job.dataset.matrix), std::move(job.options)};
 }
 
