@@ -272,11 +272,13 @@ std::optional<Factors> gauss_newton(Factors factors, const kernels::ScaledData& 
   constexpr double kMostDamping = 1e4;
   // A step may gain little only because it is damped, so the damping then falls fast, and it gets a few more.
   constexpr int kMostIdleSteps = 5;
+  // Of the gain that is needed. Steps along a plateau gain this little before they pick up.
+  constexpr double kIdleShare = 0.002;
   const auto misfit_of = [&](const Factors& some) {
     return measure_fit(some, data, 1, problem.loss).misfit();
   };
   double misfit = misfit_of(factors);
-  const double least_gain = misfit - to_beat;
+  const double idle_gain = kIdleShare * (misfit - to_beat);
   double damping = 1e-3;
   for (int step = 0, idle = 0; step < kMostSteps && idle < kMostIdleSteps; ++step) {
     const double before = misfit;
@@ -294,7 +296,7 @@ std::optional<Factors> gauss_newton(Factors factors, const kernels::ScaledData& 
     }
     if (!better) break;
     factors = std::move(*better);
-    idle = before - misfit < least_gain / kMostSteps ? idle + 1 : 0;
+    idle = before - misfit < idle_gain ? idle + 1 : 0;
     damping = std::max(kLeastDamping, damping / (idle > 0 ? 300 : 10));
   }
   return misfit < to_beat ? std::optional(std::move(factors)) : std::nullopt;

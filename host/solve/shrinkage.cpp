@@ -21,9 +21,10 @@ constexpr Index kFirstIterations = 1000;
 constexpr Index kLaterIterations = 300;
 /// The relative fall in held-out loss needed to raise or to lower the weight. Lowering needs more, since too
 /// little shrinkage does far more harm than too much. So where a few entries decide the loss, the weight
-/// is also raised while the loss stays within its own error.
+/// is also raised, up to kMostInDoubt, while the loss stays within its own error.
 constexpr double kGainForMore = 0.002;
 constexpr double kGainForLess = 0.01;
+constexpr double kMostInDoubt = 0.3;
 /// Small data is split several times over, until this many entries have been held out.
 constexpr Index kEnoughHeldOut = 4000;
 constexpr Index kMostFolds = 4;
@@ -142,7 +143,8 @@ double choose_shrinkage(const kernels::Backend& backend, const kernels::ScaledDa
     for (Index weight = best.weight + step;
          weight >= 0 && weight < std::ssize(kWeights) && kWeights[weight] <= most; weight += step) {
       Attempt next = search.attempt(folds, weight, &best);
-      const double to_gain = step > 0 ? kGainForMore - std::fmax(0, next.doubt) / 2 : kGainForLess;
+      const double doubt = kWeights[weight] <= kMostInDoubt ? std::fmax(0, next.doubt) : 0;
+      const double to_gain = step > 0 ? kGainForMore - doubt : kGainForLess;
       if (!(next.held_out_loss < lowest * (1 - to_gain))) break;
       lowest = std::min(lowest, next.held_out_loss);
       best = std::move(next);

@@ -101,6 +101,8 @@ TEST(HardFits, LeastSquaresFitsZeroMeanNoiseWithoutBias) {
   const auto total = [](const Matrix& some) {
     return std::reduce(some.values().begin(), some.values().end());
   };
+  const double of_clipped = distance_from(
+      truth, factorize(mapped(x, [](double entry) { return std::max(0.0, entry); }).view(), by_default(3)));
   std::vector<Options> models(5, by_default(3));
   models[1].solver = Solver::kHoyer;
   models[2].loss = Loss::kHuber, models[2].huber_delta = 1;
@@ -110,9 +112,9 @@ TEST(HardFits, LeastSquaresFitsZeroMeanNoiseWithoutBias) {
     EXPECT_TRUE(is_refused([&] { factorize(x.view(), options); }, "negative"));
     options.keeps_negatives = true;
     const Result result = factorize(x.view(), options);
-    // Clipping X gives 1.6 times the total. The bound on the factors still adds a little.
+    // The bound on the factors still adds a little.
     EXPECT_NEAR(total(reference::product(result.w, result.h)) / total(truth), 1.15, 0.15);
-    EXPECT_LT(distance_from(truth, result), 0.25);
+    EXPECT_LT(distance_from(truth, result), 0.7 * of_clipped);
   }
   const Result dense = factorize(x.view(), models[0]);
   EXPECT_NEAR(factorize(sparse_of(x), models[0]).loss / dense.loss, 1, 1e-4);

@@ -92,7 +92,7 @@ TEST_F(RunJob, AMessageSpellsASettingAsItsReaderTypesIt) {
               ElementsAre(R"("row_labels": "yes")", R"("label_columns": 2)", R"("overwrite": true)"));
   write("t.csv", "1,-1\n2,3\n");
   write("job.json", R"({"input": "t.csv", "rank": 1})");
-  EXPECT_TRUE(ends(2, "snmf run job.json --out r", "use --set negative=zero"));
+  EXPECT_TRUE(ends(2, "snmf run job.json --out r", "use --set negative=keep"));
   for (const std::string key : {"keep_rows", "drop_rows", "keep_columns", "drop_columns"})
     EXPECT_TRUE(
         ends(2, "snmf run job.json --out r --set " + key + "=1,absent", "which --set " + key + " lists"));

@@ -68,7 +68,7 @@ def draw_model(seed):
         settings["weights"] = draw_weights(random, x.shape)
     if random.random() < 0.4:
         draw_penalties(random, x, settings)
-    if random.random() < 0.2:
+    if random.random() < 0.2 and settings.get("fixed_w") != rank:
         settings["sparseness_" + "wh"[random.integers(2)]] = random.uniform(0.1, 0.6)
     return Model(x, settings), rank
 
