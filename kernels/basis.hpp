@@ -13,7 +13,7 @@ struct Basis {
   Matrix previous;
   /// W when the codes were begun, with unit columns. A column that dies is given back from it.
   Matrix first;
-  /// As in SlotState. Under KL every step is kept, and the streak counts them.
+  /// As in SlotState. Under KL the streak counts the steps since the loss last rose.
   double loss = kLossBeforeAnyStep;
   double streak = 0;
 

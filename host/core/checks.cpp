@@ -133,11 +133,11 @@ double largest_of(const MatrixView& x) {
 }
 
 [[noreturn]] void refuse_entry(double value, Index row, Index column) {
-  const std::string fault =
-      std::isnan(value) ? "missing (NaN), and here every entry is needed; in data, factorize with " +
-                              setting_on("save_filled") + " fills them in"
-      : std::isinf(value) ? "infinite; every entry must be finite"
-                          : fmt::format("negative ({:g}); NMF needs non-negative data", value);
+  const std::string fault = std::isnan(value)
+                                ? "missing (NaN), and here every entry is needed; in data, factorize with " +
+                                      setting_on("save_filled") + " fills them in"
+                            : std::isinf(value) ? "infinite; every entry must be finite"
+                                                : fmt::format("negative ({:g})", value);
   throw InputError(fmt::format("row {}, column {} is {}", row + 1, column + 1, fault));
 }
 

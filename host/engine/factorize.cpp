@@ -235,7 +235,12 @@ Result factorize_on(Placement placement, const DataView& x, const Options& optio
       result.best.dead_components = dead_components(judgement.solution);
       finish_result(judgement.solution, examined, options, result);
     }
+    const Stopwatch free_fit;
     const auto check_for_stop = [&](const BatchProgress& /*own*/) {
+      // No checkpoint holds the free fit, so a job that is stopped again and again could never get past a
+      // short one.
+      constexpr double kUnbrokenSeconds = 2;
+      if (free_fit.seconds() < kUnbrokenSeconds) return;
       const Progress progress{result.finished, result.finished, 0, result.best.misfit, {}};
       if (monitor.on_progress && !monitor.on_progress(progress)) throw Interrupted();
     };

@@ -153,6 +153,12 @@ class Ladder final : public Restarts {
       has_codes_ = true;
       note_progress(restart);
       if (!measures) continue;
+      if (!kernels::is_least_squares(problem_.loss) && !climb.history.empty() &&
+          outcome.misfit > climb.history.back().misfit) {
+        // The codes cannot be put back, so the ladder goes on without momentum until it has made up the loss.
+        climb.basis.streak = 0;
+        outcome.is_kept = false;
+      }
       const double misfit = outcome.is_kept || is_last ? outcome.misfit : climb.history.back().misfit;
       climb.history.push_back({number, misfit});
       const bool is_check = rule.last_check(number) == number;
