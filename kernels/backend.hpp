@@ -143,11 +143,14 @@ struct ModelTerms {
   bool needs_float64 = false;
   /// How low a factor's entries must be able to go, if tiny entries of X count in the loss.
   double least_factor_entry = 1;
-  /// Under Huber's loss, the share of X's sum that is not in far outliers.
+  /// Under Huber's loss: the size above which an entry is a far outlier, and the share of X's sum below that.
+  double most_typical = HUGE_VAL;
   double typical_share = 1;
   /// See StopRule. It is what the negative entries of X cost.
   double steady = 0;
 
+  /// Whether a start that is made by least squares would go for the outliers.
+  [[nodiscard]] bool has_far_outliers() const { return typical_share < 0.9; }
   [[nodiscard]] bool is_penalised() const { return penalties[kW].is_set() || penalties[kH].is_set(); }
 };
 

@@ -9,6 +9,7 @@
 #include "host/core/sparseness.hpp"
 #include "host/solve/backends.hpp"
 #include "host/solve/recheck.hpp"
+#include "host/solve/steady_loss.hpp"
 #include "host/uniqueness/polyhedron.hpp"
 
 namespace snmf {
@@ -137,7 +138,10 @@ bool push_within_noise(const Factors& solution, const kernels::ScaledData& data,
       static_cast<int>(std::min(kMostSweeps, (for_each_push / steps - loss_cost) / sweep_cost));
 
   const Fit best = measure_fit(solution, data, problem.threads, problem.loss);
-  const double allowed_change = best.error() * std::sqrt(loss_share * data.squares);
+  const double in_noise = share_in_noise(solution, data, problem);
+  loss_share *= in_noise;
+  const double error = in_noise < 1 ? std::min(best.error(), best.misfit()) : best.error();
+  const double allowed_change = error * std::sqrt(loss_share * data.squares);
   std::mutex turn;
   const auto push = [&](const ComponentGroup& group, kernels::Side side, Index place, double sign) {
     kernels::UnitL1 unit_l1;

@@ -58,13 +58,26 @@ void check_start(Shape shape, const Options& options) {
   }
 }
 
+/// A line with no weight would take whatever size lets the others escape their sparseness.
+void check_lines_have_weight(const MatrixView& weights, std::string_view line, std::string_view key) {
+  for (Index place = 0; place < weights.columns(); ++place) {
+    if (std::ranges::max(Matrix(weights.block(0, place, {weights.rows(), 1})).values()) > 0) continue;
+    throw InputError(
+        fmt::format("weights: {0} {1} has none, but {2} spans every {0}; leave it out of the data", line,
+                    place + 1, key));
+  }
+}
+
 void check_model(Shape shape, const Options& options) {
   check_loss(options.loss, options.beta, options.huber_delta);
   if (options.keeps_negatives) check_takes_negatives(options.loss, options.beta);
   check_penalty("w", options.penalty_w);
   check_penalty("h", options.penalty_h);
-  if (const Matrix& weights = options.weights; weights.rows() > 0)
+  if (const Matrix& weights = options.weights; weights.rows() > 0) {
     check_given("weights", weights, {weights.rows() == 1 ? 1 : shape.rows, shape.columns});
+    if (options.sparseness_h) check_lines_have_weight(weights.view(), "sample", "sparseness_h");
+    if (options.sparseness_w) check_lines_have_weight(weights.view().transposed(), "feature", "sparseness_w");
+  }
   const std::optional<std::string> extension = extension_in(options);
   const auto refuse_if = [&](bool is_asked, std::string_view what) {
     if (is_asked)

@@ -89,7 +89,7 @@ Matrix load_weights(const Json& config, const DatasetSource& source, const Resou
                        .transposed();
   if (matched.shape() != Shape{is_list ? 1 : shape.rows, shape.columns}) {
     refuse_file(path, fmt::format("has {} x {} weights; give one for each of the {} samples, or one for each "
-                                  "entry, laid out as the input is",
+                                  "entry, laid out as the input is once any rows or columns are left out",
                                   in_file.rows, in_file.columns, shape.columns));
   }
   return matched;

@@ -50,8 +50,7 @@ std::string first_few(const std::vector<std::string>& left_out) {
 /// Checks the entries, and adds the file's name to any error.
 EntryScan check_input(const fs::path& path, const DataView& x, const Needs& needs, int threads) {
   try {
-    return (needs.may_be_zero || needs.allowed.negative ? check_entries : check_factorizable)(
-        x, needs.allowed, threads);
+    return (needs.may_be_zero ? check_entries : check_factorizable)(x, needs.allowed, threads);
   } catch (const InputError& error) {
     const bool can_suggest_zeroing = needs.is_data && !needs.allowed.negative;
     throw InputError(fmt::format("{}: {}{}", path.string(), error.what(),
@@ -102,9 +101,9 @@ Storage storage_for(const Input& input, const Resources& resources, std::size_t 
                                                                          : Storage::kInMemory;
 }
 
-LoadedMatrix load_checked(const fs::path& path, const Input& input) {
+LoadedMatrix load_checked(const InputSettings& settings, const Input& input) {
   LoadedMatrix matrix = input.load();
-  check_input(path, matrix.data(), {}, 1);
+  check_input(settings.path, matrix.data(), {.allowed = {.negative = settings.keeps_negatives}}, 1);
   return matrix;
 }
 
@@ -156,6 +155,7 @@ DatasetSource::DatasetSource(const InputSettings& settings, const Needs& needs, 
                 : storage_for(input_, settings_.resources,
                               settings_.normalizes ? std::max(sizeof(float), input_.entry_bytes) : 0)),
       images_(checked_image_layout(settings.images, input_)) {
+  needs_.may_be_zero |= needs_.allowed.negative || settings_.normalizes;
   needs_.allowed.negative |= settings_.normalizes || settings_.keeps_negatives;
 }
 

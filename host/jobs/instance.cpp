@@ -28,7 +28,7 @@ class RemadeInstance {
       : config_(config_of(folder, stored)) {
     const InputSettings settings = input_settings(config_);
     if (!settings.path.empty()) {
-      input_ = load_checked(settings.path, as_dense(open_data(settings, context)));
+      input_ = load_checked(settings, as_dense(open_data(settings, context)));
       if (OutputFolder::job_in(folder).value("data_hash", Json()) != hash_of_matrix(input_.view()))
         refuse_file(settings.path, "is not the data that the study had");
     }

@@ -61,6 +61,7 @@ Json SavedModel::objective(Json job) const {
   if (job["loss"] == "auto") job["loss"] = config_["loss"];
   // Parameters and penalties are on the scale of their own loss.
   if (job["loss"] != config_["loss"]) return job;
+  if (job["negative"] == "refuse" && config_["negative"] == "keep") job["negative"] = "keep";
   for (const char* key : {"beta", "huber_delta", "l1_h", "l2_h"}) {
     if (job[key].is_null()) job[key] = summary_.value(key, config_.value(key, Json()));
   }
@@ -125,6 +126,9 @@ ReadOptions SavedModel::read_options_for(const Json& job, const std::string& for
   if (!recalled.table.usual_notation) inherit("decimal");
   // Dropped rows and columns are recalled by name, if they had names.
   const auto inherit_drop = [&](const std::string& side, const SideChoice& earlier) {
+    // A table's column may hold no data at all. In any other format, a sample's number means nothing in a new
+    // file.
+    if (format != "table" && (side == "rows") == (config_["transpose"] == true)) return false;
     return earlier.unwanted.empty() && job["keep_" + side].is_null() && inherit("drop_" + side);
   };
   const bool inherits_rows = inherit_drop("rows", recalled.choices.rows);
@@ -183,7 +187,8 @@ SavedModel::Samples SavedModel::samples(const Json& job, const JobContext& conte
   const InputSettings settings{.path = path,
                                .read = {},
                                .transpose = config_["transpose"] == true && !input.is_vector && !input.images,
-                               .resources = resources_of(job)};
+                               .resources = resources_of(job),
+                               .keeps_negatives = keeps_negatives(objective(job))};
   if (image && input.images && image->shape != input.images->shape) {
     refuse_file(path, fmt::format("has images of {}x{}, but the model's are {}x{}", input.images->shape.rows,
                                   input.images->shape.columns, image->shape.rows, image->shape.columns));

@@ -193,7 +193,7 @@ void run_study(const Json& given, const JobContext& context) {
       config, input ? std::optional(transpose ? input->shape.transposed() : input->shape) : std::nullopt,
       stacks ? [stacks](Index instance) { return stacks->at(instance); } : GivenFactors());
   StudyPlan plan = plan_study(study, resources);
-  const LoadedMatrix data = input ? load_checked(settings.path, *input) : LoadedMatrix{};
+  const LoadedMatrix data = input ? load_checked(settings, *input) : LoadedMatrix{};
   if (input) study.data = scale_data(transpose ? data.view().transposed() : data.view(), plan.total.threads);
   const std::string data_hash = stacks ? stacks->hash() : hash_of_matrix(data.view());
 

@@ -65,13 +65,13 @@ void refuse_far_outliers(double delta, double median) {
   }
 }
 
-double typical_share(const kernels::ScaledData& data, double median) {
+void find_far_outliers(kernels::ScaledData& data, double median) {
   constexpr double kMostPerMedian = 10;
+  const double most = data.terms.most_typical = kMostPerMedian * median;
   double sum = 0;
-  for_each_stored(data.x, data.exponent, [&](Index, Index, double value) {
-    sum += value > 0 ? std::min(value, kMostPerMedian * median) : 0;
-  });
-  return sum / data.sum;
+  for_each_stored(data.x, data.exponent,
+                  [&](Index, Index, double value) { sum += value > 0 ? std::min(value, most) : 0; });
+  data.terms.typical_share = sum / data.sum;
 }
 
 void refuse_uncovered_features(const DataView& x, const Matrix& w) {
@@ -139,7 +139,7 @@ kernels::ScaledData with_model(kernels::ScaledData data, const Options& options)
     terms.parameter = std::ldexp(terms.parameter, data.exponent);
     const double median = std::ldexp(median_positive_entry(data.x), data.exponent);
     refuse_far_outliers(terms.parameter, median);
-    terms.typical_share = typical_share(data, median);
+    find_far_outliers(data, median);
   }
   if (options.weights.rows() > 0)
     terms.weights = std::make_shared<Matrix>(entry_weights(options.weights, data));

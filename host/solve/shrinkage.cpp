@@ -77,7 +77,9 @@ class Search {
       const auto ended = fit(data, start);
       result.fits.push_back(ended->factors(0));
       seen_error = std::max(seen_error, ended->records()[0].relative_error);
-      predictions.scale.parameter = data.terms.parameter;
+      // Below a beta of 1 the loss hardly notices a prediction that is far too large, so KL judges them.
+      const bool is_lenient = data.fit_scale(predictions.scale.loss).degree() < 1;
+      predictions.scale.parameter = is_lenient ? 1 : data.terms.parameter;
       count += static_cast<double>(fold.held_out().size());
       squared_terms +=
           add_predictions(result.fits.back(), fold.held_out(), data.full_sum() / data.x.shape().cells(),

@@ -10,6 +10,7 @@
 #include "host/core/sparseness.hpp"
 #include "host/solve/encoder.hpp"
 #include "host/solve/leading_svd.hpp"
+#include "host/solve/plan.hpp"
 #include "host/solve/solution.hpp"
 
 namespace snmf {
@@ -69,6 +70,12 @@ kernels::Factors given_start(const kernels::ScaledData& data, const Options& opt
 }  // namespace
 
 kernels::Factors nndsvd(const kernels::ScaledData& data, Index rank, int threads) {
+  if (data.terms.has_far_outliers()) {
+    Matrix clipped(data.x.dense(), data.exponent);
+    for (double& entry : entries_of(clipped))
+      entry = std::clamp(entry, -data.terms.most_typical, data.terms.most_typical);
+    return nndsvd(scale_data_by(clipped.view(), 0, threads), rank, threads);
+  }
   const SerialBlas serial;
   constexpr int kPowerIterations = 6;
   const Svd svd = leading_svd(data, rank, kPowerIterations, threads);

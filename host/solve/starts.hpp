@@ -7,7 +7,7 @@
 namespace snmf {
 
 /// The NNDSVD start (Boutsidis and Gallopoulos 2008): from each leading singular pair, the heavier of its
-/// positive and negative parts. Components beyond the smaller side of X are zero.
+/// positive and negative parts. Components beyond the smaller side of X are zero. Far outliers are clipped.
 kernels::Factors nndsvd(const kernels::ScaledData& data, Index rank, int threads);
 
 /// Restart 0's factors in the scaled data's units, or nothing if it starts at random.

@@ -3,6 +3,7 @@
 #include <random>
 
 #include "host/core/sparseness.hpp"
+#include "host/solve/recheck.hpp"
 #include "host/solve/solution.hpp"
 
 namespace snmf {
@@ -31,8 +32,21 @@ double steady_part(const Factors& factors, double misfit, const kernels::ScaledD
   }
   if (terms.empty() || !std::isfinite(misfit)) return 0;
   const double count = shape.cells() * static_cast<double>(terms.size()) / kDraws;
-  const double typical_misfit = scale.misfit({0, kMeanPerMedian * count * median_of(std::move(terms))});
+  const double typical = kMeanPerMedian * count * median_of(std::move(terms));
+  const double typical_misfit = scale.misfit({typical, typical});
   return std::max(0.0, misfit * misfit - typical_misfit * typical_misfit);
+}
+
+double share_in_noise(const Factors& factors, const kernels::ScaledData& data,
+                      const kernels::Problem& problem) {
+  const bool has_outliers = leaves_outliers(data.fit_scale(problem.loss));
+  if (data.x.sparse() != nullptr || (!has_outliers && data.terms.steady == 0)) return 1;
+  const Fit fit = measure_fit(factors, data, problem.threads, problem.loss);
+  const double misfit = fit.scale.misfit(fit.sums);
+  const double steady = steady_part(factors, misfit, data, problem.loss);
+  // Under least squares only a negative entry can be such an outlier, and most of those are noise.
+  return kernels::StopRule{.steady = has_outliers ? steady : std::min(steady, data.terms.steady)}
+      .falling_share(misfit);
 }
 
 }  // namespace snmf

@@ -14,4 +14,9 @@ bool leaves_outliers(const kernels::FitScale& loss);
 double steady_part(const kernels::Factors& factors, double misfit, const kernels::ScaledData& data,
                    Loss loss);
 
+/// The share of these factors' loss that is noise, and not far outliers. A verdict measures differences
+/// against it.
+double share_in_noise(const kernels::Factors& factors, const kernels::ScaledData& data,
+                      const kernels::Problem& problem);
+
 }  // namespace snmf

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "host/solve/recheck.hpp"
+#include "host/solve/steady_loss.hpp"
 #include "host/uniqueness/measured.hpp"
 #include "host/uniqueness/restart_tally.hpp"
 
@@ -43,7 +44,8 @@ RivalTest::RivalTest(const Factors& solution, const kernels::ScaledData& data,
       thresholds_(thresholds),
       rounding_(rounding),
       losses_(sample_losses(solution, data, problem.threads, problem.loss)),
-      misfit_(misfit_of(losses_)) {}
+      misfit_(misfit_of(losses_)),
+      in_noise_(share_in_noise(solution, data, problem)) {}
 
 bool RivalTest::rules_out(double misfit) const {
   return misfit > std::max(rounding_.exact, misfit_ * std::sqrt(1 + thresholds_.loss) + kDeviceRounding);
@@ -59,8 +61,8 @@ Comparison RivalTest::compare(const Factors& other, double misfit) const {
   if (rules_out(misfit)) return result;
   const std::vector<double> losses = sample_losses(other, data_, problem_.threads, problem_.loss);
   misfit = misfit_of(losses);
-  result.extra_loss = std::pow(misfit / misfit_, 2) - 1;
-  if (std::abs(misfit - misfit_) <= rounding_.tie) {
+  result.extra_loss = (std::pow(misfit / misfit_, 2) - 1) / in_noise_;
+  if (std::abs(misfit - misfit_) <= rounding_.tie * in_noise_) {
     result.outcome = Comparison::kTie;
   } else if (std::max(misfit, misfit_) <= rounding_.exact) {
     result.outcome = Comparison::kWithinNoise;

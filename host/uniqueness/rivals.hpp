@@ -20,7 +20,7 @@ struct Comparison {
   };
   Outcome outcome = kWorse;
   Match pairing;
-  /// The increase in the loss, as a fraction of the solution's loss.
+  /// The increase in the loss, as a fraction of the solution's loss without its outliers.
   double extra_loss = 0;
   /// See Witness::t.
   std::optional<double> t;
@@ -54,6 +54,8 @@ class RivalTest {
   Rounding rounding_;
   std::vector<double> losses_;
   double misfit_;
+  /// See share_in_noise.
+  double in_noise_;
 };
 
 class Rivals {

@@ -11,6 +11,7 @@
 #include "host/solve/line_scales.hpp"
 #include "host/solve/recheck.hpp"
 #include "host/solve/starts.hpp"
+#include "host/solve/steady_loss.hpp"
 #include "host/uniqueness/structure.hpp"
 #include "snmf/project.hpp"
 
@@ -150,7 +151,8 @@ std::optional<SparsenessTest> test_sparseness(const Placement& placement, const 
   if (free_misfit > exact_misfit && !nears_exact) {
     const std::optional<double> allowed = loss_share_of_noise(data, problem.rank);
     if (!allowed) return std::nullopt;
-    const double cost = std::max(0.0, std::pow(held_misfit / free_misfit, 2) - 1);
+    const double cost =
+        std::max(0.0, std::pow(held_misfit / free_misfit, 2) - 1) / share_in_noise(fit, data, problem);
     test.cost = cost;
     test.allowed_cost = *allowed;
     test.fits_data = cost <= *allowed;

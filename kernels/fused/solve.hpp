@@ -31,7 +31,10 @@ SNMF_MATH void start_lane(const Lanes<L>& lanes, int lane, Index round, LaneProg
     progress = {slot / job.restarts, 0, 0, 0, 0, {}, 0, 0};
     const double* const x = job.matrices + progress.matrix * layout.cells();
     (lanes.memory + job.lane.x).write(lane, x, layout.cells());
-    for (int i = 0; i < layout.cells(); ++i) progress.data_sum += x[i], progress.data_squares += x[i] * x[i];
+    for (int i = 0; i < layout.cells(); ++i) {
+      progress.data_sum += positive_part(x[i]);
+      progress.data_squares += x[i] * x[i];
+    }
   }
   progress.began = round;
   progress.check = round + job.stop.next_check(0);

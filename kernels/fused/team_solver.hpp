@@ -100,7 +100,10 @@ class TeamSolver {
     });
     team_.sync();
     const Index x_entries = layout_.x[kH] - layout_.x[kW];
-    data_sum_ = sum_of(team_, memory_ + layout_.x[kW], x_entries);
+    typename Team::template Pack<double> positive{};
+    team_.template each<double>(
+        x_entries, [&](auto at) { positive += positive_part(at.load(memory_ + layout_.x[kW])); });
+    data_sum_ = team_.sum(positive);
     data_squares_ = dot_of(team_, memory_ + layout_.x[kW], memory_ + layout_.x[kW], x_entries);
     for (int i = 0; i < 2 * rank_; ++i) thresholds_[i] = -kInfinity, revivals_[i] = 0;
     steps_[kW] = steps_[kH] = static_cast<T>(safe_step(rank_));

@@ -52,7 +52,7 @@ class Wave final : public Run {
         fixed_w_(problem.fixed_w > 0 ? data.terms.fixed_w : nullptr),
         scale_(data.fit_scale(problem.loss)),
         lifts_start_(!is_least_squares(problem.loss) && (problem.has_sparseness() || scale_.degree() < 0)),
-        has_outliers_(data.terms.typical_share < kLeastTypicalShare) {}
+        has_outliers_(data.terms.has_far_outliers()) {}
 
   void start(std::span<const Index> restarts, std::span<const Factors> given) override {
     std::vector<SlotState> states(restarts.size());
@@ -144,7 +144,6 @@ class Wave final : public Run {
 
  private:
   static constexpr int kPlainIterations = 24;
-  static constexpr double kLeastTypicalShare = 0.9;
 
   void iterate(const HalfSteps<T>& steps) {
     if (leading_)

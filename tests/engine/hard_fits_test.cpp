@@ -55,6 +55,59 @@ TEST(HardFits, HuberSeesPastOutliersOfAnySize) {
   EXPECT_TRUE(is_refused([&] { factorize(x.view(), by_default(3, Loss::kHuber)); }, "mark such entries"));
 }
 
+TEST(HardFits, OutliersHideNothingFromAStartOrAVerdict) {
+  Matrix x = kClean;
+  for (Index j = 0; j < x.columns(); j += 4) x(j * 7 % x.rows(), j) = 1e4;
+  Options options = by_default(3, Loss::kHuber);
+  options.init = Init::kNndsvd;
+  EXPECT_LT(distance_from(kTruth, factorize(x.view(), options)), 0.02);
+
+  const auto fits_data = [](const Matrix& data, Options held) {
+    held.init = Init::kRandom;
+    held.sparseness_w = 0.7;
+    held.restarts = 3;
+    const Verdict verdict = factorize(data.view(), held).verdict.value_or(Verdict{});
+    return !verdict.sparseness || verdict.sparseness->fits_data;
+  };
+  EXPECT_FALSE(fits_data(x, options));
+  x = kClean;
+  x(3, 4) = -100;
+  options = by_default(3);
+  options.keeps_negatives = true;
+  EXPECT_FALSE(fits_data(x, options));
+}
+
+TEST(HardFits, SignedDataMayHaveANegativeTotal) {
+  Options options = by_default(1);
+  options.keeps_negatives = true;
+  for (const Path path : {Path::kFused, Path::kGeneral}) {
+    options.path = path;
+    EXPECT_NEAR(factorize(matrix({{1, -2}, {-2, 1}}).view(), options).loss, 4.5, 1e-5);
+  }
+}
+
+TEST(HardFits, OnlyTheProductOfTwoL1PenaltiesMatters) {
+  for (const Loss loss : {Loss::kFrobenius, Loss::kKl}) {
+    const auto objective = [&](double shift) {
+      Options options = by_default(3, loss);
+      options.penalty_w.l1 = 0.01 * shift;
+      options.penalty_h.l1 = 0.01 / shift;
+      const Result result = factorize(kClean.view(), options);
+      return result.loss + result.penalty;
+    };
+    for (const double shift : {1e5, 1e14}) EXPECT_NEAR(objective(shift) / objective(1), 1, 0.01) << shift;
+  }
+}
+
+TEST(HardFits, ASampleOfNoWeightCannotTakeUpASparseness) {
+  Options options = by_default(3);
+  options.weights = all_ones({1, kClean.columns()});
+  options.weights(0, 1) = 0;
+  EXPECT_THAT(reference::column(factorize(kClean.view(), options).h, 1), testing::Each(0));
+  options.sparseness_h = 0.4;
+  EXPECT_TRUE(is_refused([&] { factorize(kClean.view(), options); }, "sample 2 has none"));
+}
+
 TEST(HardFits, AnEntryOfNoWeightIsMissingWhateverItHolds) {
   for (const Loss loss : {Loss::kFrobenius, Loss::kKl, Loss::kItakuraSaito, Loss::kHuber}) {
     Options options = by_default(3, loss);

@@ -498,3 +498,14 @@ def test_pca_over_several_bands_is_the_svd(shape, tmp_path):
     np.testing.assert_allclose(
         np.linalg.norm(result.H, axis=1), np.linalg.svd(centred, compute_uv=False)[:5], atol=1e-9
     )
+
+
+def test_the_command_encodes_every_new_sample_of_a_signed_model(tmp_path):
+    data = np.random.default_rng(0).standard_normal((8, 10)) + 1
+    np.save(tmp_path / "x.npy", data)
+    path, model = str(tmp_path / "x.npy"), tmp_path / "model"
+    fit = snmf.run({"job": "factorize", "input": path, "rank": 2, "negative": "keep", "drop_columns": "1,2"}, out=model)
+    codes = snmf.run({"job": "transform", "model": str(model), "input": path}, out=tmp_path / "codes")
+    np.testing.assert_allclose(codes.H[:, 2:], fit.H, atol=1e-3)
+    study = {"job": "study", "input": path, "negative": "keep", "restarts": 4, "grid": {"rank": [1, 2]}}
+    assert snmf.run(study, out=tmp_path / "study").summary["cells"] == 2

@@ -68,7 +68,8 @@ def draw_model(seed):
         settings["weights"] = draw_weights(random, x.shape)
     if random.random() < 0.4:
         draw_penalties(random, x, settings)
-    if random.random() < 0.2 and settings.get("fixed_w") != rank:
+    has_weightless_samples = not np.broadcast_to(settings.get("weights", 1), x.shape).any(axis=0).all()
+    if random.random() < 0.2 and settings.get("fixed_w") != rank and not has_weightless_samples:
         settings["sparseness_" + "wh"[random.integers(2)]] = random.uniform(0.1, 0.6)
     return Model(x, settings), rank
 

@@ -115,8 +115,9 @@ def test_a_strong_l2_penalty_under_kl_ends_below_scikit_learn():
     assert objectives[0] <= objectives[1]
 
 
-def test_a_penalty_that_removes_the_model_says_so_and_leaves_no_codes():
+@pytest.mark.parametrize("l1_ratio", [0, 1])
+def test_a_penalty_that_removes_the_model_says_so_and_leaves_no_codes(l1_ratio):
     data = np.random.default_rng(0).random((50, 20))
     with pytest.warns(UserWarning, match="the penalty has removed the whole model"):
-        model = snmf.NMF(3, alpha_W=1, random_state=0).fit(data)
+        model = snmf.NMF(3, alpha_W=1, l1_ratio=l1_ratio, random_state=0).fit(data)
     assert model.transform(data).max() < 1e-6

@@ -10,6 +10,7 @@
 #include "host/solve/plan.hpp"
 #include "host/solve/recheck.hpp"
 #include "host/solve/shrinkage.hpp"
+#include "host/solve/steady_loss.hpp"
 #include "snmf/errors.hpp"
 
 namespace snmf {
@@ -70,6 +71,10 @@ checker::Sides FittedInput::in_solver_units(checker::Sides factors) const {
 
 double FittedInput::relative_error(const checker::Sides& factors) const {
   return measure_fit(in_solver_units(factors), data_, 1, working_loss(options_)).error();
+}
+
+double FittedInput::share_in_noise(const checker::Sides& factors) const {
+  return snmf::share_in_noise(in_solver_units(factors), data_, problem_of(data_.x.shape(), options_));
 }
 
 std::vector<double> FittedInput::losses_by_sample(const checker::Sides& factors) const {

@@ -22,6 +22,7 @@ class FittedInput {
   /// These take factors in the data's own units.
   [[nodiscard]] double relative_error(const checker::Sides& factors) const;
   [[nodiscard]] std::vector<double> losses_by_sample(const checker::Sides& factors) const;
+  [[nodiscard]] double share_in_noise(const checker::Sides& factors) const;
 
  private:
   FittedInput(std::pair<LoadedMatrix, Options> loaded, double shrinkage);

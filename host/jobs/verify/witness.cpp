@@ -28,7 +28,10 @@ WitnessFit fit_on_input(Audit& audit, const checker::Sides& witness) {
   const double misfit = std::sqrt(std::reduce(ours.begin(), ours.end()));
   const double other = std::sqrt(std::reduce(theirs.begin(), theirs.end()));
   const double tie = std::max(kSameFit, claims.summary().value("polished", true) ? 0 : FLT_EPSILON * misfit);
-  if (std::abs(other - misfit) <= tie) return {true, "fits the input equally well"};
+  // Far outliers can hide a difference that a fit which says within_noise has seen.
+  const double in_noise =
+      claims.stated("verdict_scope") == "within_noise" ? audit.input->share_in_noise(audit.factors) : 1;
+  if (std::abs(other - misfit) <= tie * in_noise) return {true, "fits the input equally well"};
   if (std::max(misfit, other) <= line_scales(audit.input->data()).exact_misfit())
     return {false, "is exact too, as far as float32 can tell"};
   const RivalThresholds usual;

@@ -166,7 +166,7 @@ def factorize(
         on_iteration(result.summary["iterations"], result.summary["misfit"])
     if tol > 0 and result.summary["status"] == "max_iter":
         warnings.warn(f"max_iter={max_iter} was reached before convergence; raise it", NotConverged, stacklevel=2)
-    if "penalty" in result.summary and result.summary["dead_components"] == rank:
+    if max(l1_w, l1_h, l2_w, l2_h) > 0 and result.summary["dead_components"] == rank:
         warnings.warn("the penalty has removed the whole model, and W @ H is zero; lower it", stacklevel=2)
     return result
 
