@@ -86,6 +86,23 @@ void refuse_uncovered_features(const DataView& x, const Matrix& w) {
   });
 }
 
+/// W and H get half of the data's exponent each, unless their penalties are so unequal that one would have to
+/// be near the floor of its entries.
+int share_between_penalties(const Options& options, int exponent) {
+  constexpr int kHarmlessShift = 20;
+  if (!options.penalty_w.is_set() || !options.penalty_h.is_set()) return exponent / 2;
+  const auto logarithm = [](Penalty penalty, int own) {
+    return std::max(std::log2(penalty.l1) - own, std::log2(penalty.l2) - 2 * own);
+  };
+  const auto excess = [&](int own) {
+    return logarithm(options.penalty_w, own) - logarithm(options.penalty_h, exponent - own);
+  };
+  int balanced = exponent / 2;
+  while (excess(balanced) > 0) ++balanced;
+  while (excess(balanced) < 0) --balanced;
+  return std::abs(balanced - exponent / 2) > kHarmlessShift ? balanced : exponent / 2;
+}
+
 int w_exponent_for(const Options& options, const Matrix& fixed, int exponent) {
   switch (scale_for(options)) {
     case kernels::Scale::kUnitW:
@@ -93,7 +110,8 @@ int w_exponent_for(const Options& options, const Matrix& fixed, int exponent) {
     case kernels::Scale::kUnitH:
       return exponent;
     default:
-      return options.fixed_w > 0 ? -std::ilogb(std::ranges::max(fixed.values())) : exponent / 2;
+      return options.fixed_w > 0 ? -std::ilogb(std::ranges::max(fixed.values()))
+                                 : share_between_penalties(options, exponent);
   }
 }
 

@@ -56,15 +56,12 @@ void suit_precision_to(kernels::ScaledData& data, Loss loss) {
   if (terms.weights && small_entries_of(terms.weights->view(), 0).least_positive <
                            kLeastInFloat32 * std::ranges::max(terms.weights->values()))
     terms.needs_float64 = true;
-  // A huge penalty makes its factor tiny, and so does one that is far above the other factor's.
-  const auto size_of = [&](kernels::Side side) {
-    return std::max(terms.penalties[side].l1, terms.penalties[side].l2);
-  };
-  const auto [lower, higher] = std::minmax({size_of(kernels::kW), size_of(kernels::kH)});
-  if (higher > kMostPenaltyInFloat32 * (lower > 0 ? std::min(1.0, lower) : 1)) {
+  // A huge penalty makes its factor tiny.
+  for (const Penalty& penalty : terms.penalties) {
+    const double size = std::max(penalty.l1, penalty.l2);
+    if (size <= kMostPenaltyInFloat32) continue;
     terms.needs_float64 = true;
-    terms.least_factor_entry =
-        std::min(terms.least_factor_entry, kernels::kDormantNorm<double> / std::max(1.0, higher));
+    terms.least_factor_entry = std::min(terms.least_factor_entry, kernels::kDormantNorm<double> / size);
   }
 }
 

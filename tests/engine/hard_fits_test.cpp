@@ -95,7 +95,8 @@ TEST(HardFits, OnlyTheProductOfTwoL1PenaltiesMatters) {
       const Result result = factorize(kClean.view(), options);
       return result.loss + result.penalty;
     };
-    for (const double shift : {1e5, 1e14}) EXPECT_NEAR(objective(shift) / objective(1), 1, 0.01) << shift;
+    for (const double shift : {1e3, 1e6, 1e9, 1e14, 1e-30})
+      EXPECT_NEAR(objective(shift) / objective(1), 1, 0.01) << shift;
   }
 }
 
@@ -115,9 +116,10 @@ TEST(HardFits, AnEntryOfNoWeightIsMissingWhateverItHolds) {
     options.weights(3, 4) = 0;
     options.max_iter = 200;
     Matrix x = on_a_baseline(kClean, 0.1);
+    const double of_whole = factorize(x.view(), by_default(3, loss)).best.relative_error;
     x(3, 4) = NAN;
     const Result missing = factorize(x.view(), options);
-    EXPECT_LT(missing.best.relative_error, 0.1);
+    EXPECT_LT(missing.best.relative_error, 1.1 * of_whole);
     for (const double held : {9.97e36, -9999.0, 0.0, HUGE_VAL}) {
       x(3, 4) = held;
       const Result result = factorize(x.view(), options);
@@ -188,7 +190,8 @@ TEST(HardFits, AFarNegativeEntryDoesNotEndTheFit) {
   options.keeps_negatives = true;
   const Result result = factorize(x.view(), options);
   options.precision = Precision::kFloat64;
-  options.tol = 1e-9;
+  options.tol = 0;
+  options.max_iter = 2000;
   options.init = Init::kGiven;
   options.init_w = result.w;
   options.init_h = result.h;
