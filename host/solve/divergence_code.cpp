@@ -5,7 +5,6 @@
 
 #include "host/core/sparseness.hpp"
 #include "host/solve/nnls.hpp"
-#include "kernels/math/updates.hpp"
 
 namespace snmf {
 namespace {
@@ -59,13 +58,8 @@ std::vector<double> least_divergence_code(const SampleFeatures& features, const 
   };
   for (int update = 0; update < kUpdates; ++update, fitted = features.fit(h)) {
     const Vector ratio_product = features.combination(over_fit(x));
-    for (Index k = 0; k < rank; ++k) {
-      const double fall = ratio_product[k];
-      const double rise = sums[k] + penalty.slope(k, h[k]);
-      h[k] = fall > 0 ? h[k] * fall /
-                            kernels::rise_under_l2(fall, rise, penalty.slope(k, h[k]) - penalty.slope(k, 0))
-                      : 0;
-    }
+    for (Index k = 0; k < rank; ++k)
+      h[k] = ratio_product[k] > 0 ? h[k] * ratio_product[k] / (sums[k] + penalty.slope(k, h[k])) : 0;
   }
 
   Vector roots(x.size());

@@ -10,8 +10,6 @@
 #include "host/core/sparseness.hpp"
 #include "host/solve/recheck.hpp"
 #include "host/solve/solution.hpp"
-#include "kernels/math/projection.hpp"
-#include "kernels/math/solo_team.hpp"
 
 namespace snmf {
 namespace {
@@ -39,11 +37,12 @@ struct EntryTerms {
 EntryTerms entry_terms(const Factors& factors, const kernels::ScaledData& data, Loss loss) {
   const kernels::FitScale scale = data.fit_scale(loss);
   const Matrix fitted = product_of(factors);
+  constexpr double kLeastFit = 1e-30;
   const double mean = data.full_sum() / fitted.shape().cells();
   EntryTerms terms{Matrix(fitted.rows(), fitted.columns()), Matrix(fitted.rows(), fitted.columns())};
   const auto set = [&](Index row, Index column, double x, double weight) {
     if (data.terms.weights) weight *= (*data.terms.weights)(row, column);
-    const double p = std::max(fitted(row, column), kernels::kDormantNorm<double> * (x > 0 ? x : mean));
+    const double p = std::max(fitted(row, column), kLeastFit * (x > 0 ? x : mean));
     const double per_residual = loss == Loss::kHuber ? 1 / std::max(1.0, std::abs(p - x) / scale.parameter)
                                                      : std::pow(p, scale.degree() - 2);
     terms.slopes(row, column) = weight * per_residual * (p - x);
@@ -238,10 +237,7 @@ Factors made_feasible(Factors factors, const kernels::Problem& problem) {
       if (is_fixed(problem, side, k)) continue;
       const std::span<double> vector = column_of(factors[side], k);
       for (double& entry : vector) entry = kernels::positive_part(entry);
-      if (!problem.unit_l1[side].empty()) {
-        kernels::project_onto_cone(kernels::SoloTeam{}, vector.data(), std::ssize(vector),
-                                   problem.unit_l1[side][k], -kernels::kInfinity);
-      }
+      if (!problem.unit_l1[side].empty()) move_to_sparseness(vector, problem.unit_l1[side][k]);
       if (holds_unit_norm(problem, side, k)) scale(vector, 1 / norm_of(vector));
     }
   }

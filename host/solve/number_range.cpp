@@ -61,7 +61,7 @@ void suit_precision_to(kernels::ScaledData& data, Loss loss) {
     const double size = std::max(penalty.l1, penalty.l2);
     if (size <= kMostPenaltyInFloat32) continue;
     terms.needs_float64 = true;
-    terms.least_factor_entry = std::min(terms.least_factor_entry, kernels::kDormantNorm<double> / size);
+    terms.least_factor_entry = std::min(terms.least_factor_entry, DBL_EPSILON * DBL_EPSILON / size);
   }
 }
 

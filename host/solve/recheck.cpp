@@ -11,8 +11,6 @@
 #include "host/core/trace.hpp"
 #include "host/solve/model_terms.hpp"
 #include "host/solve/solution.hpp"
-#include "kernels/math/projection.hpp"
-#include "kernels/math/solo_team.hpp"
 #include "snmf/project.hpp"
 
 namespace snmf {
@@ -45,9 +43,8 @@ void check_factor(const Matrix& factor, std::optional<double> target, const char
 void restore_sparseness(Matrix& factor, double target, Index fixed) {
   constexpr double kNearTheFloor = 1e-7;
   for (Index k = fixed; k < factor.columns(); ++k) {
-    if (!(norm_of(column_of(factor, k)) < kNearTheFloor)) continue;
-    kernels::project_onto_cone(kernels::SoloTeam{}, factor.column(k), factor.rows(),
-                               unit_l1(factor.rows(), target), -kernels::kInfinity);
+    if (norm_of(column_of(factor, k)) < kNearTheFloor)
+      move_to_sparseness(column_of(factor, k), unit_l1(factor.rows(), target));
   }
 }
 

@@ -5,6 +5,7 @@
 #include "host/core/blas.hpp"
 #include "host/core/blocks.hpp"
 #include "host/core/sparseness.hpp"
+#include "host/solve/backends.hpp"
 #include "kernels/measure.hpp"
 
 namespace snmf {
@@ -23,6 +24,14 @@ Factors without_negatives(Factors factors) {
   for (Matrix& factor : factors)
     std::ranges::transform(factor.values(), factor.data(), [](double entry) { return std::max(0.0, entry); });
   return factors;
+}
+
+void move_to_sparseness(std::span<double> vector, double unit_l1) {
+  constexpr double kLeastNorm = 1e-140;
+  Matrix unit(MatrixView::column_major(vector.data(), {std::ssize(vector), 1}));
+  cpus().front()->project_columns(unit, unit_l1, Precision::kFloat64, 1);
+  scale(entries_of(unit), std::max(kLeastNorm, dot_of(vector, unit.values())));
+  std::ranges::copy(unit.values(), vector.begin());
 }
 
 std::vector<double> weights_of(const Factors& factors) {

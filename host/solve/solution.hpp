@@ -19,6 +19,9 @@ Factors balanced(Factors factors);
 
 Factors without_negatives(Factors factors);
 
+/// To the nearest vector of any norm whose 1-norm is `unit_l1` times its 2-norm. It never becomes zero.
+void move_to_sparseness(std::span<double> vector, double unit_l1);
+
 /// The product of each component's two norms.
 std::vector<double> weights_of(const Factors& factors);
 Index dead_components(const Factors& factors);
