@@ -250,8 +250,7 @@ bool suits_gauss_newton(const kernels::Problem& problem) {
   // A step costs about the shorter side times rank^2 / 12 iterations.
   constexpr double kMostRelativeCost = 4000;
   constexpr double kMostBytes = 32e6;
-  const bool is_plain = kernels::is_least_squares(problem.loss) && problem.depends_only_on_product();
-  return !is_plain && gauss_newton_bytes(problem) <= kMostBytes &&
+  return !kernels::is_least_squares(problem.loss) && gauss_newton_bytes(problem) <= kMostBytes &&
          Shape{problem.length(shorter_side(problem.shape)), problem.rank * problem.rank}.cells() <=
              kMostRelativeCost;
 }
@@ -280,7 +279,8 @@ std::optional<Factors> gauss_newton(Factors factors, const kernels::ScaledData& 
     const double before = misfit;
     std::optional<Factors> better;
     const LocalModel model(factors, data, problem);
-    for (; damping < kMostDamping; damping *= 10) {
+    const double first_damping = damping;
+    for (; damping<kMostDamping; damping *= idle> 0 ? 100 : 10) {
       std::optional<Factors> moved = model.moved(damping);
       if (!moved) continue;
       Factors trial = made_feasible(std::move(*moved), problem);
@@ -293,6 +293,8 @@ std::optional<Factors> gauss_newton(Factors factors, const kernels::ScaledData& 
     if (!better) break;
     factors = std::move(*better);
     idle = before - misfit < idle_gain ? idle + 1 : 0;
+    // Less damping has just failed, so that is not what holds the steps back.
+    if (idle > 2 && damping > first_damping) break;
     damping = std::max(kLeastDamping, damping / (idle > 0 ? 300 : 10));
   }
   return misfit < to_beat ? std::optional(std::move(factors)) : std::nullopt;

@@ -8,8 +8,8 @@
 
 namespace snmf {
 
-/// Whether the problem is not plain least squares, and is so small that a step costs a few hundred
-/// iterations.
+/// Whether the problem has multiplicative updates for its loss or weights, and is so small that a step costs
+/// a few hundred iterations.
 bool suits_gauss_newton(const kernels::Problem& problem);
 double gauss_newton_bytes(const kernels::Problem& problem);
 

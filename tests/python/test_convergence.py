@@ -6,7 +6,7 @@ from optimiser import Model
 
 import snmf
 
-pytestmark = pytest.mark.filterwarnings("ignore::snmf.NotConverged")
+pytestmark = pytest.mark.filterwarnings("ignore::snmf.NotConverged", "ignore:the penalty has removed")
 
 
 def draw_data(random, settings):

@@ -11,9 +11,9 @@ X = np.random.default_rng(0).random((12, 14))
 @pytest.mark.parametrize(
     "key, settings",
     [
-        ("refine", {"refine": True, "l1_h": 1}),
+        ("refine", {"refine": True, "tol": 0}),
         ("momentum", {"momentum": True, "solver": "hoyer"}),
-        ("unit_norm", {"unit_norm": False}),
+        ("unit_norm", {"unit_norm": True}),
         ("polish", {"polish": 3}),
     ],
 )
@@ -27,7 +27,7 @@ def test_a_setting_that_the_others_rule_out_is_refused(key, settings):
 @pytest.mark.filterwarnings("error")
 def test_defaults_are_never_refused_and_the_summary_has_what_ran():
     result = snmf.factorize(X, 2, loss="kl", l1_h=1)
-    assert (result.summary["momentum"], result.summary["refine"]) == ("off", "off")
+    assert (result.summary["momentum"], result.summary["refine"]) == ("off", "on")
     assert snmf.run(result.config, input=X).summary["refine"] == "off"
     assert snmf.SparseNMF(2, loss="huber", random_state=0).fit(X).n_iter_ > 0
 

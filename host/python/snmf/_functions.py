@@ -213,7 +213,7 @@ def transform(
     normalized if the fit's data was. Otherwise `loss` is "frobenius", and `image_order` is "column".
     """
     config, wanted = (W.config, W._feature_labels()) if isinstance(W, Result) else ({}, _labels.along(W, 0))
-    settings = {"beta": beta, "huber_delta": huber_delta, "l1_h": l1_h, "l2_h": l2_h}
+    settings: dict[str, Any] = {"beta": beta, "huber_delta": huber_delta, "l1_h": l1_h, "l2_h": l2_h}
     if isinstance(W, Result) and loss in (None, config.get("loss")):
         settings = {key: W.summary.get(key, config.get(key)) if own is None else own for key, own in settings.items()}
     settings["outlier_cut"] = outlier_cut
