@@ -135,7 +135,8 @@ void time_iteration(Shape shape, Index rank, double sparseness_w, Index restarts
   options.tf32 = tf32;
   // Columns overlap in memory where the matrix would be too large to draw.
   const Index step = std::min(shape.rows, kMostDrawn / shape.columns);
-  const std::vector<float> x = uniform_values(step * shape.columns + shape.rows);
+  std::vector<float> x = uniform_values(step * shape.columns + shape.rows);
+  for (float& entry : x) entry = std::floor(255 * entry);
   const int threads = problem_of(shape, options).threads;
   ScaledData data = scale_data(MatrixView(x.data(), shape, 1, step), threads);
   // TF32 applies only to products that are not by steps.

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.command import EARLIER, MPIRUN, ONE_CORE, SEEDS, Data, Run, checked_error, spread, timed
+from bench.command import MPIRUN, ONE_CORE, SEEDS, Data, Run, checked_error, spread, timed
 from bench.peers import online
 from bench.solvers.faces import write_faces
 
@@ -26,19 +26,9 @@ def figures(runs: list[Run]) -> dict[str, object]:
     }
 
 
-def beside_whole_iterations(program: Path, faces: Path, *flags: str) -> dict[str, object]:
-    ladder, whole = [], []
-    for seed in map(str, SEEDS):
-        ladder.append(fit([program], faces, *flags, "--seed", seed))
-        whole.append(fit([EARLIER or program], faces, *flags, "--seed", seed, "--path", "general"))
-    sooner = spread([slow.seconds / fast.seconds for fast, slow in zip(ladder, whole, strict=True)])
-    return {
-        "work": "60,000 faces",
-        "flags": flags,
-        "ladder": figures(ladder),
-        "whole": figures(whole),
-        "sooner": sooner,
-    }
+def over_seeds(program: Path, faces: Path, *flags: str) -> dict[str, object]:
+    runs = [fit([program], faces, *flags, "--seed", str(seed)) for seed in SEEDS]
+    return {"work": faces.stem, "flags": flags, **figures(runs)}
 
 
 def soonest_to(program: Path, faces: Path, error: float, seed: int) -> Run:
@@ -77,8 +67,8 @@ def measure(program: Path, data: Data) -> Iterator[dict[str, object]]:
             faces = Path(name, f"{count} faces.npy")
             write_faces(data.yale, count, faces)
             if count == 60_000:
-                yield beside_whole_iterations(program, faces)
-                yield beside_whole_iterations(program, faces, "--sparseness-w", "0.7")
+                yield over_seeds(program, faces)
+                yield over_seeds(program, faces, "--sparseness-w", "0.7")
                 yield from beside_online_peers(program, faces)
             else:
                 yield {"work": faces.stem, **figures([fit([program], faces)])}

@@ -1,4 +1,4 @@
-"""A study, missing entries and `transform`, on one thread."""
+"""Missing entries and `transform`, on one thread."""
 
 import tempfile
 import time
@@ -12,9 +12,8 @@ from sklearn.decomposition import non_negative_factorization
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
-from bench.command import SEEDS, Array, Data, beside_earlier, spread, timed
+from bench.command import SEEDS, Array, Data, spread, timed
 from bench.solvers.large import iteration_seconds
-from bench.solvers.studies import PHASE_MAP
 
 
 def with_missing(program: Path, x: Array, flags: str, folder: Path) -> dict[str, object]:
@@ -59,7 +58,6 @@ def transform(program: Path, x: Array, loss: str, folder: Path) -> dict[str, obj
 def measure(program: Path, data: Data) -> Iterator[dict[str, object]]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        yield beside_earlier(program, "phase map", ["run", PHASE_MAP, "--set", "threads=1", "--set", "device=cpu"])
         yield with_missing(program, data.cbcl, "--rank 49", folder)
         yield with_missing(program, data.orl, "--rank 25 --sparseness-w 0.75", folder)
         for loss in ("frobenius", "kl"):

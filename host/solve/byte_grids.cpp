@@ -16,7 +16,7 @@ namespace {
 
 struct LineRange {
   float lowest = HUGE_VALF;
-  float highest = 0;
+  float highest = -HUGE_VALF;
 
   void widen(LineRange other) {
     lowest = std::min(lowest, other.lowest);
@@ -24,16 +24,38 @@ struct LineRange {
   }
 };
 
-/// Each unit is a power of two, so whole numbers that span at most 255 are held exactly.
-kernels::ByteGrid grid_over(const std::vector<LineRange>& lines) {
-  constexpr double kNarrowestSpan = 0x1p-100;
-  kernels::ByteGrid grid;
+/// The distance between neighbouring levels, if the sample's entries lie on even ones. 0 if all are equal.
+double level_spacing(const Matrix& sample) {
+  std::vector<double> values(sample.values().begin(), sample.values().end());
+  std::ranges::sort(values);
+  double gap = HUGE_VAL;
+  for (std::size_t i = 1; i < values.size(); ++i) {
+    if (values[i] > values[i - 1]) gap = std::min(gap, values[i] - values[i - 1]);
+  }
+  // The whole range gives it far more accurately than one gap does.
+  const double range = values.back() - values.front();
+  return range > 0 ? range / std::round(range / gap) : 0;
+}
+
+std::optional<kernels::ByteGrid> grid_over(const std::vector<LineRange>& lines, double spacing) {
+  kernels::ByteGrid grid{{}, std::vector(lines.size(), static_cast<float>(spacing))};
   for (const auto [lowest, highest] : lines) {
-    const double span = std::max(kNarrowestSpan, double{highest} - lowest);
+    if (!(double{highest} - lowest < 255.5 * spacing)) return std::nullopt;
     grid.lowest.push_back(lowest);
-    grid.units.push_back(static_cast<float>(std::exp2(std::ceil(std::log2(span / 255)))));
   }
   return grid;
+}
+
+/// Whether every entry is a whole number of levels from `origin`, to within float32's rounding.
+bool lies_on_levels(const kernels::ScaledData& data, double origin, double spacing, int threads) {
+  constexpr double kRounding = 4 * FLT_EPSILON;
+  const auto strays = [&](const Block& block) {
+    return static_cast<double>(std::count_if(block.values, block.values + block.size(), [&](double value) {
+      const double levels = (value - origin) / spacing;
+      return std::abs(levels - std::rint(levels)) * spacing > kRounding;
+    }));
+  };
+  return Blocks(data.x.dense(), data.exponent).sum(threads, strays) == 0;
 }
 
 /// The standard deviation of what the best matrix of this rank leaves of X, judged by some of its rows and
@@ -80,12 +102,16 @@ kernels::ScaledData with_byte_grids(kernels::ScaledData data, Index rank, int th
     for (Index i = 0; i < block.shape.rows; ++i) ranges[kW][block.first_row + i].widen(rows[i]);
   });
 
+  const double origin = sample(0, 0);
+  const double spacing = level_spacing(sample);
   const double noise = noise_in(std::move(sample), rank);
   data.may_fit_closely = noise < kFloat32Limit * std::sqrt(data.squares / shape.cells());
-  std::array grids{grid_over(ranges[kW]), grid_over(ranges[kH])};
-  if (!data.may_fit_closely &&
-      std::max(std::ranges::max(grids[kW].units), std::ranges::max(grids[kH].units)) <= noise)
-    data.byte_grids = std::make_shared<const std::array<kernels::ByteGrid, 2>>(std::move(grids));
+  auto of_rows = grid_over(ranges[kW], spacing);
+  auto of_columns = grid_over(ranges[kH], spacing);
+  if (!data.may_fit_closely && of_rows && of_columns && lies_on_levels(data, origin, spacing, threads)) {
+    data.byte_grids = std::make_shared<const std::array<kernels::ByteGrid, 2>>(
+        std::array{std::move(*of_rows), std::move(*of_columns)});
+  }
   return data;
 }
 

@@ -6,9 +6,9 @@
 
 namespace snmf {
 
-/// The data with `may_fit_closely` set, and with `byte_grids` if every line's levels are closer together than
-/// the noise that a fit of this rank must leave. Coarser bytes would mislead the solver. X must be dense,
-/// with no missing entry.
+/// The data with `may_fit_closely` set, and with `byte_grids` if bytes hold every line exactly and the fit
+/// will not be close. The solver would find any rounding of X and climb it, since its loss could not show
+/// that. X must be dense, with no missing entry.
 kernels::ScaledData with_byte_grids(kernels::ScaledData data, Index rank, int threads);
 
 }  // namespace snmf

@@ -35,6 +35,22 @@ TEST(RealFaces, CbclReachesItsErrorAndStopsWithinOnePercentOfALongRun) {
   EXPECT_LE(error, 1.01 * checked_error(x, options));
 }
 
+TEST(RealFaces, TheErrorNeverRisesWhateverTheirUnits) {
+  SNMF_NEED_DATA("cbcl/cbcl.npy");
+  const Matrix pixels(open_input(data_path("cbcl/cbcl.npy")).load().view());
+  Options options;
+  options.rank = 12;
+  options.tol = 0;
+  options.max_iter = 512;
+  for (const double gamma : {1.0, 1.1}) {
+    Matrix x = pixels;
+    std::ranges::transform(x.values(), x.data(), [&](double value) { return std::pow(value / 255, gamma); });
+    const std::vector<TracePoint> trace = factorize(x.view(), options).trace;
+    for (std::size_t i = 1; i < trace.size(); ++i)
+      EXPECT_LE(trace[i].misfit, trace[i - 1].misfit * (1 + 1e-4)) << gamma << ", " << trace[i].iteration;
+  }
+}
+
 TEST(RealFaces, OrlReachesItsErrors) {
   SNMF_NEED_DATA("orl");
   const LoadedMatrix x = open_input(data_path("orl")).load();

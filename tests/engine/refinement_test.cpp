@@ -168,7 +168,7 @@ TEST(DefaultFit, MakesTrialsOnlyWhereTheResidualPromisesAGain) {
 }
 
 TEST(DefaultFit, GoesOnFromACheckpointBetweenTwoRefreshes) {
-  const Matrix x = with_noise(planted(300, 450, 4, 1), 0.1, 1);
+  const Matrix x = in_levels(with_noise(planted(300, 450, 4, 1), 0.1, 1));
   Options options = defaults(4);
   options.sparseness_w = 0.5;
   options.restarts = 2;

@@ -23,7 +23,7 @@ class Steps : public OnBackend {
                   [](double value) { return std::min(255.0, std::floor(90 * value)); });
   }
   static Matrix measurements() {
-    return with_noise(on_a_baseline(planted(kShape.rows, kShape.columns, 5, 2), 0.2), 0.05, 2);
+    return in_levels(with_noise(on_a_baseline(planted(kShape.rows, kShape.columns, 5, 2), 0.2), 0.05, 2));
   }
 
   static kernels::Problem problem_for(Options options) {
@@ -57,8 +57,9 @@ double largest_size(const Matrix& matrix) {
 }
 
 TEST_P(Steps, KeepTheProductOfEachFollower) {
-  // Whole numbers are held exactly, so only float32 sums round. Others are off by a 256th of their range.
-  for (const auto& [x, tolerance] : {std::pair(pixels(), 1e-6), std::pair(measurements(), 1e-3)}) {
+  // X is held exactly, so only float32 sums round.
+  constexpr double kRounding = 1e-6;
+  for (const Matrix& x : {pixels(), measurements()}) {
     const auto run = started(x.view(), problem_for(options_for(5, 0.4)), {0, 1});
     run->advance(10);
     const kernels::SlotImage image = run->snapshot(1);
@@ -67,7 +68,7 @@ TEST_P(Steps, KeepTheProductOfEachFollower) {
     const std::array expected{reference::product(scaled, image.followers[kH]),
                               reference::product(scaled.transposed(), image.followers[kW])};
     for (const auto side : {kW, kH})
-      EXPECT_TRUE(all_near(image.products[side], expected[side], tolerance * largest_size(expected[side])));
+      EXPECT_TRUE(all_near(image.products[side], expected[side], kRounding * largest_size(expected[side])));
   }
 }
 
@@ -194,7 +195,7 @@ TEST_P(Steps, LetABrokenRestartHarmNoOther) {
 }
 
 TEST(StepsOnTheHost, EndAsLowAsFloatProductsDoWithOrWithoutAPenalty) {
-  const Matrix x = with_noise(planted(300, 500, 6, 1), 0.05, 1);
+  const Matrix x = in_levels(with_noise(planted(300, 500, 6, 1), 0.05, 1));
   for (const double penalty : {0.0, 0.5}) {
     Options options;
     options.rank = 6;
@@ -230,24 +231,25 @@ TEST(ByteGrids, HoldSmallWholeNumbersExactly) {
   }
 }
 
-TEST(ByteGrids, AreRefusedWhereTheRoundingWouldNotBeLostInTheNoise) {
+TEST(ByteGrids, AreRefusedUnlessTheyHoldXExactlyAndTheFitIsLoose) {
   const Matrix exact = planted(300, 400, 4, 1);
   const Matrix noisy = with_noise(exact, 0.05, 1);
-  EXPECT_NE(gridded(noisy.view(), 4).byte_grids, nullptr);
+  const Matrix levels = in_levels(noisy);
+  EXPECT_EQ(gridded(noisy.view(), 4).byte_grids, nullptr);
   EXPECT_FALSE(gridded(noisy.view(), 4).may_fit_closely);
-  EXPECT_NE(gridded(exact.view(), 2).byte_grids, nullptr);
-  for (const Matrix& close : {exact, with_noise(exact, 1e-4, 1), on_a_baseline(noisy, 100)}) {
+  EXPECT_NE(gridded(levels.view(), 4).byte_grids, nullptr);
+  const std::vector<float> as_floats(levels.values().begin(), levels.values().end());
+  EXPECT_NE(gridded(MatrixView::column_major(as_floats.data(), levels.shape()), 4).byte_grids, nullptr);
+  for (const Matrix& close : {exact, with_noise(exact, 1e-4, 1), on_a_baseline(levels, 100)}) {
     EXPECT_EQ(gridded(close.view(), 5).byte_grids, nullptr);
     EXPECT_TRUE(gridded(close.view(), 5).may_fit_closely);
   }
-  EXPECT_EQ(gridded(noisy.view(), 300).byte_grids, nullptr);
-  // One entry, a small block, a row or a column.
-  for (const Shape large : {Shape{1, 1}, Shape{12, 12}, Shape{1, 400}, Shape{300, 1}}) {
-    Matrix x = noisy;
-    for (Index j = 0; j < large.columns; ++j) {
-      for (Index i = 0; i < large.rows; ++i) x(299 - i, 399 - j) = 1000 * (1 + x(299 - i, 399 - j));
-    }
-    EXPECT_EQ(gridded(x.view(), 8).byte_grids, nullptr) << large.rows << " x " << large.columns;
+  EXPECT_EQ(gridded(levels.view(), 300).byte_grids, nullptr);
+  // One entry between two levels, and one that is too many levels away.
+  for (const double change : {0.3 / 70, 300.0 / 70}) {
+    Matrix x = levels;
+    x(299, 399) += change;
+    EXPECT_EQ(gridded(x.view(), 8).byte_grids, nullptr) << change;
   }
 }
 

@@ -69,7 +69,8 @@ TEST(Residency, ProcessesThatShareACardDivideItsMemory) {
 TEST(Residency, AnIterationAtRank49RunsAtMostTwentyKernels) {
   const kernels::Backends backends = snmf_cuda_module.backends();
   const auto kernels_on = [&](Shape shape) {
-    const Matrix x = random_matrix(shape.rows, shape.columns, 1);
+    Matrix x = random_matrix(shape.rows, shape.columns, 1);
+    std::ranges::transform(x.values(), x.data(), [](double value) { return std::floor(255 * value); });
     Options options;
     options.rank = 49;
     options.sparseness_w = 0.5;

@@ -26,6 +26,11 @@ inline Matrix with_noise(Matrix x, double size, unsigned seed) {
   return x;
 }
 
+/// At most 256 even levels that are not whole numbers, as pixels over 255 are.
+inline Matrix in_levels(const Matrix& x) {
+  return mapped(x, [](double value) { return std::min(255.0, std::floor(70 * value)) / 70; });
+}
+
 inline Matrix on_a_baseline(const Matrix& x, double level) {
   return mapped(x, [&](double value) { return level + value; });
 }
