@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.command import ONE_CORE, SEEDS, Array, Data, factorize, spread, timed
+from bench.command import ONE_CORE, SEEDS, Array, Data, Run, factorize, spread, timed
 from bench.solvers.studies import PHASE_MAP
 
 
-def certify(program: Path, w: Array, h: Array, verdict: str, *flags: str) -> float:
+def certified(program: Path, w: Array, h: Array, *flags: str) -> Run:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         np.save(folder / "w.npy", w)
@@ -19,10 +19,16 @@ def certify(program: Path, w: Array, h: Array, verdict: str, *flags: str) -> flo
         run = timed(
             [program, "certify", "--w", folder / "w.npy", "--h", folder / "h.npy", *flags, *ONE_CORE], folder / "out"
         )
-        if run.summary["verdict"] != verdict:
-            raise ValueError(f"the verdict is {run.summary['verdict']}, not {verdict}")
-        subprocess.run([program, "verify", folder / "out"], check=True, capture_output=True)
-        return run.seconds
+        if run.summary["verdict"] in ("unique", "not_unique"):
+            subprocess.run([program, "verify", folder / "out"], check=True, capture_output=True)
+        return run
+
+
+def certify(program: Path, w: Array, h: Array, verdict: str, *flags: str) -> float:
+    run = certified(program, w, h, *flags)
+    if run.summary["verdict"] != verdict:
+        raise ValueError(f"the verdict is {run.summary['verdict']}, not {verdict}")
+    return run.seconds
 
 
 def sparse_rows(program: Path, rows: Array, sparseness: float) -> Array:
@@ -45,8 +51,10 @@ def measure(program: Path, data: Data) -> Iterator[dict[str, object]]:
         yield {"case": "rank 10, 1000 samples", "sparseness_h": sparseness, "seconds": spread(seconds)}
 
     fits = [factorize(program, data.cbcl, rank=49, sparseness_w=0.85, seed=seed) for seed in SEEDS]
-    seconds = [certify(program, fit.w, fit.h, "unique", "--fixed", "w") for fit in fits]
-    yield {"case": "CBCL, rank 49, s_W 0.85", "seconds": spread(seconds)}
+    # Whether there is a proof depends on the local minimum that the fit reaches.
+    runs = [certified(program, fit.w, fit.h, "--fixed", "w", "--restarts", "0") for fit in fits]
+    verdicts = [run.summary["verdict"] for run in runs]
+    yield {"case": "CBCL, rank 49, s_W 0.85", "seconds": spread([run.seconds for run in runs]), "verdicts": verdicts}
 
     flags = ("--fixed", "none", "--restarts", "0", "--bands")
     seconds = [certify(program, r.random((100, 4)), r.random((4, 200)), "not_unique", *flags) for r in randoms]

@@ -94,7 +94,7 @@ void add_bands(Report& report, const Json& summary) {
 }
 
 std::string headline_of(const Json& summary, const Verdict& verdict) {
-  const std::string name = sentence(spaced(text_at(summary, "verdict")));
+  std::string name = sentence(spaced(text_at(summary, "verdict")));
   if (rejects_sparseness(summary)) return name + ", among fits of a sparseness that the data does not have";
   if (summary.value("verdict_scope", Json()) == "within_noise") return name + ", within the noise";
   if (summary.contains("witness")) return name;
