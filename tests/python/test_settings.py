@@ -28,7 +28,7 @@ def test_a_setting_that_the_others_rule_out_is_refused(key, settings):
 def test_defaults_are_never_refused_and_the_summary_has_what_ran():
     result = snmf.factorize(X, 2, loss="kl", l1_h=1)
     assert (result.summary["momentum"], result.summary["refine"]) == ("off", "on")
-    assert snmf.run(result.config, input=X).summary["refine"] == "off"
+    assert snmf.run(result.config, input=X).summary["refine"] == "on"
     assert snmf.SparseNMF(2, loss="huber", random_state=0).fit(X).n_iter_ > 0
 
 
