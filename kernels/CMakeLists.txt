@@ -5,7 +5,8 @@ add_library(snmf_cpu STATIC cpu/cpu_backend.cpp)
 target_link_libraries(snmf_cpu PRIVATE snmf_math OpenMP::OpenMP_CXX)
 
 function(snmf_add_level level)
-  add_library(snmf_level_${level} OBJECT cpu/level_kernels.cpp cpu/level_lanes.cpp cpu/level_layout.cpp)
+  add_library(snmf_level_${level} OBJECT cpu/level_kernels.cpp cpu/level_lanes.cpp cpu/level_layout.cpp
+    cpu/level_teams.cpp)
   target_link_libraries(snmf_level_${level} PRIVATE snmf_math)
   target_compile_definitions(snmf_level_${level} PRIVATE SNMF_LEVEL=${level})
   # Optimised in every build type, because only inlining keeps the levels apart.
@@ -23,6 +24,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 endif()
 
 if(SNMF_HAS_CUDA)
-  add_library(snmf_cuda MODULE cuda/cuda_backend.cu cuda/waves_float32.cu cuda/waves_float64.cu)
+  add_library(snmf_cuda MODULE cuda/cuda_backend.cu cuda/waves_float32.cu cuda/waves_float64.cu
+    cuda/fused.cu cuda/register_tile_0.cu cuda/register_tile_1.cu cuda/register_tile_2.cu cuda/register_tile_3.cu)
   target_link_libraries(snmf_cuda PRIVATE snmf_math CUDA::cublas)
 endif()

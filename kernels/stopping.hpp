@@ -67,7 +67,10 @@ struct Convergence {
     if (!(error < kInfinity)) return Status::kFailed;
     const double least_gain =
         rule.tol * rule.falling_share(error) * smaller(1.0, static_cast<double>(iteration) / kPatience);
-    const bool has_converged = rule.tol > 0 && (error <= 2 * rule.rounding || gain < least_gain);
+    // Long sums leave an exact fit a few roundings of error, and waiting out a doubling there gains nothing.
+    const bool is_at_floor = error <= 2 * rule.rounding ||
+                             (error <= 16 * rule.rounding && error > 0.95 * errors[kChecksPerDoubling - 2]);
+    const bool has_converged = rule.tol > 0 && (is_at_floor || gain < least_gain);
     return has_converged ? Status::kConverged : Status::kMaxIter;
   }
 

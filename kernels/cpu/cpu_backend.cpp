@@ -1,7 +1,7 @@
 #include "kernels/backend.hpp"
 #include "kernels/cpu/cpu_ops.hpp"
+#include "kernels/cpu/polishing.hpp"
 #include "kernels/fused/matrices.hpp"
-#include "kernels/fused/polishing.hpp"
 #include "kernels/fused/simulation.hpp"
 #include "kernels/solvers/project_vectors.hpp"
 #include "kernels/solvers/sample_block.hpp"
@@ -73,7 +73,9 @@ class CpuBackend final : public Backend {
   }
 
   [[nodiscard]] std::vector<PolishedFactors> polish(std::span<const PolishRequest> requests) const override {
-    return polish_on(CpuDevice<Level>(1), requests);
+    std::vector<PolishedFactors> results;
+    for (const PolishRequest& request : requests) results.push_back(polish_on(CpuDevice<Level>(1), request));
+    return results;
   }
 
   [[nodiscard]] std::vector<AcceptedDraw> simulate(const Simulation& simulation, Index first_draw,
@@ -101,12 +103,9 @@ std::vector<int> optimal_matching(const Matrix& costs) {
 }
 
 bool is_polished_by_backend(const ScaledData& data, Index rank) {
-  const Shape shape = data.x.shape();
-  if (data.missing() > 0 || rank > kMostFusedRank || std::max(shape.rows, shape.columns) > kMostFusedLength)
-    return false;
-  const FactorLayout sizes{static_cast<int>(shape.rows), static_cast<int>(shape.columns),
-                           static_cast<int>(rank)};
-  return TeamLayout(sizes, Solver::kCoordinate, kOddStrides).end * sizeof(double) <= kMostTeamBytes;
+  // Past this, X falls out of the cache, and the general path's threads repay their waking.
+  constexpr double kMostCells = 1 << 16;
+  return data.missing() == 0 && rank <= kMostFusedRank && data.x.shape().cells() <= kMostCells;
 }
 
 Backends cpu_backends() {

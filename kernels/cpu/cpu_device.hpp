@@ -28,9 +28,10 @@ class CpuDevice {
   template <class U>
   using Buffer = std::unique_ptr<U, FreeMemory>;
 
-  static constexpr int kTeamAlignment = 64 / sizeof(double);
-  /// One polish at a time, so that its history stays in the cache.
-  static constexpr std::size_t kPolishBytes = 1;
+  template <class T>
+  static TeamShape team_shape(FactorLayout /*sizes*/) {
+    return {1, 64 / sizeof(T), std::max<int>(kBandRows<Level, T>, 64 / sizeof(T))};
+  }
 
   explicit CpuDevice(int threads) : threads_(threads) {}
 
@@ -93,26 +94,11 @@ class CpuDevice {
 
   template <class T>
   void solve_fused(std::span<const FusedJob<T>> jobs) const {
-    const TracedScope traced("solve_fused");
-    for (const FusedJob<T>& job : jobs) solve_in_lanes(job);
-  }
-
-  void polish(std::span<const PolishJob<double>> jobs) const {
-    for (const PolishJob<double>& job : jobs)
-      for_each_vector(1, job.layout.end, PolishInMemory<double>{job, allocate<double>(job.layout.end).get()});
-  }
-
-  template <class T>
-  void solve_in_lanes(const FusedJob<T>& job) const {
-    using Solver = LevelLanes<Level, T>;
-    const Index packs = std::min<Index>(threads_, divide_up(job.slots, Solver::kCount));
-    // A page apart, so that no thread's prefetcher reads what another writes.
-    const Index entries =
-        divide_up(job.lane.end * Solver::kCount, kPageEntries<T>) * kPageEntries<T> + kPageEntries<T>;
-    const Buffer<T> memory = allocate<T>(packs * entries);
-    std::atomic<Index> next_slot = 0;
-    parallel_for(packs, kWorthWaking,
-                 [&](Index pack) { Solver::solve(job, memory.get() + pack * entries, next_slot); });
+    solve_prepared(*this, jobs, [&](const std::vector<PreparedJob<T>>& prepared) {
+      const TracedScope traced("solve_fused");
+      for (const PreparedJob<T>& job : prepared)
+        form_of(job, Device::kCpu) == FusedForm::kLane ? solve_in_lanes(job) : solve_in_threads(job);
+    });
   }
 
   /// `cost` is one item's multiply-adds, roughly. Small loops, and loops inside another, stay on one thread.
@@ -161,6 +147,32 @@ class CpuDevice {
   struct alignas(64) NextItem {
     std::atomic<Index> item = 0;
   };
+
+  /// Calls f(memory for `entries`, the next slot to take) on each thread, if there are `shares` for so many.
+  template <class T, class F>
+  void share_slots(Index shares, Index entries, F f) const {
+    const Index threads = std::min<Index>(threads_, shares);
+    // A page apart, so that no thread's prefetcher reads what another writes.
+    const Index stride = (divide_up(entries, kPageEntries<T>) + 1) * kPageEntries<T>;
+    const Buffer<T> memory = allocate<T>(threads * stride);
+    std::atomic<Index> next_slot = 0;
+    parallel_for(threads, kWorthWaking, [&](Index thread) { f(memory.get() + thread * stride, next_slot); });
+  }
+
+  template <class T>
+  void solve_in_lanes(const PreparedJob<T>& job) const {
+    using Solver = LevelLanes<Level, T>;
+    share_slots<T>(divide_up(job.slots, Solver::kCount), job.lane.end * Solver::kCount,
+                   [&](T* memory, std::atomic<Index>& next_slot) { Solver::solve(job, memory, next_slot); });
+  }
+
+  template <class T>
+  void solve_in_threads(const PreparedJob<T>& job) const {
+    share_slots<T>(job.slots, job.team.end, [&](T* memory, std::atomic<Index>& next_slot) {
+      for (Index slot = next_slot++; slot < job.slots; slot = next_slot++)
+        LevelTask<Level, SolveAsTeam<T>>::run({&job, memory}, slot);
+    });
+  }
 
   [[nodiscard]] int free_threads() const { return threads_ == 1 || omp_in_parallel() != 0 ? 1 : threads_; }
 

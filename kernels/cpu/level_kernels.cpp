@@ -2,7 +2,6 @@
 // the linker could hand AVX-512 code to the baseline; `flatten` inlines the rest, and a test checks it.
 #include "kernels/cpu/levels.hpp"
 #include "kernels/cpu/simd_team.hpp"
-#include "kernels/fused/team_tasks.hpp"
 #include "kernels/solvers/coordinate.hpp"
 #include "kernels/solvers/hoyer.hpp"
 #include "kernels/solvers/missing.hpp"
@@ -217,11 +216,6 @@ template <class Level, class T>
   });
 }
 
-template <class Level, class Task>
-[[gnu::flatten]] void LevelTask<Level, Task>::run(const Task& task, Index index) {
-  task(SimdTeam<Level>{}, index);
-}
-
 template struct LevelKernels<SNMF_LEVEL, float>;
 template struct LevelKernels<SNMF_LEVEL, double>;
 
@@ -231,7 +225,6 @@ template struct LevelKernels<SNMF_LEVEL, double>;
   template struct LevelTask<SNMF_LEVEL, Task<double>>
 // NOLINTEND(bugprone-macro-parentheses)
 
-template struct LevelTask<SNMF_LEVEL, PolishInMemory<double>>;
 template struct LevelTask<SNMF_LEVEL, AddStep<float>>;
 template struct LevelTask<SNMF_LEVEL, CatchUp<float>>;
 template struct LevelTask<SNMF_LEVEL, ProjectTargets<float>>;

@@ -11,7 +11,7 @@ struct SimdLanes {
   using Number = T;
   using Pack = Simd<T, Level::kBytes>;
   static constexpr int kCount = kLanes<Pack, T>;
-  static constexpr int kStride = 1;
+  static constexpr int kRegisters = Level::kBytes == 64 ? 32 : 16;
 
   template <class Mask>
   SNMF_MATH static bool any(Mask mask) {
@@ -24,32 +24,16 @@ struct SimdLanes {
     return (halves[0] | halves[1]) != 0;
 #endif
   }
-
-  SNMF_MATH static Pack root(Pack pack) { return square_root(pack); }
-
-  /// Without this, GCC reloads a pack for each use, and compiles a maximum with zero as a comparison.
-  SNMF_MATH static Pack held(Pack pack) {
-#ifdef __SSE2__
-    asm("" : "+v"(pack));
-#endif
-    return pack;
-  }
-
-  template <class Vector>
-  SNMF_MATH static auto get(const Vector& pack, int lane) {
-    return pack[lane];
-  }
-  SNMF_MATH static void set(Pack& pack, int lane, T value) { pack[lane] = value; }
 };
 
 template <class Level, class T>
-[[gnu::flatten]] void LevelLanes<Level, T>::solve(const FusedJob<T>& job, T* memory,
+[[gnu::flatten]] void LevelLanes<Level, T>::solve(const PreparedJob<T>& job, T* memory,
                                                   std::atomic<Index>& next_slot) {
   using L = SimdLanes<Level, T>;
   // A local copy, so that the compiler knows that no store aliases it.
-  const FusedJob<T> held = job;
-  solve_in_lanes(held, LanePointer<L>{reinterpret_cast<typename L::Pack*>(memory)},
-                 [&] { return next_slot.fetch_add(1, std::memory_order_relaxed); });
+  const PreparedJob<T> own = job;
+  solve_in_lanes<L>(own, reinterpret_cast<typename L::Pack*>(memory),
+                    [&] { return next_slot.fetch_add(1, std::memory_order_relaxed); });
 }
 
 template struct LevelLanes<SNMF_LEVEL, float>;

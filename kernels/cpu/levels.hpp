@@ -4,7 +4,7 @@
 
 #include <atomic>
 
-#include "kernels/fused/job.hpp"
+#include "kernels/fused/prepared.hpp"
 #include "kernels/losses/losses.hpp"
 #include "kernels/math/tile.hpp"
 #include "kernels/math/working_entry.hpp"
@@ -128,7 +128,7 @@ template <class Level, class T>
 struct LevelLanes {
   static constexpr Index kCount = Level::kBytes / sizeof(T);
   /// Takes slots until none is left. `memory` has room for kCount lanes.
-  static void solve(const FusedJob<T>& job, T* memory, std::atomic<Index>& next_slot);
+  static void solve(const PreparedJob<T>& job, T* memory, std::atomic<Index>& next_slot);
 };
 
 template <class Level, class Task>

@@ -8,6 +8,7 @@
 #include <immintrin.h>
 #endif
 
+#include "kernels/cpu/levels.hpp"
 #include "kernels/math/threshold_search.hpp"
 #include "kernels/math/tile.hpp"
 
@@ -112,6 +113,18 @@ struct SimdTeam {
   template <class Number>
   using Pack = Simd<Number, Level::kBytes>;
 
+  // For fused/team_products.hpp.
+  template <class T>
+  using Rows = Pack<T>;
+  static constexpr int kTilePacks = Level::kTilePacks;
+  static constexpr int kTileColumns = Level::kTileColumns;
+  [[nodiscard]] SNMF_MATH static int members() { return 1; }
+  template <class V>
+  [[nodiscard]] SNMF_MATH static auto across(V rows) {
+    return SimdTeam{}.sum(rows);
+  }
+  [[nodiscard]] SNMF_MATH double sum(double part) const { return part; }
+
   template <class Number, class F>
   SNMF_MATH void each(Index length, F f) const {
     constexpr Index kStep = kLanes<Pack<Number>, Number>;
@@ -123,11 +136,6 @@ struct SimdTeam {
   template <class F>
   SNMF_MATH void each_index(Index count, F f) const {
     for (Index i = 0; i < count; ++i) f(i);
-  }
-
-  template <class F>
-  SNMF_MATH void each_alone(Index count, F f) const {
-    for (Index i = 0; i < count; ++i) f(*this, i);
   }
 
   [[nodiscard]] SNMF_MATH double sum(Pack<double> part) const {
@@ -172,5 +180,10 @@ struct SimdTeam {
     return fallback;
   }
 };
+
+template <class Level, class Task>
+[[gnu::flatten]] void LevelTask<Level, Task>::run(const Task& task, Index index) {
+  task(SimdTeam<Level>{}, index);
+}
 
 }  // namespace snmf::kernels::cpu

@@ -3,7 +3,6 @@
 #include "kernels/cuda/cuda_device.cuh"
 #include "kernels/cuda/waves_on_card.cuh"
 #include "kernels/fused/matrices.hpp"
-#include "kernels/fused/polishing.hpp"
 #include "kernels/fused/simulation.hpp"
 #include "snmf/version.hpp"
 
@@ -20,7 +19,7 @@ class CudaBackend final : public Backend {
 
   [[nodiscard]] std::optional<double> free_bytes() const override {
     // cuBLAS loads its kernels, and graphs are built, only after this is read.
-    constexpr double kReserve = 512e6 + CudaDevice::kPolishBytes;
+    constexpr double kReserve = 512e6;
     return std::max(0.0, static_cast<double>(card_.free_bytes()) - kReserve);
   }
 
@@ -47,7 +46,7 @@ class CudaBackend final : public Backend {
 
   [[nodiscard]] Footprint fused_footprint(const Problem& problem) const override {
     constexpr Index kSlotsPerThread = 8;
-    const Index threads = Index{kFusedWarpsPerMultiprocessor} * kWarpThreads * card_.multiprocessors();
+    const Index threads = Index{8} * kWarpThreads * card_.multiprocessors();
     return fused_footprint_on<CudaDevice>(problem, threads, kSlotsPerThread);
   }
 
@@ -66,7 +65,7 @@ class CudaBackend final : public Backend {
   }
 
   [[nodiscard]] std::vector<PolishedFactors> polish(std::span<const PolishRequest> requests) const override {
-    return polish_on(CudaDevice(card_), requests);
+    return std::vector<PolishedFactors>(requests.size());
   }
 
   [[nodiscard]] std::vector<AcceptedDraw> simulate(const Simulation& simulation, Index first_draw,

@@ -7,9 +7,9 @@
 #include <algorithm>
 #include <typeinfo>
 
-#include "kernels/cuda/lanes.cuh"
 #include "kernels/cuda/stream.cuh"
 #include "kernels/cuda/teams.cuh"
+#include "kernels/fused/team_layout.hpp"
 
 namespace snmf::kernels::gpu {
 
@@ -21,10 +21,7 @@ inline constexpr std::size_t kEntryBytes<Task<T>> = sizeof(T);
 
 class CudaDevice : public Stream {
  public:
-  static constexpr int kTeamAlignment = kOddStrides;
   static constexpr Index kShortVector = 128;
-  /// Enough for every multiprocessor to be busy with polishes. Backend::free_bytes leaves room for it.
-  static constexpr std::size_t kPolishBytes = std::size_t{256} << 20;
 
   explicit CudaDevice(Card& card, const Variants& variants = {})
       : Stream(card), uses_registers_(!variants.projection_in_memory) {}
@@ -90,71 +87,28 @@ class CudaDevice : public Stream {
     return thrust::remove_if(thrust_policy(), values, values + count, predicate) - values;
   }
 
-  /// At most one launch for each kernel, however many jobs there are.
-  template <class T>
-  void solve_fused(std::span<const FusedJob<T>> jobs) const {
-    for (const FusedKernel kernel :
-         {FusedKernel::kThreadInShared, FusedKernel::kWarp, FusedKernel::kThreadInGlobal}) {
-      std::vector<FusedJob<T>> alike;
-      std::ranges::copy_if(jobs, std::back_inserter(alike),
-                           [&](const FusedJob<T>& job) { return kernel_for(job) == kernel; });
-      if (!alike.empty()) launch_fused(kernel, alike);
-    }
+  /// How many blocks of this kernel the card runs at once.
+  template <class Kernel>
+  Index resident_blocks(Kernel kernel, unsigned threads, std::size_t shared_bytes) const {
+    int blocks = 0;
+    card().make_current();
+    SNMF_CUDA(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel, static_cast<int>(threads),
+                                                            shared_bytes));
+    return Index{blocks} * card().multiprocessors();
   }
 
-  /// A template, so that only the file which polishes compiles the kernel.
   template <class T>
-  void polish(std::span<const PolishJob<T>> jobs) const {
-    int entries = 0;
-    for (const PolishJob<T>& job : jobs) entries = std::max(entries, job.layout.end);
-    launch_as("warp_per_polish", {static_cast<unsigned>(jobs.size()), kWarpThreads, entries * sizeof(T)},
-              warp_per_polish<T>, uploaded(jobs).get());
+  static TeamShape team_shape(FactorLayout sizes) {
+    const bool is_warp = team_form_on_card({sizes.rows, sizes.columns}) == FusedForm::kWarp;
+    return {is_warp ? WarpTeam::kFusedThreads : BlockTeam::kFusedThreads, RowsPack<T>::kCount, 0};
   }
+
+  /// In fused.cu.
+  template <class T>
+  void solve_fused(std::span<const FusedJob<T>> jobs) const;
 
  private:
   static constexpr std::size_t kSharedWithoutAsking = std::size_t{48} * 1024;
-
-  template <class U>
-  [[nodiscard]] Buffer<U> uploaded(std::span<const U> values) const {
-    Buffer<U> buffer = allocate<U>(std::ssize(values));
-    upload(buffer.get(), values.data(), std::ssize(values));
-    return buffer;
-  }
-
-  template <class T>
-  void launch_fused(FusedKernel kernel, const std::vector<FusedJob<T>>& jobs) const {
-    // Threads take restarts in turn, so the jobs share out only as many warps as the card holds at once.
-    const Index resident = Index{kFusedWarpsPerMultiprocessor} * card().multiprocessors();
-    Index wanted = 0;
-    for (const FusedJob<T>& job : jobs) wanted += divide_up(job.slots, kWarpThreads);
-    std::vector<LaunchedJob<T>> launched;
-    Index blocks = 0;
-    Index global_entries = 0;
-    Index shared_entries = 0;
-    for (const FusedJob<T>& job : jobs) {
-      const Index warps =
-          std::max<Index>(1, divide_up(job.slots, kWarpThreads) * std::min(resident, wanted) / wanted);
-      const Index warp_entries =
-          kernel == FusedKernel::kWarp ? team_layout_of(job).end : job.lane.end * kWarpThreads;
-      launched.push_back({job, blocks, kernel == FusedKernel::kWarp ? job.slots : warps, global_entries});
-      blocks += launched.back().blocks;
-      if (kernel == FusedKernel::kThreadInGlobal) {
-        global_entries += warps * warp_entries;
-      } else {
-        shared_entries = std::max(shared_entries, warp_entries);
-      }
-    }
-    const auto table = uploaded(std::span<const LaunchedJob<T>>(launched));
-    const LaunchShape shape{static_cast<unsigned>(blocks), kWarpThreads, shared_entries * sizeof(T)};
-    const auto count = static_cast<int>(launched.size());
-    if (kernel == FusedKernel::kWarp)
-      return launch_as("warp_per_restart", shape, warp_per_restart<T>, table.get(), count);
-    const auto memory = allocate<T>(global_entries);
-    launch_as(
-        "thread_per_restart", shape,
-        kernel == FusedKernel::kThreadInShared ? thread_per_restart<T, true> : thread_per_restart<T, false>,
-        table.get(), count, memory.get());
-  }
 
   bool uses_registers_;
 };

@@ -6,32 +6,6 @@
 
 namespace snmf::kernels::gpu {
 
-/// Four neighbouring rows in one thread, which then reads each entry of G once for four products.
-struct alignas(16) FourRows {
-  float rows[4];
-
-  template <class F>
-  SNMF_MATH static FourRows of(F f) {
-    return {{f(0), f(1), f(2), f(3)}};
-  }
-  SNMF_MATH friend FourRows operator+(FourRows a, FourRows b) {
-    return of([&](int i) { return a.rows[i] + b.rows[i]; });
-  }
-  SNMF_MATH friend FourRows operator+(FourRows a, float b) {
-    return of([&](int i) { return a.rows[i] + b; });
-  }
-  SNMF_MATH friend FourRows operator-(FourRows a, FourRows b) {
-    return of([&](int i) { return a.rows[i] - b.rows[i]; });
-  }
-  SNMF_MATH friend FourRows operator*(FourRows a, float b) {
-    return of([&](int i) { return a.rows[i] * b; });
-  }
-  SNMF_MATH friend FourRows larger(FourRows a, FourRows b) {
-    return of([&](int i) { return kernels::larger(a.rows[i], b.rows[i]); });
-  }
-  SNMF_MATH void operator+=(FourRows other) { *this = *this + other; }
-};
-
 constexpr int kMostRowThreads = 256;
 constexpr int kRowTileColumns = 8;
 
@@ -78,7 +52,7 @@ void sweep_by_rows(const CudaDevice& device, const HalfStep<T>& step, int sweeps
   const Index fills =
       step.slots * step.a.length / (Index{2} * kMostRowThreads * device.card().multiprocessors());
   if constexpr (sizeof(T) == sizeof(float)) {
-    if (fills >= 2 && !is_narrow) return launch_rows<FourRows, Lags>(device, step, sweeps, true);
+    if (fills >= 2 && !is_narrow) return launch_rows<RowsPack<float>, Lags>(device, step, sweeps, true);
   }
   launch_rows<T, Lags>(device, step, sweeps, fills >= 1);
 }

@@ -5,6 +5,7 @@
 #include <cooperative_groups/reduce.h>
 #include <cuda_runtime.h>
 
+#include "kernels/cuda/rows_pack.cuh"
 #include "kernels/math/solo_team.hpp"
 #include "kernels/math/threshold_search.hpp"
 
@@ -74,17 +75,25 @@ struct ThreadTeam {
   /// Whether a projection holds its vector in them. A task that stages the vector has none to spare.
   bool uses_registers = false;
 
+  // For fused/team_products.hpp.
+  template <class T>
+  using Rows = RowsPack<T>;
+  static constexpr int kTilePacks = 1;
+  static constexpr int kTileColumns = 10;
+  [[nodiscard]] SNMF_MATH int members() const { return size; }
+  template <class T>
+  [[nodiscard]] SNMF_MATH static T across(RowsPack<T> rows) {
+    return rows.total();
+  }
+
   template <class F>
   SNMF_MATH void each_index(Index count, F f) const {
+    SNMF_ROLLED
     for (Index i = rank; i < count; i += size) f(i);
   }
   template <class Number, class F>
   SNMF_MATH void each(Index length, F f) const {
     each_index(length, [&](Index i) { f(Entry<Number>{i}); });
-  }
-  template <class F>
-  SNMF_MATH void each_alone(Index count, F f) const {
-    each_index(count, [&](Index i) { f(SoloTeam{}, i); });
   }
   [[nodiscard]] SNMF_MATH Index width() const { return size; }
   template <class F>
@@ -127,6 +136,8 @@ SNMF_MATH Value block_total(const Value& part, const Value& nothing, Operation..
 }
 
 struct WarpTeam : ThreadTeam {
+  static constexpr int kFusedThreads = kWarpThreads;
+
   [[nodiscard]] SNMF_MATH static double sum(double part) { return warp_total(part); }
   [[nodiscard]] SNMF_MATH static Moments<double> reduce(const Moments<double>& part) {
     return warp_total(part);
@@ -141,6 +152,9 @@ struct WarpTeam : ThreadTeam {
 };
 
 struct BlockTeam : ThreadTeam {
+  /// How many share a fused restart.
+  static constexpr int kFusedThreads = 4 * kWarpThreads;
+
   [[nodiscard]] SNMF_MATH static double sum(double part) { return block_total(part, 0.0); }
   [[nodiscard]] SNMF_MATH static Moments<double> reduce(const Moments<double>& part) {
     return block_total(part, no_moments());

@@ -1,7 +1,7 @@
 // A batch of small restarts in device memory, and the room that one lane needs to solve one.
 #pragma once
 
-#include "kernels/backend.hpp"
+#include "kernels/fused_form.hpp"
 #include "kernels/measure.hpp"
 
 namespace snmf::kernels {
@@ -38,9 +38,10 @@ struct LaneLayout {
   /// For `hoyer`.
   int trial;
   int move;
-  /// For momentum: both factors before the iteration, and the weight.
+  /// For momentum: both factors before the iteration, and the state of its rule.
   int before;
-  int weight;
+  int loss;
+  int streak;
   int end;
 
   LaneLayout(FactorLayout factors, Solver solver, bool has_momentum) {
@@ -55,40 +56,44 @@ struct LaneLayout {
     trial = product + widest;
     move = trial + searching;
     before = move + searching;
-    weight = before + (has_momentum ? factors.entries() : 0);
-    end = weight + (has_momentum ? 1 : 0);
+    loss = before + (has_momentum ? factors.entries() : 0);
+    streak = loss + 1;
+    end = streak + 1;
   }
 };
 
 inline constexpr int kNoMomentum = -1;
 
+/// An iteration ends with the factor that momentum extrapolates, or else with W.
+SNMF_HOST_AND_DEVICE int last_updated_side(int extrapolated) { return extrapolated == kH ? kH : kW; }
+
 template <class T>
 struct FusedJob {
   FactorLayout layout;
   LaneLayout lane;
-  Solver solver;
+  Solver solver = Solver::kCoordinate;
   /// The Side that momentum extrapolates, or kNoMomentum.
-  int extrapolated;
-  StopRule stop;
+  int extrapolated = kNoMomentum;
+  StopRule stop = {};
   /// Each component's target 1-norm at unit 2-norm, or null for a free factor.
   const double* w_l1;
   const double* h_l1;
   std::uint64_t seed;
   Index first_instance;
-  Index first_restart;
+  Index first_restart = 0;
   /// The number of restarts for each matrix.
-  Index restarts;
-  Index slots;
+  Index restarts = 1;
+  Index slots = 1;
   /// How many of the first slots already hold their starts.
-  Index given;
+  Index given = 0;
   /// Column-major, one after another.
-  const double* matrices;
+  const double* matrices = nullptr;
 
-  // The results, by slot. A slot's factors are also its scratch while it runs.
+  // The results, by slot. A slot's factors are its start until it ends.
   T* factors;
   /// By side and component: 1 over the vector's norm, or 0.
-  double* inverse_norms;
-  RestartRecord* records;
+  double* inverse_norms = nullptr;
+  RestartRecord* records = nullptr;
 
   [[nodiscard]] SNMF_HOST_AND_DEVICE const double* unit_l1(int side) const {
     return side == kW ? w_l1 : h_l1;
@@ -97,23 +102,17 @@ struct FusedJob {
   [[nodiscard]] SNMF_HOST_AND_DEVICE T* factors_of(Index slot) const {
     return factors + slot * layout.entries();
   }
-
-  /// Writes a slot's record and its inverse norms, if `writes`. A whole team may call it, for norm(side, k).
-  template <class Norm>
-  SNMF_MATH void finish(Index slot, Index restart, Index iterations, const Convergence& convergence,
-                        bool writes, Norm norm) const {
-    Index dead = 0;
-    for (int k = 0; k < layout.rank; ++k) {
-      double weight = 1;
-      for (int side = kW; side <= kH; ++side) {
-        const double length = norm(side, k);
-        if (writes) inverse_norms[(2 * slot + side) * layout.rank + k] = length > 0 ? 1 / length : 0;
-        weight *= length;
-      }
-      dead += is_dead<T>(weight) ? 1 : 0;
-    }
-    if (writes) records[slot] = convergence.record(restart, iterations, dead, stop);
-  }
 };
+
+template <class T>
+FusedForm form_of(const FusedJob<T>& job, Device device) {
+  return fused_form({.shape = {job.layout.rows, job.layout.columns},
+                     .rank = job.layout.rank,
+                     .unit_l1 = {},
+                     .solver = job.solver,
+                     .precision = sizeof(T) == sizeof(float) ? Precision::kFloat32 : Precision::kFloat64,
+                     .stop = {}},
+                    device);
+}
 
 }  // namespace snmf::kernels

@@ -3,6 +3,7 @@
 
 #include "kernels/fused/coordinate.hpp"
 #include "kernels/fused/hoyer.hpp"
+#include "kernels/fused/normalize.hpp"
 #include "kernels/math/momentum.hpp"
 
 namespace snmf::kernels {
@@ -10,78 +11,50 @@ namespace snmf::kernels {
 struct LaneProgress {
   /// The matrix that the lane holds.
   Index matrix = -1;
-  double data_sum = 0;
-  double data_squares = 0;
-  /// The rounds (iterations of the shared loop) at which the restart began and is next checked.
-  Index began = 0;
+  /// The round (iteration of the shared loop) at which the restart is next checked.
   Index check = 0;
-  Convergence convergence;
-  /// For momentum.
-  double loss = 0;
-  double streak = 0;
+  RestartChecks checks;
 };
 
+/// Returns the iterations before its first check.
 template <class L>
-SNMF_MATH void start_lane(const Lanes<L>& lanes, int lane, Index round, LaneProgress& progress) {
+SNMF_MATH Index start_lane(const Lanes<L>& lanes, int lane, LaneProgress& progress) {
   using T = typename L::Number;
-  const FusedJob<T>& job = lanes.job;
+  const PreparedJob<T>& job = lanes.job;
   const FactorLayout layout = job.layout;
   const Index slot = lanes.slot[lane];
-  if (progress.matrix != slot / job.restarts) {
-    progress = {slot / job.restarts, 0, 0, 0, 0, {}, 0, 0};
-    const double* const x = job.matrices + progress.matrix * layout.cells();
-    (lanes.memory + job.lane.x).write(lane, x, layout.cells());
-    for (int i = 0; i < layout.cells(); ++i) {
-      progress.data_sum += positive_part(x[i]);
-      progress.data_squares += x[i] * x[i];
-    }
+  if (progress.matrix != job.matrix_of(slot)) {
+    progress.matrix = job.matrix_of(slot);
+    write_lane<L>(lanes.memory + job.lane.x, lane, job.matrices + progress.matrix * layout.cells(),
+                  layout.cells());
   }
-  progress.began = round;
-  progress.check = round + job.stop.next_check(0);
-  progress.convergence = {};
-  progress.loss = kLossBeforeAnyStep;
-  progress.streak = kStreakBeforeAnyStep;
-  if (job.has_momentum()) L::set(lanes.memory[job.lane.weight], lane, 0);
-
-  const double sum = drawn_sum(progress.data_sum, layout.rank);
+  write_lane<L>(lanes.memory, lane, job.factors_of(slot), layout.entries());
   for (int side = kW; side <= kH; ++side) {
-    const double* const unit_l1 = job.unit_l1(side);
     for (int k = 0; k < layout.rank; ++k) {
-      start_vector(SoloTeam{}, job.factors_of(slot) + layout.vector(side, k), layout.length(side),
-                   unit_l1 == nullptr ? 0 : unit_l1[k], slot >= job.given, lanes.draw_key(lane, side, k, 0),
-                   sum);
-      L::set(lanes.threshold(side, k), lane, static_cast<T>(-kInfinity));
-      L::set(lanes.revivals(side, k), lane, 0);
+      lanes.threshold(side, k)[lane] = static_cast<T>(-kInfinity);
+      lanes.revivals(side, k)[lane] = 0;
     }
-    L::set(lanes.memory[job.lane.steps + side], lane, static_cast<T>(safe_step(layout.rank)));
+    lanes.memory[job.lane.steps + side][lane] = static_cast<T>(safe_step(layout.rank));
   }
-  lanes.memory.write(lane, job.factors_of(slot), layout.entries());
+  if (job.has_momentum()) {
+    // What the lane held before may not be finite.
+    write_lane<L>(lanes.memory + job.lane.before, lane, job.factors_of(slot), layout.entries());
+    lanes.memory[job.lane.streak][lane] = static_cast<T>(kStreakBeforeAnyStep);
+  }
+  return progress.checks.begin(job, slot);
 }
 
-template <class L>
-SNMF_MATH void finish_lane(const Lanes<L>& lanes, int lane, Index iterations,
-                           const Convergence& convergence) {
-  using T = typename L::Number;
-  const FusedJob<T>& job = lanes.job;
-  const FactorLayout layout = job.layout;
-  const Index slot = lanes.slot[lane];
-  T* const factors = job.factors_of(slot);
-  lanes.memory.read(lane, factors, layout.entries());
-  job.finish(slot, lanes.restart(lane), iterations, convergence, true, [&](int side, int k) {
-    return norm_of(SoloTeam{}, factors + layout.vector(side, k), layout.length(side));
-  });
-}
-
-template <class L>
-SNMF_MATH void half_step_lanes(const Lanes<L>& lanes, const LaneStep<L>& step) {
+template <class L, int Rank>
+SNMF_MATH void half_step_lanes(const Lanes<L>& lanes, const LaneStep<L, Rank>& step) {
   const bool is_hoyer = lanes.job.solver == Solver::kHoyer;
-  prepare_gram(lanes, step, /*to_unit=*/is_hoyer);
-  const bool is_constrained = lanes.job.unit_l1(step.side) != nullptr;
-  const int sweeps = sweeps_for(step.rank, step.b_length, is_constrained, lanes.job.has_momentum());
-  if (!is_hoyer && !is_constrained) return sweep_free_lanes(step, sweeps);
+  if (!form_gram(step) || is_hoyer) {
+    normalize_lanes(lanes, step.side, /*to_unit=*/is_hoyer);
+    form_gram(step);
+  }
   form_product(step);
   if (is_hoyer) return hoyer_lanes(lanes, step);
-  sweep_constrained_lanes(lanes, step, sweeps);
+  if (lanes.job.unit_l1(step.side) == nullptr) return sweep_free_lanes(step, lanes.sweeps[step.side]);
+  sweep_constrained_lanes(lanes, step, lanes.sweeps[step.side]);
 }
 
 /// Keeps both factors as they are, and then moves one further along its last change.
@@ -89,83 +62,83 @@ template <class L>
 SNMF_MATH void extrapolate_lanes(const Lanes<L>& lanes) {
   using V = typename L::Pack;
   const auto& job = lanes.job;
-  const LanePointer<L> before = lanes.memory + job.lane.before;
-  const V weight = lanes.memory[job.lane.weight];
-  const int first = job.layout.vector(job.extrapolated, 0);
+  V* const before = lanes.memory + job.lane.before;
+  const V weight = momentum_weight(lanes.memory[job.lane.streak]);
+  const int partner = 1 - job.extrapolated;
+  for (int i = job.layout.vector(partner, 0); i < job.layout.vector(partner, job.layout.rank); ++i)
+    before[i] = in_register(lanes.memory[i]);
   const int end = job.layout.vector(job.extrapolated, job.layout.rank);
-  for (int i = 0; i < job.layout.entries(); ++i) {
+  for (int i = job.layout.vector(job.extrapolated, 0); i < end; ++i) {
     const V current = lanes.memory[i];
-    // A new restart's weight is 0, and what its lane held before may not be finite.
-    if (i >= first && i < end)
-      lanes.memory[i] = weight > 0 ? larger(V{}, current + (current - before[i]) * weight) : current;
+    lanes.memory[i] = with_momentum(current, before[i], weight);
     before[i] = current;
   }
 }
 
-/// The loss is the whole residual's here, which unlike the general path's stays accurate near an exact fit.
+/// Returns the loss that is kept. It is the whole residual's here, which unlike the general path's stays
+/// accurate near an exact fit.
 template <class L>
-SNMF_MATH void accept_or_undo_lanes(const Lanes<L>& lanes, typename L::Pack& residuals,
-                                    LaneProgress* progress) {
-  using T = typename L::Number;
+SNMF_MATH typename L::Pack accept_or_undo_lanes(const Lanes<L>& lanes, typename L::Pack loss) {
   const auto& job = lanes.job;
-  typename L::Pack rejected{};
-  for (int lane = 0; lane < L::kCount; ++lane) {
-    LaneProgress& state = progress[lane];
-    if (lanes.slot[lane] == Lanes<L>::kIdle) continue;
-    L::set(rejected, lane,
-           accepts_momentum_step<T>(L::get(residuals, lane), state.loss, state.streak) ? 0 : 1);
-    L::set(residuals, lane, static_cast<T>(state.loss));
-    L::set(lanes.memory[job.lane.weight], lane, static_cast<T>(momentum_weight(state.streak)));
+  const auto is_rejected = !accepts_momentum_step<typename L::Number>(loss, lanes.memory[job.lane.loss],
+                                                                      lanes.memory[job.lane.streak]);
+  if (L::any(is_rejected)) {
+    for (int i = 0; i < job.layout.entries(); ++i)
+      lanes.memory[i] = is_rejected ? lanes.memory[job.lane.before + i] : lanes.memory[i];
   }
-  if (!L::any(rejected > 0)) return;
-  for (int i = 0; i < job.layout.entries(); ++i)
-    lanes.memory[i] = rejected > 0 ? lanes.memory[job.lane.before + i] : lanes.memory[i];
+  return lanes.memory[job.lane.loss];
+}
+
+/// Returns |X - WH|^2 after these iterations.
+template <int Rank, class L>
+SNMF_OWN_REGISTERS typename L::Pack advance_lanes(const Lanes<L>& lanes, Index iterations) {
+  const auto& job = lanes.job;
+  const LaneStep<L, Rank> last(lanes, last_updated_side(job.extrapolated));
+  const LaneStep<L, Rank> first(lanes, 1 - last.side);
+  const LaneStep<L, Rank>& longer = first.a_length > last.a_length ? first : last;
+  for (Index done = 1; done <= iterations; ++done) {
+    if (job.has_momentum()) extrapolate_lanes(lanes);
+    half_step_lanes(lanes, first);
+    half_step_lanes(lanes, last);
+    if (!job.has_momentum()) continue;
+    const auto loss = accept_or_undo_lanes(lanes, residual_squares(longer));
+    if (done == iterations) return loss;
+  }
+  return residual_squares(longer);
 }
 
 /// Solves slots until `take_slot` gives one past the last. `memory` has room for job.lane.end packs.
 template <class L, class TakeSlot>
-SNMF_MATH void solve_in_lanes(const FusedJob<typename L::Number>& job, LanePointer<L> memory,
+SNMF_MATH void solve_in_lanes(const PreparedJob<typename L::Number>& job, typename L::Pack* memory,
                               TakeSlot take_slot) {
   constexpr Index kIdle = Lanes<L>::kIdle;
   constexpr Index kNever = INT64_MAX;
-  Lanes<L> lanes{job, memory, {}};
+  Lanes<L> lanes{job, memory, {job.sweeps(kW), job.sweeps(kH)}, {}};
   LaneProgress progress[L::kCount];
   for (Index& slot : lanes.slot) slot = kIdle;
   // Idle lanes still compute, so they get ones: NaN or subnormal numbers could be slow.
   for (int i = 0; i < job.lane.end; ++i) memory[i] = typename L::Pack{} + 1;
 
-  // One flat loop, so that the threads of a warp reconverge at each iteration.
-  for (Index round = 0, next_check = 0;; ++round) {
-    for (bool is_unjudged = job.has_momentum() && round > 0; is_unjudged || round == next_check;
-         is_unjudged = false) {
-      typename L::Pack residuals = residual_squares(lanes);
-      if (is_unjudged) accept_or_undo_lanes(lanes, residuals, progress);
-      if (round != next_check) break;
-      next_check = kNever;
-      for (int lane = 0; lane < L::kCount; ++lane) {
-        LaneProgress& state = progress[lane];
-        if (state.check == round) {
-          const Index iterations = round - state.began;
-          const bool is_busy = lanes.slot[lane] != kIdle;
-          if (is_busy && !state.convergence.ends(
-                             iterations, sqrt(L::get(residuals, lane) / state.data_squares), job.stop)) {
-            state.check = state.began + job.stop.next_check(iterations);
-          } else {
-            if (is_busy) finish_lane(lanes, lane, iterations, state.convergence);
-            const Index slot = take_slot();
-            lanes.slot[lane] = slot < job.slots ? slot : kIdle;
-            state.check = kNever;
-            if (slot < job.slots) start_lane(lanes, lane, round, state);
-          }
-        }
-        next_check = smaller(next_check, state.check);
+  typename L::Pack residuals{};
+  for (Index round = 0;;) {
+    Index next_check = kNever;
+    for (int lane = 0; lane < L::kCount; ++lane) {
+      LaneProgress& state = progress[lane];
+      Index& slot = lanes.slot[lane];
+      if (state.check == round && slot != kIdle) state.check += state.checks.take(job, slot, residuals[lane]);
+      if (state.check == round) {
+        if (slot != kIdle) read_lane<L>(memory, lane, job.factors_of(slot), job.layout.entries());
+        const Index next = take_slot();
+        slot = next < job.slots ? next : kIdle;
+        state.check = slot == kIdle ? kNever : round + start_lane(lanes, lane, state);
       }
+      next_check = smaller(next_check, state.check);
     }
     if (next_check == kNever) return;
-    if (job.has_momentum()) extrapolate_lanes(lanes);
-    const int last_side = job.extrapolated == kH ? kH : kW;
-    for (int half = 0; half < 2; ++half)
-      half_step_lanes(lanes, LaneStep<L>(lanes, half == 0 ? 1 - last_side : last_side));
+    with_constant<kMostLaneRank>(job.layout.rank, [&](auto rank) {
+      residuals = advance_lanes<decltype(rank)::kValue>(lanes, next_check - round);
+    });
+    round = next_check;
   }
 }
 

@@ -1,4 +1,4 @@
-// What a team does with a TeamSolver: a whole restart, or a polish.
+// What a team does with a TeamSolver: a restart, which it may pause, or a polish.
 #pragma once
 
 #include "kernels/fused/team_solver.hpp"
@@ -6,73 +6,75 @@
 
 namespace snmf::kernels {
 
-/// Runs one slot of the job. `memory` is laid out with odd strides.
-template <class Team, class T>
-SNMF_MATH void solve_as_team(const Team& team, const FusedJob<T>& job, Index slot, T* memory) {
-  const Index matrix = slot / job.restarts;
-  const Index restart = job.first_restart + slot % job.restarts;
-  const DrawKey key{job.seed, static_cast<std::uint64_t>(job.first_instance + matrix),
-                    static_cast<std::uint64_t>(restart), 0, 0};
-  TeamSolver<Team, T> solver(
-      team, team_layout_of(job), memory,
-      {job.solver, job.w_l1, job.h_l1, job.matrices + matrix * job.layout.cells(), key, job.extrapolated});
-  const bool is_given = slot < job.given;
-  if (is_given) solver.load(job.factors_of(slot));
-  solver.start(!is_given);
-
-  Convergence convergence;
-  Index iterations = 0;
-  for (bool has_ended = false; !has_ended;) {
-    const Index check = job.stop.next_check(iterations);
-    has_ended = convergence.ends(check, solver.iterate(check - iterations), job.stop);
-    iterations = check;
-  }
-
-  solver.store(job.factors_of(slot));
-  job.finish(slot, restart, iterations, convergence, team.leader(),
-             [&](int side, int k) { return solver.norm(side, k); });
-}
-
+/// A restart under way, apart from its factors. All zeros stand for none.
 template <class T>
-struct PolishJob {
-  TeamLayout layout;
-  PolishLimits limits;
-  /// By component, or null for a free factor.
-  const double* w_l1;
-  const double* h_l1;
-  std::uint64_t seed;
-  Index instance;
-  const double* x;
-  /// The start and then the result, as FactorLayout has them.
-  T* factors;
-  /// Room for `polish_scratch_entries`.
-  T* scratch;
-  PolishOutcome* outcome;
+struct Seat {
+  Piece<PreparedJob<T>> slot;
+  Index until_check;
+  RestartChecks checks;
 };
 
+/// Runs the seat's restart for at most `most_iterations`, and returns how many. If the restart ends, its
+/// results are written and the seat is emptied. The team shares one seat, which only its leader writes.
 template <class Team, class T>
-SNMF_MATH void polish_as_team(const Team& team, const PolishJob<T>& job, T* memory) {
-  TeamSolver<Team, T> solver(team, job.layout, memory,
-                             {Solver::kCoordinate,
-                              job.w_l1,
-                              job.h_l1,
-                              job.x,
-                              {job.seed, static_cast<std::uint64_t>(job.instance), 0, 0, 0}});
-  solver.load(job.factors);
-  const PolishOutcome outcome = polish(team, solver, job.scratch, job.limits);
-  solver.store(job.factors);
-  if (team.leader()) *job.outcome = outcome;
+SNMF_MATH Index advance_as_team(const Team& team, Seat<T>& seat, bool is_new, T* memory,
+                                Index most_iterations) {
+  const TeamSolver<Team, T> solver(team, seat.slot, memory);
+  if (is_new) {
+    if (team.leader()) seat.until_check = seat.checks.begin(*seat.slot.job, seat.slot.index);
+    solver.load();
+  }
+  Index done = 0;
+  do {
+    const Index count = smaller(seat.until_check, most_iterations - done);
+    const double squares = solver.advance(count);
+    done += count;
+    if (team.leader() && (seat.until_check -= count) == 0)
+      seat.until_check = seat.checks.take(*seat.slot.job, seat.slot.index, squares);
+    team.sync();
+  } while (seat.until_check > 0 && done < most_iterations);
+  if (seat.until_check > 0) return done;
+  solver.store();
+  if (team.leader()) seat.slot = {};
+  team.sync();
+  return done;
 }
 
-/// One polish as a task for `for_each_vector`.
+/// One whole restart, as a task for a CPU's thread.
 template <class T>
-struct PolishInMemory {
-  PolishJob<T> job;
+struct SolveAsTeam {
+  const PreparedJob<T>* job;
   T* memory;
 
   template <class Team>
-  SNMF_MATH void operator()(const Team& team, Index /*index*/) const {
-    polish_as_team(team, job, memory);
+  SNMF_MATH void operator()(const Team& team, Index slot) const {
+    Seat<T> seat{{job, slot}, 0, {}};
+    advance_as_team(team, seat, true, memory, INT64_MAX);
+  }
+};
+
+/// The polish of a slot's factors, as such a task.
+template <class T>
+struct PolishAsTeam {
+  const PreparedJob<T>* job;
+  PolishLimits limits;
+  T* memory;
+  /// Room for `polish_scratch_entries`.
+  T* scratch;
+  PolishOutcome* outcome;
+
+  template <class Team>
+  SNMF_MATH void operator()(const Team& team, Index slot) const {
+    struct WithRelativeError : TeamSolver<Team, T> {
+      double data_squares;
+
+      [[nodiscard]] SNMF_MATH double iterate(Index iterations) const {
+        return sqrt(this->advance(iterations) / data_squares);
+      }
+    } solver{{team, {job, slot}, memory}, job->sums->squares};
+    solver.load();
+    *outcome = polish(team, solver, scratch, limits);
+    solver.store();
   }
 };
 

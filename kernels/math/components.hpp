@@ -23,7 +23,9 @@ template <class Team, class T>
 SNMF_MATH void start_vector(const Team& team, T* x, Index length, double unit_l1, bool is_drawn,
                             const DrawKey& key, double sum) {
   if (is_drawn) draw_uniform(team, key, x, length);
-  if (unit_l1 > 0) project_onto_cone(team, x, length, unit_l1, -kInfinity);
+  // About 4 L^2 / 3 of a uniform vector's entries stay above the threshold.
+  const double guess = is_drawn ? 1 - 4 * unit_l1 * unit_l1 / static_cast<double>(3 * length) : -kInfinity;
+  if (unit_l1 > 0) project_onto_cone(team, x, length, unit_l1, guess);
   if (is_drawn) scale_vector(team, x, length, sum / sum_of(team, x, length));
 }
 

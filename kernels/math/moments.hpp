@@ -46,11 +46,11 @@ SNMF_MATH Moments<double> reduce_fields(const Moments<V>& part, Reduce reduce) {
 template <class V, class Mask>
 SNMF_MATH void add_entry(Moments<V>& moments, Mask inside, V value, V y) {
   // Selecting before adding keeps each sum's chain of dependent instructions short.
-  const V counted = inside ? y : V{};
-  moments.count += inside ? V{} + 1 : V{};
+  const V counted = zero_unless(inside, y);
+  moments.count += zero_unless(inside, V{} + 1);
   moments.sum += counted;
   moments.squares += counted * counted;
-  moments.lowest = smaller(inside ? value : V{} + HUGE_VALF, moments.lowest);
+  moments.lowest = smaller(ignored_if(opposite(inside), value), moments.lowest);
 }
 
 template <class Team, class T>
@@ -59,7 +59,7 @@ SNMF_MATH Moments<double> moments_above(const Team& team, const T* x, Index leng
   Moments<V> part{V{}, V{}, V{}, V{} + kInfinity, V{} - kInfinity};
   team.template each<double>(length, [&](auto at) {
     const V value = at.load(x, -kInfinity);
-    add_entry(part, value > cut, value, frame.of(value));
+    add_entry(part, is_above(value, cut), value, frame.of(value));
     part.highest = larger(value, part.highest);
   });
   return team.reduce(part);

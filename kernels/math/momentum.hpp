@@ -19,26 +19,34 @@ SNMF_HOST_AND_DEVICE int sweeps_for(Index rank, Index b_length, bool is_constrai
 }
 
 /// Nesterov's weight, but growing more slowly and capped below 1, since the subproblems are solved inexactly.
-SNMF_HOST_AND_DEVICE double momentum_weight(double streak) {
-  return streak > 0 ? smaller(0.9, streak / (streak + 15)) : 0;
+template <class V>
+SNMF_HOST_AND_DEVICE V momentum_weight(V streak) {
+  return streak > 0 ? smaller(filled<V>(0.9), streak / (streak + 15)) : V{};
+}
+
+/// An entry, moved further along its last change.
+template <class V, class Weight>
+SNMF_MATH V with_momentum(V current, V before, Weight weight) {
+  return positive_part(current + (current - before) * weight);
 }
 
 /// The loss is found as a difference from |X|^2, so changes below this cannot be told from rounding.
-template <class T>
-SNMF_MATH double rounding_of_loss(double loss) {
-  return 2 * kEpsilon<T> * fabs(loss);
+template <class T, class V>
+SNMF_MATH V rounding_of_loss(V loss) {
+  return larger(-loss, loss) * static_cast<T>(2 * kEpsilon<T>);
 }
 
 /// Whether to keep an iteration that ended at this loss. Updates the loss of the last one kept, and the
 /// streak.
-template <class T>
-SNMF_MATH bool accepts_momentum_step(double loss, double& kept_loss, double& streak) {
+template <class T, class V = double>
+SNMF_MATH decltype(V{} < V{}) accepts_momentum_step(V loss, V& kept_loss, V& streak) {
   // Without extrapolation, the iteration cannot have raised the loss.
-  if (streak > 0 && !(loss <= kept_loss)) return streak = floor(streak / 2), false;
+  const auto is_accepted = streak <= 0 || loss <= kept_loss;
   // A decrease within rounding error cannot show whether extrapolation helps, so momentum is reset.
-  streak = kept_loss - loss > rounding_of_loss<T>(loss) ? streak + 1 : 0;
-  kept_loss = loss;
-  return true;
+  const V grown = kept_loss - loss > rounding_of_loss<T>(loss) ? streak + 1 : V{};
+  streak = is_accepted ? grown : in_each_lane(streak / 2, [](auto half) { return std::floor(half); });
+  kept_loss = is_accepted ? loss : kept_loss;
+  return is_accepted;
 }
 
 /// Whether a lagged sweep has raised the loss, with no momentum to blame.

@@ -26,9 +26,9 @@ class ThresholdSearch {
   /// Adds some of the vector's entries to a pass. Its `highest` is that of the entries outside the support.
   template <class Entries>
   SNMF_MATH void add(Moments<Entries>& pass, Entries value) const {
-    const auto inside = value > cut_;
+    const auto inside = is_above(value, cut_);
     add_entry(pass, inside, value, value - shift_);
-    pass.highest = larger(inside ? Entries{} - static_cast<T>(kInfinity) : value, pass.highest);
+    pass.highest = larger(ignored_if(inside, value), pass.highest);
   }
 
   /// Ends a pass, and returns whether another is needed. The sums are those of the whole vector. The extremes
@@ -63,8 +63,8 @@ class ThresholdSearch {
   }
   template <class Entries>
   [[nodiscard]] SNMF_MATH Entries projected(Entries value, V norm) const {
-    return value <= cut_ ? Entries{}
-                         : positive_part(norm * map_.level + norm * map_.slope * (value - shift_));
+    return zero_unless(opposite(value <= cut_),
+                       positive_part(norm * map_.level + norm * map_.slope * (value - shift_)));
   }
 
  private:

@@ -22,6 +22,13 @@ SNMF_HOST_AND_DEVICE int sweeps_per_product(Index rank, Index partner_length) {
 /// within this factor of 1, against overflow.
 constexpr double kNormSlack = 1024;
 
+/// Whether a norm is so, from its square.
+template <class T, class V>
+SNMF_MATH auto is_in_norm_range(V square) {
+  constexpr auto kMostSquare = static_cast<T>(kNormSlack * kNormSlack);
+  return square < kMostSquare && square > 1 / kMostSquare;
+}
+
 /// Lee and Seung's  a P / (A G).
 /// The floor keeps an entry from locking at zero or turning subnormal. As G_kk = 1, A G >= A. P is negative
 /// only for signed data, and the entry is then best at zero.

@@ -50,7 +50,7 @@ struct BeginIteration {
     const auto weight = static_cast<T>(momentum_weight(step.slot_states[vector / step.rank].streak));
     team.template each<T>(step.a.length, [&](auto at) {
       const auto current = at.load(a);
-      if (weight > 0) at.store(a, positive_part(current + (current - at.load(previous)) * weight));
+      if (weight > 0) at.store(a, with_momentum(current, at.load(previous), weight));
       at.store(previous, current);
     });
     ready(team, vector);

@@ -90,6 +90,15 @@ cudaError_t cudaFuncSetAttribute(const void* kernel, cudaFuncAttribute attribute
   return cudaSuccess;
 }
 
+/// As if every kernel took all of a thread's registers.
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, const void* /*kernel*/, int threads,
+                                                          std::size_t shared_bytes) {
+  constexpr int kMostThreads = 256;
+  *blocks =
+      std::min(kMostThreads / threads, static_cast<int>(stand_in::kMostSharedBytes / (shared_bytes + 1)));
+  return cudaSuccess;
+}
+
 cudaError_t cudaGetDeviceCount(int* count) {
   *count = stand_in::card_count();
   return cudaSuccess;

@@ -5,7 +5,9 @@
 #include_next <cuda_runtime.h>
 #undef cudaLaunchKernelEx
 
+#include <concepts>
 #include <tuple>
+#include <utility>
 
 #include "tests/stand_in/stand_in.hpp"
 
@@ -33,6 +35,19 @@ void check_argument(const T& argument) {
 
 inline int __syncthreads_and(int holds, stand_in::Site site = {__builtin_FILE(), __builtin_LINE()}) {
   return stand_in::block_vote(site, holds != 0) ? 1 : 0;
+}
+
+/// Only one fiber runs at a time.
+template <std::integral T>
+T atomicAdd(T* address, T value) {
+  return std::exchange(*address, *address + value);
+}
+
+template <class... Parameters>
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, void (*kernel)(Parameters...),
+                                                          int threads, std::size_t shared_bytes) {
+  return cudaOccupancyMaxActiveBlocksPerMultiprocessor(blocks, reinterpret_cast<const void*>(kernel), threads,
+                                                       shared_bytes);
 }
 
 template <class... Parameters, class... Arguments>

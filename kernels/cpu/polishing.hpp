@@ -1,0 +1,39 @@
+// A small polish, on one thread. A GPU would leave all but one warp waiting for the slowest.
+#pragma once
+
+#include "kernels/cpu/cpu_device.hpp"
+#include "kernels/fused/matrices.hpp"
+
+namespace snmf::kernels::cpu {
+
+template <class Level>
+PolishedFactors polish_on(const CpuDevice<Level>& device, const PolishRequest& request) {
+  const Problem& problem = *request.problem;
+  const FactorLayout sizes = layout_of(problem);
+  const TeamLayout layout(sizes, Solver::kCoordinate, false, device.template team_shape<double>(sizes));
+  const auto x = device.template allocate<double>(layout.matrix_entries());
+  const auto memory = device.template allocate<double>(layout.end);
+  const auto scratch = device.template allocate<double>(polish_scratch_entries(layout.factor_entries()));
+  MatrixSums sums =
+      lay_out_matrix(Matrix(request.data->x.dense(), request.data->exponent).data(), layout, x.get());
+  const auto unit_l1 = [&](Side side) {
+    return problem.unit_l1[side].empty() ? nullptr : problem.unit_l1[side].data();
+  };
+  std::vector<double> factors = packed<double>(request.start);
+  const PreparedJob<double> job{{.layout = sizes,
+                                 .lane = {sizes, Solver::kCoordinate, false},
+                                 .w_l1 = unit_l1(kW),
+                                 .h_l1 = unit_l1(kH),
+                                 .seed = problem.seed,
+                                 .first_instance = problem.instance,
+                                 .factors = factors.data()},
+                                layout,
+                                x.get(),
+                                &sums};
+  PolishOutcome outcome;
+  device.for_each_vector(1, layout.end,
+                         PolishAsTeam<double>{&job, request.limits, memory.get(), scratch.get(), &outcome});
+  return {unpacked(factors.data(), problem.shape, problem.rank), outcome};
+}
+
+}  // namespace snmf::kernels::cpu
