@@ -21,6 +21,7 @@ from bench.peers import rcppml
 from bench.solvers import (
     defaults,
     divergence,
+    instructions,
     large,
     limit,
     many_samples,
@@ -40,6 +41,7 @@ PARTS = {
     "restarts": restarts.measure,
     "limit": limit.measure,
     "small": small.measure,
+    "instructions": instructions.measure,
     "divergence": divergence.measure,
     "large": large.measure,
     "many_samples": many_samples.measure,

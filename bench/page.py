@@ -40,7 +40,8 @@ def races(cases: Cases) -> Figure:
     return figure
 
 
-def small(cases: Cases) -> Figure:
+def small(all_cases: Cases) -> Figure:
+    cases = [case for case in all_cases if "per_second" in case]
     figure = Figure((6.5, 4), layout="constrained")
     axes = figure.subplots()
     for colour, who in zip(COLOURS, cases[0]["per_second"], strict=False):

@@ -13,10 +13,10 @@
 #include "host/core/sparseness.hpp"
 #include "host/core/stopwatch.hpp"
 #include "host/engine/engine.hpp"
+#include "host/solve/backends.hpp"
 #include "host/solve/byte_grids.hpp"
 #include "host/solve/recheck.hpp"
 #include "kernels/cuda/cuda_ops.cuh"
-#include "kernels/fused/matrices.hpp"
 #include "kernels/solvers/wave.hpp"
 
 namespace snmf::kernels::gpu {
@@ -170,13 +170,15 @@ void time_fused(Shape shape, Index rank, std::optional<double> sparseness_h, Ind
   const Problem problem = problem_of(shape, options);
   const std::vector<float> x = uniform_values(shape.rows * shape.columns);
   const ScaledData data = scale_data(MatrixView::column_major(x.data(), shape), 1);
-  const MatricesOn<CudaDevice> matrix(std::make_shared<CudaDevice>(Card::at(0)), data);
-  const auto ended = matrix.solve(problem, 0, restarts, {});
+  // The module's kernels, since they are too many to compile twice.
+  require(!gpus().backends.empty(), "the CUDA module did not load");
+  const auto matrix = gpus().backends.front()->hold(data, 1);
+  const auto ended = matrix->solve(problem, 0, restarts, {});
   const double rechecked = measure_fit(ended->factors(restarts - 1), data, 1).error();
   require(std::abs(rechecked - ended->records().back().relative_error) < 1e-4,
           "a fused restart's error is wrong");
 
-  const double seconds = seconds_for([&] { static_cast<void>(matrix.solve(problem, 0, restarts, {})); });
+  const double seconds = seconds_for([&] { static_cast<void>(matrix->solve(problem, 0, restarts, {})); });
   if (smoke) return;
   std::printf(
       R"({"case": "fused", "rows": %ld, "columns": %ld, "rank": %ld, "sparseness_h": %s, "restarts_per_s": %.0f})"
@@ -254,6 +256,7 @@ int count_failures() {
   run("10 x 50, constrained", [] { time_fused({10, 50}, 5, 0.3, 100'000); });
   run("4 x 10, free", [] { time_fused({4, 10}, 4, {}, 1'000'000); });
   run("20 x 200, free", [] { time_fused({20, 200}, 5, {}, 30'000); });
+  run("50 x 500, constrained", [] { time_fused({50, 500}, 10, 0.5, 4000); });
   run("CBCL, 1 restart", [] { time_iteration({361, 2429}, 49, 0.8, 1); });
   for (const Index restarts : {1, 16}) run("ORL", [=] { time_iteration({10304, 400}, 25, 0.75, restarts); });
   run("dense KL", [] { time_divergence({361, 2429}, 49, 1, 16); });

@@ -54,9 +54,10 @@ class Study:
 
 
 PHASE_MAP = Study()
-GENERAL_STUDY = Study(
+SHORT_STUDY = Study(
     "grid.rows=12 grid.columns=24 grid.rank=9 grid.planted_sparseness_h=0.6 instances=100 max_iter=200 polish=0"
 )
+MID_SIZED_STUDY = Study("grid.rows=50 grid.columns=500 grid.rank=10 grid.planted_sparseness_h=0.5 restarts=1024")
 TINY_RESTARTS = Study(
     "grid.rows=4 grid.columns=10 grid.rank=4 grid.planted_sparseness_h=0.5 instances=10 restarts=200000 max_iter=200"
 )

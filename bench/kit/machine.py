@@ -52,7 +52,7 @@ def crossovers(node: Node) -> Result:
 
 
 def kernel_benchmarks(node: Node) -> Result:
-    """The program has its kernels compiled in, so it times the packed ones even if the module was rebuilt."""
+    """The program has the general path compiled in, so of that it times the packed kernels."""
     name, *flags = node.sized("snmf_gpu_bench", "snmf_gpu_bench_smoke --smoke").split()
     cases = node.run_ours([node.program(name), *flags]).json_lines()
     rates = [

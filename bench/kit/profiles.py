@@ -26,7 +26,8 @@ PROFILES = (
     Profile("long_vectors", "per_vector", jobs.ORL_16, 60, 10),
     # Some of cuBLAS's kernels for tensor cores are named nvjet.
     Profile("products", "gemm|nvjet", jobs.CBCL_256, 24, 4),
-    Profile("small_restarts", "thread_per_restart", jobs.TINY_RESTARTS, 0, 1),
+    Profile("small_restarts", "restarts_in_registers", jobs.TINY_RESTARTS, 0, 1),
+    Profile("mid_sized_restarts", "team_per_restart", jobs.MID_SIZED_STUDY, 0, 1),
     Profile("residual", "residual_partials", jobs.CBCL_256, 0, 1),
 )
 

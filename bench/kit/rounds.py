@@ -6,6 +6,7 @@ from bench.kit import machine, suite, variants, whole_jobs
 from bench.kit.profiles import PROFILING_STEPS
 from bench.kit.races import racing_steps
 from bench.kit.steps import Part, Step
+from bench.kit.studies import STUDY_STEPS
 from bench.kit.variants import BASELINE, DEFAULT, Choice, near
 
 # The rounds end within 9, 7 and 7 minutes. Their parts leave 20 s of that for unpacking and for the archive.
@@ -36,8 +37,9 @@ def conclude(building: Sequence[Step], _winner: Choice) -> list[Part]:
         Part(125, [*building, *machine.DESCRIBING_STEPS]),
         Part(65, [*variants.all_checking_steps(), suite.SUITE_STEP]),
         Part(35, [*whole_jobs.timing_steps("cuda"), *variants.timing_steps([DEFAULT]), whole_jobs.COUNTS_STEP]),
-        Part(95, suite.SANITIZER_STEPS),
-        Part(80, [machine.KERNELS_STEP, *whole_jobs.timing_steps("cpu")]),
+        Part(40, STUDY_STEPS),
+        Part(75, suite.SANITIZER_STEPS),
+        Part(60, [machine.KERNELS_STEP, *whole_jobs.timing_steps("cpu")]),
     ]
 
 

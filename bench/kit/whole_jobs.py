@@ -27,7 +27,7 @@ WHOLE_JOBS = (
     WholeJob("60000_faces", jobs.FACES_60_000, 30, 1.7),
     WholeJob("phase_map", jobs.PHASE_MAP, 20, 1.4),
     WholeJob("tiny_restarts", jobs.TINY_RESTARTS, 15, 1.0),
-    WholeJob("general_study", jobs.GENERAL_STUDY, 10, 0.24, "cpu"),
+    WholeJob("short_study", jobs.SHORT_STUDY, 10, 0.24, "cpu"),
 )
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.command import DEVICE, SEEDS, Data, factorize, spread
+from bench.command import DEVICE, EARLIER, SEEDS, Data, factorize, spread
 from bench.peers.torch_hals import Method, best_size, timed_batch
 
 ITERATIONS = 200
@@ -58,6 +58,30 @@ def race(program: Path, shape: tuple[int, int], rank: int) -> dict[str, object]:
     }
 
 
+def cost_of_momentum(program: Path, sparseness_h: float | None) -> dict[str, object]:
+    """The difference of two lengths leaves out the starts and the tally."""
+    random = np.random.default_rng(0)
+    x = random.random((4, 4)) @ random.random((4, 10))
+    restarts = 100_000
+
+    def nanoseconds(build: Path, momentum: str) -> float:
+        settings = {"rank": 4, "restarts": restarts, "sparseness_h": sparseness_h, "tol": 0, "momentum": momentum}
+        short, long = (factorize(build, x, max_iter=length, **settings).seconds for length in (16, 16 + ITERATIONS))
+        return 1e9 * (long - short) / (restarts * ITERATIONS)
+
+    builds = {"snmf": program} | ({"earlier": EARLIER} if EARLIER else {})
+    return {
+        "work": f"An iteration at 4 x 10, rank 4, s_H {sparseness_h}",
+        "nanoseconds": {
+            f"{name}, momentum {momentum}": spread([nanoseconds(build, momentum) for _ in SEEDS])
+            for name, build in builds.items()
+            for momentum in ("off", "on")
+        },
+    }
+
+
 def measure(program: Path, _data: Data) -> Iterator[dict[str, object]]:
     for shape, rank in (((4, 10), 4), ((10, 50), 5), ((20, 200), 5)):
         yield race(program, shape, rank)
+    for sparseness_h in (None, 0.5):
+        yield cost_of_momentum(program, sparseness_h)

@@ -1,13 +1,15 @@
-"""Whole studies: the phase map, a million direct verdicts, ten million restarts, and two MPI ranks over one."""
+"""Whole studies: the phase map, mid-sized matrices, a million direct verdicts, ten million restarts, and MPI."""
 
 import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from bench.command import MPIRUN, Data, Run, spread, timed
+from bench.command import EARLIER, MPIRUN, Data, Run, spread, timed
 
 PHASE_MAP = Path(__file__).parents[2] / "configs/studies/phase_map.json"
+MID_SIZED = "grid.rows=50 grid.columns=500 grid.rank=10 grid.planted_sparseness_h=0.5 restarts=16 max_iter=10000"
+ON_ONE_THREAD = {"phase map": "", "50 x 500": MID_SIZED, "50 x 500 with noise": f"{MID_SIZED} grid.noise=0.02"}
 CASES = {
     "phase map": "",
     "phase map without restarts": "restarts=0",
@@ -32,6 +34,15 @@ def two_ranks_over_one(program: Path) -> float:
 
 
 def measure(program: Path, _data: Data) -> Iterator[dict[str, object]]:
+    for study, settings in ON_ONE_THREAD.items():
+        with tempfile.TemporaryDirectory() as name:
+            builds = {"snmf": program} | ({"earlier": EARLIER} if EARLIER else {})
+            runs = {build: run([each], f"threads=1 {settings}", Path(name, build)) for build, each in builds.items()}
+        yield {
+            "study": f"{study}, on one thread",
+            "seconds": {build: round(done.seconds, 2) for build, done in runs.items()},
+            "verdicts": {build: done.summary["verdicts"] for build, done in runs.items()},
+        }
     for study, settings in CASES.items():
         with tempfile.TemporaryDirectory() as name:
             done = run([program], f"threads=2 {settings}", Path(name))

@@ -5,6 +5,7 @@
 
 #include "kernels/cuda/blas.cuh"
 #include "kernels/cuda/tiled_data.cuh"
+#include "kernels/math/tile.hpp"
 #include "kernels/solvers/held_grid.hpp"
 
 namespace snmf::kernels::gpu {

@@ -103,6 +103,10 @@ class CudaDevice : public Stream {
     return {is_warp ? WarpTeam::kFusedThreads : BlockTeam::kFusedThreads, RowsPack<T>::kCount, 0};
   }
 
+  /// A fused launch ends after about this many instructions in each thread.
+  [[nodiscard]] Index launch_instructions() const { return launch_instructions_; }
+  void limit_launches_to(Index instructions) { launch_instructions_ = instructions; }
+
   /// In fused.cu.
   template <class T>
   void solve_fused(std::span<const FusedJob<T>> jobs) const;
@@ -111,6 +115,8 @@ class CudaDevice : public Stream {
   static constexpr std::size_t kSharedWithoutAsking = std::size_t{48} * 1024;
 
   bool uses_registers_;
+  /// Some milliseconds' worth, which leaves room under a watchdog even at a 64th of the rate, as in float64.
+  Index launch_instructions_ = 4'000'000;
 };
 
 }  // namespace snmf::kernels::gpu

@@ -45,7 +45,7 @@ __global__ void __launch_bounds__(kWarpThreads, 8)
     restarts_in_registers(const RestartQueue<float> queue, const IterationKind kind,
                           RestartQueue<float>::Slot* parked) {
   // An iteration takes up to about 4000 instructions.
-  constexpr int kRounds = kLaunchInstructions / 4000;
+  const int rounds = 1 + static_cast<int>(queue.most_instructions) / 4000;
   const Index place = (Index{blockIdx.x} * kWarpThreads + threadIdx.x) / Held::kThreads;
   Seat<float>& seat = queue.seats[place];
   Held solver(kind, queue.saved_of(place));
@@ -64,7 +64,7 @@ __global__ void __launch_bounds__(kWarpThreads, 8)
       if (is_unjudged) squares = solver.accept_or_undo(squares);
       if (is_any_due) until_check = check_or_replace(solver, queue, seat, until_check, squares, parked);
     }
-    if (round == kRounds || !any_in_warp(solver.slot.job != nullptr)) break;
+    if (round == rounds || !any_in_warp(solver.slot.job != nullptr)) break;
     solver.iterate();
   }
 

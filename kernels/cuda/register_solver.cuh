@@ -228,8 +228,9 @@ class RegisterSolver {
   SNMF_MATH void each_saved(F f) {
     float* const own = saved_ + kRevivals + Group::member();
     each_entry([&](float& entry, int place, int /*part*/) { f(entry, own[place * Threads]); });
+    const int shared_entries = kind_.has_momentum ? kSharedWithMomentum : kLoss;
     SNMF_ROLLED
-    for (int i = 0; i < (kind_.has_momentum ? kSharedWithMomentum : kLoss); ++i)
+    for (int i = 0; i < shared_entries; ++i)
       f(shared(i), own[(kEntries + i) * Threads]);
   }
 

@@ -10,9 +10,6 @@
 
 namespace snmf::kernels::gpu {
 
-/// A launch ends after about this many instructions in each thread, which takes some milliseconds.
-constexpr Index kLaunchInstructions = 4'000'000;
-
 /// These only grow. `atomicAdd` takes no other 64-bit type.
 struct QueueCounts {
   unsigned long long taken;
@@ -32,6 +29,8 @@ struct RestartQueue {
   Seat<T>* seats;
   T* saved;
   Index saved_entries;
+  /// About how many each thread runs before the launch ends.
+  Index most_instructions;
 
   /// Empty once all have been taken.
   [[nodiscard]] SNMF_MATH Slot at(Index ticket) const {

@@ -28,7 +28,7 @@ __global__ void __launch_bounds__(Team::kFusedThreads, 12 * kWarpThreads / Team:
   };
   copy(memory, saved);
 
-  Index budget = kLaunchInstructions;
+  Index budget = queue.most_instructions;
   while (budget > 0) {
     const bool is_new = seat.slot.job == nullptr;
     if (is_new) {

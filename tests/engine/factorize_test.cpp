@@ -219,6 +219,21 @@ TEST(Stopping, EndsWithinItsToleranceOfALimitApproachedLikeOneOverT) {
   EXPECT_GT(error_at(iteration), 1 + rule.tol / 2);
 }
 
+TEST(Stopping, AnExactFitEndsAtTheFirstCheckThatFindsItOnTheFloorOfRounding) {
+  const kernels::StopRule rule = problem_of({1, 1}, at_rank(1)).stop;
+  const auto last_iteration = [&](double floor) {
+    kernels::Convergence convergence;
+    Index iteration = rule.next_check(0);
+    // It falls until iteration 128.
+    while (!convergence.ends(iteration, floor * std::max(1.0, 128 / static_cast<double>(iteration)), rule))
+      iteration = rule.next_check(iteration);
+    return iteration;
+  };
+  EXPECT_EQ(last_iteration(6 * FLT_EPSILON), 160);
+  // Above the floor, a pause may be a saddle point.
+  EXPECT_EQ(last_iteration(100 * FLT_EPSILON), 256);
+}
+
 TEST(Stopping, ABreakdownIsAStatus) {
   const kernels::StopRule rule = problem_of({1, 1}, at_rank(1)).stop;
   for (const double error : {HUGE_VAL, std::nan("")}) {

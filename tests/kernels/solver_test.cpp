@@ -1,6 +1,7 @@
 // Each solver against the reference, a step at a time, and the properties that every step must have.
 #include <numeric>
 
+#include "kernels/fused_form.hpp"
 #include "tests/support/on_backend.hpp"
 
 namespace snmf::test {
@@ -15,6 +16,7 @@ using Constraints = std::pair<std::optional<double>, std::optional<double>>;
 constexpr std::array<Constraints, 4> kConstraints{{{{}, {}}, {0.4, {}}, {{}, 0.3}, {0.35, 0.25}}};
 
 SNMF_ON_EVERY_BACKEND(LargeSolvers, Path::kGeneral);
+SNMF_ON_EVERY_BACKEND(FusedSolvers, Path::kFused);
 
 /// One restart on data that needs no scaling, with its factors in view. A fused solve cannot pause, so it is
 /// run again from its start each time.
@@ -112,6 +114,22 @@ TEST_P(Solvers, FollowTheReferenceStepForStep) {
         // A few thousand roundings, as three steps on random data amplify them.
         expect_same_steps(backend(), random_matrix(shape.rows, shape.columns, 11), options, 3,
                           by_precision(2e-4, 1e-11));
+      }
+    }
+  }
+}
+
+TEST_P(FusedSolvers, FollowTheReferenceInEveryTileAtEveryRank) {
+  // Each tile is filled, and then left with some room, either way round.
+  std::size_t turn = 0;
+  for (const auto [shorter, longer] : kernels::kRegisterTiles) {
+    for (Index rank = kernels::kLeastRegisterRank; rank <= kernels::kMostLaneRank; ++rank) {
+      for (const Shape shape : {Shape{shorter, longer}, Shape{longer - 3, shorter - 1}}) {
+        // With more components than lines, those of a free factor would die.
+        const bool is_crowded = rank > std::min(shape.rows, shape.columns);
+        const auto& [sparseness_w, sparseness_h] = is_crowded ? kConstraints.back() : kConstraints.at(turn++ / 2 % kConstraints.size());
+        expect_same_steps(backend(), random_matrix(shape.rows, shape.columns, 11),
+                          options_for(rank, sparseness_w, sparseness_h), 2, by_precision(2e-4, 1e-11));
       }
     }
   }

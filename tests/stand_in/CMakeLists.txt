@@ -30,7 +30,7 @@ endif()
 snmf_add_stand_in(snmf_stand_in_h100 -DSTAND_IN_LIKE_AN_H100 ${fused_multiply_add})
 snmf_add_stand_in(snmf_stand_in_sanitized ${SNMF_SANITIZER_FLAGS} -O1 -g1)
 
-add_executable(snmf_stand_in_tests planted_bugs_test.cpp residency_test.cpp)
+add_executable(snmf_stand_in_tests planted_bugs_test.cpp queue_test.cpp residency_test.cpp)
 target_link_libraries(snmf_stand_in_tests
   PRIVATE snmf_stand_in_sanitized_backend snmf_engine GTest::gmock_main)
 add_test(NAME stand_in.planted_bugs COMMAND snmf_stand_in_tests)
@@ -42,3 +42,4 @@ add_executable(snmf_gpu_bench_smoke ${gpu_bench})
 target_compile_options(snmf_gpu_bench_smoke PRIVATE -O0)
 target_link_libraries(snmf_gpu_bench_smoke PRIVATE snmf_stand_in_runtime snmf_engine)
 add_test(NAME stand_in.benchmark_smoke COMMAND snmf_gpu_bench_smoke --smoke)
+set_tests_properties(stand_in.benchmark_smoke PROPERTIES ENVIRONMENT SNMF_CUDA_MODULE=$<TARGET_FILE:snmf_stand_in>)

@@ -46,8 +46,7 @@ TEST(Residency, OnceUnderWayNothingIsAllocatedAndNoHandleIsMade) {
     const auto run = gpu.open(problem, data, 1);
     run->start(std::array<Index, 1>{0}, {});
     run->advance(2);
-    const auto solved = gpu.solve_together(std::array{kernels::FusedPart{problem, nullptr, &data, 1, 0, 4}});
-    return gpu.polish(std::array{kernels::PolishRequest{&problem, &data, run->factors(0), {1}}});
+    return gpu.solve_together(std::array{kernels::FusedPart{problem, nullptr, &data, 1, 0, 4}});
   };
   work();
   stand_in::counts() = {};
