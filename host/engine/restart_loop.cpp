@@ -47,7 +47,8 @@ class RestartLoop {
         earlier_restarts_(state.tally.restarts),
         earlier_seconds_(state.solve_seconds),
         classifier_(examined, placement.problem,
-                    {gives_verdict(options, total_), options.polish, options.rival.loss}) {
+                    {gives_verdict(options, total_), options.polish, options.rival.loss,
+                     placement.plan.path == Path::kFused}) {
     if (options.first_restart == 0 && state.tally.restarts == 0 && state.in_progress.empty() &&
         (placement.plan.path != Path::kBlocks || options.init == Init::kGiven)) {
       start_ = chosen_start(data, options, placement.problem);

@@ -4,7 +4,6 @@
 
 #include "host/core/stopwatch.hpp"
 #include "host/solve/blocks/ladder.hpp"
-#include "host/solve/solution.hpp"
 #include "host/solve/waves.hpp"
 
 namespace snmf {
@@ -27,17 +26,6 @@ class HeldRestarts final : public FinishedRestarts {
   [[nodiscard]] std::span<const RestartRecord> records() const override { return records_; }
   [[nodiscard]] Factors factors(Index slot) const override { return ended_[slot].image.factors; }
   [[nodiscard]] std::vector<TracePoint> trace(Index slot) const override { return ended_[slot].trace; }
-
-  [[nodiscard]] std::vector<double> distances(const Factors& anchor, Index first, Index count,
-                                              double within) const override {
-    std::vector<double> result(count, HUGE_VAL);
-    for (Index i = 0; i < count; ++i) {
-      const RunningRestart& restart = ended_[first + i];
-      if (restart.record.status != Status::kFailed)
-        result[i] = distance_between(anchor, restart.image.factors, within);
-    }
-    return result;
-  }
 
  private:
   std::deque<RunningRestart> ended_;

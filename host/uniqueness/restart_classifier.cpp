@@ -4,161 +4,173 @@
 #include <utility>
 
 #include "host/core/method.hpp"
+#include "host/core/trace.hpp"
 #include "host/solve/recheck.hpp"
+#include "host/uniqueness/tally_sieve.hpp"
 
 namespace snmf {
 namespace {
 
-/// Polishing budgets: for possibly new solutions, for restarts near a known one, and for clearly worse fits.
-/// They are separate so that the common kinds cannot use up the budget for a rare new solution.
-enum PolishBudget { kNovel, kInBasin, kWorse };
+struct NearestGroup {
+  Group* group = nullptr;
+  double distance = HUGE_VAL;
+};
 
-Index size_of(PolishBudget budget, Index polish) { return budget == kNovel ? polish : (polish + 1) / 2; }
+/// The first settled group that is the same solution, or else the nearest.
+NearestGroup nearest_settled(RestartTally& tally, const Factors& factors) {
+  NearestGroup nearest;
+  for (Group& group : tally.groups) {
+    if (group.state != Group::kSettled) continue;
+    const double distance = distance_between(group.factors, factors, kLargestBasin);
+    if (distance < nearest.distance) nearest = {&group, distance};
+    if (distance <= kSameSolution) break;
+  }
+  return nearest;
+}
 
 }  // namespace
 
 RestartClassifier::RestartClassifier(const kernels::ScaledData& data, const kernels::Problem& problem,
-                                     Settings settings)
-    : data_(data), problem_(problem), settings_(settings), polisher_(data, problem) {
-  if (!polishes_as_they_come(problem)) settings_.polish = 0;
+                                     SortingRules rules)
+    : data_(data), problem_(problem), rules_(rules), polisher_(data, problem) {
+  if (!polishes_as_they_come(problem)) rules_.polish = 0;
+}
+
+Polished RestartClassifier::polished(const Factors& start) {
+  double operations = kOperationsPerPolish;
+  return polisher_.polish(start, operations);
 }
 
 void RestartClassifier::add_planted(RestartTally& tally) {
-  const Factors& planted = *settings_.planted;
+  const Factors& planted = *rules_.planted;
   if (is_feasible(planted, problem_.unit_l1))
     tally.planted_error = measure_fit(planted, data_, problem_.threads).misfit();
   if (tally.planted_error <= kSameProduct) return tally.add_known(planted);
   if (std::isfinite(tally.planted_error) && !kernels::is_least_squares(problem_.loss))
     tally.planted_error = measure_fit(planted, data_, problem_.threads, problem_.loss).misfit();
-  if (polishes_as_they_come(problem_))
-    pending_ = Pending{polisher_.request(planted, kOperationsPerPolish), std::nullopt};
+  if (!polishes_as_they_come(problem_)) return;
+  Polished result = polished(planted);
+  if (result.is_settled) tally.add_known(std::move(result.factors), result.error);
+}
+
+bool RestartClassifier::is_next_late(const RestartTally& tally) const {
+  return rules_.is_fused && tally.restarts >= kernels::kFirstRestarts;
 }
 
 void RestartClassifier::add(RestartTally& tally, const kernels::FinishedRestarts& finished, Index first_slot,
                             Index count) {
-  begin(tally, finished, first_slot, count);
-  while (const kernels::PolishRequest* const request = advance()) take(polisher_.run(*request));
+  const Index end_slot = first_slot + count;
+  for (Index slot = first_slot; slot < end_slot; ++slot) {
+    if (const kernels::Sifter* const sifter = is_next_late(tally) ? finished.sifter_from(slot) : nullptr) {
+      add_sifted(tally, *sifter, slot, end_slot);
+      break;
+    }
+    if (add_one(tally, finished.records()[slot], finished.factors(slot)))
+      tally.best_trace = finished.trace(slot);
+  }
   polisher_.release();
 }
 
-void RestartClassifier::begin(RestartTally& tally, const kernels::FinishedRestarts& finished,
-                              Index first_slot, Index count) {
-  tally_ = &tally;
-  finished_ = &finished;
-  first_slot_ = next_slot_ = first_slot;
-  end_slot_ = first_slot + count;
-  best_slot_.reset();
-  distances_.clear();
-}
-
-const kernels::PolishRequest* RestartClassifier::advance() {
-  while (!pending_ && next_slot_ < end_slot_) {
-    const Index slot = next_slot_++;
-    const RestartRecord& record = finished_->records()[slot];
-    ++tally_->restarts;
-    tally_->iterations += static_cast<double>(record.iterations);
-    if (record.status == Status::kFailed) {
-      ++tally_->ungrouped.failed;
-      continue;
+void RestartClassifier::add_sifted(RestartTally& tally, const kernels::Sifter& sifter, Index first_slot,
+                                   Index end_slot) {
+  // A sieve that is made from n restarts leaves about one in n unmatched for each of its anchors, as a new
+  // best. So stretches that grow by this factor each return about as few, and a study's block takes two.
+  constexpr Index kGrowth = 16;
+  Index stretch = (kGrowth - 1) * tally.restarts;
+  for (Index first = first_slot; first < end_slot;) {
+    const TallySieve sieve(tally, rules_);
+    kernels::Sifted sifted = in_phase(
+        "sift", [&] { return sifter.sift(sieve.sieve(), first, std::min(stretch, end_slot - first)); });
+    Index sorted = sifted.slots;
+    for (kernels::UnmatchedRestart& restart : sifted.unmatched) {
+      const Phase phase("unmatched");
+      if (add_one(tally, restart.record, std::move(restart.factors))) tally.best_trace.clear();
+      if (sieve.holds_for(tally)) continue;
+      // What the sieve made of the later restarts is void.
+      sorted = restart.slot + 1 - first;
+      sifted.counts = in_phase("recount", [&] { return sifter.count(sieve.sieve(), first, sorted); });
+      break;
     }
-    tally_->errors += record.relative_error;
-    if (is_better(record, tally_->best)) tally_->best = record, best_slot_ = slot;
-    if (settings_.compares) place(slot);
+    sieve.add_counts(sifted.counts, tally);
+    first += sorted;
+    stretch = std::min(kGrowth * sifted.slots, kGrowth * tally.restarts);
   }
-  if (pending_) return &pending_->request;
-  if (finished_ != nullptr) end_batch();
-  return nullptr;
 }
 
-void RestartClassifier::take(kernels::PolishedFactors result) {
-  // A polish that does not settle costs as much as several that do.
-  constexpr Index kUnsettledCost = 4;
-  if (!pending_) return;
-  Pending pending = std::move(*pending_);
-  pending_.reset();
-  Polished polished = polisher_.result_of(pending.request.start, std::move(result));
-  if (!pending.restart) {
-    if (polished.is_settled) tally_->add_known(std::move(polished.factors), polished.error);
-    return;
+bool RestartClassifier::add_one(RestartTally& tally, const RestartRecord& record, Factors factors) {
+  const bool is_late = is_next_late(tally);
+  ++tally.restarts;
+  tally.iterations += static_cast<double>(record.iterations);
+  const bool has_failed = record.status == Status::kFailed;
+  const double error = has_failed ? 0 : record.relative_error;
+  if (is_late) {
+    tally.add_error_units(kernels::in_error_units(error));
+  } else {
+    tally.errors += error;
   }
-  Group& alone = *pending.restart;
-  alone.factors = std::move(pending.request.start);
-  alone.state = Group::kUnconverged;
-  tally_->polishes_used[pending.budget] += polished.is_settled ? 1 : kUnsettledCost;
-  if (!polished.is_settled || !tally_->enter(std::move(polished.factors), polished.error, alone))
-    keep_unsettled(std::move(alone), next_slot_ - 1);
-}
-
-void RestartClassifier::end_batch() {
-  const kernels::FinishedRestarts& finished = *std::exchange(finished_, nullptr);
-  if (best_slot_) {
-    tally_->best_factors = finished.factors(*best_slot_);
-    tally_->best_trace = finished.trace(*best_slot_);
+  if (has_failed) {
+    ++tally.ungrouped.failed;
+    return false;
   }
-  if (settings_.planted == nullptr) return;
-  const double tolerance = settings_.recovery_tolerance;
-  tally_->recovered += std::ranges::count_if(
-      finished.distances(*settings_.planted, first_slot_, end_slot_ - first_slot_, tolerance),
-      [&](double distance) { return distance <= tolerance; });
-}
-
-RestartClassifier::Nearest RestartClassifier::nearest_to(Index slot) {
-  distances_.resize(tally_->groups.size());
-  Nearest nearest;
-  for (std::size_t i = 0; i < distances_.size() && nearest.distance > kSameSolution; ++i) {
-    Group& group = tally_->groups[i];
-    if (group.state != Group::kSettled) continue;
-    if (distances_[i].empty())
-      distances_[i] = finished_->distances(group.factors, slot, end_slot_ - slot, kLargestBasin);
-    const double distance = *(distances_[i].end() - (end_slot_ - slot));
-    if (distance < nearest.distance) nearest = {&group, distance};
+  const double tolerance = rules_.recovery_tolerance;
+  if (rules_.planted != nullptr && distance_between(*rules_.planted, factors, tolerance) <= tolerance)
+    ++tally.recovered;
+  const bool is_best = is_better(record, tally.best);
+  if (is_best) {
+    tally.best = record;
+    tally.best_factors = factors;
   }
-  return nearest;
-}
+  if (!rules_.compares) return is_best;
 
-/// False if the best fit is exact, since only a polish could then show a rival.
-bool RestartClassifier::may_be_rival(const RestartRecord& record) const {
-  const double lowest_error = tally_->lowest_error();
-  return record.status == Status::kConverged && lowest_error > kSameFit &&
-         !is_clearly_worse(record.misfit, lowest_error * std::sqrt(1 + settings_.rival_loss));
-}
-
-void RestartClassifier::place(Index slot) {
-  const RestartRecord& record = finished_->records()[slot];
-  const Nearest nearest = nearest_to(slot);
-  const bool has_converged = record.status == Status::kConverged;
   Group alone;
-  alone.state = has_converged ? Group::kUnpolished : Group::kUnconverged;
+  alone.state = record.status == Status::kConverged ? Group::kUnpolished : Group::kUnconverged;
+  alone.factors = std::move(factors);
   alone.error = record.misfit;
   alone.restarts = 1;
-  alone.sampled = settings_.earlier_restarts + tally_->restarts <= kStabilitySample ? 1 : 0;
+  alone.sampled = rules_.earlier_restarts + tally.restarts <= kStabilitySample ? 1 : 0;
   alone.best_restart = record;
+  place(tally, std::move(alone), is_late);
+  return is_best;
+}
+
+// A sieve takes the same steps on a device, in kernels/fused/sift.hpp.
+void RestartClassifier::place(RestartTally& tally, Group alone, bool is_late) {
+  const NearestGroup nearest = nearest_settled(tally, alone.factors);
   if (nearest.group != nullptr && nearest.distance <= kSameSolution) return nearest.group->take_in(alone);
 
+  const RestartRecord& record = alone.best_restart;
+  const bool has_converged = record.status == Status::kConverged;
   const bool is_in_basin =
       has_converged && nearest.group != nullptr && nearest.distance <= nearest.group->basin_radius;
-  const bool is_worse = is_clearly_worse(record.misfit, tally_->lowest_error());
-  const PolishBudget budget = is_in_basin ? kInBasin : (is_worse ? kWorse : kNovel);
+  const bool is_worse = is_clearly_worse(record.misfit, tally.lowest_error());
+  const kernels::PolishBudget budget = kernels::budget_for(is_in_basin, is_worse);
   const bool can_settle =
       kernels::is_least_squares(problem_.loss) || record.relative_error <= kWorthAnExactPolish;
-  if (can_settle && (has_converged || !is_worse) &&
-      tally_->polishes_used[budget] < size_of(budget, settings_.polish)) {
-    pending_ =
-        Pending{polisher_.request(finished_->factors(slot), kOperationsPerPolish), std::move(alone), budget};
+  if (can_settle && (has_converged || !is_worse) && rules_.may_polish(tally, budget)) {
+    if (!settle(tally, alone, budget)) keep_unsettled(tally, std::move(alone), is_late);
   } else if (is_in_basin) {
     nearest.group->take_in(alone);
   } else {
-    keep_unsettled(std::move(alone), slot);
+    keep_unsettled(tally, std::move(alone), is_late);
   }
+}
+
+bool RestartClassifier::settle(RestartTally& tally, Group& alone, kernels::PolishBudget budget) {
+  // A polish that does not settle costs as much as several that do.
+  constexpr Index kUnsettledCost = 4;
+  Polished result = polished(alone.factors);
+  alone.state = Group::kUnconverged;
+  tally.polishes_used[budget] += result.is_settled ? 1 : kUnsettledCost;
+  return result.is_settled && tally.enter(std::move(result.factors), result.error, alone);
 }
 
 /// Keeps a restart's factors if it is in the sample for stability or may be a rival, and otherwise only
 /// counts it.
-void RestartClassifier::keep_unsettled(Group alone, Index slot) {
-  if (alone.sampled == 0 && !may_be_rival(alone.best_restart)) return tally_->dissolve(alone);
-  alone.factors = finished_->factors(slot);
-  if (alone.sampled == 0) return tally_->add_contender(std::move(alone));
-  tally_->groups.push_back(std::move(alone));
+void RestartClassifier::keep_unsettled(RestartTally& tally, Group alone, bool is_late) const {
+  if (alone.sampled > 0) return tally.groups.push_back(std::move(alone));
+  const bool may_be_rival = alone.is_contender() && alone.error <= rules_.rivals_up_to(tally.lowest_error());
+  if (!may_be_rival) return tally.dissolve(alone);
+  is_late ? tally.add_late_contender(std::move(alone)) : tally.add_contender(std::move(alone));
 }
 
 }  // namespace snmf

@@ -1,8 +1,40 @@
 #include "host/uniqueness/restart_tally.hpp"
 
 #include <algorithm>
+#include <optional>
 
 namespace snmf {
+namespace {
+
+// 2% is twice the error that the stopping criterion may leave. 1e-4 covers float32 near an exact fit.
+constexpr double kClearRatio = 1.02;
+constexpr double kClearGap = 1e-4;
+
+/// The place of the contender that a further one must displace. Absent while there is room.
+std::optional<std::size_t> worst_contender(const std::vector<Group>& groups) {
+  const auto may_go = [](const Group& group) { return group.is_contender() && group.sampled == 0; };
+  const auto worst = std::ranges::max_element(
+      groups, {}, [&](const Group& group) { return may_go(group) ? group.error : -1; });
+  if (worst == groups.end()) return std::nullopt;
+  const Factors& factors = worst->factors;
+  const Index most = most_contenders({factors[kW].rows(), factors[kH].rows()}, factors[kW].columns());
+  if (std::ranges::count_if(groups, may_go) < most) return std::nullopt;
+  return worst - groups.begin();
+}
+
+bool is_contender_near(const Group& group, const Factors& factors) {
+  return group.is_contender() && distance_between(group.factors, factors, kLargestBasin) <= kLargestBasin;
+}
+
+}  // namespace
+
+bool SortingRules::may_polish(const RestartTally& tally, kernels::PolishBudget budget) const {
+  return tally.polishes_used[budget] < (budget == kernels::kNovel ? polish : (polish + 1) / 2);
+}
+
+double SortingRules::rivals_up_to(double lowest_error) const {
+  return lowest_error > kSameFit ? clearly_worse_above(lowest_error * std::sqrt(1 + rival_loss)) : -1;
+}
 
 bool is_better(const RestartRecord& a, const RestartRecord& b) {
   return b.status == Status::kFailed ||
@@ -15,10 +47,9 @@ double RestartTally::lowest_error() const {
   return lowest;
 }
 
-bool is_clearly_worse(double error, double best) {
-  // 2% is twice the error that the stopping criterion may leave. 1e-4 covers float32 near an exact fit.
-  return error > 1.02 * best + 1e-4;
-}
+double clearly_worse_above(double best) { return kClearRatio * best + kClearGap; }
+double clearly_better_below(double error) { return (error - kClearGap) / kClearRatio; }
+bool is_clearly_worse(double error, double best) { return error > clearly_worse_above(best); }
 
 void Group::take_in(const Group& other) {
   if (other.restarts > 0 && (restarts == 0 || is_better(other.best_restart, best_restart)))
@@ -59,10 +90,8 @@ bool RestartTally::enter(Factors solution, double error, Group& lone) {
 }
 
 void RestartTally::add_contender(Group contender) {
-  const auto near = std::ranges::find_if(groups, [&](const Group& group) {
-    return group.is_contender() &&
-           distance_between(group.factors, contender.factors, kLargestBasin) <= kLargestBasin;
-  });
+  const auto near = std::ranges::find_if(
+      groups, [&](const Group& group) { return is_contender_near(group, contender.factors); });
   if (near != groups.end()) {
     if (is_better(contender.best_restart, near->best_restart)) {
       near->factors = std::move(contender.factors);
@@ -70,14 +99,33 @@ void RestartTally::add_contender(Group contender) {
     }
     return near->take_in(contender);
   }
-  const Factors& factors = contender.factors;
-  const Index most = most_contenders({factors[kW].rows(), factors[kH].rows()}, factors[kW].columns());
-  const auto may_go = [](const Group& group) { return group.is_contender() && group.sampled == 0; };
-  if (std::ranges::count_if(groups, may_go) < most) return groups.push_back(std::move(contender));
-  Group& worst = *std::ranges::max_element(
-      groups, {}, [&](const Group& group) { return may_go(group) ? group.error : -1; });
-  if (contender.error < worst.error) std::swap(contender, worst);
+  const std::optional<std::size_t> worst = worst_contender(groups);
+  if (!worst) return groups.push_back(std::move(contender));
+  if (contender.error < groups[*worst].error) std::swap(contender, groups[*worst]);
   dissolve(contender);
+}
+
+void RestartTally::add_late_contender(Group contender) {
+  for (Group& group : groups) {
+    if (contender.error < clearly_better_below(group.error) || !is_contender_near(group, contender.factors))
+      continue;
+    group.restarts += contender.restarts;
+    return;
+  }
+  if (contender.error >= late_contenders_limit()) return dissolve(contender);
+  const std::optional<std::size_t> worst = worst_contender(groups);
+  if (!worst) return groups.push_back(std::move(contender));
+  ungrouped.worse += groups[*worst].restarts;
+  groups[*worst] = std::move(contender);
+}
+
+double RestartTally::late_contenders_limit() const {
+  const std::optional<std::size_t> worst = worst_contender(groups);
+  return worst ? clearly_better_below(groups[*worst].error) : HUGE_VAL;
+}
+
+void RestartTally::add_error_units(double units) {
+  errors = (kernels::in_error_units(errors) + units) * kernels::kErrorUnit;
 }
 
 void RestartTally::dissolve(const Group& group) {

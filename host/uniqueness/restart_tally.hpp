@@ -8,6 +8,7 @@
 
 #include "host/solve/solution.hpp"
 #include "host/solve/verdict_budget.hpp"
+#include "kernels/sieve.hpp"
 
 namespace snmf {
 
@@ -37,8 +38,7 @@ struct Group {
   }
 };
 
-/// No restart further than this from a solution is counted toward it without a polish of its own.
-inline constexpr double kLargestBasin = 0.1;
+using kernels::kLargestBasin;
 
 /// By how much a device's figure for an error may be off.
 inline constexpr double kDeviceRounding = 1e-6;
@@ -56,8 +56,8 @@ struct RestartTally {
   double seconds = 0;
   /// How many ended near the planted factors.
   Index recovered = 0;
-  /// How much of each polishing budget is used. Indexed by PolishBudget in restart_classifier.cpp.
-  std::array<Index, 3> polishes_used{};
+  /// How much of each polishing budget is used.
+  std::array<Index, kernels::kPolishBudgets> polishes_used{};
   /// The best restart. Its status is kFailed until one has succeeded.
   RestartRecord best;
   Factors best_factors;
@@ -75,6 +75,14 @@ struct RestartTally {
   bool enter(Factors solution, double error, Group& lone);
   /// Merges the contender into a nearby one, or stores it. If there are too many, the worst is dissolved.
   void add_contender(Group contender);
+  /// The same for a restart after the fused path's first few. It only adds to a nearby contender's count, and
+  /// displaces one only if it is clearly better. So the contenders seldom change, and a device can count
+  /// toward them.
+  void add_late_contender(Group contender);
+  /// Below this misfit, a late contender that is near no other is stored.
+  [[nodiscard]] double late_contenders_limit() const;
+  /// Late restarts' errors are summed exactly. See kernels::kErrorUnit.
+  void add_error_units(double units);
   /// Adds a discarded group's restarts to `ungrouped`.
   void dissolve(const Group& group);
   /// Takes the best restart's end after it has gone on. If that is no better, its factors stay.
@@ -83,10 +91,35 @@ struct RestartTally {
   void merge(RestartTally later);
 };
 
+/// How restarts are sorted into a tally.
+struct SortingRules {
+  /// Without this, only the counts and the best restart are kept.
+  bool compares = true;
+  /// See Options::polish.
+  Index polish = 0;
+  /// See RivalThresholds::loss.
+  double rival_loss = 0;
+  /// On the fused path, a tally's restarts after kernels::kFirstRestarts are "late", and can be sifted.
+  bool is_fused = false;
+  /// If not null, restarts within `recovery_tolerance` of these factors are counted as recovered.
+  const Factors* planted = nullptr;
+  double recovery_tolerance = 0;
+  /// How many restarts of the same matrix are in earlier tallies.
+  Index earlier_restarts = 0;
+
+  [[nodiscard]] bool may_polish(const RestartTally& tally, kernels::PolishBudget budget) const;
+  /// The highest misfit of a possible rival. Negative if the best fit is exact, since only a polish could
+  /// then show one.
+  [[nodiscard]] double rivals_up_to(double lowest_error) const;
+};
+
 /// By misfit, then by number. A failed restart never beats one that succeeded.
 bool is_better(const RestartRecord& a, const RestartRecord& b);
 
 /// Whether `error` is too far above `best` for polishing to close the difference.
 bool is_clearly_worse(double error, double best);
+/// The same as a limit on either error.
+double clearly_worse_above(double best);
+double clearly_better_below(double error);
 
 }  // namespace snmf

@@ -1,234 +1,182 @@
-// The fused path's implementation of Matrices and FinishedRestarts (see backend.hpp), shared by all back
-// ends.
+// The fused path's implementation of Matrices and Backend::solve_together, shared by all back ends.
 //
 // Besides the memory operations of solvers/wave.hpp, `Device` offers
-//   for_each_item(count, cost, task)   runs task(index), each on one thread
-//   solve_fused(jobs)                  runs every slot of these FusedJobs
-//   another()                          the same device, for use by another thread
+//   for_each_item(count, cost, task)      runs task(index), each on one thread
+//   for_each_matrix(count, cells, task)   runs task(team, index); on a CPU the team is one plain thread
+//   solve_fused(jobs)                     runs every slot of these FusedJobs
+//   another()                             the same device, for use by another thread
 #pragma once
 
-#include <deque>
 #include <memory>
 #include <vector>
 
-#include "kernels/fused/distances.hpp"
+#include "kernels/fused/batch.hpp"
 #include "kernels/fused/plant.hpp"
-#include "kernels/solvers/transfer.hpp"
 
 namespace snmf::kernels {
 
-/// Reads W's vectors, then H's.
-template <class T>
-Factors unpacked(const T* entries, Shape shape, Index rank) {
-  return {Matrix(MatrixView::column_major(entries, {shape.rows, rank})),
-          Matrix(MatrixView::column_major(entries + shape.rows * rank, {shape.columns, rank}))};
-}
+/// Consecutive instances of a recipe. If that is null, it is the one matrix `data`.
+struct MatrixSource {
+  const Recipe* recipe;
+  const ScaledData* data;
+  Index first_instance;
+  Index count;
+};
 
-template <class T>
-std::vector<T> packed(const Factors& factors) {
-  std::vector<T> entries;
-  for (const Matrix& factor : factors)
-    entries.insert(entries.end(), factor.values().begin(), factor.values().end());
-  return entries;
-}
-
-template <class U, class Device>
-std::vector<U> downloaded(const Device& device, const U* values, Index count) {
-  std::vector<U> result(count);
-  device.download(result.data(), values, count);
-  return result;
-}
-
-template <class Device, class T>
-class FinishedFusedRestarts final : public FinishedRestarts {
-  template <class U>
-  using Buffer = typename Device::template Buffer<U>;
-
+/// The matrices of several sources in one array on a device, planted in one launch. Each source's matrices
+/// are followed by their planted factors.
+template <class Device>
+class MatrixSets {
  public:
-  /// One slot's results on the device, plus its record and a distance on both the device and the host.
-  static double slot_bytes(const Problem& problem) {
-    return static_cast<double>(layout_of(problem).entries() * sizeof(T) +
-                               2 * (problem.rank + 1) * sizeof(double) + 2 * sizeof(RestartRecord));
+  MatrixSets(const Device& device, std::span<const MatrixSource> sources) {
+    for (const MatrixSource& source : sources) {
+      const Shape shape = source.recipe != nullptr ? source.recipe->shape : source.data->x.shape();
+      sets_.push_back({shape, source.recipe != nullptr ? source.recipe->rank : 0, source.count, size_});
+      size_ = sets_.back().factors(source.count);
+    }
+    entries_ = device.template allocate<double>(size_);
+    std::vector<PlantInstance> plantings;
+    Index most_cells = 0;
+    for (std::size_t i = 0; i < sources.size(); ++i) {
+      const MatrixSource& source = sources[i];
+      const Set& set = sets_[i];
+      upload_given(device, source, set);
+      if (source.recipe == nullptr) continue;
+      most_cells = std::max(most_cells, set.cells());
+      for (Index j = 0; j < set.count; ++j) {
+        plantings.push_back({*source.recipe, static_cast<std::uint64_t>(source.first_instance + j),
+                             entries_.get() + set.matrix(j), entries_.get() + set.factors(j)});
+      }
+    }
+    if (plantings.empty()) return;
+    device.for_each_matrix(std::ssize(plantings), most_cells,
+                           PlantInstances{copied_to(device, plantings).get()});
   }
 
-  /// The slots are still to be solved: run `job`, call `fetch_later`, and wait for the device.
-  FinishedFusedRestarts(std::shared_ptr<const Device> device, const Problem& problem, const double* matrices,
-                        Index slots, Index first_restart, Index restarts, std::span<const Factors> given)
-      : device_(std::move(device)),
-        layout_(layout_of(problem)),
-        factors_(device_->template allocate<T>(slots * layout_.entries())),
-        inverse_norms_(device_->template allocate<double>(slots * 2 * problem.rank)),
-        unit_l1_(device_->template allocate<double>(2 * problem.rank)),
-        device_records_(device_->template allocate<RestartRecord>(slots)),
-        job_{layout_,
-             LaneLayout(layout_, problem.solver, problem.momentum),
-             problem.solver,
-             problem.momentum ? problem.extrapolated_side() : kNoMomentum,
-             problem.stop,
-             upload_unit_l1(*device_, problem, kW, unit_l1_.get()),
-             upload_unit_l1(*device_, problem, kH, unit_l1_.get()),
-             problem.seed,
-             problem.instance,
-             first_restart,
-             restarts,
-             slots,
-             std::ssize(given),
-             matrices,
-             factors_.get(),
-             inverse_norms_.get(),
-             device_records_.get()},
-        records_(slots) {
-    for (Index slot = 0; slot < job_.given; ++slot)
-      device_->upload(job_.factors_of(slot), packed<T>(given[slot]).data(), layout_.entries());
+  [[nodiscard]] const double* matrices_of(std::size_t source) const {
+    return entries_.get() + sets_[source].matrix(0);
   }
 
-  [[nodiscard]] const FusedJob<T>& job() const { return job_; }
-
-  void fetch_later(bool with_factors) {
-    device_->download_later(records_.data(), device_records_.get(), job_.slots);
-    if (!with_factors) return;
-    fetched_factors_.resize(job_.slots * layout_.entries());
-    device_->download_later(fetched_factors_.data(), factors_.get(), std::ssize(fetched_factors_));
+  /// The whole array, in one copy.
+  [[nodiscard]] std::vector<double> fetch(const Device& device) const {
+    return downloaded(device, entries_.get(), size_);
   }
 
-  [[nodiscard]] std::span<const RestartRecord> records() const override { return records_; }
-
-  [[nodiscard]] Factors factors(Index slot) const override {
-    const Shape shape{layout_.rows, layout_.columns};
-    if (!fetched_factors_.empty())
-      return unpacked(&fetched_factors_[slot * layout_.entries()], shape, layout_.rank);
-    return unpacked(downloaded(device_->another(), job_.factors_of(slot), layout_.entries()).data(), shape,
-                    layout_.rank);
-  }
-
-  [[nodiscard]] std::vector<double> distances(const Factors& anchor, Index first, Index count,
-                                              double within) const override {
-    // The device that solved these may by now be at work for another thread.
-    const Device device = device_->another();
-    const auto unit_anchor = device.template allocate<double>(layout_.entries());
-    const auto distances = device.template allocate<double>(count);
-    device.upload(unit_anchor.get(), packed<double>(with_unit_vectors(anchor)).data(), layout_.entries());
-    device.for_each_item(
-        count, Index{16} * layout_.rank * layout_.entries(),
-        MeasureDistance<T>{layout_, job_.factors_of(first), inverse_norms_.get() + first * 2 * layout_.rank,
-                           unit_anchor.get(), within, distances.get()});
-    return downloaded(device, distances.get(), count);
+  /// `entries` is what `fetch` gave.
+  [[nodiscard]] Instance instance(const std::vector<double>& entries, std::size_t source, Index index) const {
+    const Set& set = sets_[source];
+    const auto matrix_at = [&](Index place, Shape shape) {
+      return Matrix(MatrixView::column_major(entries.data() + place, shape));
+    };
+    const Index w = set.factors(index);
+    return {matrix_at(set.matrix(index), set.shape),
+            {matrix_at(w, {set.shape.rows, set.rank}),
+             matrix_at(w + set.shape.rows * set.rank, {set.shape.columns, set.rank})}};
   }
 
  private:
-  std::shared_ptr<const Device> device_;
-  FactorLayout layout_;
-  Buffer<T> factors_;
-  Buffer<double> inverse_norms_;
-  Buffer<double> unit_l1_;
-  Buffer<RestartRecord> device_records_;
-  FusedJob<T> job_;
-  std::vector<RestartRecord> records_;
-  std::vector<T> fetched_factors_;
+  /// Where one source lies in the array.
+  struct Set {
+    Shape shape;
+    /// Of the planted factors.
+    Index rank;
+    Index count;
+    Index first;
+
+    [[nodiscard]] Index cells() const { return shape.rows * shape.columns; }
+    [[nodiscard]] Index matrix(Index index) const { return first + index * cells(); }
+    [[nodiscard]] Index factors(Index index) const {
+      return matrix(count) + index * rank * (shape.rows + shape.columns);
+    }
+  };
+
+  /// The user's own matrix or planted factors, if the source has any.
+  void upload_given(const Device& device, const MatrixSource& source, const Set& set) const {
+    if (source.recipe == nullptr) {
+      const Matrix x(source.data->x.dense(), source.data->exponent);
+      device.upload(entries_.get() + set.matrix(0), x.data(), set.cells());
+    } else if (source.recipe->given != nullptr) {
+      std::vector<double> given;
+      for (Index i = 0; i < set.count; ++i)
+        append_packed((*source.recipe->given)(source.first_instance + i), given);
+      device.upload(entries_.get() + set.factors(0), given.data(), std::ssize(given));
+    }
+  }
+
+  std::vector<Set> sets_;
+  Index size_ = 0;
+  typename Device::template Buffer<double> entries_;
 };
 
 template <class Device>
 class MatricesOn final : public Matrices {
  public:
   MatricesOn(std::shared_ptr<const Device> device, const ScaledData& data)
-      : MatricesOn(std::move(device), data.x.shape(), 0, 1) {
-    device_->upload(matrices_.get(), Matrix(data.x.dense(), data.exponent).data(), cells());
-  }
+      : MatricesOn(std::move(device), MatrixSource{nullptr, &data, 0, 1}) {}
 
   MatricesOn(std::shared_ptr<const Device> device, const Recipe& recipe, Index first_instance, Index count)
-      : MatricesOn(std::move(device), recipe.shape, recipe.rank, count) {
-    for (Index i = 0; recipe.given != nullptr && i < count; ++i) {
-      device_->upload(planted_.get() + i * planted_entries(),
-                      packed<double>((*recipe.given)(first_instance + i)).data(), planted_entries());
-    }
-    device_->for_each_item(count, cells() * (16 * recipe.rank + 256),
-                           PlantInstance{recipe, first_instance, matrices_.get(), planted_.get()});
-  }
+      : MatricesOn(std::move(device), MatrixSource{&recipe, nullptr, first_instance, count}) {}
 
   [[nodiscard]] Instance instance(Index index) const override {
-    Instance instance;
-    fetch_later(index, instance);
-    device_->wait();
-    return instance;
-  }
-
-  void fetch_later(Index index, Instance& instance) const {
-    instance = {Matrix(shape_.rows, shape_.columns),
-                {Matrix(shape_.rows, planted_rank_), Matrix(shape_.columns, planted_rank_)}};
-    const double* const w = planted_.get() + index * planted_entries();
-    device_->download_later(instance.x.data(), matrices_.get() + index * cells(), cells());
-    device_->download_later(instance.planted[kW].data(), w, shape_.rows * planted_rank_);
-    device_->download_later(instance.planted[kH].data(), w + shape_.rows * planted_rank_,
-                            shape_.columns * planted_rank_);
-  }
-
-  template <class T>
-  [[nodiscard]] auto prepare(const Problem& problem, Index first_restart, Index restarts,
-                             std::span<const Factors> given) const {
-    return std::make_unique<FinishedFusedRestarts<Device, T>>(
-        device_, problem, matrices_.get(), count_ * restarts, first_restart, restarts, given);
+    if (fetched_.empty()) fetched_ = set_.fetch(*device_);
+    return set_.instance(fetched_, 0, index);
   }
 
   [[nodiscard]] std::unique_ptr<FinishedRestarts> solve(const Problem& problem, Index first_restart,
                                                         Index restarts,
                                                         std::span<const Factors> given) const override {
-    return with_number(problem.precision, [&]<class T>(T) -> std::unique_ptr<FinishedRestarts> {
-      auto finished = prepare<T>(problem, first_restart, restarts, given);
-      device_->solve_fused(std::span(&finished->job(), 1));
-      finished->fetch_later(false);
-      device_->wait();
-      return finished;
-    });
+    const Index slots = count_ * restarts;
+    const FusedOrder order{.problem = &problem,
+                           .matrices = set_.matrices_of(0),
+                           .slots = slots,
+                           .first_restart = first_restart,
+                           .restarts = restarts,
+                           .given = given,
+                           .fetched_records = slots,
+                           .fetched_factors = std::clamp<Index>(kFirstRestarts - first_restart, 0, slots)};
+    return std::move(solve_orders(device_, {&order, 1}).front());
   }
 
  private:
-  MatricesOn(std::shared_ptr<const Device> device, Shape shape, Index planted_rank, Index count)
-      : device_(std::move(device)),
-        shape_(shape),
-        planted_rank_(planted_rank),
-        count_(count),
-        matrices_(device_->template allocate<double>(count * cells())),
-        planted_(device_->template allocate<double>(count * planted_entries())) {}
-
-  [[nodiscard]] Index cells() const { return shape_.rows * shape_.columns; }
-  [[nodiscard]] Index planted_entries() const { return planted_rank_ * (shape_.rows + shape_.columns); }
+  MatricesOn(std::shared_ptr<const Device> device, const MatrixSource& source)
+      : device_(std::move(device)), count_(source.count), set_(*device_, {&source, 1}) {}
 
   std::shared_ptr<const Device> device_;
-  Shape shape_;
-  Index planted_rank_;
   Index count_;
-  typename Device::template Buffer<double> matrices_;
-  typename Device::template Buffer<double> planted_;
+  MatrixSets<Device> set_;
+  mutable std::vector<double> fetched_;
 };
 
 /// See Backend::solve_together.
 template <class Device>
 std::vector<SolvedPart> solve_together_on(const std::shared_ptr<const Device>& device,
                                           std::span<const FusedPart> parts) {
-  return with_number(parts.front().problem.precision, [&]<class T>(T) {
-    std::deque<MatricesOn<Device>> matrices;
-    std::vector<std::unique_ptr<FinishedFusedRestarts<Device, T>>> finished;
-    std::vector<FusedJob<T>> jobs;
-    for (const FusedPart& part : parts) {
-      const auto& held = part.recipe != nullptr ? matrices.emplace_back(device, *part.recipe,
-                                                                        part.problem.instance, part.instances)
-                                                : matrices.emplace_back(device, *part.data);
-      finished.push_back(
-          held.template prepare<T>(part.problem, part.first_restart, part.restarts, part.starts));
-      jobs.push_back(finished.back()->job());
-    }
-    device->solve_fused(std::span<const FusedJob<T>>(jobs));
-    std::vector<SolvedPart> solved(parts.size());
-    for (std::size_t i = 0; i < parts.size(); ++i) {
-      solved[i].instances.resize(parts[i].recipe != nullptr ? parts[i].instances : 0);
-      for (Index j = 0; j < std::ssize(solved[i].instances); ++j)
-        matrices[i].fetch_later(j, solved[i].instances[j]);
-      finished[i]->fetch_later(parts[i].fetches_factors);
-      solved[i].finished = std::move(finished[i]);
-    }
-    device->wait();
-    return solved;
-  });
+  std::vector<MatrixSource> sources;
+  for (const FusedPart& part : parts)
+    sources.push_back({part.recipe, part.data, part.problem.instance, part.instances});
+  const MatrixSets<Device> sets(*device, sources);
+  std::vector<FusedOrder> orders;
+  for (const FusedPart& part : parts) {
+    const Index slots = part.instances * part.restarts;
+    const Index fetched = std::min(slots, part.most_fetched);
+    orders.push_back({.problem = &part.problem,
+                      .matrices = sets.matrices_of(orders.size()),
+                      .slots = slots,
+                      .first_restart = part.first_restart,
+                      .restarts = part.restarts,
+                      .given = part.starts,
+                      .fetched_records = fetched,
+                      .fetched_factors = fetched});
+  }
+  std::vector<std::unique_ptr<FinishedRestarts>> finished = solve_orders(device, orders);
+  const std::vector<double> entries = sets.fetch(*device);
+  std::vector<SolvedPart> solved(parts.size());
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    solved[i].finished = std::move(finished[i]);
+    for (Index j = 0; parts[i].recipe != nullptr && j < parts[i].instances; ++j)
+      solved[i].instances.push_back(sets.instance(entries, i, j));
+  }
+  return solved;
 }
 
 /// See Backend::fused_footprint. `lanes` run at once, and each solves up to about `slots_per_lane` restarts.
@@ -238,7 +186,7 @@ Footprint fused_footprint_on(const Problem& problem, Index lanes, Index slots_pe
     const Index lane_entries = LaneLayout(layout_of(problem), problem.solver, problem.momentum).end;
     return Footprint{
         problem.shape.cells() * sizeof(double) + static_cast<double>(lanes * lane_entries * sizeof(T)),
-        FinishedFusedRestarts<Device, T>::slot_bytes(problem), lanes * slots_per_lane};
+        FusedBatch<Device, T>::slot_bytes(problem), lanes * slots_per_lane};
   });
 }
 

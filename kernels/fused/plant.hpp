@@ -1,4 +1,4 @@
-// Generates a study's random matrices on the device that will solve them, with a thread for each.
+// Generates a study's random matrices on the device that will solve them, with a team for each.
 //
 // Stores keep only the recipe, so an instance must come out the same in every version. tests/kernels pins
 // them.
@@ -61,51 +61,54 @@ SNMF_MATH double poisson_count(double mean, const Draws& draws) {
   return mode;
 }
 
+/// The bits do not depend on the team: one member makes each vector and each entry, and takes each sum.
 struct PlantInstance {
   Recipe recipe;
-  Index first_instance;
-  double* matrices;
-  /// For each instance W's vectors, then H's.
+  std::uint64_t instance;
+  double* x;
+  /// W's vectors, then H's.
   double* factors;
 
-  SNMF_MATH void operator()(Index index) const {
+  template <class Team>
+  SNMF_MATH void operator()(const Team& team) const {
     const Shape shape = recipe.shape;
     const Index rank = recipe.rank;
     const Index cells = shape.rows * shape.columns;
-    double* const x = matrices + index * cells;
-    double* const w = factors + index * rank * (shape.rows + shape.columns);
+    double* const w = factors;
     double* const h = w + rank * shape.rows;
-    const auto instance = static_cast<std::uint64_t>(first_instance + index);
-    for (int side = kW; side <= kH; ++side) {
+    team.each_index(2 * rank, [&](Index vector) {
+      const int side = vector < rank ? kW : kH;
+      const Index k = vector % rank;
       const Index length = side == kW ? shape.rows : shape.columns;
-      for (Index k = 0; k < rank; ++k)
-        plant_vector(instance, side, k, (side == kW ? w : h) + k * length, length);
-    }
-
-    for (Index t = 0; t < shape.columns; ++t) {
-      for (Index k = 0; k < rank; ++k) {
-        for (Index i = 0; i < shape.rows; ++i)
-          x[i + t * shape.rows] += w[i + k * shape.rows] * h[t + k * shape.columns];
-      }
-    }
-    if (recipe.noise > 0) add_noise(instance, x, cells);
-    const double unit = ldexp(1.0, -ilogb(moments_above(SoloTeam{}, x, cells, 0, Frame{}).highest));
-    scale_vector(SoloTeam{}, x, cells, unit);
-    scale_vector(SoloTeam{}, h, rank * shape.columns, unit);
+      plant_vector(side, k, (side == kW ? w : h) + k * length, length);
+    });
+    team.sync();
+    team.each_index(cells, [&](Index cell) {
+      const Index row = cell % shape.rows;
+      const Index column = cell / shape.rows;
+      double sum = 0;
+      for (Index k = 0; k < rank; ++k) sum += w[row + k * shape.rows] * h[column + k * shape.columns];
+      x[cell] = sum;
+    });
+    team.sync();
+    if (recipe.noise > 0) add_noise(team, cells);
+    const double unit = ldexp(1.0, -ilogb(moments_above(team, x, cells, 0, Frame{}).highest));
+    scale_vector(team, x, cells, unit);
+    scale_vector(team, h, rank * shape.columns, unit);
   }
 
  private:
   /// Values of DrawKey::attempt, which keep a vector's kinds of draw apart.
   enum Stream : std::uint64_t { kEntries, kPlacesOfZeros, kCommonPart, kPeaks };
 
-  [[nodiscard]] SNMF_MATH DrawKey key_of(std::uint64_t instance, int side, Index k, Stream stream) const {
+  [[nodiscard]] SNMF_MATH DrawKey key_of(int side, Index k, Stream stream) const {
     return {recipe.seed, instance, kPlanting, static_cast<std::uint64_t>(2 * k + side), stream};
   }
   [[nodiscard]] SNMF_MATH double unit_l1_of(int side) const {
     return side == kW ? recipe.unit_l1[kW] : recipe.unit_l1[kH];
   }
 
-  SNMF_MATH void plant_vector(std::uint64_t instance, int side, Index k, double* vector, Index length) const {
+  SNMF_MATH void plant_vector(int side, Index k, double* vector, Index length) const {
     const double unit_l1 = unit_l1_of(side);
     const Index zeros = side == kW ? recipe.zeros[kW] : recipe.zeros[kH];
     // The sources are H's rows, and W's columns too if they are given a sparseness.
@@ -114,16 +117,16 @@ struct PlantInstance {
     if (recipe.given != nullptr) {
       if (unit_l1 > 0) reshape_given(vector, length, unit_l1);
     } else if (has_own_shape || zeros != Recipe::kAsProjected) {
-      for (Index i = 0; i < length; ++i) vector[i] = logarithm_at(instance, side, k, generator, i, length);
+      for (Index i = 0; i < length; ++i) vector[i] = logarithm_at(side, k, generator, i, length);
       // Knuth's selection sampling, which gives exactly that many zeros.
       for (Index i = 0, left = zeros; left > 0; ++i) {
-        const double share = Draws(key_of(instance, side, k, kPlacesOfZeros), i).uniform(0);
+        const double share = Draws(key_of(side, k, kPlacesOfZeros), i).uniform(0);
         if (share * static_cast<double>(length - i) < static_cast<double>(left))
           vector[i] = -kInfinity, --left;
       }
       raise_to_sparseness(vector, length, unit_l1);
     } else {
-      plant_projected(instance, side, k, vector, length);
+      plant_projected(side, k, vector, length);
     }
   }
 
@@ -136,12 +139,11 @@ struct PlantInstance {
     scale_vector(SoloTeam{}, vector, length, largest);
   }
 
-  [[nodiscard]] SNMF_MATH double logarithm_at(std::uint64_t instance, int side, Index k, Generator generator,
-                                              Index i, Index length) const {
-    const DrawKey key = key_of(instance, side, k, kEntries);
+  [[nodiscard]] SNMF_MATH double logarithm_at(int side, Index k, Generator generator, Index i,
+                                              Index length) const {
+    const DrawKey key = key_of(side, k, kEntries);
     if (generator == Generator::kLognormal) {
-      const double common =
-          recipe.correlation > 0 ? Draws(key_of(instance, side, 0, kCommonPart), i).normal() : 0;
+      const double common = recipe.correlation > 0 ? Draws(key_of(side, 0, kCommonPart), i).normal() : 0;
       return sqrt(recipe.correlation) * common + sqrt(1 - recipe.correlation) * Draws(key, i).normal();
     }
     if (generator != Generator::kPeaks)
@@ -150,7 +152,7 @@ struct PlantInstance {
     const double place = (static_cast<double>(i) + 0.5) / static_cast<double>(length);
     double total = -kInfinity;
     for (int peak = 0; peak < 3; ++peak) {
-      const Draws draws(key_of(instance, side, k, kPeaks), peak);
+      const Draws draws(key_of(side, k, kPeaks), peak);
       const double distance = (place - draws.uniform(0)) / (0.03 + 0.07 * draws.uniform(1));
       const double own = log(0.2 + 0.8 * draws.uniform(2)) - distance * distance / 2;
       total = larger(total, own) + log1p(exp(-fabs(total - own)));
@@ -158,8 +160,7 @@ struct PlantInstance {
     return total;
   }
 
-  SNMF_MATH void plant_projected(std::uint64_t instance, int side, Index k, double* vector,
-                                 Index length) const {
+  SNMF_MATH void plant_projected(int side, Index k, double* vector, Index length) const {
     const Generator generator = recipe.generator;
     const bool is_separable = generator == Generator::kSeparable ||
                               generator == (side == kW ? Generator::kSeparableW : Generator::kSeparableH);
@@ -168,26 +169,44 @@ struct PlantInstance {
     // the projection keeps it.
     double* const drawn = vector + (is_separable ? recipe.rank - 1 : 0);
     const Index count = length - (drawn - vector);
-    draw_uniform(SoloTeam{}, key_of(instance, side, drawn_as, kEntries), drawn, count);
+    draw_uniform(SoloTeam{}, key_of(side, drawn_as, kEntries), drawn, count);
     if (is_separable) drawn[0] = 1;
     if (unit_l1_of(side) > 0) project_onto_cone(SoloTeam{}, drawn, count, unit_l1_of(side), -kInfinity);
     if (is_separable && k != recipe.rank - 1) vector[k] = drawn[0], drawn[0] = 0;
   }
 
   /// Gaussian noise is clipped at zero. One entry is kept positive if all would be zero.
-  SNMF_MATH void add_noise(std::uint64_t instance, double* x, Index cells) const {
-    const double deviation = recipe.noise * norm_of(SoloTeam{}, x, cells) / sqrt(static_cast<double>(cells));
+  template <class Team>
+  SNMF_MATH void add_noise(const Team& team, Index cells) const {
+    // The others add zeros, and so learn the leader's sums.
+    const double norm = team.sum(team.leader() ? norm_of(SoloTeam{}, x, cells) : 0.0);
+    const double sum = team.sum(team.leader() ? sum_of(SoloTeam{}, x, cells) : 0.0);
+    team.sync();
+    const double deviation = recipe.noise * norm / sqrt(static_cast<double>(cells));
     // What one count is worth, if Poisson noise is to have that deviation on average.
-    const double count = deviation * deviation * static_cast<double>(cells) / sum_of(SoloTeam{}, x, cells);
-    bool is_all_zero = true;
-    for (Index i = 0; i < cells; ++i) {
+    const double count = deviation * deviation * static_cast<double>(cells) / sum;
+    double positive = 0;
+    team.each_index(cells, [&](Index i) {
       const Draws draws({recipe.seed, instance, kNoise, 0, 0}, i);
       x[i] = recipe.noise_kind == Noise::kPoisson && count > 1e-30 * deviation
                  ? count * poisson_count(x[i] / count, draws)
                  : positive_part(x[i] + deviation * draws.normal());
-      is_all_zero = is_all_zero && x[i] == 0;
-    }
-    if (is_all_zero) x[0] = deviation;
+      positive += x[i] == 0 ? 0 : 1;
+    });
+    const bool is_all_zero = team.sum(positive) == 0;
+    if (is_all_zero && team.leader()) x[0] = deviation;
+  }
+};
+
+struct PlantInstances {
+  static constexpr bool kStages = false;
+  const PlantInstance* instances;
+
+  template <class Team>
+  SNMF_MATH void operator()(const Team& team, Index index) const {
+    // A copy, which the compiler knows that no store to X can change.
+    const PlantInstance instance = instances[index];
+    instance(team);
   }
 };
 

@@ -1,6 +1,4 @@
-// What only the fused path does: several instances in a batch, distances, the paper's simulation.
-#include <deque>
-
+// What only the fused path does: several instances in a batch, and the paper's simulation.
 #include "tests/support/on_backend.hpp"
 #include "tests/support/recipe.hpp"
 
@@ -43,16 +41,19 @@ TEST_P(Fused, UnlikePartsHaveTheSameBitsTogetherAndAlone) {
   for (const kernels::Recipe& recipe : recipes) {
     Options options = options_for(recipe.rank, {}, 0.4);
     options.max_iter = 12;
-    parts.push_back({problem_of(recipe.shape, options), &recipe, nullptr, 2, 0, 3, parts.size() % 2 == 0});
+    parts.push_back({problem_of(recipe.shape, options), &recipe, nullptr, 2, 0, 3});
+    // The second part leaves slots on the device, so the others' results are not neighbours there.
+    if (parts.size() == 2) parts.back().most_fetched = 4;
   }
   const auto together = backend().solve_together(parts);
   for (std::size_t i = 0; i < parts.size(); ++i) {
     parts[i].problem.instance = 1;
     const auto matrix = backend().plant(recipes[i], 1, 1, 1);
-    const auto alone = matrix->solve(parts[i].problem, 2, 1, {});
+    const auto alone = matrix->solve(parts[i].problem, 0, 3, {});
     EXPECT_TRUE(all_near(together[i].instances[1].x, matrix->instance(0).x, 0));
-    EXPECT_EQ(together[i].finished->records()[5].relative_error, alone->records()[0].relative_error);
-    EXPECT_TRUE(all_near(together[i].finished->factors(5)[kH], alone->factors(0)[kH], 0));
+    EXPECT_EQ(together[i].finished->records()[3].relative_error, alone->records()[0].relative_error);
+    EXPECT_TRUE(all_near(together[i].finished->factors(3)[kH], alone->factors(0)[kH], 0));
+    EXPECT_TRUE(all_near(together[i].finished->factors(5)[kH], alone->factors(2)[kH], 0));
   }
 }
 
@@ -84,34 +85,6 @@ TEST_P(Fused, MomentumTakesTheReferencesSteps) {
   }
 }
 
-TEST_P(Fused, PolishesReachThePlantedFactorsWithTheSameBitsTogetherAndAlone) {
-  std::deque<kernels::Instance> instances;
-  std::deque<kernels::ScaledData> data;
-  std::deque<kernels::Problem> problems;
-  std::vector<kernels::PolishRequest> requests;
-  for (const Shape shape : {Shape{6, 9}, Shape{10, 37}}) {
-    const auto& [x, planted] = instances.emplace_back(
-        cpus().back()->plant(recipe_for(shape, 2, Generator::kSeparable), 0, 1, 1)->instance(0));
-    kernels::Factors start = planted;
-    start[kW](0, 1) += 0.05;
-    requests.push_back({&problems.emplace_back(problem_of(shape, options_for(2, {}, 0.4))),
-                        &data.emplace_back(scale_data(x.view(), 1)),
-                        start,
-                        {200}});
-  }
-  const auto together = backend().polish(requests);
-  for (std::size_t i = 0; i < requests.size(); ++i) {
-    const auto& [factors, outcome] = together[i];
-    const kernels::Factors& planted = instances[i].planted;
-    EXPECT_TRUE(outcome.is_settled);
-    EXPECT_LT(reference::relative_error(instances[i].x, factors[kW], factors[kH].transposed()), 1e-12);
-    EXPECT_LT(
-        reference::distance(factors[kW], factors[kH].transposed(), planted[kW], planted[kH].transposed()),
-        1e-7);
-    EXPECT_TRUE(all_near(backend().polish({&requests[i], 1})[0].factors[kW], factors[kW], 0));
-  }
-}
-
 TEST_P(Fused, ABrokenRestartFailsAndHarmsNoOtherNorTheNextInItsLane) {
   const Matrix x = random_matrix(5, 6, 4);
   kernels::Factors broken{random_matrix(5, 2, 1), random_matrix(6, 2, 2)};
@@ -124,27 +97,8 @@ TEST_P(Fused, ABrokenRestartFailsAndHarmsNoOtherNorTheNextInItsLane) {
     const auto ended = matrix->solve(problem_of(x.shape(), options), 0, 600, {&broken, 1});
     const auto sound = matrix->solve(problem_of(x.shape(), options), 0, 600, {});
     EXPECT_EQ(ended->records()[0].status, Status::kFailed);
-    EXPECT_EQ(ended->distances(sound->factors(1), 0, 1, 2)[0], HUGE_VAL);
     for (Index slot = 1; slot < 600; ++slot)
       ASSERT_EQ(ended->records()[slot].relative_error, sound->records()[slot].relative_error);
-  }
-}
-
-TEST_P(Fused, DistancesAreThoseOfTheBestOfAllPermutations) {
-  Options options = options_for(5);
-  options.max_iter = 0;
-  const auto ended =
-      backend().plant(recipe_for({6, 8}, 2), 0, 1, 1)->solve(problem_of({6, 8}, options), 0, 40, {});
-  const kernels::Factors anchor = ended->factors(3);
-  const Vector distances = ended->distances(anchor, 2, 38, 2);
-  const Vector near_only = ended->distances(anchor, 2, 38, 0.5);
-  for (Index i = 0; i < 38; ++i) {
-    const kernels::Factors other = ended->factors(2 + i);
-    const double expected =
-        reference::distance(anchor[kW], anchor[kH].transposed(), other[kW], other[kH].transposed());
-    EXPECT_NEAR(distances[i], expected, 1e-7);
-    EXPECT_TRUE(near_only[i] == distances[i] || (expected > 0.5 && near_only[i] == HUGE_VAL)) << i;
-    EXPECT_NEAR(ended->distances(anchor, 2 + i, 1, expected + 1e-6)[0], expected, 1e-7) << i;
   }
 }
 
