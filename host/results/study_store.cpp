@@ -205,7 +205,7 @@ void StudyStore::for_each_block(const std::function<void(Index, Index, Index, In
 
 void StudyStore::add(const UnitResult& result) {
   const Unit& unit = result.unit;
-  for (Index i = 0; i < std::ssize(unit.tallies); ++i) {
+  for (Index i = 0; !unit.merges() && i < std::ssize(unit.tallies); ++i) {
     const Index instance = unit.first_instance + i;
     const Index place = place_of(unit.cell, instance, unit.block);
     store_.change("INSERT OR REPLACE INTO blocks VALUES (?, ?, ?, ?)",
@@ -214,7 +214,7 @@ void StudyStore::add(const UnitResult& result) {
   }
   for (const Finding& finding : result.findings) add(finding);
   store_.change("UPDATE seconds SET solve = solve + ?, analysis = analysis + ?",
-                Store::with(result.solve_seconds + result.polish_seconds, result.analysis_seconds));
+                Store::with(result.solve_seconds, result.analysis_seconds));
 }
 
 void StudyStore::add(Finding finding) {
@@ -275,11 +275,10 @@ StoredInstance stored_instance(const std::filesystem::path& folder, Index cell, 
   }
   stored.device = store.number("SELECT is_cuda FROM device") == 1 ? Device::kCuda : Device::kCpu;
   if (stored.restarts > 0) {
-    stored.tally = from_bytes<RestartTally>(merged_tally([&](const auto& take) {
-      for (Index block = 0; block < stored.restarts; block += block_size)
-        take(store.get_bytes(
-            tally_key(cell, instance, place_of_block(store, cell, instance, block, stored.restarts))));
-    }));
+    stored.tally = tally_of_blocks(stored.restarts, block_size, [&](Index block) {
+      return store.get_bytes(
+          tally_key(cell, instance, place_of_block(store, cell, instance, block, stored.restarts)));
+    });
   }
   if (const std::string bytes = store.get_bytes(witness_key(kCellOfGivenFactors, instance, "given"));
       !bytes.empty())

@@ -48,8 +48,9 @@ class Coordinator {
 
  private:
   void work_through(std::optional<Unit> (WorkQueue::*next)()) {
-    std::optional<Unit> unit = (queue_.*next)();
+    std::optional<Unit> unit;
     for (Index running_cell = 0;;) {
+      if (!unit) unit = (queue_.*next)();
       std::map<int, std::vector<Unit>> by_rank;
       for (; unit && !free_places_.empty(); free_places_.pop_front(), unit = (queue_.*next)()) {
         if (study_.is_timed && unit->cell != running_cell && std::ssize(free_places_) < places_) break;
@@ -67,13 +68,14 @@ class Coordinator {
   void collect() {
     const auto message = network_ != nullptr ? network_->receive() : std::nullopt;
     if (message) keep(decode_result(message->bytes), message->from);
-    if (const auto result = pool_.take(message ? 0ms : (network_ != nullptr ? kPoll : kTick)))
-      keep(*result, 0);
+    if (auto result = pool_.take(message ? 0ms : (network_ != nullptr ? kPoll : kTick)))
+      keep(std::move(*result), 0);
   }
 
-  void keep(const UnitResult& result, int rank) {
+  void keep(UnitResult result, int rank) {
     store_.add(result);
     free_places_.push_back(rank);
+    if (result.unit.merges() && !result.unit.judges) return queue_.take_merged(std::move(result.unit));
     const Index count = study_.restarts == 0 ? result.unit.instances : result.unit.restarts();
     const double work = restart_weight(study_.cells[result.unit.cell]) * static_cast<double>(count);
     progress_.restarts += count;

@@ -23,7 +23,7 @@ double block_count(const Study& study) {
   return blocks * static_cast<double>(study.instances);
 }
 
-/// Holds enough fused units for two launches on each GPU, as far as `bytes` allow.
+/// Holds enough fused units for a launch by each feeder, and one more for each GPU, as far as `bytes` allow.
 void plan_launches(const Study& study, double bytes, StudyPlan& plan) {
   constexpr double kMostUnits = 4096;
   // On the device and on the host, as a restart ended and polished, and in its tally.
@@ -42,9 +42,10 @@ void plan_launches(const Study& study, double bytes, StudyPlan& plan) {
         Shape{problem.shape.rows + problem.shape.columns, problem.rank}.cells() * sizeof(double);
     const double instance_bytes =
         problem.shape.cells() * kPlantedEntryBytes + static_cast<double>(restarts) * footprint.slot_bytes +
-        kFactorCopies * factor_bytes * static_cast<double>(std::min(restarts, kMostFetchedRestarts));
+        kFactorCopies * factor_bytes * static_cast<double>(fetched_slots(1, restarts));
     plan.launch_slots = footprint.useful_slots / kMostFullLaunches;
-    units = std::max(units, 2 * Shape{plan.launch_slots, std::ssize(plan.backends)}.cells() /
+    units = std::max(units, (feeders_per_card(study) + 1) *
+                                Shape{plan.launch_slots, std::ssize(plan.backends)}.cells() /
                                 Shape{instances, restarts}.cells());
     unit_bytes = std::max(unit_bytes, static_cast<double>(instances) * instance_bytes);
   }
@@ -119,7 +120,11 @@ double restart_weight(const Cell& cell) {
 
 Index restarts_per_block(const Cell& cell) {
   // About a second's work, and enough restarts to amortise the polishing that each block does.
-  constexpr double kBlockOperations = 1e11;
+  constexpr double kGeneralOperations = 1e11;
+  // A card runs fused restarts by the million, and each block leaves a tally in the store.
+  constexpr double kFusedOperations = 1e12;
+  const double operations =
+      path_for(cell.shape, cell.options) == Path::kFused ? kFusedOperations : kGeneralOperations;
   constexpr double kUsualFewest = 16;
   constexpr double kMost = 65536;
   // An interruption loses the unfinished block, so slow restarts get smaller blocks.
@@ -127,18 +132,17 @@ Index restarts_per_block(const Cell& cell) {
   const double weight = restart_weight(cell);
   const double fewest = std::clamp(kMostOperations / weight, 1.0, kUsualFewest);
   return static_cast<Index>(
-      std::bit_floor(static_cast<std::uint64_t>(std::clamp(kBlockOperations / weight, fewest, kMost))));
+      std::bit_floor(static_cast<std::uint64_t>(std::clamp(operations / weight, fewest, kMost))));
 }
 
 Index instances_per_unit(const Placement& placement, Index restarts) {
-  // Enough to keep a CPU's lanes full. A GPU is filled by many units.
-  constexpr Index kSlots = 1024;
   constexpr double kMostJudgedCells = 1e5;
   if (restarts == 0)
     return static_cast<Index>(
         std::clamp<double>(kMostJudgedCells / placement.problem.shape.cells(), 1, kMostUnitInstances));
   if (placement.plan.path != Path::kFused) return 1;
-  return std::clamp<Index>(std::min(placement.plan.wave_size, kSlots) / restarts, 1, kMostUnitInstances);
+  return std::clamp<Index>(std::min(placement.plan.wave_size, kMostSharedSlots) / restarts, 1,
+                           kMostUnitInstances);
 }
 
 StudyPlan plan_study(const Study& study, const Resources& resources) {

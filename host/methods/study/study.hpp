@@ -41,9 +41,16 @@ struct Study {
 
 /// A launch takes up to this many times StudyPlan::launch_slots, if so much is waiting.
 inline constexpr Index kMostFullLaunches = 4;
-/// With up to this many restarts an instance, their factors are all brought to the host. With more, it is
-/// cheaper to ask the device for distances.
-inline constexpr Index kMostFetchedRestarts = 256;
+/// A unit of several instances has at most this many restarts in all. They keep a CPU's lanes full, and a GPU
+/// is filled by many units.
+inline constexpr Index kMostSharedSlots = 1024;
+/// How many of a part's slots come to the host. A small part is sorted there sooner than a busy card would
+/// sift it, and so needs no launch of its own.
+/// `earlier` is how many restarts of the block come before it.
+inline Index fetched_slots(Index instances, Index restarts, Index earlier = 0) {
+  if (instances > 1 || restarts <= kMostSharedSlots) return instances * restarts;
+  return std::max<Index>(0, kernels::kFirstRestarts - earlier);
+}
 
 struct StudyPlan {
   /// Threads for the host's work. Each has one unit at a time.
@@ -54,14 +61,18 @@ struct StudyPlan {
   std::vector<Placement> placements;
   /// Peak memory and `threads`, for all workers together.
   Plan total;
-  /// How many units this process holds. With GPUs, those are enough to fill one launch while another is
-  /// analysed.
+  /// How many units this process holds. With GPUs, those are enough to fill each feeder's launch while
+  /// another is analysed.
   int units_at_once = 1;
   /// How many fused restarts fill a GPU.
   Index launch_slots = 1;
 
   [[nodiscard]] bool has_feeders() const { return total.device == Device::kCuda; }
 };
+
+/// With two, one's launch fills the card while the other's slowest restarts end and its results are copied. A
+/// timed study has one, so that no second is counted twice.
+inline int feeders_per_card(const Study& study) { return study.is_timed ? 1 : 2; }
 
 StudyPlan plan_study(const Study& study, const Resources& resources);
 

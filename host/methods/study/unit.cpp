@@ -26,19 +26,6 @@ std::string bytes_of(const Json& json) {
 
 }  // namespace
 
-std::string merged_tally(
-    const std::function<void(const std::function<void(std::string_view)>&)>& for_each_block) {
-  std::optional<RestartTally> whole;
-  for_each_block([&](std::string_view bytes) {
-    if (whole) {
-      whole->merge(from_bytes<RestartTally>(bytes));
-    } else {
-      whole = from_bytes<RestartTally>(bytes);
-    }
-  });
-  return to_bytes(whole.value());
-}
-
 std::string encode(const std::vector<Unit>& units) {
   Json list = Json::array();
   for (const Unit& unit : units) list.push_back(as_json(unit));
@@ -58,13 +45,13 @@ std::string encode(const UnitResult& result) {
     for_each_column(finding, [&](const char* name, const auto& field) { fields[name] = json_of(field); });
     findings.push_back(std::move(fields));
   }
-  return bytes_of(Json::array({as_json(result.unit), findings, result.solve_seconds, result.polish_seconds,
-                               result.analysis_seconds}));
+  return bytes_of(
+      Json::array({as_json(result.unit), findings, result.solve_seconds, result.analysis_seconds}));
 }
 
 UnitResult decode_result(std::string_view bytes) {
   const Json json = Json::from_cbor(bytes);
-  UnitResult result{as_unit(json[0]), {}, json[2], json[3], json[4]};
+  UnitResult result{as_unit(json[0]), {}, json[2], json[3]};
   for (const Json& fields : json[1]) {
     Finding& finding = result.findings.emplace_back();
     finding.evidence = from_bytes<decltype(finding.evidence)>(fields["evidence"].get<std::string>());

@@ -20,24 +20,25 @@ struct Unit {
   Index done = 0;
   Index until = 0;
   bool judges = false;
-  /// Each instance's serialised RestartTally. Empty if `done` is 0.
+  /// Each instance's serialised RestartTally. Empty if `done` is 0. If it `merges`, they are instead the
+  /// tallies of one instance's consecutive blocks.
   std::vector<std::string> tallies;
 
   [[nodiscard]] Index restarts() const { return instances * (until - done); }
+  [[nodiscard]] bool merges() const { return done > 0 && done == until; }
 };
 
 struct UnitResult {
-  /// Holds the updated tallies, if the unit ran any restarts.
+  /// Holds the updated tallies, if the unit ran any restarts, or the merged one, if it is still to be judged.
   Unit unit;
   std::vector<Finding> findings;
   double solve_seconds = 0;
-  /// Of the polishes that a back end ran. The others count as analysis.
-  double polish_seconds = 0;
+  /// Sorting, polishing and judging.
   double analysis_seconds = 0;
 };
 
-/// A unit under way. On the fused path it pauses whenever it needs a device, so that one launch can serve
-/// many.
+/// A unit under way. On the fused path it pauses whenever it needs restarts, so that one launch can serve
+/// many. All else is the host's work.
 class UnitRun {
  public:
   /// Called often. Once it returns true, Interrupted is thrown.
@@ -46,14 +47,14 @@ class UnitRun {
   UnitRun(const Study& study, const StudyPlan& plan, Unit unit);
 
   [[nodiscard]] bool is_done() const { return is_done_; }
-  /// How many restarts or polishes it is waiting for.
+  /// How many restarts it is waiting for.
   [[nodiscard]] Index waiting_slots() const;
   UnitResult take_result() { return std::move(result_); }
 
   /// Does the host's work until the unit is done or waits for a device. General-path restarts run on
   /// `backend`.
   void advance(const kernels::Backend& backend, const IsCancelled& is_cancelled);
-  /// Runs all that these units are waiting for.
+  /// Runs the restarts that these units are waiting for.
   static void serve(const kernels::Backend& backend, std::span<UnitRun* const> runs);
   /// Both in turn, to the end.
   void finish(const kernels::Backend& backend, const IsCancelled& is_cancelled);
@@ -70,9 +71,9 @@ class UnitRun {
 
   void ask_for_restarts();
   [[nodiscard]] std::vector<Factors> starts_for(Index first_restart, Index count) const;
-  [[nodiscard]] bool fetches(Index restarts) const;
   Member& add_member(StudyInstance added);
   void sort_solved();
+  void merge_blocks();
   void run_waves(Member& member, const IsCancelled& is_cancelled);
   void conclude(const IsCancelled& is_cancelled);
 
@@ -88,13 +89,8 @@ class UnitRun {
   std::optional<kernels::FusedPart> wanted_part_;
   /// What came of it, until it is sorted.
   kernels::SolvedPart solved_;
-  std::vector<std::pair<RestartClassifier*, const kernels::PolishRequest*>> wanted_polishes_;
-  std::vector<std::pair<RestartClassifier*, kernels::PolishedFactors>> polished_;
+  Index solved_restarts_ = 0;
 };
-
-/// An instance's tally from those of its blocks, which `for_each_block` hands over in order.
-std::string merged_tally(
-    const std::function<void(const std::function<void(std::string_view)>&)>& for_each_block);
 
 std::string encode(const std::vector<Unit>& units);
 std::string encode(const UnitResult& result);

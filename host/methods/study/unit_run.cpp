@@ -2,6 +2,7 @@
 
 #include "host/core/stopwatch.hpp"
 #include "host/engine/codec.hpp"
+#include "host/methods/study/block_merge.hpp"
 #include "host/methods/study/unit.hpp"
 #include "host/solve/restarts.hpp"
 #include "host/solve/starts.hpp"
@@ -19,11 +20,7 @@ UnitRun::UnitRun(const Study& study, const StudyPlan& plan, Unit unit)
 }
 
 Index UnitRun::waiting_slots() const {
-  return wanted_part_ ? wanted_part_->instances * wanted_part_->restarts : std::ssize(wanted_polishes_);
-}
-
-bool UnitRun::fetches(Index restarts) const {
-  return placement_.plan.device == Device::kCuda && restarts <= kMostFetchedRestarts;
+  return wanted_part_ ? wanted_part_->instances * wanted_part_->restarts : 0;
 }
 
 std::vector<Factors> UnitRun::starts_for(Index first_restart, Index count) const {
@@ -52,40 +49,26 @@ void UnitRun::ask_for_restarts() {
                                     unit_.instances,
                                     unit_.block + asked_,
                                     count,
-                                    fetches(count),
-                                    starts_for(unit_.block + asked_, count)};
+                                    starts_for(unit_.block + asked_, count),
+                                    fetched_slots(unit_.instances, count, asked_)};
   asked_ += count;
 }
 
 void UnitRun::serve(const kernels::Backend& backend, std::span<UnitRun* const> runs) {
-  std::vector<kernels::PolishRequest> requests;
   std::vector<kernels::FusedPart> parts;
   Index slots = 0;
-  for (const UnitRun* run : runs) {
-    for (const auto& wanted : run->wanted_polishes_) requests.push_back(*wanted.second);
-    if (run->wanted_part_) parts.push_back(*run->wanted_part_), slots += run->waiting_slots();
+  for (UnitRun* run : runs) {
+    slots += run->waiting_slots();
+    parts.push_back(std::exchange(run->wanted_part_, std::nullopt).value());
   }
   const Stopwatch watch;
-  std::vector<kernels::PolishedFactors> polished =
-      requests.empty() ? std::vector<kernels::PolishedFactors>{} : backend.polish(requests);
-  const double polishing = watch.seconds();
-  std::vector<kernels::SolvedPart> solved =
-      parts.empty() ? std::vector<kernels::SolvedPart>{} : backend.solve_together(parts);
-  const double solving = watch.seconds() - polishing;
-
-  auto next_polished = std::make_move_iterator(polished.begin());
-  auto next_solved = std::make_move_iterator(solved.begin());
-  for (UnitRun* run : runs) {
-    const auto own = static_cast<double>(run->waiting_slots());
-    if (run->wanted_part_) {
-      run->result_.solve_seconds += solving * own / static_cast<double>(slots);
-      run->solved_ = *next_solved++;
-      run->wanted_part_.reset();
-    } else {
-      run->result_.polish_seconds += polishing * own / static_cast<double>(requests.size());
-      for (const auto& wanted : std::exchange(run->wanted_polishes_, {}))
-        run->polished_.emplace_back(wanted.first, *next_polished++);
-    }
+  std::vector<kernels::SolvedPart> solved = backend.solve_together(parts);
+  const double slot_seconds = watch.seconds() / static_cast<double>(slots);
+  for (std::size_t i = 0; i < runs.size(); ++i) {
+    UnitRun& run = *runs[i];
+    run.result_.solve_seconds += slot_seconds * Shape{parts[i].instances, parts[i].restarts}.cells();
+    run.solved_ = std::move(solved[i]);
+    run.solved_restarts_ = parts[i].restarts;
   }
 }
 
@@ -101,9 +84,10 @@ void UnitRun::advance(const kernels::Backend& backend, const IsCancelled& is_can
   const Stopwatch watch;
   const double solved_before = result_.solve_seconds;
   placement_.backend = &backend;
+  if (unit_.merges()) merge_blocks();
   if (solved_.finished) {
     sort_solved();
-  } else {
+  } else if (unit_.restarts() > 0 || unit_.judges) {
     // Its restarts are on the general path, or are over.
     for (StudyInstance& instance : plant_instances(study_, unit_.cell, unit_.first_instance, unit_.instances))
       run_waves(add_member(std::move(instance)), is_cancelled);
@@ -125,37 +109,31 @@ UnitRun::Member& UnitRun::add_member(StudyInstance added) {
   placement_.problem.instance = instance.number;
   member.classifier = std::make_unique<RestartClassifier>(
       member.data, placement_.problem,
-      RestartClassifier::Settings{true, cell_.options.polish, cell_.options.rival.loss,
-                                  instance.has_truth ? &instance.planted.planted : nullptr,
-                                  study_.recovery_tolerance, unit_.block});
+      SortingRules{true, cell_.options.polish, cell_.options.rival.loss, placement_.plan.path == Path::kFused,
+                   instance.has_truth ? &instance.planted.planted : nullptr, study_.recovery_tolerance,
+                   unit_.block});
   if (unit_.done == 0 && instance.has_truth) member.classifier->add_planted(member.tally);
   return member;
 }
 
-/// Sorts the solved restarts into the tallies, as far as that is possible without another polish.
 void UnitRun::sort_solved() {
-  const bool is_new = polished_.empty();
-  const Index count = std::ssize(solved_.finished->records()) / unit_.instances;
-  if (is_new && fetches(count)) solved_.finished = held_on_host(ended_restarts(*solved_.finished));
-  for (auto& [classifier, polished] : std::exchange(polished_, {})) classifier->take(std::move(polished));
   for (Index i = 0; i < unit_.instances; ++i) {
     Member& member =
         i < std::ssize(members_)
             ? members_[i]
             : add_member(instance_of(study_, unit_.cell, unit_.first_instance + i,
                                      cell_.recipe ? std::move(solved_.instances[i]) : kernels::Instance{}));
-    RestartClassifier& classifier = *member.classifier;
-    if (!kernels::is_polished_by_backend(member.data, cell_.options.rank)) {
-      classifier.add(member.tally, *solved_.finished, i * count, count);
-      continue;
-    }
-    if (is_new) classifier.begin(member.tally, *solved_.finished, i * count, count);
-    if (const kernels::PolishRequest* const request = classifier.advance())
-      wanted_polishes_.emplace_back(&classifier, request);
+    member.classifier->add(member.tally, *solved_.finished, i * solved_restarts_, solved_restarts_);
   }
-  if (!wanted_polishes_.empty()) return;
   solved_ = {};
   ask_for_restarts();
+}
+
+void UnitRun::merge_blocks() {
+  if (unit_.tallies.size() == 1) return;
+  MergedTally merged;
+  for (const std::string& tally : unit_.tallies) merged.add(tally);
+  unit_.tallies = {merged.bytes()};
 }
 
 void UnitRun::run_waves(Member& member, const IsCancelled& is_cancelled) {
@@ -175,7 +153,7 @@ void UnitRun::run_waves(Member& member, const IsCancelled& is_cancelled) {
 }
 
 void UnitRun::conclude(const IsCancelled& is_cancelled) {
-  unit_.tallies.clear();
+  if (!members_.empty()) unit_.tallies.clear();
   // Its instances shared their launches, so each is charged by its iterations.
   const auto work_of = [](const Member& member) {
     return 1 + member.tally.iterations - member.earlier_iterations;

@@ -60,25 +60,57 @@ std::optional<Unit> WorkQueue::next_restarts() {
   return unit;
 }
 
+Index WorkQueue::span_of(Index cell) const { return restarts_per_span(store_.block_size(cell)); }
+
+Unit WorkQueue::next_span(Index cell, Index instance) {
+  const Index end = std::min(next_span_ + span_of(cell), study_.restarts);
+  const Index count = end - next_span_;
+  Unit unit{cell, instance, 1, next_span_, count, count, count == study_.restarts, {}};
+  for (Index block = next_span_; block < end; block += store_.block_size(cell))
+    unit.tallies.push_back(store_.tally(cell, instance, block));
+  next_span_ = end % study_.restarts;
+  if (next_span_ == 0) ++judging_;
+  return unit;
+}
+
+void WorkQueue::take_merged(Unit unit) {
+  const std::pair key(unit.cell, unit.first_instance);
+  Merging& merging = merging_[key];
+  merging.early[unit.block] = std::move(unit.tallies.front());
+  while (const auto next = merging.early.extract(merging.restarts)) {
+    merging.tally.add(next.mapped());
+    merging.restarts += span_of(unit.cell);
+  }
+  if (merging.restarts < study_.restarts) return;
+  merged_.push_back({unit.cell,
+                     unit.first_instance,
+                     1,
+                     0,
+                     study_.restarts,
+                     study_.restarts,
+                     true,
+                     {merging.tally.bytes()}});
+  merging_.erase(key);
+}
+
 std::optional<Unit> WorkQueue::next_verdict() {
+  if (!merged_.empty()) {
+    Unit unit = std::move(merged_.front());
+    merged_.pop_front();
+    return unit;
+  }
   for (; judging_ < std::ssize(study_.cells) * study_.instances; ++judging_) {
     const Index cell = judging_ / study_.instances;
     const Index instance = judging_ % study_.instances;
     if (store_.restarts_judged(cell, instance) == study_.restarts) continue;
+    if (study_.restarts > 0) return next_span(cell, instance);
     ++judging_;
-    if (study_.restarts == 0) {
-      Unit unit{cell, instance, 1, 0, 0, 0, true, {}};
-      for (; unit.instances < most_instances(cell, 0) && judging_ % study_.instances != 0 &&
-             store_.restarts_judged(cell, judging_ % study_.instances) != 0;
-           ++judging_)
-        ++unit.instances;
-      return unit;
-    }
-    const std::string tally = merged_tally([&](const auto& take) {
-      for (Index block = 0; block < study_.restarts; block += store_.block_size(cell))
-        take(store_.tally(cell, instance, block));
-    });
-    return Unit{cell, instance, 1, 0, study_.restarts, study_.restarts, true, {tally}};
+    Unit unit{cell, instance, 1, 0, 0, 0, true, {}};
+    for (; unit.instances < most_instances(cell, 0) && judging_ % study_.instances != 0 &&
+           store_.restarts_judged(cell, judging_ % study_.instances) != 0;
+         ++judging_)
+      ++unit.instances;
+    return unit;
   }
   return std::nullopt;
 }

@@ -1,8 +1,10 @@
 // What a study has still to do, worked out from its store a unit at a time.
 #pragma once
 
+#include <map>
 #include <optional>
 
+#include "host/methods/study/block_merge.hpp"
 #include "host/methods/study/unit.hpp"
 
 namespace snmf {
@@ -30,15 +32,18 @@ class StudyLog {
 };
 
 /// All restarts are run first. An instance with a single block is judged in the same unit, and the others
-/// after every restart has finished.
+/// after every restart has finished. Their blocks are merged by the workers, a span at a time.
 class WorkQueue {
  public:
-  /// `seats` is how many units run at once, in all processes.
+  /// `workers` is how many there are in all processes.
   WorkQueue(const Study& study, const StudyPlan& plan, StudyLog& store, Index workers)
       : study_(study), plan_(plan), store_(store), workers_(workers) {}
 
   std::optional<Unit> next_restarts();
+  /// There may be more once `take_merged` has been called.
   std::optional<Unit> next_verdict();
+  /// Takes back a unit that merged a span of blocks without judging.
+  void take_merged(Unit unit);
 
   /// By cell: the work that need not be done again.
   std::vector<Index> work_done();
@@ -54,13 +59,27 @@ class WorkQueue {
   Index done(const BlockCursor& cursor);
   [[nodiscard]] Index most_instances(Index cell, Index restarts) const;
   void step(BlockCursor& cursor) const;
+  Unit next_span(Index cell, Index instance);
+  [[nodiscard]] Index span_of(Index cell) const;
 
   const Study& study_;
   const StudyPlan& plan_;
   StudyLog& store_;
   Index workers_;
   BlockCursor solving_;
+  /// The next instance to be judged, counted over all cells, and the first restart of its next span.
   Index judging_ = 0;
+  Index next_span_ = 0;
+  /// An instance whose spans are with the workers.
+  struct Merging {
+    MergedTally tally;
+    /// The restarts that it covers, and the spans that have come back before their turn.
+    Index restarts = 0;
+    std::map<Index, std::string> early;
+  };
+  /// By cell and instance.
+  std::map<std::pair<Index, Index>, Merging> merging_;
+  std::deque<Unit> merged_;
 };
 
 }  // namespace snmf

@@ -9,9 +9,11 @@ WorkerPool::WorkerPool(const Study& study, const StudyPlan& plan) : study_(study
   }
   if (!plan.has_feeders()) return;
   const std::lock_guard lock(mutex_);
-  idle_feeders_ = std::ssize(plan.backends);
-  for (const kernels::Backend* gpu : plan.backends)
+  idle_feeders_ = feeders_per_card(study) * std::ssize(plan.backends);
+  for (Index i = 0; i < idle_feeders_; ++i) {
+    const kernels::Backend* const gpu = plan.backends[i % plan.backends.size()];
     threads_.emplace_back([this, gpu](const std::stop_token& stop) { feed(*gpu, stop); });
+  }
 }
 
 WorkerPool::~WorkerPool() {

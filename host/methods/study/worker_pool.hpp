@@ -1,7 +1,8 @@
-// This process's threads for a study: workers for the host's part, and a feeder for each GPU.
+// This process's threads for a study: workers for the host's part, and feeders for each GPU.
 //
-// A unit passes back and forth between them. A feeder takes all the units that wait for a device, whatever
-// their cells, and serves them with one launch, while the workers analyse the units of the launch before.
+// A unit passes back and forth between them. A feeder takes its share of the units that wait for restarts,
+// whatever their cells, and serves them with one launch, while the workers analyse the units of the launch
+// before.
 #pragma once
 
 #include <chrono>
