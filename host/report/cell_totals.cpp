@@ -27,6 +27,8 @@ CellTotals::CellTotals(
     const std::function<void(const std::function<void(const Finding&)>&)>& for_each_finding,
     double recovery_tolerance) {
   std::vector<double> all_distances;
+  double recovered_shares = 0;
+  double squared_shares = 0;
   for_each_finding([&](const Finding& finding) {
     const bool is_rejected = !finding.sparseness_fits_data.value_or(true);
     const bool is_recovered = finding.distance_to_planted.value_or(HUGE_VAL) <= recovery_tolerance;
@@ -41,7 +43,9 @@ CellTotals::CellTotals(
     if (finding.distance_to_planted) all_distances.push_back(*finding.distance_to_planted);
     if (finding.recovered) {
       recovered = recovered.value_or(0) + (is_recovered ? 1 : 0);
-      restarts_recovered = restarts_recovered.value_or(0) + *finding.recovered;
+      const double share = static_cast<double>(*finding.recovered) / static_cast<double>(finding.restarts);
+      recovered_shares += share;
+      squared_shares += share * share;
     }
     std::size_t place = 0;
     for_each_count(finding.counts, [&](const char* name, Index count) {
@@ -57,6 +61,7 @@ CellTotals::CellTotals(
     zeros_w.add(finding.zeros_w);
     zeros_h.add(finding.zeros_h);
   });
+  if (recovered) restarts_recovered = Share(recovered_shares, squared_shares, instances());
   std::ranges::sort(all_distances);
   if (!all_distances.empty())
     distances = {quantile_of(all_distances, 0.1), quantile_of(all_distances, 0.5),
@@ -70,6 +75,7 @@ std::optional<Share> CellTotals::share_of(std::string_view name) const {
   if (name == "sparseness_rejected") return of_all(rejected);
   if (name == "solver_limited") return of_all(solver_limited);
   if (name == "local_test_passed") return of_all(pass_local_test);
+  if (name == "restarts_recovered") return restarts_recovered;
   return recovered ? std::optional(of_all(*recovered)) : std::nullopt;
 }
 

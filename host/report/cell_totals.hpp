@@ -26,9 +26,10 @@ struct CellTotals {
   /// or most did not converge.
   Index solver_limited = 0;
   Index pass_local_test = 0;
-  /// Instances whose best restart found the planted factors, and all the restarts that did.
+  /// Instances whose best restart found the planted factors.
   std::optional<Index> recovered;
-  std::optional<Index> restarts_recovered;
+  /// The share of all restarts that did. Its interval is over the instances.
+  std::optional<Share> restarts_recovered;
   /// By the names of RestartCounts, in their order.
   std::vector<std::pair<std::string, Index>> restarts;
   Index unconverged = 0;
@@ -56,7 +57,7 @@ struct CellTotals {
   /// Whether the solver may have moved a share by a tenth or more.
   [[nodiscard]] bool is_solver_limited() const { return 10 * solver_limited >= instances(); }
 
-  /// By its name in cells.csv, after "share_". Absent if that does not apply.
+  /// By its name in cells.csv, after any "share_". Absent if that does not apply.
   [[nodiscard]] std::optional<Share> share_of(std::string_view name) const;
 };
 

@@ -10,19 +10,32 @@
 
 namespace snmf {
 
-/// A share of independent trials, with Wilson's 95% interval.
+/// A share of independent trials, with its 95% interval.
 struct Share {
+  static constexpr double kZ = 1.959963984540054;
+
   double value;
   double low;
   double high;
 
+  /// With Wilson's interval.
   Share(Index count, Index trials) : value(static_cast<double>(count) / static_cast<double>(trials)) {
-    constexpr double kZ = 1.959963984540054;
     const double spread = kZ * kZ / static_cast<double>(trials);
     const double centre = (value + spread / 2) / (1 + spread);
     const double half = std::sqrt(spread * (value * (1 - value) + spread / 4)) / (1 + spread);
     low = count == 0 ? 0 : centre - half;
     high = count == trials ? 1 : centre + half;
+  }
+
+  /// The mean of trials whose outcomes are themselves shares. The interval is Agresti and Coull's: about two
+  /// trials of 0 and two of 1 are added, which keeps it wide where a few trials happen to agree.
+  Share(double sum, double sum_of_squares, Index trials) : value(sum / static_cast<double>(trials)) {
+    const double all = static_cast<double>(trials) + kZ * kZ;
+    const double centre = (sum + kZ * kZ / 2) / all;
+    const double variance = (sum_of_squares + kZ * kZ / 2) / all - centre * centre;
+    const double half = kZ * std::sqrt(variance / all);
+    low = std::max(0.0, centre - half);
+    high = std::min(1.0, centre + half);
   }
 };
 

@@ -30,12 +30,15 @@ Series::Point point_of(const CellTotals& cell, std::string_view subject, double 
   if (!share || (needs_answer && !cell.has_answer())) return {x, NAN};
   // A proof or a witness stands however the restarts ended.
   const bool rests_on_restarts = subject == "recovered" || cell.verdicts.of(Uniqueness::kInconclusive) > 0;
-  return {x, share->value, share->low, share->high, rests_on_restarts && cell.is_solver_limited()};
+  // The share of restarts is meant to tell of the solver.
+  const bool is_doubtful = rests_on_restarts && cell.is_solver_limited() && subject != "restarts_recovered";
+  return {x, share->value, share->low, share->high, is_doubtful};
 }
 
 std::string title_of(std::string_view subject) {
   if (subject == "distance") return "Distance to the planted factors: median, and 10th to 90th percentile";
   if (subject == "recovered") return "Share of instances whose planted factors were recovered";
+  if (subject == "restarts_recovered") return "Share of restarts that recovered the planted factors";
   if (subject == "not_unique") return "Share of instances with a second solution";
   if (subject == "sparseness_rejected") return "Share of instances whose data rejects the imposed sparseness";
   return "Share of instances: " + spaced(std::string(subject));
@@ -121,7 +124,7 @@ Files curve_files(const GridView& view, const std::vector<CellTotals>& cells) {
         for (const std::size_t cell : line.cells) {
           const double y =
               own.points.emplace_back(point_of(cells[cell], subject, view.grid_value(cell, key))).y;
-          has_any = has_any || y > 0 || (subject == "recovered" && y == 0);
+          has_any = has_any || y > 0 || (subject.ends_with("recovered") && y == 0);
         }
       }
       if (!has_any) continue;

@@ -9,9 +9,16 @@ namespace snmf {
 
 /// What can be drawn along a key of the grid: the shares of cells.csv, and the distance to the planted
 /// factors.
-inline constexpr std::array kCurveSubjects{"not_unique",   "recovered",         "distance",
-                                           "unique",       "locally_unique",    "no_alternative_found",
-                                           "inconclusive", "local_test_passed", "sparseness_rejected"};
+inline constexpr std::array kCurveSubjects{"not_unique",
+                                           "recovered",
+                                           "restarts_recovered",
+                                           "distance",
+                                           "unique",
+                                           "locally_unique",
+                                           "no_alternative_found",
+                                           "inconclusive",
+                                           "local_test_passed",
+                                           "sparseness_rejected"};
 std::string curve_name(std::string_view subject, std::string_view key);
 
 /// Every name that the functions below may use for this grid.

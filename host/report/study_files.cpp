@@ -27,8 +27,8 @@ Json cell_row(const Study& study, Index number, const Json& settings, const Cell
     return json_of(static_cast<double>(count) / Shape{study.instances, study.restarts}.cells());
   };
   for (const auto& [name, count] : totals.restarts) row["restarts_" + name] = of_all_restarts(count);
-  row["restarts_recovered"] =
-      totals.restarts_recovered ? of_all_restarts(*totals.restarts_recovered) : Json();
+  const std::optional<Share>& recovered = totals.restarts_recovered;
+  row["restarts_recovered"] = recovered ? Json(recovered->value) : Json();
   row["mean_relative_error"] = json_of(totals.best_restart_error.value());
   row["mean_iterations"] = json_of(totals.iterations.value());
   for (const ScopedVerdict& each : kScopedVerdicts) {
@@ -45,6 +45,8 @@ Json cell_row(const Study& study, Index number, const Json& settings, const Cell
               {"mean_zeros_w", json_of(totals.zeros_w.value())},
               {"mean_zeros_h", json_of(totals.zeros_h.value())}});
   for (const char* name : {"sparseness_rejected", "solver_limited"}) add_share(name, totals.share_of(name));
+  row["restarts_recovered_low"] = recovered ? Json(recovered->low) : Json();
+  row["restarts_recovered_high"] = recovered ? Json(recovered->high) : Json();
   return row;
 }
 

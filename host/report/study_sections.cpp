@@ -94,6 +94,9 @@ void add_curves(Report& report, const Json& grid, std::string_view subject, cons
 }
 
 void add_recovery(Report& report, const Json& grid) {
+  add_curves(report, grid, "restarts_recovered", "Restarts that recover the sources",
+             "A restart counts if it ends within recovery_tolerance of the planted factors. The interval is "
+             "over instances. From cells.csv.");
   add_curves(report, grid, "distance", "Distance to the planted factors",
              "Of each instance's best restart. From cells.csv.");
   add_curves(report, grid, "recovered", "Recovery",
@@ -121,7 +124,8 @@ std::string study_methods(const ResultFacts& facts) {
         grid.has("loss", "kl") ? "; loss " + grid.listed("loss") : "");
   }
   return text + " Uniqueness was assessed " + uniqueness_methods(facts) +
-         " Shares are of instances, with Wilson's 95% intervals.";
+         " Shares of instances have Wilson's 95% intervals. The share of restarts that recovered has Agresti "
+         "and Coull's, over the instances' own shares.";
 }
 
 void add_study_headline(Report& report) {
@@ -201,12 +205,12 @@ void add_study_figures(Report& report) {
     report.page().close();
   }
   report.page().heading("Cells");
-  report.add_table(
-      "cells.csv",
-      keys_and({"cell"}, {"share_unique", "share_locally_unique", "share_not_unique",
-                          "share_not_unique_within_noise", "share_no_alternative_found", "share_inconclusive",
-                          "share_sparseness_rejected", "share_recovered", "share_solver_limited"}),
-      500);
+  report.add_table("cells.csv",
+                   keys_and({"cell"}, {"share_unique", "share_locally_unique", "share_not_unique",
+                                       "share_not_unique_within_noise", "share_no_alternative_found",
+                                       "share_inconclusive", "share_sparseness_rejected", "share_recovered",
+                                       "restarts_recovered", "share_solver_limited"}),
+                   500);
   if (!report.has("profiles.csv")) return;
   report.page().heading("The restarts in each cell");
   report.add_table("cells.csv",

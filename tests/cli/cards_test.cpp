@@ -1,7 +1,7 @@
 // Whole jobs on the stand-in, which can count their calls and pose as several cards, or as a poor one.
 #include <fmt/format.h>
 
-#include "tests/support/command.hpp"
+#include "tests/support/study.hpp"
 
 namespace snmf::test {
 namespace {
@@ -9,10 +9,10 @@ namespace {
 using testing::AllOf;
 using testing::HasSubstr;
 
-class StandInCards : public WithCommand {
+class StandInCards : public WithStudy {
  protected:
   void SetUp() override {
-    WithCommand::SetUp();
+    WithStudy::SetUp();
     if (shell("snmf devices").out.find("stand-in") == std::string::npos) GTEST_SKIP() << "needs the stand-in";
     write("x.npy", npy_bytes(random_matrix(12, 20, 1)));
   }
@@ -28,21 +28,50 @@ class StandInCards : public WithCommand {
   const std::string large_plan = "snmf factorize x.npy --rank 10 --restarts 100000000 --threads 1 --dry-run";
 };
 
-TEST_F(StandInCards, ThePhaseMapFillsTheCardAndHardlyWaits) {
+TEST_F(StandInCards, ThePhaseMapHardlyWaits) {
   const Json counts = counts_of(phase_map + "--threads 4 --set max_iter=1 --set polish=0 --out r");
-  // Each of its restarts has a block.
-  EXPECT_GE(counts["most_blocks"], 16000);
-  EXPECT_LT(counts["host_waits"], 500);
+  // It has 2520 instances.
+  EXPECT_LT(counts["launches"], 100);
+  EXPECT_LT(counts["host_waits"], 200);
 }
 
-TEST_F(StandInCards, InstancesArePolishedTogether) {
-  const std::string study = phase_map +
-                            "--threads 2 --set grid.rank=2 --set grid.columns=12 --set grid.rows=4 "
-                            "--set grid.noise=0.05 --set instances=8 --set restarts=2 ";
-  // Each of the 72 noisy instances has at least one polish.
-  EXPECT_LT(counts_of(study + "--out r")["host_waits"], 36);
-  ASSERT_TRUE(ends(0, "snmf run r/config.json --device cpu --out cpu"));
-  EXPECT_EQ(json("r/summary.json")["verdicts"], json("cpu/summary.json")["verdicts"]);
+TEST_F(StandInCards, AStudysLaunchesAndAllocationsDoNotGrowWithItsInstances) {
+  // Under noise each instance is polished, and its sparseness is tested by a free fit.
+  const std::string job = study +
+                          "--device cuda --threads 2 --set grid.rank=2 --set grid.columns=12 --set "
+                          "grid.noise=0.05 --set restarts=2 --set max_iter=100 --set instances=";
+  const Json few = counts_of(job + "4 --out few");
+  const Json many = counts_of(job + "128 --out many");
+  // How the two feeders divide the units between them depends on their timing.
+  for (const char* key : {"launches", "pool_requests"})
+    EXPECT_LE(many[key], 3 * few[key].get<Index>()) << key;
+}
+
+TEST_F(StandInCards, TheBytesThatComeBackHardlyGrowWithMatchedRestarts) {
+  const std::string job =
+      study +
+      "--device cuda --threads 1 --set grid.rows=3 --set grid.columns=6 --set grid.rank=2 --set "
+      "grid.planted_sparseness_h=0.6 --set instances=1 --set max_iter=200 --set restarts=";
+  const double few = counts_of(job + "2048 --out few")["bytes_to_host"];
+  const double many = counts_of(job + "16384 --out many")["bytes_to_host"];
+  // A record alone has 48 bytes, and these factors 72. Each of the two instances has 14,336 more restarts.
+  EXPECT_LT((many - few) / (2 * 14336), 8);
+  ASSERT_TRUE(ends(0, "snmf run many/config.json --device cpu --out cpu"));
+  for (const int cell : {0, 1}) {
+    EXPECT_NEAR(std::stod(table("many/cells.csv")[cell].at("restarts_agreeing")),
+                std::stod(table("cpu/cells.csv")[cell].at("restarts_agreeing")), 0.01);
+  }
+}
+
+TEST_F(StandInCards, AStudyHasTheVerdictsOfTheCpuWithinSamplingError) {
+  const std::string job = study + "--threads 2 --set grid.columns=12 --set restarts=4 --set max_iter=300 ";
+  ASSERT_TRUE(ends(0, job + "--device cuda --out card && " + job + "--device cpu --out cpu"));
+  const Json on_card = json("card/summary.json")["verdicts"];
+  const Json on_cpu = json("cpu/summary.json")["verdicts"];
+  EXPECT_GT(on_cpu["unique"], 10);
+  EXPECT_GT(on_cpu["not_unique"], 5);
+  // One standard error of a count among 48 is up to 3.5, and here only rounding differs.
+  for (const auto& [verdict, count] : on_cpu.items()) EXPECT_NEAR(on_card[verdict], count, 3) << verdict;
 }
 
 TEST_F(StandInCards, AStudysThreadsShareOneHandle) {
@@ -86,12 +115,11 @@ TEST_F(StandInCards, OneMatrixSplitsOverTheCardsBySamples) {
 }
 
 TEST_F(StandInCards, AStudyGivesTheSameResultsOnAnyNumberOfCardsAndThreads) {
-  const std::string study =
-      phase_map +
-      "--set 'grid.rank=[2,3]' --set grid.rows=4 --set grid.columns=8 --set instances=2 "
-      "--set restarts=2 --set max_iter=200 ";
-  ASSERT_TRUE(ends(0, study + "--threads 1 --out one"));
-  ASSERT_TRUE(ends(0, "SNMF_STAND_IN_CARDS=2 " + study + "--threads 3 --out two"));
+  const std::string job = phase_map +
+                          "--set 'grid.rank=[2,3]' --set grid.rows=4 --set grid.columns=8 --set instances=2 "
+                          "--set restarts=2 --set max_iter=200 ";
+  ASSERT_TRUE(ends(0, job + "--threads 1 --out one"));
+  ASSERT_TRUE(ends(0, "SNMF_STAND_IN_CARDS=2 " + job + "--threads 3 --out two"));
   EXPECT_EQ(text("two/instances.csv"), text("one/instances.csv"));
 }
 

@@ -69,6 +69,37 @@ TEST_F(Studies, AnInstanceOfSeveralBlocksIsTheSameHoweverItIsSplit) {
   EXPECT_EQ(counted, 140000);
 }
 
+TEST_F(Studies, AnInstanceOfSeveralSpansIsTheSameHoweverItIsSplit) {
+  // A span has 64 blocks of 65,536 restarts.
+  const std::string job =
+      study +
+      "--set grid.rows=2 --set grid.columns=3 --set grid.rank=1 --set grid.noise=0.02 --set "
+      "grid.planted_sparseness_h=0.6 --set instances=1 --set max_iter=1 --set restarts=4300000 ";
+  ASSERT_TRUE(ends(0, job + "--threads 1 --out one && " + job + "--threads 3 --out three"));
+  expect_same("one", "three");
+  EXPECT_EQ(table("one/instances.csv")[0].at("restarts"), "4300000");
+  EXPECT_TRUE(ends(0, "snmf instance one --cell 0 --instance 0 --out taken"));
+}
+
+TEST_F(Studies, TheShippedRecoveryStudyDrawsTheShareOfRestartsWithAnIntervalOverInstances) {
+  const std::string job = "snmf run '" SNMF_CONFIGS "/studies/recovery.json' --device cpu ";
+  ASSERT_TRUE(ends(0, job + "--set 'grid.rank=[3,5]' --set grid.planted_sparseness_h=0.6 --set "
+                            "grid.noise=0.01 --set instances=6 --set restarts=100 --out r"));
+  std::vector<double> shares{0, 0, 1, 1};
+  for (const auto& row : table("r/instances.csv")) {
+    if (row.at("rank") == "5") shares.push_back(std::stod(row.at("recovered")) / 100);
+  }
+  const double mean = std::reduce(shares.begin(), shares.end()) / 10;
+  const double squares = std::inner_product(shares.begin(), shares.end(), shares.begin(), 0.0) / 10;
+  const auto cell = table("r/cells.csv")[1];
+  EXPECT_NEAR(std::stod(cell.at("restarts_recovered")), (10 * mean - 2) / 6, 1e-12);
+  EXPECT_GT(std::stod(cell.at("restarts_recovered")), 0.5);
+  // The study adds 1.92 instances at each end, where this adds 2.
+  EXPECT_NEAR(std::stod(cell.at("restarts_recovered_low")),
+              mean - 1.96 * std::sqrt((squares - mean * mean) / 10), 0.01);
+  EXPECT_THAT(text("r/report.html"), HasSubstr("Restarts that recover the sources, by rank"));
+}
+
 TEST_F(Studies, SurviveAKillAnInterruptAndAFullDisk) {
   EXPECT_TRUE(ends(2, endless + longer + "--out r; second=$?; kill -9 $!; wait $!; exit $second", "in use"));
   // Only what was saved before the kill can be resumed, so this shows that the kill came after some work.
