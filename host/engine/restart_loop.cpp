@@ -84,7 +84,8 @@ class RestartLoop {
     const Index workers = peers_.network != nullptr
                               ? std::reduce(peers_.runners.begin(), peers_.runners.end())
                               : std::ssize(placement_.all_backends());
-    // A GPU's fused batches are short, so it would idle much of the time while each is analysed.
+    // A GPU's fused batches are short, so it would idle much of the time while each is analysed. A second
+    // runner fills it while a batch's slowest restarts end.
     const bool overlaps = placement_.plan.device == Device::kCuda && placement_.plan.path == Path::kFused &&
                           count > placement_.plan.wave_size;
     is_split_ = placement_.plan.path == Path::kBlocks && count < workers;
@@ -92,8 +93,9 @@ class RestartLoop {
       send_choices(*peers_.network, placement_, data_, true);
       restarts_ = ladder_restarts(placement_, data_, split_blocks(placement_, data_, *peers_.network));
     } else {
-      restarts_ = !is_split_ && (workers > 1 || overlaps) ? spread_restarts(placement_, data_, peers_)
-                                                          : restarts_on(placement_, data_);
+      restarts_ = !is_split_ && (workers > 1 || overlaps)
+                      ? spread_restarts(placement_, data_, peers_, overlaps ? 2 : 1)
+                      : restarts_on(placement_, data_);
     }
   }
 

@@ -5,12 +5,13 @@
 
 namespace snmf {
 
-Runners::Runners(const Placement& placement, const kernels::ScaledData& data) : data_(data) {
+Runners::Runners(const Placement& placement, const kernels::ScaledData& data, int per_device) : data_(data) {
   for (const kernels::Backend* backend : placement.all_backends()) {
     Placement own = placement;
     own.backend = backend;
     own.others.clear();
-    threads_.emplace_back([this, own](const std::stop_token& stop) { work(own, stop); });
+    for (int i = 0; i < per_device; ++i)
+      threads_.emplace_back([this, own](const std::stop_token& stop) { work(own, stop); });
   }
 }
 

@@ -1,4 +1,4 @@
-// This process's share of a job's restarts: a thread for each of its GPUs, or one for the CPU.
+// This process's share of a job's restarts: threads for each of its GPUs, or one for the CPU.
 #pragma once
 
 #include <chrono>
@@ -37,7 +37,7 @@ struct RunnerReport {
 class Runners {
  public:
   /// The placement and the data must outlive it.
-  Runners(const Placement& placement, const kernels::ScaledData& data);
+  Runners(const Placement& placement, const kernels::ScaledData& data, int per_device = 1);
   ~Runners();
   Runners(const Runners&) = delete;
   Runners& operator=(const Runners&) = delete;

@@ -44,11 +44,13 @@ RunnerReport report_from(std::string_view bytes) {
 
 class Spread final : public Restarts {
  public:
-  Spread(const Placement& placement, const kernels::ScaledData& data, const Peers& peers)
-      : placement_(placement), network_(peers.network), local_(placement, data) {
-    const std::vector<int> runners = network_ != nullptr && is_worth_sending(placement)
-                                         ? peers.runners
-                                         : std::vector{static_cast<int>(placement.all_backends().size())};
+  Spread(const Placement& placement, const kernels::ScaledData& data, const Peers& peers,
+         int runners_per_device)
+      : placement_(placement), network_(peers.network), local_(placement, data, runners_per_device) {
+    std::vector<int> runners = network_ != nullptr && is_worth_sending(placement)
+                                   ? peers.runners
+                                   : std::vector{static_cast<int>(placement.all_backends().size())};
+    runners.front() *= runners_per_device;
     idle_ranks_ = ranks_in_turn(runners);
     runners_ = std::ssize(idle_ranks_);
     if (runners.size() > 1) send_choices(*network_, placement, data, false);
@@ -215,8 +217,8 @@ class Spread final : public Restarts {
 }  // namespace
 
 std::unique_ptr<Restarts> spread_restarts(const Placement& placement, const kernels::ScaledData& data,
-                                          const Peers& peers) {
-  return std::make_unique<Spread>(placement, data, peers);
+                                          const Peers& peers, int runners_per_device) {
+  return std::make_unique<Spread>(placement, data, peers, runners_per_device);
 }
 
 void send_choices(Network& network, const Placement& placement, const kernels::ScaledData& data,

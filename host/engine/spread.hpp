@@ -17,9 +17,9 @@ struct Peers {
 };
 
 /// The devices solve in threads of their own, so they go on while the caller analyses what they have
-/// finished.
+/// finished. This process has `runners_per_device` such threads.
 std::unique_ptr<Restarts> spread_restarts(const Placement& placement, const kernels::ScaledData& data,
-                                          const Peers& peers);
+                                          const Peers& peers, int runners_per_device);
 
 /// What rank 0 settles for all ranks. See JobState.
 struct SharedChoices {

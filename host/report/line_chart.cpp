@@ -39,6 +39,9 @@ std::string line_chart(const std::string& title, const std::string& conditions, 
   constexpr std::array kColours{kBlue,     kVermilion, "#009e73", "#cc79a7", "#e69f00", "#56b4e9",
                                 "#000000", "#999999",  "#003f63", "#7a3600", "#005740", "#7d3f61"};
   const std::size_t left_out = series.size() - std::min(series.size(), kColours.size());
+  // The first dozen of a grid's lines would all have its first key's lowest values.
+  for (std::size_t i = 0; left_out > 0 && i < kColours.size(); ++i)
+    std::swap(series[i], series[i * series.size() / kColours.size()]);
   series.resize(series.size() - left_out);
   std::size_t longest = left_out > 0 ? 28 : 0;
   for (const Series& each : series) longest = std::max(longest, each.label.size());

@@ -27,7 +27,7 @@ enum class Joining { kDotsAndLines, kSteps };
 /// A dot, or a ring for a value that the solver may have decided.
 void draw_mark(Svg& svg, Svg::Point at, const char* colour, bool is_doubtful);
 
-/// It draws the first dozen series, and says so if there are more.
+/// Of more than a dozen series it draws an evenly spread dozen, and says so.
 std::string line_chart(const std::string& title, const std::string& conditions, Chart::Axis x, Chart::Axis y,
                        std::vector<Series> series, Joining joining = Joining::kDotsAndLines);
 

@@ -3,6 +3,7 @@
 #include "kernels/cpu/polishing.hpp"
 #include "kernels/fused/matrices.hpp"
 #include "kernels/fused/simulation.hpp"
+#include "kernels/math/matching.hpp"
 #include "kernels/solvers/project_vectors.hpp"
 #include "kernels/solvers/sample_block.hpp"
 

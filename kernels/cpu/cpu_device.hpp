@@ -87,6 +87,14 @@ class CpuDevice {
     parallel_for(count, cost, task);
   }
 
+  /// No instruction set has code of its own for this, so all give the same bits.
+  template <class Task>
+  void for_each_matrix(Index count, Index cells, const Task& task) const {
+    constexpr Index kEntryCost = 512;
+    const TracedScope traced(typeid(Task).name());
+    parallel_for(count, cells * kEntryCost, [&](Index index) { task(SoloTeam{}, index); });
+  }
+
   template <class U, class Predicate>
   Index remove_if(U* values, Index count, Predicate predicate) const {
     return std::remove_if(values, values + count, predicate) - values;

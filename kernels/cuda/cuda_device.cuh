@@ -82,6 +82,13 @@ class CudaDevice : public Stream {
               thread_per_item<Task>, task, count);
   }
 
+  template <class Task>
+  void for_each_matrix(Index count, Index cells, const Task& task) const {
+    // Below this, most of a block would idle while a few of its threads work on the factors.
+    constexpr Index kCellsForAThread = 16;
+    for_each_vector(count, divide_up(cells, kCellsForAThread), task);
+  }
+
   template <class U, class Predicate>
   Index remove_if(U* values, Index count, Predicate predicate) const {
     return thrust::remove_if(thrust_policy(), values, values + count, predicate) - values;

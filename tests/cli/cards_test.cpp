@@ -106,6 +106,17 @@ TEST_F(StandInCards, AFitsRestartsSpreadOverEveryCardAndKeepTheirBits) {
   }
 }
 
+TEST_F(StandInCards, AFitOfSeveralBatchesHasTheSameResultsOnAnyNumberOfCards) {
+  write("tiny.npy", npy_bytes(random_matrix(3, 4, 1)));
+  const std::string job =
+      "snmf factorize tiny.npy --rank 2 --restarts 30000 --max-iter 20 --refine off --device cuda ";
+  ASSERT_TRUE(ends(0, job + "--out one && SNMF_STAND_IN_CARDS=2 " + job + "--out two"));
+  ASSERT_LT(json("one/summary.json")["wave_size"], 30000);
+  EXPECT_EQ(json("two/summary.json")["restart_counts"], json("one/summary.json")["restart_counts"]);
+  for (const std::string name : {"/W.npy", "/restarts.csv"})
+    EXPECT_TRUE(text("two" + name) == text("one" + name)) << name;
+}
+
 TEST_F(StandInCards, OneMatrixSplitsOverTheCardsBySamples) {
   write("long.npy", npy_bytes(random_matrix(2, 270000, 1)));
   const std::string job = "snmf factorize long.npy --rank 1 --path blocks --tol 0 --max-iter 1 ";

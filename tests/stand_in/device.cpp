@@ -30,10 +30,10 @@ const struct CountsAtExit {
     std::fprintf(
         file,
         R"({"handles": %ld, "allocations": %ld, "pool_requests": %ld, "launches": %ld, "host_waits": %ld, )"
-        R"("kernels": %ld, "most_blocks": %ld, "cards": %zu})"
+        R"("kernels": %ld, "most_blocks": %ld, "bytes_to_host": %ld, "cards": %zu})"
         "\n",
         all.handles, all.allocations, all.pool_requests, all.kernel_launches + all.graph_launches,
-        all.host_waits, all.kernels, all.most_blocks, cards_launched_on.size());
+        all.host_waits, all.kernels, all.most_blocks, all.bytes_to_host, cards_launched_on.size());
     std::fclose(file);
   }
 } counts_at_exit;

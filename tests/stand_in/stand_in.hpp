@@ -44,6 +44,7 @@ struct Counts {
   /// Of device or pinned memory, from the driver. A request that a pool can meet is none.
   long allocations = 0;
   long pool_requests = 0;
+  long bytes_to_host = 0;
   /// In one launch.
   long most_blocks = 0;
 };

@@ -45,7 +45,7 @@ double time_cell(const Study& study, const StudyPlan& plan, Index cell, Estimate
       // Polishing time grows with the number of blocks, not of restarts.
       const double blocks = Shape{study.instances, (study.restarts + block - 1) / block}.cells();
       return result.solve_seconds * scale +
-             (result.polish_seconds + result.analysis_seconds) * blocks / static_cast<double>(unit.instances);
+             result.analysis_seconds * blocks / static_cast<double>(unit.instances);
     } catch (const Interrupted&) {
       estimate.is_lower_bound = true;
       return watch.seconds() * scale;
