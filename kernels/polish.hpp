@@ -15,6 +15,16 @@ inline constexpr Index kIterationsPerPolishStep = 4;
 inline constexpr Index kPolishHistory = 16;
 /// The rounding of a relative error in float64.
 inline constexpr double kErrorRounding = 1e-14;
+/// A step, relative to the factors, or a relative error, below which nothing is left to gain.
+inline constexpr double kStill = 1e-13;
+/// Near an exact fit, a settled polish continues while its step exceeds this fraction of the error, so that
+/// WH is accurate to kSameProduct.
+inline constexpr double kStepOverError = 1e-6;
+
+/// Whether one relative error is at most another, but for rounding.
+SNMF_HOST_AND_DEVICE constexpr bool is_no_worse(double error, double other) {
+  return error <= other * (1 + kErrorRounding) + DBL_EPSILON;
+}
 
 /// For factors of `size` entries.
 SNMF_HOST_AND_DEVICE constexpr Index polish_scratch_entries(Index size) {
@@ -163,11 +173,6 @@ class PolishRate {
 /// as TeamSolver does.
 template <class Team, class AnySolver>
 SNMF_MATH PolishOutcome polish(const Team& team, AnySolver& solver, double* scratch, PolishLimits limits) {
-  // A step, relative to the factors, or a relative error, below which nothing is left to gain.
-  constexpr double kStill = 1e-13;
-  // Near an exact fit, a settled polish continues while its step exceeds this fraction of the error, so that
-  // WH is accurate to kSameProduct.
-  constexpr double kStepOverError = 1e-6;
   constexpr Index kPatientSteps = 24;
   const auto copy = [&](double* to, const double* from) {
     team.template each<double>(solver.factor_entries(), [&](auto at) { at.store(to, at.load(from)); });
@@ -183,7 +188,7 @@ SNMF_MATH PolishOutcome polish(const Team& team, AnySolver& solver, double* scra
     ++best.steps;
     copy(anderson.point(), solver.factors());
     const double error = solver.iterate(kIterationsPerPolishStep);
-    if (is_mixture && !(error <= best.error * (1 + kErrorRounding) + DBL_EPSILON)) {
+    if (is_mixture && !is_no_worse(error, best.error)) {
       anderson.forget();
       copy(solver.factors(), anderson.image());
       is_mixture = false;

@@ -1,270 +1,148 @@
-// Levenberg and Marquardt's method, on the entries that are free to move. A is the shorter factor, and B the
-// longer. B's rows meet only through A and the constraints, so they are eliminated, which leaves one small
-// dense system.
 #include "host/solve/gauss_newton.hpp"
 
-#include <lapacke.h>
-
-#include "host/core/blas.hpp"
-#include "host/core/blocks.hpp"
-#include "host/core/sparseness.hpp"
+#include "host/solve/newton_system.hpp"
+#include "host/solve/nnls.hpp"
 #include "host/solve/recheck.hpp"
 #include "host/solve/solution.hpp"
 
 namespace snmf {
 namespace {
 
-using kernels::other_side;
-using kernels::Side;
+/// The most entries that one step stops at zero. Each costs about a tenth of a small system.
+constexpr Index kMostStopped = 12;
 
-Side shorter_side(Shape shape) { return shape.rows <= shape.columns ? kW : kH; }
+struct FactorEntry {
+  kernels::Side side;
+  Index place;
 
-bool holds_unit_norm(const kernels::Problem& problem, Side side, Index k) {
-  return problem.scale == (side == kW ? kernels::Scale::kUnitW : kernels::Scale::kUnitH) &&
-         k >= problem.fixed_w;
-}
-
-bool is_fixed(const kernels::Problem& problem, Side side, Index k) {
-  return side == kW && k < problem.fixed_w;
-}
-
-/// Each entry's weighted slope and curvature in its own fit.
-struct EntryTerms {
-  Matrix slopes;
-  Matrix curvatures;
+  [[nodiscard]] double in(const Factors& factors) const { return factors[side].data()[place]; }
+  bool operator==(const FactorEntry&) const = default;
 };
 
-EntryTerms entry_terms(const Factors& factors, const kernels::ScaledData& data, Loss loss) {
-  const kernels::FitScale scale = data.fit_scale(loss);
-  const Matrix fitted = product_of(factors);
-  constexpr double kLeastFit = 1e-30;
-  const double mean = data.full_sum() / fitted.shape().cells();
-  EntryTerms terms{Matrix(fitted.rows(), fitted.columns()), Matrix(fitted.rows(), fitted.columns())};
-  const auto set = [&](Index row, Index column, double x, double weight) {
-    if (data.terms.weights) weight *= (*data.terms.weights)(row, column);
-    const double p = std::max(fitted(row, column), kLeastFit * (x > 0 ? x : mean));
-    const double per_residual = loss == Loss::kHuber ? 1 / std::max(1.0, std::abs(p - x) / scale.parameter)
-                                                     : std::pow(p, scale.degree() - 2);
-    terms.slopes(row, column) = weight * per_residual * (p - x);
-    // At a zero of X that would grow without bound as the fit falls, and would pin the fit there.
-    terms.curvatures(row, column) =
-        weight *
-        (x == 0 && scale.degree() < 2 ? std::pow(std::max(p, mean), scale.degree() - 2) : per_residual);
-  };
-  for (Index column = 0; data.x.sparse() != nullptr && column < fitted.columns(); ++column) {
-    for (Index row = 0; row < fitted.rows(); ++row) set(row, column, 0, 1);
+/// The entry for which f(entry), in the entry's unit, is highest; and that height.
+template <class F>
+std::pair<FactorEntry, double> highest_in_units(const Factors& units, F f) {
+  std::pair<FactorEntry, double> highest{};
+  for (const kernels::Side side : {kW, kH}) {
+    for (FactorEntry entry{side, 0}; entry.place < std::ssize(units[side].values()); ++entry.place) {
+      const double unit = entry.in(units);
+      if (unit > 0 && f(entry) > highest.second * unit) highest = {entry, f(entry) / unit};
+    }
   }
-  for_each_stored(data.x, data.exponent, [&](Index row, Index column, double x) { set(row, column, x, 1); });
-  if (data.missing_entries) {
-    data.missing_entries->for_each(
-        [&](Index row, Index column, double typical) { set(row, column, typical, data.shrinkage); });
-  }
-  return terms;
+  return highest;
 }
 
-/// The objective around some factors, in variables that are scaled to a curvature of 1.
-class LocalModel {
- public:
-  LocalModel(const Factors& factors, const kernels::ScaledData& data, const kernels::Problem& problem)
-      : factors_(factors), rank_(problem.rank), a_(shorter_side(problem.shape)), b_(other_side(a_)) {
-    const EntryTerms terms = entry_terms(factors, data, problem.loss);
-    curvatures_ = {terms.curvatures.transposed(), terms.curvatures};
-    const Factors slopes{terms.slopes.transposed(), terms.slopes};
-    for (const Side side : {kW, kH}) {
-      set_units(side, inner_products(slopes[side], factors[other_side(side)]), data.terms.penalties[side],
-                problem);
-      add_constraints(side, problem);
+/// The factors at the model's minimum among those that are not negative, or nearly so. Clipping a step at
+/// zero instead would undo its gain in a narrow valley, and the same entries would cross again at every step.
+Factors bounded_minimum(const LocalModel& model, const NewtonSystem& system) {
+  // Of the longest move. Less than this is left to be clipped.
+  constexpr double kNegligibleShare = 0.01;
+  const Factors move = system.move_for(model.descent);
+  const double longest =
+      highest_in_units(model.units, [&](FactorEntry entry) { return std::abs(entry.in(move)); }).second;
+  Factors unbounded = model.factors;
+  add_to(unbounded, 1, move);
+
+  // The dual problem: the forces, each lifting one stopped entry, that just keep them all at zero or above.
+  std::vector<FactorEntry> stopped;
+  std::vector<Factors> responses;
+  std::vector<double> depths;
+  std::vector<double> forces;
+  Factors result = unbounded;
+  while (std::ssize(stopped) < kMostStopped) {
+    const auto [lowest, depth] =
+        highest_in_units(model.units, [&](FactorEntry entry) { return -entry.in(result); });
+    if (!(depth > kNegligibleShare * longest) || std::ranges::count(stopped, lowest) > 0) break;
+    Factors force{Matrix(move[kW].rows(), move[kW].columns()), Matrix(move[kH].rows(), move[kH].columns())};
+    force[lowest.side].data()[lowest.place] = 1;
+    stopped.push_back(lowest);
+    responses.push_back(system.move_for(force));
+    depths.push_back(-lowest.in(unbounded));
+    Matrix lifts(std::ssize(stopped), std::ssize(stopped));
+    for (Index i = 0; i < lifts.rows(); ++i) {
+      for (Index j = 0; j <= i; ++j) lifts(i, j) = lifts(j, i) = stopped[j].in(responses[i]);
     }
+    forces = non_negative_minimum(lifts, depths, forces);
+    result = unbounded;
+    for (std::size_t i = 0; i < forces.size(); ++i) add_to(result, forces[i], responses[i]);
   }
-
-  /// The factors after one step, which may be negative. Absent if the system is singular.
-  [[nodiscard]] std::optional<Factors> moved(double damping) const {
-    const Index size = std::ssize(descent_[a_].values()) + std::ssize(constraints_);
-    Matrix system = system_for_a(size, damping);
-    Matrix coupling = coupling_to_b(size);
-    std::vector<double> a_move(descent_[a_].values().begin(), descent_[a_].values().end());
-    a_move.resize(size);
-    Matrix b_move = descent_[b_];
-    const auto rank = static_cast<blasint>(rank_);
-    const auto rows = static_cast<blasint>(size);
-    const auto columns = static_cast<blasint>(coupling.columns());
-
-    std::vector<Matrix> roots;
-    for (Index line = 0; line < b_move.columns(); ++line) {
-      Matrix& root = roots.emplace_back(own_block(b_, line, damping));
-      if (LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'L', rank, root.data(), rank) != 0) return std::nullopt;
-      cblas_dtrsm(CblasColMajor, CblasRight, CblasLower, CblasTrans, CblasNonUnit, rows, rank, 1, root.data(),
-                  rank, coupling.column(line * rank_), rows);
-      cblas_dtrsv(CblasColMajor, CblasLower, CblasNoTrans, CblasNonUnit, rank, root.data(), rank,
-                  b_move.column(line), 1);
-    }
-    cblas_dsyrk(CblasColMajor, CblasLower, CblasNoTrans, rows, columns, -1, coupling.data(), rows, 1,
-                system.data(), rows);
-    cblas_dgemv(CblasColMajor, CblasNoTrans, rows, columns, -1, coupling.data(), rows, b_move.data(), 1, 1,
-                a_move.data(), 1);
-    std::vector<lapack_int> pivots(size);
-    if (LAPACKE_dsysv(LAPACK_COL_MAJOR, 'L', rows, 1, system.data(), rows, pivots.data(), a_move.data(),
-                      rows) != 0)
-      return std::nullopt;
-    cblas_dgemv(CblasColMajor, CblasTrans, rows, columns, -1, coupling.data(), rows, a_move.data(), 1, 1,
-                b_move.data(), 1);
-    for (Index line = 0; line < b_move.columns(); ++line)
-      cblas_dtrsv(CblasColMajor, CblasLower, CblasTrans, CblasNonUnit, rank, roots[line].data(), rank,
-                  b_move.column(line), 1);
-
-    Factors result = factors_;
-    for (const auto& [side, move] : {std::pair(a_, a_move.data()), std::pair(b_, b_move.data())}) {
-      for (Index line = 0; line < result[side].rows(); ++line) {
-        for (Index k = 0; k < rank_; ++k)
-          result[side](line, k) += move[line * rank_ + k] * units_[side](k, line);
-      }
-    }
-    return result;
-  }
-
- private:
-  /// One vector must move at right angles to `normal`.
-  struct Constraint {
-    Side side;
-    Index k;
-    std::vector<double> normal;
-  };
-
-  void set_units(Side side, const Matrix& loss_gradient, Penalty penalty, const kernels::Problem& problem) {
-    // An entry is left where it is if its own step would take it to zero this many times over.
-    constexpr double kPinned = 1000;
-    const Matrix& own = factors_[side];
-    Matrix squares = factors_[other_side(side)];
-    for (double& entry : entries_of(squares)) entry *= entry;
-    const Matrix diagonal = inner_products(curvatures_[side], squares);
-    units_[side] = descent_[side] = Matrix(rank_, own.rows());
-    for (Index line = 0; line < own.rows(); ++line) {
-      for (Index k = 0; k < rank_; ++k) {
-        const double curvature = diagonal(line, k) + penalty.l2;
-        const double gradient = loss_gradient(line, k) + penalty.l1 + penalty.l2 * own(line, k);
-        if (is_fixed(problem, side, k) || !(curvature > 0 && kPinned * own(line, k) * curvature > gradient))
-          continue;
-        units_[side](k, line) = 1 / std::sqrt(curvature);
-        descent_[side](k, line) = -gradient * units_[side](k, line);
-      }
-    }
-  }
-
-  void add_constraints(Side side, const kernels::Problem& problem) {
-    for (Index k = 0; k < rank_; ++k) {
-      const std::span<const double> vector = column_of(factors_[side], k);
-      const auto add = [&](double flat, double along) {
-        std::vector<double> normal(vector.size());
-        for (Index i = 0; i < std::ssize(normal); ++i)
-          normal[i] = (flat + along * vector[i]) * units_[side](k, i);
-        const double norm = norm_of(normal);
-        if (!(norm > 0)) return;
-        scale(normal, 1 / norm);
-        constraints_.push_back({side, k, std::move(normal)});
-      };
-      if (!problem.unit_l1[side].empty()) add(norm_of(vector), -problem.unit_l1[side][k]);
-      if (holds_unit_norm(problem, side, k)) add(0, 1);
-    }
-  }
-
-  /// The curvature among one line's own variables.
-  [[nodiscard]] Matrix own_block(Side side, Index line, double damping) const {
-    const Matrix& partner = factors_[other_side(side)];
-    Matrix block(rank_, rank_);
-    for (Index k = 0; k < rank_; ++k) {
-      block(k, k) = 1 + damping;
-      for (Index l = k + 1; l < rank_; ++l) {
-        double sum = 0;
-        for (Index j = 0; j < partner.rows(); ++j)
-          sum += curvatures_[side](j, line) * partner(j, k) * partner(j, l);
-        block(l, k) = sum * units_[side](k, line) * units_[side](l, line);
-      }
-    }
-    return block;
-  }
-
-  /// Its lower triangle. The unknowns are A's variables, line by line, and then a multiplier for each
-  /// constraint.
-  [[nodiscard]] Matrix system_for_a(Index size, double damping) const {
-    Matrix system(size, size);
-    for (Index line = 0; line < factors_[a_].rows(); ++line)
-      own_block(a_, line, damping).view().copy_to(system.column(line * rank_) + line * rank_, size);
-    add_normals(a_, system);
-    return system;
-  }
-
-  /// A row for each of those unknowns, and a column for each of B's variables.
-  [[nodiscard]] Matrix coupling_to_b(Index size) const {
-    Matrix coupling(size, factors_[b_].rows() * rank_);
-    for (Index column = 0; column < coupling.columns(); ++column) {
-      const Index j = column / rank_;
-      const Index l = column % rank_;
-      for (Index i = 0; i < factors_[a_].rows(); ++i) {
-        const double shared = curvatures_[b_](i, j) * factors_[a_](i, l) * units_[b_](l, j);
-        for (Index k = 0; k < rank_; ++k)
-          coupling(i * rank_ + k, column) = shared * factors_[b_](j, k) * units_[a_](k, i);
-      }
-    }
-    add_normals(b_, coupling);
-    return coupling;
-  }
-
-  /// Fills the last rows of a matrix whose first columns are this side's variables.
-  void add_normals(Side side, Matrix& matrix) const {
-    Index row = matrix.rows() - std::ssize(constraints_);
-    for (const Constraint& constraint : constraints_) {
-      for (Index line = 0; constraint.side == side && line < std::ssize(constraint.normal); ++line)
-        matrix(row, line * rank_ + constraint.k) = constraint.normal[line];
-      ++row;
-    }
-  }
-
-  const Factors& factors_;
-  Index rank_;
-  Side a_;
-  Side b_;
-  /// By Side, with a column for each of its lines: the entries' curvatures, each variable's unit, which is 0
-  /// if it may not move, and minus the gradient.
-  Factors curvatures_;
-  Factors units_;
-  Factors descent_;
-  std::vector<Constraint> constraints_;
-};
-
-Factors made_feasible(Factors factors, const kernels::Problem& problem) {
-  for (const Side side : {kW, kH}) {
-    for (Index k = 0; k < problem.rank; ++k) {
-      if (is_fixed(problem, side, k)) continue;
-      const std::span<double> vector = column_of(factors[side], k);
-      for (double& entry : vector) entry = kernels::positive_part(entry);
-      if (!problem.unit_l1[side].empty()) move_to_sparseness(vector, problem.unit_l1[side][k]);
-      if (holds_unit_norm(problem, side, k)) scale(vector, 1 / norm_of(vector));
-    }
-  }
-  return factors;
+  return result;
 }
+
+Factors free_minimum(const LocalModel& model, const NewtonSystem& system) {
+  Factors result = model.factors;
+  add_to(result, 1, system.move_for(model.descent));
+  return result;
+}
+
+double system_size(const kernels::Problem& problem) {
+  return Shape{problem.length(shorter_side(problem.shape)), problem.rank}.cells();
+}
+
+double cholesky_operations(const kernels::Problem& problem) { return std::pow(system_size(problem), 3) / 3; }
 
 }  // namespace
 
-bool suits_gauss_newton(const kernels::Problem& problem) {
-  // A step costs about the shorter side times rank^2 / 12 iterations.
-  constexpr double kMostRelativeCost = 4000;
-  constexpr double kMostBytes = 32e6;
-  return !kernels::is_least_squares(problem.loss) && gauss_newton_bytes(problem) <= kMostBytes &&
-         Shape{problem.length(shorter_side(problem.shape)), problem.rank * problem.rank}.cells() <=
-             kMostRelativeCost;
+double newton_operations(const kernels::Problem& problem) {
+  const auto rank = static_cast<double>(problem.rank);
+  const auto longer = static_cast<double>(std::max(problem.shape.rows, problem.shape.columns));
+  const double size = system_size(problem);
+  // The products that eliminate the longer factor, and the plain loops over its blocks, which are much
+  // slower.
+  const double products = (problem.missing > 0 ? 4 : 2) * size * size * longer;
+  const double loops = 12 * longer * rank * rank * (size / rank + rank);
+  return cholesky_operations(problem) + products + loops;
 }
 
-double gauss_newton_bytes(const kernels::Problem& problem) {
-  // The coupling and the system, and a few matrices of X's size.
-  return problem.shape.cells() * (2 * Shape{problem.rank, problem.rank}.cells() + 8) * sizeof(double);
+double newton_bytes(const kernels::Problem& problem) {
+  // The system and its root, a few matrices of X's size, and the blocks and moves of both factors.
+  const double factor_entries = Shape{problem.shape.rows + problem.shape.columns, problem.rank}.cells();
+  return (2 * std::pow(system_size(problem), 2) + 8 * problem.shape.cells() +
+          factor_entries * static_cast<double>(3 * problem.rank + kMostStopped + 16)) *
+         sizeof(double);
+}
+
+bool DampedSteps::take(const LocalModel& model, double growth, double& operations, const Accepts& accepts) {
+  constexpr double kMostDamping = 1e4;
+  // What the system of a tiny problem costs in overhead alone.
+  constexpr double kLeastOperations = 3e6;
+  std::optional<NewtonSystem> system;
+  is_near_saddle_ = false;
+  while (damping_ < kMostDamping && operations > 0) {
+    const bool is_reused = system && system->is_convex_in_b();
+    if (!is_reused) system.emplace(model, damping_);
+    operations -= is_reused ? cholesky_operations(problem_) : kLeastOperations + newton_operations(problem_);
+    if (system->damp(damping_)) {
+      if (accepts(model.has_exact_zeros ? bounded_minimum(model, *system) : free_minimum(model, *system)))
+        return true;
+      // Both factors may have moved too far, so both get more damping.
+      system.reset();
+    } else {
+      is_near_saddle_ = true;
+    }
+    damping_ *= growth;
+  }
+  return false;
+}
+
+void DampedSteps::lower_damping(double divisor) {
+  constexpr double kLeastDamping = 1e-13;
+  damping_ = std::max(kLeastDamping, damping_ / divisor);
+}
+
+bool suits_gauss_newton(const kernels::Problem& problem) {
+  constexpr double kMostRelativeCost = 4000;
+  constexpr double kMostSize = 2e6;
+  const double squared_rank = Shape{problem.rank, problem.rank}.cells();
+  return !kernels::is_least_squares(problem.loss) &&
+         problem.shape.cells() * (squared_rank + 4) <= kMostSize &&
+         system_size(problem) * static_cast<double>(problem.rank) <= kMostRelativeCost;
 }
 
 std::optional<Factors> gauss_newton(Factors factors, const kernels::ScaledData& data,
                                     const kernels::Problem& problem, double to_beat) {
   constexpr int kMostSteps = 40;
-  constexpr double kLeastDamping = 1e-13;
-  constexpr double kMostDamping = 1e4;
+  constexpr double kFirstDamping = 1e-3;
   // A step may gain little only because it is damped, so the damping then falls fast, and it gets a few more.
   constexpr int kMostIdleSteps = 5;
   // Of the gain that is needed. Steps along a plateau gain this little before they pick up.
@@ -273,29 +151,26 @@ std::optional<Factors> gauss_newton(Factors factors, const kernels::ScaledData& 
     return measure_fit(some, data, 1, problem.loss).misfit();
   };
   double misfit = misfit_of(factors);
+  const auto keeps_if_better = [&](Factors moved) {
+    Factors trial = made_feasible(std::move(moved), problem);
+    const double reached = misfit_of(trial);
+    if (!(reached < misfit)) return false;
+    misfit = reached;
+    factors = std::move(trial);
+    return true;
+  };
   const double idle_gain = kIdleShare * (misfit - to_beat);
-  double damping = 1e-3;
+  DampedSteps steps(problem, kFirstDamping);
+  double operations = HUGE_VAL;
   for (int step = 0, idle = 0; step < kMostSteps && idle < kMostIdleSteps; ++step) {
     const double before = misfit;
-    std::optional<Factors> better;
-    const LocalModel model(factors, data, problem);
-    const double first_damping = damping;
-    for (; damping<kMostDamping; damping *= idle> 0 ? 100 : 10) {
-      std::optional<Factors> moved = model.moved(damping);
-      if (!moved) continue;
-      Factors trial = made_feasible(std::move(*moved), problem);
-      const double reached = misfit_of(trial);
-      if (!(reached < misfit)) continue;
-      misfit = reached;
-      better = std::move(trial);
-      break;
-    }
-    if (!better) break;
-    factors = std::move(*better);
+    const double first_damping = steps.damping();
+    const LocalModel model(factors, data, problem, Hessian::kGaussNewton);
+    if (!steps.take(model, idle > 0 ? 100 : 10, operations, keeps_if_better)) break;
     idle = before - misfit < idle_gain ? idle + 1 : 0;
     // Less damping has just failed, so that is not what holds the steps back.
-    if (idle > 2 && damping > first_damping) break;
-    damping = std::max(kLeastDamping, damping / (idle > 0 ? 300 : 10));
+    if (idle > 2 && steps.damping() > first_damping) break;
+    steps.lower_damping(idle > 0 ? 300 : 10);
   }
   return misfit < to_beat ? std::optional(std::move(factors)) : std::nullopt;
 }

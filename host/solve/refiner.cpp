@@ -7,9 +7,11 @@
 #include "host/core/trace.hpp"
 #include "host/solve/gauss_newton.hpp"
 #include "host/solve/rescaled_start.hpp"
+#include "host/solve/settler.hpp"
 #include "host/solve/solution.hpp"
 #include "host/solve/starts.hpp"
 #include "host/solve/steady_loss.hpp"
+#include "host/solve/verdict_budget.hpp"
 #include "host/solve/widened_start.hpp"
 
 namespace snmf {
@@ -38,7 +40,8 @@ Stage after(Stage stage) { return static_cast<Stage>(static_cast<int>(stage) + 1
 
 /// For any start but the rescaled one.
 double start_bytes(const kernels::Problem& problem) {
-  return std::max(replacement_bytes(problem), suits_gauss_newton(problem) ? gauss_newton_bytes(problem) : 0);
+  return std::max({replacement_bytes(problem), suits_gauss_newton(problem) ? newton_bytes(problem) : 0,
+                   suits_polished_start(problem) ? polish_bytes(problem) : 0});
 }
 
 }  // namespace
@@ -219,8 +222,11 @@ std::optional<Factors> Refiner::start_of(Stage stage, const RunningRestart& rest
       return rescaled_start(data_, problem, scales(), restart.record.restart, tick);
     case Stage::kSmallEntriesRaised:
       if (problem.solver != Solver::kCoordinate) return kept;
-      return is_close(restart) ? widened_start(kept, data_, problem, misfit_to_beat(restart), tick)
-                               : std::nullopt;
+      if (!is_close(restart)) return std::nullopt;
+      if (placement_.takes_newton_steps && suits_polished_start(problem)) {
+        if (auto better = polished_start(kept, data_, problem, misfit_to_beat(restart))) return better;
+      }
+      return widened_start(kept, data_, problem, misfit_to_beat(restart), tick);
     case Stage::kContinued:
       if (placement_.takes_newton_steps && suits_gauss_newton(problem)) {
         if (auto better = gauss_newton(kept, data_, problem, misfit_to_beat(restart))) return better;

@@ -73,8 +73,27 @@ Matrix inner_products(const Matrix& a, const Matrix& b) {
   return result;
 }
 
+Matrix matrix_product(const Matrix& a, const Matrix& b) {
+  Matrix result(a.rows(), b.columns());
+  gemm(CblasNoTrans, CblasNoTrans, a.rows(), b.columns(), a.columns(), 1, a.data(), a.rows(), b.data(),
+       b.rows(), 0, result.data(), result.rows());
+  return result;
+}
+
 Matrix product_of(const Factors& factors) {
   return inner_products(factors[kW].transposed(), factors[kH].transposed());
+}
+
+void add_to(Matrix& matrix, double times, const Matrix& other) {
+  cblas_daxpy(static_cast<blasint>(matrix.values().size()), times, other.data(), 1, matrix.data(), 1);
+}
+
+void add_to(Factors& factors, double times, const Factors& other) {
+  for (const auto side : {kW, kH}) add_to(factors[side], times, other[side]);
+}
+
+void multiply_entries(Matrix& matrix, const Matrix& by) {
+  std::ranges::transform(matrix.values(), by.values(), matrix.data(), std::multiplies{});
 }
 
 bool is_feasible(const Factors& factors, const kernels::UnitL1& unit_l1, double rounding) {

@@ -31,7 +31,14 @@ std::vector<double> component_shares(const MatrixView& w, const MatrixView& h);
 
 /// A'B.
 Matrix inner_products(const Matrix& a, const Matrix& b);
+/// AB.
+Matrix matrix_product(const Matrix& a, const Matrix& b);
 Matrix product_of(const Factors& factors);
+
+// For matrices of one shape.
+void add_to(Matrix& matrix, double times, const Matrix& other);
+void add_to(Factors& factors, double times, const Factors& other);
+void multiply_entries(Matrix& matrix, const Matrix& by);
 
 /// Single entries of WH.
 class FittedEntries {

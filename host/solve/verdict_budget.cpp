@@ -5,20 +5,10 @@
 
 #include "host/core/method.hpp"
 #include "host/solve/backends.hpp"
+#include "host/solve/gauss_newton.hpp"
 #include "kernels/polish.hpp"
 
 namespace snmf {
-namespace {
-
-double polish_bytes(const kernels::Problem& problem) {
-  constexpr double kFactorCopies = 2 * kernels::kPolishHistory + 10;
-  const kernels::Footprint footprint = cpus().front()->footprint(for_polishing(problem));
-  return footprint.fixed_bytes + footprint.slot_bytes +
-         kFactorCopies * Shape{problem.shape.rows + problem.shape.columns, problem.rank}.cells() *
-             sizeof(double);
-}
-
-}  // namespace
 
 kernels::Problem for_polishing(kernels::Problem problem) {
   problem.solver = Solver::kCoordinate;
@@ -55,6 +45,12 @@ bool polishes_as_they_come(const kernels::Problem& problem) {
          iteration_operations(dense) * kLeastIterations <= kOperationsPerPolish;
 }
 
+bool affords_newton_steps(const kernels::Problem& problem, double operations) {
+  constexpr double kLeastSteps = 10;
+  constexpr double kMostBytes = 32e6;
+  return kLeastSteps * newton_operations(problem) <= operations && newton_bytes(problem) <= kMostBytes;
+}
+
 Index most_contenders(Shape shape, Index rank) {
   constexpr double kMostBytes = 32e6;
   // Comparing a restart with every contender must cost much less than running the restart.
@@ -75,6 +71,15 @@ int threads_with_own_factors(const kernels::Problem& problem, double spare_bytes
   const double each =
       kCopiesEach * Shape{problem.shape.rows + problem.shape.columns, problem.rank}.cells() * sizeof(double);
   return static_cast<int>(std::clamp<double>(spare_bytes / each, 1, problem.threads));
+}
+
+double polish_bytes(const kernels::Problem& problem) {
+  constexpr double kFactorCopies = 2 * kernels::kPolishHistory + 10;
+  const kernels::Footprint footprint = cpus().front()->footprint(for_polishing(problem));
+  return footprint.fixed_bytes + footprint.slot_bytes +
+         kFactorCopies * Shape{problem.shape.rows + problem.shape.columns, problem.rank}.cells() *
+             sizeof(double) +
+         (affords_newton_steps(problem, HUGE_VAL) ? newton_bytes(problem) : 0);
 }
 
 double judge_bytes(const kernels::Problem& problem) {

@@ -24,6 +24,9 @@ bool polishes_as_they_come(const kernels::Problem& problem);
 /// Costs are counted in operations, not seconds, so that results do not depend on the machine's load.
 double iteration_operations(const kernels::Problem& problem);
 
+/// Whether a polish with this budget has the time and the memory for a finish by Newton's method.
+bool affords_newton_steps(const kernels::Problem& problem, double operations);
+
 /// How many unpolished restarts near the best error a tally keeps, besides the stability sample. See Group.
 Index most_contenders(Shape shape, Index rank);
 
@@ -32,6 +35,9 @@ Index most_groups(const kernels::Problem& problem, Index restarts, Index polish)
 
 /// How many threads can each work on their own copies of the factors, in this much memory.
 int threads_with_own_factors(const kernels::Problem& problem, double spare_bytes);
+
+/// The memory that one polish needs.
+double polish_bytes(const kernels::Problem& problem);
 
 /// The memory that polishing and the search for a witness need.
 double judge_bytes(const kernels::Problem& problem);

@@ -1,11 +1,8 @@
-// The host's side of a polish (see kernels/polish.hpp): its budget, where it runs, and the check of its
-// result.
+// The host's side of a polish (see kernels/polish.hpp and solve/settler.hpp): its budget, and the check of
+// its result.
 #pragma once
 
-#include <memory>
-#include <vector>
-
-#include "host/solve/solution.hpp"
+#include "host/solve/settler.hpp"
 #include "host/solve/verdict_budget.hpp"
 #include "kernels/polish.hpp"
 
@@ -31,7 +28,7 @@ inline constexpr double kWorthAnExactPolish = 1e-2;
 class Polisher {
  public:
   /// `data` must outlive the Polisher.
-  Polisher(const kernels::ScaledData& data, kernels::Problem problem);
+  Polisher(const kernels::ScaledData& data, const kernels::Problem& problem);
 
   /// Subtracts its cost from the budget `operations`, and stops when that runs out. The result is never worse
   /// than a feasible start.
@@ -44,15 +41,14 @@ class Polisher {
   kernels::PolishedFactors run(const kernels::PolishRequest& request);
   [[nodiscard]] Polished result_of(const Factors& start, kernels::PolishedFactors polished) const;
   /// Frees the copies of X that `run` has made, until it is called again.
-  void release() { run_.reset(); }
+  void release() { settler_.release(); }
 
  private:
-  [[nodiscard]] double step_operations() const;
+  [[nodiscard]] const kernels::Problem& problem() const { return settler_.problem(); }
 
   const kernels::ScaledData& data_;
   bool needs_exact_fit_;
-  kernels::Problem problem_;
-  std::unique_ptr<kernels::Run> run_;
+  Settler settler_;
 };
 
 }  // namespace snmf
