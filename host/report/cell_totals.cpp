@@ -8,7 +8,11 @@ namespace {
 bool is_limited_by_solver(const Finding& finding, bool is_recovered) {
   // An exact second solution stands however the restarts ended, and explains why they miss the planted one.
   const bool has_tie = finding.uniqueness == Uniqueness::kNotUnique && finding.scope == Scope::kData;
-  if (finding.restarts == 0 || is_recovered || has_tie) return false;
+  // Where the planted factors took part, the best fit does not rest on the restarts alone.
+  const bool reaches_best_fit =
+      finding.recovered && finding.uniqueness != Uniqueness::kInconclusive &&
+      finding.polished_restart_error.value_or(HUGE_VAL) <= finding.relative_error + kSameFit;
+  if (finding.restarts == 0 || is_recovered || has_tie || reaches_best_fit) return false;
   const RestartCounts& counts = finding.counts;
   const Index unfinished = counts.unconverged + counts.failed;
   return 2 * unfinished > finding.restarts || unfinished + counts.worse == finding.restarts;

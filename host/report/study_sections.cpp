@@ -100,7 +100,8 @@ void add_recovery(Report& report, const Json& grid) {
   add_curves(report, grid, "distance", "Distance to the planted factors",
              "Of each instance's best restart. From cells.csv.");
   add_curves(report, grid, "recovered", "Recovery",
-             "An instance counts if its best restart is within recovery_tolerance of the planted factors. "
+             "An instance counts if its best restart, with any polish, is within recovery_tolerance of the "
+             "planted factors. "
              "From cells.csv.");
 }
 

@@ -11,7 +11,7 @@ enum class Stage {
   /// Starts from a fit to the data with its rows or columns scaled to equal norms.
   kRescaled,
   /// Raises the entries that multiplicative updates have almost locked at zero, or for the coordinate solver
-  /// widens a close fit's cone.
+  /// polishes a close fit or widens its cone.
   kSmallEntriesRaised,
   /// Replaces a component of little use. This stage can repeat.
   kReplacement,

@@ -84,4 +84,19 @@ void polish_contenders(RestartTally& tally, Polisher& polisher, double operation
   }
 }
 
+std::optional<Polished> finished_best_restart(const RestartTally& tally, const kernels::ScaledData& data,
+                                              const kernels::Problem& problem) {
+  if (tally.best.status == Status::kFailed || !polishes_as_they_come(problem)) return std::nullopt;
+  for (const Group& group : tally.groups) {
+    if (group.state != Group::kSettled) continue;
+    if (distance_between(group.factors, tally.best_factors, kSameSolution) <= kSameSolution)
+      return Polished{tally.best_factors, group.error, true};
+    if (!group.is_known && group.best_restart.restart == tally.best.restart)
+      return Polished{group.factors, group.error, true};
+  }
+  double operations = kOperationsPerPolish;
+  Polished polished = Polisher(data, problem).polish(tally.best_factors, operations);
+  return polished.is_settled ? std::optional(std::move(polished)) : std::nullopt;
+}
+
 }  // namespace snmf

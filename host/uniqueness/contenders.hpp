@@ -25,4 +25,9 @@ const Group* settled_best(const RestartTally& tally, AcceptanceLimits limits);
 /// Polishes the best restart if need be, and then the unpolished groups that might fit as well.
 void polish_contenders(RestartTally& tally, Polisher& polisher, double operations, AcceptanceLimits limits);
 
+/// The best restart once it has reached a settled solution, with that solution's error. Its factors are its
+/// own if it had already, and never come from given or planted ones. Absent if a polish cannot take it there.
+std::optional<Polished> finished_best_restart(const RestartTally& tally, const kernels::ScaledData& data,
+                                              const kernels::Problem& problem);
+
 }  // namespace snmf

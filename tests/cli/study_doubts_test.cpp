@@ -10,7 +10,8 @@ using testing::Not;
 using StudyDoubts = WithStudy;
 
 TEST_F(StudyDoubts, RestartsThatDidNotConvergeAreSaidToHaveDecidedTheRecovery) {
-  write("s.json", R"({"job": "study", "instances": 4, "restarts": 4, "max_iter": 2000, "grid": {"rows": 10,
+  write("s.json",
+        R"({"job": "study", "instances": 4, "restarts": 4, "max_iter": 2000, "polish": 0, "grid": {"rows": 10,
       "columns": 50, "rank": 2, "generator": "lognormal", "correlation": [0, 0.999], "planted_sparseness_h": 0.4}})");
   EXPECT_THAT(shell(study + "--out r").out,
               testing::ContainsRegex("in 1 of the 2 cells, [0-9]+% of the restarts did not converge"));
@@ -22,6 +23,34 @@ TEST_F(StudyDoubts, RestartsThatDidNotConvergeAreSaidToHaveDecidedTheRecovery) {
     EXPECT_THAT(text(file), HasSubstr("the solver")) << file;
   EXPECT_THAT(shell(study + "--set grid.correlation=0 --out r").out, Not(HasSubstr("solver")));
   EXPECT_THAT(text("r/phase_map.svg"), Not(HasSubstr("the solver")));
+}
+
+TEST_F(StudyDoubts, APolishRecoversSourcesThatAreNearlyAlike) {
+  write("s.json", R"({"job": "study", "instances": 4, "restarts": 4, "max_iter": 2000, "grid": {"rows": 10,
+      "columns": 50, "rank": 2, "generator": "lognormal", "correlation": [0.99, 0.999], "planted_sparseness_h": 0.4}})");
+  EXPECT_THAT(shell(study + "--out r").out, Not(HasSubstr("solver")));
+  for (const auto& row : table("r/cells.csv")) EXPECT_EQ(row.at("share_recovered"), "1.0");
+  EXPECT_LT(std::stod(table("r/cells.csv").at(1).at("restarts_recovered")), 0.5);
+
+  ASSERT_TRUE(ends(0, study + "--set polish=0 --out raw"));
+  const Table polished = table("r/instances.csv");
+  const Table raw = table("raw/instances.csv");
+  ASSERT_EQ(polished.size(), 8);
+  for (std::size_t i = 0; i < polished.size(); ++i) {
+    EXPECT_EQ(polished[i].at("best_restart_error"), raw.at(i).at("best_restart_error"));
+    EXPECT_LT(std::stod(polished[i].at("polished_restart_error")), 1e-12);
+    EXPECT_EQ(raw.at(i).at("polished_restart_error"), "");
+  }
+}
+
+TEST_F(StudyDoubts, TheSolverIsNotBlamedForWhatTheNoiseHides) {
+  write("s.json", R"({"job": "study", "instances": 4, "restarts": 4, "max_iter": 200, "grid": {"rows": 10,
+      "columns": 50, "rank": 2, "generator": "lognormal", "correlation": 0.999, "planted_sparseness_h": 0.4,
+      "noise": 0.0001}, "recovery_tolerance": 1e-6})");
+  ASSERT_TRUE(ends(0, study + "--out r"));
+  const auto cell = table("r/cells.csv").at(0);
+  EXPECT_GT(std::stod(cell.at("restarts_unconverged")), 0.5);
+  EXPECT_EQ(cell.at("share_recovered") + " " + cell.at("share_solver_limited"), "0.0 0.0");
 }
 
 TEST_F(StudyDoubts, ACellThatIsAllInconclusiveHasNoShare) {

@@ -1,6 +1,6 @@
 // The verdict's word against the restarts, on inexact fits.
 #include "host/solve/plan.hpp"
-#include "host/uniqueness/polish.hpp"
+#include "host/solve/settler.hpp"
 #include "snmf/snmf.hpp"
 #include "tests/support/matchers.hpp"
 #include "tests/support/planted.hpp"
@@ -137,10 +137,8 @@ TEST(Polishing, GivesUpOnALargeFitOnlyIfItCannotSettle) {
     options.verdict = Judge::kNever;
     const Result fit = factorize(x.view(), options);
     const kernels::ScaledData data = scale_data_by(x.view(), 0, 1);
-    Polisher polisher(data, problem_of(x.shape(), options));
-    kernels::PolishRequest request = polisher.request({fit.w, fit.h.transposed()}, HUGE_VAL);
-    request.limits.most_steps = 64;
-    return polisher.run(request).outcome;
+    Settler settler(data, problem_of(x.shape(), options));
+    return settler.settle({fit.w, fit.h.transposed()}, {.most_steps = 64, .gives_up = true}).outcome;
   };
   EXPECT_TRUE(
       polish_of(with_noise(reference::product(mostly_zero(400, 4, 1), mostly_zero(4, 600, 2)), 0.01, 1), 4)

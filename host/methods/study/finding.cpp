@@ -43,7 +43,8 @@ std::optional<Matrix> mixing_for(const Factors& planted, const Witness& witness,
 
 StudyInstance instance_of(const Study& study, Index cell, Index number, kernels::Instance planted) {
   const Cell& own = study.cells[cell];
-  return {cell, number, std::move(planted), own.recipe && own.recipe->rank == own.options.rank};
+  return {cell, number, std::move(planted), own.recipe && own.recipe->rank == own.options.rank,
+          own.options.polish > 0};
 }
 
 std::vector<StudyInstance> plant_instances(const Study& study, Index cell, Index first, Index count) {
@@ -102,7 +103,13 @@ Finding finding_of(const StudyInstance& instance, const kernels::ScaledData& dat
     finding.best_restart_error = tally.best.relative_error;
     finding.best_restart_misfit = tally.best.misfit;
     finding.mean_restart_error = tally.errors / static_cast<double>(tally.restarts - tally.ungrouped.failed);
-    if (is_planted) finding.distance_to_planted = distance_to_planted(planted, tally.best_factors);
+    const std::optional<Polished> finished = is_planted && instance.is_polished
+                                                 ? finished_best_restart(tally, data, placement.problem)
+                                                 : std::nullopt;
+    if (finished) finding.polished_restart_error = finished->error;
+    if (is_planted)
+      finding.distance_to_planted =
+          distance_to_planted(planted, finished ? finished->factors : tally.best_factors);
   }
 
   const Judgement judgement = judge_instance(instance, data, placement, std::move(tally));

@@ -16,6 +16,8 @@ struct StudyInstance {
   kernels::Instance planted;
   /// Whether restarts can be compared with the planted factors.
   bool has_truth = false;
+  /// Whether its cell polishes restarts.
+  bool is_polished = false;
 };
 
 StudyInstance instance_of(const Study& study, Index cell, Index number, kernels::Instance planted);
@@ -44,8 +46,8 @@ struct Finding {
   std::optional<double> lowest_stability;
   /// Absent if every restart failed.
   std::optional<double> best_restart_error;
-  /// From the best restart. If the ranks differ, the furthest that a planted component is from the nearest
-  /// fitted one.
+  /// From the best restart, polished if it stopped short of a solution. If the ranks differ, the furthest
+  /// that a planted component is from the nearest fitted one.
   std::optional<double> distance_to_planted;
   Index restarts = 0;
   RestartCounts counts;
@@ -65,6 +67,9 @@ struct Finding {
   /// See SparsenessTest. Absent where that was not run.
   std::optional<double> sparseness_cost;
   std::optional<bool> sparseness_fits_data;
+  /// Of the settled solution that the best restart reached, by itself or by a polish. Only for a planted
+  /// matrix.
+  std::optional<double> polished_restart_error;
   /// For `not_unique`, by name: the two solutions, and X if it was planted. Without restarts, only the
   /// `mixing` of the planted factors, if that gives the witness.
   std::map<std::string, Matrix> evidence;
@@ -108,6 +113,7 @@ void for_each_column(AnyFinding& finding, F f) {
   f("best_restart_misfit", finding.best_restart_misfit);
   f("sparseness_cost", finding.sparseness_cost);
   f("sparseness_fits_data", finding.sparseness_fits_data);
+  f("polished_restart_error", finding.polished_restart_error);
 }
 
 /// Judges the instance.
