@@ -4,10 +4,6 @@ if(SNMF_CUDA)
   find_package(CUDAToolkit 12 QUIET)
 endif()
 if(SNMF_CUDA AND CUDAToolkit_FOUND AND CUDAToolkit_NVCC_EXECUTABLE AND TARGET CUDA::cublas)
-  # Turing's PTX runs on any later one, Hopper's on those after.
-  if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
-    set(CMAKE_CUDA_ARCHITECTURES 75-virtual 80-real 90)
-  endif()
   execute_process(
     COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -std=c++20 -x cu -c /dev/null -o ${PROJECT_BINARY_DIR}/nvcc_probe.o
     RESULT_VARIABLE nvcc_status ERROR_VARIABLE nvcc_complaint OUTPUT_QUIET)
@@ -23,6 +19,19 @@ if(NOT SNMF_HAS_CUDA)
   return()
 endif()
 
+# Machine code also runs on the later cards of its major version: 86 serves Ada, and 100 and 120 all of Blackwell.
+# The newest that this nvcc knows comes with PTX, for the cards after it.
+if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
+  execute_process(COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} --list-gpu-code OUTPUT_VARIABLE known_codes)
+  foreach(architecture 75 80 86 90 100 120)
+    if(known_codes MATCHES "sm_${architecture}\n")
+      list(APPEND CMAKE_CUDA_ARCHITECTURES ${architecture}-real)
+      set(newest_architecture ${architecture})
+    endif()
+  endforeach()
+  list(APPEND CMAKE_CUDA_ARCHITECTURES ${newest_architecture}-virtual)
+endif()
+
 if(NOT CMAKE_CUDA_COMPILER)
   set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE})
 endif()
@@ -33,6 +42,18 @@ if(CMAKE_VERSION VERSION_LESS 3.25.2)  # does not know nvcc's flag for C++20
 endif()
 set(CMAKE_CUDA_STANDARD 20)
 set(CMAKE_CUDA_VISIBILITY_PRESET hidden)
+add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:-Xfatbin=-compress-all>")
+# The drivers of early CUDA 12 cannot unpack this mode.
+if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 13)
+  add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:--compress-mode=size>")
+endif()
 if(SNMF_WERROR)
   add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:-Werror=all-warnings;-Xptxas=-warn-spills>")
 endif()
+
+# cuBLAS is not linked but opened for a first product, so its folder has to be added to the target's run path.
+function(snmf_finds_cublas target)
+  get_filename_component(folder ${CUDA_cublas_LIBRARY} DIRECTORY)
+  set_property(TARGET ${target} APPEND PROPERTY INSTALL_RPATH ${folder})
+  target_link_libraries(${target} PRIVATE ${CMAKE_DL_LIBS})
+endfunction()

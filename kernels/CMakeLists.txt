@@ -26,5 +26,6 @@ endif()
 if(SNMF_HAS_CUDA)
   add_library(snmf_cuda MODULE cuda/cuda_backend.cu cuda/waves_float32.cu cuda/waves_float64.cu
     cuda/fused.cu cuda/register_tile_0.cu cuda/register_tile_1.cu cuda/register_tile_2.cu cuda/register_tile_3.cu)
-  target_link_libraries(snmf_cuda PRIVATE snmf_math CUDA::cublas)
+  target_link_libraries(snmf_cuda PRIVATE snmf_math)
+  snmf_finds_cublas(snmf_cuda)
 endif()

@@ -23,4 +23,4 @@ echo "$tag" >"$build/wheel/python"
 CXX=${CXX:-c++} "$tools/pip" wheel --quiet --disable-pip-version-check --no-deps --no-build-isolation \
   --wheel-dir "$build/bare-wheel" --config-settings build-dir="$build/wheel" "$@" "$root"
 PATH=$tools:$PATH auditwheel repair --wheel-dir "$build/dist" \
-  --exclude 'libcublas*' --exclude 'libcuda.so*' --exclude 'libmpi*' "$build"/bare-wheel/*.whl
+  --exclude 'libcuda.so*' --exclude 'libmpi*' "$build"/bare-wheel/*.whl

@@ -22,7 +22,7 @@ pack_programs() {
   strip "$staging"/bin/*
   # The C library and NVIDIA's own must be the node's.
   ldd "$staging"/bin/* | awk '$2 == "=>" && $3 ~ /^\// && !seen[$1]++ { print $3 }' | sort -u |
-    grep -Ev '/lib(c|m|dl|rt|pthread|cuda|cublas|cublasLt)\.so' | xargs cp -L -t "$staging/lib"
+    grep -Ev '/lib(c|m|dl|rt|pthread|cuda)\.so' | xargs cp -L -t "$staging/lib"
   mv "$staging"/lib/{libstdc++,libgcc_s}* "$staging/runtime"
 }
 

@@ -8,6 +8,7 @@ target_link_libraries(_core PRIVATE snmf_host)
 # Where pip puts cuBLAS 13 and 12. The system's own is found otherwise.
 if(TARGET snmf_cuda)
   set_property(TARGET snmf_cuda PROPERTY INSTALL_RPATH "$ORIGIN/../nvidia/cu13/lib;$ORIGIN/../nvidia/cublas/lib")
+  snmf_finds_cublas(snmf_cuda)
 endif()
 
 foreach(target _core snmf snmf_cuda snmf_mpi)

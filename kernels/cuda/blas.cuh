@@ -38,12 +38,12 @@ class Blas {
     const cublasMath_t mode = shape.allows_tf32 ? CUBLAS_TF32_TENSOR_OP_MATH : CUBLAS_DEFAULT_MATH;
     with_handle(shape.name, mode, [&](cublasHandle_t handle) {
       if (shape.batch == 1) {
-        SNMF_CUDA(for_type<T>(cublasSgemm_64, cublasDgemm_64)(
+        SNMF_CUDA(for_type<T>(cublas().sgemm, cublas().dgemm)(
             handle, op, shape.op_b, shape.rows, shape.columns, shape.depth, &one, a.data, a.stride, b.data,
             b.stride, &kept, c.data, c.stride));
         return;
       }
-      SNMF_CUDA(for_type<T>(cublasSgemmStridedBatched_64, cublasDgemmStridedBatched_64)(
+      SNMF_CUDA(for_type<T>(cublas().sgemm_batch, cublas().dgemm_batch)(
           handle, op, shape.op_b, shape.rows, shape.columns, shape.depth, &one, a.data, a.stride,
           a.batch_stride, b.data, b.stride, b.batch_stride, &kept, c.data, c.stride, c.batch_stride,
           shape.batch));
@@ -56,9 +56,9 @@ class Blas {
     const std::int32_t one = 1;
     const std::int32_t kept = shape.adds ? 1 : 0;
     with_handle("byte_gemm", CUBLAS_DEFAULT_MATH, [&](cublasHandle_t handle) {
-      SNMF_CUDA(cublasGemmEx_64(handle, CUBLAS_OP_T, CUBLAS_OP_N, shape.rows, shape.columns, shape.depth,
-                                &one, a.data, CUDA_R_8I, a.stride, b.data, CUDA_R_8I, b.stride, &kept, c.data,
-                                CUDA_R_32I, c.stride, CUBLAS_COMPUTE_32I, CUBLAS_GEMM_DEFAULT));
+      SNMF_CUDA(cublas().mixed_gemm(handle, CUBLAS_OP_T, CUBLAS_OP_N, shape.rows, shape.columns, shape.depth,
+                                    &one, a.data, CUDA_R_8I, a.stride, b.data, CUDA_R_8I, b.stride, &kept,
+                                    c.data, CUDA_R_32I, c.stride, CUBLAS_COMPUTE_32I, CUBLAS_GEMM_DEFAULT));
     });
   }
 

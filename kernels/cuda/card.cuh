@@ -1,26 +1,21 @@
 // The one owner of a GPU's streams, memory pool, pinned buffers and cuBLAS handle.
 //
-// It frees none of them before the process ends. cudaFree and cublasDestroy wait for the whole card, which
-// invalidates any graph that another thread is capturing.
+// It destroys none of them before the process ends. cudaFree and cublasDestroy wait for the whole card, which
+// invalidates any graph that another thread is capturing. The pool's memory is given back between jobs.
 #pragma once
 
-#include <cublas_v2.h>
-
+#include <atomic>
 #include <cstdint>
 #include <deque>
 #include <map>
 #include <mutex>
+#include <utility>
 #include <vector>
 
-#include "kernels/cuda/runtime.cuh"
+#include "kernels/cuda/cublas_library.cuh"
+#include "kernels/gpu_backend.hpp"
 
 namespace snmf::kernels::gpu {
-
-inline void check(cublasStatus_t status, const char* call) {
-  if (status == CUBLAS_STATUS_SUCCESS) return;
-  forget_last_error();
-  throw std::runtime_error(std::string(call) + " failed: " + cublasGetStatusString(status));
-}
 
 /// A stream, and what only one stream may use at a time.
 struct Queue {
@@ -45,7 +40,9 @@ class Card {
   }
 
   /// Use `at`. This starts nothing on the card, so a job pays only for the cards that it uses.
-  explicit Card(int number) : number_(number) { SNMF_CUDA(cudaGetDeviceProperties(&properties_, number)); }
+  explicit Card(int number) : number_(number), has_pool_(attribute(cudaDevAttrMemoryPoolsSupported) != 0) {
+    SNMF_CUDA(cudaGetDeviceProperties(&properties_, number));
+  }
 
   [[nodiscard]] int number() const { return number_; }
   [[nodiscard]] int multiprocessors() const { return properties_.multiProcessorCount; }
@@ -56,6 +53,26 @@ class Card {
            std::to_string(10 * properties_.major + properties_.minor);
   }
 
+  [[nodiscard]] CardPeaks peaks() const {
+    // The runtime gives no count of float32 lanes. Turing and the A100 have half of what the others do.
+    const int lanes = 10 * properties_.major + properties_.minor <= 80 ? 64 : 128;
+    const double clock = 1e3 * attribute(cudaDevAttrClockRate);
+    const double transfers = 2e3 * attribute(cudaDevAttrMemoryClockRate);
+    return {.operations = 2 * clock * lanes * multiprocessors(),
+            .bytes_a_second = transfers * attribute(cudaDevAttrGlobalMemoryBusWidth) / 8,
+            .float64_share = 1.0 / attribute(cudaDevAttrSingleToDoublePrecisionPerfRatio)};
+  }
+
+  /// Without a pool, freeing waits for the whole card, so no thread may capture a graph.
+  [[nodiscard]] bool has_pool() const { return has_pool_; }
+
+  [[nodiscard]] bool is_started(bool with_blas) const { return with_blas ? has_blas_ : has_context_; }
+  void start(bool with_blas) {
+    SNMF_CUDA(cudaInitDevice(number_, 0, 0));
+    return_queue(borrow_queue());
+    if (with_blas) start_blas();
+  }
+
   /// The current card is a property of the calling thread.
   void make_current() const { SNMF_CUDA(cudaSetDevice(number_)); }
 
@@ -63,19 +80,51 @@ class Card {
   std::size_t free_bytes() {
     std::size_t free = 0;
     std::size_t total = 0;
+    make_current();
+    SNMF_CUDA(cudaMemGetInfo(&free, &total));
+    if (!has_pool_) return free;
     std::uint64_t reserved = 0;
     std::uint64_t used = 0;
     SNMF_CUDA(cudaMemPoolGetAttribute(pool(), cudaMemPoolAttrUsedMemCurrent, &used));
     SNMF_CUDA(cudaMemPoolGetAttribute(pool(), cudaMemPoolAttrReservedMemCurrent, &reserved));
-    SNMF_CUDA(cudaMemGetInfo(&free, &total));
     return free + reserved - used;
   }
 
-  /// Valid in the stream's order. cudaFreeAsync gives it back to the pool.
+  /// Valid in the stream's order.
   void* allocate(std::size_t bytes, cudaStream_t stream) {
     void* memory = nullptr;
-    SNMF_CUDA(cudaMallocFromPoolAsync(&memory, bytes, pool(), stream));
+    holds_memory_ = true;
+    if (has_pool_) {
+      SNMF_CUDA(cudaMallocFromPoolAsync(&memory, bytes, pool(), stream));
+    } else {
+      make_current();
+      SNMF_CUDA(cudaMalloc(&memory, bytes));
+    }
     return memory;
+  }
+
+  /// The stream's work so far may still use the memory.
+  void deallocate(void* memory, cudaStream_t stream) const noexcept {
+    if (has_pool_) return ignore_error(cudaFreeAsync(memory, stream));
+    ignore_error(cudaStreamSynchronize(stream));
+    ignore_error(cudaFree(memory));
+  }
+
+  /// See GpuBackend. Other libraries in the process cannot use what the pool keeps.
+  void give_back_memory() noexcept {
+    if (!holds_memory_) return;
+    const std::lock_guard lock(queues_mutex_);
+    if (idle_queues_.size() < queues_.size()) return;
+    holds_memory_ = false;
+    ignore_error(cudaSetDevice(number_));
+    for (Queue& queue : queues_) {
+      if (void* const workspace = std::exchange(queue.blas_workspace, nullptr))
+        deallocate(workspace, queue.stream);
+      // Memory counts as in use until the host has seen its stream reach the free.
+      ignore_error(cudaStreamSynchronize(queue.stream));
+    }
+    const std::lock_guard pool_lock(pool_mutex_);
+    if (pool_ != nullptr) ignore_error(cudaMemPoolTrimTo(pool_, 0));
   }
 
   Queue& borrow_queue() {
@@ -85,6 +134,7 @@ class Card {
       Queue queue;
       SNMF_CUDA(cudaStreamCreateWithFlags(&queue.stream, cudaStreamNonBlocking));
       SNMF_CUDA(cudaMallocHost(&queue.pinned, Queue::kPinnedBytes));
+      has_context_ = true;
       idle_queues_.reserve(queues_.size() + 1);
       return queues_.emplace_back(queue);
     }
@@ -100,11 +150,9 @@ class Card {
 
   /// Must come before `with_blas`, and outside any capture.
   void prepare_blas(Queue& queue) {
+    start_blas();
     if (queue.blas_workspace == nullptr)
       queue.blas_workspace = allocate(Queue::kWorkspaceBytes, queue.stream);
-    const std::lock_guard lock(blas_mutex_);
-    make_current();
-    if (blas_ == nullptr) SNMF_CUDA(cublasCreate(&blas_));
   }
 
   /// Calls enqueue(handle). Threads may share a handle if they take turns to configure it, and if each stream
@@ -113,13 +161,26 @@ class Card {
   void with_blas(const Queue& queue, cublasMath_t mode, F enqueue) {
     const std::lock_guard lock(blas_mutex_);
     make_current();
-    SNMF_CUDA(cublasSetStream(blas_, queue.stream));  // first, because it resets the workspace
-    SNMF_CUDA(cublasSetWorkspace(blas_, queue.blas_workspace, Queue::kWorkspaceBytes));
-    SNMF_CUDA(cublasSetMathMode(blas_, mode));
+    SNMF_CUDA(cublas().set_stream(blas_, queue.stream));  // first, because it resets the workspace
+    SNMF_CUDA(cublas().set_workspace(blas_, queue.blas_workspace, Queue::kWorkspaceBytes));
+    SNMF_CUDA(cublas().set_math_mode(blas_, mode));
     enqueue(blas_);
   }
 
  private:
+  [[nodiscard]] int attribute(cudaDeviceAttr which) const {
+    int value = 0;
+    SNMF_CUDA(cudaDeviceGetAttribute(&value, which, number_));
+    return value;
+  }
+
+  void start_blas() {
+    const std::lock_guard lock(blas_mutex_);
+    make_current();
+    if (blas_ == nullptr) SNMF_CUDA(cublas().create(&blas_));
+    has_blas_ = true;
+  }
+
   /// A pool of our own leaves the settings of the program's default pool alone.
   cudaMemPool_t pool() {
     const std::lock_guard lock(pool_mutex_);
@@ -137,7 +198,12 @@ class Card {
   }
 
   int number_;
+  bool has_pool_;
   cudaDeviceProp properties_{};
+  std::atomic<bool> has_context_ = false;
+  std::atomic<bool> has_blas_ = false;
+  /// Whether anything was allocated since memory was last given back.
+  std::atomic<bool> holds_memory_ = false;
   std::mutex pool_mutex_;
   cudaMemPool_t pool_ = nullptr;
   std::mutex queues_mutex_;

@@ -114,10 +114,10 @@ class CudaOps : public CudaDevice {
   [[nodiscard]] static bool may_be_searching(const HalfStep<T>& /*step*/) { return true; }
 
   /// The first call for a number of slots runs directly, so that cuBLAS loads its kernels outside a capture.
-  /// So does every call under a trace, since a graph hides its kernels' times.
+  /// So does every call under a trace, since a graph hides its kernels' times, and on a card without a pool.
   template <class F>
   void replay(Index slots, F enqueue) {
-    if (slots != warm_slots_ || !x_.is_resident() || active_trace != nullptr) {
+    if (slots != warm_slots_ || !x_.is_resident() || active_trace != nullptr || !card().has_pool()) {
       graph_.reset();
       warm_slots_ = slots;
       return enqueue();

@@ -15,6 +15,11 @@ namespace snmf::kernels::gpu {
 /// The runtime keeps a thread's last error until it is read, and Thrust would report it as its own.
 inline void forget_last_error() { static_cast<void>(cudaGetLastError()); }
 
+/// For cleaning up, which must not throw.
+inline void ignore_error(cudaError_t status) {
+  if (status != cudaSuccess) forget_last_error();
+}
+
 inline void check(cudaError_t status, const char* call) {
   if (status == cudaSuccess) return;
   forget_last_error();

@@ -12,12 +12,11 @@
 
 namespace snmf::kernels::gpu {
 
-struct ReturnToPool {
+struct ReturnToCard {
+  const Card* card = nullptr;
   cudaStream_t stream = nullptr;
 
-  void operator()(void* memory) const {
-    if (cudaFreeAsync(memory, stream) != cudaSuccess) forget_last_error();
-  }
+  void operator()(void* memory) const { card->deallocate(memory, stream); }
 };
 
 /// Without this, each of Thrust's calls would end in a cudaFree.
@@ -29,21 +28,21 @@ struct ThrustScratch {
   [[nodiscard]] char* allocate(std::size_t bytes) const {
     return static_cast<char*>(card->allocate(bytes, stream));
   }
-  void deallocate(char* memory, std::size_t /*bytes*/) const { ReturnToPool{stream}(memory); }
+  void deallocate(char* memory, std::size_t /*bytes*/) const { card->deallocate(memory, stream); }
 };
 
 /// For one thread at a time. Its buffers must be freed before it is.
 class Stream {
  public:
   template <class U>
-  using Buffer = std::unique_ptr<U, ReturnToPool>;
+  using Buffer = std::unique_ptr<U, ReturnToCard>;
 
   explicit Stream(Card& card) : card_(card), queue_(card.borrow_queue()) {}
   Stream(const Stream&) = delete;
   Stream& operator=(const Stream&) = delete;
   ~Stream() {
     // The next borrower must not overwrite pinned memory that a copy is still using.
-    if (pinned_used_ > 0 && cudaStreamSynchronize(queue_.stream) != cudaSuccess) forget_last_error();
+    if (pinned_used_ > 0) ignore_error(cudaStreamSynchronize(queue_.stream));
     card_.return_queue(queue_);
   }
 
@@ -53,8 +52,9 @@ class Stream {
     card_.make_current();
     return queue_.stream;
   }
+  /// Only a call that returns a value waits for the stream.
   [[nodiscard]] auto thrust_policy() const {
-    return thrust::cuda::par(ThrustScratch{&card_, stream()}).on(stream());
+    return thrust::cuda::par_nosync(ThrustScratch{&card_, stream()}).on(stream());
   }
 
   /// Calls `enqueue`, whose work a trace counts under this name.
@@ -78,7 +78,7 @@ class Stream {
   template <class U>
   [[nodiscard]] Buffer<U> allocate(Index count) const {
     const std::size_t bytes = std::max<Index>(count, 1) * sizeof(U);
-    Buffer<U> buffer(static_cast<U*>(card_.allocate(bytes, stream())), ReturnToPool{stream()});
+    Buffer<U> buffer(static_cast<U*>(card_.allocate(bytes, stream())), ReturnToCard{&card_, stream()});
     SNMF_CUDA(cudaMemsetAsync(buffer.get(), 0, bytes, stream()));
     return buffer;
   }

@@ -9,10 +9,10 @@ target_include_directories(snmf_stand_in_headers SYSTEM
   INTERFACE include ${CUDAToolkit_INCLUDE_DIRS} ${CUDAToolkit_INCLUDE_DIRS}/cccl)
 target_compile_definitions(snmf_stand_in_headers INTERFACE THRUST_DEVICE_SYSTEM=THRUST_DEVICE_SYSTEM_CPP)
 target_compile_options(snmf_stand_in_headers INTERFACE -fno-strict-aliasing)
-target_link_libraries(snmf_stand_in_headers INTERFACE snmf_math Boost::context PkgConfig::OpenBLAS)
+target_link_libraries(snmf_stand_in_headers INTERFACE snmf_math Boost::context PkgConfig::OpenBLAS ${CMAKE_DL_LIBS})
 
 function(snmf_add_stand_in name)
-  add_library(${name}_runtime STATIC cublas.cpp device.cpp memory.cpp streams.cpp threads.cpp)
+  add_library(${name}_runtime STATIC context.cpp cublas.cpp device.cpp memory.cpp streams.cpp threads.cpp)
   target_link_libraries(${name}_runtime PUBLIC snmf_stand_in_headers)
   target_compile_options(${name}_runtime PUBLIC ${ARGN})
   target_link_options(${name}_runtime PUBLIC ${ARGN})
@@ -42,4 +42,9 @@ add_executable(snmf_gpu_bench_smoke ${gpu_bench})
 target_compile_options(snmf_gpu_bench_smoke PRIVATE -O0)
 target_link_libraries(snmf_gpu_bench_smoke PRIVATE snmf_stand_in_runtime snmf_engine)
 add_test(NAME stand_in.benchmark_smoke COMMAND snmf_gpu_bench_smoke --smoke)
-set_tests_properties(stand_in.benchmark_smoke PROPERTIES ENVIRONMENT SNMF_CUDA_MODULE=$<TARGET_FILE:snmf_stand_in>)
+set_tests_properties(stand_in.benchmark_smoke PROPERTIES
+  ENVIRONMENT "SNMF_RATES=;SNMF_CUDA_MODULE=$<TARGET_FILE:snmf_stand_in>")
+set_tests_properties(stand_in.planted_bugs PROPERTIES ENVIRONMENT SNMF_RATES=)
+
+add_test(NAME cublas_is_not_linked COMMAND ${CMAKE_READELF} --dynamic $<TARGET_FILE:snmf_cuda>)
+set_tests_properties(cublas_is_not_linked PROPERTIES FAIL_REGULAR_EXPRESSION libcublas)

@@ -7,7 +7,9 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <map>
 #include <numeric>
+#include <string>
 #include <vector>
 
 struct cublasContext {
@@ -196,3 +198,35 @@ const char* cublasGetStatusString(cublasStatus_t status) {
 
 STAND_IN_GEMMS(float, cublasSgemm_64, cublasSgemmStridedBatched_64, cblas_sgemm)
 STAND_IN_GEMMS(double, cublasDgemm_64, cublasDgemmStridedBatched_64, cblas_dgemm)
+
+namespace {
+
+/// Its address is the library's handle.
+char library_mark = 0;
+
+}  // namespace
+
+// Brackets around dlopen and dlsym keep the macros of cublas_v2.h off them.
+void* stand_in_dlopen(const char* name, int mode) {
+  if (name != "libcublas.so." + std::to_string(CUBLAS_VER_MAJOR)) return (dlopen)(name, mode);
+  if (stand_in::number_in_environment("SNMF_STAND_IN_NO_CUBLAS", 0) == 0) return &library_mark;
+  return (dlopen)((std::string("/dev/null/") + name).c_str(), mode);
+}
+
+void* stand_in_dlsym(void* library, const char* name) {
+  if (library != &library_mark) return (dlsym)(library, name);
+  const auto address = [](auto* function) { return reinterpret_cast<void*>(function); };
+  // As the real library exports them.
+  const std::map<std::string, void*> functions{
+      {"cublasGetStatusString", address(cublasGetStatusString)},
+      {"cublasCreate_v2", address(cublasCreate)},
+      {"cublasSetStream_v2", address(cublasSetStream)},
+      {"cublasSetWorkspace_v2", address(cublasSetWorkspace)},
+      {"cublasSetMathMode", address(cublasSetMathMode)},
+      {"cublasSgemm_v2_64", address(cublasSgemm_64)},
+      {"cublasDgemm_v2_64", address(cublasDgemm_64)},
+      {"cublasSgemmStridedBatched_64", address(cublasSgemmStridedBatched_64)},
+      {"cublasDgemmStridedBatched_64", address(cublasDgemmStridedBatched_64)},
+      {"cublasGemmEx_64", address(cublasGemmEx_64)}};
+  return functions.at(name);
+}

@@ -3,6 +3,7 @@
 #include <sanitizer/asan_interface.h>
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 #include <map>
@@ -14,6 +15,8 @@ struct CUmemPoolHandle_st {
   int card = 0;
   std::size_t used = 0;
   std::size_t reserved = 0;
+  /// Freed on a stream that has not yet got that far.
+  std::size_t being_freed = 0;
   bool keeps_memory = false;
 };
 
@@ -144,6 +147,8 @@ cudaError_t cudaFree(void* pointer) {
 }
 
 cudaError_t cudaMemPoolCreate(cudaMemPool_t* pool, const cudaMemPoolProps* properties) {
+  if (stand_in::number_in_environment("SNMF_STAND_IN_NO_POOLS", 0) != 0)
+    return failing(cudaErrorNotSupported);
   if (properties->allocType != cudaMemAllocationTypePinned ||
       properties->location.type != cudaMemLocationTypeDevice)
     return failing(cudaErrorInvalidValue);
@@ -191,7 +196,25 @@ cudaError_t cudaFreeAsync(void* pointer, cudaStream_t stream) {
   CUmemPoolHandle_st& pool = *allocation->pool;
   pool.used -= allocation->bytes;
   if (!pool.keeps_memory) memory().taken[pool.card] -= std::exchange(pool.reserved, pool.used) - pool.used;
-  return stand_in::enqueue(stream, [pointer] { stand_in::unmap_pages(pointer); });
+  pool.being_freed += allocation->bytes;
+  return stand_in::enqueue(stream, [pointer, &pool, bytes = allocation->bytes] {
+    pool.being_freed -= bytes;
+    stand_in::unmap_pages(pointer);
+  });
+}
+
+cudaError_t cudaMemPoolTrimTo(cudaMemPool_t pool, size_t kept_bytes) {
+  const std::lock_guard lock(stand_in::turn());
+  const std::size_t kept = std::min(pool->reserved, std::max(kept_bytes, pool->used + pool->being_freed));
+  memory().taken[pool->card] -= pool->reserved - kept;
+  pool->reserved = kept;
+  return cudaSuccess;
+}
+
+/// What another library in the process would find taken of the first card. Tests look it up in the module.
+extern "C" __attribute__((visibility("default"))) std::size_t stand_in_taken_bytes() {
+  const std::lock_guard lock(stand_in::turn());
+  return memory().taken[0];
 }
 
 cudaError_t cudaHostAlloc(void** pointer, size_t bytes, unsigned /*flags*/) {

@@ -1,5 +1,5 @@
-// Real Thrust on its serial system. Like the GPU's, each call takes scratch memory, waits for the stream, and
-// reports an error that the thread has left unread as its own.
+// Real Thrust on its serial system. Like the GPU's, each call takes scratch memory, and reports an error that
+// the thread has left unread as its own. It runs on the host, so even a sort has to wait for the stream.
 #pragma once
 
 #include <cuda_runtime.h>
@@ -42,7 +42,7 @@ struct stand_in_par {
   }
 };
 
-inline constexpr stand_in_par<stand_in_default_allocator> par{};
+inline constexpr stand_in_par<stand_in_default_allocator> par_nosync{};
 
 }  // namespace cuda
 THRUST_NAMESPACE_END
