@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include <cstring>
-#include <random>
+#include <set>
 
 #include "host/core/blas.hpp"
 #include "host/core/checks.hpp"
@@ -12,7 +12,9 @@
 #include "host/core/names.hpp"
 #include "host/core/stopwatch.hpp"
 #include "host/engine/engine.hpp"
+#include "host/engine/measure_rates.hpp"
 #include "host/solve/backends.hpp"
+#include "host/solve/rate_cache.hpp"
 #include "snmf/version.hpp"
 
 namespace snmf {
@@ -41,13 +43,6 @@ struct Work {
   }
 };
 
-std::vector<float> uniform_entries(Shape shape) {
-  std::minstd_rand random(1);
-  std::vector<float> entries(shape.rows * shape.columns);
-  for (float& entry : entries) entry = static_cast<float>(random()) * 0x1p-31F;
-  return entries;
-}
-
 class Bench {
  public:
   explicit Bench(const BenchSettings& settings) : settings_(settings) {
@@ -57,6 +52,9 @@ class Bench {
   }
 
   Json run() {
+    const Stopwatch loading;
+    gpus();
+    const double module_seconds = loading.seconds();
     Json results{{"version", kVersion},
                  {"cpu", cpus().front()->description()},
                  {"threads", threads_},
@@ -64,6 +62,7 @@ class Bench {
     say(fmt::format("snmf {} on {}, threads: {}; GPU: {}\nMedians of three, in float32.\n", kVersion,
                     cpus().front()->description(), threads_,
                     results["gpu"].is_null() ? "none" : results["gpu"].get<std::string>()));
+    results["rates"] = rates(module_seconds);
     results["limits"] = limits();
     say("\nIterations a second, summed over restarts");
     for (const auto& [work, restarts] :
@@ -83,23 +82,31 @@ class Bench {
     if (!settings_.as_json) fmt::print("{}\n", line), std::fflush(stdout);
   }
 
-  /// Units of work a second, where seconds_for(count) does `count` of them. The time of the first `least` is
-  /// taken off, and with it whatever a run spends on starting and ending.
-  template <class F>
-  double rate_of(F seconds_for, Index least = 1) const {
-    const double fixed = std::min(seconds_for(least), seconds_for(least));
-    // A difference much smaller than that would be lost in its noise.
-    const double wanted = std::max(settings_.seconds, 2 * fixed);
-    Index count = least;
-    const auto more_seconds = [&] { return seconds_for(least + count) - fixed; };
-    double seconds = more_seconds();
-    while (seconds < wanted / 2) {
-      count = static_cast<Index>(static_cast<double>(count) * std::clamp(wanted / seconds, 2.0, 16.0));
-      seconds = more_seconds();
+  [[nodiscard]] double rate_of(const std::function<double(Index)>& seconds_for, Index least = 1) const {
+    return rate_by_difference(seconds_for, settings_.seconds, least);
+  }
+
+  /// Measures the constants by which `auto` chooses, and keeps them. Cards that are not visible keep theirs.
+  [[nodiscard]] Json rates(double module_seconds) const {
+    // There are about twenty to measure.
+    const double seconds = settings_.seconds / 3;
+    const std::filesystem::path path = rates_path();
+    MeasuredRates measured = read_rates(path);
+    std::set<std::string> models;
+    for (const auto& gpu : gpus().backends) {
+      if (models.insert(gpu->description()).second)
+        measured.cards[gpu->description()] = measure_card_rates(as_gpu(*gpu), module_seconds, seconds);
     }
-    std::array times{seconds, more_seconds(), more_seconds()};
-    std::ranges::sort(times);
-    return static_cast<double>(count) / times[1];
+    measured.cpu = measure_cpu_rates(seconds);
+    if (path.empty()) return rates_json(measured);
+    try {
+      write_rates(path, measured);
+      say(fmt::format("The rates by which auto chooses a device are now in {}", path.string()));
+    } catch (const std::system_error& error) {
+      fmt::print(stderr, "note: the rates were not kept ({}); name another file in SNMF_RATES\n",
+                 error.what());
+    }
+    return rates_json(measured);
   }
 
   template <class F>

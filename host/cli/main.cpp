@@ -5,6 +5,7 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <csignal>
+#include <cstdlib>
 
 #include "host/cli/console.hpp"
 #include "host/cli/examples.hpp"
@@ -249,6 +250,20 @@ int report(const std::string& message, int status) {
   return status;
 }
 
+int status_of_run(int argc, char** argv) {
+  try {
+    return run(argc, argv);
+  } catch (const InputError& error) {
+    return report(error.what(), kBadInput);
+  } catch (const Interrupted&) {
+    return report("interrupted; the same command goes on from where it stopped", kInterrupted);
+  } catch (const std::bad_alloc&) {
+    return report("too big for memory: an allocation failed; try " + setting("memory_limit"), kBadInput);
+  } catch (const std::exception& error) {
+    return report(error.what(), kFailure);
+  }
+}
+
 }  // namespace
 }  // namespace snmf
 
@@ -257,16 +272,11 @@ int main(int argc, char** argv) {
   std::signal(SIGXFSZ, SIG_IGN);
   // Without TZ, the C library checks /etc/localtime again for each member of a zip archive.
   setenv("TZ", ":/etc/localtime", 0);
-  try {
-    return snmf::run(argc, argv);
-  } catch (const snmf::InputError& error) {
-    return snmf::report(error.what(), snmf::kBadInput);
-  } catch (const snmf::Interrupted&) {
-    return snmf::report("interrupted; the same command goes on from where it stopped", snmf::kInterrupted);
-  } catch (const std::bad_alloc&) {
-    return snmf::report("too big for memory: an allocation failed; try " + snmf::setting("memory_limit"),
-                        snmf::kBadInput);
-  } catch (const std::exception& error) {
-    return snmf::report(error.what(), snmf::kFailure);
-  }
+  // Held to the end, so that no job waits for a GPU that it no longer needs.
+  const snmf::GpuUse use;
+  const int status = snmf::status_of_run(argc, argv);
+  if (!snmf::is_gpu_starting()) std::exit(status);
+  // The exit handlers would take CUDA apart under the thread that is starting it.
+  std::fflush(nullptr);
+  std::quick_exit(status);
 }

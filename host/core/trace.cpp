@@ -108,7 +108,9 @@ ProcessTrace* const process_trace = []() -> ProcessTrace* {
   if (path == nullptr || *path == '\0') return nullptr;
   auto* const trace = new ProcessTrace(path);
   kernels::active_trace = trace;
-  std::atexit([] { process_trace->write(); });
+  const auto write = [] { process_trace->write(); };
+  std::atexit(write);
+  std::at_quick_exit(write);
   return trace;
 }();
 

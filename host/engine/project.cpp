@@ -9,7 +9,7 @@
 #include "host/core/memory.hpp"
 #include "host/core/sparseness.hpp"
 #include "host/engine/engine.hpp"
-#include "host/solve/backends.hpp"
+#include "host/solve/device_choice.hpp"
 #include "snmf/errors.hpp"
 
 namespace snmf {
@@ -95,7 +95,7 @@ Projected project_on(const kernels::Backend& backend, const MatrixView& x, const
 Projected project(const MatrixView& x, const ProjectOptions& options) {
   check_projection(x.shape(), x.entry_bytes(), options);
   // One projection reads its data a few times, which takes less than sending it to a GPU.
-  const Choice choice = choose_backend(options.resources, /*worth_a_gpu=*/false, {});
+  const Choice choice = choose_backend(options.resources, Workload());
   return project_on(*choice.backend, x, options);
 }
 

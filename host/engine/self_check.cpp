@@ -57,6 +57,7 @@ void self_check(const kernels::Backend& backend) {
 }
 
 DeviceSurvey survey_devices() {
+  const GpuUse use;
   DeviceSurvey survey{{}, gpus().why_none};
   for (const kernels::Backends* backends : {&cpus(), &gpus().backends}) {
     for (const auto& backend : *backends) {

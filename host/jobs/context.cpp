@@ -3,11 +3,11 @@
 #include <cmath>
 #include <thread>
 
+#include "host/core/duration.hpp"
 #include "host/core/input_watch.hpp"
 #include "host/core/memory.hpp"
 #include "host/core/names.hpp"
 #include "host/core/spelling.hpp"
-#include "host/solve/backends.hpp"
 #include "snmf/errors.hpp"
 
 namespace snmf {
@@ -88,15 +88,8 @@ JobContext JobContext::inside(const char* folder) const {
   return inner;
 }
 
-std::string describe_duration(double seconds) {
-  if (seconds < 90) return fmt::format("{:.0f} s", std::ceil(seconds));
-  if (seconds < 5400) return fmt::format("{:.0f} min", seconds / 60);
-  return seconds < 72 * 3600 ? fmt::format("{:.1f} h", seconds / 3600)
-                             : fmt::format("{:.0f} days", seconds / 86400);
-}
-
 std::string describe_time_left(std::optional<double> seconds) {
-  return seconds ? "about " + describe_duration(*seconds) + " left" : "time left not yet known";
+  return seconds ? "about " + describe_duration(std::ceil(*seconds)) + " left" : "time left not yet known";
 }
 
 std::string describe(const Progress& progress, Loss loss) {

@@ -10,6 +10,7 @@
 #include "host/core/network.hpp"
 #include "host/core/stopwatch.hpp"
 #include "host/io/input.hpp"
+#include "host/solve/backends.hpp"
 #include "snmf/jobs.hpp"
 
 namespace snmf {
@@ -75,6 +76,7 @@ class JobContext : public JobOptions {
     std::vector<std::string> warnings;
     Progress progress;
     Stopwatch since_status;
+    GpuUse gpu_use;
   };
 
   Monitor monitor_;
@@ -82,7 +84,6 @@ class JobContext : public JobOptions {
 };
 
 std::string describe(const Progress& progress, Loss loss = Loss::kFrobenius);
-std::string describe_duration(double seconds);
 std::string describe_time_left(std::optional<double> seconds);
 /// The line that names the device.
 std::string describe_device(const Plan& plan);

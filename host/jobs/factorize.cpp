@@ -7,6 +7,7 @@
 #include "host/jobs/settings/job_config.hpp"
 #include "host/jobs/settings/unused.hpp"
 #include "host/solve/model_terms.hpp"
+#include "host/solve/plan.hpp"
 
 namespace snmf {
 namespace {
@@ -149,7 +150,7 @@ FitJob load_fit(const Json& config, const JobContext& context) {
   if (has_weights) options.weights = load_weights(config, source, options.resources, context);
   DataSize size = source.size();
   const bool may_split =
-      plan_factorization(size, options).path == Path::kBlocks && options.restarts < context.place().ranks;
+      plan_fit_ahead(size, options).path == Path::kBlocks && options.restarts < context.place().ranks;
   Dataset dataset = source.load(!may_split || context.place().rank == 0, options.weights);
   FitJob job{config, std::move(options), {}, std::move(dataset), "", may_split};
   size.missing = job.dataset.missing;

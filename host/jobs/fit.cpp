@@ -7,6 +7,7 @@
 #include "host/core/trace.hpp"
 #include "host/engine/engine.hpp"
 #include "host/jobs/folders.hpp"
+#include "host/jobs/kept_device.hpp"
 #include "host/jobs/settings/job_config.hpp"
 #include "host/jobs/settings/unused.hpp"
 #include "host/report/result_files.hpp"
@@ -48,17 +49,23 @@ void print_outcome(const Result& result, const Options& options, const JobContex
       result.verdict ? describe(*result.verdict) : "", where_to_look(context));
 }
 
+void go_on_as_begun(FitJob& job, const DataSize& size, const JobContext& context) {
+  const Device began = device_begun_on(context, job.plan.device);
+  if (!keep_device(began, job.plan.device, job.options.resources, context)) return;
+  if (began == Device::kCpu) job.options.tf32 = false;
+  job.plan = plan_factorization(size, job.options);
+  job.plan.reason = "the job began on it";
+}
+
 /// Every MPI rank calls this. All then use the kind of device that rank 0 chose, and rank 0 learns what they
 /// can run.
-Peers meet_peers(FitJob& job, const JobContext& context) {
+Peers meet_peers(FitJob& job, const DataSize& size, const JobContext& context) {
   Resources& resources = job.options.resources;
   const Device chosen = context.device_of_rank_zero(job.plan.device);
   if (resources.device == Device::kAuto && (chosen == Device::kCpu || job.plan.device != chosen))
     resources.device = chosen;
   if (chosen == Device::kCpu) job.options.tf32 = false;
   if (context.network == nullptr) return {};
-  DataSize size = job.dataset.matrix.data().size();
-  size.missing = job.dataset.missing;
   const Plan plan = plan_factorization(size, job.options);
   // Rank 0's check of the result would show any other difference.
   constexpr Index kComparedSamples = 256;
@@ -102,7 +109,10 @@ Result solve_fit(const FitJob& job, const Monitor& monitor, std::string_view che
 }
 
 Result run_fit(FitJob& job, const JobContext& context) {
-  const Peers peers = meet_peers(job, context);
+  DataSize size = job.dataset.matrix.data().size();
+  size.missing = job.dataset.missing;
+  if (context.place().rank == 0) go_on_as_begun(job, size, context);
+  const Peers peers = meet_peers(job, size, context);
   if (context.place().rank > 0) {
     if (!context.dry_run) help_factorize(job.dataset.to_fit(), job.options, *context.network);
     return {};
@@ -135,6 +145,7 @@ Result run_fit(FitJob& job, const JobContext& context) {
   // Version 0.1.0 had no momentum on the fused path, whatever its settings said.
   if (!claim.job.contains("refine") && job.plan.path == Path::kFused)
     job.options.momentum = false, job.summary["momentum"] = "off";
+  note_device(job.plan.device, context, claim);
   OutputFolder folder(context.out, claim);
   if (wider_limits) folder.amend_job(*wider_limits);
   context.say("{}", outline);

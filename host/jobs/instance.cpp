@@ -10,6 +10,7 @@
 #include "host/jobs/jobs.hpp"
 #include "host/jobs/stored_reading.hpp"
 #include "host/jobs/study_grid.hpp"
+#include "host/methods/study/study_choice.hpp"
 #include "host/report/result_files.hpp"
 #include "host/results/study_store.hpp"
 #include "host/results/verdict_files.hpp"

@@ -6,6 +6,7 @@
 #include "host/jobs/jobs.hpp"
 #include "host/report/line_chart.hpp"
 #include "host/report/result_files.hpp"
+#include "host/solve/plan.hpp"
 
 namespace snmf {
 namespace {
@@ -28,7 +29,7 @@ std::vector<Entrant> entrants_for(Json config, const DataSize& size) {
   config.update({{"restarts", 1}, {"path", "auto"}, {"momentum", "on"}, {"refine", "on"}});
   Options options = factorize_options(config);
   std::vector<Entrant> entrants;
-  if (plan_factorization(size, options).path == Path::kBlocks) {
+  if (path_of_fit(size, options) == Path::kBlocks) {
     entrants.push_back({"ladder of subsamples", options});
     options.path = Path::kGeneral;
   }
@@ -71,7 +72,7 @@ std::string race_svg(const std::vector<Series>& series, const Options& options, 
 void run_race(const Json& config, const JobContext& context) {
   const DatasetSource source(input_settings(config), context, {.allowed = {.missing = true}});
   DataSize size = source.size();
-  for (const Entrant& entrant : entrants_for(config, size)) plan_factorization(size, entrant.options);
+  for (const Entrant& entrant : entrants_for(config, size)) plan_fit_ahead(size, entrant.options);
   const Dataset dataset = source.load();
   size.missing = dataset.missing;
   const std::vector<Entrant> entrants = entrants_for(config, size);

@@ -5,12 +5,15 @@
 #include "host/jobs/folders.hpp"
 #include "host/jobs/inputs.hpp"
 #include "host/jobs/jobs.hpp"
+#include "host/jobs/kept_device.hpp"
 #include "host/jobs/settings/job_config.hpp"
 #include "host/report/reading.hpp"
 #include "host/report/report.hpp"
 #include "host/report/result_files.hpp"
 #include "host/report/survey_files.hpp"
 #include "host/results/fit_store.hpp"
+#include "host/solve/device_choice.hpp"
+#include "host/solve/plan.hpp"
 #include "snmf/errors.hpp"
 
 namespace snmf {
@@ -71,10 +74,26 @@ std::vector<Candidate> candidates_of(const Json& config) {
   return candidates;
 }
 
-/// Checks every candidate, and plans for the last, which has the highest rank.
-Plan plan_of(const std::vector<Candidate>& candidates, const DataSize& size) {
-  for (const Candidate& each : candidates) check_options(size.shape, each.options);
-  return plan_survey(size, candidates.back().options);
+/// Also checks every candidate.
+Workload survey_workload(const std::vector<Candidate>& candidates, const DataSize& size, Index folds) {
+  Workload workload;
+  for (const Candidate& each : candidates) {
+    check_options(size.shape, each.options);
+    add_survey(workload, size, each.options, folds);
+  }
+  return workload;
+}
+
+/// One device runs the whole survey. The memory is that of the last candidate, which has the highest rank.
+Plan plan_of(const std::vector<Candidate>& candidates, const DataSize& size, const Workload& workload,
+             const Resources& resources) {
+  Options options = candidates.back().options;
+  const auto check_fit = [&](const kernels::Backend& gpu) { require_room_on(gpu, size, options); };
+  const Choice choice = choose_backend(resources, workload, check_fit);
+  options.resources.device = choice.backend->device();
+  Plan plan = plan_survey(size, options);
+  plan.reason = choice.reason;
+  return plan;
 }
 
 void survey_all(std::vector<Candidate>& candidates, const MatrixView& x, Index folds, FitStore& store,
@@ -148,7 +167,10 @@ void run_rank(const Json& given, const JobContext& context) {
   DataSize size = source.size();
   config["ranks"] = settled_ranks(config["ranks"], size.shape);
   std::vector<Candidate> candidates = candidates_of(config);
-  plan_of(candidates, size);
+  Resources resources = resources_of(config);
+  Workload workload = survey_workload(candidates, size, config["folds"]);
+  const auto plan_with = [&](const Resources& own) { return plan_of(candidates, size, workload, own); };
+  plan_ahead(resources, workload, plan_with);
   const Dataset dataset = source.load();
   size.missing = dataset.missing;
   if (size.shape.rows * size.shape.columns - size.missing < kLeastEntries ||
@@ -156,7 +178,12 @@ void run_rank(const Json& given, const JobContext& context) {
     throw InputError(fmt::format(
         "a survey holds entries out, and needs at least {} in two or more rows and columns", kLeastEntries));
   }
-  const Plan plan = plan_of(candidates, size);
+  workload = survey_workload(candidates, size, config["folds"]);
+  Plan plan = plan_with(resources);
+  if (keep_device(device_begun_on(context, plan.device), plan.device, resources, context)) {
+    plan = plan_with(resources);
+    plan.reason = "the survey began on it";
+  }
   const std::string outline =
       fmt::format("{}{}{}\n", source.describe(dataset), describe_device(plan), describe_memory(plan));
   if (context.dry_run)
@@ -166,6 +193,7 @@ void run_rank(const Json& given, const JobContext& context) {
   claim.job["restarts"] = config["restarts"];
   keep_settings_begun_with(context, config, claim);
   candidates = candidates_of(config);
+  note_device(plan.device, context, claim);
   OutputFolder folder(context.out, claim);
   context.say("{}", outline);
   for (Candidate& each : candidates) each.options.resources.device = plan.device;

@@ -9,7 +9,7 @@
 #include "host/report/result_files.hpp"
 #include "host/report/scatter.hpp"
 #include "host/report/shares.hpp"
-#include "host/solve/backends.hpp"
+#include "host/solve/device_choice.hpp"
 
 namespace snmf {
 namespace {
@@ -58,9 +58,9 @@ void run_simulation(const Json& config, const JobContext& context) {
   const double threshold = config["threshold"];
   const Resources resources = resources_of(config);
   // About one draw in ten is accepted for each rank above the first.
-  const double operations = 1e4 * static_cast<double>(accepted) * std::pow(10, simulation.rank - 1);
-  const Choice choice =
-      choose_backend(resources, is_worth_a_gpu(operations, resources), [](const kernels::Backend&) {});
+  const double draws = static_cast<double>(accepted) * std::pow(10, simulation.rank - 1);
+  constexpr double kDrawOperations = 1.7e4;
+  const Choice choice = choose_backend(resources, {.fits = {}, .other_operations = kDrawOperations * draws});
   Plan plan;
   plan.device = choice.backend->device();
   plan.device_description = choice.backend->description();

@@ -5,20 +5,23 @@
 #include <set>
 #include <utility>
 
+#include "host/core/duration.hpp"
 #include "host/core/hash.hpp"
 #include "host/jobs/folders.hpp"
 #include "host/jobs/inputs.hpp"
 #include "host/jobs/jobs.hpp"
+#include "host/jobs/kept_device.hpp"
 #include "host/jobs/planted_stacks.hpp"
 #include "host/jobs/settings/job_config.hpp"
 #include "host/jobs/study_grid.hpp"
 #include "host/methods/study/coordinator.hpp"
 #include "host/methods/study/estimate.hpp"
+#include "host/methods/study/study_choice.hpp"
 #include "host/report/reading.hpp"
 #include "host/report/report.hpp"
 #include "host/report/sections.hpp"
 #include "host/report/study_files.hpp"
-#include "host/solve/backends.hpp"
+#include "host/solve/device_choice.hpp"
 #include "snmf/errors.hpp"
 
 namespace snmf {
@@ -71,18 +74,16 @@ constexpr const char* kStudySettings = R"json({
   "reading": {}
 })json";
 
-/// `auto` picks a device by the amount of work and the thread count, but results must not change with those.
-/// So every MPI rank and resumed run uses the kind of device that rank 0 began on, where it can.
 void pin_device(Device device, const JobContext& context, const Study& study, Resources resources,
                 StudyPlan& plan) {
   device = context.device_of_rank_zero(device);
-  if (study.restarts == 0 || resources.device != Device::kAuto || device == plan.total.device) return;
-  if (device == Device::kCuda && gpus().backends.empty()) {
-    return context.say("note: this study began on a GPU and goes on without one, which rounds differently\n");
-  }
-  resources.device = device;
+  if (study.restarts == 0 || !keep_device(device, plan.total.device, resources, context)) return;
   plan = plan_study(study, resources);
   plan.total.reason = "the study began on it";
+}
+
+double machines_in(const Network::Place& place) {
+  return static_cast<double>(place.ranks) / place.local_ranks;
 }
 
 Capacities capacities_of(Network* network, const StudyPlan& plan) {
@@ -111,13 +112,19 @@ std::string describe_imposed(const Study& study) {
                      values_of(&Options::sparseness_h));
 }
 
-void print_estimate(const Study& study, const StudyPlan& plan, const std::vector<int>& workers,
-                    const JobContext& context) {
-  const Estimate estimate = estimate_study(study, plan);
-  const double seconds = estimate.seconds * plan.workers / std::reduce(workers.begin(), workers.end());
-  context.print("time: {} {}, from trials in {} of the cells; nothing was saved\n",
-                estimate.is_lower_bound ? "more than" : "about", describe_duration(seconds),
-                estimate.cells_timed);
+void print_estimate(const Study& study, const Resources& resources, const JobContext& context) {
+  constexpr double kTrialSeconds = 3;
+  const Network::Place place = context.place();
+  const Estimate estimate = estimate_study(study, resources, machines_in(place), kTrialSeconds);
+  context.print("time: {} {} on the CPU, from trials in {} of the cells; nothing was saved\n",
+                estimate.is_lower_bound ? "more than" : "about",
+                describe_duration(estimate.cpu_seconds / place.ranks), estimate.cells_timed);
+  if (study.restarts == 0) return;
+  const CardForecast card = forecast_on_cards(resources, estimate.workload);
+  context.print("time: about {} on {}, predicted and not measured, for {}{}\n",
+                describe_duration(card.seconds),
+                card.cards > 1 ? fmt::format("{} GPUs", card.cards) : "a GPU", card.description,
+                card.is_present ? "" : ", which this machine does not have");
 }
 
 void work_until_done(const Study& study, const StudyPlan& plan, StudyStore& store, const JobContext& context,
@@ -192,9 +199,11 @@ void run_study(const Json& given, const JobContext& context) {
   auto [study, cell_settings] = study_of(
       config, input ? std::optional(transpose ? input->shape.transposed() : input->shape) : std::nullopt,
       stacks ? [stacks](Index instance) { return stacks->at(instance); } : GivenFactors());
-  StudyPlan plan = plan_study(study, resources);
+  if (input) plan_study_ahead(study, resources, machines_in(place));
   const LoadedMatrix data = input ? load_checked(settings, *input) : LoadedMatrix{};
-  if (input) study.data = scale_data(transpose ? data.view().transposed() : data.view(), plan.total.threads);
+  if (input)
+    study.data = scale_data(transpose ? data.view().transposed() : data.view(), thread_count(resources));
+  StudyPlan plan = plan_study(study, resources, machines_in(place));
   const std::string data_hash = stacks ? stacks->hash() : hash_of_matrix(data.view());
 
   std::optional<OutputFolder> folder;
@@ -212,8 +221,7 @@ void run_study(const Json& given, const JobContext& context) {
   }
   const std::string description = (input ? fmt::format("input: {}\n", describe_input(*input, 0)) : "") +
                                   (stacks ? describe_imposed(study) : "") + outline(study, plan, place);
-  if (!store || !folder)
-    return context.print("{}", description), print_estimate(study, plan, capacities.workers, context);
+  if (!store || !folder) return context.print("{}", description), print_estimate(study, resources, context);
   context.say("{}", description);
   work_until_done(study, plan, *store, context, capacities);
   Json summary{{"device", name_of(plan.total.device)},

@@ -10,6 +10,7 @@
 #include "host/jobs/settings/job_config.hpp"
 #include "host/report/sections.hpp"
 #include "host/results/topic_files.hpp"
+#include "host/solve/device_choice.hpp"
 #include "snmf/errors.hpp"
 
 namespace snmf {
@@ -61,6 +62,12 @@ void run_topics(const Json& config, const JobContext& context) {
   const Options options = factorize_options(config);
   // Bad settings are refused before the documents are read.
   check_options({kMostLength, kMostLength}, options);
+  // What `auto` wants depends on the matrix's size, which only the reading tells.
+  if (options.resources.device == Device::kCuda) {
+    Workload any_sparse_fit;
+    add_fit(any_sparse_fit, {.shape = {kMostLength, kMostLength}, .nonzeros = 1}, options);
+    start_gpus_meanwhile(options.resources, any_sparse_fit);
+  }
   const Corpus corpus =
       count_words({config["input"].get<std::string>(), config["text_field"], config["title_field"]},
                   vocabulary_rules(config), host_budget(options.resources).bytes);

@@ -23,6 +23,7 @@
 #include "host/python/outcome.hpp"
 #include "host/python/unlocked.hpp"
 #include "host/solve/backends.hpp"
+#include "host/solve/rate_cache.hpp"
 #include "snmf/snmf.hpp"
 
 namespace snmf::python {
@@ -281,6 +282,7 @@ NB_MODULE(_core, module) {
   pthread_atfork(ForkGate::close, ForkGate::open_in_parent, ForkGate::open_in_child);
   // A forked child would also hang on a static that another thread was initialising, so initialise these now.
   cpus();
+  measured_rates();
   rules_of("factorize");
   spell_settings_as(Spelling::kPython);
   nb::module_::import_("atexit").attr("register")(nb::cpp_function(RunningJob::end_all));

@@ -5,25 +5,34 @@
 #include <omp.h>
 
 #include <array>
+#include <atomic>
 #include <cstdlib>
+#include <future>
 #include <mutex>
 #include <set>
 #include <string_view>
 
 #include "host/core/blas.hpp"
 #include "host/core/trace.hpp"
-#include "snmf/errors.hpp"
 #include "snmf/version.hpp"
 
 namespace snmf {
 namespace {
 
+std::atomic<bool> are_gpus_loaded = false;
+std::atomic<Index> gpu_uses = 0;
+
+/// Never destroyed, since a process may end while its thread is at work.
+struct GpuStart {
+  std::mutex mutex;
+  std::future<void> future;
+};
+GpuStart& gpu_start = *new GpuStart;
+std::atomic<bool> is_start_under_way = false;
+
 kernels::Backends load_cuda_backends() {
+  if (!has_gpu_driver()) throw std::runtime_error("no NVIDIA driver is installed");
   const char* const named = std::getenv("SNMF_CUDA_MODULE");
-  // The module brings in cuBLAS, which is large and slow to load, so the driver is tried first.
-  if (named == nullptr && dlopen("libcuda.so.1", RTLD_LAZY) == nullptr) {
-    throw std::runtime_error("no NVIDIA driver is installed");
-  }
   void* const library = dlopen(named != nullptr ? named : "libsnmf_cuda.so", RTLD_NOW);
   void* const symbol = library != nullptr ? dlsym(library, kernels::kCudaModuleSymbol) : nullptr;
   if (symbol == nullptr) {
@@ -39,48 +48,17 @@ kernels::Backends load_cuda_backends() {
   return module.backends();
 }
 
-/// Throws std::runtime_error unless the GPU fits a tiny matrix of rank 1. That needs its kernels, cuBLAS and
-/// a graph.
-void prove(const kernels::Backend& gpu) {
-  static std::mutex mutex;
-  static std::set<const kernels::Backend*> proved;
-  const std::lock_guard lock(mutex);
-  if (proved.contains(&gpu)) return;
-  const Phase phase("test_gpu");
-  constexpr std::array kEntries{1.0, 0.5, 0.5, 0.25};
-  const kernels::ScaledData data{MatrixView::column_major(kEntries.data(), {2, 2}), 0, 2.25, 1.5625};
-  const auto run = gpu.open({.shape = {2, 2}, .rank = 1, .unit_l1 = {}, .stop = {}}, data, 1);
+double general_error(const kernels::Backend& gpu, const kernels::Problem& problem,
+                     const kernels::ScaledData& data) {
+  const auto run = gpu.open(problem, data, 1);
   run->start(std::array<Index, 1>{0}, {});
-  run->advance(3);
-  if (const double error = run->slot_fits().front().relative_error; !(error < 1e-5))
-    throw std::runtime_error(fmt::format("an exact factorization ended at error {}", error));
-  proved.insert(&gpu);
+  run->advance(problem.stop.max_iter);
+  return run->slot_fits().front().relative_error;
 }
 
-/// Why the job should not run there. Empty if it may.
-std::string objection_to(const kernels::Backend& gpu,
-                         const std::function<void(const kernels::Backend&)>& check_fit) {
-  try {
-    prove(gpu);
-  } catch (const std::runtime_error& error) {
-    return fmt::format("the GPU ({}) failed its test: {}", gpu.description(), error.what());
-  }
-  try {
-    if (check_fit) check_fit(gpu);
-  } catch (const std::runtime_error& error) {
-    return error.what();
-  }
-  return "";
-}
-
-/// The visible GPUs that fall to this process. Never empty.
-std::vector<const kernels::Backend*> own_gpus(const Resources& resources) {
-  const kernels::Backends& all = gpus().backends;
-  if (resources.gpu) return {all[*resources.gpu % all.size()].get()};
-  std::vector<const kernels::Backend*> own;
-  for (std::size_t i = resources.process % all.size(); i < all.size(); i += resources.processes)
-    own.push_back(all[i].get());
-  return own;
+double fused_error(const kernels::Backend& gpu, const kernels::Problem& problem,
+                   const kernels::ScaledData& data) {
+  return gpu.hold(data, 1)->solve(problem, 0, 1, {})->records().front().relative_error;
 }
 
 }  // namespace
@@ -94,7 +72,9 @@ const Gpus& gpus() {
   static const Gpus found = []() -> Gpus {
     const Phase phase("load_cuda");
     try {
-      return {load_cuda_backends(), ""};
+      Gpus loaded{load_cuda_backends(), ""};
+      are_gpus_loaded = true;
+      return loaded;
     } catch (const std::runtime_error& error) {
       return {{}, error.what()};
     }
@@ -102,43 +82,67 @@ const Gpus& gpus() {
   return found;
 }
 
-Choice choose_backend(const Resources& resources, bool worth_a_gpu,
-                      const std::function<void(const kernels::Backend&)>& check_fit, Index most_gpus) {
-  const Device wanted = resources.device;
-  const kernels::Backend* const cpu = cpus().front().get();
-  if (wanted == Device::kCpu) return {cpu, ""};
-  if (wanted == Device::kAuto && !worth_a_gpu) return {cpu, "too little work to repay starting a GPU"};
-  if (gpus().backends.empty()) {
-    if (wanted == Device::kAuto) return {cpu, "no GPU: " + gpus().why_none};
-    throw InputError(
-        fmt::format("device is cuda, but there is no usable GPU: {}. Use cpu or auto", gpus().why_none));
-  }
-  const std::vector<const kernels::Backend*> candidates = own_gpus(resources);
-  Choice choice{nullptr, ""};
-  std::string first_objection;
-  for (const kernels::Backend* gpu : candidates) {
-    if (choice.backend != nullptr &&
-        (1 + std::ssize(choice.others) >= most_gpus || gpu->description() != choice.backend->description()))
-      continue;
-    // The first GPU, when it was asked for, reports its own faults.
-    const bool is_asked_for = wanted == Device::kCuda && gpu == candidates.front();
-    const std::string objection = is_asked_for ? "" : objection_to(*gpu, check_fit);
-    if (first_objection.empty()) first_objection = objection;
-    if (!objection.empty()) continue;
-    if (choice.backend != nullptr) choice.others.push_back(gpu);
-    if (choice.backend == nullptr) choice.backend = gpu;
-  }
-  if (choice.backend == nullptr) return {cpu, first_objection};
-  if (wanted == Device::kAuto) choice.reason = "a GPU is present, and the job is large";
-  return choice;
+bool has_loaded_gpus() { return are_gpus_loaded; }
+
+bool has_gpu_driver() {
+  return std::getenv("SNMF_CUDA_MODULE") != nullptr || dlopen("libcuda.so.1", RTLD_LAZY) != nullptr;
+}
+
+void prove(const kernels::Backend& gpu, Path path) {
+  static std::mutex mutex;
+  static std::set<std::pair<const kernels::Backend*, Path>> proved;
+  const std::lock_guard lock(mutex);
+  if (proved.contains({&gpu, path})) return;
+  const Phase phase("test_gpu");
+  constexpr std::array kEntries{1.0, 0.5, 0.5, 0.25};
+  const kernels::ScaledData data{MatrixView::column_major(kEntries.data(), {2, 2}), 0, 2.25, 1.5625};
+  const kernels::Problem problem{.shape = {2, 2}, .rank = 1, .unit_l1 = {}, .stop = {.max_iter = 3}};
+  const double error = (path == Path::kFused ? fused_error : general_error)(gpu, problem, data);
+  if (!(error < 1e-5))
+    throw std::runtime_error(fmt::format("an exact factorization ended at error {}", error));
+  proved.emplace(&gpu, path);
+}
+
+void begin_gpu_start(std::function<void()> start) {
+  const std::lock_guard lock(gpu_start.mutex);
+  if (is_start_under_way) return;
+  gpu_start.future = std::async(std::launch::async, std::move(start));
+  is_start_under_way = true;
+}
+
+void await_gpu_start() {
+  if (!is_start_under_way) return;
+  const std::lock_guard lock(gpu_start.mutex);
+  gpu_start.future.wait();
+  is_start_under_way = false;
+}
+
+bool is_gpu_starting() {
+  const std::lock_guard lock(gpu_start.mutex);
+  return is_start_under_way &&
+         gpu_start.future.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
+}
+
+GpuUse::GpuUse() { ++gpu_uses; }
+
+GpuUse::GpuUse(const GpuUse& /*other*/) noexcept { ++gpu_uses; }
+
+GpuUse::~GpuUse() {
+  if (--gpu_uses > 0) return;
+  await_gpu_start();
+  if (!are_gpus_loaded) return;
+  for (const auto& gpu : gpus().backends) as_gpu(*gpu).give_back_memory();
+}
+
+Index processes_on_a_card(const Resources& resources) {
+  if (resources.gpu || resources.processes == 1) return resources.processes;
+  return kernels::divide_up(resources.processes, std::ssize(gpus().backends));
 }
 
 std::optional<double> free_bytes_on(const kernels::Backend& backend, const Resources& resources) {
   const std::optional<double> free = backend.free_bytes();
-  if (!free || resources.memory_limit || resources.processes == 1) return free;
-  const Index sharing = resources.gpu ? resources.processes
-                                      : kernels::divide_up(resources.processes, std::ssize(gpus().backends));
-  return *free / static_cast<double>(sharing);
+  if (!free || resources.memory_limit) return free;
+  return *free / static_cast<double>(processes_on_a_card(resources));
 }
 
 int thread_count(const Resources& resources) {

@@ -13,6 +13,7 @@
 #include "host/core/weights.hpp"
 #include "host/solve/backends.hpp"
 #include "host/solve/blocks/ladder.hpp"
+#include "host/solve/device_choice.hpp"
 #include "host/solve/leading_svd.hpp"
 #include "host/solve/plan.hpp"
 #include "host/solve/refiner.hpp"
@@ -30,10 +31,6 @@ double factor_bytes(const kernels::Problem& problem) {
 
 /// Writing a checkpoint makes two more copies of whatever it saves.
 constexpr double kSavedCopies = 3;
-/// How many fused restarts are refined together.
-constexpr Index kFusedRefiningSlots = 16;
-
-bool refines(const Options& options) { return options.refine && options.tol > 0; }
 
 /// Whether refinement can run at all: the stopping criterion needs at least one doubling of the iterations.
 bool makes_trials(const Options& options) {
@@ -123,19 +120,25 @@ double host_slot_bytes(const kernels::Problem& problem, const Options& options, 
 /// The device's memory, including refinement. A float64 stage reuses the memory of the float32 ones.
 kernels::Footprint device_footprint(const kernels::Backend& backend, const kernels::Problem& problem,
                                     Path path, const Options& options) {
-  kernels::Footprint footprint =
-      path == Path::kFused ? backend.fused_footprint(problem) : backend.footprint(problem);
+  if (path == Path::kFused) return backend.fused_footprint(problem);
+  kernels::Footprint footprint = backend.footprint(problem);
+  if (backend.device() == Device::kCuda) {
+    footprint.useful_slots =
+        std::min(footprint.useful_slots, most_slots_in_a_launch(problem, as_gpu(backend).peaks()));
+  }
   if (!makes_trials(options) && !extension_in(options)) return footprint;
   const kernels::Footprint fine = backend.footprint(in_float64(problem));
-  if (path == Path::kFused) {
-    footprint.fixed_bytes +=
-        fine.fixed_bytes + static_cast<double>(std::min(options.restarts, kFusedRefiningSlots)) *
-                               (fine.slot_bytes + host_slot_bytes(problem, options, Path::kGeneral));
-  } else {
-    footprint.fixed_bytes =
-        std::max(footprint.fixed_bytes, fine.fixed_bytes + fine.slot_bytes - footprint.slot_bytes);
-  }
+  footprint.fixed_bytes =
+      std::max(footprint.fixed_bytes, fine.fixed_bytes + fine.slot_bytes - footprint.slot_bytes);
   return footprint;
+}
+
+/// The host refines fused restarts, whatever the device.
+double fused_refining_bytes(const kernels::Problem& problem, const Options& options) {
+  if (!makes_trials(options)) return 0;
+  const kernels::Footprint fine = cpus().front()->footprint(in_float64(problem));
+  return fine.fixed_bytes + static_cast<double>(std::min(options.restarts, kFusedRefiningSlots)) *
+                                (fine.slot_bytes + host_slot_bytes(problem, options, Path::kGeneral));
 }
 
 /// The device's memory on the blocks path: that of the rung which needs most.
@@ -197,10 +200,12 @@ Placement fit_on(const kernels::Backend& backend, const kernels::Problem& proble
   const std::optional<double> gpu_free = free_bytes_on(backend, options.resources);
   const double kept = is_in_blocks ? host_bytes_in_blocks(problem, plan.device, size, options)
                                    : host_bytes(problem, size, options);
+  const double refining = path == Path::kFused ? fused_refining_bytes(problem, options) : 0;
   const kernels::Footprint host{
-      kept + (gpu_free ? std::min(problem.dense_shape().cells(), static_cast<double>(problem.panel_cells)) *
-                             static_cast<double>(size.entry_bytes)
-                       : device.fixed_bytes),
+      kept + refining +
+          (gpu_free ? std::min(problem.dense_shape().cells(), static_cast<double>(problem.panel_cells)) *
+                          static_cast<double>(size.entry_bytes)
+                    : device.fixed_bytes),
       host_slot_bytes(problem, options, plan.path) + (gpu_free ? 0 : device.slot_bytes)};
   plan.wave_size = std::min(options.restarts, device.useful_slots);
   const auto fit = [&](const kernels::Footprint& footprint, const Budget& budget) {
@@ -232,6 +237,25 @@ Placement fit_on(const kernels::Backend& backend, const kernels::Problem& proble
     plan.host_bytes = std::max(plan.host_bytes, placement.judged_bytes);
   }
   return placement;
+}
+
+bool takes_blocks_unasked(const DataSize& size, const Options& options) {
+  // A smaller matrix is fitted in a moment anyway, and fewer samples leave no room for a ladder.
+  constexpr double kLeastCellsInBlocks = 1e7;
+  constexpr Index kLeastSamplesPerComponent = 128;
+  return options.path == Path::kAuto && size.shape.cells() > kLeastCellsInBlocks &&
+         size.shape.columns >= kLeastSamplesPerComponent * options.rank && !obstacle_to_blocks(size, options);
+}
+
+Workload fit_workload(const DataSize& size, const Options& options) {
+  Workload workload;
+  add_fit(workload, size, options);
+  if (options.bootstrap > 0) {
+    Options refit = options;
+    refit.restarts = 1;
+    add_fit(workload, size, refit, static_cast<double>(options.bootstrap));
+  }
+  return workload;
 }
 
 }  // namespace
@@ -302,6 +326,11 @@ Path path_for(Shape shape, const Options& options) {
                                                                                        : Path::kGeneral;
 }
 
+Path path_of_fit(const DataSize& size, const Options& options) {
+  if (takes_blocks_unasked(size, options)) return Path::kBlocks;
+  return size.missing > 0 ? Path::kGeneral : path_for(size.shape, options);
+}
+
 double expected_operations(Shape shape, const Options& options, Index nonzeros, Index missing) {
   constexpr Index kUsualIterations = 500;
   // The fused path has almost no overhead, but runs at about a third of a matrix product's rate.
@@ -310,12 +339,6 @@ double expected_operations(Shape shape, const Options& options, Index nonzeros, 
                                    : iteration_operations(problem_of(shape, options, nonzeros, missing));
   const Index iterations = options.tol > 0 ? std::min(options.max_iter, kUsualIterations) : options.max_iter;
   return per_iteration * Shape{options.restarts, iterations}.cells();
-}
-
-/// Starting CUDA and cuBLAS takes a good part of a second, in which a CPU finishes a small job.
-bool is_worth_a_gpu(double operations, const Resources& resources) {
-  constexpr double kOperationsPerThread = 5e10;
-  return operations > kOperationsPerThread * thread_count(resources);
 }
 
 Placement place_on(const kernels::Backend& backend, const DataSize& size, const Options& options) {
@@ -357,26 +380,29 @@ Placement place_on(const Choice& choice, const DataSize& size, const Options& op
   return placement;
 }
 
+void require_room_on(const kernels::Backend& gpu, const DataSize& size, const Options& options) {
+  // The bus is slower than the host's own memory, so a GPU that cannot keep X loses to the CPU.
+  if (place_on(gpu, size, options).plan.working_copies == 0)
+    throw InputError("X does not fit on the GPU, and would have to be sent there at every iteration");
+}
+
 Placement place(const DataSize& size, const Options& wanted) {
-  // A smaller matrix is fitted in a moment anyway, and fewer samples leave no room for a ladder.
-  constexpr double kLeastCellsInBlocks = 1e7;
-  constexpr Index kLeastSamplesPerComponent = 128;
   check_options(size.shape, wanted);
   Options options = wanted;
-  if (options.path == Path::kAuto && size.shape.cells() > kLeastCellsInBlocks &&
-      size.shape.columns >= kLeastSamplesPerComponent * options.rank && !obstacle_to_blocks(size, options))
-    options.path = Path::kBlocks;
+  if (takes_blocks_unasked(size, options)) options.path = Path::kBlocks;
   reserve_blas_buffers(thread_count(options.resources));
-  const auto check_fit = [&](const kernels::Backend& gpu) {
-    // The bus is slower than the host's own memory, so a GPU that cannot keep X loses to the CPU.
-    if (place_on(gpu, size, options).plan.working_copies == 0)
-      throw InputError("X does not fit on the GPU, and would have to be sent there at every iteration");
-  };
-  const bool is_large = is_worth_a_gpu(expected_operations(size.shape, options, size.nonzeros, size.missing),
-                                       options.resources);
-  // Blocks let even one restart use every card.
-  const Index most_gpus = options.path == Path::kBlocks ? size.shape.columns : options.restarts;
-  return place_on(choose_backend(options.resources, is_large, check_fit, most_gpus), size, options);
+  const auto check_fit = [&](const kernels::Backend& gpu) { require_room_on(gpu, size, options); };
+  return place_on(choose_backend(options.resources, fit_workload(size, options), check_fit), size, options);
+}
+
+Plan plan_fit_ahead(const DataSize& size, const Options& options) {
+  check_options(size.shape, options);
+  return plan_ahead(options.resources, fit_workload(size, options), [&](const Resources& resources) {
+    Options own = options;
+    own.resources = resources;
+    own.tf32 = options.tf32 && resources.device != Device::kCpu;
+    return plan_factorization(size, own);
+  });
 }
 
 Plan plan_factorization(const DataSize& size, const Options& options) { return place(size, options).plan; }

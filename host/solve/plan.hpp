@@ -19,9 +19,19 @@ std::optional<std::string> obstacle_to_blocks(const DataSize& size, const Option
 /// cannot take the problem.
 Path path_for(Shape shape, const Options& options);
 
-/// Roughly what the job's restarts cost a CPU.
+/// The path that a fit takes, which may be kBlocks unasked.
+Path path_of_fit(const DataSize& size, const Options& options);
+
+inline bool refines(const Options& options) { return options.refine && options.tol > 0; }
+/// Only this many restarts are refined, since refinement runs on the general path and costs many times as
+/// much as a fused restart. A larger job relies on its number of restarts to find the best fit.
+inline constexpr Index kRefinedFusedRestarts = 256;
+/// How many of them are refined together.
+inline constexpr Index kFusedRefiningSlots = 16;
+
+/// Roughly what the job's restarts cost. It sizes a study's blocks, on which results depend, so unlike
+/// cost_model.hpp it knows nothing of the machine.
 double expected_operations(Shape shape, const Options& options, Index nonzeros = 0, Index missing = 0);
-bool is_worth_a_gpu(double operations, const Resources& resources);
 
 /// A back end, and how the job fits on it.
 struct Placement {
@@ -53,6 +63,12 @@ struct Placement {
   bool is_close_in_blocks = false;
   /// More GPUs that the same plan fits.
   std::vector<const kernels::Backend*> others = {};
+  GpuUse use = {};
+
+  /// A fused job's few restarts on the general path are too small for a GPU, and would make it load cuBLAS.
+  [[nodiscard]] const kernels::Backend& general_backend() const {
+    return plan.path == Path::kFused && plan.device == Device::kCuda ? *cpus().front() : *backend;
+  }
 
   [[nodiscard]] std::vector<const kernels::Backend*> all_backends() const {
     std::vector all{backend};
@@ -65,6 +81,11 @@ Placement place(const DataSize& size, const Options& wanted);
 Placement place_on(const kernels::Backend& backend, const DataSize& size, const Options& options);
 /// With one plan that fits all the chosen devices.
 Placement place_on(const Choice& choice, const DataSize& size, const Options& options);
+
+/// Throws InputError unless Device::kAuto may give the fit to this GPU.
+void require_room_on(const kernels::Backend& gpu, const DataSize& size, const Options& options);
+/// Before the input loads: see plan_ahead. The plan may be the CPU's, whatever the device will be.
+Plan plan_fit_ahead(const DataSize& size, const Options& options);
 
 /// A sparse matrix of up to this many cells is compared and judged on a dense copy, and a larger one is not
 /// polished.
