@@ -1,6 +1,7 @@
 if(SNMF_HAS_CUDA)
   add_executable(snmf_gpu_bench kernels/gpu_bench.cu)
-  target_link_libraries(snmf_gpu_bench PRIVATE snmf_engine snmf_math CUDA::cublas)
+  target_link_libraries(snmf_gpu_bench PRIVATE snmf_engine snmf_math)
+  snmf_finds_cublas(snmf_gpu_bench)
 endif()
 
 find_package(benchmark QUIET)

@@ -31,7 +31,7 @@ function(snmf_add_part name program filter)
 endfunction()
 
 set(on_cuda "*/cuda_*:*OnTheCudaBackEnd")
-snmf_add_part(host snmf_tests "-*/*_float*:Real*:Ranks.*:ForeignLauncher.*:InABrowser.*:StandInCards.*:${on_cuda}")
+snmf_add_part(host snmf_tests "-*/*_float*:Real*:Ranks.*:ForeignLauncher.*:InABrowser.*:StandIn*:${on_cuda}")
 snmf_add_part(browser snmf_tests "InABrowser.*")
 snmf_add_part(mpi snmf_tests "Ranks.*:ForeignLauncher.*")
 snmf_add_part(real_data snmf_tests "Real*")
@@ -63,7 +63,7 @@ endfunction()
 snmf_add_stand_in_part(forward snmf_stand_in forward)
 snmf_add_stand_in_part(reverse snmf_stand_in reverse)
 snmf_add_stand_in_part(like_an_h100 snmf_stand_in_h100 shuffle)
-snmf_add_part(stand_in.cards snmf_tests "StandInCards.*"
+snmf_add_part(stand_in.cards snmf_tests "StandIn*"
   SNMF_CUDA_MODULE=$<TARGET_FILE:snmf_stand_in_h100> OPENBLAS_NUM_THREADS=1)
 
 # A sanitized module needs the sanitizers' runtime in the program that loads it.

@@ -18,7 +18,7 @@ def ninja_file(root: Path, architecture: str) -> str:
         "rule compile",
         f"  command = nvcc -arch={architecture} {FLAGS} -c $in -o $out",
         "rule link",
-        f"  command = nvcc -arch={architecture} -shared $in -lcublas -o $out",
+        f"  command = nvcc -arch={architecture} -shared $in -ldl -o $out",
         *(f"build {name}.o: compile root/kernels/cuda/{name}.cu" for name in names),
         f"build libsnmf_cuda.so: link {' '.join(f'{name}.o' for name in names)}",
     ]

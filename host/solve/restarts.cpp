@@ -12,10 +12,6 @@ namespace {
 using kernels::Factors;
 using kernels::FinishedRestarts;
 
-/// Only this many restarts are refined, since refinement runs on the general path and costs many times as
-/// much as a fused restart. A larger job relies on its number of restarts to find the best fit.
-constexpr Index kRefinedFusedRestarts = 256;
-
 class HeldRestarts final : public FinishedRestarts {
  public:
   explicit HeldRestarts(std::deque<RunningRestart> ended)

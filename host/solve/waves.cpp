@@ -42,7 +42,7 @@ Waves::Waves(const Placement& placement, const kernels::ScaledData& data)
       device_data_(data),
       refiner_(placement, data),
       precision_(placement.problem.precision) {
-  if (placement.backend->footprint(placement.problem).takes_steps)
+  if (placement.general_backend().footprint(placement.problem).takes_steps)
     device_data_ = with_byte_grids(data, placement.problem.rank, placement.problem.threads);
   if (placement.problem.weighs_missing_entries()) {
     device_data_ = with_missing_as_weights(data);
@@ -156,7 +156,7 @@ void Waves::load(std::vector<Index> group) {
     // The plan has memory for only one Run, so the old one is freed first.
     run_.reset();
     precision_ = precision;
-    run_ = placement_.backend->open(
+    run_ = placement_.general_backend().open(
         precision == placement_.problem.precision ? device_problem_ : in_float64(device_problem_),
         device_data_, slots_in(precision));
   }

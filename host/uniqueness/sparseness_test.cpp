@@ -38,7 +38,7 @@ double misfit_to_data(const Factors& factors, const kernels::ScaledData& data,
 
 /// For one restart of the same model with no sparseness, by the default solver, and without refinement.
 Placement without_sparseness(Placement placement, Index most_iterations, double misfit) {
-  if (placement.plan.path == Path::kFused) placement.backend = cpus().front().get();
+  placement.backend = &placement.general_backend();
   placement.refines = false;
   placement.init_of_all = Init::kRandom;
   kernels::Problem& problem = placement.problem;

@@ -9,13 +9,18 @@
 namespace snmf::kernels::gpu {
 namespace {
 
-class CudaBackend final : public Backend {
+class CudaBackend final : public GpuBackend {
  public:
   explicit CudaBackend(int number) : card_(Card::at(number)) {}
 
   [[nodiscard]] Device device() const override { return Device::kCuda; }
 
   [[nodiscard]] std::string description() const override { return card_.description(); }
+
+  [[nodiscard]] CardPeaks peaks() const override { return card_.peaks(); }
+  [[nodiscard]] bool is_started(bool with_blas) const override { return card_.is_started(with_blas); }
+  void start(bool with_blas) const override { card_.start(with_blas); }
+  void give_back_memory() const noexcept override { card_.give_back_memory(); }
 
   [[nodiscard]] std::optional<double> free_bytes() const override {
     // cuBLAS loads its kernels, and graphs are built, only after this is read.

@@ -130,11 +130,11 @@ TEST_F(StandInAuto, EveryKindOfJobTakesTheFasterDeviceAndGivesBothTimes) {
                       {"text": "red green"}
                       {"text": "blue green"})");
   write("s.json",
-        R"({"job": "study", "instances": 2, "max_iter": 9, "grid": {"rows": 4, "columns": 8, "rank": 2}})");
+        R"({"job": "study", "instances": 2, "tol": 0, "grid": {"rows": 4, "columns": 8, "rank": 2}})");
   write("p.json", R"({"job": "simulation", "rank": 2, "accepted": 100, "threshold": 0.02})");
   const auto both_times = ContainsRegex("auto: about .* on the CPU, and .* on the GPU");
   for (const std::string job : {"factorize x.npy --rank 2 --tol 0", "topics d.jsonl --rank 2",
-                                "rank big.npy --ranks 2,3", "run s.json --set tol=0", "run p.json"}) {
+                                "rank big.npy --ranks 2,3", "run s.json", "run p.json"}) {
     const std::string dry_run = "snmf " + job + " --dry-run";
     EXPECT_THAT(shell(with_rates(1e-6, 1) + dry_run).out, AllOf(HasSubstr("device: cuda"), both_times))
         << job;

@@ -121,7 +121,8 @@ TEST_F(Commands, RunOnTheCudaBackEnd) {
   ASSERT_TRUE(ends(0, job + "--device cuda --out gpu && " + job + "--device cpu --out cpu"));
   EXPECT_EQ(json("gpu/summary.json")["device"], "cuda");
   EXPECT_NEAR(json("gpu/summary.json")["relative_error"], json("cpu/summary.json")["relative_error"], 1e-11);
-  EXPECT_THAT(shell(job + "--tol 0 --max-iter 1e9 --dry-run").out, HasSubstr("device: cuda"));
+  EXPECT_THAT(shell("snmf factorize x.npy --rank 2 --restarts 1e8 --threads 1 --dry-run").out,
+              HasSubstr("device: cuda"));
 }
 
 TEST_F(Commands, ProjectWritesOneArray) {

@@ -160,7 +160,7 @@ TEST_F(Studies, RunOnTheCudaBackEnd) {
   EXPECT_EQ(json("cuda/summary.json")["device"], "cuda");
   EXPECT_EQ(text("cuda/phase_map.svg"), text("cpu/phase_map.svg"));
   ASSERT_TRUE(ends(0, study + "--set device=auto --set instances=1 --out auto", "device: cpu"));
-  ASSERT_TRUE(ends(0, study + "--set device=auto --set instances=1e7 --out auto 2>log & " +
+  ASSERT_TRUE(ends(0, study + "--set device=auto --set instances=1 --set restarts=1e8 --out auto 2>log & " +
                           until("grep -qs memory log") + "kill -9 $!"));
   EXPECT_THAT(text("log"), testing::AllOf(HasSubstr("device: cpu"), HasSubstr("the study began on it")));
   EXPECT_EQ(text("p_cuda/counts.csv"), text("p_cpu/counts.csv"));

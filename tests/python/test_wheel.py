@@ -27,12 +27,8 @@ def test_it_carries_its_libraries(program):
 
 
 @pytest.mark.skipif(not (PACKAGE / "libsnmf_cuda.so").exists(), reason="built without CUDA")
-def test_the_cuda_module_looks_where_pip_puts_cublas(tmp_path):
-    module = tmp_path / "snmf" / "libsnmf_cuda.so"
-    module.parent.mkdir()
-    module.write_bytes((PACKAGE / module.name).read_bytes())
-    name = next(name for name in libraries_of(module) if name.startswith("libcublas.so"))
-    folder = tmp_path / "nvidia" / ("cublas" if name.endswith(".12") else "cu13") / "lib"
-    folder.mkdir(parents=True)
-    (folder / name).symlink_to(next(Path("/usr/local/cuda").resolve().rglob(name)))
-    assert libraries_of(module)[name].parent.resolve() == folder.resolve()
+def test_the_cuda_module_does_not_link_cublas_but_looks_where_pip_puts_it():
+    dynamic = subprocess.check_output(["readelf", "--dynamic", PACKAGE / "libsnmf_cuda.so"], text=True)
+    assert "libcublas" not in dynamic
+    (run_path,) = re.findall(r"Library r(?:un)?path: \[(.*)\]", dynamic)
+    assert run_path.split(":")[:2] == ["$ORIGIN/../nvidia/cu13/lib", "$ORIGIN/../nvidia/cublas/lib"]

@@ -98,7 +98,8 @@ StudyPlan plan_for(const Study& study, const Choice& choice, const Resources& re
   return plan;
 }
 
-/// A worker for each thread, or as many as memory and the work allow.
+}  // namespace
+
 StudyPlan plan_on(const Study& study, const Choice& choice, const Resources& resources) {
   for (auto workers = static_cast<int>(std::min<double>(thread_count(resources), block_count(study)));;
        workers /= 2) {
@@ -109,8 +110,6 @@ StudyPlan plan_on(const Study& study, const Choice& choice, const Resources& res
     }
   }
 }
-
-}  // namespace
 
 double restart_weight(const Cell& cell) {
   Options one = cell.options;
@@ -143,17 +142,6 @@ Index instances_per_unit(const Placement& placement, Index restarts) {
   if (placement.plan.path != Path::kFused) return 1;
   return std::clamp<Index>(std::min(placement.plan.wave_size, kMostSharedSlots) / restarts, 1,
                            kMostUnitInstances);
-}
-
-StudyPlan plan_study(const Study& study, const Resources& resources) {
-  if (study.restarts == 0) return plan_on(study, {cpus().front().get(), ""}, resources);
-  double operations = 0;
-  for (const Cell& cell : study.cells)
-    operations += restart_weight(cell) * Shape{study.instances, study.restarts}.cells();
-  const auto check_fit = [&](const kernels::Backend& gpu) { plan_for(study, {&gpu, ""}, resources, 1); };
-  const auto blocks = static_cast<Index>(block_count(study));
-  return plan_on(study, choose_backend(resources, is_worth_a_gpu(operations, resources), check_fit, blocks),
-                 resources);
 }
 
 }  // namespace snmf

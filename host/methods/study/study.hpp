@@ -74,7 +74,8 @@ struct StudyPlan {
 /// timed study has one, so that no second is counted twice.
 inline int feeders_per_card(const Study& study) { return study.is_timed ? 1 : 2; }
 
-StudyPlan plan_study(const Study& study, const Resources& resources);
+/// With a worker for each thread, or as many as memory and the work allow.
+StudyPlan plan_on(const Study& study, const Choice& choice, const Resources& resources);
 
 /// An instance's restarts are split into blocks of this size, each with its own tally. The size depends only
 /// on the cell, so results do not depend on which worker runs what.

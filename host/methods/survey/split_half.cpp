@@ -12,7 +12,6 @@ namespace snmf {
 namespace {
 
 /// Each half is fitted once, so all of them together cost about what two or three folds do.
-constexpr Index kSplits = 5;
 
 /// Leaves what tells a part from the average sample. Its largest entry is ignored, since a component that
 /// only fits the noise of one large feature recurs in any half.

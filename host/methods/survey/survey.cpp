@@ -143,6 +143,16 @@ Plan plan_survey(const DataSize& size, const Options& options) {
   return plan;
 }
 
+void add_survey(Workload& workload, const DataSize& size, const Options& options, Index folds) {
+  const auto [rows, columns] = size.shape;
+  const DataSize held_out{size.shape, sizeof(float), 0, size.missing + rows * columns / kParts};
+  add_fit(workload, held_out, in_a_fold(options), static_cast<double>(folds));
+  Options once = options;
+  once.restarts = 1;
+  add_fit(workload, {{rows, (columns + 1) / 2}, sizeof(float), 0, size.missing / 2}, once, 2 * kSplits);
+  add_fit(workload, size, options);
+}
+
 Surveyed survey(const MatrixView& x, const Options& given, Index folds, const Monitor& outer) {
   // The splits take about as long as two folds, and the restarts as one.
   Progress steps{.restarts = folds + 3, .seconds_left = {}};

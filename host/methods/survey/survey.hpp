@@ -5,6 +5,7 @@
 #include <string>
 
 #include "host/methods/survey/consensus.hpp"
+#include "host/solve/cost_model.hpp"
 #include "host/uniqueness/measured.hpp"
 #include "snmf/factorize.hpp"
 
@@ -47,13 +48,17 @@ struct Candidate {
 /// Assigns a position in the matrix to one of `parts` groups, by a seeded hash.
 Index part_of(std::array<Index, 2> place, Index parts, std::uint64_t seed);
 
-/// For each of several random splits of the samples, the mean cosine between the components fitted to the two
-/// halves, without each half's average: near 1 for real parts, and near 0 for noise. Empty if the samples
+inline constexpr Index kSplits = 5;
+/// For each of that many random splits of the samples, the mean cosine between the components fitted to the
+/// two halves, without each half's average: near 1 for real parts, and near 0 for noise. Empty if the samples
 /// cannot be halved, and at rank 1.
 std::vector<double> split_halves(const MatrixView& x, const Options& options, const Monitor& monitor);
 
 /// Throws InputError if the survey of this candidate would not fit. Returns the plan of its held-out fits.
 Plan plan_survey(const DataSize& size, const Options& options);
+
+/// Adds the fits that `survey` makes for this candidate.
+void add_survey(Workload& workload, const DataSize& size, const Options& options, Index folds);
 
 /// `x` is dense. Each fold holds out another tenth of its entries, the same for every candidate. Progress
 /// counts steps of about equal length as its restarts.
