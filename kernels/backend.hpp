@@ -91,34 +91,6 @@ class SampleBlock {
   virtual void load_codes(const std::uint8_t* bytes) = 0;
 };
 
-/// See polish.hpp.
-struct PolishLimits {
-  Index most_steps = 0;
-  /// Whether it may settle only at an error of 0.
-  bool needs_exact_fit = false;
-  /// Whether it stops once its rate shows that it cannot settle in those steps.
-  bool gives_up = false;
-};
-struct PolishOutcome {
-  /// The relative error.
-  double error = HUGE_VAL;
-  bool is_settled = false;
-  Index steps = 0;
-};
-struct PolishRequest {
-  const Problem* problem;
-  const ScaledData* data;
-  Factors start;
-  PolishLimits limits;
-};
-struct PolishedFactors {
-  Factors factors;
-  PolishOutcome outcome;
-};
-
-/// Whether Backend::polish takes it: X must be whole, and fit with its factors into a GPU's shared memory.
-bool is_polished_by_backend(const ScaledData& data, Index rank);
-
 /// The simulation of Theis, Stadlthanner and Tanaka, section 4.
 struct Simulation {
   static constexpr Index kMostRank = 5;
@@ -165,9 +137,6 @@ class Backend {
                                                         Index count, int threads) const = 0;
   /// Plants and solves all the parts, which have one precision, with the launches that one part takes.
   [[nodiscard]] virtual std::vector<SolvedPart> solve_together(std::span<const FusedPart> parts) const = 0;
-  /// Each request's result is the same bits whatever the others are.
-  [[nodiscard]] virtual std::vector<PolishedFactors> polish(
-      std::span<const PolishRequest> requests) const = 0;
 
   /// Replaces each column by its projection at 2-norm 1 and 1-norm `unit_l1`. Returns the number of ties.
   virtual Index project_columns(Matrix& vectors, double unit_l1, Precision precision, int threads) const = 0;

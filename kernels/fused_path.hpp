@@ -62,9 +62,11 @@ struct Instance {
   Factors planted;
 };
 
-inline constexpr Index kMostFusedRank = 8;
+inline constexpr Index kMostFusedRank = 16;
 /// The fused solvers sum in the working precision, which is too inaccurate for longer vectors.
 inline constexpr Index kMostFusedLength = 1024;
+/// Past this, X falls out of a core's cache, so restarts do better to share their passes over it.
+inline constexpr double kMostCachedCells = 1 << 16;
 
 /// Matrices of one shape on a device.
 class Matrices {
@@ -72,7 +74,7 @@ class Matrices {
   virtual ~Matrices() = default;
   /// Only for matrices made by Backend::plant.
   [[nodiscard]] virtual Instance instance(Index index) const = 0;
-  /// The fused path: runs the same restarts of every matrix to their ends, each in one lane or thread.
+  /// The fused path: runs the same restarts of every matrix to their ends, each in its FusedForm.
   /// Slots go matrix by matrix. The first few start from `given`, and the rest at random.
   [[nodiscard]] virtual std::unique_ptr<FinishedRestarts> solve(const Problem& problem, Index first_restart,
                                                                 Index restarts,

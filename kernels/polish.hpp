@@ -21,6 +21,30 @@ inline constexpr double kStill = 1e-13;
 /// WH is accurate to kSameProduct.
 inline constexpr double kStepOverError = 1e-6;
 
+struct PolishLimits {
+  Index most_steps = 0;
+  /// Whether it may settle only at an error of 0.
+  bool needs_exact_fit = false;
+  /// Whether it stops once its rate shows that it cannot settle in those steps.
+  bool gives_up = false;
+};
+struct PolishOutcome {
+  /// The relative error.
+  double error = HUGE_VAL;
+  bool is_settled = false;
+  Index steps = 0;
+};
+struct PolishedFactors {
+  Factors factors;
+  PolishOutcome outcome;
+};
+
+/// Whether `polish_small` takes it.
+bool is_small_polish(const ScaledData& data, Index rank);
+/// On the calling thread, with the fused path's solver. On a GPU, all would wait for the slowest polish.
+PolishedFactors polish_small(const Problem& problem, const ScaledData& data, const Factors& start,
+                             PolishLimits limits);
+
 /// Whether one relative error is at most another, but for rounding.
 SNMF_HOST_AND_DEVICE constexpr bool is_no_worse(double error, double other) {
   return error <= other * (1 + kErrorRounding) + DBL_EPSILON;

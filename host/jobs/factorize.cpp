@@ -44,7 +44,7 @@ constexpr const char* kFactorizeSettings = R"json({
   "instance": {"description": "With the seed, fixes the random starts; a study's instances each have their own",
       "type": "integer", "minimum": 0, "maximum": 1000000000, "default": 0},
   "seed": {}, "max_iter": {}, "tol": {}, "precision": {"default": "float32"}, "tf32": {},
-  "path": {"description": "fused solves a small restart in one SIMD lane or GPU thread, and blocks is for many samples; auto goes by size",
+  "path": {"description": "fused runs each small restart whole, in cache or registers, and blocks is for many samples; auto goes by size",
       "type": "string", "enum": ["auto", "fused", "general", "blocks"], "default": "auto"},
   "time_limit": {"description": "Stop after this many seconds, with the best factors so far; the same command goes on from there",
       "type": ["number", "null"], "minimum": 0, "default": null},

@@ -61,11 +61,12 @@ class RemadeInstance {
     for (const char* key : {"rank", "sparseness_w", "sparseness_h", "loss", "solver", "momentum", "init"})
       config[key] = cell[key];
     for (const char* key :
-         {"seed", "max_iter", "tol", "precision", "path", "polish", "rival_t", "rival_loss", "rival_cosine"})
+         {"seed", "max_iter", "tol", "precision", "polish", "rival_t", "rival_loss", "rival_cosine"})
       config[key] = config_[key];
     // Under nndsvd a study's restarts all have one start.
     config.update({{"instance", instance.number},
                    {"restarts", cell["init"] == "nndsvd" ? 1 : std::max<Index>(1, stored.restarts)},
+                   {"path", name_of(grid_.study.cells.front().options.path)},
                    {"refine", "off"},
                    {"device", name_of(stored.device)}});
     return config;

@@ -113,7 +113,7 @@ Cell cell_of(const Json& settings, Json config, bool is_planted) {
   cell.options.init = choice_in(settings, "init", Init::kRandom);
   if (is_planted) cell.recipe = recipe_of(settings, cell.shape, cell.options.seed);
   check_options(cell.shape, cell.options);
-  path_for(cell.shape, cell.options);
+  cell.options.path = path_of_study(cell.shape, cell.options);
   return cell;
 }
 

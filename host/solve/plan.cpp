@@ -20,6 +20,7 @@
 #include "host/solve/shrinkage.hpp"
 #include "host/solve/variants.hpp"
 #include "host/solve/verdict_budget.hpp"
+#include "kernels/fused_form.hpp"
 #include "snmf/errors.hpp"
 
 namespace snmf {
@@ -239,6 +240,18 @@ Placement fit_on(const kernels::Backend& backend, const kernels::Problem& proble
   return placement;
 }
 
+bool can_fuse(Shape shape, const Options& options) {
+  return kernels::is_least_squares(working_loss(options)) && !extension_in(options) &&
+         options.rank <= kernels::kMostFusedRank &&
+         std::max(shape.rows, shape.columns) <= kernels::kMostFusedLength;
+}
+
+/// A fused restart cannot be interrupted or saved, so it must take at most `most_operations`.
+bool suits_fusing(Shape shape, const Options& options, double most_cells, double most_operations) {
+  return can_fuse(shape, options) && shape.cells() <= most_cells &&
+         4 * shape.cells() * Shape{options.rank, options.max_iter}.cells() <= most_operations;
+}
+
 bool takes_blocks_unasked(const DataSize& size, const Options& options) {
   // A smaller matrix is fitted in a moment anyway, and fewer samples leave no room for a ladder.
   constexpr double kLeastCellsInBlocks = 1e7;
@@ -308,22 +321,28 @@ std::optional<std::string> obstacle_to_blocks(const DataSize& size, const Option
 }
 
 Path path_for(Shape shape, const Options& options) {
-  // Past this, a SIMD pack of matrices falls out of cache, and vectors are long enough for the general path.
+  // A fit's few restarts would leave most lanes idle, or all threads but one. Past these sizes, that costs
+  // more than the general path's overhead.
   constexpr double kMostFusedCells = 4096;
-  // A fused restart cannot be interrupted or saved, so it must be short.
   constexpr double kMostOperations = 1e10;
-  const bool can_fuse = kernels::is_least_squares(working_loss(options)) && !extension_in(options) &&
-                        options.rank <= kernels::kMostFusedRank &&
-                        std::max(shape.rows, shape.columns) <= kernels::kMostFusedLength;
-  if (options.path == Path::kFused && !can_fuse) {
+  if (options.path == Path::kFused && !can_fuse(shape, options)) {
     throw InputError(fmt::format(
         "path is fused, which takes the frobenius loss, up to {} rows and columns and rank {}; use auto",
         kernels::kMostFusedLength, kernels::kMostFusedRank));
   }
   if (options.path != Path::kAuto) return options.path;
-  const double operations = 4 * shape.cells() * Shape{options.rank, options.max_iter}.cells();
-  return can_fuse && shape.cells() <= kMostFusedCells && operations <= kMostOperations ? Path::kFused
-                                                                                       : Path::kGeneral;
+  return options.rank <= kernels::kMostLaneRank &&
+                 suits_fusing(shape, options, kMostFusedCells, kMostOperations)
+             ? Path::kFused
+             : Path::kGeneral;
+}
+
+Path path_of_study(Shape shape, const Options& options) {
+  constexpr double kMostOperations = 1e11;
+  return options.path == Path::kAuto &&
+                 suits_fusing(shape, options, kernels::kMostCachedCells, kMostOperations)
+             ? Path::kFused
+             : path_for(shape, options);
 }
 
 Path path_of_fit(const DataSize& size, const Options& options) {

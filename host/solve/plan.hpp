@@ -19,6 +19,10 @@ std::optional<std::string> obstacle_to_blocks(const DataSize& size, const Option
 /// cannot take the problem.
 Path path_for(Shape shape, const Options& options);
 
+/// The same for a study's cell. It fuses larger matrices than a fit does, since only that path runs many
+/// instances in a batch.
+Path path_of_study(Shape shape, const Options& options);
+
 /// The path that a fit takes, which may be kBlocks unasked.
 Path path_of_fit(const DataSize& size, const Options& options);
 

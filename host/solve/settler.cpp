@@ -191,10 +191,8 @@ PolishedFactors Settler::settle(Factors start, PolishLimits limits) {
 }
 
 PolishedFactors Settler::run_coordinates(Factors start, PolishLimits limits) {
-  if (kernels::is_polished_by_backend(data_, problem_.rank)) {
-    const kernels::PolishRequest request{&problem_, &data_, std::move(start), limits};
-    return std::move(cpus().front()->polish({&request, 1}).front());
-  }
+  if (kernels::is_small_polish(data_, problem_.rank))
+    return kernels::polish_small(problem_, data_, start, limits);
   if (!run_) run_ = cpus().front()->open(problem_, data_, 1);
   GeneralSolver solver(*run_, start);
   std::vector<double> scratch(kernels::polish_scratch_entries(solver.factor_entries()));

@@ -10,6 +10,7 @@
 
 #include "host/solve/gauss_newton.hpp"
 #include "host/solve/solution.hpp"
+#include "kernels/polish.hpp"
 
 namespace snmf {
 

@@ -4,7 +4,6 @@
 
 #include "host/solve/settler.hpp"
 #include "host/solve/verdict_budget.hpp"
-#include "kernels/polish.hpp"
 
 namespace snmf {
 
@@ -34,13 +33,7 @@ class Polisher {
   /// than a feasible start.
   Polished polish(const Factors& start, double& operations);
 
-  // `polish` in its three steps, for a caller that has a back end run many requests together.
-  /// The request refers to this Polisher.
-  [[nodiscard]] kernels::PolishRequest request(Factors start, double operations) const;
-  /// On the CPU.
-  kernels::PolishedFactors run(const kernels::PolishRequest& request);
-  [[nodiscard]] Polished result_of(const Factors& start, kernels::PolishedFactors polished) const;
-  /// Frees the copies of X that `run` has made, until it is called again.
+  /// Frees the copies of X that `polish` has made, until it is called again.
   void release() { settler_.release(); }
 
  private:

@@ -21,7 +21,7 @@ enum class Solver { kAuto, kCoordinate, kHoyer, kMultiplicative, kExtrapolated }
 /// kNndsvd and kGiven start restart 0. kNndsvdar starts every restart from NNDSVD, with small random numbers
 /// for its zeros.
 enum class Init { kRandom, kNndsvd, kGiven, kNndsvdar };
-/// kFused solves a whole restart in one SIMD lane or GPU thread; kGeneral stacks restarts into matrix
+/// kFused runs each small restart whole, in cache or registers; kGeneral stacks restarts into matrix
 /// products; kBlocks passes over many samples a block at a time, and climbs a ladder of subsamples.
 enum class Path { kAuto, kFused, kGeneral, kBlocks };
 enum class Judge { kAuto, kAlways, kNever };

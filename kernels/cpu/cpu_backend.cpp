@@ -53,10 +53,14 @@ class CpuBackend final : public Backend {
 
   [[nodiscard]] Footprint fused_footprint(const Problem& problem) const override {
     // Lanes fall idle at the end of a batch while its slowest restart goes on.
-    constexpr Index kSlotsPerLane = 512;
+    constexpr Index kMostSlotsPerSeat = 512;
+    constexpr double kThreadOperations = 5e7;
     const Index lanes =
-        with_number(problem.precision, []<class T>(T) { return LevelLanes<Level, T>::kCount; });
-    return fused_footprint_on<CpuDevice<Level>>(problem, lanes * problem.threads, kSlotsPerLane);
+        fused_form(problem, Device::kCpu) == FusedForm::kThread
+            ? 1
+            : with_number(problem.precision, []<class T>(T) { return LevelLanes<Level, T>::kCount; });
+    return fused_footprint_on<CpuDevice<Level>>(
+        problem, {lanes * problem.threads, kMostSlotsPerSeat, kThreadOperations * problem.threads});
   }
 
   [[nodiscard]] std::unique_ptr<Matrices> hold(const ScaledData& data, int threads) const override {
@@ -73,12 +77,6 @@ class CpuBackend final : public Backend {
     return solve_together_on(std::make_shared<const CpuDevice<Level>>(parts.front().problem.threads), parts);
   }
 
-  [[nodiscard]] std::vector<PolishedFactors> polish(std::span<const PolishRequest> requests) const override {
-    std::vector<PolishedFactors> results;
-    for (const PolishRequest& request : requests) results.push_back(polish_on(CpuDevice<Level>(1), request));
-    return results;
-  }
-
   [[nodiscard]] std::vector<AcceptedDraw> simulate(const Simulation& simulation, Index first_draw,
                                                    Index count, int threads) const override {
     return simulate_on(CpuDevice<Level>(threads), simulation, first_draw, count);
@@ -90,6 +88,21 @@ class CpuBackend final : public Backend {
                        [&]<class T>(T) { return project_columns_on<T>(device, vectors, unit_l1); });
   }
 };
+
+/// Calls f(level) for each instruction set that this processor has, best first.
+template <class F>
+void for_each_level(F f) {
+#ifdef __x86_64__
+  const bool has_avx2 =
+      __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi");
+  if (has_avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
+      __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw")) {
+    f(Avx512{});
+  }
+  if (has_avx2) f(Avx2{});
+#endif
+  f(Baseline{});
+}
 
 }  // namespace
 }  // namespace cpu
@@ -103,24 +116,23 @@ std::vector<int> optimal_matching(const Matrix& costs) {
   return columns;
 }
 
-bool is_polished_by_backend(const ScaledData& data, Index rank) {
-  // Past this, X falls out of the cache, and the general path's threads repay their waking.
-  constexpr double kMostCells = 1 << 16;
-  return data.missing() == 0 && rank <= kMostFusedRank && data.x.shape().cells() <= kMostCells;
+bool is_small_polish(const ScaledData& data, Index rank) {
+  return data.missing() == 0 && rank <= kMostFusedRank && data.x.shape().cells() <= kMostCachedCells;
+}
+
+PolishedFactors polish_small(const Problem& problem, const ScaledData& data, const Factors& start,
+                             PolishLimits limits) {
+  std::optional<PolishedFactors> polished;
+  cpu::for_each_level([&]<class Level>(Level) {
+    if (!polished) polished = cpu::polish_on<Level>(problem, data, start, limits);
+  });
+  return std::move(polished).value();
 }
 
 Backends cpu_backends() {
   Backends backends;
-#ifdef __x86_64__
-  const bool has_avx2 =
-      __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi");
-  if (has_avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
-      __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw")) {
-    backends.push_back(std::make_unique<cpu::CpuBackend<cpu::Avx512>>());
-  }
-  if (has_avx2) backends.push_back(std::make_unique<cpu::CpuBackend<cpu::Avx2>>());
-#endif
-  backends.push_back(std::make_unique<cpu::CpuBackend<cpu::Baseline>>());
+  cpu::for_each_level(
+      [&]<class Level>(Level) { backends.push_back(std::make_unique<cpu::CpuBackend<Level>>()); });
   return backends;
 }
 

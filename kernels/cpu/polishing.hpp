@@ -1,25 +1,26 @@
-// A small polish, on one thread. A GPU would leave all but one warp waiting for the slowest.
+// See polish_small.
 #pragma once
 
 #include "kernels/cpu/cpu_device.hpp"
-#include "kernels/fused/matrices.hpp"
+#include "kernels/fused/packing.hpp"
 
 namespace snmf::kernels::cpu {
 
 template <class Level>
-PolishedFactors polish_on(const CpuDevice<Level>& device, const PolishRequest& request) {
-  const Problem& problem = *request.problem;
+PolishedFactors polish_on(const Problem& problem, const ScaledData& data, const Factors& start,
+                          PolishLimits limits) {
+  const CpuDevice<Level> device(1);
   const FactorLayout sizes = layout_of(problem);
   const TeamLayout layout(sizes, Solver::kCoordinate, false, device.template team_shape<double>(sizes));
   const auto x = device.template allocate<double>(layout.matrix_entries());
   const auto memory = device.template allocate<double>(layout.end);
   const auto scratch = device.template allocate<double>(polish_scratch_entries(layout.factor_entries()));
-  MatrixSums sums =
-      lay_out_matrix(Matrix(request.data->x.dense(), request.data->exponent).data(), layout, x.get());
+  MatrixSums sums = lay_out_matrix(Matrix(data.x.dense(), data.exponent).data(), layout, x.get());
   const auto unit_l1 = [&](Side side) {
     return problem.unit_l1[side].empty() ? nullptr : problem.unit_l1[side].data();
   };
-  std::vector<double> factors = packed<double>(request.start);
+  std::vector<double> factors;
+  append_packed(start, factors);
   const PreparedJob<double> job{{.layout = sizes,
                                  .lane = {sizes, Solver::kCoordinate, false},
                                  .w_l1 = unit_l1(kW),
@@ -32,8 +33,8 @@ PolishedFactors polish_on(const CpuDevice<Level>& device, const PolishRequest& r
                                 &sums};
   PolishOutcome outcome;
   device.for_each_vector(1, layout.end,
-                         PolishAsTeam<double>{&job, request.limits, memory.get(), scratch.get(), &outcome});
-  return {unpacked(factors.data(), problem.shape, problem.rank), outcome};
+                         PolishAsTeam<double>{&job, limits, memory.get(), scratch.get(), &outcome});
+  return {unpacked(factors.data(), sizes), outcome};
 }
 
 }  // namespace snmf::kernels::cpu

@@ -1,6 +1,7 @@
 // The CUDA module's entry point. nvcc builds it for users, and g++ builds it against the tests' stand-in.
 #include "kernels/backend.hpp"
 #include "kernels/cuda/cuda_device.cuh"
+#include "kernels/cuda/restart_queue.cuh"
 #include "kernels/cuda/waves_on_card.cuh"
 #include "kernels/fused/matrices.hpp"
 #include "kernels/fused/simulation.hpp"
@@ -50,9 +51,18 @@ class CudaBackend final : public GpuBackend {
   }
 
   [[nodiscard]] Footprint fused_footprint(const Problem& problem) const override {
+    constexpr double kMultiprocessorOperations = 5e7;
     constexpr Index kSlotsPerThread = 8;
-    const Index threads = Index{8} * kWarpThreads * card_.multiprocessors();
-    return fused_footprint_on<CudaDevice>(problem, threads, kSlotsPerThread);
+    constexpr Index kSlotsPerTeam = 32;
+    const FusedForm form = fused_form(problem, Device::kCuda);
+    const Index count = card_.multiprocessors();
+    const Index seats =
+        form == FusedForm::kRegisters
+            ? kResidentRegisterWarps * kWarpThreads
+            : kResidentTeamWarps * kWarpThreads / CudaDevice::team_shape<float>(layout_of(problem)).members;
+    return fused_footprint_on<CudaDevice>(
+        problem, {seats * count, form == FusedForm::kRegisters ? kSlotsPerThread : kSlotsPerTeam,
+                  kMultiprocessorOperations * static_cast<double>(count)});
   }
 
   [[nodiscard]] std::unique_ptr<Matrices> hold(const ScaledData& data, int /*threads*/) const override {
@@ -67,10 +77,6 @@ class CudaBackend final : public GpuBackend {
 
   [[nodiscard]] std::vector<SolvedPart> solve_together(std::span<const FusedPart> parts) const override {
     return solve_together_on(std::make_shared<const CudaDevice>(card_), parts);
-  }
-
-  [[nodiscard]] std::vector<PolishedFactors> polish(std::span<const PolishRequest> requests) const override {
-    return std::vector<PolishedFactors>(requests.size());
   }
 
   [[nodiscard]] std::vector<AcceptedDraw> simulate(const Simulation& simulation, Index first_draw,

@@ -36,7 +36,13 @@ Index run_queue(const CudaDevice& device, const QueuedShape& shape, const Shares
   const auto counts = device.allocate<QueueCounts>(1);
   const auto seats = device.allocate<Seat<T>>(blocks * shape.seats_per_block);
   const auto saved = device.allocate<T>(blocks * shape.seats_per_block * shape.saved_entries);
-  const RestartQueue<T> queue{slots, chosen, counts.get(), seats.get(), saved.get(), shape.saved_entries, device.launch_instructions()};
+  const RestartQueue<T> queue{slots,
+                              chosen,
+                              counts.get(),
+                              seats.get(),
+                              saved.get(),
+                              shape.saved_entries,
+                              device.launch_instructions()};
   for (QueueCounts now{};;) {
     const auto paused_before = now.paused;
     device.launch_as(shape.name, {static_cast<unsigned>(blocks), shape.threads, shape.shared_bytes}, kernel,

@@ -39,9 +39,8 @@ SNMF_MATH Index check_or_replace(Held& solver, const RestartQueue<float>& queue,
   return Group::from(0, until_check);
 }
 
-/// Eight warps to a multiprocessor leave a thread all its 255 registers.
 template <class Held>
-__global__ void __launch_bounds__(kWarpThreads, 8)
+__global__ void __launch_bounds__(kWarpThreads, kResidentRegisterWarps)
     restarts_in_registers(const RestartQueue<float> queue, const IterationKind kind,
                           RestartQueue<float>::Slot* parked) {
   // An iteration takes up to about 4000 instructions.

@@ -230,8 +230,7 @@ class RegisterSolver {
     each_entry([&](float& entry, int place, int /*part*/) { f(entry, own[place * Threads]); });
     const int shared_entries = kind_.has_momentum ? kSharedWithMomentum : kLoss;
     SNMF_ROLLED
-    for (int i = 0; i < shared_entries; ++i)
-      f(shared(i), own[(kEntries + i) * Threads]);
+    for (int i = 0; i < shared_entries; ++i) f(shared(i), own[(kEntries + i) * Threads]);
   }
 
   SNMF_MATH void extrapolate() {

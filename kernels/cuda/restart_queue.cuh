@@ -10,6 +10,11 @@
 
 namespace snmf::kernels::gpu {
 
+/// For each multiprocessor. Eight warps leave a thread all its 255 registers, and twelve leave it 168. With
+/// 128, a team would spill some.
+inline constexpr int kResidentRegisterWarps = 8;
+inline constexpr int kResidentTeamWarps = 12;
+
 /// These only grow. `atomicAdd` takes no other 64-bit type.
 struct QueueCounts {
   unsigned long long taken;

@@ -13,9 +13,8 @@ SNMF_MATH Index iteration_instructions(FactorLayout sizes, int threads) {
 }
 
 /// Each block is one team. It works in shared memory if `is_in_shared`, and else where it saves its restart.
-/// Twelve warps to a multiprocessor leave a thread 168 registers; with 128 some are spilled.
 template <class Team, class T>
-__global__ void __launch_bounds__(Team::kFusedThreads, 12 * kWarpThreads / Team::kFusedThreads)
+__global__ void __launch_bounds__(Team::kFusedThreads, kResidentTeamWarps* kWarpThreads / Team::kFusedThreads)
     team_per_restart(const RestartQueue<T> queue, bool is_in_shared) {
   const Team team{{static_cast<int>(threadIdx.x), Team::kFusedThreads, nullptr}};
   T* const saved = queue.saved_of(blockIdx.x);

@@ -142,7 +142,7 @@ auto upload_targets(const Device& device, std::span<const FusedOrder> orders, st
     for (const std::vector<double>& targets : order.problem->unit_l1)
       all.insert(all.end(), targets.begin(), targets.end());
   }
-  auto buffer = copied_to(device, all);
+  auto buffer = uploaded(device, all);
   const double* next = buffer.get();
   const auto take = [&](const std::vector<double>& targets) {
     next += targets.size();

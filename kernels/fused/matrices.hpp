@@ -12,6 +12,7 @@
 
 #include "kernels/fused/batch.hpp"
 #include "kernels/fused/plant.hpp"
+#include "kernels/fused/team_layout.hpp"
 
 namespace snmf::kernels {
 
@@ -50,7 +51,7 @@ class MatrixSets {
     }
     if (plantings.empty()) return;
     device.for_each_matrix(std::ssize(plantings), most_cells,
-                           PlantInstances{copied_to(device, plantings).get()});
+                           PlantInstances{uploaded(device, plantings).get()});
   }
 
   [[nodiscard]] const double* matrices_of(std::size_t source) const {
@@ -179,14 +180,29 @@ std::vector<SolvedPart> solve_together_on(const std::shared_ptr<const Device>& d
   return solved;
 }
 
-/// See Backend::fused_footprint. `lanes` run at once, and each solves up to about `slots_per_lane` restarts.
+/// What a device holds of a batch at once, and how long the batch should be.
+struct BatchRoom {
+  /// Restarts under way at once.
+  Index seats;
+  Index most_slots_per_seat;
+  /// For one iteration of every slot. A batch cannot be interrupted, so this keeps it to a few seconds.
+  double most_operations;
+};
+
+/// See Backend::fused_footprint.
 template <class Device>
-Footprint fused_footprint_on(const Problem& problem, Index lanes, Index slots_per_lane) {
+Footprint fused_footprint_on(const Problem& problem, BatchRoom room) {
+  constexpr Index kLeastSlotsPerSeat = 4;
+  const FactorLayout sizes = layout_of(problem);
+  const auto affordable = static_cast<Index>(room.most_operations / (4.0 * sizes.cells() * sizes.rank));
+  const Index slots =
+      room.seats * std::clamp(affordable / room.seats, kLeastSlotsPerSeat, room.most_slots_per_seat);
   return with_number(problem.precision, [&]<class T>(T) {
-    const Index lane_entries = LaneLayout(layout_of(problem), problem.solver, problem.momentum).end;
-    return Footprint{
-        problem.shape.cells() * sizeof(double) + static_cast<double>(lanes * lane_entries * sizeof(T)),
-        FusedBatch<Device, T>::slot_bytes(problem), lanes * slots_per_lane};
+    const TeamLayout team(sizes, problem.solver, problem.momentum, Device::template team_shape<T>(sizes));
+    const Index seat_entries = std::max(team.end, LaneLayout(sizes, problem.solver, problem.momentum).end);
+    return Footprint{problem.shape.cells() * sizeof(double) +
+                         static_cast<double>((team.matrix_entries() + room.seats * seat_entries) * sizeof(T)),
+                     FusedBatch<Device, T>::slot_bytes(problem), slots};
   });
 }
 

@@ -1,9 +1,10 @@
-// Factors as the fused path holds them (see FactorLayout), and whole arrays to and from a device.
+// Factors as the fused path holds them (see FactorLayout).
 #pragma once
 
 #include <vector>
 
 #include "kernels/fused/job.hpp"
+#include "kernels/transfers.hpp"
 
 namespace snmf::kernels {
 
@@ -17,20 +18,6 @@ template <class T>
 void append_packed(const Factors& factors, std::vector<T>& entries) {
   for (const Matrix& factor : factors)
     entries.insert(entries.end(), factor.values().begin(), factor.values().end());
-}
-
-template <class Device, class U>
-auto copied_to(const Device& device, const std::vector<U>& values) {
-  auto buffer = device.template allocate<U>(std::ssize(values));
-  device.upload(buffer.get(), values.data(), std::ssize(values));
-  return buffer;
-}
-
-template <class U, class Device>
-std::vector<U> downloaded(const Device& device, const U* values, Index count) {
-  std::vector<U> result(count);
-  device.download(result.data(), values, count);
-  return result;
 }
 
 }  // namespace snmf::kernels

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "kernels/math/portable.hpp"
+#include "kernels/transfers.hpp"
 
 namespace snmf::kernels {
 
@@ -36,13 +37,6 @@ struct Shares {
     return {jobs + low, number - firsts[low]};
   }
 };
-
-template <class Device, class U>
-auto uploaded(const Device& device, const std::vector<U>& values) {
-  auto buffer = device.template allocate<U>(std::ssize(values));
-  device.upload(buffer.get(), values.data(), std::ssize(values));
-  return buffer;
-}
 
 /// Keeps Shares on a device.
 template <class Device, class Job>

@@ -152,8 +152,8 @@ Sifted sift_on(const Device& device, const FusedJob<T>& job, const Sieve& sieve,
   const FactorLayout layout = job.layout;
   std::vector<double> unit_solutions;
   for (const Factors& solution : sieve.solutions) append_packed(with_unit_vectors(solution), unit_solutions);
-  const auto solutions = copied_to(device, unit_solutions);
-  const auto anchors = copied_to(device, sieve.anchors);
+  const auto solutions = uploaded(device, unit_solutions);
+  const auto anchors = uploaded(device, sieve.anchors);
   const Index bins = SieveBin::kFirstAnchor + std::ssize(sieve.anchors);
   const auto counts = device.template allocate<SieveCount>(bins);
   const auto unmatched = device.template allocate<SlotRecord>(room);

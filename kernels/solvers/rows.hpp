@@ -8,6 +8,7 @@
 
 #include "kernels/math/tile.hpp"
 #include "kernels/solvers/components.hpp"
+#include "kernels/transfers.hpp"
 
 namespace snmf::kernels {
 
@@ -117,13 +118,6 @@ class HeldRows {
  private:
   template <class U>
   using Buffer = typename Device::template Buffer<U>;
-
-  template <class U>
-  static Buffer<U> uploaded(const Device& device, const std::vector<U>& values) {
-    Buffer<U> buffer = device.template allocate<U>(std::ssize(values));
-    device.upload(buffer.get(), values.data(), std::ssize(values));
-    return buffer;
-  }
 
   Buffer<Index> starts_;
   Buffer<std::int32_t> columns_;

@@ -34,7 +34,7 @@ TEST_P(Fused, ARestartHasTheSameBitsAloneAndAmongOtherInstances) {
 }
 
 TEST_P(Fused, UnlikePartsHaveTheSameBitsTogetherAndAlone) {
-  // On a GPU, each of the three kernels takes one of the first three shapes, and one takes the last too.
+  // On a GPU, the first two shapes are held in registers of different tiles, and warps take the third.
   std::vector<kernels::Recipe> recipes{recipe_for({4, 6}, 2), recipe_for({10, 50}, 4),
                                        recipe_for({20, 24}, 5), recipe_for({40, 9}, 3)};
   std::vector<kernels::FusedPart> parts;
@@ -58,8 +58,9 @@ TEST_P(Fused, UnlikePartsHaveTheSameBitsTogetherAndAlone) {
 }
 
 TEST_P(Fused, MomentumTakesTheReferencesSteps) {
-  // On a GPU a thread takes the first shape, and a warp the others.
-  for (const Shape shape : {Shape{5, 7}, Shape{13, 50}, Shape{50, 13}}) {
+  // On a GPU the first three are held in registers, a warp takes the fourth, and a block the last, which on a
+  // CPU is too large for a lane.
+  for (const Shape shape : {Shape{4, 7}, Shape{13, 50}, Shape{50, 13}, Shape{18, 21}, Shape{60, 140}}) {
     const Matrix x = random_matrix(shape.rows, shape.columns, 1);
     const auto held = backend().hold(scale_data_by(x.view(), 0, 1), 1);
     for (Options options :

@@ -127,7 +127,8 @@ TEST_P(FusedSolvers, FollowTheReferenceInEveryTileAtEveryRank) {
       for (const Shape shape : {Shape{shorter, longer}, Shape{longer - 3, shorter - 1}}) {
         // With more components than lines, those of a free factor would die.
         const bool is_crowded = rank > std::min(shape.rows, shape.columns);
-        const auto& [sparseness_w, sparseness_h] = is_crowded ? kConstraints.back() : kConstraints.at(turn++ / 2 % kConstraints.size());
+        const auto& [sparseness_w, sparseness_h] =
+            is_crowded ? kConstraints.back() : kConstraints.at(turn++ / 2 % kConstraints.size());
         expect_same_steps(backend(), random_matrix(shape.rows, shape.columns, 11),
                           options_for(rank, sparseness_w, sparseness_h), 2, by_precision(2e-4, 1e-11));
       }

@@ -117,7 +117,8 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int number) {
   properties->major = 9;
   // With so few, small tests reach every kernel.
   properties->multiProcessorCount = stand_in::kIsLikeAnH100 ? 132 : 2;
-  properties->sharedMemPerBlockOptin = stand_in::number_in_environment("SNMF_STAND_IN_SHARED_BYTES", stand_in::kMostSharedBytes);
+  properties->sharedMemPerBlockOptin =
+      stand_in::number_in_environment("SNMF_STAND_IN_SHARED_BYTES", stand_in::kMostSharedBytes);
   return cudaSuccess;
 }
 

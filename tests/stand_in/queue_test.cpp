@@ -45,10 +45,11 @@ TEST(RestartQueue, ARestartHasTheSameBitsWhereverItsLaunchesEnd) {
     Solver solver;
     Index restarts;
   };
-  // In one thread's registers, with more restarts than seats and some dead components; in those of a group; and
-  // by a warp and a block.
-  for (const Case& each : {Case{{3, 7}, 4, Solver::kCoordinate, 530}, Case{{20, 7}, 3, Solver::kCoordinate, 9},
-                           Case{{5, 7}, 2, Solver::kHoyer, 18}, Case{{6, 130}, 2, Solver::kCoordinate, 1}}) {
+  // In one thread's registers, with more restarts than seats and some dead components; in those of a group;
+  // and by a warp and a block.
+  for (const Case& each :
+       {Case{{3, 7}, 4, Solver::kCoordinate, 530}, Case{{20, 7}, 3, Solver::kCoordinate, 9},
+        Case{{5, 7}, 2, Solver::kHoyer, 18}, Case{{6, 130}, 2, Solver::kCoordinate, 1}}) {
     const Matrix x = random_matrix(each.shape.rows, each.shape.columns, 3);
     Options options;
     options.rank = each.rank;

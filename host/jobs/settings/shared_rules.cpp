@@ -32,7 +32,7 @@ const char* const kSharedRules = R"json({
       "maximum": 2147483647, "default": 20000},
   "tol": {"description": "Stop when the later half of the iterations lowered the error by less than this share; 0 runs every iteration",
       "type": "number", "minimum": 0, "maximum": 1, "default": 0.002},
-  "path": {"description": "fused solves a small restart in one SIMD lane or GPU thread; auto goes by size",
+  "path": {"description": "fused runs each small restart whole, in cache or registers; auto goes by size",
       "type": "string", "enum": ["auto", "fused", "general"], "default": "auto"},
   "polish": {"description": "How many restarts that may be new solutions are polished in float64",
       "type": "integer", "minimum": 0, "maximum": 1000, "default": 16},

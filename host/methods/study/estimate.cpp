@@ -128,8 +128,8 @@ Workload workload_of(const Study& study, double machines) {
     const kernels::Problem problem = problem_of(cell.shape, cell.options);
     const double blocks = blocks_in(study, cell);
     const double restarts = Shape{study.instances, study.restarts}.cells() / blocks;
-    workload.fits.push_back({problem, path_for(cell.shape, cell.options), blocks / machines, restarts,
-                             usual_iterations(problem)});
+    workload.fits.push_back(
+        {problem, cell.options.path, blocks / machines, restarts, usual_iterations(problem)});
     workload.host_seconds +=
         blocks / machines * kAnalysisIterations * iteration_operations(problem) / host_rate;
     all_blocks += blocks;

@@ -12,6 +12,8 @@ namespace {
 
 /// A planted matrix has two copies: on the device that generated it, and on the host.
 constexpr std::size_t kPlantedEntryBytes = 2 * sizeof(double);
+/// The fused solvers hold it by rows and by columns.
+constexpr std::size_t kLaidOutEntryBytes = 2 * sizeof(double);
 constexpr Index kMostUnitInstances = 128;
 
 double block_count(const Study& study) {
@@ -41,11 +43,13 @@ void plan_launches(const Study& study, double bytes, StudyPlan& plan) {
     const double factor_bytes =
         Shape{problem.shape.rows + problem.shape.columns, problem.rank}.cells() * sizeof(double);
     const double instance_bytes =
-        problem.shape.cells() * kPlantedEntryBytes + static_cast<double>(restarts) * footprint.slot_bytes +
+        problem.shape.cells() * (kPlantedEntryBytes + kLaidOutEntryBytes) +
+        static_cast<double>(restarts) * footprint.slot_bytes +
         kFactorCopies * factor_bytes * static_cast<double>(fetched_slots(1, restarts));
-    plan.launch_slots = footprint.useful_slots / kMostFullLaunches;
+    const Index launch_slots = footprint.useful_slots / kMostFullLaunches;
+    plan.launch_slots = std::max(plan.launch_slots, launch_slots);
     units = std::max(units, (feeders_per_card(study) + 1) *
-                                Shape{plan.launch_slots, std::ssize(plan.backends)}.cells() /
+                                Shape{launch_slots, std::ssize(plan.backends)}.cells() /
                                 Shape{instances, restarts}.cells());
     unit_bytes = std::max(unit_bytes, static_cast<double>(instances) * instance_bytes);
   }
@@ -74,8 +78,7 @@ StudyPlan plan_for(const Study& study, const Choice& choice, const Resources& re
     Options options = cell.options;
     options.verdict = Judge::kAlways;
     options.restarts = std::min(study.work_per_instance(), restarts_per_block(cell));
-    if (path_for(cell.shape, options) == Path::kFused)
-      options.restarts *= std::min<Index>(study.instances, 1024);
+    if (options.path == Path::kFused) options.restarts *= std::min<Index>(study.instances, 1024);
     options.resources = resources;
     options.resources.threads = thread_count(resources) / workers;
     if (workers * resources.processes > 1)
@@ -122,8 +125,7 @@ Index restarts_per_block(const Cell& cell) {
   constexpr double kGeneralOperations = 1e11;
   // A card runs fused restarts by the million, and each block leaves a tally in the store.
   constexpr double kFusedOperations = 1e12;
-  const double operations =
-      path_for(cell.shape, cell.options) == Path::kFused ? kFusedOperations : kGeneralOperations;
+  const double operations = cell.options.path == Path::kFused ? kFusedOperations : kGeneralOperations;
   constexpr double kUsualFewest = 16;
   constexpr double kMost = 65536;
   // An interruption loses the unfinished block, so slow restarts get smaller blocks.
@@ -136,12 +138,15 @@ Index restarts_per_block(const Cell& cell) {
 
 Index instances_per_unit(const Placement& placement, Index restarts) {
   constexpr double kMostJudgedCells = 1e5;
-  if (restarts == 0)
+  constexpr double kMostSolvedCells = 1e6;
+  const auto within = [&](double cells) {
     return static_cast<Index>(
-        std::clamp<double>(kMostJudgedCells / placement.problem.shape.cells(), 1, kMostUnitInstances));
+        std::clamp<double>(cells / placement.problem.shape.cells(), 1, kMostUnitInstances));
+  };
+  if (restarts == 0) return within(kMostJudgedCells);
   if (placement.plan.path != Path::kFused) return 1;
   return std::clamp<Index>(std::min(placement.plan.wave_size, kMostSharedSlots) / restarts, 1,
-                           kMostUnitInstances);
+                           within(kMostSolvedCells));
 }
 
 }  // namespace snmf

@@ -11,6 +11,7 @@ namespace snmf {
 
 struct Cell {
   Shape shape;
+  /// Its path is never Path::kAuto.
   Options options;
   /// Absent if the study has an input.
   std::optional<kernels::Recipe> recipe;
