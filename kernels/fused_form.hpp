@@ -29,7 +29,7 @@ struct RegisterTile {
   int shorter;
   int longer;
 };
-inline constexpr std::array<RegisterTile, 4> kRegisterTiles{{{4, 10}, {8, 32}, {10, 56}, {16, 128}}};
+inline constexpr std::array<RegisterTile, 4> kRegisterTiles{{{4, 10}, {8, 32}, {10, 56}, {12, 96}}};
 
 /// The number of the first tile that holds this shape, or the count of tiles if none does.
 inline int register_tile_for(Shape shape) {

@@ -21,6 +21,8 @@ void check_lapack(lapack_int status) {
   if (status != 0) throw std::runtime_error("LAPACK failed in an SVD: " + std::to_string(status));
 }
 
+}  // namespace
+
 Matrix orthonormalized(Matrix basis) {
   const auto rows = static_cast<lapack_int>(basis.rows());
   const auto columns = static_cast<lapack_int>(basis.columns());
@@ -30,8 +32,6 @@ Matrix orthonormalized(Matrix basis) {
       LAPACKE_dorgqr(LAPACK_COL_MAJOR, rows, columns, columns, basis.data(), rows, reflectors.data()));
   return basis;
 }
-
-}  // namespace
 
 Svd leading_svd(const kernels::ScaledData& data, Index rank, int power_iterations, int threads) {
   const Index size = subspace_size(data.x.shape(), rank);

@@ -12,6 +12,9 @@ struct Svd {
   std::vector<double> values;
 };
 
+/// The same span. There must be at least as many rows as columns.
+Matrix orthonormalized(Matrix basis);
+
 /// A few more than `rank` of them, if X has so many.
 Svd leading_svd(const kernels::ScaledData& data, Index rank, int power_iterations, int threads);
 double leading_svd_bytes(Shape shape, Index rank);

@@ -56,11 +56,15 @@ const Group* settled_best(const RestartTally& tally, AcceptanceLimits limits) {
     if (group.state == Group::kSettled) lowest = std::min(lowest, group.error);
   }
   if (lowest > limits.highest_error) return nullptr;
+  // A flat valley can leave a settled product a little off X, and no other solution would then share it.
+  const auto merit = [](const Group& group) {
+    return std::pair(group.error <= kSameProduct, group.restarts);
+  };
   const Group* best = nullptr;
   for (const Group& group : tally.groups) {
     if (group.state != Group::kSettled || group.error > lowest + kSameFit / 2) continue;
     if (group.is_known) return &group;
-    if (best == nullptr || group.restarts > best->restarts) best = &group;
+    if (best == nullptr || merit(group) > merit(*best)) best = &group;
   }
   const bool is_cut_short = best != nullptr && best->restarts == 0 &&
                             tally.best.status != Status::kConverged &&

@@ -4,6 +4,7 @@
 #include <cfloat>
 
 #include "host/core/sparseness.hpp"
+#include "host/solve/leading_svd.hpp"
 #include "host/solve/plan.hpp"
 #include "host/solve/recheck.hpp"
 #include "host/uniqueness/mixing.hpp"
@@ -106,6 +107,13 @@ double distance_to_exact_sparseness(const Factors& given, kernels::Side side,
   return 2 * mixing_change * norm_of(partner_norms) / std::ranges::min(partner_norms);
 }
 
+/// The nearest mixtures of `spanning`'s columns.
+Matrix within_span(const Matrix& vectors, const Matrix& spanning) {
+  if (spanning.rows() <= spanning.columns()) return vectors;
+  const Matrix basis = orthonormalized(spanning);
+  return matrix_product(basis, inner_products(basis, vectors));
+}
+
 /// Whether other factors of the solution's product, which have their sparseness to within rounding, would
 /// still differ from the solution if they had it exactly.
 bool differs_at_exact_sparseness(const Factors& solution, const Factors& other,
@@ -114,7 +122,11 @@ bool differs_at_exact_sparseness(const Factors& solution, const Factors& other,
   constexpr double kLeastConditioning = 10 * kSameProduct;
   double distance = match(solution, other).distance;
   for (const auto side : {kW, kH}) {
-    if (!unit_l1[side].empty()) distance -= distance_to_exact_sparseness(other, side, unit_l1[side]);
+    if (unit_l1[side].empty()) continue;
+    // A polish can reach the sparseness by leaving the solution's span, too little to show in the product.
+    Factors mixture = other;
+    mixture[side] = within_span(other[side], solution[side]);
+    distance -= distance_to_exact_sparseness(mixture, side, unit_l1[side]);
   }
   return distance > kSameSolution || !(structure_of(other, unit_l1).conditioning > kLeastConditioning);
 }

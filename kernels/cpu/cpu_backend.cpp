@@ -55,12 +55,13 @@ class CpuBackend final : public Backend {
     // Lanes fall idle at the end of a batch while its slowest restart goes on.
     constexpr Index kMostSlotsPerSeat = 512;
     constexpr double kThreadOperations = 5e7;
+    const FusedForm form = fused_form(problem, Device::kCpu);
     const Index lanes =
-        fused_form(problem, Device::kCpu) == FusedForm::kThread
+        form == FusedForm::kThread
             ? 1
             : with_number(problem.precision, []<class T>(T) { return LevelLanes<Level, T>::kCount; });
     return fused_footprint_on<CpuDevice<Level>>(
-        problem, {lanes * problem.threads, kMostSlotsPerSeat, kThreadOperations * problem.threads});
+        problem, {form, lanes * problem.threads, kMostSlotsPerSeat, kThreadOperations * problem.threads});
   }
 
   [[nodiscard]] std::unique_ptr<Matrices> hold(const ScaledData& data, int threads) const override {

@@ -24,7 +24,7 @@ class CudaBackend final : public GpuBackend {
   void give_back_memory() const noexcept override { card_.give_back_memory(); }
 
   [[nodiscard]] std::optional<double> free_bytes() const override {
-    // cuBLAS loads its kernels, and graphs are built, only after this is read.
+    // cuBLAS loads its kernels, graphs are built and restarts are paused only after this is read.
     constexpr double kReserve = 512e6;
     return std::max(0.0, static_cast<double>(card_.free_bytes()) - kReserve);
   }
@@ -61,7 +61,7 @@ class CudaBackend final : public GpuBackend {
             ? kResidentRegisterWarps * kWarpThreads
             : kResidentTeamWarps * kWarpThreads / CudaDevice::team_shape<float>(layout_of(problem)).members;
     return fused_footprint_on<CudaDevice>(
-        problem, {seats * count, form == FusedForm::kRegisters ? kSlotsPerThread : kSlotsPerTeam,
+        problem, {form, seats * count, form == FusedForm::kRegisters ? kSlotsPerThread : kSlotsPerTeam,
                   kMultiprocessorOperations * static_cast<double>(count)});
   }
 

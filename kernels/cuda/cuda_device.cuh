@@ -60,20 +60,10 @@ class CudaDevice : public Stream {
   template <class Task>
   void for_each_vector(Index count, Index length, const Task& task) const {
     const std::size_t stage_bytes = Task::kStages ? length * kEntryBytes<Task> : 0;
-    if (prefers_warps(count, length)) {
-      const auto blocks = static_cast<unsigned>(divide_up(count, kWarpsPerBlock));
-      launch_as(typeid(Task).name(), {blocks, kWarpsPerBlock * kWarpThreads, kWarpsPerBlock * stage_bytes},
-                warp_per_vector<Task>, task, count, stage_bytes, uses_registers_);
-      return;
-    }
-    constexpr Index kEntriesPerThread = 4;
-    const bool staged = Task::kStages && kPartialsBytes + stage_bytes <= card().shared_bytes();
-    const std::size_t shared_bytes = kPartialsBytes + (staged ? stage_bytes : 0);
-    allow_shared(block_per_vector<Task>, shared_bytes);
-    const Index warps = divide_up(length, kEntriesPerThread * kWarpThreads);
-    const auto threads = static_cast<unsigned>(std::min<Index>(warps * kWarpThreads, kMostBlockThreads));
-    launch_as(typeid(Task).name(), {static_cast<unsigned>(count), threads, shared_bytes},
-              block_per_vector<Task>, task, staged, uses_registers_);
+    if (!prefers_warps(count, length)) return in_blocks(count, length, stage_bytes, task);
+    const auto blocks = static_cast<unsigned>(divide_up(count, kWarpsPerBlock));
+    launch_as(typeid(Task).name(), {blocks, kWarpsPerBlock * kWarpThreads, kWarpsPerBlock * stage_bytes},
+              warp_per_vector<Task>, task, count, stage_bytes, uses_registers_);
   }
 
   template <class Task>
@@ -86,7 +76,7 @@ class CudaDevice : public Stream {
   void for_each_matrix(Index count, Index cells, const Task& task) const {
     // Below this, most of a block would idle while a few of its threads work on the factors.
     constexpr Index kCellsForAThread = 16;
-    for_each_vector(count, divide_up(cells, kCellsForAThread), task);
+    in_blocks(count, divide_up(cells, kCellsForAThread), 0, task);
   }
 
   template <class U, class Predicate>
@@ -120,6 +110,18 @@ class CudaDevice : public Stream {
 
  private:
   static constexpr std::size_t kSharedWithoutAsking = std::size_t{48} * 1024;
+
+  template <class Task>
+  void in_blocks(Index count, Index length, std::size_t stage_bytes, const Task& task) const {
+    constexpr Index kEntriesPerThread = 4;
+    const bool staged = Task::kStages && kPartialsBytes + stage_bytes <= card().shared_bytes();
+    const std::size_t shared_bytes = kPartialsBytes + (staged ? stage_bytes : 0);
+    allow_shared(block_per_vector<Task>, shared_bytes);
+    const Index warps = divide_up(length, kEntriesPerThread * kWarpThreads);
+    const auto threads = static_cast<unsigned>(std::min<Index>(warps * kWarpThreads, kMostBlockThreads));
+    launch_as(typeid(Task).name(), {static_cast<unsigned>(count), threads, shared_bytes},
+              block_per_vector<Task>, task, staged, uses_registers_);
+  }
 
   bool uses_registers_;
   /// Some milliseconds' worth, which leaves room under a watchdog even at a 64th of the rate, as in float64.

@@ -182,6 +182,7 @@ std::vector<SolvedPart> solve_together_on(const std::shared_ptr<const Device>& d
 
 /// What a device holds of a batch at once, and how long the batch should be.
 struct BatchRoom {
+  FusedForm form;
   /// Restarts under way at once.
   Index seats;
   Index most_slots_per_seat;
@@ -199,7 +200,9 @@ Footprint fused_footprint_on(const Problem& problem, BatchRoom room) {
       room.seats * std::clamp(affordable / room.seats, kLeastSlotsPerSeat, room.most_slots_per_seat);
   return with_number(problem.precision, [&]<class T>(T) {
     const TeamLayout team(sizes, problem.solver, problem.momentum, Device::template team_shape<T>(sizes));
-    const Index seat_entries = std::max(team.end, LaneLayout(sizes, problem.solver, problem.momentum).end);
+    // Registers need memory only to pause, which a card's reserve covers.
+    Index seat_entries = room.form == FusedForm::kRegisters ? 0 : team.end;
+    if (room.form == FusedForm::kLane) seat_entries = LaneLayout(sizes, problem.solver, problem.momentum).end;
     return Footprint{problem.shape.cells() * sizeof(double) +
                          static_cast<double>((team.matrix_entries() + room.seats * seat_entries) * sizeof(T)),
                      FusedBatch<Device, T>::slot_bytes(problem), slots};

@@ -78,7 +78,7 @@ TEST_F(StandInCards, AStudysThreadsShareOneHandle) {
   const Json counts = counts_of(phase_map +
                                 "--set grid.rows=12 --set grid.columns=24 --set grid.rank=9 --set polish=0 "
                                 "--set grid.planted_sparseness_h=0.6 --set max_iter=2 --set restarts=1 "
-                                "--set instances=40 --threads 8 --out r");
+                                "--set path=general --set instances=40 --threads 8 --out r");
   EXPECT_EQ(counts["handles"], 1);
 }
 
@@ -109,7 +109,8 @@ TEST_F(StandInCards, AFitsRestartsSpreadOverEveryCardAndKeepTheirBits) {
 TEST_F(StandInCards, AFitOfSeveralBatchesHasTheSameResultsOnAnyNumberOfCards) {
   write("tiny.npy", npy_bytes(random_matrix(3, 4, 1)));
   const std::string job =
-      "snmf factorize tiny.npy --rank 2 --restarts 30000 --max-iter 20 --refine off --device cuda ";
+      "snmf factorize tiny.npy --rank 2 --restarts 30000 --max-iter 20 --refine off --device cuda "
+      "--memory-limit 4M ";
   ASSERT_TRUE(ends(0, job + "--out one && SNMF_STAND_IN_CARDS=2 " + job + "--out two"));
   ASSERT_LT(json("one/summary.json")["wave_size"], 30000);
   EXPECT_EQ(json("two/summary.json")["restart_counts"], json("one/summary.json")["restart_counts"]);

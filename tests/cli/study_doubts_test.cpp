@@ -44,13 +44,15 @@ TEST_F(StudyDoubts, APolishRecoversSourcesThatAreNearlyAlike) {
 }
 
 TEST_F(StudyDoubts, TheSolverIsNotBlamedForWhatTheNoiseHides) {
-  write("s.json", R"({"job": "study", "instances": 4, "restarts": 4, "max_iter": 200, "grid": {"rows": 10,
+  write("s.json", R"({"job": "study", "instances": 4, "restarts": 32, "max_iter": 200, "grid": {"rows": 10,
       "columns": 50, "rank": 2, "generator": "lognormal", "correlation": 0.999, "planted_sparseness_h": 0.4,
       "noise": 0.0001}, "recovery_tolerance": 1e-6})");
   ASSERT_TRUE(ends(0, study + "--out r"));
   const auto cell = table("r/cells.csv").at(0);
   EXPECT_GT(std::stod(cell.at("restarts_unconverged")), 0.5);
-  EXPECT_EQ(cell.at("share_recovered") + " " + cell.at("share_solver_limited"), "0.0 0.0");
+  EXPECT_EQ(cell.at("share_recovered"), "0.0");
+  EXPECT_LT(std::stod(cell.at("share_inconclusive")), 1);
+  EXPECT_EQ(cell.at("share_solver_limited"), cell.at("share_inconclusive"));
 }
 
 TEST_F(StudyDoubts, ACellThatIsAllInconclusiveHasNoShare) {

@@ -60,7 +60,7 @@ TEST_P(Fused, UnlikePartsHaveTheSameBitsTogetherAndAlone) {
 TEST_P(Fused, MomentumTakesTheReferencesSteps) {
   // On a GPU the first three are held in registers, a warp takes the fourth, and a block the last, which on a
   // CPU is too large for a lane.
-  for (const Shape shape : {Shape{4, 7}, Shape{13, 50}, Shape{50, 13}, Shape{18, 21}, Shape{60, 140}}) {
+  for (const Shape shape : {Shape{4, 7}, Shape{11, 50}, Shape{50, 11}, Shape{18, 21}, Shape{60, 140}}) {
     const Matrix x = random_matrix(shape.rows, shape.columns, 1);
     const auto held = backend().hold(scale_data_by(x.view(), 0, 1), 1);
     for (Options options :

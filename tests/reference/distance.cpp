@@ -10,6 +10,8 @@ namespace {
 double squared_distance(const Vector& a, const Vector& b) {
   const double a_norm = std::sqrt(dot(a, a));
   const double b_norm = std::sqrt(dot(b, b));
+  // A dead component's vector is at a right angle to any live one.
+  if (a_norm == 0 || b_norm == 0) return a_norm == b_norm ? 0 : 2;
   double sum = 0;
   for (std::size_t i = 0; i < a.size(); ++i) sum += std::pow(a[i] / a_norm - b[i] / b_norm, 2);
   return sum;

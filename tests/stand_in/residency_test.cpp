@@ -46,7 +46,7 @@ TEST(Residency, OnceUnderWayNothingIsAllocatedAndNoHandleIsMade) {
     const auto run = gpu.open(problem, data, 1);
     run->start(std::array<Index, 1>{0}, {});
     run->advance(2);
-    return gpu.solve_together(std::array{kernels::FusedPart{problem, nullptr, &data, 1, 0, 4}});
+    EXPECT_EQ(gpu.solve_together(std::array{kernels::FusedPart{problem, nullptr, &data, 1, 0, 4}}).size(), 1);
   };
   work();
   stand_in::counts() = {};

@@ -115,6 +115,9 @@ bool run_warp(unsigned warp) {
 
 void run_block() {
   for (unsigned thread = 0; thread < blockDim.x; ++thread) {
+    // A fiber never returns from its first frames, so the sanitizer's marks on them are still there.
+    constexpr std::size_t kFirstFrames = 4096;
+    ASAN_UNPOISON_MEMORY_REGION(stacks[thread] + kStackBytes - kFirstFrames, kFirstFrames);
     fibers[thread] = {context::make_fcontext(stacks[thread] + kStackBytes, kStackBytes, fiber_main)};
   }
   for (bool moved = true; moved;) {
