@@ -30,6 +30,7 @@ if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
     endif()
   endforeach()
   list(APPEND CMAKE_CUDA_ARCHITECTURES ${newest_architecture}-virtual)
+  add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:--threads=0>")
 endif()
 
 if(NOT CMAKE_CUDA_COMPILER)
@@ -48,7 +49,11 @@ if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 13)
   add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:--compress-mode=size>")
 endif()
 if(SNMF_WERROR)
-  add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:-Werror=all-warnings;-Xptxas=-warn-spills>")
+  add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:-Werror=all-warnings>")
+  # Register budgets are set for this architecture. On some others, a few kernels spill a few words.
+  if(CMAKE_CUDA_ARCHITECTURES STREQUAL "90")
+    add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:-Xptxas=-warn-spills>")
+  endif()
 endif()
 
 # cuBLAS is not linked but opened for a first product, so its folder has to be added to the target's run path.

@@ -17,10 +17,10 @@ def in_float32(names: str) -> list[str]:
 
 # Solvers.Follow* is left out: it alone takes 108 s under memcheck on an H100.
 MEMCHECK = in_float32("Steps.* Lagged.* Projection.* Waves.Retiring* Fused.Unlike* Blocks.APass* Tiles.*")
-MEMCHECK_MODELS = in_float32("Fused.Momentum* Fused.Dist* LeeSeung.Updates* Models.* Missing.Free*")
+MEMCHECK_MODELS = in_float32("Fused.Momentum* Sieves.Dist* LeeSeung.Updates* Models.* Missing.Free*")
 RACECHECK = in_float32("Steps.* Lagged.* Projection.G* Projection.Breaks* Waves.Retiring* Fused.Unlike*")
 SYNCCHECK = in_float32("Steps.* Lagged.* Projection.* Waves.Retiring* Fused.Unlike*")
-INITCHECK = in_float32("Steps.* Lagged.* Projection.* Waves.Retiring* Fused.Dist*")
+INITCHECK = in_float32("Steps.* Lagged.* Projection.* Waves.Retiring* Sieves.Dist*")
 
 
 def run_tests(node: Node, patterns: Sequence[str], under: Command = ()) -> Result:

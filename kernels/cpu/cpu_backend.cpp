@@ -56,10 +56,9 @@ class CpuBackend final : public Backend {
     constexpr Index kMostSlotsPerSeat = 512;
     constexpr double kThreadOperations = 5e7;
     const FusedForm form = fused_form(problem, Device::kCpu);
-    const Index lanes =
-        form == FusedForm::kThread
-            ? 1
-            : with_number(problem.precision, []<class T>(T) { return LevelLanes<Level, T>::kCount; });
+    const Index lanes = form == FusedForm::kThread ? 1 : with_number(problem.precision, []<class T>(T) {
+      return LevelLanes<Level, T>::kCount;
+    });
     return fused_footprint_on<CpuDevice<Level>>(
         problem, {form, lanes * problem.threads, kMostSlotsPerSeat, kThreadOperations * problem.threads});
   }
