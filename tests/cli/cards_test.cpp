@@ -47,6 +47,17 @@ TEST_F(StandInCards, AStudysLaunchesAndAllocationsDoNotGrowWithItsInstances) {
     EXPECT_LE(many[key], 3 * few[key].get<Index>()) << key;
 }
 
+TEST_F(StandInCards, AMidSizedStudysLaunchesDoNotGrowWithItsInstances) {
+  const std::string job = phase_map +
+                          "--set grid.rows=50 --set grid.columns=500 --set grid.rank=10 --set polish=0 "
+                          "--set grid.planted_sparseness_h=0.5 --set max_iter=1 --set restarts=1 "
+                          "--threads 2 --set instances=";
+  const Json few = counts_of(job + "2 --out few");
+  const Json many = counts_of(job + "24 --out many");
+  EXPECT_LE(many["launches"], 3 * few["launches"].get<Index>());
+  EXPECT_EQ(many["handles"], 0);
+}
+
 TEST_F(StandInCards, TheBytesThatComeBackHardlyGrowWithMatchedRestarts) {
   const std::string job =
       study +
