@@ -249,7 +249,8 @@ Result factorize_on(Placement placement, const DataView& x, const Options& optio
         test_sparseness(placement, working.solved, judgement, free_iterations, check_for_stop);
     if (placement.problem.has_sparseness() && !verdict.sparseness)
       verdict.skipped.emplace_back(
-          "the test of the sparseness: it needs a converged fit, and more entries than the factors have");
+          "the test of the sparseness: it needs a converged fit, and more data than a free fit can match "
+          "exactly");
     components.conclude(judgement, result.w.view(), result.h.view(), bootstrap(x, options, monitor, result));
     result.verdict = std::move(verdict);
   }

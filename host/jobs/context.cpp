@@ -89,7 +89,9 @@ JobContext JobContext::inside(const char* folder) const {
 }
 
 std::string describe_time_left(std::optional<double> seconds) {
-  return seconds ? "about " + describe_duration(std::ceil(*seconds)) + " left" : "time left not yet known";
+  // An estimate that has run out says nothing.
+  return seconds > 0 ? "about " + describe_duration(std::ceil(*seconds)) + " left"
+                     : "time left not yet known";
 }
 
 std::string describe(const Progress& progress, Loss loss) {

@@ -78,8 +78,9 @@ void pin_device(Device device, const JobContext& context, const Study& study, Re
                 StudyPlan& plan) {
   device = context.device_of_rank_zero(device);
   if (study.restarts == 0 || !keep_device(device, plan.total.device, resources, context)) return;
+  const std::string for_a_new_study = plan.total.reason;
   plan = plan_study(study, resources);
-  plan.total.reason = "the study began on it";
+  plan.total.reason = "the study began on it; in a new folder, " + for_a_new_study;
 }
 
 double machines_in(const Network::Place& place) {
@@ -146,7 +147,8 @@ void work_until_done(const Study& study, const StudyPlan& plan, StudyStore& stor
   });
 }
 
-void print_verdict_counts(const StudyFiles& written, double seconds, const JobContext& context) {
+void print_findings(const Study& study, const StudyFiles& written, double seconds,
+                    const JobContext& context) {
   std::vector<std::string> counts;
   for (const auto& [uniqueness, scope] : kScopedVerdicts) {
     if (const Index count = written.verdicts.of(uniqueness, scope); count > 0) {
@@ -159,6 +161,8 @@ void print_verdict_counts(const StudyFiles& written, double seconds, const JobCo
   if (!written.files.contains("phase_map.svg"))
     context.say("note: there are too many cells for a figure; see cells.csv\n");
   context.print("instances: {}, in {:.3g} s\n", fmt::join(counts, ", "), seconds);
+  if (written.restarts_recovered)
+    context.print("{}\n", describe_recovery(*written.restarts_recovered, study.recovery_tolerance));
   if (const Index more = written.rejected - written.set_apart; more > 0)
     context.print("note: the data of {} of the not_unique instances rejects the imposed sparseness\n", more);
   if (!written.solver_remark.empty()) context.print("note: {}\n", written.solver_remark);
@@ -230,11 +234,12 @@ void run_study(const Json& given, const JobContext& context) {
                {"ranks", place.ranks}};
   if (input)
     summary.update({{"data_hash", data_hash}, {"reading", reading_summary(input->format, input->reading)}});
+  if (!plan.total.reason.empty()) summary["device_reason"] = plan.total.reason;
   if (plan.total.gpus > 0) summary["gpus"] = plan.total.gpus;
   store->compact();
   const StudyFiles written = study_files(study, cell_settings, config, *store, std::move(summary));
   publish(*folder, written.files);
-  print_verdict_counts(written, watch.seconds(), context);
+  print_findings(study, written, watch.seconds(), context);
 }
 
 }  // namespace

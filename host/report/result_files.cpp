@@ -119,6 +119,7 @@ Files result_files(const Result& result, const Json& config, const Dataset& data
                   {"analysis_seconds", result.analysis_seconds}});
   // Fewer than were asked for, if the job was stopped.
   summary["restarts"] = result.finished;
+  if (!result.plan.reason.empty()) summary["device_reason"] = result.plan.reason;
   if (result.plan.gpus > 0) summary["gpus"] = result.plan.gpus;
   if (dataset.missing > 0) summary["shrinkage"] = result.shrinkage;
   if (result.penalty > 0) summary["penalty"] = result.penalty;

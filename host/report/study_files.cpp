@@ -71,6 +71,15 @@ std::string remark_on_solver(const std::vector<CellTotals>& cells, Index restart
       share > 0.5 ? "max_iter" : "restarts or max_iter");
 }
 
+/// Over the cells whose planted rank is the fitted one.
+std::optional<double> share_of_restarts_recovered(const std::vector<CellTotals>& cells) {
+  Mean mean;
+  for (const CellTotals& cell : cells) {
+    if (cell.restarts_recovered) mean.add(cell.restarts_recovered->value);
+  }
+  return std::isnan(mean.value()) ? std::nullopt : std::optional(mean.value());
+}
+
 Content instances_csv(const Study& study, const std::vector<Json>& cell_settings, StudyStore& store) {
   return Content([&](const Content::Sink& sink) {
     Json row;
@@ -92,6 +101,11 @@ std::vector<std::string> study_names(const Json& grid) {
   std::vector<std::string> names = figure_names(grid);
   names.insert(names.end(), {"cells.csv", "instances.csv", kStoreName});
   return with_common_names(std::move(names));
+}
+
+std::string describe_recovery(double share, double tolerance) {
+  return fmt::format("{:.1f}% of the restarts recovered the planted factors, to within a distance of {:g}",
+                     100 * share, tolerance);
 }
 
 StudyFiles study_files(const Study& study, const std::vector<Json>& cell_settings, const Json& config,
@@ -121,6 +135,8 @@ StudyFiles study_files(const Study& study, const std::vector<Json>& cell_setting
           result.verdicts.of(each.uniqueness, each.scope);
   }
   summary["sparseness_rejected"] = result.rejected;
+  result.restarts_recovered = share_of_restarts_recovered(cells);
+  summary["restarts_recovered"] = json_of(result.restarts_recovered);
   result.solver_remark = remark_on_solver(cells, study.restarts);
   summary["solver_remark"] = result.solver_remark.empty() ? Json() : Json(result.solver_remark);
   const StudyStore::Seconds seconds = store.seconds();

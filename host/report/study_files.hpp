@@ -9,6 +9,9 @@ namespace snmf {
 
 std::vector<std::string> study_names(const Json& grid);
 
+/// A clause on the share of all restarts that recovered the planted factors.
+std::string describe_recovery(double share, double tolerance);
+
 struct StudyFiles {
   /// These read from the store and the cells' settings, which must outlive them.
   Files files;
@@ -16,6 +19,7 @@ struct StudyFiles {
   VerdictCounts verdicts{};
   Index rejected = 0;
   Index set_apart = 0;
+  std::optional<double> restarts_recovered;
   /// A sentence on the cells whose figures the solver decided. Empty if there are none.
   std::string solver_remark;
 };

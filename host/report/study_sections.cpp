@@ -5,6 +5,7 @@
 
 #include "host/report/sections.hpp"
 #include "host/report/study_figures.hpp"
+#include "host/report/study_files.hpp"
 
 namespace snmf {
 namespace {
@@ -85,6 +86,12 @@ std::string sources_methods(const ResultFacts& facts) {
   return text;
 }
 
+/// NaN if the folder's files have no such number.
+double number_at(const Report& report, const char* key) {
+  const Json value = report.facts().value(key);
+  return value.is_number() ? value.get<double>() : NAN;
+}
+
 void add_curves(Report& report, const Json& grid, std::string_view subject, const char* heading,
                 const char* caption) {
   for (const auto& [key, values] : grid.items()) {
@@ -153,11 +160,18 @@ void add_study_headline(Report& report) {
   const bool has_answer = std::ranges::any_of(kVerdictNames, [&](std::string_view name) {
     return name != "inconclusive" && verdicts.value(name, Json(0)) != 0;
   });
-  std::string headline = plain(verdicts.value("not_unique", Json())) + " instances have a second solution";
+  std::string headline =
+      fmt::format("{} of {} instances have a second solution", plain(verdicts.value("not_unique", Json())),
+                  number_at(report, "cells") * number_at(report, "instances"));
   if (!has_answer)
     headline = has_verdicts ? "No instance was decided" : "The data does not have the imposed sparseness";
   report.page().banner(headline, fmt::format("In all: {}{}. A share of not unique is a lower bound.",
                                              fmt::join(counts, ", "), apart));
+  if (report.facts().has("restarts_recovered")) {
+    report.page().paragraph(
+        describe_recovery(number_at(report, "restarts_recovered"), number_at(report, "recovery_tolerance")) +
+        ".");
+  }
   if (report.facts().has("solver_remark"))
     report.page().paragraph(sentence(report.facts().text("solver_remark")) + ".");
 }

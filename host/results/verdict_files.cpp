@@ -179,6 +179,8 @@ Json verdict_summary(const Verdict& verdict) {
                           {"relative_error", verdict.witness->relative_error},
                           {"distance", verdict.witness->distance}};
     if (verdict.witness->t) summary["witness"]["t"] = *verdict.witness->t;
+  }
+  if (!verdict.components.empty()) {
     summary["shared_components"] = components_where(verdict, true);
     summary["unshared_components"] = components_where(verdict, false);
   }

@@ -129,7 +129,7 @@ Choice choose_backend(const Resources& resources, const Workload& workload, cons
   const kernels::Backend* const cpu = cpus().front().get();
   if (wanted == Device::kCpu) return {cpu, ""};
   const std::string on_cpu =
-      fmt::format("about {} on the CPU", describe_duration(cpu_seconds(resources, workload)));
+      fmt::format("predicted {} on the CPU", describe_duration(cpu_seconds(resources, workload)));
   await_gpu_start();
   if (wanted == Device::kAuto && !has_loaded_gpus() && !might_repay_a_card(resources, workload))
     return {cpu, on_cpu + ", too little work to repay starting a GPU"};

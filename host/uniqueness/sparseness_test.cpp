@@ -133,6 +133,9 @@ std::optional<SparsenessTest> test_sparseness(const Placement& placement, const 
   // A fit that is this close, and does not settle, may yet become exact.
   constexpr double kUnsettledMisfit = 1e-4;
   if (held_misfit <= kUnsettledMisfit && !judgement.verdict.is_polished) return std::nullopt;
+  // Otherwise a free fit would be exact whatever the noise, and so prove nothing.
+  const std::optional<double> allowed = loss_share_of_noise(data, problem.rank);
+  if (!allowed) return std::nullopt;
 
   const Placement free = without_sparseness(placement, most_iterations, held_misfit);
   const Factors start = free_start(judgement.solution, free.problem, held_misfit);
@@ -149,8 +152,6 @@ std::optional<SparsenessTest> test_sparseness(const Placement& placement, const 
   const bool nears_exact = record.status != Status::kConverged && free_misfit < held_misfit / 2 &&
                            !has_rank(data, problem.rank + 1);
   if (free_misfit > exact_misfit && !nears_exact) {
-    const std::optional<double> allowed = loss_share_of_noise(data, problem.rank);
-    if (!allowed) return std::nullopt;
     const double cost =
         std::max(0.0, std::pow(held_misfit / free_misfit, 2) - 1) / share_in_noise(fit, data, problem);
     test.cost = cost;

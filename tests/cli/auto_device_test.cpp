@@ -132,7 +132,7 @@ TEST_F(StandInAuto, EveryKindOfJobTakesTheFasterDeviceAndGivesBothTimes) {
   write("s.json",
         R"({"job": "study", "instances": 2, "tol": 0, "grid": {"rows": 4, "columns": 8, "rank": 2}})");
   write("p.json", R"({"job": "simulation", "rank": 2, "accepted": 100, "threshold": 0.02})");
-  const auto both_times = ContainsRegex("auto: about .* on the CPU, and .* on the GPU");
+  const auto both_times = ContainsRegex("auto: predicted .* on the CPU, and .* on the GPU");
   for (const std::string job : {"factorize x.npy --rank 2 --tol 0", "topics d.jsonl --rank 2",
                                 "rank big.npy --ranks 2,3", "run s.json", "run p.json"}) {
     const std::string dry_run = "snmf " + job + " --dry-run";
@@ -170,6 +170,7 @@ TEST_F(StandInAuto, AResumedFitKeepsItsDevice) {
   EXPECT_TRUE(ends(0, with_rates(1, 1) + fit + "--restarts 3 --out card", "the job began on it"));
   EXPECT_TRUE(ends(0, with_rates(1e-6, 1) + fit + "--restarts 3 --out cpu", "the job began on it"));
   EXPECT_EQ(json("card/summary.json")["device"], "cuda");
+  EXPECT_EQ(json("card/summary.json")["device_reason"], "the job began on it");
   EXPECT_EQ(json("cpu/summary.json")["device"], "cpu");
   EXPECT_TRUE(ends(0, "env -u SNMF_CUDA_MODULE CUDA_VISIBLE_DEVICES= " + fit + "--restarts 4 --out card",
                    "goes on without one"));

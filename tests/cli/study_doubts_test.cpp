@@ -1,4 +1,6 @@
 // What a study or a survey says when its figures do not speak for the model.
+#include <fmt/format.h>
+
 #include "tests/support/planted.hpp"
 #include "tests/support/study.hpp"
 
@@ -41,6 +43,18 @@ TEST_F(StudyDoubts, APolishRecoversSourcesThatAreNearlyAlike) {
     EXPECT_LT(std::stod(polished[i].at("polished_restart_error")), 1e-12);
     EXPECT_EQ(raw.at(i).at("polished_restart_error"), "");
   }
+}
+
+TEST_F(StudyDoubts, TheShareOfRestartsThatRecoverIsSaidWithItsTolerance) {
+  const std::string printed = shell(study + "--set grid.rank=2 --set recovery_tolerance=0.05 --out r").out;
+  double share = 0;
+  for (const auto& row : table("r/cells.csv")) share += std::stod(row.at("restarts_recovered")) / 4;
+  EXPECT_GT(share, 0.2);
+  EXPECT_NEAR(json("r/summary.json")["restarts_recovered"], share, 1e-12);
+  const auto said = HasSubstr(fmt::format(
+      "{:.1f}% of the restarts recovered the planted factors, to within a distance of 0.05", 100 * share));
+  EXPECT_THAT(printed, said);
+  EXPECT_THAT(text("r/report.html"), testing::AllOf(said, HasSubstr(" of 24 instances have")));
 }
 
 TEST_F(StudyDoubts, TheSolverIsNotBlamedForWhatTheNoiseHides) {

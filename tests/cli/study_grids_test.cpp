@@ -61,6 +61,7 @@ TEST_F(StudyGrids, WithoutRestartsGiveTheSameVerdictsAndEvidenceThatIsVerified) 
     EXPECT_TRUE(all_near(reference::product(array("one/planted_W.npy"), array("one/planted_H.npy")),
                          array("one/X.npy"), 1e-14));
     if (verdict != "not_unique") continue;
+    EXPECT_FALSE(json("one/summary.json").contains("shared_components"));
     ASSERT_TRUE(ends(0, "snmf witness" + which + "w"));
     EXPECT_TRUE(is_second_solution(array("one/X.npy"), array("w/W.npy"), array("w/H.npy"),
                                    array("w/witness_W.npy"), array("w/witness_H.npy"), false, true));

@@ -112,9 +112,10 @@ class EditedClaims : public SavedEvidence {
   void expect_every_edit_refused_or_named() {
     const std::string text = shell("snmf verify r").out;
     const std::string unchecked = text.substr(text.find("cannot check"));
-    const std::set<std::string> of_the_run{
-        "format_version",     "version", "seed",      "normalize",     "reading",         "device", "path",
-        "device_description", "threads", "wave_size", "solve_seconds", "analysis_seconds"};
+    const std::set<std::string> of_the_run{"format_version",  "version", "seed",      "normalize",
+                                           "reading",         "device",  "path",      "device_description",
+                                           "device_reason",   "threads", "wave_size", "solve_seconds",
+                                           "analysis_seconds"};
     const Json keys = json("r/summary.json").flatten();
     for (const auto& [pointer, value] : keys.items()) {
       const std::string key = pointer.substr(1, pointer.find('/', 1) - 1);

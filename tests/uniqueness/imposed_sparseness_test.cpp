@@ -119,6 +119,12 @@ TEST(ImposedSparseness, AddsAtMostATenthToManyRestarts) {
               testing::AllOf(testing::Gt(0), testing::Le(iterations / 10)));
 }
 
+TEST(ImposedSparseness, IsNotTestedWhereAFreeFitMatchesAnyNoise) {
+  const Verdict verdict = verdict_at(smooth_sources({3, 60}, 0.05).x.view(), held_at(0.7));
+  EXPECT_FALSE(verdict.sparseness);
+  EXPECT_THAT(verdict.skipped, testing::Contains(HasSubstr("the test of the sparseness")));
+}
+
 TEST(ImposedSparseness, IsNotTestedOnAFitThatHasNotConverged) {
   Options options = held_at(0.5);
   options.max_iter = 3;

@@ -17,6 +17,7 @@ bool is_record_of_the_run(std::string_view key) {
                                                "seed",
                                                "device",
                                                "device_description",
+                                               "device_reason",
                                                "path",
                                                "threads",
                                                "wave_size",

@@ -74,6 +74,8 @@ Judgement judge_instance(const StudyInstance& instance, const kernels::ScaledDat
       data, placement.problem, std::move(tally), placement.spare_bytes, Unfinished::kFinish, placement.rival,
       instance.has_truth ? &instance.planted.planted : nullptr, probe ? &*probe : nullptr);
   judgement.verdict.sparseness = test_sparseness(placement, data, judgement, free_iterations);
+  // The second solutions were not followed as far as they go, so a component that they share may yet move.
+  judgement.verdict.components.clear();
   return judgement;
 }
 
