@@ -104,7 +104,10 @@ Result solve_fit(const FitJob& job, const Monitor& monitor, std::string_view che
   DataSize size = x.size();
   size.missing = job.dataset.missing;
   const KnownData known{job.dataset.hash, job.dataset.largest.value_or(0)};
-  return factorize_on(place(size, job.options), x, job.options, monitor, checkpoint, peers,
+  Placement placement = place(size, job.options);
+  // By now the options may name the device that `auto` chose.
+  if (placement.plan.reason.empty()) placement.plan.reason = job.plan.reason;
+  return factorize_on(std::move(placement), x, job.options, monitor, checkpoint, peers,
                       job.dataset.largest ? &known : nullptr);
 }
 
