@@ -175,22 +175,22 @@ Index Settler::steps_within(double operations) const {
   return static_cast<Index>(std::clamp(operations / step_operations(), 0.0, kMostSteps));
 }
 
-PolishedFactors Settler::settle(Factors start, PolishLimits limits) {
+PolishedFactors Settler::settle(const Factors& start, PolishLimits limits) {
   // The coordinate solver goes first, for the price of the Newton steps that would finish a usual polish. It
   // always gets enough steps to find most of the zeros.
   constexpr double kUsualNewtonSteps = 3;
   constexpr Index kLeastFirstSteps = 4;
   if (!affords_newton_steps(problem_, static_cast<double>(limits.most_steps) * step_operations()))
-    return run_coordinates(std::move(start), limits);
+    return run_coordinates(start, limits);
   const Index first_steps =
       std::max(kLeastFirstSteps, steps_within(kUsualNewtonSteps * newton_operations(problem_)));
-  PolishedFactors begun = run_coordinates(
-      std::move(start), {std::min(first_steps, limits.most_steps), limits.needs_exact_fit, true});
+  PolishedFactors begun =
+      run_coordinates(start, {std::min(first_steps, limits.most_steps), limits.needs_exact_fit, true});
   const SerialBlas serial;
   return Finish(*this, std::move(begun), limits).run();
 }
 
-PolishedFactors Settler::run_coordinates(Factors start, PolishLimits limits) {
+PolishedFactors Settler::run_coordinates(const Factors& start, PolishLimits limits) {
   if (kernels::is_small_polish(data_, problem_.rank))
     return kernels::polish_small(problem_, data_, start, limits);
   if (!run_) run_ = cpus().front()->open(problem_, data_, 1);

@@ -21,7 +21,7 @@ class Settler {
   Settler(const kernels::ScaledData& data, const kernels::Problem& problem);
 
   /// Newton steps count toward `limits` and the outcome's steps as the coordinate steps that cost as much.
-  kernels::PolishedFactors settle(Factors start, kernels::PolishLimits limits);
+  kernels::PolishedFactors settle(const Factors& start, kernels::PolishLimits limits);
   /// Frees the copies of X that `settle` has made, until it is called again.
   void release() { run_.reset(); }
 
@@ -33,7 +33,7 @@ class Settler {
  private:
   class Finish;
 
-  kernels::PolishedFactors run_coordinates(Factors start, kernels::PolishLimits limits);
+  kernels::PolishedFactors run_coordinates(const Factors& start, kernels::PolishLimits limits);
 
   const kernels::ScaledData& data_;
   kernels::Problem problem_;

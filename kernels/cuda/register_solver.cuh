@@ -216,7 +216,8 @@ class RegisterSolver {
       const int side = side_of(part, layout);
       Number* vector = packed + layout.vector(side, 0) + Group::member();
       each_of<Rank>([&](int k) {
-        each_of<Own>([&](int i) { f(vectors[k][i], i < own_[part] ? vector + i * Threads : nullptr); });
+        each_of<Own>(
+            [&](int i) { f(vectors[k][i], i < own_[part] ? vector + Index{i} * Threads : nullptr); });
         vector += layout.length(side);
       });
     };
@@ -227,10 +228,10 @@ class RegisterSolver {
   template <class F>
   SNMF_MATH void each_saved(F f) {
     float* const own = saved_ + kRevivals + Group::member();
-    each_entry([&](float& entry, int place, int /*part*/) { f(entry, own[place * Threads]); });
+    each_entry([&](float& entry, int place, int /*part*/) { f(entry, own[Index{place} * Threads]); });
     const int shared_entries = kind_.has_momentum ? kSharedWithMomentum : kLoss;
     SNMF_ROLLED
-    for (int i = 0; i < shared_entries; ++i) f(shared(i), own[(kEntries + i) * Threads]);
+    for (int i = 0; i < shared_entries; ++i) f(shared(i), own[Index{kEntries + i} * Threads]);
   }
 
   SNMF_MATH void extrapolate() {
@@ -264,7 +265,8 @@ class RegisterSolver {
     if (is_needed) store(scratch);
     Group::sync();
     if (is_needed && Group::leader())
-      normalize_in_memory(slot, side_of(updated, slot.job->layout), scratch, saved_ + (1 - updated) * Rank);
+      normalize_in_memory(slot, side_of(updated, slot.job->layout), scratch,
+                          saved_ + Index{1 - updated} * Rank);
     Group::sync();
     if (is_needed) load(scratch);
   }

@@ -17,7 +17,7 @@ SNMF_OWN_REGISTERS void hoyer_lanes(const Lanes<L>& lanes, const LaneStep<L, Ran
   V* const trial = lanes.memory + lanes.job.lane.trial;
   V* const move = lanes.memory + lanes.job.lane.move;
   for (int k = 0; k < Rank; ++k) {
-    for_each_fitted(step, step.a, k, [&](Index i, V fitted) { move[k * length + i] = fitted; });
+    for_each_fitted(step, step.a, k, [&](Index i, V fitted) { move[Index{k} * length + i] = fitted; });
   }
   const double* const unit_l1 = lanes.job.unit_l1(step.side);
   if (unit_l1 == nullptr) {
@@ -43,7 +43,8 @@ SNMF_OWN_REGISTERS void hoyer_lanes(const Lanes<L>& lanes, const LaneStep<L, Ran
     V change{};
     for (int k = 0; k < Rank; ++k) {
       for_each_fitted(step, move, k, [&](Index i, V curvature) {
-        change += loss_change(move[k * length + i], gradient[k * length + i], curvature);
+        const Index entry = Index{k} * length + i;
+        change += loss_change(move[entry], gradient[entry], curvature);
       });
     }
     const auto is_accepted = is_searching && change < 0;

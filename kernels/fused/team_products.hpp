@@ -24,7 +24,7 @@ class TeamProducts {
   /// Calls f(first row, Constant<packs>) for tiles that cover `rows`, each on the same member every time.
   template <int MostPacks, class F>
   SNMF_MATH void each_row_tile(int rows, F f) const {
-    team_.each_index(divide_up(rows, MostPacks * kRows), [&](Index tile) {
+    team_.each_index(divide_up(rows, Index{MostPacks} * kRows), [&](Index tile) {
       const int first = static_cast<int>(tile) * MostPacks * kRows;
       with_constant<MostPacks>(divide_up(rows - first, kRows), [&](auto packs) { f(first, packs); });
     });
@@ -103,7 +103,7 @@ class TeamProducts {
     if (slices == 1) return;
     team_.each_index(rank * rank, [&](Index pair) {
       T sum = 0;
-      for (int slice = 0; slice < slices; ++slice) sum += parts_[slice * rank * rank + pair];
+      for (int slice = 0; slice < slices; ++slice) sum += parts_[Index{slice} * rank * rank + pair];
       gram[pair] = sum;
     });
     team_.sync();
