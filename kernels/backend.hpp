@@ -59,6 +59,8 @@ class Run {
   virtual Factors factors(Index slot) = 0;
   /// Frees these slots. The remaining restarts may move to other slots.
   virtual void retire(std::vector<Index> slots) = 0;
+  /// X B if `side` is kW, and X'B if it is kH. Only while every slot is free, and if no entry is missing.
+  virtual Matrix data_product(Side side, const Matrix& b) = 0;
 };
 
 /// All that the update of W needs from some samples. The sums of several blocks add up.

@@ -23,11 +23,27 @@ SYNCCHECK = in_float32("Steps.* Lagged.* Projection.* Waves.Retiring* Fused.Unli
 INITCHECK = in_float32("Steps.* Lagged.* Projection.* Waves.Retiring* Sieves.Dist*")
 
 
+# A test spends most of its time on the host, so several processes share the card.
+MOST_SHARDS = 12
+EACH_SHARD = f"""seq 0 $((GTEST_TOTAL_SHARDS - 1)) | xargs -P 0 -I NUMBER env GTEST_SHARD_INDEX=NUMBER \
+sh -c '"$@" || [ $? = {SKIPS_STATUS} ]' - "$@" """
+
+
+def count_tests(node: Node, pattern: str) -> int:
+    listed = node.run_ours([node.program("snmf_tests"), "--gtest_list_tests", f"--gtest_filter={pattern}"])
+    return len(re.findall(r"^  \w", listed.output, re.MULTILINE))
+
+
 def run_tests(node: Node, patterns: Sequence[str], under: Command = ()) -> Result:
-    command = [*under, node.program("snmf_tests"), "--gtest_brief=1", f"--gtest_filter={':'.join(patterns)}"]
-    output = node.run_ours(command, passing=(0, SKIPS_STATUS)).output
-    counts = {kind: re.findall(rf"\[ +{kind.upper()} +\] (\d+) test", output) for kind in ("passed", "skipped")}
-    facts = {f"tests_{kind}": int(found[-1]) if found else 0 for kind, found in counts.items()}
+    pattern = ":".join(patterns)
+    command = [*under, node.program("snmf_tests"), "--gtest_brief=1", f"--gtest_filter={pattern}"]
+    shards = min(MOST_SHARDS, count_tests(node, pattern))
+    variables = {"GTEST_TOTAL_SHARDS": str(shards), "OMP_NUM_THREADS": "2", "OMP_WAIT_POLICY": "passive"}
+    output = node.run_ours(["sh", "-c", EACH_SHARD, "-", *command], variables).output
+    facts = {
+        f"tests_{kind}": sum(map(int, re.findall(rf"\[ +{kind.upper()} +\] (\d+) test", output)))
+        for kind in ("passed", "skipped")
+    }
     if not facts["tests_passed"]:
         raise ValueError("no test passed")
     return Result(facts)
@@ -36,8 +52,7 @@ def run_tests(node: Node, patterns: Sequence[str], under: Command = ()) -> Resul
 def require_tests(node: Node, patterns: Sequence[str]) -> None:
     """A test that was renamed would otherwise drop out of a filter unseen."""
     for pattern in patterns:
-        listed = node.run_ours([node.program("snmf_tests"), "--gtest_list_tests", f"--gtest_filter={pattern}"])
-        if not re.search(r"^  \w", listed.output, re.MULTILINE):
+        if not count_tests(node, pattern):
             raise ValueError(f"no test matches {pattern}")
 
 

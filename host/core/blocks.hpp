@@ -2,10 +2,12 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 #include <vector>
 
 #include "host/core/parallel.hpp"
+#include "host/core/wide_loops.hpp"
 #include "kernels/panels.hpp"
 #include "snmf/sparse.hpp"
 
@@ -27,6 +29,9 @@ struct Block {
 /// so sums come out the same for any layout and any number of threads.
 class Blocks {
  public:
+  /// The rows of each block but a strip's last.
+  static constexpr Index kSide = 128;
+
   explicit Blocks(const MatrixView& x, int exponent = 0)
       : x_(x),
         exponent_(exponent),
@@ -42,12 +47,12 @@ class Blocks {
       in_parallel((panel.shape.columns + width_ - 1) / width_, threads, [&](Index strip) {
         const Index column = panel.column + strip * width_;
         const Index columns = std::min(width_, panel.end_column() - column);
-        std::vector<double> values(std::min(kSide, x_.rows()) * columns);
+        alignas(64) std::array<double, kSide * kSide> values;
         Value result = std::move(results[column / width_]);
         for (Index row = panel.row; row < panel.end_row(); row += kSide) {
-          const Shape shape{std::min(kSide, panel.end_row() - row), columns};
-          x_.block(row, column, shape).copy_to(values.data(), shape.rows, exponent_);
-          f(result, Block{row, column, shape, values.data()});
+          const Block block{row, column, {std::min(kSide, panel.end_row() - row), columns}, values.data()};
+          fill(block);
+          f(result, block);
         }
         results[column / width_] = std::move(result);
       });
@@ -64,6 +69,8 @@ class Blocks {
   }
 
  private:
+  void fill(const Block& block) const;
+
   /// A file that is mapped by columns is cut into panels with whole strips for every thread, and released
   /// after each. The usual panels have that many strips only in a file by rows.
   template <class F>
@@ -85,7 +92,6 @@ class Blocks {
     }
   }
 
-  static constexpr Index kSide = 128;
   static constexpr Index kPanelCells = 4 * kernels::kSmallPanel;
   MatrixView x_;
   int exponent_;

@@ -122,27 +122,36 @@ struct Strip {
 
 /// The lowest entry, the highest, and a sum that is finite only if all are.
 std::array<double, 3> summary_of(const Block& block) {
-  const double* const first = block.values;
-  const double* const end = first + block.size();
-  return {std::reduce(first, end, HUGE_VAL, [](double a, double b) { return a < b ? a : b; }),
-          std::reduce(first, end, -HUGE_VAL, [](double a, double b) { return a > b ? a : b; }),
-          std::reduce(first, end)};
+  return in_wide_loops([values = block.values, count = block.size()] {
+    Lanes lowest(HUGE_VAL);
+    Lanes highest(-HUGE_VAL);
+    Lanes sums;
+    Lanes<>::for_each(count, [&](Index lane, Index i) {
+      Lanes<>::lower(lowest[lane], values[i]), Lanes<>::raise(highest[lane], values[i]);
+      sums[lane] += values[i];
+    });
+    return std::array{lowest.least(), highest.most(), sums.sum()};
+  });
 }
 
 /// No unsigned integer can be a bad entry.
 template <class T>
 double largest_of(const MatrixView& x) {
   const MatrixView lines = x.row_stride() <= x.column_stride() ? x : x.transposed();
-  T largest = 0;
+  Lanes<T> largest;
   kernels::for_each_page_of(lines, kernels::kLargePanel, [&](const kernels::Panel& panel) {
-    T most = largest;
     for (Index j = 0; j < panel.shape.columns; ++j) {
       const T* const line = std::get<const T*>(panel.of(lines).data()) + j * lines.column_stride();
-      for (Index i = 0; i < panel.shape.rows; ++i) most = std::max(most, line[i * lines.row_stride()]);
+      const auto take = [&, line](auto step) {
+        Lanes<T> most = largest;
+        Lanes<T>::for_each(panel.shape.rows,
+                           [&](Index lane, Index i) { Lanes<T>::raise(most[lane], line[i * step]); });
+        largest = most;
+      };
+      lines.row_stride() == 1 ? take(std::integral_constant<Index, 1>{}) : take(lines.row_stride());
     }
-    largest = most;
   });
-  return largest;
+  return largest.most();
 }
 
 [[noreturn]] void refuse_entry(double value, Index row, Index column) {

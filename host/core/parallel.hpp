@@ -10,8 +10,8 @@
 
 namespace snmf {
 
-/// Calls f(0) to f(count - 1), each on whichever thread is free. Inside another such loop, it stays on one.
-/// If some calls throw, the others still run, and the first one's exception is thrown again.
+/// Calls f(0) to f(count - 1), each in turn on whichever thread is free. Inside another such loop, it stays
+/// on one. If some calls throw, the others still run, and the first one's exception is thrown again.
 template <class F>
 void in_parallel(Index count, int threads, F f) {
   if (threads < 2 || count < 2 || omp_in_parallel() != 0) {
@@ -21,7 +21,7 @@ void in_parallel(Index count, int threads, F f) {
   const kernels::TracedScope shared;
   std::exception_ptr failure;
   Index first_failed = count;
-#pragma omp parallel for num_threads(threads) schedule(dynamic)
+#pragma omp parallel for num_threads(threads) schedule(monotonic : dynamic)
   for (Index i = 0; i < count; ++i) {
     try {
       f(i);

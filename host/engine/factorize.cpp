@@ -82,6 +82,10 @@ Placement suited_to_data(Placement placement, const kernels::ScaledData& data, c
                          bool is_new, JobState& state) {
   const Choice choice{placement.backend, placement.plan.reason, placement.others};
   if (data.missing() != placement.problem.missing) placement = place_on(choice, size_of(data), options);
+  Options in_blocks = options;
+  in_blocks.path = Path::kBlocks;
+  if (!is_new && state.is_in_blocks && placement.plan.path != Path::kBlocks)
+    placement = place_on(choice, size_of(data), in_blocks);
   const bool is_in_blocks = placement.plan.path == Path::kBlocks;
   const bool is_close =
       is_in_blocks && (is_new ? is_too_exact_for_blocks(data, placement.problem) : state.is_close_in_blocks);
@@ -96,11 +100,9 @@ Placement suited_to_data(Placement placement, const kernels::ScaledData& data, c
   state.is_in_blocks = placement.plan.path == Path::kBlocks;
   state.is_close_in_blocks = state.is_in_blocks && is_close;
   if (!state.is_close_in_blocks) return placement;
-  Options finer = options;
-  finer.path = Path::kBlocks;
-  finer.precision = Precision::kFloat64;
-  finer.tf32 = false;
-  placement = place_on(choice, size_of(data), finer);
+  in_blocks.precision = Precision::kFloat64;
+  in_blocks.tf32 = false;
+  placement = place_on(choice, size_of(data), in_blocks);
   placement.is_close_in_blocks = true;
   return placement;
 }

@@ -18,9 +18,9 @@ struct LineRange {
   float lowest = HUGE_VALF;
   float highest = -HUGE_VALF;
 
-  void widen(LineRange other) {
-    lowest = std::min(lowest, other.lowest);
-    highest = std::max(highest, other.highest);
+  void widen(double least, double most) {
+    lowest = std::min(lowest, static_cast<float>(least));
+    highest = std::max(highest, static_cast<float>(most));
   }
 };
 
@@ -49,6 +49,8 @@ std::optional<kernels::ByteGrid> grid_over(const std::vector<LineRange>& lines, 
 /// Whether every entry is a whole number of levels from `origin`, to within float32's rounding.
 bool lies_on_levels(const kernels::ScaledData& data, double origin, double spacing, int threads) {
   constexpr double kRounding = 4 * FLT_EPSILON;
+  const bool is_stored_whole = data.x.dense().entry_bytes() < sizeof(float);
+  if (is_stored_whole && spacing == std::ldexp(1.0, data.exponent)) return true;
   const auto strays = [&](const Block& block) {
     return static_cast<double>(std::count_if(block.values, block.values + block.size(), [&](double value) {
       const double levels = (value - origin) / spacing;
@@ -83,23 +85,29 @@ kernels::ScaledData with_byte_grids(kernels::ScaledData data, Index rank, int th
   std::array ranges{std::vector<LineRange>(shape.rows), std::vector<LineRange>(shape.columns)};
   std::mutex rows_mutex;
   Blocks(data.x.dense(), data.exponent).fold_strips<char>(threads, [&](char, const Block& block) {
-    std::vector<LineRange> rows(block.shape.rows);
-    for (Index j = 0; j < block.shape.columns; ++j) {
-      const double* const values = block.values + j * block.shape.rows;
-      LineRange column;
-      for (Index i = 0; i < block.shape.rows; ++i) {
-        const auto entry = static_cast<float>(values[i]);
-        rows[i].widen({entry, entry});
-        column.widen({entry, entry});
+    const Index rows = block.shape.rows;
+    std::array<double, Blocks::kSide> lowest{};
+    std::array<double, Blocks::kSide> highest{};
+    lowest.fill(HUGE_VAL), highest.fill(-HUGE_VAL);
+    in_wide_loops([&, rows] {
+      for (Index j = 0; j < block.shape.columns; ++j) {
+        const double* const values = block.values + j * rows;
+        Lanes least(HUGE_VAL);
+        Lanes most(-HUGE_VAL);
+        Lanes<>::for_each(rows, [&](Index lane, Index i) {
+          const double value = values[i];
+          Lanes<>::lower(least[lane], value), Lanes<>::lower(lowest[i], value);
+          Lanes<>::raise(most[lane], value), Lanes<>::raise(highest[i], value);
+        });
+        ranges[kH][block.first_column + j].widen(least.least(), most.most());
+        const Index place = places[kH][block.first_column + j];
+        for (Index i = 0; place >= 0 && i < rows; ++i) {
+          if (const Index row = places[kW][block.first_row + i]; row >= 0) sample(row, place) = values[i];
+        }
       }
-      ranges[kH][block.first_column + j].widen(column);
-      const Index place = places[kH][block.first_column + j];
-      for (Index i = 0; place >= 0 && i < block.shape.rows; ++i) {
-        if (const Index row = places[kW][block.first_row + i]; row >= 0) sample(row, place) = values[i];
-      }
-    }
+    });
     const std::lock_guard lock(rows_mutex);
-    for (Index i = 0; i < block.shape.rows; ++i) ranges[kW][block.first_row + i].widen(rows[i]);
+    for (Index i = 0; i < rows; ++i) ranges[kW][block.first_row + i].widen(lowest[i], highest[i]);
   });
 
   const double origin = sample(0, 0);

@@ -1,5 +1,7 @@
 #include "host/solve/line_scales.hpp"
 
+#include <atomic>
+
 #include "host/core/blocks.hpp"
 
 namespace snmf {
@@ -13,21 +15,70 @@ constexpr double kUneven = 20;
 /// Not even float64 can use anything finer.
 constexpr double kFinestDetail = 1e-6;
 
-}  // namespace
+struct SumsAndSquares {
+  LineValues sums;
+  LineValues squares;
+};
 
-LineScales line_scales(const kernels::ScaledData& data) {
-  const Shape shape = data.x.shape();
-  const LineValues zeros{std::vector<double>(shape.rows), std::vector<double>(shape.columns)};
-  LineScales scales{zeros, {}, {}};
-  LineValues squares = zeros;
+void add_sparse(SumsAndSquares& lines, const kernels::ScaledData& data) {
   for_each_stored(data.x, data.exponent, [&](Index row, Index column, double value) {
     if (std::isnan(value)) return;
-    scales.sums[kW][row] += value;
-    scales.sums[kH][column] += value;
-    const double square = value * value * (data.terms.weights ? (*data.terms.weights)(row, column) : 1);
-    squares[kW][row] += square;
-    squares[kH][column] += square;
+    lines.sums[kW][row] += value;
+    lines.sums[kH][column] += value;
+    lines.squares[kW][row] += value * value;
+    lines.squares[kH][column] += value * value;
   });
+}
+
+void add_dense(SumsAndSquares& lines, const kernels::ScaledData& data, int threads) {
+  // For each row of blocks: the column whose turn it is, which keeps the order of a row's sum fixed.
+  std::vector<std::atomic<Index>> turns(kernels::divide_up(data.x.shape().rows, Blocks::kSide));
+  const std::vector<double> ones(Blocks::kSide, 1);
+  Blocks(data.x.dense(), data.exponent).fold_strips<char>(threads, [&](char, const Block& block) {
+    const Index rows = block.shape.rows;
+    if (data.missing_entries)
+      std::replace_if(
+          block.values, block.values + block.size(), [](double value) { return std::isnan(value); }, 0);
+    std::array<double, Blocks::kSide> row_sums{};
+    std::array<double, Blocks::kSide> row_squares{};
+    in_wide_loops([&, rows] {
+      for (Index j = 0; j < block.shape.columns; ++j) {
+        const Index column = block.first_column + j;
+        const double* const values = block.values + j * rows;
+        const double* const weights =
+            data.terms.weights ? data.terms.weights->column(column) + block.first_row : ones.data();
+        Lanes sums;
+        Lanes squares;
+        Lanes<>::for_each(rows, [&](Index lane, Index i) {
+          const double value = values[i];
+          const double square = value * value * weights[i];
+          sums[lane] += value, row_sums[i] += value;
+          squares[lane] += square, row_squares[i] += square;
+        });
+        lines.sums[kH][column] += sums.sum();
+        lines.squares[kH][column] += squares.sum();
+      }
+    });
+    std::atomic<Index>& turn = turns[block.first_row / Blocks::kSide];
+    for (Index now = turn; now != block.first_column; now = turn) turn.wait(now);
+    for (Index i = 0; i < rows; ++i) {
+      lines.sums[kW][block.first_row + i] += row_sums[i];
+      lines.squares[kW][block.first_row + i] += row_squares[i];
+    }
+    turn += block.shape.columns;
+    turn.notify_all();
+  });
+}
+
+}  // namespace
+
+LineScales line_scales(const kernels::ScaledData& data, int threads) {
+  const Shape shape = data.x.shape();
+  const LineValues zeros{std::vector<double>(shape.rows), std::vector<double>(shape.columns)};
+  SumsAndSquares lines{zeros, zeros};
+  data.x.sparse() != nullptr ? add_sparse(lines, data) : add_dense(lines, data, threads);
+  LineScales scales{std::move(lines.sums), {}, {}};
+  LineValues& squares = lines.squares;
 
   const double all_squares = std::reduce(squares[kW].begin(), squares[kW].end());
   double least_share = 1 - data.sum * data.full_sum() / shape.cells() / data.squares;

@@ -23,6 +23,6 @@ struct LineScales {
   [[nodiscard]] double exact_misfit() const { return 1e-5 * finest_detail; }
 };
 
-LineScales line_scales(const kernels::ScaledData& data);
+LineScales line_scales(const kernels::ScaledData& data, int threads = 1);
 
 }  // namespace snmf

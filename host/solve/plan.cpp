@@ -260,6 +260,15 @@ bool takes_blocks_unasked(const DataSize& size, const Options& options) {
          size.shape.columns >= kLeastSamplesPerComponent * options.rank && !obstacle_to_blocks(size, options);
 }
 
+/// A card iterates on this much so quickly that the host's part in a ladder would take longer.
+bool is_quicker_whole_on_a_card(Shape shape, const Options& options) {
+  constexpr double kMostMultiplications = 5e10;
+  // A single block works on each of H's rows.
+  constexpr Index kMostSamples = Index{1} << 18;
+  return kernels::is_least_squares(working_loss(options)) && shape.columns <= kMostSamples &&
+         shape.cells() * static_cast<double>(options.rank) <= kMostMultiplications;
+}
+
 Workload fit_workload(const DataSize& size, const Options& options) {
   Workload workload;
   add_fit(workload, size, options);
@@ -411,7 +420,15 @@ Placement place(const DataSize& size, const Options& wanted) {
   if (takes_blocks_unasked(size, options)) options.path = Path::kBlocks;
   reserve_blas_buffers(thread_count(options.resources));
   const auto check_fit = [&](const kernels::Backend& gpu) { require_room_on(gpu, size, options); };
-  return place_on(choose_backend(options.resources, fit_workload(size, options), check_fit), size, options);
+  const Choice choice = choose_backend(options.resources, fit_workload(size, options), check_fit);
+  if (options.path != wanted.path && choice.backend->device() == Device::kCuda &&
+      is_quicker_whole_on_a_card(size.shape, options)) {
+    try {
+      if (Placement whole = place_on(choice, size, wanted); whole.plan.working_copies > 0) return whole;
+    } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): blocks need less memory
+    }
+  }
+  return place_on(choice, size, options);
 }
 
 Plan plan_fit_ahead(const DataSize& size, const Options& options) {

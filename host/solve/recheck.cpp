@@ -48,26 +48,32 @@ void restore_sparseness(Matrix& factor, double target, Index fixed) {
   }
 }
 
+double squared_distance(const double* x, const double* y, Index length) {
+  return in_wide_loops([=] {
+    Lanes squares;
+    Lanes<>::for_each(length, [&](Index lane, Index i) { squares[lane] += (x[i] - y[i]) * (x[i] - y[i]); });
+    return squares.sum();
+  });
+}
+
 std::vector<FitSums> dense_sums(const kernels::Factors& factors, const kernels::ScaledData& data, int threads,
                                 Loss loss) {
   std::vector<FitSums> samples(data.x.shape().columns);
   const kernels::FitScale scale = data.fit_scale(loss);
   Blocks(data.x.dense(), data.exponent).fold_strips<char>(threads, [&](char, const Block& block) {
     const Index rows = block.shape.rows;
-    std::vector<double> fitted(block.size());
+    const auto fitted = std::make_unique_for_overwrite<double[]>(block.size());
     gemm(CblasNoTrans, CblasTrans, rows, block.shape.columns, factors[kW].columns(), 1,
          factors[kW].data() + block.first_row, factors[kW].rows(), factors[kH].data() + block.first_column,
-         factors[kH].rows(), 0, fitted.data(), rows);
+         factors[kH].rows(), 0, fitted.get(), rows);
     for (Index i = 0; data.missing_entries && i < block.size(); ++i) {
       if (std::isnan(block.values[i])) block.values[i] = fitted[i] = 0;
     }
     for (Index j = 0; j < block.shape.columns; ++j) {
       const double* const x = block.values + j * rows;
-      const double* const p = fitted.data() + j * rows;
+      const double* const p = fitted.get() + j * rows;
       FitSums& sums = samples[block.first_column + j];
-      sums.squares += std::transform_reduce(x, x + rows, p, 0.0, std::plus{}, [](double value, double fit) {
-        return (value - fit) * (value - fit);
-      });
+      sums.squares += squared_distance(x, p, rows);
       if (kernels::is_least_squares(loss)) continue;
       const auto term = [&](double value, double fit) { return scale.entry<double>(value, fit); };
       if (!data.terms.weights)
@@ -82,7 +88,7 @@ std::vector<FitSums> dense_sums(const kernels::Factors& factors, const kernels::
 
 /// Each sample's residual sums: those for an all-zero X, corrected at each non-zero.
 std::vector<FitSums> sparse_sums(const kernels::Factors& factors, const kernels::ScaledData& data,
-                                 Loss loss) {
+                                 int threads, Loss loss) {
   std::vector<FitSums> samples(data.x.shape().columns);
   const Matrix& h = factors[kH];
   const Matrix h_times_gram = inner_products(h.transposed(), inner_products(factors[kW], factors[kW]));
@@ -92,9 +98,18 @@ std::vector<FitSums> sparse_sums(const kernels::Factors& factors, const kernels:
       samples[j] = samples[j] + FitSums{h_times_gram(j, k) * h(j, k), w_sum * h(j, k)};
   }
   const FittedEntries fitted(factors);
-  for_each_stored(data.x, data.exponent, [&](Index row, Index column, double x) {
-    samples[column] =
-        samples[column] + kernels::sparse_correction(loss, x, fitted(row, column), std::isnan(x));
+  const SparseMatrix& sparse = *data.x.sparse();
+  const PowerOfTwo unit(data.exponent);
+  constexpr Index kColumnsAtOnce = 256;
+  in_parallel(kernels::divide_up(h.rows(), kColumnsAtOnce), threads, [&](Index part) {
+    for (Index j = part * kColumnsAtOnce; j < std::min(h.rows(), (part + 1) * kColumnsAtOnce); ++j) {
+      FitSums sums = samples[j];
+      for (Index i = sparse.starts()[j]; i < sparse.starts()[j + 1]; ++i) {
+        const double x = unit.times(sparse.values()[i]);
+        sums = sums + kernels::sparse_correction(loss, x, fitted(sparse.rows()[i], j), std::isnan(x));
+      }
+      samples[j] = sums;
+    }
   });
   return samples;
 }
@@ -119,7 +134,7 @@ std::vector<Fit> sample_fits(const kernels::Factors& factors, const kernels::Sca
                              Loss loss) {
   const SerialBlas serial;
   std::vector<Fit> fits;
-  for (const FitSums& sums : data.x.sparse() != nullptr ? sparse_sums(factors, data, loss)
+  for (const FitSums& sums : data.x.sparse() != nullptr ? sparse_sums(factors, data, threads, loss)
                                                         : dense_sums(factors, data, threads, loss))
     fits.push_back({sums, data.fit_scale(loss)});
   if (data.terms.is_penalised()) add_penalties(factors, data.terms, fits);

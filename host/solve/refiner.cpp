@@ -55,7 +55,7 @@ double Refiner::slot_bytes(const kernels::Problem& problem) {
 }
 
 const LineScales& Refiner::scales() const {
-  if (!scales_) scales_ = line_scales(data_);
+  if (!scales_) scales_ = line_scales(data_, placement_.problem.threads);
   return *scales_;
 }
 
@@ -172,7 +172,7 @@ Promise Refiner::promise_for(const RunningRestart& restart) const {
   const kernels::Problem& problem = placement_.problem;
   if ((problem.solver != Solver::kCoordinate && problem.solver != Solver::kExtrapolated) || is_close(restart))
     return Promise::kMuch;
-  return promise_of(restart.refinement.kept, data_, problem, scales(), restart.record);
+  return promise_of(restart.refinement.kept, data_, problem, scales(), restart.record, product_);
 }
 
 void Refiner::choose_next_stage(RunningRestart& restart, const std::function<void()>& tick) const {
@@ -240,8 +240,8 @@ std::optional<Factors> Refiner::start_of(Stage stage, const RunningRestart& rest
           restart.refinement.replacements >=
               (restart.refinement.has_one_replacement ? 1 : replacements_to_try(problem)))
         return std::nullopt;
-      return with_replacement(kept, restart.refinement.replacements, data_, problem, scales(),
-                              restart.record);
+      return with_replacement(kept, restart.refinement.replacements, data_, problem, scales(), restart.record,
+                              product_);
   }
 }
 

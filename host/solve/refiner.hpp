@@ -18,8 +18,9 @@ class Refiner {
   /// What each restart of a wave adds to that, since threads make their starts at the same time.
   static double slot_bytes(const kernels::Problem& problem);
 
-  /// `placement` and `data` must outlive the Refiner.
-  Refiner(const Placement& placement, const kernels::ScaledData& data) : placement_(placement), data_(data) {}
+  /// `placement` and `data` must outlive the Refiner. Several threads may call `product` at once.
+  Refiner(const Placement& placement, const kernels::ScaledData& data, DataProduct product)
+      : placement_(placement), data_(data), product_(std::move(product)) {}
 
   [[nodiscard]] Precision precision_of(const RunningRestart& restart) const;
   [[nodiscard]] kernels::StopRule rule_for(const RunningRestart& restart) const;
@@ -49,6 +50,7 @@ class Refiner {
 
   const Placement& placement_;
   const kernels::ScaledData& data_;
+  DataProduct product_;
   mutable std::optional<LineScales> scales_;
 };
 

@@ -58,8 +58,8 @@ Matrix weighed(Matrix vectors, const std::vector<double>& weights) {
 /// X - WH, which is zero where X is missing, and is never formed.
 class Residual {
  public:
-  Residual(const Factors& factors, const kernels::ScaledData& data, int threads)
-      : factors_(factors), data_(data), threads_(threads) {
+  Residual(const Factors& factors, const kernels::ScaledData& data, DataProduct product)
+      : factors_(factors), data_(data), product_(std::move(product)) {
     if (!data.missing_entries) return;
     const double mean = data.full_sum() / data.x.shape().cells();
     const FittedEntries fitted(factors);
@@ -69,7 +69,7 @@ class Residual {
 
   /// The residual times b for kW, or its transpose times b for kH.
   [[nodiscard]] Matrix times(Side side, const Matrix& b) const {
-    Matrix result = data_product(data_, side, b, threads_);
+    Matrix result = product_(side, b);
     const Matrix& a = factors_[side];
     const Matrix overlaps = inner_products(factors_[other_side(side)], b);
     gemm(CblasNoTrans, CblasNoTrans, a.rows(), b.columns(), a.columns(), -1, a.data(), a.rows(),
@@ -87,7 +87,7 @@ class Residual {
  private:
   const Factors& factors_;
   const kernels::ScaledData& data_;
-  int threads_;
+  DataProduct product_;
   /// The mean minus the fit at each missing entry, which `times` would otherwise count as residual.
   std::vector<double> at_missing_;
 };
@@ -216,7 +216,7 @@ Index replacements_to_try(const kernels::Problem& problem) {
 }
 
 Promise promise_of(const Factors& factors, const kernels::ScaledData& data, const kernels::Problem& problem,
-                   const LineScales& scales, const RestartRecord& record) {
+                   const LineScales& scales, const RestartRecord& record, const DataProduct& product) {
   // Shares of the loss. A piece this large marks a saddle point, where every merger looks far dearer than it
   // is.
   constexpr double kLargePiece = 0.1;
@@ -229,7 +229,7 @@ Promise promise_of(const Factors& factors, const kernels::ScaledData& data, cons
   const LineValues weights = line_weights(problem.loss, scales.sums);
   std::mt19937_64 random = random_for(problem, record);
   const Grams piece =
-      grams_of(best_piece(Residual(factors, data, problem.threads), weights, random, kStarts), weights);
+      grams_of(best_piece(Residual(factors, data, product), weights, random, kStarts), weights);
   // The weights for counts leave out a factor of X's sum, which is also the size that the misfit is relative
   // to.
   const double error = kernels::needs_every_entry(problem.loss) ? record.relative_error : record.misfit;
@@ -244,7 +244,7 @@ Promise promise_of(const Factors& factors, const kernels::ScaledData& data, cons
 
 Factors with_replacement(Factors factors, Index attempt, const kernels::ScaledData& data,
                          const kernels::Problem& problem, const LineScales& scales,
-                         const RestartRecord& record) {
+                         const RestartRecord& record, const DataProduct& product) {
   const SerialBlas serial;
   const LineValues weights = line_weights(problem.loss, scales.sums);
   // The least useful component gets most of the attempts. For counts, the two kinds of merger take turns.
@@ -256,7 +256,7 @@ Factors with_replacement(Factors factors, Index attempt, const kernels::ScaledDa
   factors = balanced(std::move(factors));
   std::mt19937_64 random = random_for(problem, record);
   // The new component is found before the merge, or it would often be the one just removed.
-  const Factors piece = best_piece(Residual(factors, data, problem.threads), weights, random,
+  const Factors piece = best_piece(Residual(factors, data, product), weights, random,
                                    attempt < kLeastUsefulTried ? kStarts : 1);
   const Index freed = (takes_partner ? merge_into_partner : merge_into_mixture)(
       factors, place, grams_of(factors, weights), problem.fixed_w);
@@ -275,7 +275,8 @@ std::optional<Index> replace_for_batch(Factors& factors, const Matrix& all_gram,
   const LineValues weights{std::vector<double>(factors[kW].rows(), 1),
                            std::vector<double>(factors[kH].rows(), 1)};
   std::mt19937_64 random(factors[kH].rows());
-  const Factors piece = best_piece(Residual(factors, batch, threads), weights, random, kStarts);
+  const auto product = [&](Side side, const Matrix& b) { return data_product(batch, side, b, threads); };
+  const Factors piece = best_piece(Residual(factors, batch, product), weights, random, kStarts);
   if (!(std::pow(weights_of(piece).front(), 2) > cost)) return std::nullopt;
   std::ranges::copy(kernels::with_unit_vectors(piece)[kW].values(), factors[kW].column(cheapest.component));
   return cheapest.component;

@@ -1,10 +1,15 @@
 // Escapes a local minimum in which two components fit one part of the data and none fits another.
 #pragma once
 
+#include <functional>
+
 #include "host/solve/line_scales.hpp"
 #include "kernels/backend.hpp"
 
 namespace snmf {
+
+/// As data_product in solution.hpp, on some device.
+using DataProduct = std::function<Matrix(kernels::Side side, const Matrix& b)>;
 
 /// What the residual of a fit promises to trials.
 enum class Promise {
@@ -16,7 +21,8 @@ enum class Promise {
   kMuch
 };
 Promise promise_of(const kernels::Factors& factors, const kernels::ScaledData& data,
-                   const kernels::Problem& problem, const LineScales& scales, const RestartRecord& record);
+                   const kernels::Problem& problem, const LineScales& scales, const RestartRecord& record,
+                   const DataProduct& product);
 
 /// With much promise: how many replacements may fail in a row before refinement stops trying them.
 Index replacements_to_try(const kernels::Problem& problem);
@@ -26,7 +32,7 @@ Index replacements_to_try(const kernels::Problem& problem);
 /// the restart's, and seeds the search.
 kernels::Factors with_replacement(kernels::Factors factors, Index attempt, const kernels::ScaledData& data,
                                   const kernels::Problem& problem, const LineScales& scales,
-                                  const RestartRecord& record);
+                                  const RestartRecord& record, const DataProduct& product);
 
 /// For learning in batches, under least squares. `factors` fit a batch, and `all_gram` is H H' over all the
 /// samples. If a piece of the batch's residual gains more than the least useful component does over all of

@@ -1,3 +1,4 @@
+#include <array>
 #include <cmath>
 
 #include "host/core/blocks.hpp"
@@ -19,21 +20,31 @@ SparseMatrix::Entry missing_at(Index row, Index column) {
   return {static_cast<std::int32_t>(row), static_cast<std::int32_t>(column), 1};
 }
 
+/// The sum of the positive entries, and the sum of squares.
+std::array<double, 2> sums_of(const Block& block) {
+  return in_wide_loops([values = block.values, count = block.size()] {
+    Lanes sums;
+    Lanes squares;
+    Lanes<>::for_each(count, [&](Index lane, Index i) {
+      sums[lane] += (values[i] + std::abs(values[i])) / 2;
+      squares[lane] += values[i] * values[i];
+    });
+    return std::array{sums.sum(), squares.sum()};
+  });
+}
+
 void add_block(Strip& strip, const Block& block) {
-  double* const end = block.values + block.size();
-  const auto sum_of_squares = [&] { return std::transform_reduce(block.values, end, block.values, 0.0); };
-  double squares = sum_of_squares();
-  if (std::isnan(squares)) {
+  std::array sums = sums_of(block);
+  if (std::isnan(sums[1])) {
     for (Index i = 0; i < block.size(); ++i) {
       if (!std::isnan(block.values[i])) continue;
       strip.missing.push_back(missing_at(block.row_of(i), block.column_of(i)));
       block.values[i] = 0;
     }
-    squares = sum_of_squares();
+    sums = sums_of(block);
   }
-  strip.sum += std::transform_reduce(block.values, end, 0.0, std::plus{},
-                                     [](double value) { return (value + std::abs(value)) / 2; });
-  strip.squares += squares;
+  strip.sum += sums[0];
+  strip.squares += sums[1];
 }
 
 }  // namespace

@@ -40,7 +40,7 @@ Waves::Waves(const Placement& placement, const kernels::ScaledData& data)
       data_(data),
       device_problem_(placement.problem),
       device_data_(data),
-      refiner_(placement, data),
+      refiner_(placement, data, std::bind_front(&Waves::times_data, this)),
       precision_(placement.problem.precision) {
   if (placement.general_backend().footprint(placement.problem).takes_steps)
     device_data_ = with_byte_grids(data, placement.problem.rank, placement.problem.threads);
@@ -149,17 +149,31 @@ Index Waves::slots_in(Precision precision) const {
   return precision == placement_.problem.precision ? slots_ : std::min(slots_, placement_.float64_slots);
 }
 
+void Waves::open_in(Precision precision) {
+  if (run_ && precision == precision_) return;
+  // The plan has memory for only one Run, so the old one is freed first.
+  run_.reset();
+  precision_ = precision;
+  run_ = placement_.general_backend().open(
+      precision == placement_.problem.precision ? device_problem_ : in_float64(device_problem_), device_data_,
+      slots_in(precision));
+}
+
+/// Between stages, when the device is idle. The host's threads can each take a small product, for a restart
+/// of their own.
+Matrix Waves::times_data(kernels::Side side, const Matrix& b) {
+  constexpr double kLeastEntriesForACard = 1e7;
+  if (placement_.general_backend().device() == Device::kCpu || placement_.problem.copies == 0 ||
+      data_.missing_entries || data_.x.stored().shape().cells() < kLeastEntriesForACard)
+    return data_product(data_, side, b, placement_.problem.threads);
+  const std::lock_guard lock(device_turn_);
+  open_in(placement_.problem.precision);
+  return run_->data_product(side, b);
+}
+
 void Waves::load(std::vector<Index> group) {
   const Phase phase("start");
-  const Precision precision = refiner_.precision_of(wave_[group.front()]);
-  if (!run_ || precision != precision_) {
-    // The plan has memory for only one Run, so the old one is freed first.
-    run_.reset();
-    precision_ = precision;
-    run_ = placement_.general_backend().open(
-        precision == placement_.problem.precision ? device_problem_ : in_float64(device_problem_),
-        device_data_, slots_in(precision));
-  }
+  open_in(refiner_.precision_of(wave_[group.front()]));
   running_ = std::move(group);
   iteration_ = wave_[running_.front()].iteration;
   if (goes_on_as_it_is(wave_[running_.front()])) {

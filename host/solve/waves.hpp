@@ -1,6 +1,8 @@
 // Restarts on the general path. A wave's restarts iterate together, are checked together, and can be paused.
 #pragma once
 
+#include <mutex>
+
 #include "host/core/stopwatch.hpp"
 #include "host/solve/refiner.hpp"
 #include "host/solve/restarts.hpp"
@@ -27,6 +29,8 @@ class Waves final : public Restarts {
   [[nodiscard]] std::vector<Index> next_group() const;
   [[nodiscard]] bool goes_on_as_it_is(const RunningRestart& restart) const;
   [[nodiscard]] Index slots_in(Precision precision) const;
+  void open_in(Precision precision);
+  Matrix times_data(kernels::Side side, const Matrix& b);
   void load(std::vector<Index> group);
   void run_group(const Tick& tick);
   void advance_toward(Index check);
@@ -44,6 +48,7 @@ class Waves final : public Restarts {
   Index slots_ = 0;
   std::unique_ptr<kernels::Run> run_;
   Precision precision_;
+  std::mutex device_turn_;
 
   /// By restart, from `first_`.
   std::deque<RunningRestart> wave_;

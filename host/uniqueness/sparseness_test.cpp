@@ -128,7 +128,7 @@ std::optional<SparsenessTest> test_sparseness(const Placement& placement, const 
   const Phase phase("free_fit");
   const SerialBlas serial;
   const double held_misfit = misfit_to_data(judgement.solution, data, problem);
-  const double exact_misfit = std::max(kSameFit, line_scales(data).exact_misfit());
+  const double exact_misfit = std::max(kSameFit, line_scales(data, problem.threads).exact_misfit());
   if (held_misfit <= exact_misfit) return exact;
   // A fit that is this close, and does not settle, may yet become exact.
   constexpr double kUnsettledMisfit = 1e-4;

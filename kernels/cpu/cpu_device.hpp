@@ -58,6 +58,14 @@ class CpuDevice {
   void upload(U* to, const U* from, Index count) const {
     copy(to, from, count);
   }
+  /// Has fill(first, count, room) write each piece of `to`.
+  template <class U, class F>
+  void upload_from(U* to, Index count, F fill) const {
+    constexpr Index kPiece = Index{1} << 18;
+    parallel_for(divide_up(count, kPiece), kPiece, [&](Index piece) {
+      fill(piece * kPiece, std::min(kPiece, count - piece * kPiece), to + piece * kPiece);
+    });
+  }
   template <class U>
   void download(U* to, const U* from, Index count) const {
     copy(to, from, count);

@@ -125,6 +125,14 @@ struct SimdTeam {
   }
   [[nodiscard]] SNMF_MATH double sum(double part) const { return part; }
 
+  // For solvers/sparse_rows.hpp.
+  [[nodiscard]] SNMF_MATH static int member() { return 0; }
+  template <class V>
+  [[nodiscard]] SNMF_MATH static V sum_of_members(V rows) {
+    return rows;
+  }
+  [[nodiscard]] SNMF_MATH static SimdTeam member_alone() { return {}; }
+
   template <class Number, class F>
   SNMF_MATH void each(Index length, F f) const {
     constexpr Index kStep = kLanes<Pack<Number>, Number>;

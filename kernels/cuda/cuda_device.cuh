@@ -23,8 +23,8 @@ class CudaDevice : public Stream {
  public:
   static constexpr Index kShortVector = 128;
 
-  explicit CudaDevice(Card& card, const Variants& variants = {})
-      : Stream(card), uses_registers_(!variants.projection_in_memory) {}
+  explicit CudaDevice(Card& card, const Variants& variants = {}, int host_threads = 1)
+      : Stream(card, host_threads), uses_registers_(!variants.projection_in_memory) {}
 
   /// The same card for another thread.
   [[nodiscard]] CudaDevice another() const { return CudaDevice(card()); }
@@ -113,7 +113,7 @@ class CudaDevice : public Stream {
 
   template <class Task>
   void in_blocks(Index count, Index length, std::size_t stage_bytes, const Task& task) const {
-    constexpr Index kEntriesPerThread = 4;
+    constexpr Index kEntriesPerThread = kIsInPacks<Task> ? 16 : 4;
     const bool staged = Task::kStages && kPartialsBytes + stage_bytes <= card().shared_bytes();
     const std::size_t shared_bytes = kPartialsBytes + (staged ? stage_bytes : 0);
     allow_shared(block_per_vector<Task>, shared_bytes);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "kernels/cuda/byte_data.cuh"
+#include "kernels/cuda/gram.cuh"
 #include "kernels/cuda/ratio.cuh"
 #include "kernels/cuda/residual.cuh"
 #include "kernels/cuda/rows.cuh"
@@ -31,17 +32,19 @@ class CudaOps : public CudaDevice {
   /// The second SlotFit is Thrust's room for sorting.
   static double slot_bytes(const Problem& problem) {
     return static_cast<double>(residual_parts(problem.dense_shape()) * sizeof(FitSums) +
-                               slice_entries(problem) * sizeof(T) + 2 * sizeof(SlotFit));
+                               (slice_entries(problem) + GramLayout::partial_entries(problem)) * sizeof(T) +
+                               2 * sizeof(SlotFit));
   }
 
   CudaOps(const Problem& problem, const ScaledData& data, Index slots, Card& card)
-      : CudaDevice(card, problem.variants),
+      : CudaDevice(card, problem.variants, problem.threads),
         blas_(*this),
         x_(*this, problem, data),
         parts_(residual_parts(problem.dense_shape())),
         partials_(allocate<FitSums>(parts_ * slots)),
         slot_fits_(allocate<SlotFit>(slots)),
         slices_(allocate<T>(slots * slice_entries(problem))),
+        gram_partials_(allocate<T>(slots * GramLayout::partial_entries(problem))),
         scale_(data.fit_scale(problem.loss)),
         tf32_(problem.tf32),
         is_sweep_narrow_(problem.variants.narrow_sweep) {
@@ -82,6 +85,7 @@ class CudaOps : public CudaDevice {
   }
 
   void gram(const HalfStep<T>& step) const {
+    if (step.rank <= GramLayout::kMostRank) return gram_in_segments(*this, step, gram_partials_.get());
     blas_.multiply(CUBLAS_OP_T,
                    {.rows = step.rank,
                     .columns = step.rank,
@@ -173,6 +177,7 @@ class CudaOps : public CudaDevice {
   Buffer<FitSums> partials_;
   Buffer<SlotFit> slot_fits_;
   Buffer<T> slices_;
+  Buffer<T> gram_partials_;
   FitScale scale_;
   bool tf32_;
   bool is_sweep_narrow_;

@@ -1,14 +1,16 @@
-// Neighbouring rows in one thread: one load of 16 bytes, whose entries share each number that multiplies
-// them.
+// Neighbouring rows in one thread: one wide load, whose entries share each number that multiplies them.
 #pragma once
 
 #include "kernels/math/portable.hpp"
 
 namespace snmf::kernels::gpu {
 
-template <class T>
-struct alignas(16) RowsPack {
-  static constexpr int kCount = 16 / sizeof(T);
+/// A thread loads at most this much at a time.
+constexpr int kLoadBytes = 16;
+
+template <class T, int Count = kLoadBytes / sizeof(T)>
+struct alignas(Count * sizeof(T) < kLoadBytes ? Count * sizeof(T) : kLoadBytes) RowsPack {
+  static constexpr int kCount = Count;
   T rows[kCount];
 
   template <class F>
@@ -25,9 +27,13 @@ struct alignas(16) RowsPack {
   SNMF_MATH friend RowsPack operator+(RowsPack a, T b) {
     return of([&](int i) { return a.rows[i] + b; });
   }
+  SNMF_MATH friend RowsPack operator-(RowsPack a) {
+    return of([&](int i) { return -a.rows[i]; });
+  }
   SNMF_MATH friend RowsPack operator-(RowsPack a, RowsPack b) {
     return of([&](int i) { return a.rows[i] - b.rows[i]; });
   }
+  SNMF_MATH friend RowsPack operator-(RowsPack a, T b) { return a + -b; }
   SNMF_MATH friend RowsPack operator*(RowsPack a, RowsPack b) {
     return of([&](int i) { return a.rows[i] * b.rows[i]; });
   }
@@ -37,14 +43,23 @@ struct alignas(16) RowsPack {
   SNMF_MATH friend RowsPack larger(RowsPack a, RowsPack b) {
     return of([&](int i) { return kernels::larger(a.rows[i], b.rows[i]); });
   }
+  SNMF_MATH friend RowsPack smaller(RowsPack a, RowsPack b) {
+    return of([&](int i) { return kernels::smaller(a.rows[i], b.rows[i]); });
+  }
   SNMF_MATH void operator+=(RowsPack other) { *this = *this + other; }
 
-  [[nodiscard]] SNMF_MATH T total() const {
+  template <class Operation = Add>
+  [[nodiscard]] SNMF_MATH T total(Operation operation = {}) const {
     if constexpr (kCount == 2) {
-      return rows[0] + rows[1];
+      return operation(rows[0], rows[1]);
     } else {
-      return (rows[0] + rows[1]) + (rows[2] + rows[3]);
+      return operation(operation(rows[0], rows[1]), operation(rows[2], rows[3]));
     }
+  }
+
+  /// With zeros after the first `count` rows.
+  [[nodiscard]] SNMF_MATH RowsPack first(Index count) const {
+    return of([&](int i) { return i < count ? rows[i] : T{0}; });
   }
 };
 

@@ -5,10 +5,11 @@
 
 #include <algorithm>
 #include <cstring>
+#include <future>
 
 #include "kernels/cuda/card.cuh"
 #include "kernels/cuda/kernel_timer.cuh"
-#include "snmf/matrix.hpp"
+#include "kernels/math/portable.hpp"
 
 namespace snmf::kernels::gpu {
 
@@ -37,7 +38,8 @@ class Stream {
   template <class U>
   using Buffer = std::unique_ptr<U, ReturnToCard>;
 
-  explicit Stream(Card& card) : card_(card), queue_(card.borrow_queue()) {}
+  Stream(Card& card, int host_threads)
+      : card_(card), queue_(card.borrow_queue()), host_threads_(host_threads) {}
   Stream(const Stream&) = delete;
   Stream& operator=(const Stream&) = delete;
   ~Stream() {
@@ -91,20 +93,36 @@ class Stream {
   /// `from` may be changed as soon as this returns.
   template <class U>
   void upload(U* to, const U* from, Index count) const {
-    through_pinned(count * sizeof(U), [&](std::size_t offset, char* pinned, std::size_t bytes) {
-      std::memcpy(pinned, reinterpret_cast<const char*>(from) + offset, bytes);
-      SNMF_CUDA(cudaMemcpyAsync(reinterpret_cast<char*>(to) + offset, pinned, bytes, cudaMemcpyHostToDevice,
-                                stream()));
+    upload_from(to, count,
+                [&](Index first, Index part, U* room) { std::memcpy(room, from + first, part * sizeof(U)); });
+  }
+
+  /// Uploads what fill(first, count, room) writes. Several threads may call that at once, since one alone
+  /// copies at a small part of the bus's rate.
+  template <class U, class F>
+  void upload_from(U* to, Index count, F fill) const {
+    constexpr Index kLeastBytes = Index{1} << 20;
+    through_pinned<U>(count, [&](Index first, U* pinned, Index piece) {
+      const Index parts = std::clamp<Index>(piece * Index{sizeof(U)} / kLeastBytes, 1, host_threads_);
+      const auto fill_part = [&](Index part) {
+        const Index start = part * piece / parts;
+        fill(first + start, (part + 1) * piece / parts - start, pinned + start);
+      };
+      // Where no thread can be started, `get` does the work.
+      std::vector<std::future<void>> helpers;
+      for (Index part = 1; part < parts; ++part) helpers.push_back(std::async(fill_part, part));
+      fill_part(0);
+      for (std::future<void>& helper : helpers) helper.get();
+      SNMF_CUDA(cudaMemcpyAsync(to + first, pinned, piece * sizeof(U), cudaMemcpyHostToDevice, stream()));
     });
   }
 
   /// `to` is filled by the next `wait`.
   template <class U>
   void download_later(U* to, const U* from, Index count) const {
-    through_pinned(count * sizeof(U), [&](std::size_t offset, char* pinned, std::size_t bytes) {
-      SNMF_CUDA(cudaMemcpyAsync(pinned, reinterpret_cast<const char*>(from) + offset, bytes,
-                                cudaMemcpyDeviceToHost, stream()));
-      arrivals_.push_back({reinterpret_cast<char*>(to) + offset, pinned, bytes});
+    through_pinned<U>(count, [&](Index first, U* pinned, Index piece) {
+      SNMF_CUDA(cudaMemcpyAsync(pinned, from + first, piece * sizeof(U), cudaMemcpyDeviceToHost, stream()));
+      arrivals_.push_back({to + first, pinned, piece * sizeof(U)});
     });
   }
 
@@ -116,27 +134,30 @@ class Stream {
 
  private:
   struct Arrival {
-    char* to;
-    const char* pinned;
+    void* to;
+    const void* pinned;
     std::size_t bytes;
   };
 
-  /// Calls f(offset, pinned memory, bytes) for each piece of a copy, and waits whenever that memory is full.
-  template <class F>
-  void through_pinned(std::size_t bytes, F f) const {
-    for (std::size_t offset = 0; offset < bytes;) {
-      if (pinned_used_ == Queue::kPinnedBytes) wait();
-      const std::size_t piece = std::min(bytes - offset, Queue::kPinnedBytes - pinned_used_);
-      char* const pinned = queue_.pinned + pinned_used_;
-      pinned_used_ += piece;
-      f(offset, pinned, piece);
-      offset += piece;
+  /// Calls f(first, pinned memory, count) for each piece of a copy, and waits whenever that memory is full.
+  template <class U, class F>
+  void through_pinned(Index count, F f) const {
+    constexpr auto kRoom = static_cast<Index>(Queue::kPinnedBytes / sizeof(U));
+    for (Index first = 0; first < count;) {
+      if (divide_up(pinned_used_, sizeof(U)) >= kRoom) wait();
+      const Index used = divide_up(pinned_used_, sizeof(U));
+      const Index piece = std::min(count - first, kRoom - used);
+      pinned_used_ = (used + piece) * Index{sizeof(U)};
+      f(first, reinterpret_cast<U*>(queue_.pinned) + used, piece);
+      first += piece;
     }
   }
 
   Card& card_;
   Queue& queue_;
-  mutable std::size_t pinned_used_ = 0;
+  int host_threads_;
+  /// In bytes.
+  mutable Index pinned_used_ = 0;
   mutable std::vector<Arrival> arrivals_;
   mutable KernelTimer timer_;
 };

@@ -5,7 +5,7 @@
 #include <cooperative_groups/reduce.h>
 #include <cuda_runtime.h>
 
-#include "kernels/cuda/rows_pack.cuh"
+#include "kernels/cuda/pack_team.cuh"
 #include "kernels/math/solo_team.hpp"
 #include "kernels/math/threshold_search.hpp"
 
@@ -86,6 +86,10 @@ struct ThreadTeam {
     return rows.total();
   }
 
+  // For solvers/sparse_rows.hpp.
+  [[nodiscard]] SNMF_MATH int member() const { return rank; }
+  [[nodiscard]] SNMF_MATH static PackTeam<SoloTeam> member_alone() { return {}; }
+
   template <class F>
   SNMF_MATH void each_index(Index count, F f) const {
     SNMF_ROLLED
@@ -139,6 +143,10 @@ struct WarpTeam : ThreadTeam {
   static constexpr int kFusedThreads = kWarpThreads;
 
   [[nodiscard]] SNMF_MATH static double sum(double part) { return warp_total(part); }
+  template <class T>
+  [[nodiscard]] SNMF_MATH static RowsPack<T> sum_of_members(RowsPack<T> part) {
+    return RowsPack<T>::of([&](int i) { return static_cast<T>(sum(part.rows[i])); });
+  }
   [[nodiscard]] SNMF_MATH static Moments<double> reduce(const Moments<double>& part) {
     return warp_total(part);
   }
@@ -156,6 +164,10 @@ struct BlockTeam : ThreadTeam {
   static constexpr int kFusedThreads = 4 * kWarpThreads;
 
   [[nodiscard]] SNMF_MATH static double sum(double part) { return block_total(part, 0.0); }
+  template <class T>
+  [[nodiscard]] SNMF_MATH static RowsPack<T> sum_of_members(RowsPack<T> part) {
+    return RowsPack<T>::of([&](int i) { return static_cast<T>(sum(part.rows[i])); });
+  }
   [[nodiscard]] SNMF_MATH static Moments<double> reduce(const Moments<double>& part) {
     return block_total(part, no_moments());
   }
@@ -176,9 +188,9 @@ __global__ void __launch_bounds__(kWarpsPerBlock* kWarpThreads, 4)
   const Index index = Index{blockIdx.x} * kWarpsPerBlock + warp.meta_group_rank();
   if (index >= count) return;
   void* const stage = stage_bytes == 0 ? nullptr : dynamic_shared + warp.meta_group_rank() * stage_bytes;
-  task(
-      WarpTeam{{static_cast<int>(warp.thread_rank()), kWarpThreads, stage, uses_registers && !Task::kStages}},
-      index);
+  task(team_for<Task>(WarpTeam{
+           {static_cast<int>(warp.thread_rank()), kWarpThreads, stage, uses_registers && !Task::kStages}}),
+       index);
 }
 
 /// A vector too long for shared memory is not staged, and is worked on where it lies.
@@ -186,8 +198,8 @@ template <class Task>
 __global__ void __launch_bounds__(kMostBlockThreads, 1)
     block_per_vector(const Task task, bool staged, bool uses_registers) {
   void* const stage = staged ? dynamic_shared + kPartialsBytes : nullptr;
-  task(BlockTeam{{static_cast<int>(threadIdx.x), static_cast<int>(blockDim.x), stage,
-                  uses_registers && !Task::kStages}},
+  task(team_for<Task>(BlockTeam{{static_cast<int>(threadIdx.x), static_cast<int>(blockDim.x), stage,
+                                 uses_registers && !Task::kStages}}),
        Index{blockIdx.x});
 }
 

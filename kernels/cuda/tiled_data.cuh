@@ -42,7 +42,8 @@ class TiledData {
         staged_(device.allocate<double>(staged_cells(problem))),
         whole_{values_.get(), x_.rows(), padded_stride<T>(x_.rows()), x_.columns(), 0} {
     if (!is_resident_) return;
-    kernels::for_each_panel(x_, panel_cells_, [&](const Panel& panel) { upload(panel, tile_at(panel)); });
+    const auto cells = static_cast<Index>(panel_cells_ * sizeof(double) / x_.entry_bytes());
+    kernels::for_each_panel(x_, cells, [&](const Panel& panel) { upload(panel, tile_at(panel)); });
   }
 
   [[nodiscard]] bool is_resident() const { return is_resident_; }
@@ -88,16 +89,18 @@ class TiledData {
     const MatrixView lines = by_columns ? panel.of(x_) : panel.of(x_).transposed();
     const Index count = lines.rows() * lines.columns();
     const auto from = [&]<class S>(const S* data) {
-      const auto joined = std::make_unique_for_overwrite<S[]>(count);
-      for (Index j = 0; j < lines.columns(); ++j) {
-        const S* const line = data + j * lines.column_stride();
-        S* const to = joined.get() + j * lines.rows();
-        if (lines.row_stride() == 1) std::copy_n(line, lines.rows(), to);
-        for (Index i = 0; lines.row_stride() != 1 && i < lines.rows(); ++i)
-          to[i] = line[i * lines.row_stride()];
-      }
       S* const staged = reinterpret_cast<S*>(staged_.get());
-      device_.upload(staged, joined.get(), count);
+      device_.upload_from(staged, count, [&](Index first, Index part, S* to) {
+        for (const Index end = first + part; first < end;) {
+          const Index row = first % lines.rows();
+          const Index length = std::min(lines.rows() - row, end - first);
+          const S* const line =
+              data + first / lines.rows() * lines.column_stride() + row * lines.row_stride();
+          if (lines.row_stride() == 1) std::copy_n(line, length, to);
+          for (Index i = 0; lines.row_stride() != 1 && i < length; ++i) to[i] = line[i * lines.row_stride()];
+          first += length, to += length;
+        }
+      });
       device_.for_each_item(count, 1,
                             ConvertPanel<T, S>{staged, by_columns, ToWorking<T, S>(exponent_), out});
     };

@@ -27,12 +27,15 @@
 #define SNMF_MATH __device__ __forceinline__
 #define SNMF_HOST_AND_DEVICE __host__ __device__ __forceinline__
 #define SNMF_UNROLL _Pragma("unroll")
+#define SNMF_UNROLL_FOUR _Pragma("unroll 4")
 #define SNMF_ROLLED _Pragma("unroll 1")
 #define SNMF_OWN_REGISTERS SNMF_MATH
 #else
 #define SNMF_MATH inline __attribute__((always_inline))
 #define SNMF_HOST_AND_DEVICE SNMF_MATH
 #define SNMF_UNROLL _Pragma("GCC unroll 16")
+// A GPU's thread needs that to have several loads under way.
+#define SNMF_UNROLL_FOUR
 #define SNMF_ROLLED _Pragma("GCC unroll 1")
 // For a hot function that GCC would spill if it were inlined into one large loop. Its template arguments must
 // name the instruction set.

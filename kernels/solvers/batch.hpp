@@ -36,9 +36,7 @@ struct Stack {
     return data + slot * slot_stride + k * stride;
   }
   /// Columns counted across slots.
-  [[nodiscard]] SNMF_HOST_AND_DEVICE T* vector(Index index) const {
-    return column(index / width, index % width);
-  }
+  [[nodiscard]] SNMF_HOST_AND_DEVICE T* vector(Index index) const { return data + index * stride; }
   [[nodiscard]] Stack from_slot(Index slot) const {
     return {data == nullptr ? nullptr : column(slot, 0), length, stride, width, slot_stride};
   }

@@ -1,5 +1,6 @@
 // Applies math/components.hpp to every component of a wave. A, B, G and P are defined in batch.hpp.
-// Each struct is a task: a back end calls it with one team for each vector. kStages asks for staging memory.
+// Each struct is a task: a back end calls it with one team for each vector. kStages asks for staging memory,
+// and kInPacks for the team of cuda/pack_team.cuh.
 #pragma once
 
 #include "kernels/math/components.hpp"
@@ -61,6 +62,7 @@ SNMF_MATH void normalize_component(const Team& team, const HalfStep<T>& step, In
 template <class T>
 struct NormalizePartner {
   static constexpr bool kStages = false;
+  static constexpr bool kInPacks = true;
   HalfStep<T> step;
   double slack;
 
@@ -74,6 +76,7 @@ struct NormalizePartner {
 template <class T>
 struct FlagDead {
   static constexpr bool kStages = false;
+  static constexpr bool kInPacks = true;
   HalfStep<T> step;
 
   template <class Team>

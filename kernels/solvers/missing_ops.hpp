@@ -1,10 +1,10 @@
 // A back end's operations (see wave.hpp), corrected for missing entries if there are any.
 #pragma once
 
-#include <array>
 #include <numeric>
 
 #include "kernels/math/solo_team.hpp"
+#include "kernels/solvers/held_rows.hpp"
 #include "kernels/solvers/missing.hpp"
 #include "kernels/solvers/slot_fits.hpp"
 #include "kernels/solvers/sparse_rows.hpp"
@@ -19,8 +19,7 @@ class WithMissing : public Ops {
  public:
   static double fixed_bytes(const Problem& problem) {
     if (problem.missing == 0) return Ops::fixed_bytes(problem);
-    return Ops::fixed_bytes(problem) + Held::bytes(problem.shape, problem.missing) +
-           Held::bytes(problem.shape.transposed(), problem.missing);
+    return Ops::fixed_bytes(problem) + Held::bytes(problem.shape, problem.missing);
   }
 
   static double slot_bytes(const Problem& problem) {
@@ -39,8 +38,7 @@ class WithMissing : public Ops {
         scale_(data.fit_scale(problem.loss)),
         row_entries_(row_entries<T>(problem)) {
     if (!has_missing_) return;
-    missing_[kH] = Held(*this, *data.missing_entries, 0);
-    missing_[kW] = Held(*this, data.missing_entries->transposed(), 0);
+    missing_ = Held(*this, *data.missing_entries, 0);
     const Index entries = slots * row_entries_;
     rows_ = this->template allocate<T>(slots * slot_entries(problem));
     scratch_ = {row_width<T>(problem.rank), rows_.get(), rows_.get() + entries, rows_.get() + 2 * entries};
@@ -83,7 +81,7 @@ class WithMissing : public Ops {
   std::vector<SlotFit> slot_fits(const HalfStep<T>& step) {
     std::vector<SlotFit> result = Ops::slot_fits(step);
     if (shrinkage_ == 0) return result;
-    for_each_row(step, MeasureDepartures<T>{step, missing_[kW].rows(), scratch_of(step), scale_.loss,
+    for_each_row(step, MeasureDepartures<T>{step, missing_.rows(kW), scratch_of(step), scale_.loss,
                                             departures_.get()});
     std::vector<double> departures(step.slots * step.a.length);
     this->download(departures.data(), departures_.get(), std::ssize(departures));
@@ -111,17 +109,17 @@ class WithMissing : public Ops {
 
   void add_typical_values(const HalfStep<T>& step, bool over_fit) {
     if (shrinkage_ == 0) return;
-    for_each_row(step, SparseProduct<T>{step, missing_[step.a.side].rows(), scratch_of(step), over_fit,
+    for_each_row(step, SparseProduct<T>{step, missing_.rows(step.a.side), scratch_of(step), over_fit,
                                         static_cast<T>(shrinkage_)});
   }
 
   void fill(const HalfStep<T>& step, const T* gram_rows, bool is_exact) {
-    for_each_row(step, FillMissing<T>{step, missing_[step.a.side].rows(), scratch_of(step), gram_rows,
-                                      is_exact, left_out()});
+    for_each_row(step, FillMissing<T>{step, missing_.rows(step.a.side), scratch_of(step), gram_rows, is_exact,
+                                      left_out()});
   }
 
   void sum_over_missing(const HalfStep<T>& step, bool weighs_by_fit) {
-    for_each_row(step, SumOverMissing<T>{step, missing_[step.a.side].rows(), scratch_of(step), weighs_by_fit,
+    for_each_row(step, SumOverMissing<T>{step, missing_.rows(step.a.side), scratch_of(step), weighs_by_fit,
                                          left_out()});
   }
 
@@ -137,8 +135,7 @@ class WithMissing : public Ops {
   double shrinkage_;
   FitScale scale_;
   Index row_entries_;
-  /// By Side: the missing entries of X, and those of its transpose.
-  std::array<Held, 2> missing_;
+  Held missing_;
   typename Ops::template Buffer<T> rows_;
   typename Ops::template Buffer<double> departures_;
   RowScratch<T> scratch_;

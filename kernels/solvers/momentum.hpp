@@ -22,6 +22,7 @@ int sweeps_with_momentum(const HalfStep<T>& step) {
 template <class T>
 struct UndoIteration {
   static constexpr bool kStages = false;
+  static constexpr bool kInPacks = true;
   HalfStep<T> step;
   Stack<T> partner_before;
 
@@ -37,6 +38,7 @@ struct UndoIteration {
 template <class T>
 struct BeginIteration {
   static constexpr bool kStages = false;
+  static constexpr bool kInPacks = true;
   UndoIteration<T> undo;
   ReadyPartner<T> ready;
 
@@ -62,6 +64,7 @@ struct BeginIteration {
 template <class T>
 struct MeasureMomentumStep {
   static constexpr bool kStages = false;
+  static constexpr bool kInPacks = true;
   HalfStep<T> step;
   Stack<T> own_gram;
 
@@ -69,38 +72,44 @@ struct MeasureMomentumStep {
   SNMF_MATH void operator()(const Team& team, Index vector) const {
     double score = -2 * long_dot(team, step.a.vector(vector), step.product.vector(vector), step.a.length);
     if (step.scale != Scale::kFree) score += 2 * penalty_of(team, step.b, vector).total();
-    if (!team.leader()) return;
     const T* const own = own_gram.vector(vector);
     const T* const partners = step.gram.vector(vector);
-    for (Index j = 0; j < step.rank; ++j) score += double{own[j]} * partners[j];
-    step.scores[vector] = score;
+    double part = team.leader() ? score : 0;
+    team.each_index(step.rank, [&](Index j) { part += double{own[j]} * partners[j]; });
+    score = team.sum(part);
+    if (team.leader()) step.scores[vector] = score;
   }
 };
 
-template <class T>
-SNMF_MATH double measured_loss(const HalfStep<T>& step, Index slot) {
-  double loss = 0;
-  for (Index k = 0; k < step.rank; ++k) loss += step.scores[slot * step.rank + k];
-  return loss;
+template <class Team, class T>
+SNMF_MATH double measured_loss(const Team& team, const HalfStep<T>& step, Index slot) {
+  double part = 0;
+  team.each_index(step.rank, [&](Index k) { part += step.scores[slot * step.rank + k]; });
+  return team.sum(part);
 }
 
-/// Accepts or rejects the iteration, and sets the next one's momentum and kind of sweep. A thread for each
+/// Accepts or rejects the iteration, and sets the next one's momentum and kind of sweep. A team for each
 /// slot.
 template <class T>
 struct AcceptMomentumStep {
+  static constexpr bool kStages = false;
   HalfStep<T> step;
   /// |X|^2.
   double data_squares;
   /// Whether either factor has lagged sweeps.
   bool lags;
 
-  SNMF_MATH void operator()(Index index) const {
+  template <class Team>
+  SNMF_MATH void operator()(const Team& team, Index index) const {
+    const double loss = measured_loss(team, step, index);
+    double ties = 0;
+    team.each_index(step.rank, [&](Index k) {
+      const Index vector = index * step.rank + k;
+      ties += lacks_threshold(step.a, vector) || lacks_threshold(step.b, vector) ? 1 : 0;
+    });
+    const bool has_tie = team.sum(ties) > 0;
+    if (!team.leader()) return;
     SlotState& slot = step.slot_states[index];
-    const double loss = measured_loss(step, index);
-    bool has_tie = false;
-    for (Index vector = index * step.rank; vector < (index + 1) * step.rank; ++vector) {
-      has_tie = has_tie || lacks_threshold(step.a, vector) || lacks_threshold(step.b, vector);
-    }
     const bool lag_failed = lags && !slot.sweeps_exactly() && has_lag_failed<T>(loss, slot.loss, slot.streak);
     slot.is_rejected = lag_failed || !accepts_momentum_step<T>(loss, slot.loss, slot.streak);
     const int least =
@@ -114,12 +123,17 @@ struct AcceptMomentumStep {
   }
 };
 
-/// Takes the measured loss as that of the last iteration kept. A thread for each slot.
+/// Takes the measured loss as that of the last iteration kept. A team for each slot.
 template <class T>
 struct RestateLoss {
+  static constexpr bool kStages = false;
   HalfStep<T> step;
 
-  SNMF_MATH void operator()(Index index) const { step.slot_states[index].loss = measured_loss(step, index); }
+  template <class Team>
+  SNMF_MATH void operator()(const Team& team, Index index) const {
+    const double loss = measured_loss(team, step, index);
+    if (team.leader()) step.slot_states[index].loss = loss;
+  }
 };
 
 /// After ReadyPartner.
@@ -148,8 +162,8 @@ void momentum_iteration(Ops& ops, const HalfStep<T>& leading, const HalfStep<T>&
   ops.for_each_vector(leading.vectors(), leading.b.length, ReadyPartner<T>{leading});
   half_step_with_momentum(ops, leading);
   measure_loss(ops, leading, other);
-  ops.for_each_item(leading.slots, leading.rank,
-                    AcceptMomentumStep<T>{leading, data_squares, leading.lags() || other.lags()});
+  ops.for_each_vector(leading.slots, leading.rank,
+                      AcceptMomentumStep<T>{leading, data_squares, leading.lags() || other.lags()});
 }
 
 template <class Ops, class T>
@@ -170,7 +184,7 @@ void refresh_products(Ops& ops, const HalfStep<T>& leading, const HalfStep<T>& o
   ops.gram(leading);
   add_penalty(ops, leading, leading.following.product);
   measure_loss(ops, leading, other);
-  ops.for_each_item(leading.slots, leading.rank, RestateLoss<T>{leading});
+  ops.for_each_vector(leading.slots, leading.rank, RestateLoss<T>{leading});
 }
 
 }  // namespace snmf::kernels

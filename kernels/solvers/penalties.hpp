@@ -47,6 +47,7 @@ SNMF_MATH void balance_penalties(const Team& team, const HalfStep<T>& step, Inde
 template <class T>
 struct AddPenalty {
   static constexpr bool kStages = false;
+  static constexpr bool kInPacks = true;
   HalfStep<T> step;
   /// P without the penalty, which may lie where P does.
   Stack<T> plain;
@@ -75,6 +76,7 @@ void add_penalty(Ops& ops, const HalfStep<T>& step, const Stack<T>& plain) {
 template <class T>
 struct ScorePenalty {
   static constexpr bool kStages = false;
+  static constexpr bool kInPacks = true;
   HalfStep<T> step;
 
   template <class Team>

@@ -2,13 +2,10 @@
 // on row-major copies of them. A and B are defined by HalfStep in batch.hpp.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
-#include <vector>
 
 #include "kernels/math/tile.hpp"
 #include "kernels/solvers/components.hpp"
-#include "kernels/transfers.hpp"
 
 namespace snmf::kernels {
 
@@ -90,40 +87,6 @@ template <class T>
 Index row_entries(const Problem& problem) {
   return larger(problem.shape.rows, problem.shape.columns) * row_width<T>(problem.rank);
 }
-
-/// A sparse matrix on a device. Its compressed columns serve as the rows of its transpose.
-template <class Device, class T>
-class HeldRows {
- public:
-  static double bytes(Shape shape, Index entries) {
-    return static_cast<double>(entries) * (sizeof(T) + sizeof(std::int32_t)) +
-           static_cast<double>(shape.columns) * sizeof(Index);
-  }
-
-  HeldRows() = default;
-
-  HeldRows(const Device& device, const SparseMatrix& matrix, int exponent)
-      : starts_(uploaded(device, matrix.starts())),
-        columns_(uploaded(device, matrix.rows())),
-        nonzeros_(matrix.nonzeros()) {
-    std::vector<T> values(matrix.nonzeros());
-    std::ranges::transform(matrix.values(), values.begin(), ToWorking<T, double>(exponent));
-    values_ = uploaded(device, values);
-  }
-
-  [[nodiscard]] SparseRows<T> rows() const {
-    return {starts_.get(), columns_.get(), values_.get(), nonzeros_};
-  }
-
- private:
-  template <class U>
-  using Buffer = typename Device::template Buffer<U>;
-
-  Buffer<Index> starts_;
-  Buffer<std::int32_t> columns_;
-  Buffer<T> values_;
-  Index nonzeros_ = 0;
-};
 
 template <class Device, class T>
 void gather_rows(const Device& device, const Stack<T>& stack, Index slots, T* rows) {

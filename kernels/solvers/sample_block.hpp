@@ -43,13 +43,7 @@ class SampleBlockOn final : public SampleBlock {
     return sums;
   }
 
-  Matrix overlaps(const Matrix& directions) override {
-    upload_columns(ops(), directions.view(), w_step_.a);
-    ops().data_product(h_step_);
-    Matrix result(h_step_.a.length, h_step_.rank);
-    download_columns(ops(), h_step_.product, result);
-    return result;
-  }
+  Matrix overlaps(const Matrix& directions) override { return wave_.data_product(kH, directions); }
 
   Matrix updated_w(const Matrix& w, const BlockSums& sums) override {
     set_steps(w_step_, 0);

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "kernels/solvers/held_rows.hpp"
 #include "kernels/solvers/slot_fits.hpp"
 #include "kernels/solvers/sparse_rows.hpp"
 
@@ -19,8 +20,7 @@ class DenseOrSparse : public Ops {
   using Buffer = typename Ops::template Buffer<U>;
   static double fixed_bytes(const Problem& problem) {
     if (problem.nonzeros == 0) return Ops::fixed_bytes(problem);
-    return Ops::fixed_bytes(problem) + Held::bytes(problem.shape, problem.nonzeros) +
-           Held::bytes(problem.shape.transposed(), problem.nonzeros);
+    return Ops::fixed_bytes(problem) + Held::bytes(problem.shape, problem.nonzeros);
   }
   static double slot_bytes(const Problem& problem) {
     if (problem.nonzeros == 0) return Ops::slot_bytes(problem);
@@ -35,8 +35,7 @@ class DenseOrSparse : public Ops {
         scale_(data.fit_scale(problem.loss)),
         row_entries_(row_entries<T>(problem)) {
     if (!is_sparse_) return;
-    x_[kH] = Held(*this, *data.x.sparse(), data.exponent);
-    x_[kW] = Held(*this, data.x.sparse()->transposed(), data.exponent);
+    x_ = Held(*this, *data.x.sparse(), data.exponent);
     const Index entries = slots * row_entries_;
     rows_ = this->template allocate<T>(kScratches * entries);
     scratch_ = {row_width<T>(problem.rank), rows_.get(), rows_.get() + entries, rows_.get() + 2 * entries};
@@ -57,7 +56,7 @@ class DenseOrSparse : public Ops {
     const Index parts = step.a.length + step.rank;
     gather_rows(*this, step.b, step.slots, scratch_.b);
     this->for_each_vector(step.slots * step.a.length, step.rank,
-                          MeasureSparseRow<T>{step, x_[kW].rows(), scratch_, scale_.loss, partials_.get()});
+                          MeasureSparseRow<T>{step, x_.rows(kW), scratch_, scale_.loss, partials_.get()});
     this->for_each_vector(step.vectors(), larger(step.a.length, step.b.length),
                           MeasureComponent<T>{step, partials_.get()});
     this->for_each_item(step.slots, parts,
@@ -75,14 +74,13 @@ class DenseOrSparse : public Ops {
     const RowScratch<T> scratch = scratch_.from_slot(step.first_slot, row_entries_);
     gather_rows(*this, step.b, step.slots, scratch.b);
     this->for_each_vector(step.slots * step.a.length, step.rank,
-                          SparseProduct<T>{step, x_[step.a.side].rows(), scratch, over_fit});
+                          SparseProduct<T>{step, x_.rows(step.a.side), scratch, over_fit});
   }
 
   bool is_sparse_;
   FitScale scale_;
   Index row_entries_;
-  /// By Side: X, and its transpose.
-  std::array<Held, 2> x_;
+  Held x_;
   Buffer<T> rows_;
   RowScratch<T> scratch_;
   Buffer<FitSums> partials_;

@@ -1,5 +1,10 @@
 // Products and residuals with a sparse X, with a team for each row. The cost is linear in the non-zeros.
 // A, B and P are defined by HalfStep in batch.hpp.
+//
+// Besides what math/portable.hpp and fused/team_products.hpp list, the team offers
+//   member()               which of them this is
+//   sum_of_members(rows)   each row's total, known to every member
+//   member_alone()         a team of this member only
 #pragma once
 
 #include "kernels/losses/losses.hpp"
@@ -21,7 +26,7 @@ struct SparseProduct {
 
   template <class Team>
   SNMF_MATH void operator()(const Team& team, Index index) const {
-    using V = typename Team::template Pack<T>;
+    using V = typename Team::template Rows<T>;
     constexpr int kMostPacks = 8;
     const Index slot = index / step.a.length;
     const Index row = index % step.a.length;
@@ -30,12 +35,11 @@ struct SparseProduct {
                    scratch.b + slot * step.b.length * width, scratch.sums + index * width};
     if (over_fit) gather_row<Team, T>(team, step.a, index, scratch.a, width);
     const Index packs = divide_up(step.rank, kLanes<V, T>);
-    constexpr bool kIsSimd = kLanes<V, T> != 1;
-    if constexpr (kIsSimd) {
-      if (packs <= kMostPacks)
-        with_constant<kMostPacks>(packs, [&](auto count) { sum_in_registers(team, work, count); });
+    if (packs <= kMostPacks) {
+      with_constant<kMostPacks>(packs, [&](auto count) { sum_in_registers(team, work, count); });
+    } else {
+      sum_in_memory(team, work);
     }
-    if (!kIsSimd || packs > kMostPacks) sum_in_memory(team, work);
     prefetch_rows_ahead(step.product, index);
     T* const product = step.product.column(slot, 0) + row;
     team.each_index(step.rank, [&](Index k) {
@@ -53,31 +57,38 @@ struct SparseProduct {
     T* sums;
   };
 
+  /// Each member takes whole non-zeros.
   template <class Team, int Packs>
   SNMF_MATH void sum_in_registers(const Team& team, const Row& row, Constant<Packs> packs) const {
-    using V = typename Team::template Pack<T>;
-    V own[Packs];
+    using V = typename Team::template Rows<T>;
     V sums[Packs]{};
-    unrolled(packs, [&](int i) { own[i] = load_pack<V>(row.a, i); });
-    for (Index place = row.first; place < row.end; ++place) {
+    team.sync();
+    SNMF_ROLLED
+    for (Index place = row.first + team.member(); place < row.end; place += team.members()) {
       const T* const coming = x.coming_partner(place, row.b, scratch.width);
       const T* const partner = row.b + x.columns[place] * scratch.width;
-      V fitted{};
-      unrolled(packs, [&](int i) {
-        prefetch(coming + i * kLanes<V, T>, 1);
-        fitted += own[i] * load_pack<V>(partner, i);
-      });
-      const T weight = over_fit ? data_over_fit<T>(x.values[place], team.sum(fitted)) : x.values[place];
+      unrolled(packs, [&](int i) { prefetch(coming + i * kLanes<V, T>, 1); });
+      T weight = x.values[place];
+      if (over_fit) {
+        V fitted{};
+        unrolled(packs, [&](int i) { fitted += load_pack<V>(row.a, i) * load_pack<V>(partner, i); });
+        weight = data_over_fit<T>(weight, Team::across(fitted));
+      }
       unrolled(packs, [&](int i) { sums[i] += load_pack<V>(partner, i) * weight; });
     }
-    unrolled(packs, [&](int i) { store_pack(row.sums, i, sums[i]); });
+    unrolled(packs, [&](int i) {
+      const V sum = team.sum_of_members(sums[i]);
+      if (team.leader()) store_pack(row.sums, i, sum);
+    });
+    team.sync();
   }
 
   /// Takes several non-zeros at a time, to save passes over A's row and the sums.
   template <class Team>
   SNMF_MATH void sum_in_memory(const Team& team, const Row& row) const {
     using V = typename Team::template Pack<T>;
-    constexpr Constant<4> kTogether;
+    // A GPU's thread has nothing else to do while it waits for them.
+    constexpr Constant<kLanes<V, T> == 1 ? 8 : 4> kTogether;
     const Index width = scratch.width;
     team.template each<T>(width, [&](auto at) { at.store(row.sums, V{}); });
     for (Index first = row.first; first < row.end; first += kTogether.kValue) {
@@ -128,13 +139,15 @@ struct MeasureSparseRow {
     gather_row<Team, T>(team, step.a, index, scratch.a, width);
     const T* const b = scratch.b + slot * step.b.length * width;
     FitSums sums;
-    for (Index place = x.starts[row]; place < x.starts[row + 1]; ++place) {
+    team.sync();
+    for (Index place = x.starts[row] + team.member(); place < x.starts[row + 1]; place += team.members()) {
       const double value = x.values[place];
       prefetch(x.coming_partner(place, b, width), width);
       const T* const partner = b + x.columns[place] * width;
-      const double fitted = dot_of(team, scratch.a + index * width, partner, width);
+      const double fitted = dot_of(team.member_alone(), scratch.a + index * width, partner, step.rank);
       sums = sums + sparse_correction(loss, value, fitted, is_missing<double>(value));
     }
+    sums = {team.sum(sums.squares), team.sum(sums.divergence)};
     if (team.leader()) partials[slot * (step.a.length + step.rank) + row] = sums;
   }
 };

@@ -22,6 +22,7 @@ constexpr bool refreshes_after(Index iterations) {
 template <class T>
 struct CatchUp {
   static constexpr bool kStages = false;
+  static constexpr bool kInPacks = true;
   HalfStep<T> step;
   Stack<T> own_follower;
 
@@ -36,6 +37,7 @@ struct CatchUp {
 template <class T>
 struct ReadyPartner {
   static constexpr bool kStages = false;
+  static constexpr bool kInPacks = true;
   HalfStep<T> step;
 
   template <class Team>
@@ -96,6 +98,7 @@ struct ReadyPartner {
 template <class T>
 struct AddStep {
   static constexpr bool kStages = false;
+  static constexpr bool kInPacks = true;
   HalfStep<T> step;
   /// What the device took from every byte of X.
   std::int32_t byte_offset;

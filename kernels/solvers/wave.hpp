@@ -138,6 +138,19 @@ class Wave final : public Run {
     }
   }
 
+  Matrix data_product(Side side, const Matrix& b) override {
+    const HalfStep<T> step = only_slot(side);
+    Matrix result(step.a.length, b.columns());
+    for (Index first = 0; first < b.columns(); first += step.rank) {
+      Matrix part(step.a.length, std::min(step.rank, b.columns() - first));
+      upload_columns(ops_, b.view().block(0, first, {b.rows(), part.columns()}), step.b);
+      ops_.data_product(step);
+      download_columns(ops_, step.product, part);
+      std::ranges::copy(part.values(), result.column(first));
+    }
+    return result;
+  }
+
   // For a caller that takes the steps itself.
   Ops& ops() { return ops_; }
   [[nodiscard]] HalfStep<T> only_slot(Side side) const { return steps_[side].part(0, 1); }

@@ -83,8 +83,8 @@ TEST(Residency, AnIterationAtRank49RunsAtMostTwentyKernels) {
     return stand_in::counts().kernels - 1;
   };
   // Each side has one to ready it, G, the product and its sum. Then come one free sweep, the exact one that
-  // is skipped, three lagged ones with their projections, and three to measure the loss.
-  EXPECT_EQ(kernels_on({128, 2400}), 19);
+  // is skipped, three lagged ones with their projections, and three to measure the loss. H's G has segments.
+  EXPECT_EQ(kernels_on({128, 2400}), 20);
   // A small matrix needs no sums, and has its exact sweeps in one.
   EXPECT_EQ(kernels_on({20, 200}), 11);
 }
