@@ -55,7 +55,8 @@ SNMF_HOST_AND_DEVICE constexpr Index polish_scratch_entries(Index size) {
   return (2 * kPolishHistory + 3) * size + (2 * kPolishHistory + 1) * kPolishHistory;
 }
 
-/// Anderson's acceleration of a fixed-point iteration z <- g(z) (type II; Walker and Ni 2011).
+/// Anderson's acceleration of a fixed-point iteration z <- g(z) (type II; Walker and Ni 2011). The team is
+/// one of the host's, whose `each_index` may hand whole passes to other threads.
 template <class Team>
 class Anderson {
   using V = typename Team::template Pack<double>;
@@ -100,10 +101,14 @@ class Anderson {
     changes_ = change_norm_ > 0 ? changes_ + 1 : 0;
     Index held = smaller(changes_, Index{kDepth});
     if (held > 0 && !find_weights(newest, held)) held = 0;
-    team_.template each<double>(size_, [&](auto at) {
-      V mixture = at.load(image());
-      for (Index j = 0; j < held; ++j) mixture -= at.load(image_change(j)) * weights()[j];
-      at.store(out, positive_part(mixture));
+    constexpr Index kStretch = 4096;
+    team_.each_index(divide_up(size_, kStretch), [&](Index stretch) {
+      const Index first = stretch * kStretch;
+      team_.template each<double>(smaller(kStretch, size_ - first), [&](auto at) {
+        V mixture = at.load(image() + first);
+        for (Index j = 0; j < held; ++j) mixture -= at.load(image_change(j) + first) * weights()[j];
+        at.store(out + first, positive_part(mixture));
+      });
     });
   }
 
@@ -126,19 +131,17 @@ class Anderson {
       at.store(step_change(newest), at.load(step_change(newest)) * unit);
       at.store(image_change(newest), at.load(image_change(newest)) * unit);
     });
-    for (Index j = 0; j < held; ++j) {
+    team_.each_index(held, [&](Index j) {
       V with_newest{};
       V with_step{};
       team_.template each<double>(size_, [&](auto at) {
         const V change = at.load(step_change(j));
         with_newest += change * at.load(step_change(newest)), with_step += change * at.load(step());
       });
-      const double overlap = team_.sum(with_newest) + (j == newest ? kRidge : 0);
-      const double weight = team_.sum(with_step);
-      if (team_.leader()) gram(newest)[j] = gram(j)[newest] = overlap, weights()[j] = weight;
-    }
-    if (team_.leader()) solve_by_cholesky(held);
-    team_.sync();
+      gram(newest)[j] = gram(j)[newest] = team_.sum(with_newest) + (j == newest ? kRidge : 0);
+      weights()[j] = team_.sum(with_step);
+    });
+    solve_by_cholesky(held);
     return is_finite(weights()[0]);
   }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "host/core/blas.hpp"
+#include "host/core/parallel.hpp"
 #include "host/solve/backends.hpp"
 #include "host/solve/verdict_budget.hpp"
 #include "kernels/polish.hpp"
@@ -12,6 +13,16 @@ namespace {
 
 using kernels::PolishedFactors;
 using kernels::PolishLimits;
+
+/// Shares out Anderson's passes over its history, which would take as long as the iterations on many threads.
+struct ThreadsTeam : kernels::SoloTeam {
+  int threads;
+
+  template <class F>
+  void each_index(Index count, F f) const {
+    in_parallel(count, threads, f);
+  }
+};
 
 /// The general path as a solver for kernels::polish.
 class GeneralSolver {
@@ -196,7 +207,8 @@ PolishedFactors Settler::run_coordinates(const Factors& start, PolishLimits limi
   if (!run_) run_ = cpus().front()->open(problem_, data_, 1);
   GeneralSolver solver(*run_, start);
   std::vector<double> scratch(kernels::polish_scratch_entries(solver.factor_entries()));
-  const kernels::PolishOutcome outcome = kernels::polish(kernels::SoloTeam{}, solver, scratch.data(), limits);
+  const kernels::PolishOutcome outcome =
+      kernels::polish(ThreadsTeam{{}, problem_.threads}, solver, scratch.data(), limits);
   return {solver.as_matrices(), outcome};
 }
 

@@ -7,6 +7,7 @@
 #include <atomic>
 #include <cstdint>
 #include <deque>
+#include <future>
 #include <map>
 #include <mutex>
 #include <utility>
@@ -68,6 +69,8 @@ class Card {
 
   [[nodiscard]] bool is_started(bool with_blas) const { return with_blas ? has_blas_ : has_context_; }
   void start(bool with_blas) {
+    // Reading the library needs no context. If it fails, `start_blas` tries again and says why.
+    const auto loading = with_blas ? std::async([] { cublas(); }) : std::future<void>();
     SNMF_CUDA(cudaInitDevice(number_, 0, 0));
     return_queue(borrow_queue());
     if (with_blas) start_blas();

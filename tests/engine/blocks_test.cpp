@@ -122,6 +122,31 @@ TEST_F(ManySamples, ThreadsLayoutAndInterruptionsChangeNoBit) {
   }
 }
 
+TEST_F(ManySamples, AFitThatBeganInBlocksGoesOnInThem) {
+  const Placement in_blocks = place({kShape}, options);
+  const Result whole = factorize(x.view(), options);
+  options.path = Path::kAuto;
+  std::string checkpoint;
+  const Monitor stop{[](const Progress&) { return false; },
+                     [&](const std::string& state, auto) { checkpoint = state; }};
+  EXPECT_THROW(factorize_on(in_blocks, x.view(), options, stop), Interrupted);
+  ASSERT_EQ(plan_factorization({kShape}, options).path, Path::kGeneral);
+  EXPECT_TRUE(all_near(factorize(x.view(), options, {}, checkpoint).h, whole.h, 0));
+}
+
+TEST(BlocksPath, IsLeftToWhatIsTooLargeToIterateOnTheCudaBackEnd) {
+  if (gpus().backends.empty()) GTEST_SKIP() << "no GPU: " << gpus().why_none;
+  Options options;
+  options.rank = 49;
+  options.resources = {.device = Device::kCuda};
+  const auto path_at = [&](Shape shape) { return plan_factorization({shape, 1}, options).path; };
+  EXPECT_EQ(path_at({2016, 60000}), Path::kGeneral);
+  EXPECT_EQ(path_at({100, 300'000}), Path::kBlocks);
+  EXPECT_EQ(path_at({10304, 200'000}), Path::kBlocks);
+  options.loss = Loss::kKl;
+  EXPECT_EQ(path_at({2016, 60000}), Path::kBlocks);
+}
+
 TEST(BlocksPath, IsTheDefaultWhereItPaysAndSaysWhatStopsIt) {
   Options options;
   options.rank = 49;
