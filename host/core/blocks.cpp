@@ -2,24 +2,23 @@
 
 namespace snmf {
 
-void Blocks::fill(const Block& block) const {
-  const MatrixView part = x_.block(block.first_row, block.first_column, block.shape);
-  if (x_.row_stride() != 1) return part.copy_to(block.values, block.shape.rows, exponent_);
-  const PowerOfTwo unit(exponent_);
-  const Index rows = block.shape.rows;
-  const auto widen = [&]<class S>(const S* entries) {
-    in_wide_loops([=, out = block.values, columns = block.shape.columns, stride = x_.column_stride()] {
+void widen(const MatrixView& part, int exponent, double* out) {
+  const Index rows = part.rows();
+  if (part.row_stride() != 1) return part.copy_to(out, rows, exponent);
+  const PowerOfTwo unit(exponent);
+  const auto from = [&]<class S>(const S* entries) {
+    in_wide_loops([=, columns = part.columns(), stride = part.column_stride()] {
       for (Index j = 0; j < columns; ++j) {
         const S* const column = entries + j * stride;
-        // A block has more columns than the hardware prefetcher tracks.
-        for (Index i = rows; i < 2 * rows; i += Index{64} / Index{sizeof(S)})
-          __builtin_prefetch(column + i, 0, 2);
+        // The block below comes next, and has more columns than the hardware prefetcher tracks.
+        for (Index i = 0; rows == Blocks::kSide && i < rows; i += Index{64} / Index{sizeof(S)})
+          __builtin_prefetch(column + rows + i, 0, 2);
 #pragma omp simd
         for (Index i = 0; i < rows; ++i) out[j * rows + i] = unit.times(column[i]);
       }
     });
   };
-  std::visit(widen, part.data());
+  std::visit(from, part.data());
 }
 
 }  // namespace snmf

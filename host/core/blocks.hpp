@@ -25,6 +25,9 @@ struct Block {
   [[nodiscard]] Index column_of(Index i) const { return first_column + i / shape.rows; }
 };
 
+/// As MatrixView::copy_to with no padding, but quicker on contiguous columns.
+void widen(const MatrixView& part, int exponent, double* out);
+
 /// X times 2^exponent, cut into strips of columns and those into blocks. The cuts depend on the shape alone,
 /// so sums come out the same for any layout and any number of threads.
 class Blocks {
@@ -51,7 +54,7 @@ class Blocks {
         Value result = std::move(results[column / width_]);
         for (Index row = panel.row; row < panel.end_row(); row += kSide) {
           const Block block{row, column, {std::min(kSide, panel.end_row() - row), columns}, values.data()};
-          fill(block);
+          widen(x_.block(row, column, block.shape), exponent_, block.values);
           f(result, block);
         }
         results[column / width_] = std::move(result);
@@ -69,8 +72,6 @@ class Blocks {
   }
 
  private:
-  void fill(const Block& block) const;
-
   /// A file that is mapped by columns is cut into panels with whole strips for every thread, and released
   /// after each. The usual panels have that many strips only in a file by rows.
   template <class F>

@@ -135,21 +135,26 @@ Input as_dense(Input input) {
 }
 
 Input sparse_input(const std::filesystem::path& path, Shape shape, Index nonzeros,
-                   std::function<std::vector<SparseMatrix::Entry>()> read_entries) {
+                   std::function<SparseMatrix()> read) {
   check_lengths(path, shape);
   Input input;
   input.shape = shape;
   input.entry_bytes = sizeof(double);
   input.nonzeros = std::max<Index>(nonzeros, 1);
-  input.read = [path, shape, read_entries = std::move(read_entries)](Storage) {
+  input.read = [read = std::move(read)](Storage) { return LoadedMatrix(read()); };
+  return input;
+}
+
+Input sparse_input(const std::filesystem::path& path, Shape shape, Index nonzeros,
+                   std::function<std::vector<SparseMatrix::Entry>()> read_entries) {
+  return sparse_input(path, shape, nonzeros, [path, shape, read_entries = std::move(read_entries)] {
     std::vector<SparseMatrix::Entry> entries = read_entries();
     try {
-      return LoadedMatrix(SparseMatrix(shape, std::move(entries)));
+      return SparseMatrix(shape, std::move(entries));
     } catch (const InputError& error) {
       throw InputError(fmt::format("{}: {}", path.string(), error.what()));
     }
-  };
-  return input;
+  });
 }
 
 }  // namespace snmf

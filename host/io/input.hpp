@@ -101,7 +101,10 @@ Input with_options_applied(Input array, const ReadOptions& options);
 /// Makes a sparse input load as a dense matrix.
 Input as_dense(Input input);
 
-/// For the readers of sparse files: checks the shape, and adds the file's name to errors about entries.
+/// For the readers of sparse files. It checks the shape.
+Input sparse_input(const std::filesystem::path& path, Shape shape, Index nonzeros,
+                   std::function<SparseMatrix()> read);
+/// The same from entries that are not yet checked. It adds the file's name to errors about them.
 Input sparse_input(const std::filesystem::path& path, Shape shape, Index nonzeros,
                    std::function<std::vector<SparseMatrix::Entry>()> read_entries);
 

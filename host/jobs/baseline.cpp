@@ -32,14 +32,17 @@ constexpr const char* kPcaSettings = R"json({
 struct BaselineMethod {
   const char* name;
   Index (*most_rank)(Shape shape);
-  std::function<Baseline(const MatrixView& x, Index rank, int threads)> fit;
+  bool needs_dense;
+  double (*bytes)(const DataSize& size, Index rank);
+  std::function<Baseline(const DataView& x, Index rank, const Resources& resources)> fit;
 };
 
 Baseline run_baseline(const BaselineMethod& method, const Json& config, const JobContext& context) {
   const InputSettings input = input_settings(config);
   const Resources& resources = input.resources;
   const Index rank = config["rank"];
-  const DatasetSource source(input, context, {.dense = true, .memory = true, .allowed = {.negative = true}});
+  const DatasetSource source(input, context,
+                             {.dense = method.needs_dense, .memory = true, .allowed = {.negative = true}});
   const Shape shape = source.size().shape;
   check_shape(shape);
   const Index most_rank = method.most_rank(shape);
@@ -48,9 +51,14 @@ Baseline run_baseline(const BaselineMethod& method, const Json& config, const Jo
                                  shape.rows, shape.columns, most_rank));
   }
   reserve_blas_buffers(thread_count(resources), thread_count(resources));
-  host_budget(resources).require(shape.cells() * static_cast<double>(source.size().entry_bytes) +
-                                     baseline_bytes(shape, rank, config["job"] == "vq"),
-                                 fmt::format("a dense {} x {} matrix", shape.rows, shape.columns));
+  const DataSize size = source.size();
+  // A sparse matrix may be held twice, while it is read or turned.
+  const double input_bytes = size.nonzeros > 0
+                                 ? 2.0 * sizeof(SparseMatrix::Entry) * static_cast<double>(size.nonzeros)
+                                 : shape.cells() * static_cast<double>(size.entry_bytes);
+  host_budget(resources).require(
+      input_bytes + method.bytes(size, rank),
+      fmt::format("a {} {} x {} matrix", size.nonzeros > 0 ? "sparse" : "dense", shape.rows, shape.columns));
   const Dataset dataset = source.load();
   if (context.dry_run) {
     context.print("{}job: rank {}; nothing was run\n", source.describe(dataset), rank);
@@ -60,7 +68,7 @@ Baseline run_baseline(const BaselineMethod& method, const Json& config, const Jo
   OutputFolder folder(context.out, claim_for(config, dataset.hash, result_names(config, dataset), context));
   context.say("{}", source.describe(dataset));
   const Stopwatch watch;
-  Baseline baseline = method.fit(dataset.matrix.view(), rank, thread_count(resources));
+  Baseline baseline = method.fit(dataset.matrix.data(), rank, resources);
   const double seconds = watch.seconds();
   publish(folder, baseline_files(baseline, config, dataset, seconds));
   context.print("relative error {:.6g} in {:.3g} s\n{}", baseline.best.relative_error, seconds,
@@ -72,7 +80,7 @@ std::string pca_methods(const ResultFacts& facts) {
   return preparation_methods(facts) +
          facts.fill(
              "The leading {rank} principal components of the {rows} × {columns} matrix were computed with "
-             "snmf {version}, by a singular value decomposition (LAPACK) about the mean sample.");
+             "snmf {version}, as the singular vectors about the mean sample.");
 }
 
 void add_signed_basis(Report& report) {
@@ -94,25 +102,30 @@ std::string vq_methods(const ResultFacts& facts) {
 }  // namespace
 
 Baseline run_pca(const Json& config, const JobContext& context) {
-  const auto fit = [&](const MatrixView& x, Index rank, int threads) {
-    Baseline baseline = principal_components(x, rank, threads);
+  const auto fit = [&](const DataView& x, Index rank, const Resources& resources) {
+    const auto report = [&](const Progress& progress) {
+      if (!context.monitor().on_progress(progress)) throw Interrupted();
+    };
+    Baseline baseline =
+        principal_components(x, rank, resources, [&] { report({.restarts = 1, .seconds_left = {}}); });
     // LAPACK cannot be interrupted, so a request to stop may have been waiting.
-    if (!context.monitor().on_progress({.finished = 1, .restarts = 1, .seconds_left = 0}))
-      throw Interrupted();
+    report({.finished = 1, .restarts = 1, .seconds_left = 0});
     return baseline;
   };
-  return run_baseline({"pca", [](Shape shape) { return std::min(shape.rows, shape.columns); }, fit}, config,
-                      context);
+  const auto most_rank = [](Shape shape) { return std::min(shape.rows, shape.columns); };
+  return run_baseline({"pca", most_rank, false, pca_bytes, fit}, config, context);
 }
 
 Baseline run_vq(const Json& config, const JobContext& context) {
-  const auto fit = [&](const MatrixView& x, Index rank, int threads) {
-    return k_means(x, {rank, config["restarts"], config["max_iter"], config["seed"], threads},
+  const auto fit = [&](const DataView& x, Index rank, const Resources& resources) {
+    return k_means(x.dense(),
+                   {rank, config["restarts"], config["max_iter"], config["seed"], thread_count(resources)},
                    [&](const Progress& progress) {
                      if (!context.monitor().on_progress(progress)) throw Interrupted();
                    });
   };
-  return run_baseline({"vq", [](Shape shape) { return shape.columns; }, fit}, config, context);
+  const auto bytes = [](const DataSize& size, Index rank) { return k_means_bytes(size.shape, rank); };
+  return run_baseline({"vq", [](Shape shape) { return shape.columns; }, true, bytes, fit}, config, context);
 }
 
 JobKind pca_job() {

@@ -78,7 +78,7 @@ void run_compare(const Json& config, const JobContext& context) {
   }
   host_budget(input.resources)
       .require(2 * shape.cells() * static_cast<double>(source.size().entry_bytes) +
-                   baseline_bytes(shape, rank, true),
+                   std::max(k_means_bytes(shape, rank), pca_bytes({shape}, rank)),
                "the comparison");
   const Dataset dataset = source.load();
   if (!dataset.images || dataset.images_are_rows) {

@@ -85,6 +85,21 @@ LoadedMatrix sparse_data(Index rows, Index columns, const Vector<std::int32_t>& 
   return LoadedMatrix(SparseMatrix({rows, columns}, std::move(entries)));
 }
 
+/// From compressed columns or, with `is_by_rows`, from compressed rows. `values` is one column.
+LoadedMatrix compressed_data(Index rows, Index columns, bool is_by_rows, const Vector<Index>& starts,
+                             const Vector<std::int32_t>& places, const AnyMatrix& values) {
+  const Shape shape{rows, columns};
+  check_shape(shape);
+  const MatrixView given = view_of(values);
+  std::vector<double> numbers(given.rows());
+  given.block(0, 0, {given.rows(), 1}).copy_to(numbers.data(), given.rows());
+  LoadedMatrix x(SparseMatrix(is_by_rows ? shape.transposed() : shape,
+                              {starts.data(), starts.data() + starts.size()},
+                              {places.data(), places.data() + places.size()}, std::move(numbers)));
+  if (is_by_rows) x.transpose();
+  return x;
+}
+
 OutMatrix array_at(Matrix& matrix, nb::handle owner) {
   return {matrix.data(),
           {static_cast<std::size_t>(matrix.rows()), static_cast<std::size_t>(matrix.columns())},
@@ -311,6 +326,7 @@ NB_MODULE(_core, module) {
   nb::class_<LoadedMatrix>(module, "Data")
       .def_static("dense", dense_data)
       .def_static("sparse", sparse_data)
+      .def_static("compressed", compressed_data)
       .def("rows_at", data_rows_at);
   nb::class_<Outcome>(module, "Outcome")
       .def_prop_ro("w", [](Outcome& self) { return array_at(self.result.w, nb::handle()); })

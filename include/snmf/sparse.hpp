@@ -21,6 +21,9 @@ class SNMF_API SparseMatrix {
   /// Entries may come in any order, with indices from 0. Duplicates are summed, and zeros are dropped.
   /// Throws InputError if an entry lies outside the shape.
   SparseMatrix(Shape shape, std::vector<Entry> entries);
+  /// The same from compressed columns, as `starts`, `rows` and `values` give them. This needs no sorting.
+  SparseMatrix(Shape shape, std::vector<Index> starts, std::vector<std::int32_t> rows,
+               std::vector<double> values);
 
   [[nodiscard]] Shape shape() const { return shape_; }
   [[nodiscard]] Index nonzeros() const { return std::ssize(values_); }
@@ -55,6 +58,8 @@ class SNMF_API SparseMatrix {
   [[nodiscard]] Matrix dense() const;
 
  private:
+  void tidy_columns();
+
   Shape shape_;
   std::vector<Index> starts_{0};
   std::vector<std::int32_t> rows_;

@@ -500,6 +500,49 @@ def test_pca_over_several_bands_is_the_svd(shape, tmp_path):
     )
 
 
+def pca_input(kind):
+    random = np.random.default_rng(0)
+    if kind == "equal values":
+        # Twelve features share the largest variance, which is more than one block of vectors finds.
+        features = np.r_[np.arange(36) % 12, 12 + np.arange(864) % 288]
+        return scipy.sparse.csc_array((np.where(features < 12, 2.0, 1.0), (features, np.arange(900))))
+    if kind in ("wide counts", "tall counts"):
+        counts = scipy.sparse.csc_array(random.poisson(0.1, (260, 700)).astype(float))
+        return counts if kind == "wide counts" else counts.T.tocsr()
+    if kind == "mixed units":
+        return random.standard_normal((40, 90)) * np.logspace(0, -20, 40)[:, None]
+    if kind == "exact and sparse":
+        return scipy.sparse.csc_array(np.kron(np.eye(5), random.random((60, 1)) @ random.random((1, 70))))
+    return random.standard_normal((900, 1000) if kind == "noise" else (500, 50)) + 1e3
+
+
+@pytest.mark.parametrize(
+    "kind", ["noise", "short side", "mixed units", "wide counts", "tall counts", "equal values", "exact and sparse"]
+)
+def test_pca_is_the_svd_whatever_the_spectrum(kind, tmp_path):
+    data, rank = pca_input(kind), 14
+    is_sparse = scipy.sparse.issparse(data)
+    path = tmp_path / ("x.npz" if is_sparse else "x.npy")
+    (scipy.sparse.save_npz if is_sparse else np.save)(path, data)
+    result = snmf.run({"job": "pca", "input": str(path), "rank": rank}, out=tmp_path / "r")
+    whole = data.toarray() if is_sparse else data
+    centred = whole - whole.mean(axis=1, keepdims=True)
+    values = np.linalg.svd(centred, compute_uv=False)
+    rounding = 1e-13 * values[0]
+    np.testing.assert_allclose(np.linalg.norm(result.H, axis=1), values[:rank], rtol=1e-10, atol=rounding)
+    np.testing.assert_allclose(result.W.T @ result.W, np.eye(rank), atol=1e-12)
+    left = np.linalg.norm(values[rank:])
+    assert np.linalg.norm(centred - result.W @ result.H) == pytest.approx(left, rel=1e-10, abs=rounding)
+    assert result.relative_error * np.linalg.norm(whole) == pytest.approx(left, rel=1e-10, abs=rounding)
+
+
+def test_pca_keeps_a_sparse_matrix_sparse(tmp_path):
+    sizes = np.r_[50, 40, np.ones(99_998)]
+    scipy.sparse.save_npz(tmp_path / "x.npz", scipy.sparse.diags_array(sizes).tocsc())
+    config = {"job": "pca", "input": str(tmp_path / "x.npz"), "rank": 2, "memory_limit": "1G"}
+    np.testing.assert_allclose(np.linalg.norm(snmf.run(config, out=tmp_path / "r").H, axis=1), [50, 40], rtol=1e-4)
+
+
 def test_the_command_encodes_every_new_sample_of_a_signed_model(tmp_path):
     data = np.random.default_rng(0).standard_normal((8, 10)) + 1
     np.save(tmp_path / "x.npy", data)

@@ -66,3 +66,15 @@ def test_repeated_entries_are_as_scipy_has_them(kind, tmp_path):
 def test_a_setting_that_an_array_does_not_take_is_refused(setting):
     with pytest.raises(snmf.InputError, match=f"{next(iter(setting))} is for .* but the input is an array"):
         snmf.factorize(frame(pd), 2, **setting)
+
+
+@pytest.mark.parametrize("layout", [scipy.sparse.csr_array, scipy.sparse.csc_array])
+def test_compressed_lines_may_be_unsorted_and_hold_repeats_and_zeros(layout, tmp_path):
+    untidy = layout((np.array([3, 1, 200, 100, 0, 5], np.uint8), [2, 0, 1, 1, 2, 1], [0, 2, 5, 6]), shape=(3, 3))
+    by_lines = np.array([[1, 0, 3], [0, 300, 0], [0, 5, 0]])
+    expected = by_lines if layout is scipy.sparse.csr_array else by_lines.T
+    assert_allclose(snmf.transform(untidy, np.eye(3)), expected, atol=1e-9)
+    scipy.sparse.save_npz(tmp_path / "x.npz", untidy)
+    read = snmf.read(tmp_path / "x.npz").X
+    assert read.nnz == 4
+    assert_array_equal(read.toarray(), expected)

@@ -39,12 +39,18 @@ std::vector<Variable> variables_in(const Hdf5File& file) {
   return variables;
 }
 
-Input open_sparse(const Hdf5File& file, const std::string& group, SparseFormat format) {
+/// One matrix's compressed rows are the compressed columns of its transpose, so `is_turned` costs nothing.
+Input open_sparse(const Hdf5File& file, const std::string& group, SparseFormat format, bool is_turned) {
   const auto open = [file, group](const std::string& name) { return file.array(group + "/" + name); };
   std::vector<double> sizes = file.numbers_of(group, "shape");
   if (sizes.empty()) sizes = file.numbers_of(group, "h5sparse_shape");
   const Shape shape =
       sizes.empty() ? stored_shape(file.path(), open("shape")) : stored_shape(file.path(), sizes);
+  if (is_turned) {
+    const bool is_by_rows = format == SparseFormat::kByRows;
+    return sparse_from_arrays(file.path(), is_by_rows ? SparseFormat::kByColumns : SparseFormat::kByRows,
+                              shape.transposed(), open);
+  }
   Input input = sparse_from_arrays(file.path(), format, shape, open);
 
   // 10x's version 3 keeps the labels in a "features" group, and version 2 beside the matrix.
@@ -97,18 +103,24 @@ std::vector<std::string> index_of(const Hdf5File& file, const std::string& table
   return if_of_length(count, column_of(file, table, named.empty() ? "_index" : named));
 }
 
-/// AnnData has a cell in each row.
-Input with_cells_as_samples(Input input, const Hdf5File& file, const std::string& name) {
-  const bool has_genes = name == "X" || name == "raw/X" || name.starts_with("layers/");
-  if (!(has_genes || name.starts_with("obsm/")) || input.images || input.is_vector) return input;
+bool has_genes(const std::string& name) {
+  return name == "X" || name == "raw/X" || name.starts_with("layers/");
+}
+
+Input turned(Input input) {
   input.shape = input.shape.transposed();
   input.read = [read = input.read](Storage keep) {
     LoadedMatrix matrix = read(keep);
     matrix.transpose();
     return matrix;
   };
+  return input;
+}
+
+/// For one of AnnData's matrices, once its cells are its columns.
+Input with_cells_as_samples(Input input, const Hdf5File& file, const std::string& name) {
   input.labels.columns = index_of(file, "obs", input.shape.columns);
-  if (has_genes) {
+  if (has_genes(name)) {
     const std::string features = name == "raw/X" ? "raw/var" : "var";
     input.labels.rows = index_of(file, features, input.shape.rows);
     input.feature_types = if_of_length(input.shape.rows, column_of(file, features, "feature_types"));
@@ -130,8 +142,11 @@ Input open_hdf5(const std::filesystem::path& path, const std::optional<std::stri
   if (!wanted && is_anndata && has("X")) wanted = "X";
   const std::string name = choose_variable(path, variables_in(file), wanted);
   const std::optional<SparseFormat> format = format_of(file, name);
-  Input input = format ? open_sparse(file, name, *format) : file.array(name);
-  return named(is_anndata ? with_cells_as_samples(std::move(input), file, name) : std::move(input), name);
+  const bool has_cells_as_rows = is_anndata && (has_genes(name) || name.starts_with("obsm/"));
+  Input input = format ? open_sparse(file, name, *format, has_cells_as_rows) : file.array(name);
+  if (has_cells_as_rows && !input.images && !input.is_vector)
+    input = with_cells_as_samples(format ? std::move(input) : turned(std::move(input)), file, name);
+  return named(std::move(input), name);
 }
 
 }  // namespace snmf

@@ -10,15 +10,15 @@ namespace {
 
 namespace fs = std::filesystem;
 
-using EntryList = std::vector<SparseMatrix::Entry>;
-using IndexField = std::int32_t SparseMatrix::Entry::*;
-constexpr IndexField kRow = &SparseMatrix::Entry::row;
-constexpr IndexField kColumn = &SparseMatrix::Entry::column;
+[[noreturn]] void refuse_number(const fs::path& path, double value, Index least, Index most,
+                                const char* what) {
+  refuse_file(path, fmt::format("is damaged: {} is {}, not from {} to {}", what, value, least, most));
+}
 
-Index whole_number(const fs::path& path, double value, Index least, Index most, const char* what) {
-  if (!(value >= static_cast<double>(least) && value <= static_cast<double>(most) &&
-        value == std::floor(value)))
-    refuse_file(path, fmt::format("is damaged: {} is {}, not from {} to {}", what, value, least, most));
+inline Index whole_number(const fs::path& path, double value, Index least, Index most, const char* what) {
+  const bool is_in_range = value >= static_cast<double>(least) && value <= static_cast<double>(most);
+  if (!is_in_range || static_cast<double>(static_cast<Index>(value)) != value)
+    refuse_number(path, value, least, most, what);
   return static_cast<Index>(value);
 }
 
@@ -39,44 +39,60 @@ struct StoredMatrix {
     return input.load();
   }
 
-  [[nodiscard]] Index length(IndexField place) const { return place == kRow ? shape.rows : shape.columns; }
-
-  void fill_places(const MatrixView& places, Index column, IndexField place, EntryList& entries) const {
-    for (Index i = 0; i < std::ssize(entries); ++i)
-      entries[i].*place =
-          static_cast<std::int32_t>(whole_number(path, places(i, column), 0, length(place) - 1, "an index"));
+  /// The first `wanted` of a column's numbers, each of which must be below `length`.
+  [[nodiscard]] std::vector<std::int32_t> indices(const MatrixView& column, Index wanted,
+                                                  Index length) const {
+    std::vector<std::int32_t> places(wanted);
+    const auto take = [&](const auto* stored) {
+      for (Index i = 0; i < wanted; ++i) {
+        places[i] = static_cast<std::int32_t>(
+            whole_number(path, stored[i * column.row_stride()], 0, length - 1, "an index"));
+      }
+    };
+    std::visit(take, column.data());
+    return places;
   }
 
-  void fill_from_starts(IndexField place, EntryList& entries) const {
-    const LoadedMatrix loaded = array("indptr", {length(place) + 1, 1});
-    const MatrixView starts = loaded.view();
-    Index next = whole_number(path, starts(0, 0), 0, 0, "the first of indptr");
-    for (Index line = 0; line < length(place); ++line) {
-      const Index end = whole_number(path, starts(line + 1, 0), next, count, "an entry of indptr");
-      for (; next < end; ++next) entries[next].*place = static_cast<std::int32_t>(line);
-    }
-    entries.resize(next);
+  [[nodiscard]] std::vector<double> values(Index wanted) const {
+    const LoadedMatrix stored = array("data", {count, 1});
+    std::vector<double> result(wanted);
+    stored.view().block(0, 0, {wanted, 1}).copy_to(result.data(), wanted);
+    return result;
   }
 
-  EntryList operator()() const {
-    EntryList entries(count);
-    {
-      const LoadedMatrix values = array("data", {count, 1});
-      for (Index i = 0; i < count; ++i) entries[i].value = values.view()(i, 0);
-    }
-    if (format == SparseFormat::kCoordinates) {
-      const LoadedMatrix places = array("coords", {2, count});
-      fill_places(places.view().transposed(), 0, kRow, entries);
-      fill_places(places.view().transposed(), 1, kColumn, entries);
-    } else if (format == SparseFormat::kRowsAndColumns) {
-      fill_places(array("row", {count, 1}).view(), 0, kRow, entries);
-      fill_places(array("col", {count, 1}).view(), 0, kColumn, entries);
-    } else {
-      const bool by_rows = format == SparseFormat::kByRows;
-      fill_from_starts(by_rows ? kRow : kColumn, entries);
-      fill_places(array("indices", {count, 1}).view(), 0, by_rows ? kColumn : kRow, entries);
-    }
+  /// The arrays as the compressed columns of a matrix of this shape.
+  [[nodiscard]] SparseMatrix compressed(Shape as_columns) const {
+    const LoadedMatrix stored = array("indptr", {as_columns.columns + 1, 1});
+    std::vector starts{whole_number(path, stored.view()(0, 0), 0, 0, "the first of indptr")};
+    for (Index line = 1; line <= as_columns.columns; ++line)
+      starts.push_back(
+          whole_number(path, stored.view()(line, 0), starts.back(), count, "an entry of indptr"));
+    const Index used = starts.back();
+    std::vector<std::int32_t> rows = indices(array("indices", {count, 1}).view(), used, as_columns.rows);
+    return {as_columns, std::move(starts), std::move(rows), values(used)};
+  }
+
+  [[nodiscard]] std::vector<SparseMatrix::Entry> listed() const {
+    std::vector<SparseMatrix::Entry> entries(count);
+    const auto fill = [&](auto field, const auto& numbers) {
+      for (Index i = 0; i < count; ++i) entries[i].*field = numbers[i];
+    };
+    fill(&SparseMatrix::Entry::value, values(count));
+    const bool are_together = format == SparseFormat::kCoordinates;
+    const LoadedMatrix both = are_together ? array("coords", {2, count}) : LoadedMatrix();
+    const auto places = [&](const char* name, Index row_in_both, Index length) {
+      return are_together ? indices(both.view().block(row_in_both, 0, {1, count}).transposed(), count, length)
+                          : indices(array(name, {count, 1}).view(), count, length);
+    };
+    fill(&SparseMatrix::Entry::row, places("row", 0, shape.rows));
+    fill(&SparseMatrix::Entry::column, places("col", 1, shape.columns));
     return entries;
+  }
+
+  SparseMatrix operator()() const {
+    if (format == SparseFormat::kByColumns) return compressed(shape);
+    if (format == SparseFormat::kByRows) return compressed(shape.transposed()).transposed();
+    return {shape, listed()};
   }
 };
 

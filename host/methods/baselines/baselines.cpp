@@ -1,19 +1,13 @@
 #include "host/methods/baselines/baselines.hpp"
 
-#include <algorithm>
-
 #include "host/core/checks.hpp"
 #include "host/core/sparseness.hpp"
 #include "snmf/errors.hpp"
 
 namespace snmf {
 
-double baseline_bytes(Shape shape, Index rank, bool has_k_means) {
-  // LAPACK's divide-and-conquer SVD works in a few squares of the shorter side, and k-means in a copy of X.
-  const Index shorter = std::min(shape.rows, shape.columns);
-  return ((has_k_means ? shape.cells() : 0) + Shape{shorter, 7 * shorter + 2048}.cells() +
-          4 * Shape{shape.rows + shape.columns, rank}.cells()) *
-         sizeof(double);
+double k_means_bytes(Shape shape, Index rank) {
+  return (shape.cells() + 4 * Shape{shape.rows + shape.columns, rank}.cells()) * sizeof(double);
 }
 
 ScaledCopy::ScaledCopy(const MatrixView& data) : x(data) {

@@ -28,11 +28,14 @@ struct Baseline {
   void set_error(double residual_squares, double data_squares, int exponent);
 };
 
-/// The memory that either method needs besides its input.
-double baseline_bytes(Shape shape, Index rank, bool has_k_means);
+/// The memory that each method needs besides its input.
+double pca_bytes(const DataSize& size, Index rank);
+double k_means_bytes(Shape shape, Index rank);
 
-/// W has orthonormal columns, each with its largest entry positive.
-Baseline principal_components(const MatrixView& x, Index rank, int threads);
+/// W has orthonormal columns, each with its largest entry positive. `tick` is called during long work, and
+/// may throw.
+Baseline principal_components(const DataView& x, Index rank, const Resources& resources,
+                              const std::function<void()>& tick);
 
 struct KMeansOptions {
   Index clusters = 0;

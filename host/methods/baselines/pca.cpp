@@ -1,75 +1,75 @@
-// PCA by the SVD of a QR factorization's triangle, which is built from a few lines of X at a time. So X is
-// never copied whole, and no call of LAPACK sees more entries than its 32-bit indices can count.
+// PCA from the leading eigenvectors of C'C, where C is the centred data, turned so that C'C is the smaller
+// square. That squares the singular values, so where they differ too much, a slower QR factorization takes
+// its place.
 #include <fmt/format.h>
 #include <lapacke.h>
 
 #include <algorithm>
 
 #include "host/core/blas.hpp"
-#include "host/core/blocks.hpp"
-#include "host/core/checks.hpp"
+#include "host/core/memory.hpp"
 #include "host/core/sparseness.hpp"
 #include "host/methods/baselines/baselines.hpp"
+#include "host/methods/baselines/centred_data.hpp"
+#include "host/methods/baselines/eigenvectors.hpp"
+#include "host/solve/backends.hpp"
 #include "snmf/errors.hpp"
 
 namespace snmf {
 namespace {
 
-/// X less its mean, with its largest magnitude about 1, and turned if need be so that it is tall.
-class CentredData {
- public:
-  explicit CentredData(const MatrixView& x, int threads)
-      : is_turned_(x.rows() < x.columns()), tall_(is_turned_ ? x.transposed() : x), mean_(x.rows(), 1) {
-    const double magnitude = check_entries(x, {.negative = true}, threads).magnitude();
-    if (magnitude == 0) throw InputError("every entry is zero, so there is nothing to factorize");
-    exponent_ = -std::ilogb(magnitude);
-    for_each_stored(x, exponent_, [&](Index row, Index, double value) {
-      mean_(row, 0) += value;
-      squares_ += value * value;
-    });
-    scale(entries_of(mean_), 1 / static_cast<double>(x.columns()));
-  }
+constexpr Index kBandRows = 2048;
 
-  [[nodiscard]] bool is_turned() const { return is_turned_; }
-  [[nodiscard]] Shape shape() const { return tall_.shape(); }
-  [[nodiscard]] int exponent() const { return exponent_; }
-  /// Before the mean is taken out.
-  [[nodiscard]] double squares() const { return squares_; }
-  [[nodiscard]] const Matrix& mean() const { return mean_; }
-
-  /// Calls f(first row, some rows).
-  template <class F>
-  void for_each_band(F f) const {
-    constexpr Index kRows = 2048;
-    for (Index first = 0; first < tall_.rows(); first += kRows) {
-      Matrix band(tall_.block(first, 0, {std::min(kRows, tall_.rows() - first), tall_.columns()}), exponent_);
-      kernels::release(tall_);
-      for (Index j = 0; j < band.columns(); ++j) {
-        for (Index i = 0; i < band.rows(); ++i) band(i, j) -= mean_(is_turned_ ? j : first + i, 0);
-      }
-      f(first, band);
-    }
-  }
-
- private:
-  bool is_turned_;
-  MatrixView tall_;
-  Matrix mean_;
-  int exponent_ = 0;
-  double squares_ = 0;
+/// The leading eigenpairs of C'C, and the sum of its other eigenvalues.
+struct Axes : Eigenpairs {
+  double left;
 };
+
+/// Forming C'C takes one pass over X, which repays its cost only for a short side.
+bool forms_the_square(const DataSize& size, Index rank) {
+  const Index side = std::min(size.shape.rows, size.shape.columns);
+  return side < (size.nonzeros > 0 ? 1 : 4) * lanczos_vectors(rank);
+}
+
+Eigenpairs of_the_square(const CentredData& x, Index rank) {
+  const auto side = static_cast<blasint>(x.shape().columns);
+  Matrix square(side, side);
+  x.for_each_band(kBandRows / 4, [&](Index, const Matrix& band) {
+    cblas_dsyrk(CblasColMajor, CblasUpper, CblasNoTrans, side, static_cast<blasint>(band.columns()), 1,
+                band.data(), side, 1, square.data(), side);
+  });
+  return leading_eigenpairs(std::move(square), rank);
+}
+
+Eigenpairs by_products(const CentredData& x, Index rank, const std::function<void()>& tick) {
+  // Narrow blocks need fewer products, and wide ones fewer passes over X.
+  const Index width = x.is_sparse() ? 4 : 16;
+  const auto times = [&](const Matrix& v) { return tick(), x.gram_times(v); };
+  return leading_eigenpairs(times, x.shape().columns, rank, width);
+}
 
 void require_success(lapack_int status) {
   if (status != 0) throw std::runtime_error("LAPACK's singular value decomposition failed");
 }
 
-/// Returns the singular values, and the right singular vectors as rows.
-std::pair<std::vector<double>, Matrix> right_singular_vectors(const CentredData& x) {
+/// By the SVD of a QR factorization's triangle, which is built a band at a time.
+Axes without_squaring(const CentredData& x, Index rank, const Resources& resources) {
+  // LAPACK's SVD works in five squares of this side, which its 32-bit indices must count.
+  constexpr Index kMostSide = 20000;
   const auto side = static_cast<lapack_int>(x.shape().columns);
+  if (side > kMostSide) {
+    throw InputError(
+        fmt::format("the components, or what they leave, differ too much in size for PCA of a matrix "
+                    "with both sides over {}; lower the rank, or rescale the features",
+                    kMostSide));
+  }
+  host_budget(resources).require(Shape{side, Index{7} * side + 2 * kBandRows}.cells() * sizeof(double),
+                                 "PCA with components that differ so much in size");
   const lapack_int panel = std::min(side, 48);
   Matrix triangle(side, side);
   Matrix reflectors(panel, side);
-  x.for_each_band([&](Index, Matrix& band) {
+  x.for_each_band(kBandRows, [&](Index, const Matrix& turned) {
+    Matrix band = turned.transposed();
     const auto rows = static_cast<lapack_int>(band.rows());
     require_success(LAPACKE_dtpqrt(LAPACK_COL_MAJOR, rows, side, 0, panel, triangle.data(), side, band.data(),
                                    rows, reflectors.data(), panel));
@@ -78,7 +78,22 @@ std::pair<std::vector<double>, Matrix> right_singular_vectors(const CentredData&
   Matrix vectors(side, side);
   require_success(LAPACKE_dgesdd(LAPACK_COL_MAJOR, 'O', side, side, triangle.data(), side, values.data(),
                                  nullptr, side, vectors.data(), side));
-  return {std::move(values), std::move(vectors)};
+  for (double& value : values) value *= value;
+  return {{{values.begin(), values.begin() + rank},
+           Matrix(vectors.view().block(0, 0, {rank, side}).transposed())},
+          std::accumulate(values.rbegin(), values.rend() - rank, 0.0)};
+}
+
+Axes axes_of(const CentredData& x, const DataSize& size, Index rank, const Resources& resources,
+             const std::function<void()>& tick) {
+  // At this share of the variance, the square still leaves a component nine digits.
+  constexpr double kLeastShare = 1e-6;
+  Eigenpairs pairs = forms_the_square(size, rank) ? of_the_square(x, rank) : by_products(x, rank, tick);
+  const double left = x.variance() - std::reduce(pairs.values.begin(), pairs.values.end());
+  // A sparse matrix's mean is taken out after each product, so it counts too.
+  const double least = kLeastShare * (x.is_sparse() ? x.squares() : x.variance());
+  if (std::min(pairs.values.back(), left) > least) return {std::move(pairs), left};
+  return without_squaring(x, rank, resources);
 }
 
 /// Takes out of column k what lies along the earlier ones, which are orthonormal. Returns the share of its
@@ -113,42 +128,42 @@ void orthonormalize(Matrix& vectors) {
 
 }  // namespace
 
-Baseline principal_components(const MatrixView& data, Index rank, int threads) {
-  // LAPACK's SVD works in five squares of this side.
-  constexpr Index kMostSide = 20000;
-  if (std::min(data.rows(), data.columns()) > kMostSide) {
-    throw InputError(fmt::format("the matrix is {} x {}, and PCA needs one side of at most {}", data.rows(),
-                                 data.columns(), kMostSide));
-  }
+double pca_bytes(const DataSize& size, Index rank) {
+  const Index side = std::min(size.shape.rows, size.shape.columns);
+  const Index held = forms_the_square(size, rank) ? side : 2 * lanczos_vectors(rank);
+  return (Shape{side, held + kBandRows / 4}.cells() +
+          4 * Shape{size.shape.rows + size.shape.columns, rank + 2}.cells()) *
+         sizeof(double);
+}
+
+Baseline principal_components(const DataView& data, Index rank, const Resources& resources,
+                              const std::function<void()>& tick) {
+  const int threads = thread_count(resources);
   const BlasThreads blas(threads);
   const CentredData x(data, threads);
-  const auto [values, right] = right_singular_vectors(x);
-  Matrix along_short(right.view().block(0, 0, {rank, right.columns()}).transposed());
-  Matrix along_long(x.shape().rows, rank);
-  x.for_each_band([&](Index first, const Matrix& band) {
-    gemm(CblasNoTrans, CblasNoTrans, band.rows(), rank, band.columns(), 1, band.data(), band.rows(),
-         along_short.data(), along_short.rows(), 0, along_long.data() + first, along_long.rows());
-  });
+  Axes axes = axes_of(x, data.size(), rank, resources, tick);
+  Matrix& along_short = axes.vectors;
+  Matrix along_long = x.times(along_short);
   if (!x.is_turned()) {
     orthonormalize(along_long);
-    for (Index k = 0; k < rank; ++k) scale(column_of(along_short, k), values[k]);
+    for (Index k = 0; k < rank; ++k) scale(column_of(along_short, k), std::sqrt(axes.values[k]));
   }
 
   Baseline result;
   result.w = std::move(x.is_turned() ? along_short : along_long);
   Matrix& weights = x.is_turned() ? along_long : along_short;
-  const double variance = std::pow(norm_of(values), 2);
+  const double variance = std::reduce(axes.values.begin(), axes.values.end(), axes.left);
   for (Index k = 0; k < rank; ++k) {
     const double largest =
         std::ranges::max(column_of(result.w, k), {}, [](double entry) { return std::abs(entry); });
     scale(column_of(result.w, k), largest < 0 ? -1 : 1);
     scale(column_of(weights, k), largest < 0 ? -1 : 1);
-    result.variance_shares.push_back(variance > 0 ? values[k] * values[k] / variance : 0);
+    result.variance_shares.push_back(variance > 0 ? axes.values[k] / variance : 0);
   }
   result.h = Matrix(weights.view().transposed(), -x.exponent());
   result.mean = Matrix(x.mean().view(), -x.exponent());
   result.best.status = Status::kConverged;
-  result.set_error(std::pow(norm_of(std::span(values).subspan(rank)), 2), x.squares(), x.exponent());
+  result.set_error(axes.left, x.squares(), x.exponent());
   result.restarts = {result.best};
   return result;
 }

@@ -16,6 +16,16 @@ class Data:
     @staticmethod
     def dense(array: NDArray[Any], /) -> Data: ...
     @staticmethod
+    def compressed(
+        rows: int,
+        columns: int,
+        is_by_rows: bool,
+        starts: NDArray[np.int64],
+        places: NDArray[np.int32],
+        values: NDArray[Any],
+        /,
+    ) -> Data: ...
+    @staticmethod
     def sparse(
         rows: int,
         columns: int,

@@ -79,6 +79,10 @@ def data(x: Any) -> _core.Data:
         return _core.Data.dense(dense(x, "X"))
     if x.ndim != 2:
         raise InputError(f"X has the shape {x.shape}; reshape it to a matrix")
+    if getattr(x, "format", None) in ("csr", "csc") and x.dtype != bool:
+        starts, places = np.ascontiguousarray(x.indptr, np.int64), np.ascontiguousarray(x.indices, np.int32)
+        column = dense(x.data, "X", (1,))[:, None]
+        return _core.Data.compressed(x.shape[0], x.shape[1], x.format == "csr", starts, places, column)
     entries = x.tocoo(copy=x.dtype == bool)
     if x.dtype == bool:
         entries.sum_duplicates()  # The engine would add them as numbers.

@@ -5,6 +5,7 @@
 #include "host/core/blas.hpp"
 #include "host/core/method.hpp"
 #include "host/core/sparseness.hpp"
+#include "host/core/wide_loops.hpp"
 #include "host/solve/leading_svd.hpp"
 #include "host/solve/plan.hpp"
 
@@ -43,10 +44,12 @@ MatrixView gather_into(T* out, const S* entries, const MatrixView& x, std::span<
   if (row_stride <= x.column_stride()) {
     for (Index j = 0; j < shape.columns; ++j) {
       pages.reach(columns[j] * x.column_stride());
-      T* const column = out + j * shape.rows;
-      x.block(0, columns[j], {shape.rows, 1}).copy_to(column, shape.rows, exponent);
-      std::transform(column, column + shape.rows, column,
-                     [factor = static_cast<T>(scales[j])](T entry) { return entry * factor; });
+      const auto copy = [=, from = entries + columns[j] * x.column_stride(), to = out + j * shape.rows,
+                         factor = static_cast<T>(scales[j])](auto step) {
+#pragma omp simd
+        for (Index i = 0; i < shape.rows; ++i) to[i] = static_cast<T>(unit.times(from[i * step])) * factor;
+      };
+      row_stride == 1 ? in_wide_loops([=] { copy(std::integral_constant<Index, 1>{}); }) : copy(row_stride);
     }
     return MatrixView::column_major(out, shape);
   }
