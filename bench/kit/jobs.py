@@ -24,8 +24,6 @@ class Fit:
     real_rank: int
     sparseness_w: float | None
     real_restarts: int = 1
-    # What the real size gets by default, and a tiny one would not.
-    path: str = "general"
 
     def rank(self, node: Node) -> int:
         return node.sized(self.real_rank, TINY_RANK)
@@ -35,7 +33,8 @@ class Fit:
 
     def arguments(self, node: Node, flags: Mapping[str, object]) -> list[str]:
         own = {"rank": self.rank(node), "sparseness-w": self.sparseness_w, "restarts": self.restarts(node)}
-        tiny = {"path": self.path, "max-iter": TINY_ITERATIONS} if node.is_rehearsal else {}
+        # A card takes each real size on the general path.
+        tiny = {"path": "general", "max-iter": TINY_ITERATIONS} if node.is_rehearsal else {}
         words = [f"--{flag}={value}" for flag, value in {**own, **tiny, **flags}.items() if value is not None]
         return ["factorize", str(input_path(node, self.input_name)), *words]
 
@@ -66,7 +65,7 @@ CBCL_256 = Fit("cbcl.npy", 49, 0.8, 256)
 ORL_1 = Fit("orl.npy", 25, 0.75)
 ORL_16 = Fit("orl.npy", 25, 0.75, 16)
 ORL_16_FROM_IMAGES = Fit("orl", 25, 0.75, 16)
-FACES_60_000 = Fit("60000_faces.npy", 49, 0.7, path="blocks")
+FACES_60_000 = Fit("60000_faces.npy", 49, 0.7)
 FACES_200_000 = Fit("200000_faces.npy", 100, 0.75)
 COUNTS = Fit("counts.npz", 20, None)
 

@@ -28,6 +28,7 @@ PROFILES = (
     Profile("products", "gemm|nvjet", jobs.CBCL_256, 24, 4),
     Profile("small_restarts", "restarts_in_registers", jobs.TINY_RESTARTS, 0, 1),
     Profile("mid_sized_restarts", "team_per_restart", jobs.MID_SIZED_STUDY, 0, 1),
+    Profile("gram", "gram_of_segments", jobs.CBCL_256, 24, 3),
     Profile("residual", "residual_partials", jobs.CBCL_256, 0, 1),
 )
 

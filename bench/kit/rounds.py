@@ -15,9 +15,9 @@ from bench.kit.variants import BASELINE, DEFAULT, Choice, near
 def measure(building: Sequence[Step], _winner: Choice) -> list[Part]:
     return [
         Part(140, [*building, *machine.DESCRIBING_STEPS, *machine.MEASURING_STEPS]),
-        Part(40, variants.all_checking_steps()),
-        Part(80, [*whole_jobs.tracing_steps(), *whole_jobs.THREAD_STEPS]),
-        Part(90, variants.timing_steps([BASELINE, *near(DEFAULT)])),
+        Part(55, [suite.SUITE_STEP, *variants.all_checking_steps()]),
+        Part(85, [*whole_jobs.tracing_steps(), *whole_jobs.THREAD_STEPS]),
+        Part(70, variants.timing_steps([BASELINE, *near(DEFAULT)])),
         Part(90, PROFILING_STEPS),
         Part(80, [*variants.timing_steps([DEFAULT], [variants.LARGEST]), machine.CROSSOVERS_STEP]),
     ]

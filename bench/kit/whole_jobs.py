@@ -1,6 +1,7 @@
 """Steps that time whole commands, and steps that trace them."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 
@@ -52,10 +53,10 @@ def timing_steps(device: str) -> list[Step]:
     ]
 
 
-def trace(job: Fit | Study, node: Node) -> Result:
+def trace(job: Fit | Study, flags: Mapping[str, object], node: Node) -> Result:
     """A traced job runs without graphs, so its time is not the job's."""
     path = node.result_file(".json")
-    run_job(node, job, trace=path)
+    run_job(node, job, flags, trace=path)
     traced = json.loads(path.read_text())
     if not traced["phases"]:
         raise ValueError("the trace has no phases")
@@ -70,10 +71,9 @@ def trace(job: Fit | Study, node: Node) -> Result:
 
 
 def tracing_steps() -> list[Step]:
-    return [
-        Step(f"trace.{whole.name}", whole.most_seconds, "the job writes a trace", partial(trace, whole.job))
-        for whole in WHOLE_JOBS
-    ]
+    actions = [(whole.name, whole.most_seconds, partial(trace, whole.job, {})) for whole in WHOLE_JOBS]
+    actions.append(("sparse_counts", 25, partial(trace, jobs.COUNTS, only_solving(20))))
+    return [Step(f"trace.{name}", seconds, "the job writes a trace", action) for name, seconds, action in actions]
 
 
 def time_counts(node: Node) -> Result:

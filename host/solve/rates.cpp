@@ -25,7 +25,7 @@ Rates shipped_card_rates(const kernels::CardPeaks& peaks) {
               .start_seconds = 0.5,
               .blas_start_seconds = 0.3,
               .launch_seconds = 15e-6,
-              // A guess at one host thread, which copies each entry twice on its way.
+              // A guess at one host thread, which copies each entry into pinned memory.
               .loaded_entries = 5e8,
               .read_bytes = 0.9 * peaks.bytes_a_second,
               // An iteration of 256 CBCL restarts spent 1.1 ms in its products, and 2.8 ms in the rest.

@@ -6,6 +6,7 @@
 #include "host/core/blocks.hpp"
 #include "host/core/sparseness.hpp"
 #include "host/solve/backends.hpp"
+#include "host/solve/sparse_product.hpp"
 #include "kernels/measure.hpp"
 
 namespace snmf {
@@ -177,16 +178,8 @@ Matrix data_product(const kernels::ScaledData& data, kernels::Side side, const M
   const bool is_w = side == kernels::kW;
   const Shape shape = is_w ? data.x.shape() : data.x.shape().transposed();
   const double mean = data.full_sum() / shape.cells();
-  if (const SparseMatrix* const sparse = data.x.sparse()) {
-    const Matrix rows = b.transposed();
-    const PowerOfTwo unit(data.exponent);
-    Matrix sums(b.columns(), shape.rows);
-    sparse->for_each([&](Index row, Index column, double value) {
-      cblas_daxpy(static_cast<blasint>(b.columns()), std::isnan(value) ? mean : unit.times(value),
-                  rows.column(is_w ? column : row), 1, sums.column(is_w ? row : column), 1);
-    });
-    return sums.transposed();
-  }
+  if (const SparseMatrix* const sparse = data.x.sparse())
+    return sparse_product(*sparse, data.exponent, side, b, mean);
   Matrix result(shape.rows, b.columns());
   Blocks(is_w ? data.x.dense().transposed() : data.x.dense(), data.exponent)
       .sum(threads, [&](const Block& block) {

@@ -5,45 +5,11 @@
 #include "host/core/checks.hpp"
 #include "host/core/sparseness.hpp"
 #include "host/solve/solution.hpp"
+#include "host/solve/sparse_product.hpp"
 #include "snmf/errors.hpp"
 
 namespace snmf {
 namespace {
-
-/// A sparse product takes this many columns at a time, whose entries lie side by side.
-constexpr Index kWidth = 4;
-
-void add_multiple(double* sum, double times, const double* term) {
-#pragma omp simd
-  for (Index k = 0; k < kWidth; ++k) sum[k] += times * term[k];
-}
-
-void add_to_rows(const SparseMatrix& x, const double* terms, double* sums) {
-  in_wide_loops([=, &x, rows = x.rows().data(), values = x.values().data()] {
-    for (Index column = 0; column < x.shape().columns; ++column) {
-      std::array<double, kWidth> term{};
-      std::copy_n(terms + kWidth * column, kWidth, term.data());
-      for (Index i = x.starts()[column], end = x.starts()[column + 1]; i < end; ++i)
-        add_multiple(sums + kWidth * rows[i], values[i], term.data());
-    }
-  });
-}
-
-void sum_columns(const SparseMatrix& x, const double* terms, double* sums) {
-  in_wide_loops([=, &x, rows = x.rows().data(), values = x.values().data()] {
-    for (Index column = 0; column < x.shape().columns; ++column) {
-      // Two sums, so that a term need not wait for the one before.
-      std::array<double, kWidth> even{};
-      std::array<double, kWidth> odd{};
-      const Index end = x.starts()[column + 1];
-      for (Index i = x.starts()[column]; i < end; i += 2) {
-        add_multiple(even.data(), values[i], terms + kWidth * rows[i]);
-        if (i + 1 < end) add_multiple(odd.data(), values[i + 1], terms + kWidth * rows[i + 1]);
-      }
-      for (Index k = 0; k < kWidth; ++k) sums[kWidth * column + k] = even[k] + odd[k];
-    }
-  });
-}
 
 /// For each row, the sum of f(row, entry times 2^exponent) over all its entries, a sparse matrix's zeros too.
 template <class F>
@@ -117,20 +83,8 @@ Index CentredData::rows_in_cache() const { return std::max<Index>(128, (Index{1}
 
 /// C V or, with `is_transposed`, C'V. The mean is taken out of the product, which keeps X sparse.
 Matrix CentredData::sparse_times(const Matrix& v, bool is_transposed) const {
-  const SparseMatrix& x = *x_.sparse();
   const bool sums_samples = is_turned_ == is_transposed;
-  Matrix result(sums_samples ? x.shape().rows : x.shape().columns, v.columns());
-  for (Index first = 0; first < v.columns(); first += kWidth) {
-    const Index width = std::min(kWidth, v.columns() - first);
-    Matrix given(kWidth, v.rows());
-    Matrix sums(kWidth, result.rows());
-    v.view().block(0, first, {v.rows(), width}).transposed().copy_to(given.data(), kWidth, exponent_ / 2);
-    sums_samples ? add_to_rows(x, given.data(), sums.data()) : sum_columns(x, given.data(), sums.data());
-    sums.view()
-        .block(0, 0, {width, result.rows()})
-        .transposed()
-        .copy_to(result.column(first), result.rows(), exponent_ - exponent_ / 2);
-  }
+  Matrix result = sparse_product(*x_.sparse(), exponent_, sums_samples ? kW : kH, v);
   for (Index k = 0; k < v.columns(); ++k) {
     const double along =
         sums_samples ? std::reduce(v.column(k), v.column(k + 1)) : dot_of(mean_.values(), column_of(v, k));

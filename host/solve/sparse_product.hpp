@@ -1,0 +1,12 @@
+// The host's products with a sparse matrix, in float64.
+#pragma once
+
+#include "kernels/problem.hpp"
+
+namespace snmf {
+
+/// X B if `side` is kW, and X'B if it is kH, with X times 2^exponent. A missing entry counts as `filling`.
+Matrix sparse_product(const SparseMatrix& x, int exponent, kernels::Side side, const Matrix& b,
+                      double filling = 0);
+
+}  // namespace snmf
