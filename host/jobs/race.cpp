@@ -24,12 +24,13 @@ struct Entrant {
   Options options;
 };
 
-/// The default comes first. All have one start, but for the blocks path, which begins on a subsample.
+/// The CPU's default comes first. All have one start, but for the blocks path, which begins on a subsample.
 std::vector<Entrant> entrants_for(Json config, const DataSize& size) {
   config.update({{"restarts", 1}, {"path", "auto"}, {"momentum", "on"}, {"refine", "on"}});
   Options options = factorize_options(config);
   std::vector<Entrant> entrants;
   if (path_of_fit(size, options) == Path::kBlocks) {
+    options.path = Path::kBlocks;
     entrants.push_back({"ladder of subsamples", options});
     options.path = Path::kGeneral;
   }

@@ -23,7 +23,8 @@ Path path_for(Shape shape, const Options& options);
 /// instances in a batch.
 Path path_of_study(Shape shape, const Options& options);
 
-/// The path that a fit takes, which may be kBlocks unasked.
+/// The path that a fit takes on a CPU, which may be kBlocks unasked. A card may take kGeneral in place of
+/// that.
 Path path_of_fit(const DataSize& size, const Options& options);
 
 inline bool refines(const Options& options) { return options.refine && options.tol > 0; }

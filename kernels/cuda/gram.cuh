@@ -98,7 +98,7 @@ __global__ void __launch_bounds__(kMostBlockThreads, 1)
     const T* const parts =
         of_threads + (l % kTile * kTile + k % kTile) * threads + k / kTile * (k / kTile + 1) / 2 + l / kTile;
     T sum = 0;
-    for (int i = 0; i < layout.slices; ++i) sum += parts[i * layout.tiles];
+    for (Index i = 0; i < layout.slices; ++i) sum += parts[i * layout.tiles];
     grams[Index{blockIdx.x} * rank * rank + entry] = sum;
   }
 }

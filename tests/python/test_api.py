@@ -509,6 +509,11 @@ def pca_input(kind):
     if kind in ("wide counts", "tall counts"):
         counts = scipy.sparse.csc_array(random.poisson(0.1, (260, 700)).astype(float))
         return counts if kind == "wide counts" else counts.T.tocsr()
+    if kind == "repeated blocks":
+        # The short side is so short that the basis nearly fills it.
+        return scipy.sparse.block_diag([scipy.sparse.csc_array(random.poisson(0.2, (43, 90)).astype(float))] * 5, "csc")
+    if kind == "a large constant":
+        return scipy.sparse.csc_array(np.r_[np.full((1, 400), 2020.0), random.poisson(0.05, (299, 400))])
     if kind == "mixed units":
         return random.standard_normal((40, 90)) * np.logspace(0, -20, 40)[:, None]
     if kind == "exact and sparse":
@@ -516,9 +521,11 @@ def pca_input(kind):
     return random.standard_normal((900, 1000) if kind == "noise" else (500, 50)) + 1e3
 
 
-@pytest.mark.parametrize(
-    "kind", ["noise", "short side", "mixed units", "wide counts", "tall counts", "equal values", "exact and sparse"]
-)
+DENSE_KINDS = ["noise", "short side", "mixed units"]
+SPARSE_KINDS = ["wide counts", "tall counts", "equal values", "repeated blocks", "a large constant", "exact and sparse"]
+
+
+@pytest.mark.parametrize("kind", DENSE_KINDS + SPARSE_KINDS)
 def test_pca_is_the_svd_whatever_the_spectrum(kind, tmp_path):
     data, rank = pca_input(kind), 14
     is_sparse = scipy.sparse.issparse(data)
@@ -537,8 +544,9 @@ def test_pca_is_the_svd_whatever_the_spectrum(kind, tmp_path):
 
 
 def test_pca_keeps_a_sparse_matrix_sparse(tmp_path):
-    sizes = np.r_[50, 40, np.ones(99_998)]
-    scipy.sparse.save_npz(tmp_path / "x.npz", scipy.sparse.diags_array(sizes).tocsc())
+    data = scipy.sparse.diags_array(np.r_[50, 40, np.ones(99_998)])
+    constant = scipy.sparse.csr_array(np.full((1, 100_000), 2020.0))
+    scipy.sparse.save_npz(tmp_path / "x.npz", scipy.sparse.vstack([data, constant]).tocsc())
     config = {"job": "pca", "input": str(tmp_path / "x.npz"), "rank": 2, "memory_limit": "1G"}
     np.testing.assert_allclose(np.linalg.norm(snmf.run(config, out=tmp_path / "r").H, axis=1), [50, 40], rtol=1e-4)
 

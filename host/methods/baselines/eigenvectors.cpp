@@ -20,7 +20,8 @@ class Lanczos {
   Lanczos(Index side, Index count, Index width)
       : count_(count),
         width_(width),
-        basis_(side, lanczos_vectors(count)),
+        // The next block needs room outside a full basis.
+        basis_(side, std::min(lanczos_vectors(count), side - width)),
         projected_(basis_.columns(), basis_.columns()) {}
 
   Eigenpairs run(const std::function<Matrix(const Matrix&)>& times) && {

@@ -20,7 +20,7 @@ Eigenpairs leading_eigenpairs(Matrix symmetric, Index count);
 /// at least `lanczos_vectors(count)`.
 Eigenpairs leading_eigenpairs(const std::function<Matrix(const Matrix&)>& times, Index side, Index count,
                               Index width);
-/// The most vectors that it holds, for a width of up to 16.
+/// The most vectors that it holds.
 Index lanczos_vectors(Index count);
 
 }  // namespace snmf

@@ -53,7 +53,8 @@ void require_success(lapack_int status) {
 }
 
 /// By the SVD of a QR factorization's triangle, which is built a band at a time.
-Axes without_squaring(const CentredData& x, Index rank, const Resources& resources) {
+Axes without_squaring(const CentredData& x, Index rank, const Resources& resources,
+                      const std::function<void()>& tick) {
   // LAPACK's SVD works in five squares of this side, which its 32-bit indices must count.
   constexpr Index kMostSide = 20000;
   const auto side = static_cast<lapack_int>(x.shape().columns);
@@ -69,6 +70,7 @@ Axes without_squaring(const CentredData& x, Index rank, const Resources& resourc
   Matrix triangle(side, side);
   Matrix reflectors(panel, side);
   x.for_each_band(kBandRows, [&](Index, const Matrix& turned) {
+    tick();
     Matrix band = turned.transposed();
     const auto rows = static_cast<lapack_int>(band.rows());
     require_success(LAPACKE_dtpqrt(LAPACK_COL_MAJOR, rows, side, 0, panel, triangle.data(), side, band.data(),
@@ -90,10 +92,10 @@ Axes axes_of(const CentredData& x, const DataSize& size, Index rank, const Resou
   constexpr double kLeastShare = 1e-6;
   Eigenpairs pairs = forms_the_square(size, rank) ? of_the_square(x, rank) : by_products(x, rank, tick);
   const double left = x.variance() - std::reduce(pairs.values.begin(), pairs.values.end());
-  // A sparse matrix's mean is taken out after each product, so it counts too.
-  const double least = kLeastShare * (x.is_sparse() ? x.squares() : x.variance());
+  // A sparse matrix's mean is taken out only after each product, so it adds to the rounding.
+  const double least = kLeastShare * std::sqrt(x.variance() * (x.is_sparse() ? x.squares() : x.variance()));
   if (std::min(pairs.values.back(), left) > least) return {std::move(pairs), left};
-  return without_squaring(x, rank, resources);
+  return without_squaring(x, rank, resources, tick);
 }
 
 /// Takes out of column k what lies along the earlier ones, which are orthonormal. Returns the share of its
