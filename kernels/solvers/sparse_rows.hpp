@@ -27,7 +27,8 @@ struct SparseProduct {
   template <class Team>
   SNMF_MATH void operator()(const Team& team, Index index) const {
     using V = typename Team::template Rows<T>;
-    constexpr int kMostPacks = 8;
+    // In float64, a GPU has registers for fewer.
+    constexpr int kMostPacks = kLanes < V, T >> 2 ? 8 : 6;
     const Index slot = index / step.a.length;
     const Index row = index % step.a.length;
     const Index width = scratch.width;
@@ -61,19 +62,20 @@ struct SparseProduct {
   template <class Team, int Packs>
   SNMF_MATH void sum_in_registers(const Team& team, const Row& row, Constant<Packs> packs) const {
     using V = typename Team::template Rows<T>;
+    V own[Packs];
     V sums[Packs]{};
     team.sync();
+    unrolled(packs, [&](int i) { own[i] = load_pack<V>(row.a, i); });
     SNMF_ROLLED
     for (Index place = row.first + team.member(); place < row.end; place += team.members()) {
       const T* const coming = x.coming_partner(place, row.b, scratch.width);
       const T* const partner = row.b + x.columns[place] * scratch.width;
-      unrolled(packs, [&](int i) { prefetch(coming + i * kLanes<V, T>, 1); });
-      T weight = x.values[place];
-      if (over_fit) {
-        V fitted{};
-        unrolled(packs, [&](int i) { fitted += load_pack<V>(row.a, i) * load_pack<V>(partner, i); });
-        weight = data_over_fit<T>(weight, Team::across(fitted));
-      }
+      V fitted{};
+      unrolled(packs, [&](int i) {
+        prefetch(coming + i * kLanes<V, T>, 1);
+        fitted += own[i] * load_pack<V>(partner, i);
+      });
+      const T weight = over_fit ? data_over_fit<T>(x.values[place], Team::across(fitted)) : x.values[place];
       unrolled(packs, [&](int i) { sums[i] += load_pack<V>(partner, i) * weight; });
     }
     unrolled(packs, [&](int i) {

@@ -24,7 +24,7 @@ testing::AssertionResult multiplies(const kernels::Backend& backend, const DataV
 TEST_P(Products, OfASparseMatrixAreRightAtAnyRank) {
   for (const Shape shape : {Shape{3, 150}, Shape{70, 5}, Shape{20, 21}}) {
     const Matrix x = mostly_zero(shape.rows, shape.columns, 1);
-    for (const Index rank : {1, 16, 17, 32, 33, 130}) {
+    for (const Index rank : {1, 12, 13, 32, 33, 130}) {
       // The last column takes a product of its own.
       ASSERT_TRUE(
           multiplies(backend(), sparse_of(x), x, options_for(rank), rank + 1, by_precision(2e-5, 1e-13)))
