@@ -33,6 +33,7 @@ from bench.solvers import (
     small,
     stopping,
     studies,
+    variations,
     whole_jobs,
 )
 
@@ -46,6 +47,7 @@ PARTS = {
     "large": large.measure,
     "many_samples": many_samples.measure,
     "whole_jobs": whole_jobs.measure,
+    "variations": variations.measure,
     "package": package.measure,
     "own": own.measure,
     "studies": studies.measure,

@@ -45,6 +45,11 @@ struct Variants {
   bool narrow_sweep = false;
 };
 
+/// Whether a list of a dense X's known entries is shorter than one of those that are missing.
+inline bool has_few_known(Shape shape, Index nonzeros, Index missing) {
+  return nonzeros == 0 && 2 * static_cast<double>(missing) > shape.cells();
+}
+
 struct Problem {
   Shape shape;
   Index rank = 0;
@@ -60,7 +65,7 @@ struct Problem {
   Loss loss = Loss::kFrobenius;
   /// The number of stored entries of a sparse X, or 0 if X is dense.
   Index nonzeros = 0;
-  /// Only for kCoordinate, and for data with no missing entry.
+  /// Only for kCoordinate.
   bool momentum = false;
   bool tf32 = false;
   Index missing = 0;
@@ -78,6 +83,13 @@ struct Problem {
 
   /// A loss that needs every entry gets the missing ones from the host, as typical values with small weights.
   [[nodiscard]] bool weighs_missing_entries() const { return missing > 0 && needs_every_entry(loss); }
+  /// Whether the solver works from ScaledData::known_entries.
+  [[nodiscard]] bool lists_known_entries() const {
+    return solver == Solver::kCoordinate && has_few_known(shape, nonzeros, missing);
+  }
+  [[nodiscard]] Index listed_entries() const {
+    return lists_known_entries() ? shape.rows * shape.columns - missing : missing;
+  }
   [[nodiscard]] bool has_sparseness() const { return !unit_l1[kW].empty() || !unit_l1[kH].empty(); }
   /// Whether any factors of one product fit equally well, which every theorem and exact witness assumes.
   [[nodiscard]] bool depends_only_on_product() const { return scale == Scale::kFree && fixed_w == 0; }
@@ -107,8 +119,8 @@ struct Problem {
     // Above this, a 32-bit sum leaves a step under four bits.
     constexpr Index kMostLength = Index{1} << 20;
     return momentum && precision == Precision::kFloat32 && !variants.float_products && nonzeros == 0 &&
-           std::min(shape.rows, shape.columns) >= kLeastLength && shape.cells() >= kLeastCells &&
-           std::max(shape.rows, shape.columns) <= kMostLength;
+           !lists_known_entries() && std::min(shape.rows, shape.columns) >= kLeastLength &&
+           shape.cells() >= kLeastCells && std::max(shape.rows, shape.columns) <= kMostLength;
   }
 
   /// What a sample's code takes between passes over blocks. Under KL its previous iterate is kept too.
@@ -130,7 +142,7 @@ struct ModelTerms {
   std::array<Penalty, 2> penalties{};
   /// The part of the data's exponent that W carries, where a penalty or a fixed column gives it a scale.
   int w_exponent = 0;
-  /// Each is null if there are none. The weights have X's shape.
+  /// Each is null if there are none. The weights have X's shape, or one row if they are for whole samples.
   std::shared_ptr<const Matrix> fixed_w = nullptr;
   std::shared_ptr<const Matrix> weights = nullptr;
   /// See Options.
@@ -145,6 +157,9 @@ struct ModelTerms {
   /// See StopRule. It is what the negative entries of X cost.
   double steady = 0;
 
+  [[nodiscard]] double weight(Index row, Index column) const {
+    return weights ? (*weights)(weights->rows() == 1 ? 0 : row, column) : 1;
+  }
   /// Whether a start that is made by least squares would go for the outliers.
   [[nodiscard]] bool has_far_outliers() const { return typical_share < 0.9; }
   [[nodiscard]] bool is_penalised() const { return penalties[kW].is_set() || penalties[kH].is_set(); }
@@ -175,11 +190,22 @@ struct ScaledData {
   bool may_fit_closely = false;
   /// Keeps `x` alive, if that is not the caller's matrix.
   std::shared_ptr<const Matrix> own_x = nullptr;
+  /// By Side, once there are typical values: each is its row's effect times its column's.
+  std::shared_ptr<const std::array<std::vector<double>, 2>> typical_effects = nullptr;
+  /// Each known entry, less the shrinkage times its typical value. Only with Problem::lists_known_entries.
+  std::shared_ptr<const SparseMatrix> known_entries = nullptr;
 
   [[nodiscard]] FitScale fit_scale(Loss loss) const {
     return {loss, squares, sum, terms.parameter, terms.data_powers};
   }
   [[nodiscard]] Index missing() const { return missing_entries ? missing_entries->nonzeros() : 0; }
+
+  /// One for each entry, which is 1 if the model has none.
+  [[nodiscard]] MatrixView weights() const {
+    static constexpr double kOne = 1;
+    if (!terms.weights) return {&kOne, x.shape(), 0, 0};
+    return {terms.weights->data(), x.shape(), terms.weights->rows() == 1 ? 0 : 1, terms.weights->rows()};
+  }
 
   /// The sum that X would have with its mean at every missing entry.
   [[nodiscard]] double full_sum() const {

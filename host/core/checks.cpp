@@ -95,8 +95,6 @@ void check_model(Shape shape, const Options& options) {
   if ((options.sparseness_w == 1 || options.sparseness_h == 1) && beta_of(options.loss, options.beta) <= 1)
     throw InputError(
         "a sparseness of 1 leaves fits of zero, at which this divergence is infinite; use a lower one");
-  if (options.weights.rows() > 0 && options.bootstrap > 0)
-    throw InputError("the bootstrap cannot be combined with weights");
 }
 
 void check_method(const Options& options) {

@@ -52,11 +52,11 @@ struct Method {
   bool has_momentum;
 };
 
-constexpr Method method_for(Loss loss, Solver wanted, bool wants_momentum = false, Index missing = 0) {
+constexpr Method method_for(Loss loss, Solver wanted, bool wants_momentum = false) {
   const kernels::LossTraits traits = loss_traits(loss);
   const Solver solver = wanted == Solver::kAuto ? traits.solvers.front() : wanted;
   return {solver, solver == Solver::kMultiplicative ? traits.multiplicative_update : solver,
-          wants_momentum && solver == Solver::kCoordinate && missing == 0};
+          wants_momentum && solver == Solver::kCoordinate};
 }
 
 }  // namespace snmf

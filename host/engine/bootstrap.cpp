@@ -4,7 +4,9 @@
 #include <random>
 
 #include "host/ambiguity/answers.hpp"
+#include "host/core/blocks.hpp"
 #include "host/core/memory.hpp"
+#include "host/core/sparseness.hpp"
 #include "host/core/stopwatch.hpp"
 #include "host/solve/solution.hpp"
 #include "snmf/errors.hpp"
@@ -81,8 +83,11 @@ std::vector<BootstrapOutcome> bootstrap(const DataView& x, const Options& option
     std::vector<Index> chosen(samples);
     std::ranges::generate(chosen, [&] { return static_cast<Index>(random() % samples); });
     std::ranges::sort(chosen);
-    for (Index place = 0; place < samples; ++place)
+    for (Index place = 0; place < samples; ++place) {
       std::copy_n(result.h.column(chosen[place]), options.rank, each.init_h.column(place));
+      if (options.weights.rows() > 0)
+        std::ranges::copy(column_of(options.weights, chosen[place]), each.weights.column(place));
+    }
     // A very sparse H may use none of the drawn samples.
     if (std::ranges::max(each.init_h.values()) == 0) each.init_h = result.h;
     const auto goes_on = [&](const Progress& /*own*/) {
@@ -95,10 +100,12 @@ std::vector<BootstrapOutcome> bootstrap(const DataView& x, const Options& option
     if (!goes_on({})) throw Interrupted();
     const DrawnSamples drawn(x, chosen);
     // A draw may lack all the samples that have anything in them, and then it has no component.
-    const MatrixView stored = drawn.view().stored();
     bool has_data = false;
-    for (Index i = 0; !has_data && i < stored.rows() * stored.columns(); ++i)
-      has_data = stored(i % stored.rows(), i / stored.rows()) > 0;
+    for_each_stored(drawn.view(), 0, [&](Index row, Index column, double value) {
+      const Matrix& weights = each.weights;
+      has_data =
+          has_data || (value > 0 && (weights.rows() == 0 || weights(row % weights.rows(), column) > 0));
+    });
     const Matrix w =
         has_data ? factorize(drawn.view(), each, {goes_on, {}}).w : Matrix(result.w.rows(), options.rank);
     const Match pairing = match({result.w, result.w}, {w, w});

@@ -114,7 +114,8 @@ Verdict certify(const MatrixView& w, const MatrixView& h, const CertifyOptions& 
   const auto verdict_after = [&](const Options& search) {
     JobState state;
     state.tally.add_known(factors);
-    run_restarts(placement, data, data, search, {monitor.on_progress, [](const auto&, auto) {}}, state);
+    run_restarts(placement, data, {data, placement.problem}, search,
+                 {monitor.on_progress, [](const auto&, auto) {}}, state);
     const RivalThresholds rival;
     ComponentAnalysis components(data, placement.problem, rival.cosine, search.bands, placement.spare_bytes);
     Judgement judgement = judge(data, placement.problem, std::move(state.tally), placement.spare_bytes,

@@ -23,7 +23,8 @@ void to_json(nlohmann::json& json, const JobState& state) {
           {"is_compared", state.is_compared},
           {"continues_best", state.continues_best},
           {"has_lower_tol", state.has_lower_tol},
-          {"continued", state.continued}};
+          {"continued", state.continued},
+          {"recasting", state.recasting}};
 }
 
 void from_json(const nlohmann::json& json, JobState& state) {
@@ -40,7 +41,8 @@ void from_json(const nlohmann::json& json, JobState& state) {
            json.value("is_compared", true),
            json.value("continues_best", false),
            json.value("has_lower_tol", false),
-           json.value("continued", std::deque<RunningRestart>{})};
+           json.value("continued", std::deque<RunningRestart>{}),
+           json.value("recasting", Recasting::kNone)};
 }
 
 namespace {

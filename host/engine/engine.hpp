@@ -17,7 +17,7 @@ Result factorize_on(Placement placement, const DataView& x, const Options& optio
                     const Monitor& monitor = {}, std::string_view checkpoint = {}, const Peers& peers = {},
                     const KnownData* known = nullptr);
 /// The other MPI ranks' part in that.
-void help_factorize(const DataView& x, const Options& options, Network& network);
+void help_factorize(const DataView& given_x, const Options& given_options, Network& network);
 Projected project_on(const kernels::Backend& backend, const MatrixView& x, const ProjectOptions& options);
 
 /// Throws std::runtime_error unless the back end gives known answers.

@@ -6,6 +6,7 @@
 
 #include "host/ambiguity/components.hpp"
 #include "host/core/blas.hpp"
+#include "host/core/checks.hpp"
 #include "host/core/hash.hpp"
 #include "host/core/memory.hpp"
 #include "host/core/stopwatch.hpp"
@@ -77,11 +78,20 @@ struct WorkingData {
   WorkingData& operator=(const WorkingData&) = delete;
 };
 
+/// For judging a fit that was recast. A solver that suits its other terms may not suit these.
+kernels::Problem problem_as_given(const DataSize& size, Options options) {
+  options.solver = Solver::kAuto;
+  return problem_of(size.shape, options, size.nonzeros);
+}
+
 /// Plans again, now that the entries are known. A job that is not new keeps the choices in its `state`.
+/// The data and the options are in the solvers' terms.
 Placement suited_to_data(Placement placement, const kernels::ScaledData& data, const Options& options,
                          bool is_new, JobState& state) {
   const Choice choice{placement.backend, placement.plan.reason, placement.others};
-  if (data.missing() != placement.problem.missing) placement = place_on(choice, size_of(data), options);
+  if (state.recasting != placement.recasting) check_options(data.x.shape(), options);
+  if (state.recasting != placement.recasting || data.missing() != placement.problem.missing)
+    placement = place_on(choice, size_of(data), options);
   Options in_blocks = options;
   in_blocks.path = Path::kBlocks;
   if (!is_new && state.is_in_blocks && placement.plan.path != Path::kBlocks)
@@ -108,8 +118,9 @@ Placement suited_to_data(Placement placement, const kernels::ScaledData& data, c
 }
 
 /// The best factors of a job that was stopped, from its finished restarts or from one under way.
-std::optional<Result> result_so_far(const Placement& placement, const WorkingData& working,
-                                    const Options& options, JobState state, Status status) {
+std::optional<Result> result_so_far(const Placement& placement, const kernels::ScaledData& solved,
+                                    const Examined& examined, const Options& options, JobState state,
+                                    Status status) {
   const SerialBlas serial;
   RestartTally& tally = state.tally;
   Result result;
@@ -120,7 +131,8 @@ std::optional<Result> result_so_far(const Placement& placement, const WorkingDat
   result.trace = tally.best_trace;
   const auto offer = [&](Factors factors, RestartRecord record, const std::vector<TracePoint>& trace) {
     if (factors[kW].rows() == 0) return;
-    const Fit fit = measure_fit(factors, working.examined, placement.plan.threads, placement.problem.loss);
+    factors = examined.map.back(std::move(factors));
+    const Fit fit = measure_fit(factors, examined.data, placement.plan.threads, examined.problem.loss);
     record = {record.restart, fit.error(), record.iterations, status, dead_components(factors), fit.misfit()};
     if (!std::isfinite(record.misfit) || !is_better(record, result.best)) return;
     result.best = record, result.trace = trace, tally.best_factors = std::move(factors);
@@ -138,8 +150,7 @@ std::optional<Result> result_so_far(const Placement& placement, const WorkingDat
       offer(std::move(leader->image.factors), record, trace);
     } else if (placement.plan.path == Path::kBlocks) {
       const Index passes = trace.empty() ? 1 : record.iterations + leader->climb.passes + 1;
-      offer(ladder_factors(placement, working.solved, std::move(*leader)), {record.restart, 0, passes},
-            trace);
+      offer(ladder_factors(placement, solved, std::move(*leader)), {record.restart, 0, passes}, trace);
     } else {
       offer(std::move(leader->refinement.kept), record, trace);
       if (leader->iteration > 0)
@@ -149,7 +160,7 @@ std::optional<Result> result_so_far(const Placement& placement, const WorkingDat
   }
   if (result.best.status == Status::kFailed) return std::nullopt;
   result.best.status = status;
-  finish_result(std::move(tally.best_factors), working.examined, options, result);
+  finish_result(std::move(tally.best_factors), examined.data, options, result);
   return result;
 }
 
@@ -174,35 +185,48 @@ Result factorize_on(Placement placement, const DataView& x, const Options& optio
       checkpoint.empty() && !monitor.on_checkpoint
           ? JobIdentity{}
           : identity_of(known != nullptr ? known->hash : hash_of_matrix(x, placement.plan.threads), options,
-                        placement.problem);
+                        problem_of(x.shape(), options));
   JobState state = checkpoint.empty() ? JobState{} : decode_checkpoint(checkpoint, job, data, options.rank);
   state.job = job;
   state.leaves_out_weightless = state.leaves_out_weightless || checkpoint.empty();
   if (!state.leaves_out_weightless && data.own_x) data = scale_data(x, placement.plan.threads);
-  placement = suited_to_data(std::move(placement), data, options, checkpoint.empty(), state);
-  data = with_model(std::move(data), options);
+  if (checkpoint.empty() && data.missing() == 0) state.recasting = placement.recasting;
+  const Recast recast(state.recasting, x, options);
+  kernels::ScaledData solved = recast.scaled(data, placement.plan.threads);
+  placement = suited_to_data(std::move(placement), solved, recast.options(), checkpoint.empty(), state);
+  placement.recasting = state.recasting;
+  placement.plan.is_turned = state.recasting == Recasting::kTurned;
+  solved = with_model(std::move(solved), recast.options());
   placement.traces_start = true;
   if (checkpoint.empty()) {
     state.refines = placement.refines;
-    state.shrinkage = choose_shrinkage(*placement.backend, data, options, monitor);
+    state.shrinkage = choose_shrinkage(*placement.backend, solved, recast.options(), monitor);
   }
   placement.refines = placement.refines && state.refines;
-  const WorkingData working(std::move(data), state.shrinkage, placement.plan.path);
-  const kernels::ScaledData& examined = working.examined;
+  const WorkingData working(std::move(solved), state.shrinkage, placement.plan.path);
+  std::optional<WorkingData> as_given;
+  if (state.recasting != Recasting::kNone) as_given.emplace(with_model(data, options), 0, Path::kGeneral);
+  const Examined examined{as_given ? as_given->examined : working.examined,
+                          as_given ? problem_as_given(x.size(), options) : placement.problem,
+                          recast.factor_map(data.exponent, working.solved.exponent)};
+  // The typical values have a list of their own.
+  data.missing_entries = nullptr;
   state.solve_seconds += preparing.seconds();
 
   Result result;
   result.plan = placement.plan;
   try {
-    Options remaining = options;
+    Options remaining = recast.options();
     if (options.time_limit) remaining.time_limit = *options.time_limit - preparing.seconds();
     result.restarts = run_restarts(placement, working.solved, examined, remaining, monitor, state, peers);
   } catch (const TimeIsUp&) {
-    if (auto so_far = result_so_far(placement, working, options, std::move(state), Status::kTimeLimit))
+    if (auto so_far =
+            result_so_far(placement, working.solved, examined, options, std::move(state), Status::kTimeLimit))
       return std::move(*so_far);
     throw std::runtime_error("the time was up before any restart had factors; raise time_limit");
   } catch (Interrupted& interruption) {
-    if (auto so_far = result_so_far(placement, working, options, std::move(state), Status::kInterrupted))
+    if (auto so_far = result_so_far(placement, working.solved, examined, options, std::move(state),
+                                    Status::kInterrupted))
       interruption.so_far = std::make_shared<const Result>(std::move(*so_far));
     throw;
   }
@@ -213,29 +237,30 @@ Result factorize_on(Placement placement, const DataView& x, const Options& optio
   }
   const Stopwatch checking;
   const bool is_judged = gives_verdict(options, result.finished);
-  finish_result(is_judged ? state.tally.best_factors : std::exchange(state.tally.best_factors, {}), examined,
-                options, result);
+  finish_result(is_judged ? state.tally.best_factors : std::exchange(state.tally.best_factors, {}),
+                examined.data, options, result);
   result.solve_seconds = state.solve_seconds + checking.seconds();
 
   const Stopwatch judging;
   result.trace = placement.plan.path == Path::kFused
-                     ? replayed_trace(placement, working.solved, options, state.tally)
+                     ? replayed_trace(placement, working.solved, recast.options(), state.tally)
                      : state.tally.best_trace;
   if (is_judged) {
     const Phase phase("verdict");
-    ComponentAnalysis components(examined, placement.problem, options.rival.cosine, options.bands,
+    ComponentAnalysis components(examined.data, examined.problem, options.rival.cosine, options.bands,
                                  placement.spare_bytes);
     const Index free_iterations = free_fit_iterations(state.tally);
-    Judgement judgement = judge(examined, placement.problem, std::move(state.tally), placement.spare_bytes,
-                                Unfinished::kKeep, placement.rival, nullptr, &components);
+    Judgement judgement =
+        judge(examined.data, examined.problem, std::move(state.tally), placement.spare_bytes,
+              Unfinished::kKeep, placement.rival, nullptr, &components);
     if (judgement.verdict.is_polished) {
       result.best = judgement.best_restart;
       const Fit fit =
-          measure_fit(judgement.solution, examined, placement.plan.threads, placement.problem.loss);
+          measure_fit(judgement.solution, examined.data, placement.plan.threads, examined.problem.loss);
       result.best.relative_error = fit.error();
       result.best.misfit = fit.misfit();
       result.best.dead_components = dead_components(judgement.solution);
-      finish_result(judgement.solution, examined, options, result);
+      finish_result(judgement.solution, examined.data, options, result);
     }
     const Stopwatch free_fit;
     const auto check_for_stop = [&](const BatchProgress& /*own*/) {
@@ -248,7 +273,7 @@ Result factorize_on(Placement placement, const DataView& x, const Options& optio
     };
     Verdict& verdict = judgement.verdict;
     verdict.sparseness =
-        test_sparseness(placement, working.solved, judgement, free_iterations, check_for_stop);
+        test_sparseness(placement, working.solved, judgement, free_iterations, check_for_stop, examined.map);
     if (placement.problem.has_sparseness() && !verdict.sparseness)
       verdict.skipped.emplace_back(
           "the test of the sparseness: it needs a converged fit, and more data than a free fit can match "
@@ -260,13 +285,18 @@ Result factorize_on(Placement placement, const DataView& x, const Options& optio
   return result;
 }
 
-void help_factorize(const DataView& x, const Options& options, Network& network) {
+void help_factorize(const DataView& given_x, const Options& given_options, Network& network) {
   const std::optional<SharedChoices> choices = await_choices(network);
   if (!choices) return;
+  const Recast recast(choices->recasting, given_x, given_options);
+  const DataView& x = recast.x();
+  const Options& options = recast.options();
   kernels::ScaledData data =
       choices->splits_samples ? kernels::ScaledData{x, choices->exponent, choices->sum, choices->squares}
       : choices->leaves_out_weightless ? scale_weighted_data(x, options, thread_count(options.resources))
                                        : scale_data(x, thread_count(options.resources));
+  // Sums in another order would round differently.
+  data.sum = choices->sum, data.squares = choices->squares;
   Options settled = options;
   settled.path = choices->path;
   settled.precision = choices->precision;
@@ -280,7 +310,7 @@ void help_factorize(const DataView& x, const Options& options, Network& network)
 
 Result factorize(const DataView& x, const Options& options, const Monitor& monitor,
                  std::string_view checkpoint) {
-  return factorize_on(place(x.size(), options), x, options, monitor, checkpoint);
+  return factorize_on(place_fit(x.size(), options), x, options, monitor, checkpoint);
 }
 
 }  // namespace snmf

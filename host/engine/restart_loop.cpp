@@ -8,6 +8,7 @@
 #include "host/engine/checkpoint.hpp"
 #include "host/engine/split.hpp"
 #include "host/solve/blocks/ladder.hpp"
+#include "host/solve/recheck.hpp"
 #include "host/solve/starts.hpp"
 #include "host/uniqueness/restart_classifier.hpp"
 #include "snmf/errors.hpp"
@@ -30,11 +31,11 @@ constexpr std::size_t kLeastTimedBytes = std::size_t{16} << 20;
 
 class RestartLoop {
  public:
-  RestartLoop(const Placement& placement, const kernels::ScaledData& data,
-              const kernels::ScaledData& examined, const Options& options, const Monitor& monitor,
-              JobState& state, const Peers& peers)
+  RestartLoop(const Placement& placement, const kernels::ScaledData& data, const Examined& examined,
+              const Options& options, const Monitor& monitor, JobState& state, const Peers& peers)
       : placement_(placement),
         data_(data),
+        examined_(examined),
         peers_(peers),
         options_(options),
         restart_bytes_(
@@ -46,7 +47,7 @@ class RestartLoop {
         total_(std::max(options.restarts, state.tally.restarts + std::ssize(state.in_progress))),
         earlier_restarts_(state.tally.restarts),
         earlier_seconds_(state.solve_seconds),
-        classifier_(examined, placement.problem,
+        classifier_(examined.data, examined.problem,
                     {gives_verdict(options, total_), options.polish, options.rival.loss,
                      placement.plan.path == Path::kFused}) {
     if (options.first_restart == 0 && state.tally.restarts == 0 && state.in_progress.empty() &&
@@ -63,9 +64,8 @@ class RestartLoop {
     if (tally.restarts < total_) open_restarts(total_);
     if (restarts_) restarts_->take_over(std::exchange(state_.in_progress, {}));
     while (tally.restarts < total_) {
-      const auto finished = restarts_->next(options_.first_restart + tally.restarts, total_ - tally.restarts,
-                                            start_ ? &*start_ : nullptr,
-                                            [&](const BatchProgress& batch) { consult_monitor(batch); });
+      const auto finished = next_restarts(options_.first_restart + tally.restarts, total_ - tally.restarts,
+                                          start_ ? &*start_ : nullptr);
       const Stopwatch examining;
       in_phase("tally", [&] { classifier_.add(tally, *finished, 0, std::ssize(finished->records())); });
       state_.analysis_seconds += examining.seconds();
@@ -80,6 +80,22 @@ class RestartLoop {
   }
 
  private:
+  /// As Restarts::next, in the user's terms.
+  std::unique_ptr<kernels::FinishedRestarts> next_restarts(Index first, Index most, const Factors* given) {
+    auto finished =
+        restarts_->next(first, most, given, [&](const BatchProgress& batch) { consult_monitor(batch); });
+    if (examined_.map.is_identity()) return finished;
+    std::deque<RunningRestart> ended = ended_restarts(*finished);
+    for (RunningRestart& restart : ended) {
+      restart.image.factors = examined_.map.back(std::move(restart.image.factors));
+      // The error that is reported is never weighted.
+      if (examined_.problem.has_weights && restart.record.status != Status::kFailed)
+        restart.record.relative_error =
+            measure_fit(restart.image.factors, examined_.data, placement_.plan.threads).error();
+    }
+    return held_on_host(std::move(ended));
+  }
+
   void open_restarts(Index count) {
     const Index workers = peers_.network != nullptr
                               ? std::reduce(peers_.runners.begin(), peers_.runners.end())
@@ -125,11 +141,11 @@ class RestartLoop {
       if (placement.plan.path == Path::kBlocks && earlier_restarts_ == total_) open_restarts(1);
       if (!is_split_) restarts_ = restarts_on(placement, data_);
       if (state_.continued.empty() || state_.continued.front().image.restart != before.restart)
-        state_.continued = {continuation(placement, before, tally.best_factors, tally.best_trace)};
+        state_.continued = {
+            continuation(placement, before, examined_.map.into(tally.best_factors), tally.best_trace)};
       restarts_->take_over(std::exchange(state_.continued, {}));
       saved_in_ = &state_.continued;
-      const auto finished = restarts_->next(before.restart, 1, nullptr,
-                                            [&](const BatchProgress& batch) { consult_monitor(batch); });
+      const auto finished = next_restarts(before.restart, 1, nullptr);
       restarts_.reset();
       tally.continue_best(*finished);
       std::erase_if(records_, [&](const RestartRecord& record) { return record.restart == before.restart; });
@@ -191,6 +207,7 @@ class RestartLoop {
   Stopwatch watch_;
   const Placement& placement_;
   const kernels::ScaledData& data_;
+  const Examined& examined_;
   const Peers& peers_;
   const Options& options_;
   /// About what a restart under way adds to a checkpoint.
@@ -218,7 +235,7 @@ class RestartLoop {
 }  // namespace
 
 std::vector<RestartRecord> run_restarts(const Placement& placement, const kernels::ScaledData& data,
-                                        const kernels::ScaledData& examined, const Options& options,
+                                        const Examined& examined, const Options& options,
                                         const Monitor& monitor, JobState& state, const Peers& peers) {
   return RestartLoop(placement, data, examined, options, monitor, state, peers).run();
 }

@@ -36,6 +36,15 @@ struct JobState {
   bool has_lower_tol = false;
   /// That restart, while it does.
   std::deque<RunningRestart> continued = {};
+  /// Fixed when the job begins. The restarts under way are in these terms.
+  Recasting recasting = Recasting::kNone;
+};
+
+/// A fit in the user's terms, in which restarts are compared. X is dense if it is to be polished.
+struct Examined {
+  const kernels::ScaledData& data;
+  kernels::Problem problem;
+  FactorMap map = {};
 };
 
 /// Thrown at Options::time_limit.
@@ -43,9 +52,9 @@ class TimeIsUp : public Interrupted {};
 
 /// Runs restarts until the tally has `options.restarts`, and any that had begun. Returns the records that
 /// the monitor did not take. If it throws Interrupted, `state` has the restarts that were under way.
-/// `examined` is the same data, but dense if it is to be polished.
+/// The placement, the data and the options are in the solvers' terms.
 std::vector<RestartRecord> run_restarts(const Placement& placement, const kernels::ScaledData& data,
-                                        const kernels::ScaledData& examined, const Options& options,
+                                        const Examined& examined, const Options& options,
                                         const Monitor& monitor, JobState& state, const Peers& peers = {});
 
 }  // namespace snmf

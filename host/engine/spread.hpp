@@ -33,6 +33,7 @@ struct SharedChoices {
   double squares = 0;
   Precision precision = Precision::kFloat32;
   bool leaves_out_weightless = false;
+  Recasting recasting = Recasting::kNone;
 };
 
 void send_choices(Network& network, const Placement& placement, const kernels::ScaledData& data,

@@ -1,9 +1,11 @@
+#include "host/core/names.hpp"
 #include "host/io/folder.hpp"
 #include "host/io/labels.hpp"
 #include "host/jobs/fit.hpp"
 #include "host/jobs/folders.hpp"
 #include "host/jobs/inputs.hpp"
 #include "host/jobs/jobs.hpp"
+#include "host/jobs/matched_inputs.hpp"
 #include "host/jobs/settings/job_config.hpp"
 #include "host/jobs/settings/unused.hpp"
 #include "host/solve/model_terms.hpp"
@@ -15,17 +17,8 @@ namespace {
 constexpr const char* kFactorizeSettings = R"json({
   "input": {}, "transpose": {}, "image_shape": {}, "normalize": {}, "rank": {"like": "rank_value"},
   "sparseness_w": {}, "sparseness_h": {},
-  "loss": {"description": "What is minimised: the squared error, the Kullback-Leibler, Itakura-Saito or beta divergence, or Huber's loss",
-      "type": "string", "enum": ["frobenius", "kl", "is", "beta", "huber"], "default": "frobenius"},
-  "beta": {}, "huber_delta": {},
-  "weights": {"description": "A file with a weight for each entry, laid out as the input is, or for each sample",
-      "type": ["string", "null"], "format": "path", "default": null},
-  "l1_w": {"like": "penalty", "description": "Adds this times the sum of W's entries to the loss", "default": 0},
-  "l1_h": {"like": "penalty", "description": "The same for H", "default": 0},
-  "l2_w": {"like": "penalty", "description": "Adds this times half the sum of W's squares to the loss", "default": 0},
-  "l2_h": {"like": "penalty", "description": "The same for H", "default": 0},
-  "unit_norm": {"description": "If one factor alone is penalised, whether the other's vectors are held at a norm of 1",
-      "type": "string", "enum": ["on", "off"], "default": "on"},
+  "loss": {"like": "any_loss"}, "beta": {}, "huber_delta": {}, "weights": {},
+  "l1_w": {}, "l1_h": {}, "l2_w": {}, "l2_h": {}, "unit_norm": {},
   "scale_w": {"description": "Whether each column of W gets a norm of 1, or a sum of 1, so that H is in counts",
       "type": "string", "enum": ["norm", "sum"], "default": "norm"},
   "solver": {}, "momentum": {},
@@ -56,45 +49,6 @@ constexpr const char* kFactorizeSettings = R"json({
       "type": "boolean", "default": false},
   "device": {}, "threads": {}, "memory_limit": {}, "reading": {}
 })json";
-
-/// Reorders the rows of a given start to match the data's labels.
-Matrix in_order_of(const std::vector<std::string>& wanted, const Matrix& start,
-                   const std::vector<std::string>& labels, const char* what, const JobContext& context,
-                   const char* owner) {
-  const LabelMatch match = match_start_labels(wanted, labels, what, owner);
-  if (!match.note.empty()) context.warn(match.note);
-  return match.places.empty() ? start : Matrix(rows_at(start.view(), match.places).view());
-}
-
-/// With the data's layout, or as one row if they are for whole samples.
-Matrix load_weights(const Json& config, const DatasetSource& source, const Resources& resources,
-                    const JobContext& context) {
-  const std::filesystem::path path = path_in(config, "weights");
-  Factor weights = load_factor(
-      path, as_dense(context.open("weights", path, {.table = {.asks_about_labels = false}})), resources);
-  const Shape shape = source.size().shape;
-  const Shape in_file = weights.values.shape();
-  const bool is_list =
-      std::min(in_file.rows, in_file.columns) == 1 && std::min(shape.rows, shape.columns) > 1;
-  if (is_list ? in_file.rows > 1 : config["transpose"] == true) {
-    weights.values = weights.values.transposed();
-    std::swap(weights.labels.rows, weights.labels.columns);
-  }
-  const Labels labels = source.labels();
-  constexpr const char* kOwner = "weights file";
-  if (!is_list)
-    weights.values =
-        in_order_of(labels.rows, weights.values, weights.labels.rows, "features", context, kOwner);
-  Matrix matched = in_order_of(labels.columns, weights.values.transposed(), weights.labels.columns, "samples",
-                               context, kOwner)
-                       .transposed();
-  if (matched.shape() != Shape{is_list ? 1 : shape.rows, shape.columns}) {
-    refuse_file(path, fmt::format("has {} x {} weights; give one for each of the {} samples, or one for each "
-                                  "entry, laid out as the input is once any rows or columns are left out",
-                                  in_file.rows, in_file.columns, shape.columns));
-  }
-  return matched;
-}
 
 /// Returns the names of the fixed columns, if they have any.
 std::vector<std::string> load_start(const Json& config, const Labels& labels, Options& options,
@@ -131,6 +85,13 @@ void settle_start(Json& config) {
   }
 }
 
+/// Version 0.2.0 gave every weighted fit that solver, and a job keeps the one that it began with.
+bool has_begun_with_extrapolation(const JobContext& context) {
+  if (context.out.empty() || context.overwrite) return false;
+  const Json begun = OutputFolder::job_in(context.out);
+  return begun.is_object() && begun.value("solver", Json()) == name_of(Solver::kExtrapolated);
+}
+
 std::string factorize_methods(const ResultFacts& facts) {
   return preparation_methods(facts) + fit_methods(facts);
 }
@@ -141,26 +102,42 @@ FitJob load_fit(const Json& config, const JobContext& context) {
   Options options = factorize_options(config);
   options.resources = context.own_share_of(options.resources);
   const bool has_weights = !config["weights"].is_null();
-  const bool is_dense = config["save_filled"] ||
-                        kernels::needs_every_entry(working_loss(options.loss, options.beta, has_weights));
-  const DatasetSource source(input_settings(config), context,
-                             {.dense = is_dense, .allowed = {.missing = true}});
+  const bool is_dense =
+      config["save_filled"] || kernels::needs_every_entry(working_loss(options.loss, options.beta, false));
+  DatasetSource source(input_settings(config), context, {.dense = is_dense, .allowed = {.missing = true}});
   std::vector<std::string> names;
   if (options.init == Init::kGiven) names = load_start(config, source.labels(), options, context);
-  if (has_weights) options.weights = load_weights(config, source, options.resources, context);
-  DataSize size = source.size();
-  const bool may_split =
-      plan_fit_ahead(size, options).path == Path::kBlocks && options.restarts < context.place().ranks;
+  options.weights = load_weights(config, source, options.resources, context);
+  if (options.solver == Solver::kAuto && has_begun_with_extrapolation(context))
+    options.solver = Solver::kExtrapolated;
+  const auto weighs_entries = [&](const DataSize& size) {
+    return has_weights && recasting_for(size, options) != Recasting::kScaledSamples;
+  };
+  if (weighs_entries(source.size())) source.hold_densely();
+  const bool may_split = plan_fit_ahead(source.size(), options).path == Path::kBlocks &&
+                         options.restarts < context.place().ranks && !has_weights;
   Dataset dataset = source.load(!may_split || context.place().rank == 0, options.weights);
+  DataSize size = source.size();
+  size.missing = dataset.missing;
+  if (weighs_entries(size) && size.nonzeros > 0) {
+    // Only the entries could show that some are missing.
+    source.hold_densely();
+    size = source.size();
+    size.missing = dataset.missing;
+    plan_factorization(size, options);
+    dataset = source.load(true, options.weights);
+  }
+  if (options.solver == Solver::kAuto)
+    options.solver = weighs_entries(size) ? Solver::kExtrapolated : Solver::kCoordinate;
   FitJob job{config, std::move(options), {}, std::move(dataset), "", may_split};
-  size.missing = job.dataset.missing;
+  job.config["solver"] = name_of(job.options.solver);
   job.plan = plan_factorization(size, job.options);
   job.description = source.describe(job.dataset);
   if (!names.empty()) job.summary["fixed_names"] = names;
   // Refused here, before a folder is made.
   if (beta_of(job.options.loss, job.options.beta) <= 0)
     loss_parameter(job.dataset.matrix.data(), job.options.loss, job.options.beta, {});
-  context.warn_of(notes_on_unused(config, {size, job.plan}));
+  context.warn_of(notes_on_unused(job.config, {size, job.plan}));
   return job;
 }
 

@@ -104,7 +104,7 @@ Result solve_fit(const FitJob& job, const Monitor& monitor, std::string_view che
   DataSize size = x.size();
   size.missing = job.dataset.missing;
   const KnownData known{job.dataset.hash, job.dataset.largest.value_or(0)};
-  Placement placement = place(size, job.options);
+  Placement placement = place_fit(size, job.options);
   // By now the options may name the device that `auto` chose.
   if (placement.plan.reason.empty()) placement.plan.reason = job.plan.reason;
   return factorize_on(std::move(placement), x, job.options, monitor, checkpoint, peers,
@@ -121,13 +121,10 @@ Result run_fit(FitJob& job, const JobContext& context) {
     return {};
   }
   const int ranks = context.place().ranks;
-  const bool loses_momentum =
-      switches_in_force(job.config, 0) != switches_in_force(job.config, job.dataset.missing);
   const std::string outline =
-      fmt::format("{}{}{}, on the {} path, in waves of {}{}{}\n", job.description, describe_device(job.plan),
+      fmt::format("{}{}{}, on the {} path, in waves of {}{}\n", job.description, describe_device(job.plan),
                   describe_memory(job.plan), name_of(job.plan.path), job.plan.wave_size,
-                  ranks > 1 ? fmt::format(", on each of {} ranks", ranks) : "",
-                  loses_momentum ? ", without momentum since entries are missing" : "");
+                  ranks > 1 ? fmt::format(", on each of {} ranks", ranks) : "");
   if (context.dry_run) {
     context.print("{}job: rank {}, {} restart{}; nothing was run\n", outline, job.options.rank,
                   job.options.restarts, job.options.restarts == 1 ? "" : "s");
@@ -144,7 +141,7 @@ Result run_fit(FitJob& job, const JobContext& context) {
   const Options kept = factorize_options(job.config);
   job.options.refine = kept.refine;
   job.options.shrinkage = kept.shrinkage;
-  job.summary.update(switches_in_force(job.config, job.dataset.missing));
+  job.summary.update(switches_in_force(job.config));
   // Version 0.1.0 had no momentum on the fused path, whatever its settings said.
   if (!claim.job.contains("refine") && job.plan.path == Path::kFused)
     job.options.momentum = false, job.summary["momentum"] = "off";

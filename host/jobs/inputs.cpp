@@ -159,6 +159,12 @@ DatasetSource::DatasetSource(const InputSettings& settings, const Needs& needs, 
   needs_.allowed.negative |= settings_.normalizes || settings_.keeps_negatives;
 }
 
+void DatasetSource::hold_densely() {
+  if (input_.nonzeros == 0) return;
+  needs_.dense = true;
+  *this = {settings_, needs_, std::move(input_)};
+}
+
 DataSize DatasetSource::size() const {
   return {settings_.transpose ? input_.shape.transposed() : input_.shape,
           std::max(input_.entry_bytes, settings_.normalizes ? sizeof(float) : 0), input_.nonzeros, 0,

@@ -50,6 +50,9 @@ class DatasetSource {
   DatasetSource(const InputSettings& settings, const JobContext& context, const Needs& needs);
   DatasetSource(const InputSettings& settings, const Needs& needs, Input opened);
 
+  /// As if Needs::dense had been set.
+  void hold_densely();
+
   /// The size after transposing and normalizing. Missing entries are not counted yet.
   [[nodiscard]] DataSize size() const;
 

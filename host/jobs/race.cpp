@@ -29,8 +29,9 @@ std::vector<Entrant> entrants_for(Json config, const DataSize& size) {
   config.update({{"restarts", 1}, {"path", "auto"}, {"momentum", "on"}, {"refine", "on"}});
   Options options = factorize_options(config);
   std::vector<Entrant> entrants;
-  if (path_of_fit(size, options) == Path::kBlocks) {
-    options.path = Path::kBlocks;
+  const bool is_turned = recasting_for(size, options) == Recasting::kTurned;
+  if (is_turned || path_of_fit(size, options) == Path::kBlocks) {
+    if (!is_turned) options.path = Path::kBlocks;
     entrants.push_back({"ladder of subsamples", options});
     options.path = Path::kGeneral;
   }
@@ -39,7 +40,7 @@ std::vector<Entrant> entrants_for(Json config, const DataSize& size) {
     if (solver == Solver::kAuto || method_for(options.loss, solver).update != solver) continue;
     options.solver = solver;
     entrants.push_back({name_of(solver), options});
-    if (!method_for(options.loss, solver, true, size.missing).has_momentum) continue;
+    if (!method_for(options.loss, solver, true).has_momentum) continue;
     entrants.push_back({fmt::format("{} without momentum", name_of(solver)), options});
     entrants.back().options.momentum = false;
   }

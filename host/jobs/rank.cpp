@@ -1,11 +1,15 @@
 #include <fmt/format.h>
 
+#include "host/core/duration.hpp"
+#include "host/core/hash.hpp"
+#include "host/core/method.hpp"
 #include "host/core/names.hpp"
 #include "host/engine/codec.hpp"
 #include "host/jobs/folders.hpp"
 #include "host/jobs/inputs.hpp"
 #include "host/jobs/jobs.hpp"
 #include "host/jobs/kept_device.hpp"
+#include "host/jobs/matched_inputs.hpp"
 #include "host/jobs/settings/job_config.hpp"
 #include "host/report/reading.hpp"
 #include "host/report/report.hpp"
@@ -13,6 +17,7 @@
 #include "host/report/survey_files.hpp"
 #include "host/results/fit_store.hpp"
 #include "host/solve/device_choice.hpp"
+#include "host/solve/model_terms.hpp"
 #include "host/solve/plan.hpp"
 #include "snmf/errors.hpp"
 
@@ -33,7 +38,9 @@ constexpr const char* kRankSettings = R"json({
       "list_of": "share"},
   "sparseness_h": {"description": "The values to try for H's rows; null is free", "default": null,
       "list_of": "share"},
-  "loss": {"default": "frobenius"}, "momentum": {}, "refine": {}, "shrinkage": {},
+  "loss": {"like": "any_loss"}, "beta": {}, "huber_delta": {}, "weights": {},
+  "l1_w": {}, "l1_h": {}, "l2_w": {}, "l2_h": {}, "unit_norm": {},
+  "momentum": {}, "refine": {}, "shrinkage": {},
   "folds": {"description": "How many tenths of the entries are held out, one at a time", "type": "integer",
       "minimum": 3, "maximum": 10, "default": 5},
   "restarts": {"description": "Starts on all the data, for stability and consensus", "type": "integer",
@@ -66,7 +73,7 @@ std::vector<Candidate> candidates_of(const Json& config) {
     for (const Json& sparseness_w : config["sparseness_w"]) {
       for (const Json& sparseness_h : config["sparseness_h"]) {
         one.update({{"rank", rank}, {"sparseness_w", sparseness_w}, {"sparseness_h", sparseness_h}});
-        candidates.push_back({solver_options(one), {}});
+        candidates.push_back({factorize_options(one), {}});
         candidates.back().options.verdict = Judge::kNever;
       }
     }
@@ -74,20 +81,27 @@ std::vector<Candidate> candidates_of(const Json& config) {
   return candidates;
 }
 
+/// The candidates share their weights, which may be as large as the data.
+Options weighted(const Candidate& candidate, const Matrix& weights) {
+  Options options = candidate.options;
+  options.weights = weights;
+  return options;
+}
+
 /// Also checks every candidate.
-Workload survey_workload(const std::vector<Candidate>& candidates, const DataSize& size, Index folds) {
+Workload survey_workload(const std::vector<Candidate>& candidates, const Matrix& weights,
+                         const DataSize& size, Index folds) {
   Workload workload;
   for (const Candidate& each : candidates) {
-    check_options(size.shape, each.options);
-    add_survey(workload, size, each.options, folds);
+    const Options options = weighted(each, weights);
+    check_options(size.shape, options);
+    add_survey(workload, size, options, folds);
   }
   return workload;
 }
 
-/// One device runs the whole survey. The memory is that of the last candidate, which has the highest rank.
-Plan plan_of(const std::vector<Candidate>& candidates, const DataSize& size, const Workload& workload,
-             const Resources& resources) {
-  Options options = candidates.back().options;
+/// One device runs the whole survey. The memory is that of the candidate with these options.
+Plan plan_of(Options options, const DataSize& size, const Workload& workload, const Resources& resources) {
   const auto check_fit = [&](const kernels::Backend& gpu) { require_room_on(gpu, size, options); };
   const Choice choice = choose_backend(resources, workload, check_fit);
   options.resources.device = choice.backend->device();
@@ -96,8 +110,8 @@ Plan plan_of(const std::vector<Candidate>& candidates, const DataSize& size, con
   return plan;
 }
 
-void survey_all(std::vector<Candidate>& candidates, const MatrixView& x, Index folds, FitStore& store,
-                const JobContext& context) {
+void survey_all(std::vector<Candidate>& candidates, const MatrixView& x, const Matrix& weights, Index folds,
+                FitStore& store, const JobContext& context) {
   const std::string checkpoint = store.checkpoint();
   auto done = checkpoint.empty() ? std::vector<Surveyed>{} : from_bytes<std::vector<Surveyed>>(checkpoint);
   // Stores of 0.1.0 kept only the folds' mean, so their settings are surveyed again.
@@ -110,7 +124,7 @@ void survey_all(std::vector<Candidate>& candidates, const MatrixView& x, Index f
           {}, [&] { return "splitting the samples for " + describe(candidates.at(i).options); });
     };
     if (!done[i].splits.empty()) continue;
-    done[i].splits = split_halves(x, candidates.at(i).options, {on_progress, {}});
+    done[i].splits = split_halves(x, weighted(candidates.at(i), weights), {on_progress, {}});
     if (!done[i].splits.empty()) store.save(to_bytes(done), {});
   }
   // Both an iteration's cost and the number of iterations grow with the rank.
@@ -123,7 +137,7 @@ void survey_all(std::vector<Candidate>& candidates, const MatrixView& x, Index f
   const std::size_t resumed = done.size();
   const Stopwatch watch;
   while (done.size() < candidates.size()) {
-    const Options& options = candidates[done.size()].options;
+    const Options options = weighted(candidates[done.size()], weights);
     const auto on_progress = [&](const Progress& within) {
       const double share =
           static_cast<double>(within.finished) / static_cast<double>(std::max<Index>(1, within.restarts));
@@ -168,17 +182,24 @@ void run_rank(const Json& given, const JobContext& context) {
   config["ranks"] = settled_ranks(config["ranks"], size.shape);
   std::vector<Candidate> candidates = candidates_of(config);
   Resources resources = resources_of(config);
-  Workload workload = survey_workload(candidates, size, config["folds"]);
-  const auto plan_with = [&](const Resources& own) { return plan_of(candidates, size, workload, own); };
+  const Matrix weights = load_weights(config, source, resources, context);
+  Workload workload = survey_workload(candidates, weights, size, config["folds"]);
+  // The last candidate has the highest rank.
+  const auto plan_with = [&](const Resources& own) {
+    return plan_of(weighted(candidates.back(), weights), size, workload, own);
+  };
   plan_ahead(resources, workload, plan_with);
-  const Dataset dataset = source.load();
+  const Dataset dataset = source.load(true, weights);
+  // Refused here, before a folder is made.
+  const Options& model = candidates.front().options;
+  if (beta_of(model.loss, model.beta) <= 0) loss_parameter(dataset.matrix.data(), model.loss, model.beta, {});
   size.missing = dataset.missing;
   if (size.shape.rows * size.shape.columns - size.missing < kLeastEntries ||
       std::min(size.shape.rows, size.shape.columns) < 2) {
     throw InputError(fmt::format(
         "a survey holds entries out, and needs at least {} in two or more rows and columns", kLeastEntries));
   }
-  workload = survey_workload(candidates, size, config["folds"]);
+  workload = survey_workload(candidates, weights, size, config["folds"]);
   Plan plan = plan_with(resources);
   if (keep_device(device_begun_on(context, plan.device), plan.device, resources, context)) {
     plan = plan_with(resources);
@@ -186,11 +207,16 @@ void run_rank(const Json& given, const JobContext& context) {
   }
   const std::string outline =
       fmt::format("{}{}{}\n", source.describe(dataset), describe_device(plan), describe_memory(plan));
-  if (context.dry_run)
-    return context.print("{}job: {} settings; nothing was run\n", outline, candidates.size());
+  if (context.dry_run) {
+    const double seconds = plan.device == Device::kCpu ? cpu_seconds(resources, workload)
+                                                       : forecast_on_cards(resources, workload).seconds;
+    return context.print("{}time: about {}, predicted and not measured\njob: {} settings; nothing was run\n",
+                         outline, describe_duration(seconds), candidates.size());
+  }
 
   OutputFolder::Claim claim = claim_for(config, dataset.hash, survey_names(), context);
   claim.job["restarts"] = config["restarts"];
+  if (weights.rows() > 0) claim.job["weights_hash"] = hash_of_matrix(weights.view());
   keep_settings_begun_with(context, config, claim);
   candidates = candidates_of(config);
   note_device(plan.device, context, claim);
@@ -198,24 +224,29 @@ void run_rank(const Json& given, const JobContext& context) {
   context.say("{}", outline);
   for (Candidate& each : candidates) each.options.resources.device = plan.device;
   FitStore store(folder, context.on_wait());
-  survey_all(candidates, dataset.matrix.view(), config["folds"], store, context);
+  survey_all(candidates, dataset.matrix.view(), weights, config["folds"], store, context);
 
   const Recommendation recommendation = recommend(candidates);
   const std::string remark = solver_remark(candidates);
   const Options& chosen = candidates[recommendation.candidate].options;
   const auto if_clear = [&](auto value) { return recommendation.is_clear && value ? Json(*value) : Json(); };
-  Files files = job_files(config, {{"recommended_rank", if_clear(std::optional(chosen.rank))},
-                                   {"recommended_sparseness_w", if_clear(chosen.sparseness_w)},
-                                   {"recommended_sparseness_h", if_clear(chosen.sparseness_h)},
-                                   {"reason", recommendation.statement},
-                                   {"solver_remark", remark.empty() ? Json() : Json(remark)},
-                                   {"rows", size.shape.rows},
-                                   {"columns", size.shape.columns},
-                                   {"missing", size.missing},
-                                   {"seed", config["seed"]},
-                                   {"device", name_of(plan.device)},
-                                   {"data_hash", dataset.hash},
-                                   {"reading", reading_summary(dataset.format, dataset.reading)}});
+  Files files = job_files(
+      config,
+      {{"recommended_rank", if_clear(std::optional(chosen.rank))},
+       {"recommended_sparseness_w", if_clear(chosen.sparseness_w)},
+       {"recommended_sparseness_h", if_clear(chosen.sparseness_h)},
+       {"reason", recommendation.statement},
+       {"huber_delta", chosen.loss == Loss::kHuber
+                           ? Json(loss_parameter(dataset.matrix.data(), chosen.loss, {}, chosen.huber_delta))
+                           : Json()},
+       {"solver_remark", remark.empty() ? Json() : Json(remark)},
+       {"rows", size.shape.rows},
+       {"columns", size.shape.columns},
+       {"missing", size.missing},
+       {"seed", config["seed"]},
+       {"device", name_of(plan.device)},
+       {"data_hash", dataset.hash},
+       {"reading", reading_summary(dataset.format, dataset.reading)}});
   files.merge(survey_files(candidates, recommendation, dataset.labels.columns));
   publish(folder, files);
   print_table(candidates, context);
@@ -236,7 +267,7 @@ std::string survey_methods(const ResultFacts& facts) {
              "The rank of the {rows} × {columns} matrix was surveyed with snmf {version} under the "
              "{objective} loss (seed {seed}). In each of {folds} folds, another tenth of the entries was "
              "left out of the fit and then predicted. ") +
-         preference +
+         model_methods(facts) + preference +
          facts.fill(
              " Stability is the mean cosine between optimally matched components of {restarts} runs on all "
              "entries. Samples were clustered by average linkage on their consensus over those runs (Brunet "

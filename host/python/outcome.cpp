@@ -36,10 +36,9 @@ FileBytes Outcome::files(const std::string& wanted) const {
   const auto records = [&](const auto& f) { std::ranges::for_each(result.restarts, f); };
   // Pictures are drawn eagerly and are slow, so skip them unless they are wanted.
   const bool draws = wanted.empty() || wanted.ends_with(".png") || wanted.ends_with(".svg");
-  const Files all =
-      config["job"] == "certify" && result.verdict
-          ? certificate_files(*result.verdict, config, result.w, result.h, draws)
-          : result_files(result, config, dataset, records, switches_in_force(config, dataset.missing), draws);
+  const Files all = config["job"] == "certify" && result.verdict
+                        ? certificate_files(*result.verdict, config, result.w, result.h, draws)
+                        : result_files(result, config, dataset, records, switches_in_force(config), draws);
   FileBytes bytes;
   for (const auto& [name, content] : all) {
     if (wanted.empty() || name == wanted)
@@ -52,10 +51,10 @@ Outcome factorize_in_memory(const Json& config, const JobContext& context, std::
   FitJob job = load_fit(config, context);
   try {
     Result result = solve_fit(job, context.monitor(job.options.loss));
-    return outcome_of(config, std::move(result), std::move(job.dataset), context);
+    return outcome_of(job.config, std::move(result), std::move(job.dataset), context);
   } catch (const Interrupted& interruption) {
     if (interruption.so_far)
-      so_far = outcome_of(config, *interruption.so_far, std::move(job.dataset), context);
+      so_far = outcome_of(job.config, *interruption.so_far, std::move(job.dataset), context);
     throw;
   }
 }

@@ -134,10 +134,15 @@ std::string fit_methods(const ResultFacts& facts) {
       "The {rows} × {columns} matrix X was factorized as WH, with W and H non-negative and of rank {rank} "
       "(Lee and Seung 1999), using snmf {version}. ");
   const Loss loss = choice_in(facts.all(), "objective", Loss::kFrobenius);
-  const Method method = method_for(loss, choice_in(facts.all(), "solver", Solver::kAuto),
-                                   facts.text("momentum") == "on", facts.all().value("missing", Index{0}));
+  const Method method =
+      method_for(loss, choice_in(facts.all(), "solver", Solver::kAuto), facts.text("momentum") == "on");
+  // Whatever their settings said, 0.1.0 had momentum only on the general path, and neither it nor 0.2.0 had
+  // any with missing entries.
+  const std::string version = facts.text("version");
+  const bool is_whole = facts.all().value("missing", Json(0)) == 0;
   const bool has_momentum =
-      method.has_momentum && (facts.text("path") == "general" || facts.text("version") != "0.1.0");
+      method.has_momentum &&
+      (version == "0.1.0" ? is_whole && facts.text("path") == "general" : is_whole || version != "0.2.0");
   text += fmt::format(
       "The {} was minimised by {} in {}. ", loss_traits(loss).full_name,
       solver_methods(facts) + (has_momentum ? " with extrapolation (after Ang and Gillis 2019)" : ""),
@@ -160,12 +165,12 @@ std::string fit_methods(const ResultFacts& facts) {
   const bool is_plain =
       !rests_on_restarts && !kernels::needs_every_entry(working) &&
       (kernels::is_least_squares(working) || !(facts.has("sparseness_w") || facts.has("sparseness_h")));
-  const bool can_refine = is_plain || facts.text("version") != "0.2.0";
+  const bool can_refine = is_plain || version != "0.2.0";
   if (facts.text("path") == "blocks" && facts.text("tol") != "0" && facts.text("init") != "given") {
-    text +=
-        "W was first fitted to weighted subsamples of growing size, drawn by their ridge leverage, and the "
-        "last "
-        "iterations, which alone are counted, used every sample. ";
+    text += fmt::format(
+        "{} was first fitted to weighted subsamples of growing size, drawn by their ridge leverage, and the "
+        "last iterations, which alone are counted, used every {}. ",
+        facts.has("turned") ? "H" : "W", facts.has("turned") ? "feature" : "sample");
   } else if (can_refine && facts.text("path") != "blocks" && facts.text("refine") == "on" &&
              facts.text("tol") != "0") {
     text +=

@@ -120,6 +120,7 @@ Files result_files(const Result& result, const Json& config, const Dataset& data
   // Fewer than were asked for, if the job was stopped.
   summary["restarts"] = result.finished;
   if (!result.plan.reason.empty()) summary["device_reason"] = result.plan.reason;
+  if (result.plan.is_turned) summary["turned"] = true;
   if (result.plan.gpus > 0) summary["gpus"] = result.plan.gpus;
   if (dataset.missing > 0) summary["shrinkage"] = result.shrinkage;
   if (result.penalty > 0) summary["penalty"] = result.penalty;

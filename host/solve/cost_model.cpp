@@ -153,7 +153,7 @@ double usual_iterations(const kernels::Problem& problem) {
   const auto most = static_cast<double>(problem.stop.max_iter);
   if (problem.stop.tol == 0) return most;
   const bool extrapolates = problem.momentum || problem.solver == Solver::kExtrapolated;
-  const bool is_quick = problem.shape.cells() >= kLeastLargeCells && (extrapolates || problem.missing > 0);
+  const bool is_quick = problem.shape.cells() >= kLeastLargeCells && extrapolates;
   return std::min(most, (is_quick ? kFew : kMany) * std::sqrt(Options().tol / problem.stop.tol));
 }
 

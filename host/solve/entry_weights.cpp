@@ -27,7 +27,7 @@ class GeometricMean {
 }  // namespace
 
 Matrix entry_weights(const Matrix& given, const kernels::ScaledData& data) {
-  const Shape shape = data.x.shape();
+  const Shape shape = data.missing_entries ? data.x.shape() : given.shape();
   Matrix weights(MatrixView(given.data(), shape, given.rows() == 1 ? 0 : 1, given.rows()));
   scale(entries_of(weights), 1, -std::ilogb(std::ranges::max(given.values())));
   scale(entries_of(weights), shape.cells() / std::reduce(weights.values().begin(), weights.values().end()));
@@ -47,11 +47,8 @@ Matrix entry_weights(const Matrix& given, const kernels::ScaledData& data) {
 }
 
 kernels::ScaledData with_missing_as_weights(kernels::ScaledData data) {
-  const Shape shape = data.x.shape();
-  const double one = 1;
   const auto x = std::make_shared<Matrix>(data.x.dense(), data.exponent);
-  const auto weights = std::make_shared<Matrix>(data.terms.weights ? data.terms.weights->view()
-                                                                   : MatrixView(&one, shape, 0, 0));
+  const auto weights = std::make_shared<Matrix>(data.weights());
   data.missing_entries->for_each([&](Index row, Index column, double typical) {
     (*weights)(row, column) *= data.shrinkage;
     // The term of a zero is finite under every loss, as one of no weight must be.

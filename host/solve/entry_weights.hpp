@@ -1,4 +1,4 @@
-// A weight for every entry of X, the missing ones included.
+// The weights of the loss, those of missing entries included.
 #pragma once
 
 #include "kernels/backend.hpp"

@@ -25,28 +25,31 @@ void add_sparse(SumsAndSquares& lines, const kernels::ScaledData& data) {
     if (std::isnan(value)) return;
     lines.sums[kW][row] += value;
     lines.sums[kH][column] += value;
-    lines.squares[kW][row] += value * value;
-    lines.squares[kH][column] += value * value;
+    const double square = value * value * data.terms.weight(row, column);
+    lines.squares[kW][row] += square;
+    lines.squares[kH][column] += square;
   });
 }
 
 void add_dense(SumsAndSquares& lines, const kernels::ScaledData& data, int threads) {
   // For each row of blocks: the column whose turn it is, which keeps the order of a row's sum fixed.
   std::vector<std::atomic<Index>> turns(kernels::divide_up(data.x.shape().rows, Blocks::kSide));
-  const std::vector<double> ones(Blocks::kSide, 1);
+  const bool weighs_entries = data.terms.weights && data.terms.weights->rows() > 1;
   Blocks(data.x.dense(), data.exponent).fold_strips<char>(threads, [&](char, const Block& block) {
     const Index rows = block.shape.rows;
     if (data.missing_entries)
       std::replace_if(
           block.values, block.values + block.size(), [](double value) { return std::isnan(value); }, 0);
+    std::array<double, Blocks::kSide> alike{};
     std::array<double, Blocks::kSide> row_sums{};
     std::array<double, Blocks::kSide> row_squares{};
     in_wide_loops([&, rows] {
       for (Index j = 0; j < block.shape.columns; ++j) {
         const Index column = block.first_column + j;
         const double* const values = block.values + j * rows;
+        if (const double weight = data.terms.weight(0, column); weight != alike[0]) alike.fill(weight);
         const double* const weights =
-            data.terms.weights ? data.terms.weights->column(column) + block.first_row : ones.data();
+            weighs_entries ? data.terms.weights->column(column) + block.first_row : alike.data();
         Lanes sums;
         Lanes squares;
         Lanes<>::for_each(rows, [&](Index lane, Index i) {

@@ -42,7 +42,7 @@ EntryTerms entry_terms(const Factors& factors, const kernels::ScaledData& data, 
   Matrix slopes(fitted.rows(), fitted.columns());
   Matrix curvatures = slopes;
   const auto set = [&](Index row, Index column, double x, double weight) {
-    if (data.terms.weights && !kernels::is_least_squares(loss)) weight *= (*data.terms.weights)(row, column);
+    if (!kernels::is_least_squares(loss)) weight *= data.terms.weight(row, column);
     const double p = std::max(fitted(row, column), kLeastFit * (x > 0 ? x : mean));
     const double per_residual = loss == Loss::kHuber ? 1 / std::max(1.0, std::abs(p - x) / scale.parameter)
                                                      : std::pow(p, scale.degree() - 2);

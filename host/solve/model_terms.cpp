@@ -139,11 +139,13 @@ void add_up_terms(kernels::ScaledData& data, Loss loss, bool has_negatives) {
   if (!kernels::needs_every_entry(loss) && !has_negatives) return;
   kernels::ModelTerms& terms = data.terms;
   const kernels::FitScale scale = data.fit_scale(loss);
+  const double degree = scale.degree();
   double powers = 0;
   double of_negatives = 0;
   for_each_stored(data.x, data.exponent, [&](Index row, Index column, double value) {
-    const double weight = terms.weights ? (*terms.weights)(row, column) : 1;
-    if (std::abs(value) > 0) powers += weight * std::pow(std::abs(value), scale.degree());
+    const double weight = terms.weight(row, column);
+    if (std::abs(value) > 0)
+      powers += weight * (degree == 2 ? value * value : std::pow(std::abs(value), degree));
     if (value < 0) of_negatives += weight * scale.entry<double>(value, 0.0);
   });
   if (kernels::needs_every_entry(loss)) terms.data_powers = powers;

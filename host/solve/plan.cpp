@@ -257,7 +257,7 @@ bool takes_blocks_unasked(const DataSize& size, const Options& options) {
   constexpr double kLeastCellsInBlocks = 1e7;
   constexpr Index kLeastSamplesPerComponent = 128;
   return options.path == Path::kAuto && size.shape.cells() > kLeastCellsInBlocks &&
-         size.shape.columns >= kLeastSamplesPerComponent * options.rank && !obstacle_to_blocks(size, options);
+         size.shape.columns / kLeastSamplesPerComponent >= options.rank && !obstacle_to_blocks(size, options);
 }
 
 /// A card iterates on this much so quickly that the host's part in a ladder would take longer.
@@ -280,11 +280,20 @@ Workload fit_workload(const DataSize& size, const Options& options) {
   return workload;
 }
 
+/// A weight for each sample rules out nothing, if it can be taken into X.
+Recasting checked_recasting(const DataSize& size, const Options& options) {
+  check_shape(size.shape);
+  const Recasting how = recasting_for(size, options);
+  how == Recasting::kScaledSamples ? check_options(size.shape, recast_options(how, options))
+                                   : check_options(size.shape, options);
+  return how;
+}
+
 }  // namespace
 
 kernels::Problem problem_of(Shape shape, const Options& options, Index nonzeros, Index missing) {
-  const Method method = method_for(working_loss(options), options.solver,
-                                   options.momentum && options.fixed_w < options.rank, missing);
+  const Method method =
+      method_for(working_loss(options), options.solver, options.momentum && options.fixed_w < options.rank);
   const auto l1 = [&](Index length, std::optional<double> target) {
     return target ? std::vector(options.rank, unit_l1(length, *target)) : std::vector<double>{};
   };
@@ -431,9 +440,19 @@ Placement place(const DataSize& size, const Options& wanted) {
   return place_on(choice, size, options);
 }
 
+Placement place_fit(const DataSize& size, const Options& options) {
+  const Recasting how = checked_recasting(size, options);
+  if (how == Recasting::kNone) return place(size, options);
+  Placement placement = place(recast_size(how, size), recast_options(how, options));
+  placement.recasting = how;
+  placement.plan.is_turned = how == Recasting::kTurned;
+  return placement;
+}
+
 Plan plan_fit_ahead(const DataSize& size, const Options& options) {
-  check_options(size.shape, options);
-  return plan_ahead(options.resources, fit_workload(size, options), [&](const Resources& resources) {
+  const Recasting how = checked_recasting(size, options);
+  const Workload workload = fit_workload(recast_size(how, size), recast_options(how, options));
+  return plan_ahead(options.resources, workload, [&](const Resources& resources) {
     Options own = options;
     own.resources = resources;
     own.tf32 = options.tf32 && resources.device != Device::kCpu;
@@ -441,6 +460,8 @@ Plan plan_fit_ahead(const DataSize& size, const Options& options) {
   });
 }
 
-Plan plan_factorization(const DataSize& size, const Options& options) { return place(size, options).plan; }
+Plan plan_factorization(const DataSize& size, const Options& options) {
+  return place_fit(size, options).plan;
+}
 
 }  // namespace snmf

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "host/solve/backends.hpp"
+#include "host/solve/recast.hpp"
 #include "kernels/backend.hpp"
 #include "snmf/factorize.hpp"
 
@@ -69,6 +70,8 @@ struct Placement {
   /// More GPUs that the same plan fits.
   std::vector<const kernels::Backend*> others = {};
   GpuUse use = {};
+  /// The problem is in these terms.
+  Recasting recasting = Recasting::kNone;
 
   /// A fused job's few restarts on the general path are too small for a GPU, and would make it load cuBLAS.
   [[nodiscard]] const kernels::Backend& general_backend() const {
@@ -86,6 +89,9 @@ Placement place(const DataSize& size, const Options& wanted);
 Placement place_on(const kernels::Backend& backend, const DataSize& size, const Options& options);
 /// With one plan that fits all the chosen devices.
 Placement place_on(const Choice& choice, const DataSize& size, const Options& options);
+
+/// For factorize_on. As `place`, but in the terms that suit the fit.
+Placement place_fit(const DataSize& size, const Options& options);
 
 /// Throws InputError unless Device::kAuto may give the fit to this GPU.
 void require_room_on(const kernels::Backend& gpu, const DataSize& size, const Options& options);

@@ -79,8 +79,7 @@ std::vector<FitSums> dense_sums(const kernels::Factors& factors, const kernels::
       if (!data.terms.weights)
         sums.divergence += std::transform_reduce(x, x + rows, p, 0.0, std::plus{}, term);
       for (Index i = 0; data.terms.weights && i < rows; ++i)
-        sums.divergence +=
-            (*data.terms.weights)(block.first_row + i, block.first_column + j) * term(x[i], p[i]);
+        sums.divergence += data.terms.weight(block.first_row + i, block.first_column + j) * term(x[i], p[i]);
     }
   });
   return samples;
@@ -133,15 +132,21 @@ void add_penalties(const kernels::Factors& factors, const kernels::ModelTerms& t
 std::vector<Fit> sample_fits(const kernels::Factors& factors, const kernels::ScaledData& data, int threads,
                              Loss loss) {
   const SerialBlas serial;
+  // With a weight for each sample, least squares follows from each one's squared error, which a sparse X can
+  // give too.
+  const bool weighs_squares = loss == Loss::kBeta && data.terms.parameter == 2 && data.terms.weights &&
+                              data.terms.weights->rows() == 1;
   std::vector<Fit> fits;
-  for (const FitSums& sums : data.x.sparse() != nullptr ? sparse_sums(factors, data, threads, loss)
-                                                        : dense_sums(factors, data, threads, loss))
+  for (FitSums sums : (data.x.sparse() != nullptr ? sparse_sums : dense_sums)(
+           factors, data, threads, weighs_squares ? Loss::kFrobenius : loss)) {
+    if (weighs_squares) sums.divergence = data.terms.weight(0, std::ssize(fits)) * sums.squares / 2;
     fits.push_back({sums, data.fit_scale(loss)});
+  }
   if (data.terms.is_penalised()) add_penalties(factors, data.terms, fits);
   if (data.shrinkage == 0) return fits;
   const FittedEntries fitted(factors);
   data.missing_entries->for_each([&](Index row, Index column, double typical) {
-    const double weight = data.shrinkage * (data.terms.weights ? (*data.terms.weights)(row, column) : 1);
+    const double weight = data.shrinkage * data.terms.weight(row, column);
     if (weight > 0)
       fits[column].shrinkage_term += weight * fits[column].scale.entry<double>(typical, fitted(row, column));
   });
@@ -168,20 +173,27 @@ std::vector<double> sample_losses(const kernels::Factors& factors, const kernels
   return losses;
 }
 
+Fit no_predictions(const kernels::ScaledData& data, Loss loss) {
+  // Below a beta of 1 the loss hardly notices a prediction that is far too large, so KL judges them.
+  const bool is_lenient = data.fit_scale(loss).degree() < 1;
+  return {{}, {loss, 0, 0, is_lenient ? 1 : data.terms.parameter}};
+}
+
 double add_predictions(const kernels::Factors& factors, std::span<const SparseMatrix::Entry> held_out,
-                       double mean, Fit& fit, const Matrix* weights) {
+                       double mean, Fit& fit, const kernels::ModelTerms& terms) {
   // Under a divergence, one positive count predicted as zero would outweigh all other entries.
   const double least_fit = fit.scale.degree() < 2 ? 1e-3 * mean : 0;
   const FittedEntries fitted(factors);
   double squared_terms = 0;
   for (const auto& [row, column, value] : held_out) {
     const double predicted = std::max(least_fit, fitted(row, column));
-    const double term =
-        (weights != nullptr ? (*weights)(row, column) : 1) * fit.scale.entry<double>(value, predicted);
+    const double weight = terms.weight(row, column);
+    const double term = weight * fit.scale.entry<double>(value, predicted);
     fit.sums = fit.sums + FitSums{(value - predicted) * (value - predicted), term};
     squared_terms += term * term;
     fit.scale.data_squares += value * value;
     fit.scale.data_sum += value;
+    fit.scale.data_powers += weight * std::pow(std::abs(value), fit.scale.degree());
   }
   return squared_terms;
 }

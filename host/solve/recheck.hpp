@@ -26,10 +26,13 @@ Fit measure_fit(const kernels::Factors& factors, const kernels::ScaledData& data
 std::vector<double> sample_losses(const kernels::Factors& factors, const kernels::ScaledData& data,
                                   int threads, Loss loss);
 
-/// Adds WH's errors on held-out entries to `fit`. `mean` is the data's mean, and `weights` may be null.
+/// The fit to which add_predictions adds, for this data's model.
+Fit no_predictions(const kernels::ScaledData& data, Loss loss);
+
+/// Adds WH's errors on held-out entries to `fit`, with the weights of `terms`. `mean` is the data's mean.
 /// Returns the sum of the squares of their terms in the loss.
 double add_predictions(const kernels::Factors& factors, std::span<const SparseMatrix::Entry> held_out,
-                       double mean, Fit& fit, const Matrix* weights = nullptr);
+                       double mean, Fit& fit, const kernels::ModelTerms& terms);
 
 /// W's part of the exponent when WH is scaled by 2^exponent: 0, unless H alone would come near the limits of
 /// float64.

@@ -7,8 +7,10 @@
 #include "host/core/blas.hpp"
 #include "host/core/method.hpp"
 #include "host/core/sparseness.hpp"
+#include "host/solve/known_entries.hpp"
 #include "host/solve/nnls.hpp"
 #include "host/solve/solution.hpp"
+#include "host/solve/sparse_product.hpp"
 
 namespace snmf {
 namespace {
@@ -61,14 +63,20 @@ class Residual {
   Residual(const Factors& factors, const kernels::ScaledData& data, DataProduct product)
       : factors_(factors), data_(data), product_(std::move(product)) {
     if (!data.missing_entries) return;
-    const double mean = data.full_sum() / data.x.shape().cells();
     const FittedEntries fitted(factors);
+    if (kernels::has_few_known(data.x.shape(), data.x.size().nonzeros, data.missing())) {
+      at_known_ = at_known_entries(
+          data, [&](Index row, Index column, double value) { return value - fitted(row, column); });
+      return;
+    }
+    const double mean = data.full_sum() / data.x.shape().cells();
     data.missing_entries->for_each(
         [&](Index row, Index column, double) { at_missing_.push_back(mean - fitted(row, column)); });
   }
 
   /// The residual times b for kW, or its transpose times b for kH.
   [[nodiscard]] Matrix times(Side side, const Matrix& b) const {
+    if (at_known_) return sparse_product(*at_known_, 0, side, b, 0);
     Matrix result = product_(side, b);
     const Matrix& a = factors_[side];
     const Matrix overlaps = inner_products(factors_[other_side(side)], b);
@@ -90,6 +98,8 @@ class Residual {
   DataProduct product_;
   /// The mean minus the fit at each missing entry, which `times` would otherwise count as residual.
   std::vector<double> at_missing_;
+  /// In place of those, the residual itself if few entries are known.
+  std::optional<SparseMatrix> at_known_;
 };
 
 /// The best non-negative rank-one fit to the residual that the power method finds.

@@ -5,6 +5,7 @@
 #include "host/core/blas.hpp"
 #include "host/core/parallel.hpp"
 #include "host/solve/backends.hpp"
+#include "host/solve/known_entries.hpp"
 #include "host/solve/verdict_budget.hpp"
 #include "kernels/polish.hpp"
 
@@ -204,7 +205,7 @@ PolishedFactors Settler::settle(const Factors& start, PolishLimits limits) {
 PolishedFactors Settler::run_coordinates(const Factors& start, PolishLimits limits) {
   if (kernels::is_small_polish(data_, problem_.rank))
     return kernels::polish_small(problem_, data_, start, limits);
-  if (!run_) run_ = cpus().front()->open(problem_, data_, 1);
+  if (!run_) run_ = cpus().front()->open(problem_, with_known_entries(data_, problem_), 1);
   GeneralSolver solver(*run_, start);
   std::vector<double> scratch(kernels::polish_scratch_entries(solver.factor_entries()));
   const kernels::PolishOutcome outcome =

@@ -69,7 +69,7 @@ class Search {
     double seen_error = 0;
     double squared_terms = 0;
     double count = 0;
-    Fit predictions{{}, {working_loss(options_), 0, 0}};
+    Fit predictions = folds.empty() ? Fit{} : no_predictions(folds.front().seen(), working_loss(options_));
     for (const Fold& fold : folds) {
       kernels::ScaledData data = fold.seen();
       data.shrinkage = kWeights[weight];
@@ -77,13 +77,9 @@ class Search {
       const auto ended = fit(data, start);
       result.fits.push_back(ended->factors(0));
       seen_error = std::max(seen_error, ended->records()[0].relative_error);
-      // Below a beta of 1 the loss hardly notices a prediction that is far too large, so KL judges them.
-      const bool is_lenient = data.fit_scale(predictions.scale.loss).degree() < 1;
-      predictions.scale.parameter = is_lenient ? 1 : data.terms.parameter;
       count += static_cast<double>(fold.held_out().size());
-      squared_terms +=
-          add_predictions(result.fits.back(), fold.held_out(), data.full_sum() / data.x.shape().cells(),
-                          predictions, data.terms.weights.get());
+      squared_terms += add_predictions(result.fits.back(), fold.held_out(),
+                                       data.full_sum() / data.x.shape().cells(), predictions, data.terms);
     }
     result.held_out_loss = predictions.scale.total(predictions.sums);
     // The square of Gaussian noise has a mean square of three times its squared mean.

@@ -27,8 +27,7 @@ double steady_part(const Factors& factors, double misfit, const kernels::ScaledD
     if (x == 0 || std::isnan(x)) continue;
     double fitted = 0;
     for (Index k = 0; k < factors[kW].columns(); ++k) fitted += factors[kW](row, k) * factors[kH](column, k);
-    terms.push_back((data.terms.weights ? (*data.terms.weights)(row, column) : 1) *
-                    scale.entry<double>(x, fitted));
+    terms.push_back(data.terms.weight(row, column) * scale.entry<double>(x, fitted));
   }
   if (terms.empty() || !std::isfinite(misfit)) return 0;
   const double count = shape.cells() * static_cast<double>(terms.size()) / kDraws;

@@ -65,13 +65,16 @@ kernels::ScaledData with_typical_values(kernels::ScaledData data) {
   std::vector<double> row_means = effects_on(kW, data, std::vector(shape.columns, mean));
   for (double& effect : row_means) effect *= mean;
   const std::vector<double> column_effects = effects_on(kH, data, row_means);
-  std::vector<SparseMatrix::Entry> typical;
+  const SparseMatrix& missing = *data.missing_entries;
+  std::vector<double> typical;
   typical.reserve(data.missing());
-  data.missing_entries->for_each([&](Index row, Index column, double) {
-    typical.push_back({static_cast<std::int32_t>(row), static_cast<std::int32_t>(column),
-                       std::max(kLeast, row_means[row] * column_effects[column])});
+  missing.for_each([&](Index row, Index column, double) {
+    typical.push_back(std::max(kLeast, row_means[row] * column_effects[column]));
   });
-  data.missing_entries = std::make_shared<SparseMatrix>(shape, std::move(typical));
+  data.missing_entries =
+      std::make_shared<SparseMatrix>(shape, missing.starts(), missing.rows(), std::move(typical));
+  data.typical_effects =
+      std::make_shared<const std::array<std::vector<double>, 2>>(std::array{row_means, column_effects});
   return data;
 }
 

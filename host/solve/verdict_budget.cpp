@@ -30,9 +30,9 @@ double iteration_operations(const kernels::Problem& problem) {
       problem.nonzeros > 0 ? 8 * static_cast<double>(problem.nonzeros) : problem.shape.cells();
   const auto rank = static_cast<double>(problem.rank);
   const kernels::LossTraits loss = loss_traits(problem.loss);
-  // For least squares, each missing entry corrects a Gram matrix.
+  // For least squares, each listed entry corrects a Gram matrix.
   const double for_missing =
-      static_cast<double>(problem.missing) * rank * (loss.is_least_squares ? 4 * rank + 64 : 32);
+      static_cast<double>(problem.listed_entries()) * rank * (loss.is_least_squares ? 4 * rank + 64 : 32);
   return kLeast + for_missing + loss.operations_per_entry * cells * static_cast<double>(problem.rank) +
          factor_entries * static_cast<double>(6 * problem.rank + 200);
 }

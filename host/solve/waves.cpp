@@ -8,6 +8,7 @@
 #include "host/core/trace.hpp"
 #include "host/solve/byte_grids.hpp"
 #include "host/solve/entry_weights.hpp"
+#include "host/solve/known_entries.hpp"
 #include "host/solve/recheck.hpp"
 #include "host/solve/solution.hpp"
 
@@ -39,7 +40,7 @@ Waves::Waves(const Placement& placement, const kernels::ScaledData& data)
     : placement_(placement),
       data_(data),
       device_problem_(placement.problem),
-      device_data_(data),
+      device_data_(with_known_entries(data, placement.problem)),
       refiner_(placement, data, std::bind_front(&Waves::times_data, this)),
       precision_(placement.problem.precision) {
   if (placement.general_backend().footprint(placement.problem).takes_steps)

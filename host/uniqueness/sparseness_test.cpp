@@ -22,10 +22,11 @@ namespace {
 double counted_entries(const kernels::ScaledData& data) {
   if (!data.terms.weights) return data.x.shape().cells() - static_cast<double>(data.missing());
   const Matrix& weights = *data.terms.weights;
-  auto count = std::ranges::count_if(weights.values(), [](double weight) { return weight > 0; });
+  auto count = std::ranges::count_if(weights.values(), [](double weight) { return weight > 0; }) *
+               (data.x.shape().rows / weights.rows());
   if (data.missing_entries)
     data.missing_entries->for_each(
-        [&](Index row, Index column, double) { count -= weights(row, column) > 0; });
+        [&](Index row, Index column, double) { count -= data.terms.weight(row, column) > 0; });
   return static_cast<double>(count);
 }
 
@@ -42,8 +43,7 @@ Placement without_sparseness(Placement placement, Index most_iterations, double 
   placement.refines = false;
   placement.init_of_all = Init::kRandom;
   kernels::Problem& problem = placement.problem;
-  const Method method =
-      method_for(problem.loss, Solver::kAuto, problem.fixed_w < problem.rank, problem.missing);
+  const Method method = method_for(problem.loss, Solver::kAuto, problem.fixed_w < problem.rank);
   problem.unit_l1 = {};
   problem.solver = method.update;
   problem.momentum = method.has_momentum;
@@ -116,7 +116,7 @@ Index free_fit_iterations(const RestartTally& tally) {
 
 std::optional<SparsenessTest> test_sparseness(const Placement& placement, const kernels::ScaledData& data,
                                               const Judgement& judgement, Index most_iterations,
-                                              const Restarts::Tick& tick) {
+                                              const Restarts::Tick& tick, const FactorMap& map) {
   const kernels::Problem& problem = placement.problem;
   // An unconverged fit would gain from more iterations, with or without its sparseness.
   const bool has_converged =
@@ -127,7 +127,8 @@ std::optional<SparsenessTest> test_sparseness(const Placement& placement, const 
   if (judgement.error <= kSameFit) return exact;
   const Phase phase("free_fit");
   const SerialBlas serial;
-  const double held_misfit = misfit_to_data(judgement.solution, data, problem);
+  const Factors solution = map.into(judgement.solution);
+  const double held_misfit = misfit_to_data(solution, data, problem);
   const double exact_misfit = std::max(kSameFit, line_scales(data, problem.threads).exact_misfit());
   if (held_misfit <= exact_misfit) return exact;
   // A fit that is this close, and does not settle, may yet become exact.
@@ -138,7 +139,7 @@ std::optional<SparsenessTest> test_sparseness(const Placement& placement, const 
   if (!allowed) return std::nullopt;
 
   const Placement free = without_sparseness(placement, most_iterations, held_misfit);
-  const Factors start = free_start(judgement.solution, free.problem, held_misfit);
+  const Factors start = free_start(solution, free.problem, held_misfit);
   const auto ended = restarts_on(free, data)->next(0, 1, &start, tick);
   const RestartRecord& record = ended->records().front();
   if (record.status == Status::kFailed) return std::nullopt;
@@ -146,8 +147,12 @@ std::optional<SparsenessTest> test_sparseness(const Placement& placement, const 
   const double free_misfit = misfit_to_data(fit, data, problem);
 
   SparsenessTest test{.fits_data = false, .iterations = record.iterations};
-  if (!problem.unit_l1[kW].empty()) test.free_w = range_of_sparseness(fit[kW], problem.fixed_w);
-  if (!problem.unit_l1[kH].empty()) test.free_h = range_of_sparseness(fit[kH], 0);
+  const auto range_if_held = [&](kernels::Side side) {
+    return problem.unit_l1[side].empty() ? std::nullopt
+                                         : range_of_sparseness(fit[side], side == kW ? problem.fixed_w : 0);
+  };
+  test.free_w = range_if_held(map.into(kW));
+  test.free_h = range_if_held(map.into(kH));
   // Where X has no more than this rank, a free fit that is well ahead and still gaining is on its way to 0.
   const bool nears_exact = record.status != Status::kConverged && free_misfit < held_misfit / 2 &&
                            !has_rank(data, problem.rank + 1);

@@ -15,10 +15,12 @@ std::optional<double> loss_share_of_noise(const kernels::ScaledData& data, Index
 /// many did.
 Index free_fit_iterations(const RestartTally& tally);
 
-/// Runs the free fit as `placement` ran the restarts, on the same `data`. Absent if no sparseness is held, if
-/// the solution has not converged, or if the data is too small to tell the noise from.
+/// Runs the free fit as `placement` ran the restarts, on the same `data`, into whose terms `map` takes the
+/// solution. Absent if no sparseness is held, if the solution has not converged, or if the data is too small
+/// to tell the noise from.
 std::optional<SparsenessTest> test_sparseness(
     const Placement& placement, const kernels::ScaledData& data, const Judgement& judgement,
-    Index most_iterations, const Restarts::Tick& tick = [](const BatchProgress&) {});
+    Index most_iterations, const Restarts::Tick& tick = [](const BatchProgress&) {},
+    const FactorMap& map = {});
 
 }  // namespace snmf

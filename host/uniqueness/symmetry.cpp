@@ -159,11 +159,10 @@ class Symmetries {
   /// For each line, a hash of its entries with the colours of the lines that they lie in, in any order.
   Colouring recoloured(const Colouring& colours) {
     search_.visits -= visits_per_pass_;
-    const Matrix* const weights = data_.terms.weights.get();
     Colouring sums(lines_);
     for_each_stored(data_.x, 0, [&](Index row, Index column, double value) {
       Colour entry = colour_of_number(value);
-      if (weights != nullptr) entry = blend(entry, colour_of_number((*weights)(row, column)));
+      if (data_.terms.weights) entry = blend(entry, colour_of_number(data_.terms.weight(row, column)));
       sums[row] += blend(entry, colours[rows_ + column]);
       sums[rows_ + column] += blend(entry, colours[row]);
     });

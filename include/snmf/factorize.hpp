@@ -15,8 +15,8 @@
 
 namespace snmf {
 
-/// kCoordinate and kHoyer are for kFrobenius without weights, kExtrapolated for the rest, and kMultiplicative
-/// for any. kAuto is kCoordinate or kExtrapolated.
+/// kCoordinate and kHoyer are for kFrobenius with at most a weight for each sample, kExtrapolated for the
+/// rest, and kMultiplicative for any. kAuto is kCoordinate or kExtrapolated.
 enum class Solver { kAuto, kCoordinate, kHoyer, kMultiplicative, kExtrapolated };
 /// kNndsvd and kGiven start restart 0. kNndsvdar starts every restart from NNDSVD, with small random numbers
 /// for its zeros.
@@ -35,8 +35,8 @@ struct Options {
   std::optional<double> sparseness_h;
   Loss loss = Loss::kFrobenius;
   Solver solver = Solver::kAuto;
-  /// Whether kCoordinate extrapolates along a factor's last change, which about halves its iterations. Used
-  /// only without missing entries. A step that raises the error is undone.
+  /// Whether kCoordinate extrapolates along a factor's last change, which about halves its iterations.
+  /// A step that raises the error is undone.
   bool momentum = true;
   /// Whether to search for a better fit after a restart stops: by replacing its least useful component, by
   /// starting from a fit to rescaled data, and by switching to float64 at the limit of float32. These
@@ -141,6 +141,8 @@ struct Plan {
   double gpu_bytes = 0;
   /// How many GPUs the restarts are spread over. `wave_size` and `gpu_bytes` are for each.
   int gpus = 0;
+  /// Whether the solvers work on the transpose of a tall X, whose rows then take the place of samples.
+  bool is_turned = false;
 };
 
 struct Result {

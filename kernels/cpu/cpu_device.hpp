@@ -80,12 +80,13 @@ class CpuDevice {
     return std::accumulate(values, values + count, Index{0});
   }
 
+  /// `passes` is roughly how often a task goes over that length.
   template <class Task>
-  void for_each_vector(Index count, Index length, const Task& task) const {
+  void for_each_vector(Index count, Index length, const Task& task, Index passes = 1) const {
     // A pass over an entry takes about as long as this many operations of a matrix product.
     constexpr Index kEntryCost = 16;
     const TracedScope traced(typeid(Task).name());
-    parallel_for(count, (length + 64) * kEntryCost,
+    parallel_for(count, (length * passes + 64) * kEntryCost,
                  [&](Index index) { LevelTask<Level, Task>::run(task, index); });
   }
 

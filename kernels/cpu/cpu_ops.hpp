@@ -85,8 +85,7 @@ class CpuOps : public CpuDevice<Level> {
         slot_cost_((problem.shape.rows + problem.shape.columns + 256) * problem.rank * (problem.rank + 16)),
         partial_entries_(partial_entries(problem)),
         partials_(this->template allocate<T>(partial_entries_ * slots)) {
-    if (problem.has_weights)
-      weights_.emplace(*this, problem_of_weights(problem), ScaledData{data.terms.weights->view()});
+    if (problem.has_weights) weights_.emplace(*this, problem_of_weights(problem), ScaledData{data.weights()});
     if constexpr (kHasSteps) {
       if (takes_steps_) bytes_.emplace(*this, x_, problem, data);
     }

@@ -4,7 +4,7 @@
 #include "kernels/cpu/simd_team.hpp"
 #include "kernels/solvers/coordinate.hpp"
 #include "kernels/solvers/hoyer.hpp"
-#include "kernels/solvers/missing.hpp"
+#include "kernels/solvers/missing_loss.hpp"
 #include "kernels/solvers/momentum.hpp"
 #include "kernels/solvers/multiplicative.hpp"
 #include "kernels/solvers/project_vectors.hpp"
@@ -257,7 +257,12 @@ SNMF_COMPILE_TASK(SumPartner);
 SNMF_COMPILE_TASK(GatherRows);
 SNMF_COMPILE_TASK(SumOverMissing);
 SNMF_COMPILE_TASK(FillMissing);
+SNMF_COMPILE_TASK(TypicalProduct);
+SNMF_COMPILE_TASK(SweepWithOwnGram);
+SNMF_COMPILE_TASK(MeasureCorrections);
+SNMF_COMPILE_TASK(CorrectScores);
 SNMF_COMPILE_TASK(MeasureDepartures);
+SNMF_COMPILE_TASK(ScoreAllDepartures);
 SNMF_COMPILE_TASK(SparseProduct);
 SNMF_COMPILE_TASK(MeasureSparseRow);
 SNMF_COMPILE_TASK(MeasureComponent);

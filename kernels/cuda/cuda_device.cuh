@@ -58,7 +58,7 @@ class CudaDevice : public Stream {
   }
 
   template <class Task>
-  void for_each_vector(Index count, Index length, const Task& task) const {
+  void for_each_vector(Index count, Index length, const Task& task, Index /*passes*/ = 1) const {
     const std::size_t stage_bytes = Task::kStages ? length * kEntryBytes<Task> : 0;
     if (!prefers_warps(count, length)) return in_blocks(count, length, stage_bytes, task);
     const auto blocks = static_cast<unsigned>(divide_up(count, kWarpsPerBlock));

@@ -48,8 +48,7 @@ class CudaOps : public CudaDevice {
         scale_(data.fit_scale(problem.loss)),
         tf32_(problem.tf32),
         is_sweep_narrow_(problem.variants.narrow_sweep) {
-    if (problem.has_weights)
-      weights_.emplace(*this, problem_of_weights(problem), ScaledData{data.terms.weights->view()});
+    if (problem.has_weights) weights_.emplace(*this, problem_of_weights(problem), ScaledData{data.weights()});
     if constexpr (sizeof(T) == sizeof(float)) {
       if (may_take_steps(problem) && data.byte_grids) bytes_.emplace(*this, x_, problem, data);
     }

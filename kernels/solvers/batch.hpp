@@ -140,7 +140,7 @@ struct HalfStep {
   /// For the lagged sweep: A's columns before their projection.
   Stack<T> targets;
   Following<T> following;
-  /// The missing entries' part of a multiplicative update's denominator.
+  /// The missing entries' part of a multiplicative update's denominator, or P with those entries filled.
   Stack<T> missing_sums;
   /// For a multiplicative update: the positive part of the gradient, whose negative part is P.
   Stack<T> rise;

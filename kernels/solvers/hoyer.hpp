@@ -129,11 +129,8 @@ struct TakeMove {
 };
 
 template <class Ops, class T>
-void hoyer_half_step(Ops& ops, const HalfStep<T>& step) {
-  prepare_half_step(ops, step, /*slack=*/1);
+void search_along_gradient(Ops& ops, const HalfStep<T>& step) {
   const auto on_vectors = [&](const auto& task) { ops.for_each_vector(step.vectors(), step.a.length, task); };
-  ops.times_gram(step, step.a, 0, step.rank);
-  if (!step.a.is_constrained()) return on_vectors(MultiplicativeUpdate<T>{step});
   on_vectors(BeginSearch<T>{step});
   for (int trial = 0; trial < kTrialsPerIteration && ops.may_be_searching(step); ++trial) {
     on_vectors(TryStep<T>{step});
@@ -142,6 +139,15 @@ void hoyer_half_step(Ops& ops, const HalfStep<T>& step) {
     ops.for_each_vector(step.slots, 1, JudgeMove<T>{step});
     on_vectors(TakeMove<T>{step});
   }
+}
+
+template <class Ops, class T>
+void hoyer_half_step(Ops& ops, const HalfStep<T>& step) {
+  prepare_half_step(ops, step, /*slack=*/1);
+  ops.times_gram(step, step.a, 0, step.rank);
+  if (step.a.is_constrained()) return search_along_gradient(ops, ops.filled(step));
+  ops.split_missing(step);
+  ops.for_each_vector(step.vectors(), step.a.length, MultiplicativeUpdate<T>{step});
 }
 
 }  // namespace snmf::kernels

@@ -94,8 +94,8 @@ template <class T>
 struct AcceptMomentumStep {
   static constexpr bool kStages = false;
   HalfStep<T> step;
-  /// |X|^2.
-  double data_squares;
+  /// What the measured loss leaves out.
+  double loss_at_zero;
   /// Whether either factor has lagged sweeps.
   bool lags;
 
@@ -113,7 +113,7 @@ struct AcceptMomentumStep {
     const bool lag_failed = lags && !slot.sweeps_exactly() && has_lag_failed<T>(loss, slot.loss, slot.streak);
     slot.is_rejected = lag_failed || !accepts_momentum_step<T>(loss, slot.loss, slot.streak);
     const int least =
-        lag_failed ? kExactAfterFailure : (has_tie || hides_a_rise<T>(loss, data_squares) ? 1 : 0);
+        lag_failed ? kExactAfterFailure : (has_tie || hides_a_rise<T>(loss, loss_at_zero) ? 1 : 0);
     slot.exact_iterations = larger(slot.exact_iterations - 1, least);
   }
 
@@ -141,9 +141,9 @@ template <class Ops, class T>
 void half_step_with_momentum(Ops& ops, const HalfStep<T>& step) {
   products_of_partner(ops, step);
   if constexpr (sizeof(T) == sizeof(float)) {
-    if (step.lags()) return lagged_sweeps(ops, step, sweeps_with_momentum(step));
+    if (step.lags()) return lagged_sweeps(ops, ops.filled(as_fitted(step)), sweeps_with_momentum(step));
   }
-  coordinate_sweeps(ops, step, sweeps_with_momentum(step));
+  coordinate_sweeps(ops, as_fitted(step), sweeps_with_momentum(step));
 }
 
 /// Scores each component, once the leading factor's G and P are known.
@@ -151,11 +151,12 @@ template <class Ops, class T>
 void measure_loss(Ops& ops, const HalfStep<T>& leading, const HalfStep<T>& other) {
   ops.gram(other);
   ops.for_each_vector(leading.vectors(), leading.a.length, MeasureMomentumStep<T>{leading, other.gram});
+  ops.correct_scores(as_fitted(leading), other.gram);
 }
 
 /// A rejected iteration is undone by the next one, or by undo_rejected.
 template <class Ops, class T>
-void momentum_iteration(Ops& ops, const HalfStep<T>& leading, const HalfStep<T>& other, double data_squares) {
+void momentum_iteration(Ops& ops, const HalfStep<T>& leading, const HalfStep<T>& other) {
   ops.for_each_vector(leading.vectors(), larger(leading.a.length, leading.b.length),
                       BeginIteration<T>{{leading, other.previous}, {other}});
   half_step_with_momentum(ops, other);
@@ -163,7 +164,7 @@ void momentum_iteration(Ops& ops, const HalfStep<T>& leading, const HalfStep<T>&
   half_step_with_momentum(ops, leading);
   measure_loss(ops, leading, other);
   ops.for_each_vector(leading.slots, leading.rank,
-                      AcceptMomentumStep<T>{leading, data_squares, leading.lags() || other.lags()});
+                      AcceptMomentumStep<T>{leading, ops.loss_at_zero(), leading.lags() || other.lags()});
 }
 
 template <class Ops, class T>

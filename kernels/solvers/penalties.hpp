@@ -42,6 +42,12 @@ SNMF_MATH void balance_penalties(const Team& team, const HalfStep<T>& step, Inde
   scale_vector(team, step.b.vector(vector), step.b.length, 1 / shift);
 }
 
+/// What AddPenalty adds to G's diagonal.
+template <class T>
+SNMF_MATH T ridge_of(const HalfStep<T>& step) {
+  return step.scale == Scale::kFree ? 0 : static_cast<T>(step.a.penalty.l2) + static_cast<T>(kDormantNorm<T>);
+}
+
 /// Under least squares, A's penalty is a change to G and P. So is a slight pull toward A itself, which keeps
 /// the update finite when a penalty has made a vector of B zero.
 template <class T>
@@ -61,8 +67,7 @@ struct AddPenalty {
     T* const product = step.product.vector(vector);
     team.template each<T>(step.a.length,
                           [&](auto at) { at.store(product, at.load(before) + (at.load(a) * kPull - l1)); });
-    if (team.leader())
-      step.gram.vector(vector)[vector % step.rank] += static_cast<T>(step.a.penalty.l2) + kPull;
+    if (team.leader()) step.gram.vector(vector)[vector % step.rank] += ridge_of(step);
   }
 };
 

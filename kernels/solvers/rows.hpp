@@ -31,10 +31,13 @@ struct RowScratch {
   T* a = nullptr;
   T* b = nullptr;
   T* sums = nullptr;
+  /// Only for missing entries.
+  T* squares = nullptr;
 
-  /// Where each slot has `entries` in `a` and in `b`, and `sums_each` times as many in `sums`.
-  [[nodiscard]] RowScratch from_slot(Index slot, Index entries, Index sums_each = 1) const {
-    return {width, a + slot * entries, b + slot * entries, sums + slot * entries * sums_each};
+  /// Where each slot has `entries` in each.
+  [[nodiscard]] RowScratch from_slot(Index slot, Index entries) const {
+    const Index first = slot * entries;
+    return {width, a + first, b + first, sums + first, squares == nullptr ? nullptr : squares + first};
   }
 };
 
@@ -56,11 +59,11 @@ SNMF_MATH void gather_row(const Team& team, const Stack<T>& factor, Index index,
   prefetch_rows_ahead(factor, index);
 }
 
-template <class Team, class T>
-SNMF_MATH T row_dot(const Team& team, const T* x, const T* y, Index length) {
-  typename Team::template Pack<T> part{};
-  team.template each<T>(length, [&](auto at) { part += at.load(x) * at.load(y); });
-  return static_cast<T>(team.sum(part));
+template <class Number, class Team, class T>
+SNMF_MATH Number row_dot(const Team& team, const T* x, const T* y, Index length) {
+  typename Team::template Pack<Number> part{};
+  team.template each<Number>(length, [&](auto at) { part += at.load(x) * at.load(y); });
+  return static_cast<Number>(team.sum(part));
 }
 
 template <class T>

@@ -74,7 +74,8 @@ class DenseOrSparse : public Ops {
     const RowScratch<T> scratch = scratch_.from_slot(step.first_slot, row_entries_);
     gather_rows(*this, step.b, step.slots, scratch.b);
     this->for_each_vector(step.slots * step.a.length, step.rank,
-                          SparseProduct<T>{step, x_.rows(step.a.side), scratch, over_fit});
+                          SparseProduct<T>{step, x_.rows(step.a.side), scratch, over_fit},
+                          1 + x_.rows(kW).nonzeros / step.a.length);
   }
 
   bool is_sparse_;

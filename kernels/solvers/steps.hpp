@@ -121,10 +121,17 @@ struct AddStep {
   }
 };
 
-/// The step with B's followers in B's place, and their P.
+/// The step with what A is fitted to in B's place: its followers, if it has any.
+template <class T>
+HalfStep<T> as_fitted(HalfStep<T> step) {
+  if (step.takes_steps()) step.b.data = step.following.follower.data;
+  return step;
+}
+
+/// The same with the followers' own P, which has no penalty.
 template <class T>
 HalfStep<T> against_followers(HalfStep<T> step) {
-  step.b.data = step.following.follower.data;
+  step = as_fitted(step);
   step.product = step.following.product;
   return step;
 }

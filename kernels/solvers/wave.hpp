@@ -14,6 +14,7 @@
 //   may_be_searching(step)               false only if every line search is known to be over
 //   replay(slots, f)                     calls f, or repeats what it did the last time
 //   slot_fits(step)                      each slot's fit, from its residual and the dead flags in `scores`
+// sparse_ops.hpp and missing_ops.hpp are layers over them.
 #pragma once
 
 #include <algorithm>
@@ -159,8 +160,7 @@ class Wave final : public Run {
   static constexpr int kPlainIterations = 24;
 
   void iterate(const HalfSteps<T>& steps) {
-    if (leading_)
-      return momentum_iteration(ops_, steps[*leading_], steps[other_side(*leading_)], scale_.data_squares);
+    if (leading_) return momentum_iteration(ops_, steps[*leading_], steps[other_side(*leading_)]);
     for (const Side side : {kH, kW}) {
       const HalfStep<T>& step = steps[side];
       if (step.keeps_vector(step.rank - 1)) continue;

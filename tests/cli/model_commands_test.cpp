@@ -42,6 +42,45 @@ TEST_F(ModelCommands, WeightsAreMatchedByLabelAndCheckedForTheirShape) {
       ends(2, "snmf factorize x.npy --rank 1 --weights weights.csv --out s", "each of the 40 samples"));
 }
 
+TEST_F(ModelCommands, AWeightForEachSampleLeavesASparseMatrixSparseUnlessEntriesAreMissing) {
+  const std::string entries =
+      "%%MatrixMarket matrix coordinate real general\n3 3 6\n1 1 5\n2 1 8\n2 2 1\n3 2 11\n1 3 5\n";
+  write("whole.mtx", entries + "3 3 6\n");
+  write("holed.mtx", entries + "3 3 nan\n");
+  write("w.npy", npy_bytes(matrix({{1, 9, 2}})));
+  const std::string job = "snmf factorize --rank 2 --restarts 4 --weights w.npy ";
+  ASSERT_TRUE(ends(0, job + "whole.mtx --out r"));
+  EXPECT_EQ(json("r/summary.json")["nonzeros"], 6);
+  EXPECT_EQ(json("r/config.json")["solver"], "coordinate");
+  EXPECT_EQ(json("r/summary.json")["momentum"], "on");
+  EXPECT_TRUE(ends(0, "snmf run r/config.json --out r", "resuming"));
+  ASSERT_TRUE(ends(0, job + "whole.mtx --solver extrapolated --out slow"));
+  EXPECT_NEAR(json("r/summary.json")["loss"].get<double>() / json("slow/summary.json")["loss"].get<double>(),
+              1, 2e-3);
+  ASSERT_TRUE(ends(0, job + "holed.mtx --out holed"));
+  EXPECT_EQ(json("holed/config.json")["solver"], "extrapolated");
+}
+
+TEST_F(ModelCommands, ASurveyFindsTheRankUnderTheModelThatSuitsTheData) {
+  const Matrix clean = times(with_noise(planted(16, 40, 2, 1), 0.02, 1), 1e3);
+  Matrix with_junk = clean;
+  Matrix weights(1, 40);
+  for (Index j = 0; j < 40; ++j) weights(0, j) = j < 8 ? 1e-6 : 1;
+  std::ranges::copy(times(planted(16, 8, 1, 5), 1e3).values(), with_junk.data());
+  write("junk.npy", npy_bytes(with_junk));
+  write("clean.npy", npy_bytes(on_a_baseline(clean, 1e-9)));
+  write("w.npy", npy_bytes(weights));
+  const auto rank_under = [&](const std::string& flags) {
+    EXPECT_TRUE(ends(0, "snmf rank " + flags + " --ranks 1:4 --restarts 3 --folds 3 --overwrite --out r"));
+    return json("r/summary.json")["recommended_rank"];
+  };
+  EXPECT_EQ(rank_under("junk.npy"), 3);
+  EXPECT_EQ(rank_under("junk.npy --weights w.npy"), 2);
+  for (const std::string model : {"--l1-h 1", "--loss huber", "--loss beta --beta 1.5"})
+    EXPECT_EQ(rank_under("clean.npy " + model), 2) << model;
+  EXPECT_TRUE(ends(0, "snmf rank clean.npy --dry-run | grep '^time: about'"));
+}
+
 TEST_F(ModelCommands, TransformTakesTheModelsLossAndPenalty) {
   ASSERT_TRUE(ends(
       0, "snmf factorize x.npy --rank 3 --loss huber --l1-h 0.02 --tol 1e-8 --precision float64 --out m"));

@@ -30,7 +30,7 @@ class StoredBy020 : public Stored {
   void SetUp() override {
     Stored::SetUp();
     copy_folders_of("0.2.0");
-    ASSERT_TRUE(ends(0, "bash pixels.sh >pixels.csv"));
+    ASSERT_TRUE(ends(0, "bash pixels.sh >pixels.csv && bash beside_pixels.sh"));
   }
 };
 
@@ -39,6 +39,8 @@ TEST_F(StoredBy020, FitsThatWereUnderWayOnEveryPathAreFinished) {
            {"general", "pixels.csv --rank 6 --sparseness-w 0.5 --restarts 2 --path general"},
            {"blocks", "pixels.csv --rank 4 --path blocks --tol 0 --max-iter 1500"},
            {"divergence", "pixels.csv --rank 4 --loss kl"},
+           {"weighted", "pixels.csv --rank 6 --weights weights.csv"},
+           {"holed", "holed.csv --rank 6 --shrinkage 0.01"},
            {"fused", "counts.csv --rank 3 --restarts 2000 --polish 0 --path fused"}}) {
     ASSERT_EQ(json(name + "/summary.json")["status"], "time_limit");
     const std::string job = "snmf factorize " + flags;

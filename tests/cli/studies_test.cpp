@@ -253,6 +253,19 @@ TEST_F(Ranks, ShareAFitsRestartsAndGiveTheSameBits) {
   }
 }
 
+TEST_F(Ranks, ShareAFitInOtherTerms) {
+  write("x.npy", npy_bytes(random_matrix(30, 40, 1)));
+  write("w.npy", npy_bytes(random_matrix(1, 40, 2, 0.1F)));
+  write("tall.npy", npy_bytes(random_matrix(160'000, 64, 3)));
+  for (const std::string flags : {"x.npy --weights w.npy --restarts 6", "x.npy --weights w.npy --path blocks",
+                                  "tall.npy --max-iter 4"}) {
+    const std::string job = "snmf factorize " + flags + " --rank 3 --threads 1 --overwrite --out ";
+    ASSERT_TRUE(ends(0, job + "alone"));
+    ASSERT_TRUE(ends(0, on(2).append(job).append("r"), "on each of 2 ranks"));
+    EXPECT_EQ(text("r/H.npy"), text("alone/H.npy")) << flags;
+  }
+}
+
 TEST_F(Ranks, StopAFitPartWayAndAnyNumberGoesOn) {
   write("x.npy", npy_bytes(random_matrix(120, 150, 1)));
   write("f.json",

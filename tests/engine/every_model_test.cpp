@@ -79,8 +79,8 @@ const std::vector<Hole> kHoles{
     // By design: these losses need every entry.
     {"is|beta|huber", "sparse", ".*"},
     // Still to be removed.
-    {"penalty_.*|fixed_w|.*_weights|kl_sparseness|is|beta|huber", ".*", "fused|blocks"},
-    {".*_weights", "sparse", "general"},
+    {"penalty_.*|fixed_w|entry_weights|kl_sparseness|is|beta|huber", ".*", "fused|blocks"},
+    {"entry_weights", "sparse", "general"},
     {"kl", ".*", "fused"},
     {"sparseness_h", ".*", "blocks"},
     {".*", "sparse", "blocks"},

@@ -32,9 +32,10 @@ FillErrors fill_errors(const Matrix& x, const Matrix& whole, const Matrix& fitte
 }
 
 Matrix fitted(const Matrix& x, Index rank, Loss loss = Loss::kFrobenius,
-              std::optional<double> sparseness_w = {}) {
+              std::optional<double> sparseness_w = {}, Index restarts = 1) {
   Options options;
   options.rank = rank;
+  options.restarts = restarts;
   options.loss = loss;
   options.sparseness_w = sparseness_w;
   const Result result = factorize(x.view(), options);
@@ -136,7 +137,8 @@ Matrix occluded(Matrix x) {
 TEST(Filling, HoldsBackPartsThatAHoleCovers) {
   const Matrix whole = with_noise(reference::product(local_parts(), random_matrix(8, 120, 1, 0.3F)), 0.1, 1);
   const Matrix x = occluded(whole);
-  const Matrix product = fitted(x, 8, Loss::kFrobenius, 0.69);
+  // About one restart in five ends in a local minimum that has lost a part.
+  const Matrix product = fitted(x, 8, Loss::kFrobenius, 0.69, 4);
   EXPECT_LT(std::ranges::max(product.values()), 1.5 * std::ranges::max(whole.values()));
   const FillErrors errors = fill_errors(x, whole, product);
   EXPECT_LT(errors.of_fit, errors.of_row_means);

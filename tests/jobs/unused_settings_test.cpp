@@ -173,9 +173,8 @@ TEST_F(UnusedSettings, TheSummaryRecordsWhatRan) {
   EXPECT_THAT(switches_of(""), ElementsAre("on", "on", "absent"));
   EXPECT_THAT(switches_of(R"("l1_h": 1, "loss": "kl")"), ElementsAre("off", "on", "on"));
   EXPECT_THAT(switches_of(R"("l1_h": 1, "l1_w": 1)"), ElementsAre("on", "on", "off"));
-  EXPECT_THAT(switches_of(R"("input": "holes.csv")"), ElementsAre("off", "on", "absent"));
-  EXPECT_TRUE(
-      ends(0, "snmf factorize holes.csv --rank 2 --momentum on --out holes", "without momentum since"));
+  EXPECT_THAT(switches_of(R"("input": "holes.csv")"), ElementsAre("on", "on", "absent"));
+  EXPECT_THAT(switches_of(R"("weights": "x.csv")"), ElementsAre("off", "on", "absent"));
 }
 
 TEST_F(UnusedSettings, FlagsOutsideTheSchemaAreRefusedToo) {

@@ -1,4 +1,9 @@
 // Missing entries, under every solver.
+#include "host/solve/known_entries.hpp"
+#include "host/solve/model_terms.hpp"
+#include "host/solve/recheck.hpp"
+#include "host/solve/shrinkage.hpp"
+#include "kernels/math/working_entry.hpp"
 #include "tests/support/on_backend.hpp"
 
 namespace snmf::test {
@@ -59,19 +64,90 @@ std::vector<Options> every_method(const Options& base) {
 }
 
 TEST_P(Missing, FreeSweepsFollowTheReference) {
-  const Matrix x = with_missing(random_matrix(23, 37, 1), 2, 0.2);
-  for (const Index rank : {3, 9}) {
+  for (const auto& [rank, share] :
+       {std::pair(3, 0.2), std::pair(9, 0.2), std::pair(3, 0.6), std::pair(14, 0.6)}) {
+    const Matrix x = with_missing(random_matrix(23, 37, 1), 2, share);
     const kernels::ScaledData data = scale_data_by(x.view(), 0, 1);
-    const auto run = backend().open(problem_of(x.shape(), options_for(rank), 0, data.missing()), data, 2);
+    const kernels::Problem problem = problem_of(x.shape(), options_for(rank), 0, data.missing());
+    const auto run = backend().open(problem, with_known_entries(data, problem), 2);
     run->start(std::array<Index, 2>{0, 1}, {});
     kernels::Factors expected = run->snapshot(1).factors;
     for (int step = 0; step < 2; ++step) {
       run->advance(1);
-      sweep_rows(x.transposed(), expected[kH], expected[kW].transposed());
-      sweep_rows(x, expected[kW], expected[kH].transposed());
+      for (int sweep = 0; sweep < kernels::sweeps_per_product(rank, x.rows()); ++sweep)
+        sweep_rows(x.transposed(), expected[kH], expected[kW].transposed());
+      for (int sweep = 0; sweep < kernels::sweeps_per_product(rank, x.columns()); ++sweep)
+        sweep_rows(x, expected[kW], expected[kH].transposed());
       ASSERT_TRUE(all_near(fit_of(run->snapshot(1).factors), fit_of(expected), by_precision(1e-4, 1e-11)))
-          << rank;
+          << rank << ", " << share;
     }
+  }
+}
+
+/// Free, constrained and penalised, each with momentum.
+std::vector<Options> every_rule(const Options& base) {
+  std::vector<Options> rules(4, base);
+  for (Options& options : rules) options.momentum = true;
+  rules[1].sparseness_w = 0.3;
+  rules[2].penalty_h = {0.02, 0.1};
+  rules[3].penalty_w = rules[3].penalty_h = {0.01, 0.2};
+  return rules;
+}
+
+TEST_P(Missing, EitherListGivesTheSameStepsAndMomentumMeasuresTheWholeLoss) {
+  const Matrix x = with_missing(random_matrix(7, 9, 1), 2, 0.65);
+  for (const Options& options : every_rule(options_for(2))) {
+    for (const double shrinkage : {0.0, 0.1, 3.0}) {
+      const kernels::ScaledData data =
+          with_shrinkage(with_model(scale_data(x.view(), 1), options), shrinkage);
+      const kernels::Problem problem = problem_of(x.shape(), options, 0, data.missing());
+      ASSERT_TRUE(problem.lists_known_entries());
+      const Vector& typical = data.missing_entries->values();
+      const double at_zero = data.squares + shrinkage * reference::dot(typical, typical);
+      std::vector<Matrix> fits;
+      for (const kernels::ScaledData& listed : {data, with_known_entries(data, problem)}) {
+        const auto run = backend().open(problem, listed, 1);
+        const std::array<kernels::Factors, 1> start{{{random_matrix(7, 2, 3), random_matrix(9, 2, 4)}}};
+        run->start(std::array<Index, 1>{0}, start);
+        run->advance(3);
+        const kernels::SlotImage image = run->snapshot(0);
+        const double misfit = measure_fit(image.factors, data, 1).misfit();
+        EXPECT_NEAR(run->slot_fits()[0].misfit, misfit, by_precision(1e-5, 1e-10));
+        const double measured = image.solver_state[2];
+        EXPECT_NEAR((measured + at_zero) / data.squares, misfit * misfit, by_precision(1e-5, 1e-10));
+        fits.push_back(fit_of(image.factors));
+      }
+      // Without shrinkage, a row with one known entry has only the damping to bound its rounding.
+      const double rounding = by_precision(FLT_EPSILON, DBL_EPSILON) / kernels::kMissingDamping<double>;
+      EXPECT_TRUE(all_near(fits[0], fits[1], 8 * rounding)) << shrinkage;
+    }
+  }
+}
+
+TEST(MissingAndShortcuts, TheLossNeverRisesAndEndsAsLowAsWithoutMomentum) {
+  // Large enough for lagged sweeps and products by steps, with a component that one sample hides.
+  Matrix w = random_matrix(300, 4, 1);
+  for (Index i = 20; i < w.rows(); ++i) w(i, 0) = 0;
+  Matrix x = reference::product(w, random_matrix(4, 450, 2));
+  const Matrix noise = random_matrix(300, 450, 5);
+  std::ranges::transform(x.values(), noise.values(), x.data(),
+                         [](double value, double draw) { return std::round(40 * value + 20 * draw); });
+  x = with_missing(x, 3, 0.1);
+  std::fill_n(x.column(7), 17, NAN);
+  for (const std::optional<double> sparseness : {std::optional<double>(), std::optional(0.2)}) {
+    Options options;
+    options.rank = 4;
+    options.sparseness_w = sparseness;
+    options.shrinkage = 0.03;
+    options.refine = false;
+    options.resources.device = Device::kCpu;
+    const Result result = factorize(x.view(), options);
+    for (std::size_t i = 1; i < result.trace.size(); ++i)
+      EXPECT_LE(result.trace[i].misfit, result.trace[i - 1].misfit * (1 + 1e-4));
+    options.momentum = false;
+    const Result plain = factorize(x.view(), options);
+    EXPECT_LE(result.best.misfit, plain.best.misfit * (1 + options.tol));
+    EXPECT_LT(result.best.iterations, plain.best.iterations);
   }
 }
 

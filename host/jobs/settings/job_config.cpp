@@ -66,7 +66,10 @@ Json typed_in(const Json& config) {
 Json settled_with(const Json& config, const Json& typed) {
   Json settled = checked(config);
   anchor_paths(settled, ".");
-  if (settled.value("solver", Json()) == "auto")
+  // With weights under least squares, the solver depends on what their file holds. See load_fit.
+  const bool awaits_weights =
+      settled.value("weights", Json()).is_string() && is_least_squares_but_for_weights(settled);
+  if (settled.value("solver", Json()) == "auto" && !awaits_weights)
     settled["solver"] = name_of(method_for(working_loss_of(settled), Solver::kAuto).solver);
   if (const auto settle = kind_of(settled).settle) settle(settled);
   refuse_unused(settled, typed);
@@ -130,6 +133,11 @@ Json load_config(const std::filesystem::path& path, const std::vector<std::strin
     throw InputError(
         fmt::format("{}{}: {}", path.string(), overrides.empty() ? "" : " with your changes", error.what()));
   }
+}
+
+bool is_least_squares_but_for_weights(const Json& config) {
+  return kernels::is_least_squares(working_loss(choice_in(config, "loss", Loss::kFrobenius),
+                                                optional_number(config.value("beta", Json())), false));
 }
 
 bool keeps_negatives(const Json& config) { return config.value("negative", "") == "keep"; }

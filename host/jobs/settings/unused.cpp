@@ -40,7 +40,11 @@ Options model_in(Json config) {
   }
   config.emplace("rank", 1);
   Options options = factorize_options(config);
-  if (!config["weights"].is_null()) options.weights = Matrix(1, 1);
+  // Any other solver takes the weights into X, and runs as it would without them.
+  if (!config["weights"].is_null() &&
+      (options.solver == Solver::kExtrapolated || options.solver == Solver::kMultiplicative ||
+       !is_least_squares_but_for_weights(config)))
+    options.weights = Matrix(1, 1);
   return options;
 }
 
@@ -141,7 +145,7 @@ const std::vector<Limit<>>& limits_by_settings() {
       {{}, {"momentum"}, without_momentum},
       {{}, {"refine"}, without_refinement},
       {{}, {"tol"}, [](const Json& config) { return when(config["tol"] > 0, without_iterations(config)); }},
-      {{"factorize"}, {"unit_norm"}, without_lone_penalty},
+      {{"factorize", "rank"}, {"unit_norm"}, without_lone_penalty},
       {{"factorize"}, {"sparseness_w", "scale_w"}, with_all_of_w_fixed},
       {{"factorize"}, {"polish", "rival_t", "rival_loss", "rival_cosine", "slack"}, without_verdict},
       {{"factorize"}, {"polish"}, with_unpolished_model},
@@ -312,10 +316,10 @@ std::vector<std::string> notes_on_unused(const Json& config, const FitFacts& fit
   return UnusedIn(config).by(limits_by_settings()).by(limits_by_inputs()).by(limits_by_fit(), fit).notes();
 }
 
-Json switches_in_force(const Json& config, Index missing) {
+Json switches_in_force(const Json& config) {
   const Options model = model_in(config);
   const auto state = [](bool is_on) { return is_on ? "on" : "off"; };
-  Json switches{{"momentum", state(problem_of({2, 2}, model, 0, missing).momentum)},
+  Json switches{{"momentum", state(problem_of({2, 2}, model).momentum)},
                 {"refine", state(model.refine && without_refinement(config).empty())}};
   if (scale_for(model) != kernels::Scale::kFree)
     switches["unit_norm"] = state(model.unit_norm && without_lone_penalty(config).empty());

@@ -26,6 +26,6 @@ std::vector<std::string> notes_on_unused(const Json& config);
 std::vector<std::string> notes_on_unused(const Json& config, const FitFacts& fit);
 
 /// Whether a fit really has `momentum`, `refine` and `unit_norm`, for its summary.
-Json switches_in_force(const Json& config, Index missing);
+Json switches_in_force(const Json& config);
 
 }  // namespace snmf

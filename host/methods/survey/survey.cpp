@@ -10,8 +10,10 @@
 #include "host/core/blas.hpp"
 #include "host/core/blocks.hpp"
 #include "host/core/memory.hpp"
+#include "host/core/method.hpp"
 #include "host/core/sparseness.hpp"
 #include "host/solve/line_scales.hpp"
+#include "host/solve/model_terms.hpp"
 #include "host/solve/recheck.hpp"
 #include "host/solve/restarts.hpp"
 #include "host/solve/shrinkage.hpp"
@@ -42,23 +44,28 @@ template <class T>
 RestartRecord predict_fold(const kernels::ScaledData& data, Options& options, Index fold,
                            const Monitor& monitor) {
   const Shape shape = data.x.shape();
+  const int exponent = exponent_of_copies(data, options);
+  const PowerOfTwo to_solver_units(data.exponent - exponent);
   std::vector<T> seen(shape.rows * shape.columns);
   std::vector<SparseMatrix::Entry> held_out;
-  for_each_stored(data.x, data.exponent, [&](Index row, Index column, double value) {
+  for_each_stored(data.x, exponent, [&](Index row, Index column, double value) {
     const bool is_held = !std::isnan(value) && part_of({row, column}, kParts, options.seed) == fold;
     seen[row + column * shape.rows] = static_cast<T>(is_held ? NAN : value);
     if (is_held)
-      held_out.push_back({static_cast<std::int32_t>(row), static_cast<std::int32_t>(column), value});
+      held_out.push_back(
+          {static_cast<std::int32_t>(row), static_cast<std::int32_t>(column), to_solver_units.times(value)});
   });
   const MatrixView x = MatrixView::column_major(seen.data(), shape);
   if (!options.shrinkage) {
-    const kernels::ScaledData fold_data = scale_data(x, 1);
+    const kernels::ScaledData fold_data = with_model(scale_data(x, 1), options);
     options.shrinkage = choose_shrinkage(*place(size_of(fold_data), in_a_fold(options)).backend, fold_data,
                                          options, monitor, kMostShrinkage);
   }
-  const Result fit = factorize(x, in_a_fold(options), monitor);
-  Fit predictions{{}, {options.loss, 0, 0}};
-  add_predictions({fit.w, fit.h.transposed()}, held_out, data.full_sum() / shape.cells(), predictions);
+  Result fit = factorize(x, in_a_fold(options), monitor);
+  scale(entries_of(fit.h), 1, data.exponent - exponent);
+  Fit predictions = no_predictions(data, working_loss(options));
+  add_predictions({fit.w, fit.h.transposed()}, held_out, data.full_sum() / shape.cells(), predictions,
+                  data.terms);
   if (predictions.scale.data_sum == 0)
     throw InputError("a tenth of the entries holds nothing but zeros, so there are too few for a survey");
   RestartRecord record = fit.best;
@@ -127,8 +134,17 @@ Index part_of(std::array<Index, 2> place, Index parts, std::uint64_t seed) {
   return static_cast<Index>(XXH3_64bits_withSeed(place.data(), sizeof place, seed) % parts);
 }
 
+bool copies_in_float32(const Options& options) {
+  return options.precision == Precision::kFloat32 && scale_for(options) == kernels::Scale::kFree &&
+         !kernels::needs_every_entry(working_loss(options));
+}
+
+int exponent_of_copies(const kernels::ScaledData& data, const Options& options) {
+  return scale_for(options) != kernels::Scale::kFree || options.loss == Loss::kHuber ? 0 : data.exponent;
+}
+
 Plan plan_survey(const DataSize& size, const Options& options) {
-  const std::size_t copy_bytes = options.precision == Precision::kFloat32 ? sizeof(float) : sizeof(double);
+  const std::size_t copy_bytes = copies_in_float32(options) ? sizeof(float) : sizeof(double);
   Plan plan = plan_factorization(
       {size.shape, copy_bytes, 0, size.missing + size.shape.rows * size.shape.columns / kParts},
       in_a_fold(options));
@@ -146,7 +162,8 @@ Plan plan_survey(const DataSize& size, const Options& options) {
 void add_survey(Workload& workload, const DataSize& size, const Options& options, Index folds) {
   const auto [rows, columns] = size.shape;
   const DataSize held_out{size.shape, sizeof(float), 0, size.missing + rows * columns / kParts};
-  add_fit(workload, held_out, in_a_fold(options), static_cast<double>(folds));
+  // Choosing the shrinkage costs about as much as a fold.
+  add_fit(workload, held_out, in_a_fold(options), static_cast<double>(folds + (options.shrinkage ? 0 : 1)));
   Options once = options;
   once.restarts = 1;
   add_fit(workload, {{rows, (columns + 1) / 2}, sizeof(float), 0, size.missing / 2}, once, 2 * kSplits);
@@ -159,12 +176,14 @@ Surveyed survey(const MatrixView& x, const Options& given, Index folds, const Mo
   const Monitor monitor{[&](const Progress&) { return outer.on_progress(steps); }, {}};
   Options options = given;
   const SerialBlas serial;
-  const kernels::ScaledData data = scale_data(x, 1);
-  const bool is_single = options.precision == Precision::kFloat32;
+  const kernels::ScaledData data = with_model(scale_data(x, 1), options);
+  // Every fold and half gets the whole data's.
+  if (options.loss == Loss::kHuber) options.huber_delta = std::ldexp(data.terms.parameter, -data.exponent);
   Surveyed result;
   for (Index fold = 0; fold < folds; steps.finished = ++fold) {
     const RestartRecord record =
-        (is_single ? predict_fold<float> : predict_fold<double>)(data, options, fold, monitor);
+        (copies_in_float32(options) ? predict_fold<float> : predict_fold<double>)(data, options, fold,
+                                                                                  monitor);
     result.folds.push_back(record.misfit);
     result.unconverged_folds += record.status == Status::kConverged ? 0 : 1;
   }

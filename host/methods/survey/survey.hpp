@@ -48,6 +48,11 @@ struct Candidate {
 /// Assigns a position in the matrix to one of `parts` groups, by a seeded hash.
 Index part_of(std::array<Index, 2> place, Index parts, std::uint64_t seed);
 
+/// A fold or a half is a copy of X times 2^exponent. That keeps X's own units if a setting is in them, and
+/// float64 if the model may need its range.
+int exponent_of_copies(const kernels::ScaledData& data, const Options& options);
+bool copies_in_float32(const Options& options);
+
 inline constexpr Index kSplits = 5;
 /// For each of that many random splits of the samples, the mean cosine between the components fitted to the
 /// two halves, without each half's average: near 1 for real parts, and near 0 for noise. Empty if the samples

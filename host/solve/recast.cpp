@@ -1,0 +1,121 @@
+#include "host/solve/recast.hpp"
+
+#include <algorithm>
+
+#include "host/core/method.hpp"
+#include "host/core/sparseness.hpp"
+#include "host/solve/plan.hpp"
+#include "host/solve/solution.hpp"
+
+namespace snmf {
+namespace {
+
+bool scales_samples(const DataSize& size, const Options& options) {
+  // Beyond this, float32 would lose the lightest samples.
+  constexpr double kMostWeightRatio = 1e8;
+  const std::span<const double> weights = options.weights.values();
+  if (options.weights.shape() != Shape{1, size.shape.columns} || weights.empty()) return false;
+  const double least = std::ranges::max(weights) / kMostWeightRatio;
+  // Scaling would change H's sparseness or norm, the penalties, and the typical values of missing entries.
+  return least > 0 && std::isfinite(least) &&
+         std::ranges::all_of(weights, [&](double weight) { return weight >= least; }) &&
+         kernels::is_least_squares(working_loss(options.loss, options.beta, false)) &&
+         options.solver != Solver::kExtrapolated && !options.sparseness_h &&
+         scale_for(options) == kernels::Scale::kFree && size.missing == 0;
+}
+
+bool is_better_turned(const DataSize& size, const Options& options) {
+  constexpr Index kLeastRowsPerColumn = 16;
+  // The blocks path could make no use of a given W.
+  return size.shape.rows / kLeastRowsPerColumn >= size.shape.columns && options.path == Path::kAuto &&
+         options.init != Init::kGiven && options.weights.rows() == 0 &&
+         path_of_fit(recast_size(Recasting::kTurned, size), recast_options(Recasting::kTurned, options)) ==
+             Path::kBlocks;
+}
+
+/// None is above 1, so no entry overflows.
+std::vector<double> scales_for(const Matrix& weights) {
+  const double most = std::ranges::max(weights.values());
+  std::vector<double> scales(weights.columns());
+  std::ranges::transform(weights.values(), scales.begin(),
+                         [&](double weight) { return std::sqrt(weight / most); });
+  return scales;
+}
+
+void scale_columns(Matrix& matrix, const std::vector<double>& scales) {
+  for (Index j = 0; j < matrix.columns(); ++j) scale(column_of(matrix, j), scales[j]);
+}
+
+template <class Operation>
+Factors mapped(Factors factors, const FactorMap& map, Operation operation) {
+  if (map.is_turned) std::swap(factors[kW], factors[kH]);
+  for (Index k = 0; !map.sample_scales.empty() && k < factors[kH].columns(); ++k)
+    std::ranges::transform(column_of(factors[kH], k), map.sample_scales, factors[kH].column(k), operation);
+  return factors;
+}
+
+}  // namespace
+
+Recasting recasting_for(const DataSize& size, const Options& options) {
+  if (scales_samples(size, options)) return Recasting::kScaledSamples;
+  return is_better_turned(size, options) ? Recasting::kTurned : Recasting::kNone;
+}
+
+DataSize recast_size(Recasting how, DataSize size) {
+  if (how == Recasting::kTurned) size.shape = size.shape.transposed();
+  if (how != Recasting::kScaledSamples) return size;
+  // The scaled copy, and the user's matrix beside it.
+  size.entry_bytes = sizeof(double) + (size.is_paged ? 0 : size.entry_bytes);
+  size.is_paged = false;
+  return size;
+}
+
+Options recast_options(Recasting how, Options options) {
+  if (how == Recasting::kTurned) std::swap(options.sparseness_w, options.sparseness_h);
+  if (how != Recasting::kScaledSamples) return options;
+  // Any other shape is refused later.
+  if (options.init_h.columns() == options.weights.columns())
+    scale_columns(options.init_h, scales_for(options.weights));
+  options.weights = {};
+  return options;
+}
+
+Factors FactorMap::into(Factors factors) const {
+  return mapped(std::move(factors), *this, std::multiplies{});
+}
+Factors FactorMap::back(Factors factors) const { return mapped(std::move(factors), *this, std::divides{}); }
+
+Recast::Recast(Recasting how, const DataView& x, const Options& options)
+    : how_(how), given_options_(options), x_(x) {
+  if (how == Recasting::kNone) return;
+  own_options_ = recast_options(how, options);
+  if (how == Recasting::kTurned) {
+    x_ = x.dense().transposed();
+  } else if (const SparseMatrix* const sparse = x.sparse()) {
+    const std::vector<double> scales = scales_for(options.weights);
+    std::vector<double> values;
+    values.reserve(sparse->nonzeros());
+    sparse->for_each(
+        [&](Index /*row*/, Index column, double value) { values.push_back(value * scales[column]); });
+    x_ = sparse_ = SparseMatrix(x.shape(), sparse->starts(), sparse->rows(), std::move(values));
+  } else {
+    dense_ = Matrix(x.dense());
+    scale_columns(dense_, scales_for(options.weights));
+    x_ = dense_.view();
+  }
+}
+
+kernels::ScaledData Recast::scaled(kernels::ScaledData given, int threads) const {
+  if (how_ == Recasting::kScaledSamples) return scale_data(x_, threads);
+  if (how_ == Recasting::kTurned) given.x = x_;
+  return given;
+}
+
+FactorMap Recast::factor_map(int given_exponent, int own_exponent) const {
+  if (how_ != Recasting::kScaledSamples) return {how_ == Recasting::kTurned};
+  FactorMap map{false, scales_for(given_options_.weights)};
+  scale(map.sample_scales, 1, own_exponent - given_exponent);
+  return map;
+}
+
+}  // namespace snmf
