@@ -8,6 +8,7 @@
 #include "host/core/memory.hpp"
 #include "host/core/sparseness.hpp"
 #include "host/core/stopwatch.hpp"
+#include "host/core/weights.hpp"
 #include "host/solve/solution.hpp"
 #include "snmf/errors.hpp"
 
@@ -55,6 +56,24 @@ class DrawnSamples {
       values_;
 };
 
+/// In rising order. Their weights, if any, go to `weights`. Under a sparseness in W, a draw is repeated until
+/// every feature has some.
+std::vector<Index> draw_samples(Index samples, const Options& options, std::mt19937_64& random,
+                                Matrix& weights) {
+  constexpr int kMostTries = 1000;
+  std::vector<Index> chosen(samples);
+  for (int tried = 0; tried < kMostTries; ++tried) {
+    std::ranges::generate(chosen, [&] { return static_cast<Index>(random() % samples); });
+    std::ranges::sort(chosen);
+    for (Index place = 0; weights.rows() > 0 && place < samples; ++place)
+      std::ranges::copy(column_of(options.weights, chosen[place]), weights.column(place));
+    if (!options.sparseness_w || !has_weightless_row(weights)) return chosen;
+  }
+  throw InputError(
+      "bootstrap: so many features have weight in only a few samples that every draw loses one; leave those "
+      "out");
+}
+
 }  // namespace
 
 void check_bootstrap(const DataSize& size, const Options& options) {
@@ -80,14 +99,9 @@ std::vector<BootstrapOutcome> bootstrap(const DataView& x, const Options& option
   std::vector<std::vector<double>> cosines(options.rank);
   const Stopwatch watch;
   for (Index draw = 0; draw < options.bootstrap; ++draw) {
-    std::vector<Index> chosen(samples);
-    std::ranges::generate(chosen, [&] { return static_cast<Index>(random() % samples); });
-    std::ranges::sort(chosen);
-    for (Index place = 0; place < samples; ++place) {
+    const std::vector<Index> chosen = draw_samples(samples, options, random, each.weights);
+    for (Index place = 0; place < samples; ++place)
       std::copy_n(result.h.column(chosen[place]), options.rank, each.init_h.column(place));
-      if (options.weights.rows() > 0)
-        std::ranges::copy(column_of(options.weights, chosen[place]), each.weights.column(place));
-    }
     // A very sparse H may use none of the drawn samples.
     if (std::ranges::max(each.init_h.values()) == 0) each.init_h = result.h;
     const auto goes_on = [&](const Progress& /*own*/) {

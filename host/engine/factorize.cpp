@@ -66,9 +66,9 @@ struct WorkingData {
   kernels::ScaledData solved;
   kernels::ScaledData examined;
 
-  WorkingData(kernels::ScaledData data, double shrinkage, Path path)
+  WorkingData(kernels::ScaledData data, double shrinkage, Path path, double most_copied = kMostCellsCopied)
       : solved(with_shrinkage(std::move(data), shrinkage)), examined(solved) {
-    if (solved.x.sparse() != nullptr && solved.x.shape().cells() <= kMostCellsCopied) {
+    if (solved.x.sparse() != nullptr && solved.x.shape().cells() <= most_copied) {
       dense_copy = solved.x.sparse()->dense();
       examined.x = dense_copy.view();
     }
@@ -205,7 +205,9 @@ Result factorize_on(Placement placement, const DataView& x, const Options& optio
   placement.refines = placement.refines && state.refines;
   const WorkingData working(std::move(solved), state.shrinkage, placement.plan.path);
   std::optional<WorkingData> as_given;
-  if (state.recasting != Recasting::kNone) as_given.emplace(with_model(data, options), 0, Path::kGeneral);
+  if (state.recasting != Recasting::kNone)
+    as_given.emplace(with_model(data, options), 0, Path::kGeneral,
+                     placement.spare_bytes > 0 ? HUGE_VAL : kMostCellsCopied);
   const Examined examined{as_given ? as_given->examined : working.examined,
                           as_given ? problem_as_given(x.size(), options) : placement.problem,
                           recast.factor_map(data.exponent, working.solved.exponent)};

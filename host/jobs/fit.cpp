@@ -24,6 +24,15 @@ bool holds_finished_result(const OutputFolder& folder) {
   return status != name_of(Status::kTimeLimit) && status != name_of(Status::kInterrupted);
 }
 
+/// The summary that the folder holds, if its fit ran without momentum. Up to 0.2.0, none had any with missing
+/// entries, whatever its settings said.
+Json summary_without_momentum(const OutputFolder& folder) {
+  if (!holds_finished_result(folder)) return {};
+  Json summary = read_summary(folder.path());
+  const bool is_early = summary["version"] == "0.1.0" || summary["version"] == "0.2.0";
+  return (is_early && summary["missing"] > 0) || summary["momentum"] == "off" ? summary : Json();
+}
+
 void print_outcome(const Result& result, const Options& options, const JobContext& context) {
   if (result.finished > options.restarts)
     context.say("note: the folder had already begun {} restarts, and all are kept\n", result.finished);
@@ -151,8 +160,11 @@ Result run_fit(FitJob& job, const JobContext& context) {
   context.say("{}", outline);
   FitStore store(folder, context.on_wait());
   if (ranks > 1) job.summary["ranks"] = ranks;
+  Json earlier = summary_without_momentum(folder);
   const auto write = [&](const Result& result) {
     const Phase phase("files");
+    if (earlier["best_restart"] == result.best.restart && earlier["iterations"] == result.best.iterations)
+      job.summary["momentum"] = "off";
     job.config["restarts"] = std::max(job.options.restarts, result.finished);
     Files files = result_files(
         result, job.config, job.dataset, [&](const auto& f) { store.for_each_record(f); }, job.summary);

@@ -265,9 +265,12 @@ std::string survey_methods(const ResultFacts& facts) {
   return preparation_methods(facts) +
          facts.fill(
              "The rank of the {rows} × {columns} matrix was surveyed with snmf {version} under the "
-             "{objective} loss (seed {seed}). In each of {folds} folds, another tenth of the entries was "
-             "left out of the fit and then predicted. ") +
-         model_methods(facts) + preference +
+             "{objective} loss (seed {seed}). ") +
+         model_methods(facts) +
+         facts.fill(
+             "In each of {folds} folds, another tenth of the entries was left out of the fit and then "
+             "predicted. ") +
+         preference +
          facts.fill(
              " Stability is the mean cosine between optimally matched components of {restarts} runs on all "
              "entries. Samples were clustered by average linkage on their consensus over those runs (Brunet "

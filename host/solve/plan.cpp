@@ -30,6 +30,9 @@ double factor_bytes(const kernels::Problem& problem) {
   return Shape{problem.shape.rows + problem.shape.columns, problem.rank}.cells() * sizeof(double);
 }
 
+/// Past this size a polish could afford too few iterations, and would hold several copies of X.
+constexpr double kMostCellsPolished = 1e7;
+
 /// Writing a checkpoint makes two more copies of whatever it saves.
 constexpr double kSavedCopies = 3;
 
@@ -228,8 +231,6 @@ Placement fit_on(const kernels::Backend& backend, const kernels::Problem& proble
   plan.host_bytes = host.fixed_bytes + host.slot_bytes * slots;
   plan.gpu_bytes = gpu_free ? device.fixed_bytes + device.slot_bytes * slots : 0;
 
-  // Past this size a polish could afford too few iterations, and would hold several copies of X.
-  constexpr double kMostCellsPolished = 1e7;
   const bool is_judged = options.verdict != Judge::kNever &&
                          shape.cells() <= (size.nonzeros == 0 ? kMostCellsPolished : kMostCellsCopied);
   placement.judged_bytes = kept + (polishes_as_they_come(problem) ? 0 : judge_bytes(problem));
@@ -443,10 +444,24 @@ Placement place(const DataSize& size, const Options& wanted) {
 Placement place_fit(const DataSize& size, const Options& options) {
   const Recasting how = checked_recasting(size, options);
   if (how == Recasting::kNone) return place(size, options);
-  Placement placement = place(recast_size(how, size), recast_options(how, options));
-  placement.recasting = how;
-  placement.plan.is_turned = how == Recasting::kTurned;
-  return placement;
+  std::optional<Placement> placement;
+  try {
+    placement = place(recast_size(how, size), recast_options(how, options));
+  } catch (const InputError&) {
+    // This refusal has the user's own shape.
+    if (how == Recasting::kTurned) return place(size, options);
+    throw;
+  }
+  placement->recasting = how;
+  placement->plan.is_turned = how == Recasting::kTurned;
+  // Like any other weighted fit, one of a sparse matrix is judged on a dense copy.
+  const double judged_bytes = placement->judged_bytes + size.shape.cells() * sizeof(double);
+  if (size.nonzeros > 0 && gives_verdict(options, options.restarts) &&
+      size.shape.cells() <= kMostCellsPolished && judged_bytes <= host_budget(options.resources).bytes) {
+    placement->spare_bytes = judge_bytes(placement->problem);
+    placement->plan.host_bytes = std::max(placement->plan.host_bytes, judged_bytes);
+  }
+  return std::move(*placement);
 }
 
 Plan plan_fit_ahead(const DataSize& size, const Options& options) {

@@ -20,8 +20,8 @@ bool scales_samples(const DataSize& size, const Options& options) {
   return least > 0 && std::isfinite(least) &&
          std::ranges::all_of(weights, [&](double weight) { return weight >= least; }) &&
          kernels::is_least_squares(working_loss(options.loss, options.beta, false)) &&
-         options.solver != Solver::kExtrapolated && !options.sparseness_h &&
-         scale_for(options) == kernels::Scale::kFree && size.missing == 0;
+         options.solver != Solver::kExtrapolated && options.solver != Solver::kMultiplicative &&
+         !options.sparseness_h && scale_for(options) == kernels::Scale::kFree && size.missing == 0;
 }
 
 bool is_better_turned(const DataSize& size, const Options& options) {

@@ -34,6 +34,13 @@ class StoredBy020 : public Stored {
   }
 };
 
+TEST_F(StoredBy020, AFinishedFitWithMissingEntriesIsNeverSaidToHaveHadMomentum) {
+  for (int run = 0; run < 2; ++run) {
+    ASSERT_TRUE(ends(0, "snmf factorize holes.csv --rank 3 --restarts 2 --out missing", "resuming"));
+    EXPECT_EQ(json("missing/summary.json")["momentum"], "off");
+  }
+}
+
 TEST_F(StoredBy020, FitsThatWereUnderWayOnEveryPathAreFinished) {
   for (const auto& [name, flags] : std::map<std::string, std::string>{
            {"general", "pixels.csv --rank 6 --sparseness-w 0.5 --restarts 2 --path general"},

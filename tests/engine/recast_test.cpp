@@ -92,11 +92,33 @@ TEST_F(WeightedSamples, AreLeftToTheMultiplicativeUpdatesWhereScalingWouldChange
   EXPECT_EQ(recasting([](Options& o) { o.sparseness_h = 0.3; }), Recasting::kNone);
   EXPECT_EQ(recasting([](Options& o) { o.penalty_w.l1 = 1; }), Recasting::kNone);
   EXPECT_EQ(recasting([](Options& o) { o.loss = Loss::kHuber; }), Recasting::kNone);
+  EXPECT_EQ(recasting([](Options& o) { o.solver = Solver::kMultiplicative; }), Recasting::kNone);
   for (const double weight : {0.0, 1e-12, -1.0, double{NAN}, HUGE_VAL})
     EXPECT_EQ(recasting([&](Options& o) { o.weights(0, 5) = weight; }), Recasting::kNone) << weight;
   options.solver = Solver::kCoordinate;
   EXPECT_TRUE(is_refused([&] { factorize(with_missing(x, 0.1, 1).view(), options); },
                          "not for the frobenius loss with weights"));
+}
+
+TEST_F(WeightedSamples, LeaveALargeSparseMatrixItsProof) {
+  Matrix w(1000, 2);
+  Matrix h(2, 1100);
+  for (Index i = 0; i < 20; ++i) w(i, i % 2) = h(i % 2, i) = 1 + static_cast<double>(i);
+  options.rank = 2;
+  options.weights = random_matrix(1, h.columns(), 1, 0.1F);
+  EXPECT_EQ(factorize(sparse_of(reference::product(w, h)), options).verdict.value_or(Verdict{}).uniqueness,
+            Uniqueness::kUnique);
+}
+
+TEST_F(WeightedSamples, ABootstrapKeepsAFeatureThatHasWeightInOneSample) {
+  options.weights = random_matrix(x.rows(), x.columns(), 1, 0.5F);
+  for (Index j = 1; j < x.columns(); ++j) options.weights(4, j) = 0;
+  options.sparseness_w = 0.3;
+  options.shrinkage = 0;
+  options.restarts = 1;
+  options.bootstrap = 8;
+  options.max_iter = 100;
+  EXPECT_NO_THROW(factorize(x.view(), options));
 }
 
 class TallMatrix : public testing::Test {

@@ -3,6 +3,7 @@
 
 #include "host/core/blas.hpp"
 #include "host/core/sparseness.hpp"
+#include "host/core/weights.hpp"
 #include "host/methods/survey/survey.hpp"
 #include "host/solve/line_scales.hpp"
 #include "host/solve/plan.hpp"
@@ -23,7 +24,7 @@ void remove_average(std::span<double> part, std::vector<double> average) {
                          [&](double entry, double mean) { return entry - along * mean; });
 }
 
-/// The W fitted to half of the samples, without their average. Empty if that half has no positive entry.
+/// The W fitted to half of the samples, without their average. Empty if that half cannot be fitted.
 template <class T>
 Matrix parts_in_half(const kernels::ScaledData& data, Options options, Index split, Index half,
                      const Monitor& monitor) {
@@ -39,6 +40,7 @@ Matrix parts_in_half(const kernels::ScaledData& data, Options options, Index spl
     if (weights.rows() > 0) std::ranges::copy(column_of(options.weights, column), weights.column(pair));
   }
   if (std::ranges::none_of(entries, [](T value) { return value > 0; })) return {};
+  if (options.sparseness_w && has_weightless_row(weights)) return {};
   const MatrixView x = MatrixView::column_major(entries.data(), shape);
   // A shared start would make the halves agree wherever the data leaves the fit open.
   options.first_restart = 2 * split + half;

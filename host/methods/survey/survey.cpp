@@ -159,7 +159,10 @@ Plan plan_survey(const DataSize& size, const Options& options) {
   return plan;
 }
 
-void add_survey(Workload& workload, const DataSize& size, const Options& options, Index folds) {
+void add_survey(Workload& workload, const DataSize& size, Options options, Index folds) {
+  // A survey has many low ranks, at which least squares ends early. Faces and genes take about this many.
+  if (options.tol > 0 && kernels::is_least_squares(working_loss(options)))
+    options.max_iter = std::min(options.max_iter, 40 + 12 * options.rank);
   const auto [rows, columns] = size.shape;
   const DataSize held_out{size.shape, sizeof(float), 0, size.missing + rows * columns / kParts};
   // Choosing the shrinkage costs about as much as a fold.

@@ -63,7 +63,7 @@ std::vector<double> split_halves(const MatrixView& x, const Options& options, co
 Plan plan_survey(const DataSize& size, const Options& options);
 
 /// Adds the fits that `survey` makes for this candidate.
-void add_survey(Workload& workload, const DataSize& size, const Options& options, Index folds);
+void add_survey(Workload& workload, const DataSize& size, Options options, Index folds);
 
 /// `x` is dense. Each fold holds out another tenth of its entries, the same for every candidate. Progress
 /// counts steps of about equal length as its restarts.
