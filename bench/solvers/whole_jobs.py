@@ -1,4 +1,4 @@
-"""Missing entries and `transform`, on one thread."""
+"""`transform` beside scikit-learn's, on one thread."""
 
 import tempfile
 import time
@@ -12,20 +12,7 @@ from sklearn.decomposition import non_negative_factorization
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
-from bench.command import SEEDS, Array, Data, spread, timed
-from bench.solvers.large import iteration_seconds
-
-
-def with_missing(program: Path, x: Array, flags: str, folder: Path) -> dict[str, object]:
-    whole, holed = folder / "whole.npy", folder / "holed.npy"
-    np.save(whole, x.astype(np.float32))
-    np.save(holed, np.where(np.random.default_rng(0).random(x.shape) < 0.1, np.nan, x).astype(np.float32))
-    ratios = [
-        iteration_seconds(program, holed, f"{flags} --shrinkage 0.003 --seed {seed}", 200)[0]
-        / iteration_seconds(program, whole, f"{flags} --seed {seed}", 200)[0]
-        for seed in SEEDS
-    ]
-    return {"work": "an iteration with 10% missing", "shape": x.shape, "flags": flags, "over_whole": spread(ratios)}
+from bench.command import Array, Data, timed
 
 
 def transform(program: Path, x: Array, loss: str, folder: Path) -> dict[str, object]:
@@ -58,7 +45,5 @@ def transform(program: Path, x: Array, loss: str, folder: Path) -> dict[str, obj
 def measure(program: Path, data: Data) -> Iterator[dict[str, object]]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        yield with_missing(program, data.cbcl, "--rank 49", folder)
-        yield with_missing(program, data.orl, "--rank 25 --sparseness-w 0.75", folder)
         for loss in ("frobenius", "kl"):
             yield transform(program, data.cbcl, loss, folder)
