@@ -1,4 +1,4 @@
-"""What a change of model or layout costs beside the plain fit: whole default commands on one thread, the worst first."""
+"""What a change of model or layout costs beside the plain fit, in whole commands on one thread. The worst is first."""
 
 import tempfile
 from collections.abc import Iterator
