@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <numeric>
 #include <vector>
 
@@ -23,6 +24,11 @@ struct Block {
   [[nodiscard]] Index size() const { return shape.rows * shape.columns; }
   [[nodiscard]] Index row_of(Index i) const { return first_row + i % shape.rows; }
   [[nodiscard]] Index column_of(Index i) const { return first_column + i / shape.rows; }
+
+  void fill_missing(double filling) const {
+    std::replace_if(
+        values, values + size(), [](double value) { return std::isnan(value); }, filling);
+  }
 };
 
 /// As MatrixView::copy_to with no padding, but quicker on contiguous columns.

@@ -12,6 +12,7 @@
 #include "host/core/blocks.hpp"
 #include "host/core/names.hpp"
 #include "host/core/spelling.hpp"
+#include "host/core/weights.hpp"
 #include "snmf/errors.hpp"
 
 namespace snmf {
@@ -60,11 +61,10 @@ void check_start(Shape shape, const Options& options) {
 
 /// A line with no weight would take whatever size lets the others escape their sparseness.
 void check_lines_have_weight(const MatrixView& weights, std::string_view line, std::string_view key) {
-  for (Index place = 0; place < weights.columns(); ++place) {
-    if (std::ranges::max(Matrix(weights.block(0, place, {weights.rows(), 1})).values()) > 0) continue;
+  if (const std::optional<Index> place = first_weightless_column(weights)) {
     throw InputError(
         fmt::format("weights: {0} {1} has none, but {2} spans every {0}; leave it out of the data", line,
-                    place + 1, key));
+                    *place + 1, key));
   }
 }
 

@@ -7,11 +7,13 @@ namespace snmf {
 
 bool has_weightless_entry(const Matrix& weights) { return std::ranges::count(weights.values(), 0) > 0; }
 
-bool has_weightless_row(const Matrix& weights) {
-  std::vector<double> sums(weights.rows());
-  for (Index column = 0; column < weights.columns(); ++column)
-    std::transform(sums.begin(), sums.end(), weights.column(column), sums.begin(), std::plus{});
-  return std::ranges::count(sums, 0) > 0;
+std::optional<Index> first_weightless_column(const MatrixView& weights) {
+  for (Index column = 0; column < weights.columns(); ++column) {
+    Index row = 0;
+    while (row < weights.rows() && weights(row, column) == 0) ++row;
+    if (row == weights.rows()) return column;
+  }
+  return std::nullopt;
 }
 
 Matrix without_weightless(const MatrixView& x, const Matrix& weights) {

@@ -4,7 +4,6 @@
 #include <random>
 
 #include "host/ambiguity/answers.hpp"
-#include "host/core/blocks.hpp"
 #include "host/core/memory.hpp"
 #include "host/core/sparseness.hpp"
 #include "host/core/stopwatch.hpp"
@@ -67,11 +66,24 @@ std::vector<Index> draw_samples(Index samples, const Options& options, std::mt19
     std::ranges::sort(chosen);
     for (Index place = 0; weights.rows() > 0 && place < samples; ++place)
       std::ranges::copy(column_of(options.weights, chosen[place]), weights.column(place));
-    if (!options.sparseness_w || !has_weightless_row(weights)) return chosen;
+    if (!options.sparseness_w || !first_weightless_column(weights.view().transposed())) return chosen;
   }
   throw InputError(
       "bootstrap: so many features have weight in only a few samples that every draw loses one; leave those "
       "out");
+}
+
+/// Whether some entry is positive and has weight. A sparse matrix is never given a weight of zero.
+bool has_counted_entry(const DataView& x, const Matrix& weights) {
+  const MatrixView stored = x.stored();
+  const bool may_lack_weight = x.sparse() == nullptr && weights.rows() > 0;
+  for (Index column = 0; column < stored.columns(); ++column) {
+    for (Index row = 0; row < stored.rows(); ++row) {
+      if (stored(row, column) > 0 && (!may_lack_weight || weights(row % weights.rows(), column) > 0))
+        return true;
+    }
+  }
+  return false;
 }
 
 }  // namespace
@@ -114,14 +126,9 @@ std::vector<BootstrapOutcome> bootstrap(const DataView& x, const Options& option
     if (!goes_on({})) throw Interrupted();
     const DrawnSamples drawn(x, chosen);
     // A draw may lack all the samples that have anything in them, and then it has no component.
-    bool has_data = false;
-    for_each_stored(drawn.view(), 0, [&](Index row, Index column, double value) {
-      const Matrix& weights = each.weights;
-      has_data =
-          has_data || (value > 0 && (weights.rows() == 0 || weights(row % weights.rows(), column) > 0));
-    });
-    const Matrix w =
-        has_data ? factorize(drawn.view(), each, {goes_on, {}}).w : Matrix(result.w.rows(), options.rank);
+    const Matrix w = has_counted_entry(drawn.view(), each.weights)
+                         ? factorize(drawn.view(), each, {goes_on, {}}).w
+                         : Matrix(result.w.rows(), options.rank);
     const Match pairing = match({result.w, result.w}, {w, w});
     for (Index k = 0; k < options.rank; ++k) cosines[k].push_back(pairing.cosines[k]);
   }

@@ -24,13 +24,6 @@ struct LineRange {
   }
 };
 
-/// A product reads them so.
-void zero_missing(const kernels::ScaledData& data, const Block& block) {
-  if (data.missing_entries)
-    std::replace_if(
-        block.values, block.values + block.size(), [](double x) { return std::isnan(x); }, 0);
-}
-
 /// The distance between neighbouring levels, if the sample's entries lie on even ones. 0 if all are equal.
 double level_spacing(const Matrix& sample) {
   std::vector<double> values(sample.values().begin(), sample.values().end());
@@ -59,7 +52,7 @@ bool lies_on_levels(const kernels::ScaledData& data, double origin, double spaci
   const bool is_stored_whole = data.x.dense().entry_bytes() < sizeof(float);
   if (is_stored_whole && spacing == std::ldexp(1.0, data.exponent)) return true;
   const auto strays = [&](const Block& block) {
-    zero_missing(data, block);
+    if (data.missing_entries) block.fill_missing(0);
     return static_cast<double>(std::count_if(block.values, block.values + block.size(), [&](double value) {
       const double levels = (value - origin) / spacing;
       return std::abs(levels - std::rint(levels)) * spacing > kRounding;
@@ -93,7 +86,7 @@ kernels::ScaledData with_byte_grids(kernels::ScaledData data, Index rank, int th
   std::array ranges{std::vector<LineRange>(shape.rows), std::vector<LineRange>(shape.columns)};
   std::mutex rows_mutex;
   Blocks(data.x.dense(), data.exponent).fold_strips<char>(threads, [&](char, const Block& block) {
-    zero_missing(data, block);
+    if (data.missing_entries) block.fill_missing(0);
     const Index rows = block.shape.rows;
     std::array<double, Blocks::kSide> lowest{};
     std::array<double, Blocks::kSide> highest{};

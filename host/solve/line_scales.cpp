@@ -37,9 +37,7 @@ void add_dense(SumsAndSquares& lines, const kernels::ScaledData& data, int threa
   const bool weighs_entries = data.terms.weights && data.terms.weights->rows() > 1;
   Blocks(data.x.dense(), data.exponent).fold_strips<char>(threads, [&](char, const Block& block) {
     const Index rows = block.shape.rows;
-    if (data.missing_entries)
-      std::replace_if(
-          block.values, block.values + block.size(), [](double value) { return std::isnan(value); }, 0);
+    if (data.missing_entries) block.fill_missing(0);
     std::array<double, Blocks::kSide> alike{};
     std::array<double, Blocks::kSide> row_sums{};
     std::array<double, Blocks::kSide> row_squares{};

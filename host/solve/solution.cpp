@@ -183,9 +183,7 @@ Matrix data_product(const kernels::ScaledData& data, kernels::Side side, const M
   Matrix result(shape.rows, b.columns());
   Blocks(is_w ? data.x.dense().transposed() : data.x.dense(), data.exponent)
       .sum(threads, [&](const Block& block) {
-        if (data.missing_entries)
-          std::replace_if(
-              block.values, block.values + block.size(), [](double x) { return std::isnan(x); }, mean);
+        if (data.missing_entries) block.fill_missing(mean);
         gemm(CblasTrans, CblasNoTrans, block.shape.columns, b.columns(), block.shape.rows, 1, block.values,
              block.shape.rows, b.data() + block.first_row, b.rows(), 1, result.data() + block.first_column,
              result.rows());

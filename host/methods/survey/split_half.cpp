@@ -40,7 +40,7 @@ Matrix parts_in_half(const kernels::ScaledData& data, Options options, Index spl
     if (weights.rows() > 0) std::ranges::copy(column_of(options.weights, column), weights.column(pair));
   }
   if (std::ranges::none_of(entries, [](T value) { return value > 0; })) return {};
-  if (options.sparseness_w && has_weightless_row(weights)) return {};
+  if (options.sparseness_w && first_weightless_column(weights.view().transposed())) return {};
   const MatrixView x = MatrixView::column_major(entries.data(), shape);
   // A shared start would make the halves agree wherever the data leaves the fit open.
   options.first_restart = 2 * split + half;
