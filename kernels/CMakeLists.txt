@@ -6,7 +6,7 @@ target_link_libraries(snmf_cpu PRIVATE snmf_math OpenMP::OpenMP_CXX)
 
 function(snmf_add_level level)
   add_library(snmf_level_${level} OBJECT cpu/level_kernels.cpp cpu/level_lanes.cpp cpu/level_layout.cpp
-    cpu/level_teams.cpp)
+    cpu/level_teams.cpp cpu/level_codes.cpp)
   target_link_libraries(snmf_level_${level} PRIVATE snmf_math)
   target_compile_definitions(snmf_level_${level} PRIVATE SNMF_LEVEL=${level})
   # Optimised in every build type, because only inlining keeps the levels apart.

@@ -65,20 +65,23 @@ class Run {
 
 /// All that the update of W needs from some samples. The sums of several blocks add up.
 struct BlockSums {
-  /// X H'. Under KL, X / WH takes the place of X.
+  /// The part of the gradient that falls: under least squares, X H' with the missing entries filled.
   Matrix product;
-  /// H H'. Under KL, one column with the sum of each row of H.
-  Matrix gram;
-  /// If the pass measured them: the squares of the error and the misfit, on the scale of the block's
-  /// ScaledData.
+  /// H H' under least squares. Under KL, one column with the sum of each row of H.
+  Matrix gram = {};
+  /// The part that rises, under a loss that needs every entry. Under KL, what missing entries take from it.
+  Matrix rise = {};
+  /// If H has a penalty: a row for each component, with its L1 and its L2 term.
+  Matrix code_penalties = {};
+  /// If the pass measured them: the squares of the error and of the misfit without penalties, on the scale of
+  /// the block's ScaledData.
   double squared_error = 0;
   double squared_misfit = 0;
   /// X's sum of squares, if the caller sets it.
   double data_squares = 0;
 };
 
-/// The blocks path: some samples of a dense X on a device, with their codes (their columns of H), which are
-/// free.
+/// The blocks path: some samples of X on a device, with their codes (their columns of H).
 class SampleBlock {
  public:
   virtual ~SampleBlock() = default;
@@ -88,6 +91,8 @@ class SampleBlock {
   virtual Matrix overlaps(const Matrix& directions) = 0;
   /// W's update from the sums of any samples. Ask a block of one sample, whose code this overwrites.
   virtual Matrix updated_w(const Matrix& w, const BlockSums& sums) = 0;
+  /// Gives a positive W its sparseness or its norms back, with no new zeros. Not for least squares.
+  virtual Matrix feasible_w(const Matrix& w) = 0;
   /// Problem::code_bytes for each sample in turn, which begin with its code in the working precision.
   virtual void save_codes(std::uint8_t* bytes) = 0;
   virtual void load_codes(const std::uint8_t* bytes) = 0;

@@ -52,9 +52,10 @@ inline FusedForm fused_form(const Problem& problem, Device device) {
   const bool has_low_rank = problem.rank <= kMostLaneRank;
   if (device == Device::kCpu)
     return has_low_rank && problem.shape.cells() <= kMostLaneCells ? FusedForm::kLane : FusedForm::kThread;
-  const bool fits_registers =
-      has_low_rank && problem.rank >= kLeastRegisterRank && problem.precision == Precision::kFloat32 &&
-      problem.solver == Solver::kCoordinate && register_tile_for(problem.shape) < std::ssize(kRegisterTiles);
+  const bool fits_registers = has_low_rank && problem.rank >= kLeastRegisterRank &&
+                              problem.precision == Precision::kFloat32 &&
+                              problem.solver == Solver::kCoordinate && problem.scale == Scale::kFree &&
+                              register_tile_for(problem.shape) < std::ssize(kRegisterTiles);
   return fits_registers ? FusedForm::kRegisters : team_form_on_card(problem.shape);
 }
 

@@ -95,6 +95,8 @@ struct FusedPart {
   std::vector<Factors> starts = {};
   /// How many of the first slots come to the host. The others stay on the device, records and all.
   Index most_fetched = INT64_MAX;
+  /// As in ModelTerms.
+  std::array<Penalty, 2> penalties = {};
 };
 struct SolvedPart {
   /// Empty unless they were planted.

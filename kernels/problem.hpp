@@ -33,6 +33,10 @@ enum class Scale {
   kPenalised
 };
 
+SNMF_HOST_AND_DEVICE bool holds_unit_norms(Scale scale, int side) {
+  return scale == (side == kW ? Scale::kUnitW : Scale::kUnitH);
+}
+
 /// A CPU keeps an X of up to this size both ways round.
 inline constexpr double kMostCellsHeldTwice = 8e6;
 
@@ -73,7 +77,7 @@ struct Problem {
   /// `panel_cells` entries.
   int copies = 2;
   Index panel_cells = kLargePanel;
-  // These three need the general path, and have their numbers in ModelTerms.
+  // These three have their numbers in ModelTerms.
   Scale scale = Scale::kFree;
   Index fixed_w = 0;
   bool has_weights = false;
@@ -91,6 +95,10 @@ struct Problem {
     return lists_known_entries() ? shape.rows * shape.columns - missing : missing;
   }
   [[nodiscard]] bool has_sparseness() const { return !unit_l1[kW].empty() || !unit_l1[kH].empty(); }
+  /// Whether a sparseness or a norm ties the entries of this factor's vectors together.
+  [[nodiscard]] bool ties_entries(Side side) const {
+    return !unit_l1[side].empty() || (holds_unit_norms(scale, side) && fixed_w < rank);
+  }
   /// Whether any factors of one product fit equally well, which every theorem and exact witness assumes.
   [[nodiscard]] bool depends_only_on_product() const { return scale == Scale::kFree && fixed_w == 0; }
 
@@ -106,8 +114,7 @@ struct Problem {
   [[nodiscard]] bool lags(Side side) const {
     constexpr Index kLeastLength = 128;
     return momentum && precision == Precision::kFloat32 && !variants.exact_sweep && !unit_l1[side].empty() &&
-           length(side) >= kLeastLength && scale != (side == kW ? Scale::kUnitW : Scale::kUnitH) &&
-           (side == kH || fixed_w == 0);
+           length(side) >= kLeastLength && !holds_unit_norms(scale, side) && (side == kH || fixed_w == 0);
   }
 
   /// Whether it suits the products of solvers/steps.hpp. They also need a device that can take them, and
@@ -123,7 +130,7 @@ struct Problem {
            shape.cells() >= kLeastCells && std::max(shape.rows, shape.columns) <= kMostLength;
   }
 
-  /// What a sample's code takes between passes over blocks. Under KL its previous iterate is kept too.
+  /// What a sample's code takes between passes over blocks. The extrapolated solver keeps two iterates.
   [[nodiscard]] Index code_bytes() const {
     return rank * (solver == Solver::kExtrapolated ? 2 : 1) * (precision == Precision::kFloat32 ? 4 : 8);
   }
@@ -156,6 +163,9 @@ struct ModelTerms {
   double typical_share = 1;
   /// See StopRule. It is what the negative entries of X cost.
   double steady = 0;
+  /// What a subsample's columns were multiplied by, to weight them. So is the L1 penalty of each one's code,
+  /// under least squares. Null if that makes no difference.
+  std::shared_ptr<const Matrix> sample_scales = nullptr;
 
   [[nodiscard]] double weight(Index row, Index column) const {
     return weights ? (*weights)(weights->rows() == 1 ? 0 : row, column) : 1;
@@ -234,6 +244,11 @@ inline Factors with_unit_vectors(Factors factors) {
   }
   return factors;
 }
+
+/// A random start first gets this many plain least-squares iterations in three cases. An L1 penalty would
+/// make most of its components zero at once. A multiplicative update cannot move a sparse vector's support.
+/// And at a negative beta, the loss is flat wherever the fit is far too high.
+inline constexpr int kPlainIterations = 24;
 
 /// Multiplicative updates are very slow to move an entry away from zero, so their starts are lifted this
 /// much.

@@ -175,7 +175,7 @@ class Bench {
   [[nodiscard]] Json small(const Work& work) const {
     const std::vector<float> x = uniform_entries(work.shape);
     Options options = work.options();
-    const Path chosen = path_for(work.shape, options);
+    const Path chosen = resolve({work.shape}, options).path;
     options.max_iter = 200;
     const auto rate_on = [&](Path path, Device device) {
       options.path = path;

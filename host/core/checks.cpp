@@ -1,7 +1,6 @@
 #include "host/core/checks.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <array>
 #include <cfloat>
@@ -78,39 +77,6 @@ void check_model(Shape shape, const Options& options) {
     if (options.sparseness_h) check_lines_have_weight(weights.view(), "sample", "sparseness_h");
     if (options.sparseness_w) check_lines_have_weight(weights.view().transposed(), "feature", "sparseness_w");
   }
-  const std::optional<std::string> extension = extension_in(options);
-  const auto refuse_if = [&](bool is_asked, std::string_view what) {
-    if (is_asked)
-      throw InputError(fmt::format("{} cannot be combined with {}", what, extension.value_or("")));
-  };
-  if (!extension) return;
-  const bool is_penalised = scale_for(options) != kernels::Scale::kFree;
-  refuse_if(options.path == Path::kFused || options.path == Path::kBlocks,
-            fmt::format("path {}", name_of(options.path)));
-  refuse_if(is_penalised && options.w_sums_to_one, "scale_w sum");
-  refuse_if((is_penalised || options.fixed_w > 0) && options.bands.are_wanted, "bands");
-  refuse_if(kernels::is_least_squares(working_loss(options)) &&
-                method_for(Loss::kFrobenius, options.solver).update == Solver::kHoyer,
-            fmt::format("the {} solver for least squares", name_of(options.solver)));
-  if ((options.sparseness_w == 1 || options.sparseness_h == 1) && beta_of(options.loss, options.beta) <= 1)
-    throw InputError(
-        "a sparseness of 1 leaves fits of zero, at which this divergence is infinite; use a lower one");
-}
-
-void check_method(const Options& options) {
-  const kernels::LossTraits loss = loss_traits(working_loss(options));
-  if ((options.sparseness_w || options.sparseness_h) && loss.is_least_squares &&
-      options.solver == Solver::kMultiplicative)
-    throw InputError(
-        "the multiplicative solver cannot hold a sparseness under least squares; use coordinate or hoyer");
-  if (options.solver == Solver::kAuto || std::ranges::count(loss.solvers, options.solver) > 0) return;
-  std::vector<std::string_view> choices{"auto"};
-  for (const Solver solver : loss.solvers) {
-    if (solver != Solver::kAuto) choices.emplace_back(name_of(solver));
-  }
-  throw InputError(fmt::format("the {} solver is not for the {} loss{}; use one of: {}",
-                               name_of(options.solver), name_of(options.loss),
-                               options.weights.rows() > 0 ? " with weights" : "", fmt::join(choices, ", ")));
 }
 
 struct Strip {
@@ -211,11 +177,6 @@ void check_options(Shape shape, const Options& options) {
   if (options.sparseness_h)
     check_sparseness("sparseness_h", *options.sparseness_h, shape.columns, "the rows of H");
   check_model(shape, options);
-  check_method(options);
-  if (options.tf32 && (options.precision != Precision::kFloat32 || options.resources.device == Device::kCpu ||
-                       !kernels::is_least_squares(working_loss(options)))) {
-    throw InputError("tf32 is for the frobenius loss in float32 on a GPU; leave it out");
-  }
   check_start(shape, options);
 }
 

@@ -9,16 +9,32 @@ constexpr kernels::LossTraits loss_traits(Loss loss) {
   return kernels::with_loss(loss, [](auto kind) { return decltype(kind)::kTraits; });
 }
 
-/// The loss's place among the beta divergences. Huber's is nearest to 2.
+/// The loss's place among the beta divergences, if it is one.
+inline std::optional<double> exact_beta_of(Loss loss, std::optional<double> beta) {
+  switch (loss) {
+    case Loss::kFrobenius:
+      return 2;
+    case Loss::kKl:
+      return 1;
+    case Loss::kItakuraSaito:
+      return 0;
+    case Loss::kBeta:
+      return beta.value_or(2);
+    case Loss::kHuber:
+      break;
+  }
+  return std::nullopt;
+}
+
+/// Any other loss counts as the beta that grows as it does with the data.
 inline double beta_of(Loss loss, std::optional<double> beta) {
-  return loss == Loss::kBeta ? beta.value_or(2)
-                             : (loss == Loss::kItakuraSaito ? 0 : (loss == Loss::kKl ? 1 : 2));
+  return exact_beta_of(loss, beta).value_or(kernels::FitScale{loss, 0, 0}.degree());
 }
 
 /// The loss as the kernels take it. Two betas have faster updates of their own, which take no weights.
 inline Loss working_loss(Loss loss, std::optional<double> beta, bool has_weights) {
-  if (loss == Loss::kHuber) return loss;
-  const double value = beta_of(loss, beta);
+  const std::optional<double> value = exact_beta_of(loss, beta);
+  if (!value) return loss;
   return has_weights ? Loss::kBeta : (value == 2 ? Loss::kFrobenius : (value == 1 ? Loss::kKl : Loss::kBeta));
 }
 inline Loss working_loss(const Options& options) {
@@ -31,17 +47,6 @@ inline kernels::Scale scale_for(const Options& options) {
   if (!on_w && !on_h) return kernels::Scale::kFree;
   if ((on_w && on_h) || !options.unit_norm) return kernels::Scale::kPenalised;
   return on_w ? kernels::Scale::kUnitH : kernels::Scale::kUnitW;
-}
-
-/// Names what takes a model beyond least squares and free KL. Such a model runs on the general path.
-inline std::optional<std::string> extension_in(const Options& options) {
-  if (scale_for(options) != kernels::Scale::kFree) return "penalties";
-  if (options.fixed_w > 0) return "fixed columns of W";
-  if (options.weights.rows() > 0) return "weights";
-  const Loss loss = working_loss(options);
-  if (kernels::needs_every_entry(loss)) return std::string("the ") + loss_traits(options.loss).name + " loss";
-  if (loss == Loss::kKl && (options.sparseness_w || options.sparseness_h)) return "a sparseness under kl";
-  return std::nullopt;
 }
 
 struct Method {

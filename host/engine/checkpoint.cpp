@@ -82,36 +82,42 @@ JobIdentity identity_of(const std::string& data_hash, const Options& options,
   const auto text = [](auto value) { return fmt::format("{}", value); };
   const auto choice = [&](auto value) { return text(static_cast<int>(value)); };
   const auto if_set = [&](std::optional<double> value) { return value ? text(*value) : ""; };
+  // This stops compiling when Options gains a field, so none can be forgotten. Those that go unused below may
+  // change when a job is resumed.
+  const auto& [rank, sparseness_w, sparseness_h, loss, solver, momentum, refine, shrinkage, init, init_w,
+               init_h, restarts, first_restart, seed, max_iter, tol, precision, tf32, path, verdict, polish,
+               rival, resources, bands, bootstrap, instance, time_limit, beta, huber_delta, weights,
+               penalty_w, penalty_h, unit_norm, fixed_w, w_sums_to_one, keeps_negatives] = options;
   return {{"data", data_hash},
-          {"rank", text(options.rank)},
-          {"sparseness_w", if_set(options.sparseness_w)},
-          {"sparseness_h", if_set(options.sparseness_h)},
-          {"loss", choice(options.loss)},
+          {"rank", text(rank)},
+          {"sparseness_w", if_set(sparseness_w)},
+          {"sparseness_h", if_set(sparseness_h)},
+          {"loss", choice(loss)},
           {"solver", choice(problem.solver)},
-          {"momentum", text(options.momentum)},
-          {"refine", text(options.refine)},
-          {"shrinkage", if_set(options.shrinkage)},
-          {"init", choice(options.init)},
-          {"init_w", hash_of_matrix(options.init_w.view())},
-          {"init_h", hash_of_matrix(options.init_h.view())},
-          {"first_restart", text(options.first_restart)},
-          {"instance", options.instance > 0 ? text(options.instance) : ""},
-          {"seed", text(options.seed)},
-          {"max_iter", text(options.max_iter)},
-          {"tol", text(options.tol)},
-          {"precision", choice(options.precision)},
-          {"tf32", text(options.tf32)},
-          {"verdict", text(options.verdict != Judge::kNever)},
-          {"polish", text(options.polish)},
-          {"path", choice(options.path)},
-          {"beta", if_set(options.beta)},
-          {"huber_delta", if_set(options.huber_delta)},
-          {"weights", problem.has_weights ? hash_of_matrix(options.weights.view()) : ""},
+          {"momentum", text(momentum)},
+          {"refine", text(refine)},
+          {"shrinkage", if_set(shrinkage)},
+          {"init", choice(init)},
+          {"init_w", hash_of_matrix(init_w.view())},
+          {"init_h", hash_of_matrix(init_h.view())},
+          {"first_restart", text(first_restart)},
+          {"instance", instance > 0 ? text(instance) : ""},
+          {"seed", text(seed)},
+          {"max_iter", text(max_iter)},
+          {"tol", text(tol)},
+          {"precision", choice(precision)},
+          {"tf32", text(tf32)},
+          {"verdict", text(verdict != Judge::kNever)},
+          {"polish", text(polish)},
+          {"path", choice(path)},
+          {"beta", if_set(beta)},
+          {"huber_delta", if_set(huber_delta)},
+          {"weights", problem.has_weights ? hash_of_matrix(weights.view()) : ""},
           {"penalty", problem.scale == kernels::Scale::kFree
                           ? ""
-                          : fmt::format("{} {} {} {} {}", options.penalty_w.l1, options.penalty_w.l2,
-                                        options.penalty_h.l1, options.penalty_h.l2, options.unit_norm)},
-          {"fixed_w", options.fixed_w > 0 ? text(options.fixed_w) : ""}};
+                          : fmt::format("{} {} {} {} {}", penalty_w.l1, penalty_w.l2, penalty_h.l1,
+                                        penalty_h.l2, unit_norm)},
+          {"fixed_w", fixed_w > 0 ? text(fixed_w) : ""}};
 }
 
 std::string encode_checkpoint(const JobState& state, bool is_last, int threads) {

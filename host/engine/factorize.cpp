@@ -92,13 +92,18 @@ Placement suited_to_data(Placement placement, const kernels::ScaledData& data, c
   if (state.recasting != placement.recasting) check_options(data.x.shape(), options);
   if (state.recasting != placement.recasting || data.missing() != placement.problem.missing)
     placement = place_on(choice, size_of(data), options);
+  if (placement.plan.path == Path::kFused && data.terms.needs_float64) {
+    Options finer = options;
+    finer.precision = Precision::kFloat64;
+    return place_on(choice, size_of(data), finer);
+  }
   Options in_blocks = options;
   in_blocks.path = Path::kBlocks;
   if (!is_new && state.is_in_blocks && placement.plan.path != Path::kBlocks)
     placement = place_on(choice, size_of(data), in_blocks);
   const bool is_in_blocks = placement.plan.path == Path::kBlocks;
   const bool is_close =
-      is_in_blocks && (is_new ? is_too_exact_for_blocks(data, placement.problem) : state.is_close_in_blocks);
+      is_in_blocks && (is_new ? is_too_fine_for_float32(data, placement.problem) : state.is_close_in_blocks);
   if (is_in_blocks && options.path == Path::kAuto && (is_new ? is_close : !state.is_in_blocks)) {
     try {
       placement = place_on(choice, size_of(data), options);
@@ -112,9 +117,7 @@ Placement suited_to_data(Placement placement, const kernels::ScaledData& data, c
   if (!state.is_close_in_blocks) return placement;
   in_blocks.precision = Precision::kFloat64;
   in_blocks.tf32 = false;
-  placement = place_on(choice, size_of(data), in_blocks);
-  placement.is_close_in_blocks = true;
-  return placement;
+  return place_on(choice, size_of(data), in_blocks);
 }
 
 /// The best factors of a job that was stopped, from its finished restarts or from one under way.
@@ -192,11 +195,10 @@ Result factorize_on(Placement placement, const DataView& x, const Options& optio
   if (!state.leaves_out_weightless && data.own_x) data = scale_data(x, placement.plan.threads);
   if (checkpoint.empty() && data.missing() == 0) state.recasting = placement.recasting;
   const Recast recast(state.recasting, x, options);
-  kernels::ScaledData solved = recast.scaled(data, placement.plan.threads);
+  kernels::ScaledData solved = with_model(recast.scaled(data, placement.plan.threads), recast.options());
   placement = suited_to_data(std::move(placement), solved, recast.options(), checkpoint.empty(), state);
   placement.recasting = state.recasting;
   placement.plan.is_turned = state.recasting == Recasting::kTurned;
-  solved = with_model(std::move(solved), recast.options());
   placement.traces_start = true;
   if (checkpoint.empty()) {
     state.refines = placement.refines;
@@ -208,9 +210,9 @@ Result factorize_on(Placement placement, const DataView& x, const Options& optio
   if (state.recasting != Recasting::kNone)
     as_given.emplace(with_model(data, options), 0, Path::kGeneral,
                      placement.spare_bytes > 0 ? HUGE_VAL : kMostCellsCopied);
-  const Examined examined{as_given ? as_given->examined : working.examined,
-                          as_given ? problem_as_given(x.size(), options) : placement.problem,
-                          recast.factor_map(data.exponent, working.solved.exponent)};
+  const kernels::ScaledData& given = as_given ? as_given->examined : working.examined;
+  const Examined examined{given, as_given ? problem_as_given(x.size(), options) : placement.problem,
+                          recast.factor_map(given, working.solved)};
   // The typical values have a list of their own.
   data.missing_entries = nullptr;
   state.solve_seconds += preparing.seconds();
@@ -293,10 +295,11 @@ void help_factorize(const DataView& given_x, const Options& given_options, Netwo
   const Recast recast(choices->recasting, given_x, given_options);
   const DataView& x = recast.x();
   const Options& options = recast.options();
-  kernels::ScaledData data =
-      choices->splits_samples ? kernels::ScaledData{x, choices->exponent, choices->sum, choices->squares}
-      : choices->leaves_out_weightless ? scale_weighted_data(x, options, thread_count(options.resources))
-                                       : scale_data(x, thread_count(options.resources));
+  kernels::ScaledData data = choices->splits_samples && !choices->has_missing
+                                 ? kernels::ScaledData{x, choices->exponent, choices->sum, choices->squares}
+                             : choices->leaves_out_weightless
+                                 ? scale_weighted_data(x, options, thread_count(options.resources))
+                                 : scale_data(x, thread_count(options.resources));
   // Sums in another order would round differently.
   data.sum = choices->sum, data.squares = choices->squares;
   Options settled = options;
@@ -304,6 +307,7 @@ void help_factorize(const DataView& given_x, const Options& given_options, Netwo
   settled.precision = choices->precision;
   Placement placement = place(size_of(data), settled);
   placement.refines = choices->refines;
+  placement.refined_restarts = choices->refined_restarts;
   placement.traces_start = true;
   const WorkingData working(with_model(std::move(data), options), choices->shrinkage, placement.plan.path);
   const SerialBlas serial;

@@ -54,15 +54,15 @@ void learn_batch(OnlineModel& model, const DataView& x, Options options) {
   if (x.shape().rows != model.w.rows() || model.product.shape() != model.w.shape() ||
       model.gram.shape() != gram_shape)
     throw InputError("the batch, the components and the loss must be those that the model began with");
-  DataSize size = x.size();
   const EntryScan scan = check_entries(x, {.missing = true}, 1);
-  size.missing = scan.missing;
-  if (const auto obstacle = obstacle_to_blocks(size, options))
-    throw InputError(fmt::format("a model cannot learn batch by batch here, since {}", *obstacle));
+  const char* const obstacle = options.sparseness_h ? "sparseness_h ties all the samples together"
+                                                    : (scan.missing > 0 ? "entries are missing" : nullptr);
+  if (obstacle != nullptr)
+    throw InputError(fmt::format("a model cannot learn batch by batch here, since {}", obstacle));
   if (scan.largest == 0) return;
 
   const SerialBlas serial;
-  const Placement placement = place(size, options);
+  const Placement placement = place(x.size(), options);
   const kernels::ScaledData data = scale_data_by(x, -std::ilogb(scan.largest), placement.plan.threads);
   const auto earlier = static_cast<double>(std::exchange(model.samples, model.samples + x.shape().columns));
   const double kept = std::pow(earlier / static_cast<double>(model.samples), kForgetting);
@@ -72,7 +72,7 @@ void learn_batch(OnlineModel& model, const DataView& x, Options options) {
   scale(entries_of(model.gram), kept);
   // An entry that the earlier samples left at zero would stay there under KL, whatever the later ones hold.
   if (!is_least_squares) kernels::lift_small_entries(model.w, kernels::kMostLift * (1 - kept));
-  Matrix w = kernels::Basis::from(model.w, 0).trial(placement.problem);
+  Matrix w = kernels::Basis::from(model.w, 0, placement.problem).trial(placement.problem, {});
   const auto blocks = sample_blocks(placement, data);
   const auto sums_of_batch = [&] {
     blocks->begin({}, {});
@@ -101,7 +101,7 @@ void learn_batch(OnlineModel& model, const DataView& x, Options options) {
   kernels::BlockSums all{Matrix(model.product.view(), exponent), Matrix(model.gram.view(), exponent)};
   if (!is_least_squares)
     std::ranges::transform(all.product.values(), w.values(), all.product.data(), std::divides{});
-  model.w = UpdaterOfW(placement.problem).updated(w, all);
+  model.w = UpdaterOfW(placement.problem, {}).updated(w, all);
   normalize(model, is_least_squares);
 }
 

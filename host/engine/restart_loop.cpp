@@ -104,7 +104,8 @@ class RestartLoop {
     // runner fills it while a batch's slowest restarts end.
     const bool overlaps = placement_.plan.device == Device::kCuda && placement_.plan.path == Path::kFused &&
                           count > placement_.plan.wave_size;
-    is_split_ = placement_.plan.path == Path::kBlocks && count < workers;
+    is_split_ =
+        placement_.plan.path == Path::kBlocks && count < workers && !placement_.problem.ties_entries(kH);
     if (is_split_ && peers_.network != nullptr) {
       send_choices(*peers_.network, placement_, data_, true);
       restarts_ = ladder_restarts(placement_, data_, split_blocks(placement_, data_, *peers_.network));

@@ -5,7 +5,8 @@
 namespace snmf {
 namespace kernels {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BlockSums, product, gram, squared_error, squared_misfit, data_squares)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BlockSums, product, gram, rise, code_penalties, squared_error,
+                                   squared_misfit, data_squares)
 
 }  // namespace kernels
 
@@ -28,9 +29,9 @@ class SplitBlocks final : public SampleBlocks {
 
   void begin(Subsample subsample, Codes codes) override {
     const kernels::Problem& problem = placement_.problem;
-    const BlockLayout layout({problem.shape.rows, subsample.columns.empty() ? problem.shape.columns
-                                                                            : std::ssize(subsample.columns)},
-                             placement_.plan.device);
+    const BlockLayout layout(
+        problem, subsample.columns.empty() ? problem.shape.columns : std::ssize(subsample.columns),
+        placement_.plan.device);
     for (int rank = ranks_ - 1; rank > 0; --rank) {
       const Index first =
           codes.empty() ? 0 : layout.first_sample(layout.first_block(rank, ranks_)) * problem.code_bytes();

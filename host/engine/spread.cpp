@@ -10,7 +10,8 @@
 namespace snmf {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SharedChoices, refines, shrinkage, path, splits_samples, exponent, sum,
-                                   squares, precision, leaves_out_weightless, recasting)
+                                   squares, precision, leaves_out_weightless, recasting, has_missing,
+                                   refined_restarts)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RestartOrder, first, count, begun, given)
 
 namespace {
@@ -223,9 +224,10 @@ std::unique_ptr<Restarts> spread_restarts(const Placement& placement, const kern
 
 void send_choices(Network& network, const Placement& placement, const kernels::ScaledData& data,
                   bool splits_samples) {
-  const std::string bytes = to_bytes(SharedChoices{
-      placement.refines, data.shrinkage, placement.plan.path, splits_samples, data.exponent, data.sum,
-      data.squares, placement.problem.precision, data.own_x != nullptr, placement.recasting});
+  const std::string bytes = to_bytes(
+      SharedChoices{placement.refines, data.shrinkage, placement.plan.path, splits_samples, data.exponent,
+                    data.sum, data.squares, placement.problem.precision, data.own_x != nullptr,
+                    placement.recasting, data.missing() > 0, placement.refined_restarts});
   for (int rank = 1; rank < network.place().ranks; ++rank) network.send(rank, bytes);
 }
 

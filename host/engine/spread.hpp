@@ -34,6 +34,8 @@ struct SharedChoices {
   Precision precision = Precision::kFloat32;
   bool leaves_out_weightless = false;
   Recasting recasting = Recasting::kNone;
+  bool has_missing = false;
+  Index refined_restarts = 0;
 };
 
 void send_choices(Network& network, const Placement& placement, const kernels::ScaledData& data,

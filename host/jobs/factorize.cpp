@@ -17,8 +17,7 @@ namespace {
 constexpr const char* kFactorizeSettings = R"json({
   "input": {}, "transpose": {}, "image_shape": {}, "normalize": {}, "rank": {"like": "rank_value"},
   "sparseness_w": {}, "sparseness_h": {},
-  "loss": {"like": "any_loss"}, "beta": {}, "huber_delta": {}, "weights": {},
-  "l1_w": {}, "l1_h": {}, "l2_w": {}, "l2_h": {}, "unit_norm": {},
+  "loss": {"like": "any_loss"}, "model_terms": {}, "weights": {},
   "scale_w": {"description": "Whether each column of W gets a norm of 1, or a sum of 1, so that H is in counts",
       "type": "string", "enum": ["norm", "sum"], "default": "norm"},
   "solver": {}, "momentum": {},
@@ -115,7 +114,8 @@ FitJob load_fit(const Json& config, const JobContext& context) {
   };
   if (weighs_entries(source.size())) source.hold_densely();
   const bool may_split = plan_fit_ahead(source.size(), options).path == Path::kBlocks &&
-                         options.restarts < context.place().ranks && !has_weights;
+                         options.restarts < context.place().ranks && !has_weights &&
+                         source.size().nonzeros == 0;
   Dataset dataset = source.load(!may_split || context.place().rank == 0, options.weights);
   DataSize size = source.size();
   size.missing = dataset.missing;

@@ -82,10 +82,13 @@ Peers meet_peers(FitJob& job, const DataSize& size, const JobContext& context) {
       job.may_split ? hash_of_matrix(job.dataset.matrix.view().block(
                           0, 0, {size.shape.rows, std::min(kComparedSamples, size.shape.columns)}))
                     : job.dataset.hash);
-  if (const auto obstacle = obstacle_to_blocks(size, job.options);
-      job.options.restarts == 1 && plan.path != Path::kBlocks && context.place().rank == 0) {
-    context.warn(fmt::format("this restart runs on one rank, and its samples are not split, since {}",
-                             obstacle.value_or("it is not on the blocks path")));
+  const bool ties_samples =
+      problem_of(size.shape, job.options).ties_entries(plan.is_turned ? kernels::kW : kernels::kH);
+  if (job.options.restarts == 1 && (ties_samples || plan.path != Path::kBlocks) &&
+      context.place().rank == 0) {
+    context.warn(fmt::format(
+        "this restart runs on one rank, and its samples are not split, since {}",
+        ties_samples ? "a sparseness or a norm ties them all together" : "it is not on the blocks path"));
   }
   return {context.network, gather(*context.network, std::max(1, plan.gpus)),
           std::ranges::min(gather(*context.network, static_cast<int>(plan.wave_size)))};

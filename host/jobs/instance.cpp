@@ -38,7 +38,7 @@ class RemadeInstance {
                      stored.given ? [given = *stored.given](Index) { return given; } : GivenFactors());
     if (!settings.path.empty()) grid_.study.data = scale_data(x, 1);
     instance = plant_instances(grid_.study, 0, number, 1).front();
-    data = grid_.study.data ? *grid_.study.data : scale_data(instance.planted.x.view(), 1);
+    data = grid_.study.data_of(0, instance.planted.x);
   }
 
   [[nodiscard]] Judgement judged(const StoredInstance& stored) const {
@@ -60,6 +60,9 @@ class RemadeInstance {
     if (grid_.study.data) config.update({{"input", config_["input"]}, {"transpose", config_["transpose"]}});
     for (const char* key : {"rank", "sparseness_w", "sparseness_h", "loss", "solver", "momentum", "init"})
       config[key] = cell[key];
+    for (const char* key : kModelKeys) {
+      if (!cell.value(key, Json()).is_null()) config[key] = cell[key];
+    }
     for (const char* key :
          {"seed", "max_iter", "tol", "precision", "polish", "rival_t", "rival_loss", "rival_cosine"})
       config[key] = config_[key];

@@ -30,7 +30,7 @@ std::vector<Entrant> entrants_for(Json config, const DataSize& size) {
   Options options = factorize_options(config);
   std::vector<Entrant> entrants;
   const bool is_turned = recasting_for(size, options) == Recasting::kTurned;
-  if (is_turned || path_of_fit(size, options) == Path::kBlocks) {
+  if (is_turned || resolve(size, options).prefers_blocks) {
     if (!is_turned) options.path = Path::kBlocks;
     entrants.push_back({"ladder of subsamples", options});
     options.path = Path::kGeneral;

@@ -38,10 +38,9 @@ constexpr const char* kRankSettings = R"json({
       "list_of": "share"},
   "sparseness_h": {"description": "The values to try for H's rows; null is free", "default": null,
       "list_of": "share"},
-  "loss": {"like": "any_loss"}, "beta": {}, "huber_delta": {}, "weights": {},
-  "l1_w": {}, "l1_h": {}, "l2_w": {}, "l2_h": {}, "unit_norm": {},
+  "loss": {"like": "any_loss"}, "model_terms": {}, "weights": {},
   "momentum": {}, "refine": {}, "shrinkage": {},
-  "folds": {"description": "How many tenths of the entries are held out, one at a time", "type": "integer",
+  "folds": {"description": "How many tenths of the data are held out, one at a time", "type": "integer",
       "minimum": 3, "maximum": 10, "default": 5},
   "restarts": {"description": "Starts on all the data, for stability and consensus", "type": "integer",
       "minimum": 3, "maximum": 200, "default": 16},
@@ -90,7 +89,7 @@ Options weighted(const Candidate& candidate, const Matrix& weights) {
 
 /// Also checks every candidate.
 Workload survey_workload(const std::vector<Candidate>& candidates, const Matrix& weights,
-                         const DataSize& size, Index folds) {
+                         const DataSize& size, Folds folds) {
   Workload workload;
   for (const Candidate& each : candidates) {
     const Options options = weighted(each, weights);
@@ -101,16 +100,17 @@ Workload survey_workload(const std::vector<Candidate>& candidates, const Matrix&
 }
 
 /// One device runs the whole survey. The memory is that of the candidate with these options.
-Plan plan_of(Options options, const DataSize& size, const Workload& workload, const Resources& resources) {
+Plan plan_of(Options options, const DataSize& size, HeldOut held_out, const Workload& workload,
+             const Resources& resources) {
   const auto check_fit = [&](const kernels::Backend& gpu) { require_room_on(gpu, size, options); };
   const Choice choice = choose_backend(resources, workload, check_fit);
   options.resources.device = choice.backend->device();
-  Plan plan = plan_survey(size, options);
+  Plan plan = plan_survey(size, options, held_out);
   plan.reason = choice.reason;
   return plan;
 }
 
-void survey_all(std::vector<Candidate>& candidates, const MatrixView& x, const Matrix& weights, Index folds,
+void survey_all(std::vector<Candidate>& candidates, const DataView& x, const Matrix& weights, Folds folds,
                 FitStore& store, const JobContext& context) {
   const std::string checkpoint = store.checkpoint();
   auto done = checkpoint.empty() ? std::vector<Surveyed>{} : from_bytes<std::vector<Surveyed>>(checkpoint);
@@ -177,29 +177,47 @@ void print_table(const std::vector<Candidate>& candidates, const JobContext& con
 void run_rank(const Json& given, const JobContext& context) {
   constexpr Index kLeastEntries = 100;
   Json config = given;
-  const DatasetSource source(input_settings(config), context, {.dense = true, .allowed = {.missing = true}});
+  DatasetSource source(input_settings(config), context, {.allowed = {.missing = true}});
   DataSize size = source.size();
   config["ranks"] = settled_ranks(config["ranks"], size.shape);
   std::vector<Candidate> candidates = candidates_of(config);
   Resources resources = resources_of(config);
   const Matrix weights = load_weights(config, source, resources, context);
-  Workload workload = survey_workload(candidates, weights, size, config["folds"]);
+  // The folds of one survey must all hide the same, so one that began with entries goes on with them.
+  const Json begun = context.overwrite ? Json() : OutputFolder::job_in(context.out);
+  Folds folds{config["folds"], HeldOut::kEntries};
+  const auto choose_folds = [&](Index missing) {
+    size.missing = missing;
+    const Options model = weighted(candidates.front(), weights);
+    folds.held_out = begun.contains("ranks") && !begun.contains("held_out") ? HeldOut::kEntries
+                                                                            : held_out_for(size, model);
+    if (folds.held_out == HeldOut::kEntries || kernels::needs_every_entry(working_loss(model)))
+      source.hold_densely();
+    size = source.size();
+    size.missing = missing;
+    return survey_workload(candidates, weights, size, folds);
+  };
+  Workload workload = choose_folds(0);
   // The last candidate has the highest rank.
   const auto plan_with = [&](const Resources& own) {
-    return plan_of(weighted(candidates.back(), weights), size, workload, own);
+    return plan_of(weighted(candidates.back(), weights), size, folds.held_out, workload, own);
   };
   plan_ahead(resources, workload, plan_with);
-  const Dataset dataset = source.load(true, weights);
+  Dataset dataset = source.load(true, weights);
+  workload = choose_folds(dataset.missing);
+  if (size.nonzeros == 0 && dataset.matrix.data().sparse() != nullptr) {
+    // Only the entries could show that some are missing.
+    plan_with(resources);
+    dataset = source.load(true, weights);
+  }
   // Refused here, before a folder is made.
   const Options& model = candidates.front().options;
   if (beta_of(model.loss, model.beta) <= 0) loss_parameter(dataset.matrix.data(), model.loss, model.beta, {});
-  size.missing = dataset.missing;
   if (size.shape.rows * size.shape.columns - size.missing < kLeastEntries ||
       std::min(size.shape.rows, size.shape.columns) < 2) {
     throw InputError(fmt::format(
         "a survey holds entries out, and needs at least {} in two or more rows and columns", kLeastEntries));
   }
-  workload = survey_workload(candidates, weights, size, config["folds"]);
   Plan plan = plan_with(resources);
   if (keep_device(device_begun_on(context, plan.device), plan.device, resources, context)) {
     plan = plan_with(resources);
@@ -216,6 +234,7 @@ void run_rank(const Json& given, const JobContext& context) {
 
   OutputFolder::Claim claim = claim_for(config, dataset.hash, survey_names(), context);
   claim.job["restarts"] = config["restarts"];
+  if (folds.held_out == HeldOut::kSamples) claim.job["held_out"] = "samples";
   if (weights.rows() > 0) claim.job["weights_hash"] = hash_of_matrix(weights.view());
   keep_settings_begun_with(context, config, claim);
   candidates = candidates_of(config);
@@ -224,7 +243,7 @@ void run_rank(const Json& given, const JobContext& context) {
   context.say("{}", outline);
   for (Candidate& each : candidates) each.options.resources.device = plan.device;
   FitStore store(folder, context.on_wait());
-  survey_all(candidates, dataset.matrix.view(), weights, config["folds"], store, context);
+  survey_all(candidates, dataset.matrix.data(), weights, folds, store, context);
 
   const Recommendation recommendation = recommend(candidates);
   const std::string remark = solver_remark(candidates);
@@ -236,6 +255,7 @@ void run_rank(const Json& given, const JobContext& context) {
        {"recommended_sparseness_w", if_clear(chosen.sparseness_w)},
        {"recommended_sparseness_h", if_clear(chosen.sparseness_h)},
        {"reason", recommendation.statement},
+       {"held_out", folds.held_out == HeldOut::kSamples ? "samples" : "entries"},
        {"huber_delta", chosen.loss == Loss::kHuber
                            ? Json(loss_parameter(dataset.matrix.data(), chosen.loss, {}, chosen.huber_delta))
                            : Json()},
@@ -268,8 +288,11 @@ std::string survey_methods(const ResultFacts& facts) {
              "{objective} loss (seed {seed}). ") +
          model_methods(facts) +
          facts.fill(
-             "In each of {folds} folds, another tenth of the entries was left out of the fit and then "
-             "predicted. ") +
+             facts.text("held_out") == "samples"
+                 ? "In each of {folds} folds, another tenth of the samples was left out of the fit, and each "
+                   "quarter of their features was predicted from the code that the other three gave. "
+                 : "In each of {folds} folds, another tenth of the entries was left out of the fit and then "
+                   "predicted. ") +
          preference +
          facts.fill(
              " Stability is the mean cosine between optimally matched components of {restarts} runs on all "

@@ -7,6 +7,8 @@
 #include "host/core/sparseness.hpp"
 #include "host/engine/engine.hpp"
 #include "host/jobs/settings/job_config.hpp"
+#include "host/jobs/settings/schema.hpp"
+#include "host/report/methods.hpp"
 #include "snmf/errors.hpp"
 
 namespace snmf {
@@ -85,9 +87,11 @@ Json completed(Json settings, std::optional<Shape> input_shape) {
   for (const std::string key : {"sparseness_w", "sparseness_h"}) {
     if (settings[key] == "planted") settings[key] = settings["planted_" + key];
   }
-  settings["solver"] = name_of(
-      method_for(choice_in(settings, "loss", Loss::kFrobenius), choice_in(settings, "solver", Solver::kAuto))
-          .solver);
+  for (const auto& [key, loss] : {std::pair("beta", "beta"), std::pair("huber_delta", "huber")}) {
+    if (settings.contains(key) && settings["loss"] != loss) settings[key] = nullptr;
+  }
+  settings["solver"] =
+      name_of(method_for(working_loss_of(settings), choice_in(settings, "solver", Solver::kAuto)).solver);
   return settings;
 }
 
@@ -109,8 +113,10 @@ void check_judged_directly(const Json& settings) {
 Cell cell_of(const Json& settings, Json config, bool is_planted) {
   if (config["restarts"] == 0) check_judged_directly(settings), config["restarts"] = 1;
   config.update(settings);
-  Cell cell{{settings["rows"], settings["columns"]}, solver_options(config), {}};
-  cell.options.init = choice_in(settings, "init", Init::kRandom);
+  for (const char* key : kModelKeys) {
+    if (config.value(key, Json()).is_null()) config.erase(key);
+  }
+  Cell cell{{settings["rows"], settings["columns"]}, factorize_options(config), {}};
   if (is_planted) cell.recipe = recipe_of(settings, cell.shape, cell.options.seed);
   check_options(cell.shape, cell.options);
   cell.options.path = path_of_study(cell.shape, cell.options);
@@ -135,7 +141,7 @@ void settle_study(Json& config) {
         throw InputError(fmt::format("grid.{} is missing; give {}", key, advice));
     }
   };
-  if (grid["loss"].size() == 1) {
+  if (grid["loss"].size() == 1 && grid["loss"][0] != "beta") {
     const Solver usual =
         method_for(value_named<Loss>(grid["loss"][0].get<std::string>()).value_or(Loss::kFrobenius),
                    Solver::kAuto)
@@ -187,6 +193,8 @@ StudyGrid study_of(const Json& config, std::optional<Shape> input_shape, GivenFa
     std::vector<std::string> varied;
     auto period = static_cast<std::size_t>(count);
     for (const auto& [key, values] : grid.items()) {
+      // A study's tables have a column for one of these only if it is used.
+      if (std::ranges::count(kModelKeys, key) > 0 && values == Json::array({nullptr})) continue;
       period /= values.size();
       settings[key] = values[index / period % values.size()];
       if (values.size() > 1) varied.push_back(fmt::format("{} {}", key, brief(settings[key])));

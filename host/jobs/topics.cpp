@@ -3,6 +3,7 @@
 #include "host/core/checks.hpp"
 #include "host/core/hash.hpp"
 #include "host/core/memory.hpp"
+#include "host/core/method.hpp"
 #include "host/io/arrays/formats.hpp"
 #include "host/io/text/words.hpp"
 #include "host/jobs/fit.hpp"
@@ -40,7 +41,8 @@ constexpr const char* kTopicsSettings = R"json({
       "default": "counts"},
   "top_words": {"description": "Lines in the tables for each topic and document", "type": "integer",
       "minimum": 1, "maximum": 10000, "default": 10},
-  "loss": {"default": "kl"}, "sparseness_w": {}, "sparseness_h": {}, "solver": {}, "momentum": {},
+  "loss": {"like": "any_loss", "default": "kl"}, "model_terms": {},
+  "sparseness_w": {}, "sparseness_h": {}, "solver": {}, "momentum": {},
   "refine": {}, "restarts": {}, "seed": {}, "max_iter": {"default": 1000}, "tol": {},
   "precision": {"default": "float32"}, "verdict": {}, "device": {}, "threads": {}, "memory_limit": {}
 })json";
@@ -62,6 +64,7 @@ void run_topics(const Json& config, const JobContext& context) {
   const Options options = factorize_options(config);
   // Bad settings are refused before the documents are read.
   check_options({kMostLength, kMostLength}, options);
+  resolve({{kMostLength, kMostLength}}, options);
   // What `auto` wants depends on the matrix's size, which only the reading tells.
   if (options.resources.device == Device::kCuda) {
     Workload any_sparse_fit;
@@ -76,22 +79,27 @@ void run_topics(const Json& config, const JobContext& context) {
   for (Index j = 0; j < shape.columns; ++j)
     empty += corpus.counts.starts()[j] == corpus.counts.starts()[j + 1] ? 1 : 0;
 
+  const bool is_dense = kernels::needs_every_entry(working_loss(options));
   FitJob job{
       config,
       options,
-      plan_factorization(DataView(corpus.counts).size(), options),
+      plan_factorization(is_dense ? DataSize{shape} : DataView(corpus.counts).size(), options),
       {},
       fmt::format("input: {} words x {} documents ({} with none of those words; other files skipped: {})\n",
                   shape.rows, shape.columns, empty, corpus.skipped_files)};
-  job.dataset.matrix =
-      LoadedMatrix(config["weighting"] == "tfidf" ? tf_idf(corpus, shape.columns) : corpus.counts);
-  const DataView x = job.dataset.matrix.data();
-  job.dataset.hash = hash_of_matrix(x);
+  LoadedMatrix sparse(config["weighting"] == "tfidf" ? tf_idf(corpus, shape.columns) : corpus.counts);
+  job.dataset.hash = hash_of_matrix(sparse.data());
+  if (is_dense) {
+    const auto dense = std::make_shared<Matrix>(sparse.data().sparse()->dense());
+    job.dataset.matrix = {dense->view(), dense};
+  } else {
+    std::swap(job.dataset.matrix, sparse);
+  }
   job.summary = {{"empty_documents", empty}};
   job.names = {"topics.csv", "documents.csv", "vocabulary.csv", "X.mtx"};
   job.files = [&](const Result& result) {
     Files files = topic_files(result, corpus, config["top_words"]);
-    files["X.mtx"] = matrix_market_content(*x.sparse());
+    files["X.mtx"] = matrix_market_content(*(is_dense ? sparse : job.dataset.matrix).data().sparse());
     return files;
   };
   run_fit(job, context);

@@ -21,7 +21,9 @@ std::size_t place_in_list(const Json& grid, std::size_t cell, const std::string&
 
 std::string grid_label(const std::string& key) {
   if (!key.ends_with("_w") && !key.ends_with("_h")) return spaced(key);
-  return spaced(key.substr(0, key.size() - 2)) + (key.back() == 'w' ? " of W" : " of H");
+  const bool is_penalty = key.starts_with("l1") || key.starts_with("l2");
+  return (is_penalty ? fmt::format("L{} penalty", key[1]) : spaced(key.substr(0, key.size() - 2))) +
+         (key.back() == 'w' ? " of W" : " of H");
 }
 
 std::string grid_text(const Json& value) {

@@ -100,6 +100,16 @@ void add_curves(Report& report, const Json& grid, std::string_view subject, cons
   }
 }
 
+std::string model_terms_in(const ResultFacts& facts) {
+  const Json grid = facts.all().value("grid", Json::object());
+  std::string text;
+  for (const char* key : {"beta", "huber_delta", "l1_w", "l1_h", "l2_w", "l2_h"}) {
+    if (grid.contains(key) && grid[key] != Json::array({nullptr}))
+      text += fmt::format("; {} {}", grid_label(key), GridFacts(facts).listed(key));
+  }
+  return text;
+}
+
 void add_recovery(Report& report, const Json& grid) {
   add_curves(report, grid, "restarts_recovered", "Restarts that recover the sources",
              "A restart counts if it ends within recovery_tolerance of the planted factors. The interval is "
@@ -129,7 +139,8 @@ std::string study_methods(const ResultFacts& facts) {
         " (solver {}{}{}{}).", grid.listed("solver"),
         grid.has_other_than("init", "random") ? "; starts " + grid.listed("init") : "; random starts",
         grid.has("momentum", "on") ? "; momentum " + grid.listed("momentum") : "",
-        grid.has("loss", "kl") ? "; loss " + grid.listed("loss") : "");
+        (grid.has_other_than("loss", "frobenius") ? "; loss " + grid.listed("loss") : "") +
+            model_terms_in(facts));
   }
   return text + " Uniqueness was assessed " + uniqueness_methods(facts) +
          " Shares of instances have Wilson's 95% intervals. The share of restarts that recovered has Agresti "

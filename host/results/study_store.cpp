@@ -79,7 +79,13 @@ Json with_later_keys(Json settings, bool as_lists) {
                    {"noise_kind", is_planted ? Json("gaussian") : Json()},
                    {"init", "random"},
                    {"momentum", "off"},
-                   {"loss", "frobenius"}};
+                   {"loss", "frobenius"},
+                   {"beta", nullptr},
+                   {"huber_delta", nullptr},
+                   {"l1_w", nullptr},
+                   {"l1_h", nullptr},
+                   {"l2_w", nullptr},
+                   {"l2_h", nullptr}};
   for (const auto& [key, value] : later.items()) {
     if (!settings.contains(key)) settings[key] = as_lists ? Json::array({value}) : value;
   }
@@ -131,7 +137,7 @@ void StudyStore::number_cells(const Study& study, const std::vector<Json>& cell_
                  next = row.getColumn(0).getInt64() + 1;
                });
   for (std::size_t cell = 0; cell < study.cells.size(); ++cell) {
-    const auto [first, end] = stored.equal_range(text_of_values(cell_settings[cell]));
+    const auto [first, end] = stored.equal_range(text_of_values(with_later_keys(cell_settings[cell])));
     const bool is_new = first == end;
     const auto [number, block_size] =
         is_new ? std::pair(next++, restarts_per_block(study.cells[cell])) : stored.extract(first).mapped();

@@ -118,7 +118,7 @@ void add_ladders(Workload& workload, Fits fits) {
   fits.batches *= std::exchange(fits.restarts, 1);
   if (fits.problem.stop.tol > 0) {
     Fits& first_rung = workload.fits.emplace_back(fits);
-    first_rung.problem.shape.columns = rung_sizes(fits.problem.shape, fits.problem.rank).front();
+    first_rung.problem.shape.columns = rung_sizes(fits.problem).front();
     fits.iterations = std::min(fits.iterations, kLadderIterations);
   }
   fits.has_bytes = false;
@@ -130,7 +130,7 @@ void add_refined(Workload& workload, Fits fits) {
   // Of the general path, for each restart.
   constexpr double kRefiningIterations = 500;
   Fits first = fits;
-  const double refined = std::min<double>(fits.restarts, kRefinedFusedRestarts);
+  const double refined = std::min<double>(fits.restarts, kRefinedSmallRestarts);
   first.restarts = std::min<double>(refined, kFusedRefiningSlots);
   first.batches *= refined / first.restarts;
   workload.fits.push_back(first);
@@ -158,8 +158,9 @@ double usual_iterations(const kernels::Problem& problem) {
 }
 
 void add_fit(Workload& workload, const DataSize& size, const Options& options, double times) {
-  const kernels::Problem problem = problem_of(size.shape, options, size.nonzeros, size.missing);
-  const Path path = path_of_fit(size, options);
+  const Resolved resolved = resolve(size, options);
+  const kernels::Problem& problem = resolved.problem;
+  const Path path = resolved.usual_path();
   const Fits fits{problem,
                   path,
                   times,

@@ -8,9 +8,9 @@
 #include "host/core/blas.hpp"
 #include "host/core/parallel.hpp"
 #include "host/core/sparseness.hpp"
-#include "host/solve/divergence_code.hpp"
 #include "host/solve/model_terms.hpp"
-#include "host/solve/reweighted_code.hpp"
+#include "host/solve/newton_code.hpp"
+#include "host/solve/sample_features.hpp"
 #include "host/solve/solution.hpp"
 
 namespace snmf {
@@ -53,7 +53,7 @@ Sample sample_at(const DataView& x, Index column) {
 }
 
 Encoder::Encoder(const MatrixView& w, Loss loss, double parameter, Penalty penalty)
-    : loss_(loss), parameter_(parameter), penalty_(penalty) {
+    : loss_(loss), parameter_(loss == Loss::kKl ? 1 : parameter), penalty_(penalty) {
   Matrix scaled(w);
   for (Index k = 0; k < scaled.columns(); ++k) {
     exponents_.push_back(scaled_norm(column_of(scaled, k)).exponent);
@@ -67,6 +67,9 @@ Encoder::Encoder(const MatrixView& w, Loss loss, double parameter, Penalty penal
   for (Index k = 0; k < w.columns(); ++k) rows_(k, w.rows() + k) = 1;
   for (Index row = 0; row < rows_.columns(); ++row)
     is_explained_.push_back(std::ranges::max(column_of(rows_, row)) > 0);
+  std::vector<Index> features(kernels::is_least_squares(loss) ? 0 : w.rows());
+  std::iota(features.begin(), features.end(), 0);
+  bands_ = in_bands(rows_, features);
 }
 
 Matrix Encoder::gram_without(std::span<const Index> missing) const {
@@ -76,43 +79,38 @@ Matrix Encoder::gram_without(std::span<const Index> missing) const {
   return gram;
 }
 
+/// Under KL a zero's term is linear in the code, like an L1 penalty. So only the other entries are listed.
 Encoder::Vector Encoder::least_divergence(const Sample& whole, Vector start, const Prior& prior,
-                                          const CodePenalty& penalty) const {
+                                          CodePenalty penalty) const {
   const Index rank = rows_.rows();
-  // No code can explain an entry whose row of W is zero.
-  Sample sample;
-  sample.rows.reserve(whole.rows.size()), sample.values.reserve(whole.rows.size());
+  Sample listed;
   for (std::size_t i = 0; i < whole.rows.size(); ++i) {
-    if (is_explained_[whole.rows[i]]) sample.add(whole.rows[i], whole.values[i]);
+    if (is_explained_[whole.rows[i]]) listed.add(whole.rows[i], whole.values[i]);
   }
-  Vector sums = sums_;
-  if (!whole.missing.empty()) {
-    const auto sum_over = [&](const std::vector<Index>& rows) {
-      return SampleFeatures(rows_, rows, Vector(rows.size(), 1)).overlaps();
-    };
-    const Vector support = sum_over(sample.rows);
-    const Vector hidden = sum_over(whole.missing);
-    for (Index k = 0; k < rank; ++k) sums[k] = std::max(support[k], sums_[k] - hidden[k]);
-  }
+  const auto sum_over = [&](const std::vector<Index>& rows) {
+    return SampleFeatures(rows_, rows, Vector(rows.size(), 1)).overlaps();
+  };
+  const Vector support = sum_over(listed.rows);
+  const Vector hidden = sum_over(whole.missing);
+  penalty.by_component.resize(rank);
+  for (Index k = 0; k < rank; ++k)
+    penalty.by_component[k].l1 += std::max(0.0, sums_[k] - hidden[k] - support[k]);
   for (Index k = 0; k < std::ssize(prior.weights); ++k) {
-    sample.add(rows_.columns() - rank + k,
-               prior.weights[k] * sums_[k] * prior.typical / std::sqrt(gram_(k, k) + DBL_MIN));
-    sums[k] += prior.weights[k] * sums_[k];
+    const double weight = prior.weights[k] * sums_[k];
+    const double typical = weight * prior.typical / std::sqrt(gram_(k, k) + DBL_MIN);
+    listed.add(rows_.columns() - rank + k, typical);
+    penalty.by_component[k].l1 += weight - (typical > 0 ? 1 : 0);
   }
-  return least_divergence_code(SampleFeatures(rows_, sample.rows, sample.values), sums, penalty,
-                               std::move(start));
+  return newton_code(in_bands(rows_, listed.rows), std::move(listed.values), {Loss::kKl, 0, 0, 1}, penalty,
+                     std::move(start));
 }
 
 Encoder::Vector Encoder::least_loss(const Sample& sample, Vector start, const kernels::FitScale& loss,
                                     const CodePenalty& penalty) const {
-  const Vector entries = sample.entries(rows_.columns() - rows_.rows());
-  std::vector<Index> rows;
-  Vector values;
-  for (Index row = 0; row < std::ssize(entries); ++row) {
-    if (is_explained_[row] && !std::isnan(entries[row])) rows.push_back(row), values.push_back(entries[row]);
-  }
-  return reweighted_code(SampleFeatures(rows_, rows, Vector(rows.size(), 1)),
-                         SampleFeatures(rows_, rows, values).values(), loss, penalty, std::move(start));
+  Vector entries = sample.entries(rows_.columns() - rows_.rows());
+  for (Index row = 0; row < std::ssize(entries); ++row)
+    entries[row] = is_explained_[row] ? entries[row] : NAN;
+  return newton_code(bands_, std::move(entries), loss, penalty, std::move(start));
 }
 
 Encoder::Vector Encoder::least_squares(const Matrix& gram, const Vector& overlaps, const Prior& prior,
@@ -177,7 +175,8 @@ Encoder::Code Encoder::encode(Sample sample) const {
   const auto solve = [&](const Prior& prior) {
     if (kernels::is_least_squares(loss_)) {
       code.h = least_squares(gram, overlaps, prior, penalty);
-    } else if (loss_ == Loss::kKl) {
+    } else if (loss_ == Loss::kKl &&
+               (3 * std::ssize(sample.rows) < rows_.columns() || !prior.weights.empty())) {
       code.h = least_divergence(sample, least_squares(gram, overlaps, prior), prior, penalty);
     } else {
       code.h = least_loss(sample, least_squares(gram, overlaps, prior), loss,

@@ -50,7 +50,7 @@ class Encoder {
 
   [[nodiscard]] Matrix gram_without(std::span<const Index> missing) const;
   [[nodiscard]] Vector least_divergence(const Sample& whole, Vector start, const Prior& prior,
-                                        const CodePenalty& penalty) const;
+                                        CodePenalty penalty) const;
   [[nodiscard]] Vector least_loss(const Sample& sample, Vector start, const kernels::FitScale& loss,
                                   const CodePenalty& penalty) const;
   [[nodiscard]] Vector least_squares(const Matrix& gram, const Vector& overlaps, const Prior& prior,
@@ -68,7 +68,10 @@ class Encoder {
   Matrix gram_;
   SharedGram shared_;
   Vector sums_;
+  /// No code can explain an entry whose row of W is zero.
   std::vector<bool> is_explained_;
+  /// See in_bands.
+  Vector bands_;
 };
 
 /// Given the factor on `side`, solves for the other by non-negative least squares. `tick` is called often.

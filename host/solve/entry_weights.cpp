@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "host/core/sparseness.hpp"
+#include "host/solve/known_entries.hpp"
 
 namespace snmf {
 namespace {
@@ -46,7 +47,10 @@ Matrix entry_weights(const Matrix& given, const kernels::ScaledData& data) {
   return weights;
 }
 
-kernels::ScaledData with_missing_as_weights(kernels::ScaledData data) {
+DeviceInput device_input(kernels::Problem problem, kernels::ScaledData data) {
+  if (!problem.weighs_missing_entries()) return {problem, with_known_entries(std::move(data), problem)};
+  problem.missing = 0;
+  problem.has_weights = true;
   const auto x = std::make_shared<Matrix>(data.x.dense(), data.exponent);
   const auto weights = std::make_shared<Matrix>(data.weights());
   data.missing_entries->for_each([&](Index row, Index column, double typical) {
@@ -55,7 +59,8 @@ kernels::ScaledData with_missing_as_weights(kernels::ScaledData data) {
     (*x)(row, column) = (*weights)(row, column) > 0 ? typical : 0;
   });
   data.terms.weights = weights;
-  return {.x = x->view(), .sum = data.full_sum(), .squares = data.squares, .terms = data.terms, .own_x = x};
+  return {problem,
+          {.x = x->view(), .sum = data.full_sum(), .squares = data.squares, .terms = data.terms, .own_x = x}};
 }
 
 }  // namespace snmf

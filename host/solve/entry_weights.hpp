@@ -9,8 +9,13 @@ namespace snmf {
 /// for shrinkage to multiply.
 Matrix entry_weights(const Matrix& given, const kernels::ScaledData& data);
 
-/// The data as a device takes it under a loss that needs every entry. None is missing any more: each holds
-/// its typical value, at the weight that shrinkage gives it.
-kernels::ScaledData with_missing_as_weights(kernels::ScaledData data);
+struct DeviceInput {
+  kernels::Problem problem;
+  kernels::ScaledData data;
+};
+
+/// Puts missing entries as a device takes them. Under a loss that needs every entry, none is missing any
+/// more: each holds its typical value, at the weight that shrinkage gives it.
+DeviceInput device_input(kernels::Problem problem, kernels::ScaledData data);
 
 }  // namespace snmf

@@ -7,6 +7,7 @@
 #include "host/solve/model_terms.hpp"
 #include "host/solve/plan.hpp"
 #include "host/solve/shrinkage.hpp"
+#include "host/solve/some_samples.hpp"
 
 namespace snmf {
 namespace {
@@ -32,24 +33,6 @@ std::vector<Index> borrowed_pattern(const SparseMatrix& missing, std::mt19937_64
   std::vector<Index> rows(missing.rows().begin() + place, missing.rows().begin() + *end);
   rows.insert(rows.end(), missing.rows().begin() + *(end - 1), missing.rows().begin() + place);
   return rows;
-}
-
-/// The model for the samples that have a place.
-kernels::ModelTerms terms_for_samples(const kernels::ScaledData& data, const std::vector<Index>& places,
-                                      Shape shape) {
-  kernels::ModelTerms terms = data.terms;
-  // W's penalty is set against the loss of all the samples.
-  const double share = shape.cells() / data.x.shape().cells();
-  terms.penalties[kernels::kW].l1 *= share;
-  terms.penalties[kernels::kW].l2 *= share;
-  if (!terms.weights || share == 1) return terms;
-  const auto weights = std::make_shared<Matrix>(shape.rows, shape.columns);
-  for (Index column = 0; column < std::ssize(places); ++column) {
-    if (places[column] >= 0)
-      std::copy_n(terms.weights->column(column), shape.rows, weights->column(places[column]));
-  }
-  terms.weights = weights;
-  return terms;
 }
 
 }  // namespace
@@ -95,7 +78,14 @@ Fold::Fold(const kernels::ScaledData& data, const Options& options, std::uint64_
       hide(static_cast<Index>(random() % shape_.rows), kLeastLostOneIn);
   }
   seen_ = scale_data_by(seen_.x, 0, 1);
-  seen_.terms = terms_for_samples(data, places, shape_);
+  seen_.terms = data.terms;
+  std::vector<Index> columns;
+  for (Index column = 0; column < std::ssize(places); ++column) {
+    if (places[column] >= 0) columns.push_back(column);
+  }
+  seen_.terms.weights = columns_of(data.terms.weights, columns);
+  Penalty& on_w = seen_.terms.penalties[kernels::kW];
+  on_w = penalty_for_share(on_w, scale_for(options), shape_.cells() / data.x.shape().cells());
   add_up_terms(seen_, working_loss(options), options.keeps_negatives);
   if (seen_.missing_entries) seen_ = with_typical_values(std::move(seen_));
 }

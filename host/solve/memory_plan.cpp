@@ -13,6 +13,7 @@
 #include "host/solve/leading_svd.hpp"
 #include "host/solve/refiner.hpp"
 #include "host/solve/shrinkage.hpp"
+#include "host/solve/some_samples.hpp"
 #include "host/solve/verdict_budget.hpp"
 #include "snmf/errors.hpp"
 
@@ -81,17 +82,21 @@ double kept_factor_bytes(const kernels::Problem& problem, const Options& options
   return factor_bytes(problem) * copies;
 }
 
-/// Host memory that does not depend on the device or the wave size.
-double host_bytes(const kernels::Problem& problem, const DataSize& size, const Options& options) {
+/// The input, and what its weights and missing entries add.
+double data_bytes(const kernels::Problem& problem, const DataSize& size, const Options& options) {
   // The weights are held as given and for every entry. Those of zero take a copy of X for the fit and one for
   // its files, and missing entries a copy of X and of the weights.
   const int whole_copies = (problem.has_weights ? 1 : 0) + (has_weightless_entry(options.weights) ? 2 : 0) +
                            (problem.weighs_missing_entries() ? 2 : 0);
-  const double weights =
-      (options.weights.shape().cells() + whole_copies * size.shape.cells()) * sizeof(double);
-  return input_bytes(problem, size) + kept_factor_bytes(problem, options) + weights +
+  return input_bytes(problem, size) +
+         (options.weights.shape().cells() + whole_copies * size.shape.cells()) * sizeof(double) +
+         (problem.missing > 0 && !options.shrinkage ? shrinkage_bytes(problem) : 0);
+}
+
+/// Host memory that does not depend on the device or the wave size.
+double host_bytes(const kernels::Problem& problem, const DataSize& size, const Options& options) {
+  return data_bytes(problem, size, options) + kept_factor_bytes(problem, options) +
          (makes_trials(options) ? Refiner::bytes(problem) : 0) +
-         (problem.missing > 0 && !options.shrinkage ? shrinkage_bytes(problem) : 0) +
          (options.init == Init::kNndsvd || options.init == Init::kNndsvdar
               ? leading_svd_bytes(problem.shape, options.rank)
               : 0) +
@@ -142,13 +147,13 @@ double fused_refining_bytes(const kernels::Problem& problem, const Options& opti
 double device_bytes_in_blocks(const kernels::Backend& backend, const kernels::Problem& problem,
                               const Options& options) {
   const Device device = backend.device();
-  const std::vector<Index> sizes = rung_sizes(problem.shape, problem.rank);
+  const std::vector<Index> sizes = rung_sizes(problem);
   kernels::Problem first = block_problem(problem, device, sizes.front(), problem.copies > 0);
   first.momentum = problem.momentum;
   const kernels::Footprint of_first = device_footprint(backend, first, Path::kGeneral, options);
   double most = of_first.fixed_bytes + of_first.slot_bytes;
   for (const Index samples : std::span(sizes).subspan(1)) {
-    const BlockLayout layout({problem.shape.rows, samples}, device);
+    const BlockLayout layout(problem, samples, device);
     const bool is_held = holds_blocks(problem, device, samples);
     const kernels::Footprint one =
         backend.footprint(block_problem(problem, device, layout.most_samples(), is_held));
@@ -165,15 +170,19 @@ double host_bytes_in_blocks(const kernels::Problem& problem, Device device, cons
                             const Options& options) {
   // A block's entries as they are gathered, and a few sums that wait for their neighbours.
   constexpr double kPendingSums = 8;
-  const BlockLayout layout(problem.shape, device);
-  const double each_thread = Shape{problem.shape.rows, layout.most_samples()}.cells() * sizeof(float) +
-                             kPendingSums * Shape{problem.shape.rows, problem.rank}.cells() * sizeof(double);
+  const BlockLayout layout(problem, problem.shape.columns, device);
+  const kernels::Problem gathered =
+      for_samples(problem, layout.count() > 1 ? layout.most_samples() : rung_sizes(problem).end()[-2]);
+  const double each_thread =
+      gathered.dense_shape().cells() * (sizeof(float) + (problem.has_weights ? sizeof(double) : 0)) +
+      static_cast<double>((gathered.nonzeros + gathered.missing) * sizeof(SparseMatrix::Entry)) +
+      kPendingSums * Shape{problem.shape.rows, problem.rank}.cells() * sizeof(double);
   const double running = static_cast<double>(std::min<Index>(problem.threads, layout.count())) * each_thread;
   if (gives_verdict(options, options.restarts) || options.init == Init::kGiven)
-    return running + kept_factor_bytes(problem, options) + input_bytes(problem, size) +
+    return running + kept_factor_bytes(problem, options) + data_bytes(problem, size, options) +
            kSavedCopies * factor_bytes(problem);
   const double codes = Shape{problem.shape.columns, problem.code_bytes()}.cells();
-  return running + input_bytes(problem, size) +
+  return running + data_bytes(problem, size, options) +
          std::max((kSavedCopies + 1) * codes, factor_bytes(problem) * (options.restarts > 1 ? 3 : 2));
 }
 

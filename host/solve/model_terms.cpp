@@ -115,7 +115,16 @@ int w_exponent_for(const Options& options, const Matrix& fixed, int exponent) {
   }
 }
 
+std::array<Penalty, 2> penalties_for(const Options& options, int exponent, int w_exponent, double degree) {
+  return {rescaled(options.penalty_w, w_exponent, degree * exponent),
+          rescaled(options.penalty_h, exponent - w_exponent, degree * exponent)};
+}
+
 }  // namespace
+
+std::array<Penalty, 2> least_squares_penalties(const Options& options, int exponent) {
+  return penalties_for(options, exponent, w_exponent_for(options, {}, exponent), 2);
+}
 
 double times_power_of_two(double value, double exponent) {
   const double whole = std::floor(exponent);
@@ -172,9 +181,7 @@ kernels::ScaledData with_model(kernels::ScaledData data, const Options& options)
   terms.w_exponent = w_exponent_for(options, fixed, data.exponent);
   scale(entries_of(fixed), 1, terms.w_exponent);
   if (options.fixed_w > 0) terms.fixed_w = std::make_shared<Matrix>(std::move(fixed));
-  const double loss_exponent = degree * data.exponent;
-  terms.penalties = {rescaled(options.penalty_w, terms.w_exponent, loss_exponent),
-                     rescaled(options.penalty_h, data.exponent - terms.w_exponent, loss_exponent)};
+  terms.penalties = penalties_for(options, data.exponent, terms.w_exponent, degree);
   terms.w_sums_to_one = options.w_sums_to_one;
   suit_precision_to(data, working_loss(options));
   return data;

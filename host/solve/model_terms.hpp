@@ -8,6 +8,9 @@ namespace snmf {
 /// Throws InputError if the loss cannot take this data.
 kernels::ScaledData with_model(kernels::ScaledData data, const Options& options);
 
+/// ModelTerms::penalties for data of this exponent, under least squares with no fixed columns.
+std::array<Penalty, 2> least_squares_penalties(const Options& options, int exponent);
+
 /// Sets the terms that are sums over X: ModelTerms::data_powers and `steady`.
 void add_up_terms(kernels::ScaledData& data, Loss loss, bool has_negatives);
 

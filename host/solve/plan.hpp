@@ -3,36 +3,17 @@
 
 #include "host/solve/backends.hpp"
 #include "host/solve/recast.hpp"
+#include "host/solve/resolve.hpp"
 #include "kernels/backend.hpp"
 #include "snmf/factorize.hpp"
 
 namespace snmf {
 
-kernels::Problem problem_of(Shape shape, const Options& options, Index nonzeros = 0, Index missing = 0);
-
 /// The problem in float64, with X in about the same memory.
 kernels::Problem in_float64(kernels::Problem problem);
 
-/// Why the blocks path cannot take this job, if it cannot.
-std::optional<std::string> obstacle_to_blocks(const DataSize& size, const Options& options);
-
-/// Never kAuto, and kBlocks only if the options say so. Throws InputError if the options ask for a path that
-/// cannot take the problem.
-Path path_for(Shape shape, const Options& options);
-
-/// The same for a study's cell. It fuses larger matrices than a fit does, since only that path runs many
-/// instances in a batch.
-Path path_of_study(Shape shape, const Options& options);
-
-/// The path that a fit takes on a CPU, which may be kBlocks unasked. A card may take kGeneral in place of
-/// that.
-Path path_of_fit(const DataSize& size, const Options& options);
-
 inline bool refines(const Options& options) { return options.refine && options.tol > 0; }
-/// Only this many restarts are refined, since refinement runs on the general path and costs many times as
-/// much as a fused restart. A larger job relies on its number of restarts to find the best fit.
-inline constexpr Index kRefinedFusedRestarts = 256;
-/// How many of them are refined together.
+/// How many fused restarts are refined together, on the general path.
 inline constexpr Index kFusedRefiningSlots = 16;
 
 /// Roughly what the job's restarts cost. It sizes a study's blocks, on which results depend, so unlike
@@ -65,13 +46,13 @@ struct Placement {
   Init init_of_first = Init::kRandom;
   /// Whether the trace has iterations 1, 2, 4 and 8 too, which come before the first check.
   bool traces_start = false;
-  /// On the blocks path: whether the fit may be too close for float32's sums and for the ladder's rule.
-  bool is_close_in_blocks = false;
   /// More GPUs that the same plan fits.
   std::vector<const kernels::Backend*> others = {};
   GpuUse use = {};
   /// The problem is in these terms.
   Recasting recasting = Recasting::kNone;
+  /// See Resolved.
+  Index refined_restarts = INT64_MAX;
 
   /// A fused job's few restarts on the general path are too small for a GPU, and would make it load cuBLAS.
   [[nodiscard]] const kernels::Backend& general_backend() const {

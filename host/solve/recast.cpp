@@ -28,9 +28,9 @@ bool is_better_turned(const DataSize& size, const Options& options) {
   constexpr Index kLeastRowsPerColumn = 16;
   // The blocks path could make no use of a given W.
   return size.shape.rows / kLeastRowsPerColumn >= size.shape.columns && options.path == Path::kAuto &&
-         options.init != Init::kGiven && options.weights.rows() == 0 &&
-         path_of_fit(recast_size(Recasting::kTurned, size), recast_options(Recasting::kTurned, options)) ==
-             Path::kBlocks;
+         options.init != Init::kGiven && options.weights.rows() == 0 && size.nonzeros == 0 &&
+         resolve(recast_size(Recasting::kTurned, size), recast_options(Recasting::kTurned, options))
+             .prefers_blocks;
 }
 
 /// None is above 1, so no entry overflows.
@@ -44,6 +44,11 @@ std::vector<double> scales_for(const Matrix& weights) {
 
 void scale_columns(Matrix& matrix, const std::vector<double>& scales) {
   for (Index j = 0; j < matrix.columns(); ++j) scale(column_of(matrix, j), scales[j]);
+}
+
+Factors shifted(Factors factors, int w_shift) {
+  if (w_shift != 0) scale(entries_of(factors[kW]), 1, w_shift), scale(entries_of(factors[kH]), 1, -w_shift);
+  return factors;
 }
 
 template <class Operation>
@@ -71,7 +76,10 @@ DataSize recast_size(Recasting how, DataSize size) {
 }
 
 Options recast_options(Recasting how, Options options) {
-  if (how == Recasting::kTurned) std::swap(options.sparseness_w, options.sparseness_h);
+  if (how == Recasting::kTurned) {
+    std::swap(options.sparseness_w, options.sparseness_h);
+    std::swap(options.penalty_w, options.penalty_h);
+  }
   if (how != Recasting::kScaledSamples) return options;
   // Any other shape is refused later.
   if (options.init_h.columns() == options.weights.columns())
@@ -81,9 +89,11 @@ Options recast_options(Recasting how, Options options) {
 }
 
 Factors FactorMap::into(Factors factors) const {
-  return mapped(std::move(factors), *this, std::multiplies{});
+  return mapped(shifted(std::move(factors), w_shift), *this, std::multiplies{});
 }
-Factors FactorMap::back(Factors factors) const { return mapped(std::move(factors), *this, std::divides{}); }
+Factors FactorMap::back(Factors factors) const {
+  return shifted(mapped(std::move(factors), *this, std::divides{}), -w_shift);
+}
 
 Recast::Recast(Recasting how, const DataView& x, const Options& options)
     : how_(how), given_options_(options), x_(x) {
@@ -111,10 +121,14 @@ kernels::ScaledData Recast::scaled(kernels::ScaledData given, int threads) const
   return given;
 }
 
-FactorMap Recast::factor_map(int given_exponent, int own_exponent) const {
-  if (how_ != Recasting::kScaledSamples) return {how_ == Recasting::kTurned};
+FactorMap Recast::factor_map(const kernels::ScaledData& given, const kernels::ScaledData& own) const {
+  if (how_ == Recasting::kNone) return {};
+  if (how_ == Recasting::kTurned)
+    return {true,
+            {},
+            given.terms.is_penalised() ? own.exponent - own.terms.w_exponent - given.terms.w_exponent : 0};
   FactorMap map{false, scales_for(given_options_.weights)};
-  scale(map.sample_scales, 1, own_exponent - given_exponent);
+  scale(map.sample_scales, 1, own.exponent - given.exponent);
   return map;
 }
 

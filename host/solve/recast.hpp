@@ -24,6 +24,8 @@ Options recast_options(Recasting how, Options options);
 struct FactorMap {
   bool is_turned = false;
   std::vector<double> sample_scales = {};
+  /// Where penalties give each factor a scale: the power of two that W gains, and H loses.
+  int w_shift = 0;
 
   [[nodiscard]] bool is_identity() const { return !is_turned && sample_scales.empty(); }
   [[nodiscard]] kernels::Side into(kernels::Side side) const { return is_turned ? other_side(side) : side; }
@@ -44,7 +46,7 @@ class Recast {
   /// From the user's matrix in solver units, before it has a model.
   [[nodiscard]] kernels::ScaledData scaled(kernels::ScaledData given, int threads) const;
   /// Between the solver units of those two.
-  [[nodiscard]] FactorMap factor_map(int given_exponent, int own_exponent) const;
+  [[nodiscard]] FactorMap factor_map(const kernels::ScaledData& given, const kernels::ScaledData& own) const;
 
  private:
   Recasting how_;

@@ -59,6 +59,11 @@ const LineScales& Refiner::scales() const {
   return *scales_;
 }
 
+bool Refiner::refines(const RunningRestart& restart) const {
+  return placement_.refines &&
+         (restart.image.restart < placement_.refined_restarts || restart.refinement.stage != Stage::kFirst);
+}
+
 Precision Refiner::precision_of(const RunningRestart& restart) const {
   return restart.refinement.needs_float64 || data_.terms.needs_float64 ? Precision::kFloat64
                                                                        : placement_.problem.precision;
@@ -71,7 +76,7 @@ kernels::StopRule Refiner::rule_for(const RunningRestart& restart) const {
   rule.steady = std::max(data_.terms.steady, restart.refinement.steady);
   // A float32 job that goes on in float64 stops at float32 accuracy, relative to the data's finest detail.
   if (precision_of(restart) != placement_.problem.precision) rule.rounding *= scales().finest_detail;
-  if (!placement_.refines) return rule;
+  if (!refines(restart)) return rule;
   rule.max_iter = std::min(rule.max_iter, std::max(kLongStage, earlier));
   // A continued stage must meet the criterion that an uninterrupted run of the same total length would.
   if (restart.refinement.stage == Stage::kContinued)
@@ -112,7 +117,7 @@ bool Refiner::stage_ends(RunningRestart& restart, double misfit,
   if (restart.convergence.ends(restart.iteration, misfit, rule_for(restart))) return true;
   const double gain = restart.convergence.gain;
   if (restart.refinement.stage == Stage::kFirst)
-    return placement_.refines && misfit < kFloat32Limit && restart.iteration >= kShortStage &&
+    return refines(restart) && misfit < kFloat32Limit && restart.iteration >= kShortStage &&
            gain < kCrawlingGain;
   // Abandons a trial that cannot win: by stopping.hpp's estimate, it has at most `gain` left to gain.
   return is_trial(restart.refinement.stage) && misfit * (1 - gain) > misfit_to_beat(restart);
@@ -136,7 +141,7 @@ void Refiner::end_stage(RunningRestart& restart, const RestartRecord& record, Fa
   restart.iteration = 0;
   restart.convergence = {};
   refinement.is_between_stages = true;
-  if (!placement_.refines || restart.record.status == Status::kFailed) finish(restart);
+  if (!refines(restart) || restart.record.status == Status::kFailed) finish(restart);
 }
 
 void Refiner::choose_next_stages(std::span<RunningRestart* const> restarts,

@@ -36,6 +36,7 @@ class Refiner {
 
  private:
   void choose_next_stage(RunningRestart& restart, const std::function<void()>& tick) const;
+  [[nodiscard]] bool refines(const RunningRestart& restart) const;
   [[nodiscard]] Promise promise_for(const RunningRestart& restart) const;
   [[nodiscard]] bool wants_rescaling(const RunningRestart& restart) const;
   [[nodiscard]] double falling_share(double misfit, double steady) const;

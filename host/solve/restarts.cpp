@@ -50,13 +50,14 @@ class FusedRestarts final : public Restarts {
       if (starts_) starts_->append(first, count, starts);
       return matrix_->solve(problem, first, count, starts);
     };
-    if (first < resumable_until(placement_)) {
+    // A job that began on the general path may have later restarts under way.
+    if (first < resumable_until(placement_) || refining_.has_waiting()) {
       if (!refining_.has_waiting()) {
         kernels::Problem first_stage = placement_.problem;
         first_stage.stop = refining_.first_rule();
         const Stopwatch watch;
         const auto finished =
-            solve(first_stage, std::min(placement_.general_slots, kRefinedFusedRestarts - first));
+            solve(first_stage, std::min(placement_.general_slots, kRefinedSmallRestarts - first));
         refining_.refine(*finished, watch.seconds());
       }
       return refining_.next(first, most, nullptr, tick);
@@ -110,7 +111,7 @@ RunningRestart continuation(const Placement& placement, const RestartRecord& rec
 
 Index resumable_until(const Placement& placement) {
   if (placement.plan.path != Path::kFused) return INT64_MAX;
-  return placement.refines ? kRefinedFusedRestarts : 0;
+  return placement.refines ? kRefinedSmallRestarts : 0;
 }
 
 std::deque<RunningRestart> ended_restarts(const FinishedRestarts& finished) {

@@ -27,13 +27,14 @@ class SampleFeatures {
   }
 
   [[nodiscard]] const Vector& values() const { return values_; }
-  /// W' times the weights.
-  [[nodiscard]] Vector combination(const Vector& weights) const {
-    return times(CblasNoTrans, weights, all_.rows());
+  /// W' times the values.
+  [[nodiscard]] Vector overlaps() const {
+    Vector result(all_.rows());
+    const auto rank = static_cast<blasint>(all_.rows());
+    cblas_dgemv(CblasColMajor, CblasNoTrans, rank, static_cast<blasint>(values_.size()), 1, entries(), rank,
+                values_.data(), 1, 0, result.data(), 1);
+    return result;
   }
-  [[nodiscard]] Vector overlaps() const { return combination(values_); }
-  /// W h.
-  [[nodiscard]] Vector fit(const Vector& h) const { return times(CblasTrans, h, std::ssize(values_)); }
 
   /// The Gram matrix of W with each row multiplied by its weight.
   [[nodiscard]] Matrix weighted_gram(const Vector& weights) const {
@@ -56,14 +57,6 @@ class SampleFeatures {
 
  private:
   [[nodiscard]] const double* entries() const { return own_.rows() > 0 ? own_.data() : all_.data(); }
-
-  [[nodiscard]] Vector times(CBLAS_TRANSPOSE op, const Vector& vector, Index length) const {
-    Vector result(length);
-    const auto rank = static_cast<blasint>(all_.rows());
-    cblas_dgemv(CblasColMajor, op, rank, static_cast<blasint>(values_.size()), 1, entries(), rank,
-                vector.data(), 1, 0, result.data(), 1);
-    return result;
-  }
 
   const Matrix& all_;
   Vector values_;

@@ -7,8 +7,6 @@
 #include "host/core/stopwatch.hpp"
 #include "host/core/trace.hpp"
 #include "host/solve/byte_grids.hpp"
-#include "host/solve/entry_weights.hpp"
-#include "host/solve/known_entries.hpp"
 #include "host/solve/recheck.hpp"
 #include "host/solve/solution.hpp"
 
@@ -39,18 +37,12 @@ std::optional<double> expected_stop(const kernels::Convergence& convergence, Ind
 Waves::Waves(const Placement& placement, const kernels::ScaledData& data)
     : placement_(placement),
       data_(data),
-      device_problem_(placement.problem),
-      device_data_(with_known_entries(data, placement.problem)),
+      input_(device_input(placement.problem,
+                          placement.general_backend().footprint(placement.problem).takes_steps
+                              ? with_byte_grids(data, placement.problem.rank, placement.problem.threads)
+                              : data)),
       refiner_(placement, data, std::bind_front(&Waves::times_data, this)),
-      precision_(placement.problem.precision) {
-  if (placement.general_backend().footprint(placement.problem).takes_steps)
-    device_data_ = with_byte_grids(data, placement.problem.rank, placement.problem.threads);
-  if (placement.problem.weighs_missing_entries()) {
-    device_data_ = with_missing_as_weights(data);
-    device_problem_.missing = 0;
-    device_problem_.has_weights = true;
-  }
-}
+      precision_(placement.problem.precision) {}
 
 std::unique_ptr<FinishedRestarts> Waves::next(Index first, Index most, const Factors* given,
                                               const Tick& tick) {
@@ -156,7 +148,7 @@ void Waves::open_in(Precision precision) {
   run_.reset();
   precision_ = precision;
   run_ = placement_.general_backend().open(
-      precision == placement_.problem.precision ? device_problem_ : in_float64(device_problem_), device_data_,
+      precision == placement_.problem.precision ? input_.problem : in_float64(input_.problem), input_.data,
       slots_in(precision));
 }
 
@@ -179,7 +171,7 @@ void Waves::load(std::vector<Index> group) {
   iteration_ = wave_[running_.front()].iteration;
   if (goes_on_as_it_is(wave_[running_.front()])) {
     std::vector<kernels::SlotImage> images;
-    for (const Index place : running_) images.push_back(std::exchange(wave_[place].image, {}));
+    for (const Index place : running_) images.push_back(std::exchange(wave_[place].image, {first_ + place}));
     return run_->restore(images);
   }
   const auto has_start = [&](Index place) { return wave_[place].image.factors[kW].columns() > 0; };

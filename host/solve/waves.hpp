@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "host/core/stopwatch.hpp"
+#include "host/solve/entry_weights.hpp"
 #include "host/solve/refiner.hpp"
 #include "host/solve/restarts.hpp"
 #include "host/solve/starts.hpp"
@@ -39,9 +40,7 @@ class Waves final : public Restarts {
 
   const Placement& placement_;
   const kernels::ScaledData& data_;
-  /// As the device takes them.
-  kernels::Problem device_problem_;
-  kernels::ScaledData device_data_;
+  DeviceInput input_;
   Refiner refiner_;
   std::optional<NndsvdStarts> starts_;
   std::deque<RunningRestart> waiting_;

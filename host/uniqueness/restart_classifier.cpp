@@ -42,6 +42,8 @@ Polished RestartClassifier::polished(const Factors& start) {
 }
 
 void RestartClassifier::add_planted(RestartTally& tally) {
+  // Under a penalty the planted factors are no solution, nor even of the right scale.
+  if (!problem_.depends_only_on_product()) return;
   const Factors& planted = *rules_.planted;
   if (is_feasible(planted, problem_.unit_l1))
     tally.planted_error = measure_fit(planted, data_, problem_.threads).misfit();

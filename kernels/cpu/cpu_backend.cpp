@@ -104,6 +104,14 @@ void for_each_level(F f) {
   f(Baseline{});
 }
 
+template <class F>
+void on_best_level(F f) {
+  bool is_first = true;
+  for_each_level([&](auto level) {
+    if (std::exchange(is_first, false)) f(level);
+  });
+}
+
 }  // namespace
 }  // namespace cpu
 
@@ -122,11 +130,22 @@ bool is_small_polish(const ScaledData& data, Index rank) {
 
 PolishedFactors polish_small(const Problem& problem, const ScaledData& data, const Factors& start,
                              PolishLimits limits) {
-  std::optional<PolishedFactors> polished;
-  cpu::for_each_level([&]<class Level>(Level) {
-    if (!polished) polished = cpu::polish_on<Level>(problem, data, start, limits);
-  });
-  return std::move(polished).value();
+  PolishedFactors polished;
+  cpu::on_best_level(
+      [&]<class Level>(Level) { polished = cpu::polish_on<Level>(problem, data, start, limits); });
+  return polished;
+}
+
+double evaluate(const SampleLoss& sample, const double* h, const SampleSlopes& out, bool measures) {
+  double loss = 0;
+  cpu::on_best_level(
+      [&]<class Level>(Level) { loss = cpu::LevelCodes<Level>::evaluate(sample, h, out, measures); });
+  return loss;
+}
+
+void form_hessian(const SampleLoss& sample, const SampleSlopes& at, double least, double* hessian) {
+  cpu::on_best_level(
+      [&]<class Level>(Level) { cpu::LevelCodes<Level>::form_hessian(sample, at, least, hessian); });
 }
 
 Backends cpu_backends() {

@@ -8,6 +8,7 @@
 #include "kernels/losses/losses.hpp"
 #include "kernels/math/tile.hpp"
 #include "kernels/math/working_entry.hpp"
+#include "kernels/sample_loss.hpp"
 #include "kernels/solvers/batch.hpp"
 
 namespace snmf::kernels::cpu {
@@ -129,6 +130,13 @@ struct LevelLanes {
   static constexpr Index kCount = Level::kBytes / sizeof(T);
   /// Takes slots until none is left. `memory` has room for kCount lanes.
   static void solve(const PreparedJob<T>& job, T* memory, std::atomic<Index>& next_slot);
+};
+
+/// See sample_loss.hpp.
+template <class Level>
+struct LevelCodes {
+  static double evaluate(const SampleLoss& sample, const double* h, const SampleSlopes& out, bool measures);
+  static void form_hessian(const SampleLoss& sample, const SampleSlopes& at, double least, double* hessian);
 };
 
 template <class Level, class Task>

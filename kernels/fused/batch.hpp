@@ -13,6 +13,7 @@ namespace snmf::kernels {
 struct FusedOrder {
   const Problem* problem;
   const double* matrices;
+  std::array<Penalty, 2> penalties;
   Index slots;
   Index first_restart;
   Index restarts;
@@ -155,7 +156,7 @@ auto upload_targets(const Device& device, std::span<const FusedOrder> orders, st
   return buffer;
 }
 
-/// Allocates the batch's arrays, and gives each order its share of them, with its starts in place.
+/// Allocates the batch's arrays, and gives each order its share of them.
 template <class Device, class T>
 std::vector<FusedJob<T>> lay_out(FusedBatch<Device, T>& batch, std::span<const FusedOrder> orders) {
   Index all_entries = 0;
@@ -178,18 +179,46 @@ std::vector<FusedJob<T>> lay_out(FusedBatch<Device, T>& batch, std::span<const F
   for (const FusedOrder& order : orders) {
     const Problem& problem = *order.problem;
     const FactorLayout layout = layout_of(problem);
-    jobs.push_back({layout, LaneLayout(layout, problem.solver, problem.momentum), problem.solver,
-                    problem.momentum ? problem.extrapolated_side() : kNoMomentum, problem.stop, nullptr,
-                    nullptr, problem.seed, problem.instance, order.first_restart, order.restarts, order.slots,
-                    std::ssize(order.given), order.matrices, factors, inverse_norms, records});
-    std::vector<T> starts;
-    for (const Factors& start : order.given) append_packed(start, starts);
-    device.upload(factors, starts.data(), std::ssize(starts));
+    jobs.push_back({layout,
+                    LaneLayout(layout, problem.solver, problem.momentum),
+                    problem.solver,
+                    problem.momentum ? problem.extrapolated_side() : kNoMomentum,
+                    problem.stop,
+                    nullptr,
+                    nullptr,
+                    problem.seed,
+                    problem.instance,
+                    order.first_restart,
+                    order.restarts,
+                    order.slots,
+                    std::ssize(order.given),
+                    order.matrices,
+                    factors,
+                    inverse_norms,
+                    records,
+                    problem.scale,
+                    {order.penalties[kW], order.penalties[kH]}});
     factors += order.slots * layout.entries();
     inverse_norms += order.slots * 2 * problem.rank;
     records += order.slots;
   }
   return jobs;
+}
+
+/// See kPlainIterations. Afterwards every slot of a penalised job holds a start.
+template <class Device, class T>
+void begin_without_penalties(const Device& device, std::span<FusedJob<T>> jobs) {
+  std::vector<FusedJob<T>> plain;
+  for (FusedJob<T>& job : jobs) {
+    if (!job.is_penalised() || job.given == job.slots) continue;
+    FusedJob<T>& own = plain.emplace_back(job);
+    own.scale = Scale::kFree;
+    own.extrapolated = kNoMomentum;
+    own.stop = {.max_iter = kPlainIterations};
+    own.given = 0;
+    job.given = job.slots;
+  }
+  if (!plain.empty()) device.solve_fused(std::span<const FusedJob<T>>(plain));
 }
 
 /// The orders have one precision. It ends by waiting for the device.
@@ -201,6 +230,12 @@ std::vector<std::unique_ptr<FinishedRestarts>> solve_orders(const std::shared_pt
     batch->device = device;
     std::vector<FusedJob<T>> jobs = lay_out(*batch, orders);
     const auto targets = upload_targets(*device, orders, std::span(jobs));
+    begin_without_penalties(*device, std::span(jobs));
+    for (std::size_t i = 0; i < jobs.size(); ++i) {
+      std::vector<T> starts;
+      for (const Factors& start : orders[i].given) append_packed(start, starts);
+      device->upload(jobs[i].factors, starts.data(), std::ssize(starts));
+    }
     device->solve_fused(std::span<const FusedJob<T>>(jobs));
     std::vector<std::unique_ptr<FinishedRestarts>> finished;
     finished.reserve(jobs.size());

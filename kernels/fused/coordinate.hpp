@@ -2,7 +2,7 @@
 // G and P are defined by LaneStep in products.hpp.
 #pragma once
 
-#include "kernels/fused/products.hpp"
+#include "kernels/fused/penalties.hpp"
 #include "kernels/fused/projection.hpp"
 #include "kernels/math/updates.hpp"
 
@@ -34,12 +34,21 @@ SNMF_OWN_REGISTERS void sweep_constrained_lanes(const Lanes<L>& lanes, const Lan
                                                 int sweeps) {
   using V = typename L::Pack;
   const LaneStep<L, Rank> step = given;
+  const double* const unit_l1 = lanes.job.unit_l1(step.side);
+  const bool holds_norms = holds_unit_norms(lanes.job.scale, step.side);
+  V* const before = lanes.memory + lanes.job.lane.trial;
   for (int sweep = 0; sweep < sweeps; ++sweep) {
     for (int k = 0; k < Rank; ++k) {
-      update_column(step, k, [](V target) { return target; });
-      V& threshold = lanes.threshold(step.side, k);
-      threshold = project_lanes(lanes, step.a + k * step.a_length, static_cast<int>(step.a_length),
-                                lanes.job.unit_l1(step.side)[k], threshold);
+      V* const a = step.a + k * step.a_length;
+      for (Index i = 0; holds_norms && i < step.a_length; ++i) before[i] = in_register(a[i]);
+      if (unit_l1 == nullptr) {
+        update_column(step, k, [](V target) { return positive_part(target); });
+      } else {
+        update_column(step, k, [](V target) { return target; });
+        V& threshold = lanes.threshold(step.side, k);
+        threshold = project_lanes(lanes, a, static_cast<int>(step.a_length), unit_l1[k], threshold);
+      }
+      if (holds_norms) hold_unit_norm_in_lanes<L>(a, before, step.a_length);
     }
   }
 }

@@ -35,7 +35,7 @@ struct LaneLayout {
   /// The line search's step size, by side.
   int steps;
   int product;
-  /// For `hoyer`.
+  /// For `hoyer`. Otherwise `trial` has room for one vector.
   int trial;
   int move;
   /// For momentum: both factors before the iteration, and the state of its rule.
@@ -54,7 +54,7 @@ struct LaneLayout {
     steps = revivals + 2 * factors.rank;
     product = steps + 2;
     trial = product + widest;
-    move = trial + searching;
+    move = trial + larger(searching, widest / factors.rank);
     before = move + searching;
     loss = before + (has_momentum ? factors.entries() : 0);
     streak = loss + 1;
@@ -95,6 +95,11 @@ struct FusedJob {
   double* inverse_norms = nullptr;
   RestartRecord* records = nullptr;
 
+  Scale scale = Scale::kFree;
+  /// By side.
+  Penalty penalties[2] = {};
+
+  [[nodiscard]] SNMF_HOST_AND_DEVICE bool is_penalised() const { return scale != Scale::kFree; }
   [[nodiscard]] SNMF_HOST_AND_DEVICE const double* unit_l1(int side) const {
     return side == kW ? w_l1 : h_l1;
   }
@@ -111,7 +116,8 @@ FusedForm form_of(const FusedJob<T>& job, Device device) {
                      .unit_l1 = {},
                      .solver = job.solver,
                      .precision = sizeof(T) == sizeof(float) ? Precision::kFloat32 : Precision::kFloat64,
-                     .stop = {}},
+                     .stop = {},
+                     .scale = job.scale},
                     device);
 }
 

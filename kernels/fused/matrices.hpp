@@ -113,7 +113,9 @@ template <class Device>
 class MatricesOn final : public Matrices {
  public:
   MatricesOn(std::shared_ptr<const Device> device, const ScaledData& data)
-      : MatricesOn(std::move(device), MatrixSource{nullptr, &data, 0, 1}) {}
+      : MatricesOn(std::move(device), MatrixSource{nullptr, &data, 0, 1}) {
+    penalties_ = data.terms.penalties;
+  }
 
   MatricesOn(std::shared_ptr<const Device> device, const Recipe& recipe, Index first_instance, Index count)
       : MatricesOn(std::move(device), MatrixSource{&recipe, nullptr, first_instance, count}) {}
@@ -129,6 +131,7 @@ class MatricesOn final : public Matrices {
     const Index slots = count_ * restarts;
     const FusedOrder order{.problem = &problem,
                            .matrices = set_.matrices_of(0),
+                           .penalties = penalties_,
                            .slots = slots,
                            .first_restart = first_restart,
                            .restarts = restarts,
@@ -145,6 +148,7 @@ class MatricesOn final : public Matrices {
   std::shared_ptr<const Device> device_;
   Index count_;
   MatrixSets<Device> set_;
+  std::array<Penalty, 2> penalties_{};
   mutable std::vector<double> fetched_;
 };
 
@@ -162,6 +166,7 @@ std::vector<SolvedPart> solve_together_on(const std::shared_ptr<const Device>& d
     const Index fetched = std::min(slots, part.most_fetched);
     orders.push_back({.problem = &part.problem,
                       .matrices = sets.matrices_of(orders.size()),
+                      .penalties = part.penalties,
                       .slots = slots,
                       .first_restart = part.first_restart,
                       .restarts = part.restarts,

@@ -5,8 +5,8 @@
 #include "kernels/fused/job.hpp"
 #include "kernels/fused/shares.hpp"
 #include "kernels/fused/team_layout.hpp"
-#include "kernels/math/components.hpp"
 #include "kernels/math/momentum.hpp"
+#include "kernels/math/penalty.hpp"
 #include "kernels/math/solo_team.hpp"
 
 namespace snmf::kernels {
@@ -43,7 +43,8 @@ struct PreparedJob : FusedJob<T> {
 
   [[nodiscard]] SNMF_HOST_AND_DEVICE Index matrix_count() const { return this->slots / this->restarts; }
   [[nodiscard]] SNMF_HOST_AND_DEVICE int sweeps(int side) const {
-    return sweeps_for(this->layout.rank, this->layout.length(1 - side), this->unit_l1(side) != nullptr,
+    return sweeps_for(this->layout.rank, this->layout.length(1 - side),
+                      this->unit_l1(side) != nullptr || holds_unit_norms(this->scale, side),
                       this->has_momentum());
   }
   [[nodiscard]] SNMF_MATH Index matrix_of(Index slot) const { return slot / this->restarts; }
@@ -52,6 +53,9 @@ struct PreparedJob : FusedJob<T> {
   }
   [[nodiscard]] SNMF_MATH T* x_of(Index slot) const {
     return laid_out + matrix_of(slot) * team.matrix_entries();
+  }
+  [[nodiscard]] SNMF_MATH PenalisedVector<T> penalised(T* entries, int side) const {
+    return {entries, this->layout.length(side), this->penalties[side]};
   }
   [[nodiscard]] SNMF_MATH DrawKey key_of(Index slot) const {
     return {this->seed, static_cast<std::uint64_t>(this->first_instance + matrix_of(slot)),
@@ -76,8 +80,8 @@ class RestartChecks {
     return due_ = job.stop.next_check(0);
   }
 
-  /// Takes |X - WH|^2, and returns the iterations before the next check. At 0, the restart has ended, and its
-  /// record is written.
+  /// Takes twice the objective, and returns the iterations before the next check. At 0, the restart has
+  /// ended, and its record is written.
   template <class T>
   SNMF_MATH Index take(const PreparedJob<T>& job, Index slot, double residual_squares) {
     const Index iterations = due_;
@@ -123,10 +127,22 @@ struct StartRestarts {
                      sum);
       }
     }
+    for (int k = 0; job->is_penalised() && k < layout.rank; ++k) suit_scale(*job, slot, k);
+  }
+
+ private:
+  SNMF_MATH static void suit_scale(const PreparedJob<T>& job, Index slot, int k) {
+    const int held = job.scale == Scale::kUnitW ? kW : kH;
+    const PenalisedVector<T> a =
+        job.penalised(job.factors_of(slot) + job.layout.vector(1 - held, k), 1 - held);
+    const PenalisedVector<T> b = job.penalised(job.factors_of(slot) + job.layout.vector(held, k), held);
+    if (job.scale == Scale::kPenalised) return balance_penalties(SoloTeam{}, a, b);
+    normalize_partner(SoloTeam{}, a.entries, a.length, b.entries, b.length, 1,
+                      key_of_vector(job.key_of(slot), held, k, 1));
   }
 };
 
-/// Writes a slot's inverse norms, and counts its dead components.
+/// Writes a slot's inverse norms, counts its dead components, and takes the penalties out of its error.
 template <class T>
 struct MeasureComponents {
   Shares<PreparedJob<T>> slots;
@@ -135,17 +151,22 @@ struct MeasureComponents {
     const auto [job, slot] = slots[number];
     const FactorLayout layout = job->layout;
     Index dead = 0;
+    double penalty = 0;
     for (int k = 0; k < layout.rank; ++k) {
       double weight = 1;
       for (int side = kW; side <= kH; ++side) {
-        const double norm =
-            norm_of(SoloTeam{}, job->factors_of(slot) + layout.vector(side, k), layout.length(side));
+        T* const vector = job->factors_of(slot) + layout.vector(side, k);
+        const double norm = norm_of(SoloTeam{}, vector, layout.length(side));
         job->inverse_norms[(2 * slot + side) * layout.rank + k] = norm > 0 ? 1 / norm : 0;
         weight *= norm;
+        if (job->is_penalised()) penalty += job->penalised(vector, side).terms(SoloTeam{}).total();
       }
       dead += is_dead<T>(weight) ? 1 : 0;
     }
-    job->records[slot].dead_components = dead;
+    RestartRecord& record = job->records[slot];
+    record.dead_components = dead;
+    const double share = 2 * penalty / job->sums[job->matrix_of(slot)].squares;
+    if (share > 0) record.relative_error = sqrt(larger(0.0, record.misfit * record.misfit - share));
   }
 };
 

@@ -47,13 +47,15 @@ SNMF_MATH Index start_lane(const Lanes<L>& lanes, int lane, LaneProgress& progre
 template <class L, int Rank>
 SNMF_MATH void half_step_lanes(const Lanes<L>& lanes, const LaneStep<L, Rank>& step) {
   const bool is_hoyer = lanes.job.solver == Solver::kHoyer;
-  if (!form_gram(step) || is_hoyer) {
+  if ((!form_gram(step) || is_hoyer) && !lanes.job.is_penalised()) {
     normalize_lanes(lanes, step.side, /*to_unit=*/is_hoyer);
     form_gram(step);
   }
   form_product(step);
   if (is_hoyer) return hoyer_lanes(lanes, step);
-  if (lanes.job.unit_l1(step.side) == nullptr) return sweep_free_lanes(step, lanes.sweeps[step.side]);
+  if (lanes.job.is_penalised()) add_penalty_in_lanes(lanes, step);
+  if (lanes.job.unit_l1(step.side) == nullptr && !holds_unit_norms(lanes.job.scale, step.side))
+    return sweep_free_lanes(step, lanes.sweeps[step.side]);
   sweep_constrained_lanes(lanes, step, lanes.sweeps[step.side]);
 }
 
@@ -89,7 +91,13 @@ SNMF_MATH typename L::Pack accept_or_undo_lanes(const Lanes<L>& lanes, typename 
   return lanes.memory[job.lane.loss];
 }
 
-/// Returns |X - WH|^2 after these iterations.
+template <class L, int Rank>
+SNMF_MATH typename L::Pack twice_the_objective(const Lanes<L>& lanes, const LaneStep<L, Rank>& step) {
+  const auto squares = residual_squares(step);
+  return lanes.job.is_penalised() ? squares + 2 * balanced_penalties(lanes) : squares;
+}
+
+/// Returns twice the objective after these iterations.
 template <int Rank, class L>
 SNMF_OWN_REGISTERS typename L::Pack advance_lanes(const Lanes<L>& lanes, Index iterations) {
   const auto& job = lanes.job;
@@ -101,10 +109,10 @@ SNMF_OWN_REGISTERS typename L::Pack advance_lanes(const Lanes<L>& lanes, Index i
     half_step_lanes(lanes, first);
     half_step_lanes(lanes, last);
     if (!job.has_momentum()) continue;
-    const auto loss = accept_or_undo_lanes(lanes, residual_squares(longer));
+    const auto loss = accept_or_undo_lanes(lanes, twice_the_objective(lanes, longer));
     if (done == iterations) return loss;
   }
-  return residual_squares(longer);
+  return twice_the_objective(lanes, longer);
 }
 
 /// Solves slots until `take_slot` gives one past the last. `memory` has room for job.lane.end packs.

@@ -39,7 +39,7 @@ struct TeamLayout {
   int strides[2]{};
   int bands[2]{};
   int product = 0;
-  /// For `hoyer`.
+  /// For `hoyer`. Otherwise `trial` has room for one vector.
   int trial = 0;
   int move = 0;
   /// For momentum: both factors before the iteration.
@@ -72,7 +72,7 @@ struct TeamLayout {
     const int part_entries = larger(sizes.rank * team.alignment, 2 * kTeamGramTile * kTeamGramTile);
     product = factor_entries();
     trial = product + widest;
-    move = trial + searching;
+    move = trial + larger(searching, widest / sizes.rank);
     before = move + searching;
     parts = before + (has_momentum ? factor_entries() : 0);
     gram = parts + (team.members > 1 ? team.members * part_entries : 0);

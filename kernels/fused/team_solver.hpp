@@ -49,12 +49,12 @@ class TeamSolver {
     each_packed_entry([&](const T& own, int place) { packed[place] = own; });
   }
 
-  /// Returns |X - WH|^2 after these iterations.
+  /// Returns twice the objective after these iterations.
   [[nodiscard]] SNMF_MATH double advance(Index iterations) const {
     // One loop, so that each part is inlined only once.
     for (Index done = 0;; ++done) {
       const bool is_unjudged = job_.has_momentum() && done > 0;
-      double squares = is_unjudged || done == iterations ? residual_squares() : 0;
+      double squares = is_unjudged || done == iterations ? residual_squares() + 2 * balanced_penalties() : 0;
       if (is_unjudged) squares = accept_or_undo(static_cast<T>(squares));
       if (done == iterations) return squares;
       if (job_.has_momentum()) extrapolate();
@@ -133,6 +133,7 @@ class TeamSolver {
     products_.multiply(job_.team.matrix(x_, side), length(side),
                        {vector(1 - side, 0), 1, job_.team.stride(1 - side)}, rank_,
                        memory_ + job_.team.product, job_.team.stride(side));
+    if (job_.is_penalised()) add_penalty(side);
     job_.solver == Solver::kHoyer ? hoyer_step(side) : coordinate_sweeps(side);
     team_.sync();
   }
@@ -153,8 +154,36 @@ class TeamSolver {
       products_.form_gram(vector(other, 0), job_.team.stride(other), length(other), rank_, gram(0));
       bool are_in_range = true;
       for (int k = 0; k < rank_; ++k) are_in_range = are_in_range && is_in_norm_range<T>(gram(k)[k]);
-      if (rescales || are_in_range) return;
+      if (rescales || are_in_range || job_.is_penalised()) return;
     }
+  }
+
+  SNMF_OWN_REGISTERS void add_penalty(int side) const {
+    const Penalty penalty = job_.penalties[side];
+    T* const product = memory_ + job_.team.product;
+    team_.sync();
+    team_.each_index(rank_, [&](Index k) { gram(static_cast<int>(k))[k] += ridge_of<T>(penalty); });
+    each_entry(side, [&](auto at, int offset, int) {
+      at.store(product + offset,
+               penalised_product<T>(at.load(product + offset), at.load(vector(side, 0) + offset),
+                                    static_cast<T>(penalty.l1)));
+    });
+    team_.sync();
+  }
+
+  /// Returns the penalties, once any on both factors are balanced.
+  [[nodiscard]] SNMF_OWN_REGISTERS double balanced_penalties() const {
+    if (!job_.is_penalised()) return 0;
+    double total = 0;
+    for (int k = 0; k < rank_; ++k) {
+      const PenalisedVector<T> w = job_.penalised(vector(kW, k), kW);
+      const PenalisedVector<T> h = job_.penalised(vector(kH, k), kH);
+      if (job_.scale == Scale::kPenalised) balance_penalties(team_, w, h);
+      total += w.terms(team_).total();
+      total += h.terms(team_).total();
+    }
+    team_.sync();
+    return total;
   }
 
   SNMF_MATH void project(int side, int k, T* values) const {
@@ -170,11 +199,14 @@ class TeamSolver {
     constexpr int kPacks = Team::kTilePacks == 1 ? 1 : 8;
     const int stride = job_.team.stride(side);
     const bool is_free = job_.unit_l1(side) == nullptr;
+    const bool holds_norms = holds_unit_norms(job_.scale, side);
+    T* const before = memory_ + job_.team.trial;
     for (int sweep = job_.sweeps(side); sweep > 0; --sweep) {
       for (int k = 0; k < rank_; ++k) {
         T* const a = vector(side, k);
         const T* const product = memory_ + job_.team.product + k * stride;
         const T inverse_curvature = 1 / gram(k)[k];
+        if (holds_norms) copy_vector(team_, a, before, length(side)), team_.sync();
         products_.template each_row_tile<kPacks>(length(side), [&](int first, auto packs) {
           Tile<Rows, decltype(packs)::kValue, 1> fitted{};
           fitted.add_product(vector(side, 0) + first, stride, {gram(k), 1, 0}, rank_);
@@ -185,9 +217,10 @@ class TeamSolver {
             store_pack(a + first, pack, is_free ? positive_part(target) : target);
           });
         });
-        if (is_free) continue;
+        if (is_free && !holds_norms) continue;
         team_.sync();
-        project(side, k, a);
+        if (!is_free) project(side, k, a);
+        if (holds_norms) hold_unit_norm(team_, a, before, length(side)), team_.sync();
       }
     }
   }

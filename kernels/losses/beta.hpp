@@ -44,7 +44,8 @@ struct BetaLoss {
   }
 
   /// The second derivative in p, over Slope::rise / p.
-  static SNMF_HOST_AND_DEVICE double relative_curvature(double x, double fitted, double beta) {
+  template <class V>
+  static SNMF_HOST_AND_DEVICE V relative_curvature(V x, V fitted, double beta) {
     return beta - 1 - (beta - 2) * x / fitted;
   }
 

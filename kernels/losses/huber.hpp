@@ -32,8 +32,9 @@ struct HuberLoss {
     return {weight * whole.fall, weight * whole.rise};
   }
 
-  static SNMF_HOST_AND_DEVICE double relative_curvature(double x, double fitted, double delta) {
-    return fabs(x - fitted) <= delta ? 1 : 0;
+  template <class V>
+  static SNMF_HOST_AND_DEVICE V relative_curvature(V x, V fitted, double delta) {
+    return larger(x - fitted, fitted - x) <= delta ? V{} + 1 : V{};
   }
 
   static SNMF_HOST_AND_DEVICE double update_power(double /*delta*/) { return 1; }

@@ -1,6 +1,8 @@
 // The table of losses, and the measures of a fit that work for any of them.
 #pragma once
 
+#include <algorithm>
+
 #include "kernels/losses/beta.hpp"
 #include "kernels/losses/frobenius.hpp"
 #include "kernels/losses/huber.hpp"
@@ -43,15 +45,30 @@ SNMF_HOST_AND_DEVICE bool needs_every_entry(Loss loss) {
   return with_loss(loss, [](auto kind) { return kNeedsEveryEntry<decltype(kind)>; });
 }
 
-/// Calls f with the type of a loss that needs every entry.
+inline constexpr auto kSparseLosses = std::ranges::count(kLosses, false, [](Loss loss) {
+  return with_loss(loss, [](auto kind) { return kNeedsEveryEntry<decltype(kind)>; });
+});
+
+/// Calls f with the type that gives a loss's slope. Like the switch above, it has no default, so that the
+/// compiler names every place that a new loss needs.
 template <class F>
 SNMF_HOST_AND_DEVICE auto with_dense_loss(Loss loss, F f) {
-  return loss == Loss::kHuber ? f(HuberLoss{}) : f(BetaLoss{});
+  switch (loss) {
+    case Loss::kHuber:
+      return f(HuberLoss{});
+    case Loss::kFrobenius:
+    case Loss::kKl:
+    case Loss::kItakuraSaito:
+    case Loss::kBeta:
+      break;
+  }
+  return f(BetaLoss{});
 }
 
 /// One entry's term under a loss that a sparse X can have. V is a number or a SIMD pack of T.
 template <class T, class V>
 SNMF_HOST_AND_DEVICE V entry_loss(Loss loss, V x, V fitted) {
+  static_assert(kSparseLosses == 2, "a third loss that takes a sparse X needs its sums here and in solvers/");
   return loss == Loss::kKl ? KlLoss::entry(x, fitted, T{}) : FrobeniusLoss::entry(x, fitted, T{});
 }
 
@@ -77,7 +94,7 @@ struct FitScale {
     if (!needs_every_entry(loss)) return entry_loss<T>(loss, x, fitted);
     return with_dense_loss(loss, [&](auto kind) { return kind.entry(x, fitted, static_cast<T>(parameter)); });
   }
-  /// Only if the loss needs every entry.
+  /// Under least squares or KL, `parameter` must be its beta.
   template <class T, class V>
   [[nodiscard]] SNMF_HOST_AND_DEVICE Slope<V> slope(V x, V fitted) const {
     return with_dense_loss(loss, [&](auto kind) { return kind.slope(x, fitted, static_cast<T>(parameter)); });

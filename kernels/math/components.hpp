@@ -12,6 +12,11 @@ SNMF_MATH void scale_vector(const Team& team, T* x, Index length, double factor)
   team.template each<double>(length, [&](auto at) { at.store(x, at.load(x) * factor); });
 }
 
+template <class Team, class T>
+SNMF_MATH void copy_vector(const Team& team, const T* from, T* to, Index length) {
+  team.template each<T>(length, [&](auto at) { at.store(to, at.load(from)); });
+}
+
 /// If every vector of both factors has this sum, WH has the same sum as X.
 SNMF_HOST_AND_DEVICE double drawn_sum(double data_sum, Index rank) {
   return sqrt(data_sum / static_cast<double>(rank));

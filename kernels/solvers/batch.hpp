@@ -61,6 +61,8 @@ struct Factor : Stack<T> {
   const double* unit_l1 = nullptr;
   VectorState* states = nullptr;
   Penalty penalty = {};
+  /// See ModelTerms::sample_scales.
+  const T* l1_scales = nullptr;
 
   [[nodiscard]] SNMF_HOST_AND_DEVICE bool is_constrained() const { return unit_l1 != nullptr; }
 };
@@ -160,7 +162,7 @@ struct HalfStep {
   [[nodiscard]] SNMF_HOST_AND_DEVICE bool keeps_vector(Index k) const { return a.side == kW && k < fixed_w; }
   /// A fixed column of W leaves its row of H to carry the component's size.
   [[nodiscard]] SNMF_HOST_AND_DEVICE bool holds_norm(const Factor<T>& factor, Index k) const {
-    return scale == (factor.side == kW ? Scale::kUnitW : Scale::kUnitH) && k >= fixed_w;
+    return holds_unit_norms(scale, factor.side) && k >= fixed_w;
   }
   /// Whether a constraint ties the entries of each of A's vectors together.
   [[nodiscard]] SNMF_HOST_AND_DEVICE bool ties_entries() const {

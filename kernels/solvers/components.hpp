@@ -10,11 +10,6 @@
 
 namespace snmf::kernels {
 
-template <class Team, class T>
-SNMF_MATH void copy_vector(const Team& team, const T* from, T* to, Index length) {
-  team.template each<T>(length, [&](auto at) { at.store(to, at.load(from)); });
-}
-
 template <class T>
 SNMF_MATH DrawKey draw_key(const HalfStep<T>& step, Side side, Index vector, std::uint64_t attempt) {
   return {step.seed, step.instance, static_cast<std::uint64_t>(step.slot_states[vector / step.rank].restart),
@@ -49,7 +44,8 @@ SNMF_MATH void normalize_component(const Team& team, const HalfStep<T>& step, In
   const Factor<T>& b = step.b;
   const Index k = vector % step.rank;
   if (k < step.fixed_w) return;
-  if (step.scale == Scale::kPenalised) return balance_penalties(team, step, vector);
+  if (step.scale == Scale::kPenalised)
+    return balance_penalties(team, penalised(step.a, vector), penalised(b, vector));
   if (step.scale != Scale::kFree && !step.holds_norm(b, k)) return;
   // No race with the write below: every member reads this before the norm's reduction, a barrier.
   const std::uint64_t attempt = b.states[vector].revivals + 1;

@@ -78,10 +78,7 @@ SNMF_MATH void make_feasible(const Team& team, const HalfStep<T>& step, Index sl
   } else {
     team.template each<T>(length, [&](auto at) { at.store(target, positive_part(at.load(target))); });
   }
-  if (!step.holds_norm(step.a, k)) return;
-  const double norm = norm_of(team, target, length);
-  if (norm == 0) return copy_vector(team, step.a.column(slot, k), target, length);
-  scale_vector(team, target, length, 1 / norm);
+  if (step.holds_norm(step.a, k)) hold_unit_norm(team, target, step.a.column(slot, k), length);
 }
 
 /// Updates one panel of a slot a vector at a time. On entry `work` holds the panel of A G; on exit it holds

@@ -71,7 +71,7 @@ struct MeasureMomentumStep {
   template <class Team>
   SNMF_MATH void operator()(const Team& team, Index vector) const {
     double score = -2 * long_dot(team, step.a.vector(vector), step.product.vector(vector), step.a.length);
-    if (step.scale != Scale::kFree) score += 2 * penalty_of(team, step.b, vector).total();
+    if (step.scale != Scale::kFree) score += 2 * penalised(step.b, vector).terms(team).total();
     const T* const own = own_gram.vector(vector);
     const T* const partners = step.gram.vector(vector);
     double part = team.leader() ? score : 0;

@@ -102,19 +102,29 @@ struct SumPartner {
 };
 
 template <class Ops, class T>
-void divergence_half_step(Ops& ops, const HalfStep<T>& step) {
-  const Index longer = larger(step.a.length, step.b.length);
-  if (step.scale == Scale::kPenalised)
-    ops.for_each_vector(step.vectors(), longer, NormalizePartner<T>{step, 1});
-  ops.for_each_vector(step.vectors(), step.a.length, Extrapolate<T>{step});
+void gradient_parts(Ops& ops, const HalfStep<T>& step) {
   step.loss == Loss::kKl ? ops.ratio_product(step) : ops.slope_products(step);
-  ops.for_each_vector(step.vectors(), longer, DivergenceUpdate<T>{step});
+}
+
+/// `form_sums` gives the step the parts of its gradient, at the extrapolated A.
+template <class Ops, class T, class FormSums>
+void multiplicative_step(Ops& ops, const HalfStep<T>& step, FormSums form_sums) {
+  ops.for_each_vector(step.vectors(), step.a.length, Extrapolate<T>{step});
+  form_sums();
+  ops.for_each_vector(step.vectors(), larger(step.a.length, step.b.length), DivergenceUpdate<T>{step});
   if (step.ties_entries()) {
     ops.for_each_vector(step.vectors(), step.a.length, ConstrainedUpdate<T>{step});
     ops.for_each_vector(step.vectors(), step.a.length, BoundRise<T>{step});
   }
   if (step.remembers_previous || step.ties_entries())
     ops.for_each_vector(step.vectors(), step.a.length, UndoRise<T>{step});
+}
+
+template <class Ops, class T>
+void divergence_half_step(Ops& ops, const HalfStep<T>& step) {
+  if (step.scale == Scale::kPenalised)
+    ops.for_each_vector(step.vectors(), larger(step.a.length, step.b.length), NormalizePartner<T>{step, 1});
+  multiplicative_step(ops, step, [&] { gradient_parts(ops, step); });
 }
 
 }  // namespace snmf::kernels

@@ -157,8 +157,6 @@ class Wave final : public Run {
   [[nodiscard]] HalfStep<T> only_slot(Side side) const { return steps_[side].part(0, 1); }
 
  private:
-  static constexpr int kPlainIterations = 24;
-
   void iterate(const HalfSteps<T>& steps) {
     if (leading_) return momentum_iteration(ops_, steps[*leading_], steps[other_side(*leading_)]);
     for (const Side side : {kH, kW}) {
@@ -174,9 +172,7 @@ class Wave final : public Run {
     }
   }
 
-  /// A random start first gets some plain least-squares iterations in three cases. An L1 penalty would make
-  /// most of its components zero at once. A multiplicative update cannot move a sparse vector's support. And
-  /// at a negative beta, the loss is flat wherever the fit is far too high.
+  /// See kPlainIterations.
   void suit_start_to_model(Index given) {
     const Index drawn = steps_[kW].slots - given;
     const bool is_penalised = steps_[kW].scale != Scale::kFree;

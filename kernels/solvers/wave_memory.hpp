@@ -93,6 +93,11 @@ class WaveMemory {
       step.a = {stack_of(entries(stride * rank), length, rank), side,
                 upload_unit_l1(ops, problem, side, unit_l1_.get()),
                 vector_states_.get() + side * slots * rank, data.terms.penalties[side]};
+      if (side == kH && data.terms.sample_scales) {
+        const Stack<T> scales = stack_of(entries(stride), length, 1);
+        upload_columns(ops, data.terms.sample_scales->view(), scales);
+        step.a.l1_scales = scales.data;
+      }
       steps[other_side(side)].b = step.a;
       step.gram = {entries(rank * rank), rank, rank, rank, rank * rank};
       step.product = stack_of(product, length, rank);
@@ -151,8 +156,7 @@ class WaveMemory {
   }
 
   static bool constrains_multiplicative_updates(const Problem& problem) {
-    return !is_least_squares(problem.loss) &&
-           (problem.has_sparseness() || problem.scale == Scale::kUnitW || problem.scale == Scale::kUnitH);
+    return !is_least_squares(problem.loss) && (problem.ties_entries(kW) || problem.ties_entries(kH));
   }
   static bool needs_rise(const Problem& problem) {
     return needs_every_entry(problem.loss) || constrains_multiplicative_updates(problem);

@@ -142,7 +142,7 @@ bool is_least_squares_but_for_weights(const Json& config) {
 
 bool keeps_negatives(const Json& config) { return config.value("negative", "") == "keep"; }
 
-Options solver_options(const Json& config) {
+Options factorize_options(const Json& config) {
   Options options;
   options.rank = config["rank"];
   options.sparseness_w = optional_number(config["sparseness_w"]);
@@ -164,11 +164,6 @@ Options solver_options(const Json& config) {
   options.polish = config.value("polish", options.polish);
   options.resources = resources_of(config);
   options.keeps_negatives = keeps_negatives(config);
-  return options;
-}
-
-Options factorize_options(const Json& config) {
-  Options options = solver_options(config);
   options.init = choice_in(config, "init", options.init);
   options.first_restart = config.value("first_restart", options.first_restart);
   options.verdict = choice_in(config, "verdict", options.verdict);

@@ -31,8 +31,6 @@ Options factorize_options(const Json& config);
 ProjectOptions project_options(const Json& config);
 TransformOptions transform_options(const Json& config);
 CertifyOptions certify_options(const Json& config);
-/// The options that a factorization shares with a study's cell and a rank survey.
-Options solver_options(const Json& config);
 bool keeps_negatives(const Json& config);
 bool is_least_squares_but_for_weights(const Json& config);
 Resources resources_of(const Json& config);

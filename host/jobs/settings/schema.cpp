@@ -9,6 +9,7 @@
 #include <optional>
 #include <regex>
 #include <set>
+#include <span>
 #include <sstream>
 
 #include "host/jobs/jobs.hpp"
@@ -45,11 +46,11 @@ Json expanded(const std::string& key, Json rule, const Json& shared) {
 /// The JSON Schema of an object with the properties in `rules`, followed by those in `settings`.
 Json object_schema(const Json& description, const Json& settings, Json rules, const Json& shared) {
   for (const auto& [key, rule] : settings.items()) {
-    if (key != "reading") {
+    if (key != "reading" && key != "model_terms") {
       rules[key] = expanded(key, rule, shared);
       continue;
     }
-    for (const char* each : kReadingKeys) {
+    for (const char* each : key == "reading" ? std::span<const char* const>(kReadingKeys) : kModelKeys) {
       if (std::ranges::count(rule.value("except", Json::array()), Json(each)) == 0)
         rules[each] = reference_to(each);
     }

@@ -48,4 +48,7 @@ Json value_from_text(const Json& rule, const std::string& text);
 /// InputError at the first fault.
 Json checked(const Json& config);
 
+/// The numbers of a loss and of the penalties. A job's settings take them all as the group "model_terms".
+inline constexpr std::array kModelKeys{"beta", "huber_delta", "l1_w", "l1_h", "l2_w", "l2_h", "unit_norm"};
+
 }  // namespace snmf

@@ -53,6 +53,8 @@ const char* const kSharedRules = R"json({
   "share": {"type": ["number", "null"], "minimum": 0, "maximum": 1},
   "imposed": {"type": ["number", "null", "string"], "minimum": 0, "maximum": 1, "pattern": "^planted$"},
   "noise": {"type": ["number", "null"], "minimum": 0, "maximum": 100},
+  "any_beta": {"type": ["number", "null"], "minimum": -2, "maximum": 4},
+  "model_term": {"type": ["number", "null"], "minimum": 0, "maximum": 1e300},
   "generator": {"type": ["string", "null"],
       "enum": ["uniform", "separable_w", "separable_h", "separable", "degenerate", "lognormal", "peaks", null]},
   "noise_kind": {"type": ["string", "null"], "enum": ["gaussian", "poisson", null]},

@@ -103,8 +103,11 @@ Reason without_restarts(const Json& config) { return when(config["restarts"] == 
 std::vector<Method> methods_in(const Json& grid) {
   std::vector<Method> methods;
   for (const Json& loss : grid["loss"]) {
-    for (const Json& solver : grid["solver"])
-      methods.push_back(method_for(field_from<Loss>(loss), field_from<Solver>(solver), true));
+    for (const Json& solver : grid["solver"]) {
+      for (const Json& beta : grid["beta"])
+        methods.push_back(method_for(working_loss(field_from<Loss>(loss), optional_number(beta), false),
+                                     field_from<Solver>(solver), true));
+    }
   }
   return methods;
 }
@@ -118,6 +121,10 @@ Reason without_solving(const Json& config) {
 Reason without_momentum_in_any_cell(const Json& config) {
   return when(std::ranges::none_of(methods_in(config["grid"]), &Method::has_momentum),
               "where no cell has the coordinate solver");
+}
+
+Reason without_loss(const Json& config, const char* loss) {
+  return when(!lists(config["grid"]["loss"], loss), fmt::format("where no cell has the {} loss", loss));
 }
 
 Reason without_noise(const Json& config) {
@@ -145,7 +152,7 @@ const std::vector<Limit<>>& limits_by_settings() {
       {{}, {"momentum"}, without_momentum},
       {{}, {"refine"}, without_refinement},
       {{}, {"tol"}, [](const Json& config) { return when(config["tol"] > 0, without_iterations(config)); }},
-      {{"factorize", "rank"}, {"unit_norm"}, without_lone_penalty},
+      {{}, {"unit_norm"}, without_lone_penalty},
       {{"factorize"}, {"sparseness_w", "scale_w"}, with_all_of_w_fixed},
       {{"factorize"}, {"polish", "rival_t", "rival_loss", "rival_cosine", "slack"}, without_verdict},
       {{"factorize"}, {"polish"}, with_unpolished_model},
@@ -169,10 +176,12 @@ const std::vector<Limit<>>& limits_by_settings() {
        [](const Json& config) { return when(config["device"] != "cpu", without_restarts(config)); }},
       {{"study"},
        {"max_iter", "tol", "precision", "path", "polish", "rival_t", "rival_loss", "recovery_tolerance",
-        "timed", "grid.init", "grid.momentum"},
+        "timed", "grid.init", "grid.momentum", "grid.l1_w", "grid.l1_h", "grid.l2_w", "grid.l2_h"},
        without_restarts},
       {{"study"}, {"grid.solver"}, without_solving},
       {{"study"}, {"grid.momentum"}, without_momentum_in_any_cell},
+      {{"study"}, {"grid.beta"}, [](const Json& config) { return without_loss(config, "beta"); }},
+      {{"study"}, {"grid.huber_delta"}, [](const Json& config) { return without_loss(config, "huber"); }},
       {{"study"}, {"grid.noise_kind"}, without_noise},
       {{"study"}, {"recovery_tolerance"}, without_planted_answer},
       {{"study"},

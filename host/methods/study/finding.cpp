@@ -118,7 +118,7 @@ Finding finding_of(const StudyInstance& instance, const kernels::ScaledData& dat
   const Verdict& verdict = judgement.verdict;
   finding.uniqueness = verdict.uniqueness;
   finding.scope = verdict.scope;
-  finding.relative_error = kernels::is_least_squares(placement.problem.loss)
+  finding.relative_error = kernels::is_least_squares(placement.problem.loss) && !data.terms.is_penalised()
                                ? judgement.error
                                : measure_fit(judgement.solution, data, 1).error();
   finding.numerical_rank = verdict.numerical_rank;

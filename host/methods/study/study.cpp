@@ -5,6 +5,7 @@
 #include "host/core/memory.hpp"
 #include "host/methods/study/study.hpp"
 #include "host/solve/backends.hpp"
+#include "host/solve/model_terms.hpp"
 #include "snmf/errors.hpp"
 
 namespace snmf {
@@ -102,6 +103,10 @@ StudyPlan plan_for(const Study& study, const Choice& choice, const Resources& re
 }
 
 }  // namespace
+
+kernels::ScaledData Study::data_of(Index cell, const Matrix& planted) const {
+  return with_model(data ? *data : scale_data(planted.view(), 1), cells[cell].options);
+}
 
 StudyPlan plan_on(const Study& study, const Choice& choice, const Resources& resources) {
   for (auto workers = static_cast<int>(std::min<double>(thread_count(resources), block_count(study)));;

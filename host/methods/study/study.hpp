@@ -32,6 +32,9 @@ struct Study {
   /// The user's own planted factors, to which the recipes point.
   std::shared_ptr<const GivenFactors> given = nullptr;
 
+  /// An instance's matrix with the cell's model. `planted` is empty if the study has an input.
+  [[nodiscard]] kernels::ScaledData data_of(Index cell, const Matrix& planted) const;
+
   /// Progress is counted in restarts, or in instances if there are none.
   [[nodiscard]] const char* unit_of_work() const { return restarts > 0 ? "restarts" : "instances"; }
   [[nodiscard]] Index work_per_instance() const { return std::max<Index>(1, restarts); }

@@ -4,6 +4,7 @@
 #include "host/engine/codec.hpp"
 #include "host/methods/study/block_merge.hpp"
 #include "host/methods/study/unit.hpp"
+#include "host/solve/model_terms.hpp"
 #include "host/solve/restarts.hpp"
 #include "host/solve/starts.hpp"
 #include "snmf/errors.hpp"
@@ -30,8 +31,7 @@ std::vector<Factors> UnitRun::starts_for(Index first_restart, Index count) const
   for (const StudyInstance& instance :
        plant_instances(study_, unit_.cell, unit_.first_instance, unit_.instances)) {
     problem.instance = instance.number;
-    NndsvdStarts(study_.data ? *study_.data : scale_data(instance.planted.x.view(), 1), problem,
-                 placement_.init_of_all)
+    NndsvdStarts(study_.data_of(unit_.cell, instance.planted.x), problem, placement_.init_of_all)
         .append(first_restart, count, starts);
   }
   return starts;
@@ -43,14 +43,16 @@ void UnitRun::ask_for_restarts() {
   if (count == 0) return;
   kernels::Problem problem = placement_.problem;
   problem.instance = unit_.first_instance;
-  wanted_part_ = kernels::FusedPart{problem,
-                                    cell_.recipe ? &*cell_.recipe : nullptr,
-                                    study_.data ? &*study_.data : nullptr,
-                                    unit_.instances,
-                                    unit_.block + asked_,
-                                    count,
-                                    starts_for(unit_.block + asked_, count),
-                                    fetched_slots(unit_.instances, count, asked_)};
+  wanted_part_ =
+      kernels::FusedPart{problem,
+                         cell_.recipe ? &*cell_.recipe : nullptr,
+                         study_.data ? &*study_.data : nullptr,
+                         unit_.instances,
+                         unit_.block + asked_,
+                         count,
+                         starts_for(unit_.block + asked_, count),
+                         fetched_slots(unit_.instances, count, asked_),
+                         least_squares_penalties(cell_.options, study_.data ? study_.data->exponent : 0)};
   asked_ += count;
 }
 
@@ -99,7 +101,7 @@ void UnitRun::advance(const kernels::Backend& backend, const IsCancelled& is_can
 UnitRun::Member& UnitRun::add_member(StudyInstance added) {
   const Index place = std::ssize(members_);
   // Moving a matrix leaves its entries where they are, so the view stays valid.
-  const kernels::ScaledData data = study_.data ? *study_.data : scale_data(added.planted.x.view(), 1);
+  const kernels::ScaledData data = study_.data_of(unit_.cell, added.planted.x);
   members_.push_back({std::move(added), data});
   Member& member = members_.back();
   const StudyInstance& instance = member.instance;

@@ -23,7 +23,6 @@
 namespace snmf {
 namespace {
 
-constexpr Index kParts = 10;
 /// The better of two restarts is seldom in a poor local minimum.
 constexpr Index kRestartsInAFold = 2;
 /// With more shrinkage, spare components would predict by learning the typical values, and a higher rank
@@ -31,6 +30,14 @@ constexpr Index kRestartsInAFold = 2;
 constexpr double kMostShrinkage = 1;
 /// If max_iter stops a fit, it still counts as exact at up to this many times the usual misfit.
 constexpr double kCutShort = 100;
+
+/// The matrix that a fold fits.
+DataSize size_in_a_fold(const DataSize& size, std::size_t entry_bytes, HeldOut held_out) {
+  const auto [rows, columns] = size.shape;
+  if (held_out == HeldOut::kEntries)
+    return {size.shape, entry_bytes, 0, size.missing + rows * columns / kParts};
+  return {{rows, columns - columns / kParts}, entry_bytes, size.nonzeros};
+}
 
 Options in_a_fold(Options options) {
   options.restarts = kRestartsInAFold;
@@ -130,6 +137,27 @@ void compare_restarts(const kernels::ScaledData& data, const Options& options, c
 
 }  // namespace
 
+HeldOut held_out_for(const DataSize& size, const Options& options) {
+  // A smaller matrix is surveyed in a moment either way, and single entries make more of little data.
+  constexpr double kLeastCells = 1e6;
+  constexpr Shape kLeast{64, 200};
+  return size.shape.cells() > kLeastCells && size.shape.rows >= kLeast.rows &&
+                 size.shape.columns >= kLeast.columns && size.missing == 0 && options.weights.rows() == 0
+             ? HeldOut::kSamples
+             : HeldOut::kEntries;
+}
+
+SurveySamples::SurveySamples(const kernels::ScaledData& data, Options whole, std::span<const Index> columns)
+    : options(std::move(whole)),
+      samples_({data.x, exponent_of_copies(data, options)}, columns, std::vector<double>(columns.size(), 1),
+               copies_in_float32(options) ? Precision::kFloat32 : Precision::kFloat64) {
+  if (options.weights.rows() > 0)
+    options.weights = *columns_of(std::make_shared<const Matrix>(std::move(options.weights)), columns);
+  options.penalty_w =
+      penalty_for_share(options.penalty_w, scale_for(options), x().shape().cells() / data.x.shape().cells());
+  options.verdict = Judge::kNever;
+}
+
 Index part_of(std::array<Index, 2> place, Index parts, std::uint64_t seed) {
   return static_cast<Index>(XXH3_64bits_withSeed(place.data(), sizeof place, seed) % parts);
 }
@@ -143,15 +171,16 @@ int exponent_of_copies(const kernels::ScaledData& data, const Options& options) 
   return scale_for(options) != kernels::Scale::kFree || options.loss == Loss::kHuber ? 0 : data.exponent;
 }
 
-Plan plan_survey(const DataSize& size, const Options& options) {
+Plan plan_survey(const DataSize& size, const Options& options, HeldOut held_out) {
   const std::size_t copy_bytes = copies_in_float32(options) ? sizeof(float) : sizeof(double);
-  Plan plan = plan_factorization(
-      {size.shape, copy_bytes, 0, size.missing + size.shape.rows * size.shape.columns / kParts},
-      in_a_fold(options));
+  Plan plan = plan_factorization(size_in_a_fold(size, copy_bytes, held_out), in_a_fold(options));
+  const double stored = size.nonzeros > 0 ? static_cast<double>(size.nonzeros) : size.shape.cells();
   const Index in_tree = std::min(size.shape.columns, kMostSamplesInTree);
   plan.host_bytes +=
-      size.shape.cells() / kParts * sizeof(SparseMatrix::Entry) +
-      (size.is_paged ? 0 : size.shape.cells() * static_cast<double>(size.entry_bytes)) +
+      stored / kParts * sizeof(SparseMatrix::Entry) +
+      (size.is_paged ? 0
+                     : stored * static_cast<double>(size.nonzeros > 0 ? sizeof(SparseMatrix::Entry)
+                                                                      : size.entry_bytes)) +
       (Shape{size.shape.rows + size.shape.columns, (options.rank + 1) * options.restarts}.cells() +
        2 * Shape{in_tree, in_tree}.cells()) *
           sizeof(double);
@@ -159,23 +188,25 @@ Plan plan_survey(const DataSize& size, const Options& options) {
   return plan;
 }
 
-void add_survey(Workload& workload, const DataSize& size, Options options, Index folds) {
+void add_survey(Workload& workload, const DataSize& size, Options options, Folds folds) {
   // A survey has many low ranks, at which least squares ends early. Faces and genes take about this many.
   if (options.tol > 0 && kernels::is_least_squares(working_loss(options)))
     options.max_iter = std::min(options.max_iter, 40 + 12 * options.rank);
   const auto [rows, columns] = size.shape;
-  const DataSize held_out{size.shape, sizeof(float), 0, size.missing + rows * columns / kParts};
   // Choosing the shrinkage costs about as much as a fold.
-  add_fit(workload, held_out, in_a_fold(options), static_cast<double>(folds + (options.shrinkage ? 0 : 1)));
+  const bool chooses = folds.held_out == HeldOut::kEntries && !options.shrinkage;
+  add_fit(workload, size_in_a_fold(size, sizeof(float), folds.held_out), in_a_fold(options),
+          static_cast<double>(folds.count + (chooses ? 1 : 0)));
   Options once = options;
   once.restarts = 1;
-  add_fit(workload, {{rows, (columns + 1) / 2}, sizeof(float), 0, size.missing / 2}, once, 2 * kSplits);
+  add_fit(workload, {{rows, (columns + 1) / 2}, sizeof(float), size.nonzeros / 2, size.missing / 2}, once,
+          2 * kSplits);
   add_fit(workload, size, options);
 }
 
-Surveyed survey(const MatrixView& x, const Options& given, Index folds, const Monitor& outer) {
+Surveyed survey(const DataView& x, const Options& given, Folds folds, const Monitor& outer) {
   // The splits take about as long as two folds, and the restarts as one.
-  Progress steps{.restarts = folds + 3, .seconds_left = {}};
+  Progress steps{.restarts = folds.count + 3, .seconds_left = {}};
   const Monitor monitor{[&](const Progress&) { return outer.on_progress(steps); }, {}};
   Options options = given;
   const SerialBlas serial;
@@ -183,10 +214,12 @@ Surveyed survey(const MatrixView& x, const Options& given, Index folds, const Mo
   // Every fold and half gets the whole data's.
   if (options.loss == Loss::kHuber) options.huber_delta = std::ldexp(data.terms.parameter, -data.exponent);
   Surveyed result;
-  for (Index fold = 0; fold < folds; steps.finished = ++fold) {
+  for (Index fold = 0; fold < folds.count; steps.finished = ++fold) {
     const RestartRecord record =
-        (copies_in_float32(options) ? predict_fold<float> : predict_fold<double>)(data, options, fold,
-                                                                                  monitor);
+        folds.held_out == HeldOut::kSamples
+            ? predict_samples(data, in_a_fold(options), fold, monitor)
+            : (copies_in_float32(options) ? predict_fold<float> : predict_fold<double>)(data, options, fold,
+                                                                                        monitor);
     result.folds.push_back(record.misfit);
     result.unconverged_folds += record.status == Status::kConverged ? 0 : 1;
   }

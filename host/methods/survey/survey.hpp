@@ -6,6 +6,7 @@
 
 #include "host/methods/survey/consensus.hpp"
 #include "host/solve/cost_model.hpp"
+#include "host/solve/some_samples.hpp"
 #include "host/uniqueness/measured.hpp"
 #include "snmf/factorize.hpp"
 
@@ -45,6 +46,20 @@ struct Candidate {
   }
 };
 
+/// What each fold hides.
+enum class HeldOut {
+  /// A tenth of the entries, which the fit takes as missing.
+  kEntries,
+  /// A tenth of the samples. The fit is then a plain one, and a sparse X stays sparse.
+  kSamples
+};
+HeldOut held_out_for(const DataSize& size, const Options& options);
+
+struct Folds {
+  Index count;
+  HeldOut held_out;
+};
+
 /// Assigns a position in the matrix to one of `parts` groups, by a seeded hash.
 Index part_of(std::array<Index, 2> place, Index parts, std::uint64_t seed);
 
@@ -53,21 +68,38 @@ Index part_of(std::array<Index, 2> place, Index parts, std::uint64_t seed);
 int exponent_of_copies(const kernels::ScaledData& data, const Options& options);
 bool copies_in_float32(const Options& options);
 
+/// Such a copy of some samples, and the options that suit it.
+class SurveySamples {
+ public:
+  SurveySamples(const kernels::ScaledData& data, Options whole, std::span<const Index> columns);
+  [[nodiscard]] const DataView& x() const { return samples_.part().x; }
+
+  Options options;
+
+ private:
+  SomeSamples samples_;
+};
+
+inline constexpr Index kParts = 10;
+/// For HeldOut::kSamples: the fit's record, with the misfit of its predictions.
+RestartRecord predict_samples(const kernels::ScaledData& data, const Options& options, Index fold,
+                              const Monitor& monitor);
+
 inline constexpr Index kSplits = 5;
 /// For each of that many random splits of the samples, the mean cosine between the components fitted to the
 /// two halves, without each half's average: near 1 for real parts, and near 0 for noise. Empty if the samples
 /// cannot be halved, and at rank 1.
-std::vector<double> split_halves(const MatrixView& x, const Options& options, const Monitor& monitor);
+std::vector<double> split_halves(const DataView& x, const Options& options, const Monitor& monitor);
 
 /// Throws InputError if the survey of this candidate would not fit. Returns the plan of its held-out fits.
-Plan plan_survey(const DataSize& size, const Options& options);
+Plan plan_survey(const DataSize& size, const Options& options, HeldOut held_out);
 
 /// Adds the fits that `survey` makes for this candidate.
-void add_survey(Workload& workload, const DataSize& size, Options options, Index folds);
+void add_survey(Workload& workload, const DataSize& size, Options options, Folds folds);
 
-/// `x` is dense. Each fold holds out another tenth of its entries, the same for every candidate. Progress
-/// counts steps of about equal length as its restarts.
-Surveyed survey(const MatrixView& x, const Options& given, Index folds, const Monitor& outer);
+/// `x` is dense for HeldOut::kEntries. Each fold holds out another tenth, the same for every candidate.
+/// Progress counts steps of about equal length as its restarts.
+Surveyed survey(const DataView& x, const Options& given, Folds folds, const Monitor& outer);
 
 struct Recommendation {
   /// Index of the lowest-rank candidate that predicts not clearly worse than the best. Ties go to the most

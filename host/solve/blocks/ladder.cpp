@@ -1,15 +1,20 @@
 #include "host/solve/blocks/ladder.hpp"
 
+#include "host/core/sparseness.hpp"
 #include "host/core/stopwatch.hpp"
 #include "host/solve/blocks/passes.hpp"
 #include "host/solve/encoder.hpp"
 #include "host/solve/recheck.hpp"
 #include "host/solve/solution.hpp"
+#include "host/solve/some_samples.hpp"
+#include "host/solve/steady_loss.hpp"
 #include "host/solve/waves.hpp"
 
 namespace snmf {
 namespace {
 
+/// Below this relative error, the loss that a pass computes from float32 sums drowns in their rounding.
+constexpr double kLeastErrorFromSums = 0.02;
 constexpr Index kRungRatio = 4;
 /// The first rung's own error matters little, so it stops a little sooner. Much sooner could be at a saddle
 /// point.
@@ -18,7 +23,8 @@ constexpr double kFirstRungSlack = 2;
 /// cheap rungs, whose passes cost next to nothing, do the slow part of the convergence.
 constexpr double kGainPerSample = 1.0 / 4096;
 constexpr double kMostGain = 0.25;
-/// Under KL or at a fixed sparseness, it takes about this many passes to gain what a free fit does in one.
+/// Under other losses or at a fixed sparseness, it takes about this many passes to gain what a free fit does
+/// in one.
 constexpr double kSlowness = 8;
 /// W is already on its way when a later rung begins, so that does not start without momentum.
 constexpr double kStreakOnNewRung = 10;
@@ -34,6 +40,24 @@ double gain_per_pass(const std::vector<TracePoint>& history) {
          (last.misfit * static_cast<double>(last.iteration - earlier->iteration));
 }
 
+/// Where H's rows have unit norm, W grows with the root of the number of samples.
+Matrix carried(Matrix w, const kernels::Problem& problem, Index from_samples, Index to_samples) {
+  if (problem.scale == kernels::Scale::kUnitH)
+    scale(entries_of(w).subspan(problem.fixed_w * w.rows()),
+          std::sqrt(static_cast<double>(to_samples) / static_cast<double>(from_samples)));
+  return w;
+}
+
+/// Multiplicative updates could not move the zeros that a projection makes.
+Matrix suited_start(Matrix w, const kernels::Problem& problem) {
+  if (kernels::is_least_squares(problem.loss) || problem.unit_l1[kW].empty()) return w;
+  const Matrix given = w;
+  for (Index k = 0; k < problem.rank; ++k) move_to_sparseness(column_of(w, k), problem.unit_l1[kW][k]);
+  kernels::lift_small_entries(w, kernels::kMostLift);
+  std::copy_n(given.data(), problem.fixed_w * w.rows(), w.data());
+  return w;
+}
+
 class Ladder final : public Restarts {
  public:
   Ladder(const Placement& placement, const kernels::ScaledData& data, std::unique_ptr<SampleBlocks> blocks)
@@ -41,14 +65,18 @@ class Ladder final : public Restarts {
         problem_(placement.problem),
         data_(data),
         blocks_(std::move(blocks)),
-        passes_(problem_, data, *blocks_),
-        sizes_(rung_sizes(problem_.shape, problem_.rank)) {}
+        sizes_(rung_sizes(problem_)),
+        pilot_(pilot_of(data, problem_, sizes_.front())),
+        sums_tell_loss_(kernels::is_least_squares(problem_.loss) && !data.missing_entries &&
+                        (problem_.precision == Precision::kFloat64 || pilot_.error >= kLeastErrorFromSums)),
+        leaves_outliers_(leaves_outliers(data.fit_scale(problem_.loss))) {}
 
   std::unique_ptr<kernels::FinishedRestarts> next(Index first, Index /*most*/, const Factors* given,
                                                   const Tick& tick) override {
     if (restarts_.empty()) {
       restarts_.emplace_back().image.restart = first;
-      if (first == 0 && given != nullptr) restarts_.front().climb = climb_from(problem_, (*given)[kW]);
+      if (first == 0 && given != nullptr)
+        restarts_.front().climb = climb_from(problem_, suited_start((*given)[kW], problem_));
     }
     RunningRestart& restart = restarts_.front();
     watch_ = {};
@@ -74,12 +102,25 @@ class Ladder final : public Restarts {
 
  private:
   [[nodiscard]] Index top() const { return std::ssize(sizes_) - 1; }
+  [[nodiscard]] double share_of(Index rung) const {
+    return static_cast<double>(sizes_[rung]) / static_cast<double>(sizes_.back());
+  }
+  /// The ladder's rule cannot tell when such a fit has converged.
+  [[nodiscard]] bool is_close() const { return pilot_.error < kFloat32Limit; }
+
+  [[nodiscard]] Climb climb_above(Index rung, Matrix w, bool has_converged) const {
+    if (problem_.stop.tol == 0 || is_close())
+      return climb_from(problem_, carried(std::move(w), problem_, sizes_[rung], sizes_.back()));
+    return {rung + 1, has_converged && !leaves_outliers_,
+            kernels::Basis::from(carried(std::move(w), problem_, sizes_[rung], sizes_[rung + 1]),
+                                 kStreakOnNewRung, problem_)};
+  }
 
   Subsample subsample_for(Index rung, Index restart) {
     if (rung == top()) return {};
-    if (importance_.empty() && problem_.stop.tol > 0) {
+    if (importance_.empty() && problem_.stop.tol > 0 && draws_by_leverage(problem_)) {
       blocks_->begin({}, {});
-      importance_ = blocks_->unexplained(pilot_of(data_, problem_, sizes_.front()).directions);
+      importance_ = blocks_->unexplained(pilot_.directions);
     }
     return draw_subsample(problem_, importance_, sizes_[rung], restart);
   }
@@ -88,11 +129,13 @@ class Ladder final : public Restarts {
   void fit_first_rung(RunningRestart& restart, const Tick& tick) {
     const Index number = restart.image.restart;
     const Subsample subsample = subsample_for(0, number);
-    const GatheredSamples gathered(data_, subsample, 0, std::ssize(subsample.columns), problem_.precision);
-    const kernels::ScaledData data = scale_data_by(gathered.view(), 0, problem_.threads);
+    const SomeSamples some(data_, subsample.columns, subsample.scales, problem_.precision);
+    kernels::ScaledData data = some.alone(problem_.loss, problem_.threads);
+    data.terms.penalties[kW] = penalty_for_share(data.terms.penalties[kW], problem_.scale, share_of(0));
     Placement placement = placement_;
     placement.plan.path = Path::kGeneral;
-    placement.problem = block_problem(problem_, placement.plan.device, gathered.view().columns(), true);
+    placement.problem = block_problem(problem_, placement.plan.device, data.x.shape().columns, true);
+    placement.problem.missing = data.missing();
     placement.problem.momentum = problem_.momentum;
     placement.problem.stop.tol = std::min(1.0, kFirstRungSlack * problem_.stop.tol);
     placement.general_slots = placement.float64_slots = 1;
@@ -100,6 +143,7 @@ class Ladder final : public Restarts {
     if (problem_.stop.tol == 0) placement.problem.stop.max_iter = 0;
     if (number == 0 && placement.init_of_first == Init::kNndsvd) placement.init_of_all = Init::kNndsvd;
     Matrix w(problem_.shape.rows, problem_.rank);
+    if (data.terms.fixed_w) std::ranges::copy(data.terms.fixed_w->values(), w.data());
     bool has_converged = false;
     if (data.sum > 0) {
       Waves waves(placement, data);
@@ -112,9 +156,7 @@ class Ladder final : public Restarts {
     }
     restart = {};
     restart.image.restart = number;
-    restart.climb = problem_.stop.tol == 0 || placement_.is_close_in_blocks
-                        ? climb_from(problem_, std::move(w))
-                        : Climb{1, has_converged, kernels::Basis::from(std::move(w), kStreakOnNewRung)};
+    restart.climb = climb_above(0, std::move(w), has_converged);
   }
 
   /// In a close fit W's columns are often nearly parallel, and sweeps from nothing would never find the
@@ -133,8 +175,8 @@ class Ladder final : public Restarts {
     const bool is_top = climb.rung == top();
     kernels::StopRule rule = problem_.stop;
     rule.max_iter -= restart.record.iterations;
-    rule.steady = data_.terms.steady;
-    if (placement_.is_close_in_blocks && climb.passes == 0 && rule.max_iter > 1) {
+    rule.steady = std::max(data_.terms.steady, restart.refinement.steady);
+    if (is_close() && !problem_.ties_entries(kH) && climb.passes == 0 && rule.max_iter > 1) {
       climb.codes = exact_codes(climb.basis.w, [&] { tick(progress_); });
       climb.passes = 1;
     }
@@ -143,13 +185,14 @@ class Ladder final : public Restarts {
                               std::min(kMostGain, kGainPerSample * static_cast<double>(sizes_[climb.rung]) /
                                                       static_cast<double>(problem_.rank));
     blocks_->begin(subsample_for(climb.rung, restart.image.restart), std::exchange(climb.codes, {}));
+    Passes passes(problem_, data_, *blocks_, share_of(climb.rung), sums_tell_loss_);
     for (;; tick(progress_)) {
       const Index number = climb.passes + 1;
       const bool is_last = number >= rule.max_iter;
-      // Under KL, measuring costs about as much as the pass.
+      // Under other losses, measuring costs about as much as the pass.
       const bool measures =
           kernels::is_least_squares(problem_.loss) || is_last || number <= 2 || number % 4 == 0;
-      Passes::Outcome outcome = passes_.run(climb, measures);
+      Passes::Outcome outcome = passes.run(climb, measures);
       has_codes_ = true;
       note_progress(restart);
       if (!measures) continue;
@@ -162,6 +205,11 @@ class Ladder final : public Restarts {
       const double misfit = outcome.is_kept || is_last ? outcome.misfit : climb.history.back().misfit;
       climb.history.push_back({number, misfit});
       const bool is_check = rule.last_check(number) == number;
+      if (is_check && is_top && leaves_outliers_ && rule.tol > 0) {
+        restart.refinement.steady =
+            steady_part(passes.factors_with(outcome.w, false), misfit, data_, problem_.loss);
+        rule.steady = std::max(data_.terms.steady, restart.refinement.steady);
+      }
       if (is_check && !climb.is_from_ladder) restart.convergence.ends(number, misfit, rule);
       const bool has_converged =
           climb.is_from_ladder ? !(gain_per_pass(climb.history) >= least_gain * rule.falling_share(misfit))
@@ -175,17 +223,17 @@ class Ladder final : public Restarts {
       }
       if (!ends) continue;
       has_codes_ = false;
-      if (is_top) return finish(restart, std::move(outcome), has_converged);
+      if (is_top) return finish(restart, passes, std::move(outcome), has_converged);
       restart.convergence = {};
-      climb = {climb.rung + 1, has_converged,
-               kernels::Basis::from(std::move(climb.basis.w), kStreakOnNewRung)};
+      climb = climb_above(climb.rung, std::move(climb.basis.w), has_converged);
       return tick(progress_);
     }
   }
 
-  void finish(RunningRestart& restart, Passes::Outcome outcome, bool has_converged) {
-    restart.image.factors = passes_.factors_with(std::move(outcome.w));
-    if (outcome.error < kLeastErrorFromSums) {
+  void finish(RunningRestart& restart, Passes& passes, Passes::Outcome outcome, bool has_converged) {
+    restart.image.factors = passes.factors_with(std::move(outcome.w));
+    if (outcome.error < kLeastErrorFromSums || data_.missing_entries ||
+        (kernels::is_least_squares(problem_.loss) && !sums_tell_loss_)) {
       const Fit fit = measure_fit(restart.image.factors, data_, problem_.threads, problem_.loss);
       outcome.error = fit.error(), restart.trace.back().misfit = outcome.misfit = fit.misfit();
     }
@@ -205,7 +253,7 @@ class Ladder final : public Restarts {
   void note_progress(const RunningRestart& restart) {
     constexpr double kUsualPerRung = 3;
     const Climb& climb = restart.climb;
-    progress_.work_done += static_cast<double>(sizes_[climb.rung]) / static_cast<double>(sizes_.back());
+    progress_.work_done += share_of(climb.rung);
     if (climb.rung == top()) progress_.iteration = restart.record.iterations + climb.passes;
     if (climb.is_from_ladder)
       progress_.work_left = kUsualPerRung * static_cast<double>(top() - climb.rung) + 1;
@@ -216,8 +264,10 @@ class Ladder final : public Restarts {
   const kernels::Problem& problem_;
   const kernels::ScaledData& data_;
   std::unique_ptr<SampleBlocks> blocks_;
-  Passes passes_;
   std::vector<Index> sizes_;
+  Pilot pilot_;
+  bool sums_tell_loss_;
+  bool leaves_outliers_;
   std::vector<double> importance_;
 
   /// The first is the one that is running, if any is.
@@ -231,24 +281,34 @@ class Ladder final : public Restarts {
 
 }  // namespace
 
-std::vector<Index> rung_sizes(Shape shape, Index rank) {
+std::vector<Index> rung_sizes(const kernels::Problem& problem) {
   constexpr Index kSamplesPerComponent = 16;
   // A first rung of this size costs next to nothing, however low the rank.
   constexpr Index kCheapCells = Index{1} << 19;
-  const Index least = std::max(kSamplesPerComponent * rank, kCheapCells / shape.rows);
+  // Samples that are tied together are copied all at once.
+  constexpr double kMostCopiedCells = 1 << 27;
+  const Shape shape = problem.shape;
+  Index least = std::max(kSamplesPerComponent * problem.rank, kCheapCells / shape.rows);
+  // A row of H has about the square of its 1-norm in entries that matter, and a subsample needs some of them.
+  for (const double unit_l1 : problem.unit_l1[kH])
+    least = std::max(
+        least, static_cast<Index>(Shape{kSamplesPerComponent, shape.columns}.cells() / (unit_l1 * unit_l1)));
   std::vector sizes{shape.columns};
   while (sizes.front() / kRungRatio >= least) sizes.insert(sizes.begin(), sizes.front() / kRungRatio);
   if (sizes.size() == 1) sizes.insert(sizes.begin(), std::min(least, shape.columns));
+  while (problem.ties_entries(kH) && sizes.size() > 2 &&
+         Shape{shape.rows, sizes.end()[-2]}.cells() > kMostCopiedCells)
+    sizes.erase(sizes.end() - 2);
   return sizes;
 }
 
 Climb climb_from(const kernels::Problem& problem, Matrix w) {
-  return {std::ssize(rung_sizes(problem.shape, problem.rank)) - 1, false,
-          kernels::Basis::from(std::move(w), 0)};
+  return {std::ssize(rung_sizes(problem)) - 1, false, kernels::Basis::from(std::move(w), 0, problem)};
 }
 
-bool is_too_exact_for_blocks(const kernels::ScaledData& data, const kernels::Problem& problem) {
-  return pilot_of(data, problem, rung_sizes(problem.shape, problem.rank).front()).error < kLeastErrorFromSums;
+bool is_too_fine_for_float32(const kernels::ScaledData& data, const kernels::Problem& problem) {
+  return data.terms.needs_float64 ||
+         pilot_of(data, problem, rung_sizes(problem).front()).error < kFloat32Limit;
 }
 
 std::unique_ptr<Restarts> ladder_restarts(const Placement& placement, const kernels::ScaledData& data,
@@ -258,12 +318,13 @@ std::unique_ptr<Restarts> ladder_restarts(const Placement& placement, const kern
 
 Factors ladder_factors(const Placement& placement, const kernels::ScaledData& data, RunningRestart restart) {
   Climb& climb = restart.climb;
-  if (climb.rung + 1 < std::ssize(rung_sizes(placement.problem.shape, placement.problem.rank))) {
+  const std::vector<Index> sizes = rung_sizes(placement.problem);
+  if (climb.rung + 1 < std::ssize(sizes)) {
     const Factors& of_first_rung =
         restart.refinement.kept[kW].rows() > 0 ? restart.refinement.kept : restart.image.factors;
     const Matrix& w = climb.rung > 0 ? climb.basis.w : of_first_rung[kW];
     if (w.rows() == 0) return {};
-    climb = climb_from(placement.problem, w);
+    climb = climb_from(placement.problem, carried(w, placement.problem, sizes[climb.rung], sizes.back()));
   }
   climb.basis.previous = climb.basis.w;
   const auto blocks = sample_blocks(placement, data);

@@ -7,17 +7,15 @@
 
 namespace snmf {
 
-/// Below this relative error, the loss that a pass computes from its sums drowns in their rounding.
-inline constexpr double kLeastErrorFromSums = 0.02;
-
 /// The samples of each rung, rising to the whole data. There are at least two.
-std::vector<Index> rung_sizes(Shape shape, Index rank);
+std::vector<Index> rung_sizes(const kernels::Problem& problem);
 
 /// Begins on the whole data, with this W.
 Climb climb_from(const kernels::Problem& problem, Matrix w);
 
-/// Whether the data is so nearly of the problem's rank that only the general path can settle its fit.
-bool is_too_exact_for_blocks(const kernels::ScaledData& data, const kernels::Problem& problem);
+/// Whether the fit needs float64, because of the model or because the data is so nearly of the problem's
+/// rank. Only the general path can begin such a fit in float32.
+bool is_too_fine_for_float32(const kernels::ScaledData& data, const kernels::Problem& problem);
 
 /// The placement and the data must outlive it.
 std::unique_ptr<Restarts> ladder_restarts(const Placement& placement, const kernels::ScaledData& data,

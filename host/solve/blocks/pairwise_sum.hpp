@@ -32,8 +32,9 @@ class PairwiseSum {
 
  private:
   static void add_to(kernels::BlockSums& sums, const kernels::BlockSums& more) {
-    std::ranges::transform(sums.product.values(), more.product.values(), sums.product.data(), std::plus{});
-    std::ranges::transform(sums.gram.values(), more.gram.values(), sums.gram.data(), std::plus{});
+    using Sums = kernels::BlockSums;
+    for (const auto part : {&Sums::product, &Sums::gram, &Sums::rise, &Sums::code_penalties})
+      std::ranges::transform((sums.*part).values(), (more.*part).values(), (sums.*part).data(), std::plus{});
     sums.squared_error += more.squared_error;
     sums.squared_misfit += more.squared_misfit;
     sums.data_squares += more.data_squares;

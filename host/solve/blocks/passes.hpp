@@ -9,8 +9,9 @@ namespace snmf {
 /// It runs on the CPU, since it does not depend on the number of samples.
 class UpdaterOfW {
  public:
-  explicit UpdaterOfW(const kernels::Problem& problem);
+  UpdaterOfW(const kernels::Problem& problem, const kernels::ModelTerms& terms);
   Matrix updated(const Matrix& w, kernels::BlockSums& sums);
+  Matrix feasible(const Matrix& w) { return block_->feasible_w(w); }
 
  private:
   bool is_least_squares_;
@@ -18,6 +19,7 @@ class UpdaterOfW {
   std::unique_ptr<kernels::SampleBlock> block_;
 };
 
+/// The passes over one rung.
 class Passes {
  public:
   struct Outcome {
@@ -29,19 +31,24 @@ class Passes {
     double misfit = NAN;
   };
 
-  /// All three must outlive it.
-  Passes(const kernels::Problem& problem, const kernels::ScaledData& data, SampleBlocks& blocks)
-      : problem_(problem), data_(data), blocks_(blocks), updater_(problem) {}
+  /// The first three must outlive it. The rung has this share of the samples. If the sums cannot tell the
+  /// loss, it is measured from the residual, and for the W with which the pass began.
+  Passes(const kernels::Problem& problem, const kernels::ScaledData& data, SampleBlocks& blocks,
+         double share = 1, bool sums_tell_loss = false);
 
-  /// Least squares is always measured, from the sums alone.
   Outcome run(Climb& climb, bool measures);
-  /// For the whole data. The blocks let go of their codes.
-  kernels::Factors factors_with(Matrix w);
+  /// For the whole data. With `is_last`, the blocks let go of their codes.
+  kernels::Factors factors_with(Matrix w, bool is_last = true);
 
  private:
+  [[nodiscard]] double penalties(const Matrix& w, const kernels::BlockSums& sums) const;
+
   const kernels::Problem& problem_;
   const kernels::ScaledData& data_;
   SampleBlocks& blocks_;
+  double share_;
+  bool sums_tell_loss_;
+  kernels::ModelTerms terms_;
   UpdaterOfW updater_;
 };
 

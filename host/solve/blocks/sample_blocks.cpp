@@ -3,15 +3,22 @@
 #include <mutex>
 
 #include "host/core/parallel.hpp"
+#include "host/solve/entry_weights.hpp"
+#include "host/solve/some_samples.hpp"
 
 namespace snmf {
 
-BlockLayout::BlockLayout(Shape shape, Device device) : samples_(shape.columns) {
+BlockLayout::BlockLayout(const kernels::Problem& problem, Index samples, Device device) : samples_(samples) {
   // A CPU's block stays in its last cache. A GPU's must repay the launches and the download of its sums.
   constexpr Index kCells = Index{1} << 23;
-  const Index samples =
-      std::clamp<Index>(kCells / shape.rows, 512, 16384) * (device == Device::kCuda ? 16 : 1);
-  const Index least = kernels::divide_up(samples_, samples);
+  // A sparse block's entries must outweigh its own copies of W.
+  constexpr Index kEntriesForEachOfW = 16;
+  const Index entries =
+      problem.nonzeros > 0 ? kernels::divide_up(problem.nonzeros, problem.shape.columns) : problem.shape.rows;
+  const Index each =
+      std::max(std::clamp<Index>(kCells / entries, 512, 16384) * (device == Device::kCuda ? 16 : 1),
+               problem.nonzeros > 0 ? kEntriesForEachOfW * problem.shape.rows / entries * problem.rank : 1);
+  const Index least = problem.ties_entries(kernels::kH) ? 1 : kernels::divide_up(samples, each);
   // Equal blocks in a round number divide evenly among most numbers of workers.
   const auto round =
       std::min<Index>(16, static_cast<Index>(std::bit_floor(static_cast<std::uint64_t>(least))));
@@ -21,14 +28,15 @@ BlockLayout::BlockLayout(Shape shape, Device device) : samples_(shape.columns) {
 bool holds_blocks(const kernels::Problem& problem, Device device, Index samples) {
   // A CPU lays a block out in a small part of the time that its products take.
   constexpr double kMostCellsHeld = 1e7;
-  return problem.copies > 0 &&
-         (device == Device::kCuda || Shape{problem.shape.rows, samples}.cells() <= kMostCellsHeld);
+  return problem.copies > 0 && (device == Device::kCuda || problem.nonzeros > 0 ||
+                                Shape{problem.shape.rows, samples}.cells() <= kMostCellsHeld);
 }
 
-kernels::Problem block_problem(kernels::Problem problem, Device device, Index samples, bool is_held) {
-  problem.shape.columns = samples;
+kernels::Problem block_problem(const kernels::Problem& whole, Device device, Index samples, bool is_held) {
+  kernels::Problem problem = for_samples(whole, samples);
   problem.momentum = false;
-  problem.copies = device == Device::kCuda ? 1 : (is_held ? 2 : 0);
+  const bool is_streamed = !is_held && (device == Device::kCpu || problem.ties_entries(kernels::kH));
+  problem.copies = is_streamed ? 0 : (device == Device::kCuda ? 1 : 2);
   return problem;
 }
 
@@ -43,14 +51,14 @@ class OwnBlocks final : public SampleBlocks {
         data_(data),
         process_(process),
         processes_(processes),
-        layout_(problem_.shape, device_) {}
+        layout_(problem_, problem_.shape.columns, device_) {}
 
   void begin(Subsample subsample, Codes codes) override {
     blocks_.clear();
     subsample_ = std::move(subsample);
     const Index samples =
         subsample_.columns.empty() ? problem_.shape.columns : std::ssize(subsample_.columns);
-    layout_ = BlockLayout({problem_.shape.rows, samples}, device_);
+    layout_ = BlockLayout(problem_, samples, device_);
     is_held_ = holds_blocks(problem_, device_, samples);
     first_block_ = layout_.first_block(process_, processes_);
     blocks_.resize(layout_.first_block(process_ + 1, processes_) - first_block_);
@@ -76,7 +84,7 @@ class OwnBlocks final : public SampleBlocks {
     std::vector<double> parts(own_samples_before(std::ssize(blocks_)));
     for_each_block([&](Index index, const Opened& opened) {
       const Matrix overlaps = opened.block.overlaps(directions);
-      std::vector<double> left = squared_norms(opened.data.x.dense(), opened.data.exponent);
+      std::vector<double> left = squared_norms(opened.data.x, opened.data.exponent);
       for (Index k = 0; k < overlaps.columns(); ++k) {
         for (Index j = 0; j < overlaps.rows(); ++j)
           left[j] = std::max(0.0, left[j] - overlaps(j, k) * overlaps(j, k));
@@ -121,30 +129,28 @@ class OwnBlocks final : public SampleBlocks {
     Kept& kept = blocks_[index];
     if (kept.held) return f(index, {*kept.held, false, data_});
     const Index first = layout_.first_sample(first_block_ + index);
-    const Shape shape{problem_.shape.rows, layout_.first_sample(first_block_ + index + 1) - first};
-    // With the whole data's sums as their scale, the blocks' squared errors add up.
-    kernels::ScaledData data = data_;
-    std::optional<GatheredSamples> gathered;
-    const MatrixView stored = data_.x.dense().block(0, first, shape);
-    if (subsample_.columns.empty()) {
-      // Not marked as paged, so that its pages stay for both products.
-      data.x = MatrixView(stored.data(), shape, stored.row_stride(), stored.column_stride());
-    } else {
-      data.x = gathered.emplace(data_, subsample_, first, shape.columns, problem_.precision).view();
-      data.exponent = 0;
-      if (kept.squares == 0) {
-        const std::vector<double> norms = squared_norms(data.x.dense(), 0);
-        kept.squares = std::accumulate(norms.begin(), norms.end(), 0.0);
-      }
+    const Index count = layout_.first_sample(first_block_ + index + 1) - first;
+    const bool is_subsample = !subsample_.columns.empty();
+    std::vector<Index> columns(count);
+    for (Index j = 0; j < count; ++j) columns[j] = is_subsample ? subsample_.columns[first + j] : first + j;
+    const SomeSamples some(
+        data_, columns,
+        is_subsample ? std::span(subsample_.scales).subspan(first, count) : std::span<double>(),
+        problem_.precision);
+    const kernels::ScaledData& part = some.part();
+    if (is_subsample && kept.squares == 0 && !part.missing_entries) {
+      const std::vector<double> norms = squared_norms(part.x, part.exponent);
+      kept.squares = std::accumulate(norms.begin(), norms.end(), 0.0);
     }
-    auto block = backends_[index % backends_.size()]->open_block(
-        block_problem(problem_, device_, shape.columns, is_held_), data);
-    f(index, {*block, true, data});
+    const DeviceInput input = device_input(block_problem(problem_, device_, count, is_held_), part);
+    auto block = backends_[index % backends_.size()]->open_block(input.problem, input.data);
+    f(index, {*block, true, part});
     if (is_held_) kept.held = std::move(block);
-    if (!gathered &&
-        (stored.row_stride() <= stored.column_stride() ||
-         kernels::leaves_mapped_stretch(stored, first, first + shape.columns, problem_.shape.columns)))
-      kernels::release(data_.x.dense().block(0, 0, {shape.rows, first + shape.columns}));
+    if (is_subsample || !data_.x.dense().is_paged()) return;
+    const MatrixView stored = data_.x.dense().block(0, first, {problem_.shape.rows, count});
+    if (stored.row_stride() <= stored.column_stride() ||
+        kernels::leaves_mapped_stretch(stored, first, first + count, problem_.shape.columns))
+      kernels::release(data_.x.dense().block(0, 0, {problem_.shape.rows, first + count}));
   }
 
   /// Threads take whole blocks if there are enough, and otherwise share each.

@@ -10,10 +10,11 @@ namespace snmf {
 /// Sample by sample, as SampleBlock::save_codes writes them.
 using Codes = std::vector<std::uint8_t>;
 
-/// The blocks of this many samples. They depend on nothing but the shape and the kind of device.
+/// The blocks of this many samples. They depend on nothing but the problem and the kind of device. Samples
+/// that a sparseness or a norm ties together are one block.
 class BlockLayout {
  public:
-  BlockLayout(Shape shape, Device device);
+  BlockLayout(const kernels::Problem& problem, Index samples, Device device);
 
   [[nodiscard]] Index count() const { return count_; }
   [[nodiscard]] Index first_sample(Index block) const { return block * samples_ / count_; }
@@ -29,7 +30,7 @@ class BlockLayout {
 /// Whether the blocks of this many samples stay on the device between passes, and are not read again.
 bool holds_blocks(const kernels::Problem& problem, Device device, Index samples);
 /// The problem that one block poses.
-kernels::Problem block_problem(kernels::Problem problem, Device device, Index samples, bool is_held);
+kernels::Problem block_problem(const kernels::Problem& whole, Device device, Index samples, bool is_held);
 
 class SampleBlocks {
  public:

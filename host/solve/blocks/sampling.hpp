@@ -13,25 +13,16 @@ struct Subsample {
   std::vector<double> scales;
 };
 
+/// Whether scaling a sample is the same as weighting it, so that a subsample can favour the rare kinds.
+bool draws_by_leverage(const kernels::Problem& problem);
+
 /// Draws one sample from each of `count` equal slices of the total importance. A sample that is drawn twice
-/// counts twice. Without `importance`, all are alike.
+/// counts twice. Without `importance`, all are alike, and none is scaled.
 Subsample draw_subsample(const kernels::Problem& problem, const std::vector<double>& importance, Index count,
                          Index restart);
 
-/// A copy of `count` samples of a subsample, scaled and in solver units.
-class GatheredSamples {
- public:
-  GatheredSamples(const kernels::ScaledData& data, const Subsample& subsample, Index first, Index count,
-                  Precision precision);
-  [[nodiscard]] const MatrixView& view() const { return view_; }
-
- private:
-  std::shared_ptr<void> entries_;
-  MatrixView view_ = Matrix().view();
-};
-
 /// Each column's sum of squares, after scaling by 2^exponent.
-std::vector<double> squared_norms(const MatrixView& x, int exponent);
+std::vector<double> squared_norms(const DataView& data, int exponent);
 
 /// What the principal components of a small subsample tell about the whole.
 struct Pilot {
@@ -39,7 +30,7 @@ struct Pilot {
   /// leave is proportional to its ridge leverage (Cohen, Musco and Musco 2017), which is high for a rare
   /// kind.
   Matrix directions;
-  /// The relative error that they leave in the subsample.
+  /// The relative error that they leave in the subsample, or 1 if that cannot tell.
   double error = 0;
 };
 Pilot pilot_of(const kernels::ScaledData& data, const kernels::Problem& problem, Index samples);
