@@ -10,3 +10,6 @@ if(benchmark_FOUND)
   target_link_libraries(snmf_ladders
     PRIVATE snmf_engine snmf_math benchmark::benchmark OpenMP::OpenMP_CXX PkgConfig::OpenBLAS)
 endif()
+
+add_executable(snmf_timed_call breadth/timed_call.cpp)
+target_link_libraries(snmf_timed_call PRIVATE snmf_host)

@@ -13,6 +13,7 @@ import torch
 from PIL import Image
 from threadpoolctl import threadpool_info
 
+from bench.breadth import table
 from bench.command import DEVICE, Data
 from bench.inputs import archives, tables
 from bench.limits import copy_rate, sgemm_rate
@@ -48,6 +49,7 @@ PARTS = {
     "many_samples": many_samples.measure,
     "whole_jobs": whole_jobs.measure,
     "variations": variations.measure,
+    "breadth": table.measure,
     "package": package.measure,
     "own": own.measure,
     "studies": studies.measure,

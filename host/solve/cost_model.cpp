@@ -8,6 +8,7 @@
 #include "host/solve/blocks/ladder.hpp"
 #include "host/solve/plan.hpp"
 #include "host/solve/rate_cache.hpp"
+#include "host/solve/some_samples.hpp"
 #include "host/solve/verdict_budget.hpp"
 
 namespace snmf {
@@ -118,7 +119,7 @@ void add_ladders(Workload& workload, Fits fits) {
   fits.batches *= std::exchange(fits.restarts, 1);
   if (fits.problem.stop.tol > 0) {
     Fits& first_rung = workload.fits.emplace_back(fits);
-    first_rung.problem.shape.columns = rung_sizes(fits.problem).front();
+    first_rung.problem = for_samples(fits.problem, rung_sizes(fits.problem).front());
     fits.iterations = std::min(fits.iterations, kLadderIterations);
   }
   fits.has_bytes = false;

@@ -17,7 +17,9 @@ namespace snmf {
 namespace {
 
 /// A card iterates on this much so quickly that the host's part in a ladder would take longer.
-bool is_quicker_whole_on_a_card(Shape shape, const Options& options) {
+bool is_quicker_whole_on_a_card(const DataSize& size, const Options& options) {
+  if (size.nonzeros > 0) return true;
+  const Shape shape = size.shape;
   constexpr double kMostMultiplications = 5e10;
   // A single block works on each of H's rows.
   constexpr Index kMostSamples = Index{1} << 18;
@@ -102,7 +104,7 @@ Placement place(const DataSize& size, const Options& wanted) {
   const auto check_fit = [&](const kernels::Backend& gpu) { require_room_on(gpu, size, options); };
   const Choice choice = choose_backend(options.resources, fit_workload(size, options), check_fit);
   if (options.path != wanted.path && choice.backend->device() == Device::kCuda &&
-      is_quicker_whole_on_a_card(size.shape, options)) {
+      is_quicker_whole_on_a_card(size, options)) {
     try {
       if (Placement whole = place_on(choice, size, wanted); whole.plan.working_copies > 0) return whole;
     } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): blocks need less memory

@@ -7,7 +7,7 @@
 #include "host/core/names.hpp"
 #include "host/core/sparseness.hpp"
 #include "host/solve/backends.hpp"
-#include "host/solve/blocks/sampling.hpp"
+#include "host/solve/blocks/ladder.hpp"
 #include "host/solve/variants.hpp"
 #include "kernels/fused_form.hpp"
 #include "snmf/errors.hpp"
@@ -87,13 +87,18 @@ bool suits_fusing(const kernels::Problem& problem, double most_cells, double mos
 bool suits_blocks(const kernels::Problem& problem) {
   // A smaller matrix is fitted in a moment anyway, and fewer samples leave no room for a ladder.
   constexpr double kLeastCells = 1e7;
+  constexpr Index kLeastNonzeros = 2'000'000;
   constexpr Index kLeastSamplesPerComponent = 128;
   // An even subsample could lack a rare kind of sample. Under `sparseness_h` no component is left to one.
   const bool finds_rare_kinds =
       draws_by_leverage(problem) || (!problem.unit_l1[kernels::kH].empty() && problem.missing == 0 &&
                                      kernels::is_least_squares(problem.loss));
-  return problem.dense_shape().cells() > kLeastCells && finds_rare_kinds &&
-         problem.shape.columns / kLeastSamplesPerComponent >= problem.rank && !obstacle_to_blocks(problem);
+  // A sparse matrix's first rung may be much of it.
+  const bool is_large = problem.nonzeros == 0
+                            ? problem.shape.cells() > kLeastCells
+                            : problem.nonzeros > kLeastNonzeros && rung_sizes(problem).size() > 2;
+  return is_large && finds_rare_kinds && problem.shape.columns / kLeastSamplesPerComponent >= problem.rank &&
+         !obstacle_to_blocks(problem);
 }
 
 }  // namespace

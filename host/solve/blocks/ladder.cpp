@@ -289,6 +289,9 @@ std::vector<Index> rung_sizes(const kernels::Problem& problem) {
   constexpr double kMostCopiedCells = 1 << 27;
   const Shape shape = problem.shape;
   Index least = std::max(kSamplesPerComponent * problem.rank, kCheapCells / shape.rows);
+  // Sparse samples must have at least an entry for each of W's.
+  if (problem.nonzeros > 0)
+    least = std::max(least, shape.rows * problem.rank / kernels::divide_up(problem.nonzeros, shape.columns));
   // A row of H has about the square of its 1-norm in entries that matter, and a subsample needs some of them.
   for (const double unit_l1 : problem.unit_l1[kH])
     least = std::max(
