@@ -1,10 +1,73 @@
 #include "host/core/blocks.hpp"
 
+#include <cstring>
+
+#include "host/core/sparseness.hpp"
+
 namespace snmf {
+namespace {
+
+using FourDoubles [[gnu::vector_size(4 * sizeof(double))]] = double;
+
+/// Turns a square of 4 x 4 entries in registers.
+template <class S>
+void widen_square(const S* from, Index row_stride, double* to, Index column_stride) {
+  using V = FourDoubles;
+  V rows[4];
+#pragma GCC unroll 4
+  for (Index i = 0; i < 4; ++i) {
+    double row[4];
+#pragma omp simd
+    for (Index j = 0; j < 4; ++j) row[j] = from[i * row_stride + j];
+    std::memcpy(&rows[i], row, sizeof row);
+  }
+  const V pairs[4]{__builtin_shufflevector(rows[0], rows[1], 0, 4, 2, 6),
+                   __builtin_shufflevector(rows[0], rows[1], 1, 5, 3, 7),
+                   __builtin_shufflevector(rows[2], rows[3], 0, 4, 2, 6),
+                   __builtin_shufflevector(rows[2], rows[3], 1, 5, 3, 7)};
+  const V columns[4]{__builtin_shufflevector(pairs[0], pairs[2], 0, 1, 4, 5),
+                     __builtin_shufflevector(pairs[1], pairs[3], 0, 1, 4, 5),
+                     __builtin_shufflevector(pairs[0], pairs[2], 2, 3, 6, 7),
+                     __builtin_shufflevector(pairs[1], pairs[3], 2, 3, 6, 7)};
+#pragma GCC unroll 4
+  for (Index j = 0; j < 4; ++j) std::memcpy(to + j * column_stride, &columns[j], sizeof(V));
+}
+
+/// For contiguous rows, as NumPy has them. Eight at a time fill whole cache lines of the result.
+void widen_by_rows(const MatrixView& part, int exponent, double* out) {
+  constexpr Index kTogether = 8;
+  const Shape whole{part.rows() / kTogether * kTogether, part.columns() / 4 * 4};
+  const Index rows = part.rows();
+  const auto from = [&]<class S>(const S* entries) {
+    in_wide_loops([=, stride = part.row_stride()] {
+      for (Index i = 0; i < whole.rows; i += kTogether) {
+        // Each row is too short for the hardware prefetcher to get going.
+        for (Index ahead = i + 2 * kTogether; ahead < std::min(rows, i + 3 * kTogether); ++ahead) {
+          for (Index j = 0; j < whole.columns; j += Index{64} / Index{sizeof(S)})
+            __builtin_prefetch(entries + ahead * stride + j);
+        }
+        for (Index j = 0; j < whole.columns; j += 4) {
+          widen_square(entries + i * stride + j, stride, out + j * rows + i, rows);
+          widen_square(entries + (i + 4) * stride + j, stride, out + j * rows + i + 4, rows);
+        }
+      }
+    });
+  };
+  std::visit(from, part.data());
+  if (whole.rows < rows)
+    part.block(whole.rows, 0, {rows - whole.rows, whole.columns}).copy_to(out + whole.rows, rows);
+  if (whole.columns < part.columns())
+    part.block(0, whole.columns, {rows, part.columns() - whole.columns})
+        .copy_to(out + whole.columns * rows, rows);
+  if (exponent != 0) scale({out, out + rows * part.columns()}, 1, exponent);
+}
+
+}  // namespace
 
 void widen(const MatrixView& part, int exponent, double* out) {
   const Index rows = part.rows();
-  if (part.row_stride() != 1) return part.copy_to(out, rows, exponent);
+  if (part.row_stride() != 1)
+    return part.column_stride() == 1 ? widen_by_rows(part, exponent, out) : part.copy_to(out, rows, exponent);
   const PowerOfTwo unit(exponent);
   const auto from = [&]<class S>(const S* entries) {
     in_wide_loops([=, columns = part.columns(), stride = part.column_stride()] {

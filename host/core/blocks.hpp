@@ -31,7 +31,7 @@ struct Block {
   }
 };
 
-/// As MatrixView::copy_to with no padding, but quicker on contiguous columns.
+/// As MatrixView::copy_to with no padding, but quicker on contiguous columns or rows.
 void widen(const MatrixView& part, int exponent, double* out);
 
 /// X times 2^exponent, cut into strips of columns and those into blocks. The cuts depend on the shape alone,

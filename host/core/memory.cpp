@@ -9,6 +9,7 @@
 #include <fstream>
 #include <string_view>
 
+#include "host/core/stopwatch.hpp"
 #include "snmf/errors.hpp"
 
 namespace snmf {
@@ -64,14 +65,23 @@ double address_space_limit() {
 }
 
 double unused_address_space() {
-  return address_space_limit() - proc_bytes("/proc/self/status", "VmSize:", 0);
+  const double limit = address_space_limit();
+  return std::isinf(limit) ? limit : limit - proc_bytes("/proc/self/status", "VmSize:", 0);
 }
 
 double host_capacity() {
-  const double held = proc_bytes("/proc/self/status", "RssAnon:", 0);
-  return std::min(
-      control_group_limit(),
-      held + std::min(unused_address_space(), proc_bytes("/proc/meminfo", "MemAvailable:", HUGE_VAL)));
+  // Asking the system takes as long as a small fit, and this process's own use does not change the answer.
+  constexpr double kFreshSeconds = 0.1;
+  const auto held = [] { return proc_bytes("/proc/self/status", "RssAnon:", 0); };
+  thread_local Stopwatch age;
+  thread_local double capacity = 0;
+  if (capacity == 0 || age.seconds() > kFreshSeconds) {
+    capacity =
+        std::min(control_group_limit(), held() + proc_bytes("/proc/meminfo", "MemAvailable:", HUGE_VAL));
+    age = {};
+  }
+  const double unused = unused_address_space();
+  return std::isinf(unused) ? capacity : std::min(capacity, held() + unused);
 }
 
 void Budget::require(double needed, const std::string& what) const {

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "host/core/wide_loops.hpp"
 #include "kernels/measure.hpp"
 #include "snmf/project.hpp"
 
@@ -28,6 +29,15 @@ double norm_of(std::span<const double> vector) {
   return std::sqrt(std::transform_reduce(vector.begin(), vector.end(), vector.begin(), 0.0));
 }
 
+double squared_distance(std::span<const double> a, std::span<const double> b) {
+  return in_wide_loops([=] {
+    Lanes squares;
+    Lanes<>::for_each(std::ssize(a),
+                      [&](Index lane, Index i) { squares[lane] += (a[i] - b[i]) * (a[i] - b[i]); });
+    return squares.sum();
+  });
+}
+
 double unit_l1_of(std::span<const double> vector) {
   return std::reduce(vector.begin(), vector.end()) / norm_of(vector);
 }
@@ -41,8 +51,10 @@ double median_of(std::vector<double> values) {
 }
 
 void scale(std::span<double> vector, double factor, int exponent) {
-  const PowerOfTwo power(exponent);
-  for (double& value : vector) value = power.times(value) * factor;
+  in_wide_loops([=, power = PowerOfTwo(exponent)] {
+    Lanes<>::for_each(std::ssize(vector),
+                      [&](Index, Index i) { vector[i] = power.times(vector[i]) * factor; });
+  });
 }
 
 double sparseness(std::span<const double> vector) {

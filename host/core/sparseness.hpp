@@ -19,6 +19,7 @@ ScaledNorm scaled_norm(std::span<const double> vector);
 
 /// The 2-norm, with no guard against overflow: for vectors in solver units (see ScaledData).
 double norm_of(std::span<const double> vector);
+double squared_distance(std::span<const double> a, std::span<const double> b);
 inline double dot_of(std::span<const double> a, std::span<const double> b) {
   return std::transform_reduce(a.begin(), a.end(), b.begin(), 0.0);
 }

@@ -9,7 +9,6 @@
 #include "host/core/checks.hpp"
 #include "host/core/memory.hpp"
 #include "host/core/method.hpp"
-#include "host/core/parallel.hpp"
 #include "host/core/stopwatch.hpp"
 #include "host/solve/backends.hpp"
 #include "host/solve/encoder.hpp"
@@ -66,18 +65,14 @@ Encoding transform(const DataView& x, const MatrixView& w, const TransformOption
   if (options.outlier_cut) screen.emplace(encoder, w, *options.outlier_cut);
   std::vector<Encoder::Code> codes(samples);
   std::vector<Index> outliers(samples);
-  const Index batch = Index{128} * threads;
-  for (Index first = 0; first < samples; first += batch) {
-    const Index end = std::min(samples, first + batch);
-    in_parallel(end - first, threads, [&](Index place) {
-      const Index j = first + place;
-      std::tie(codes[j], outliers[j]) =
-          screen ? screen->encode(sample_at(x, j)) : std::pair(encoder.encode(sample_at(x, j)), Index{0});
-    });
-    kernels::release(x.dense());
-    const double left = watch.seconds() * static_cast<double>(samples - end) / static_cast<double>(end);
-    if (monitor.on_progress && !monitor.on_progress({end, samples, 0, HUGE_VAL, left})) throw Interrupted();
-  }
+  const auto encode = [&](Index j, Sample sample) {
+    std::tie(codes[j], outliers[j]) =
+        screen ? screen->encode(sample) : std::pair(encoder.encode(std::move(sample)), Index{0});
+  };
+  for_each_sample(x, threads, encode, [&](Index done) {
+    const double left = watch.seconds() * static_cast<double>(samples - done) / static_cast<double>(done);
+    if (monitor.on_progress && !monitor.on_progress({done, samples, 0, HUGE_VAL, left})) throw Interrupted();
+  });
 
   Encoding result{Matrix(w.columns(), samples), {}};
   result.outliers = std::reduce(outliers.begin(), outliers.end());

@@ -6,7 +6,7 @@
 #include <numeric>
 
 #include "host/core/blas.hpp"
-#include "host/core/parallel.hpp"
+#include "host/core/blocks.hpp"
 #include "host/core/sparseness.hpp"
 #include "host/solve/model_terms.hpp"
 #include "host/solve/newton_code.hpp"
@@ -29,27 +29,53 @@ std::vector<double> Sample::entries(Index length) const {
   return all;
 }
 
-Sample sample_at(const DataView& x, Index column) {
-  Sample sample;
-  if (const SparseMatrix* const sparse = x.sparse()) {
-    for (Index i = sparse->starts()[column]; i < sparse->starts()[column + 1]; ++i)
-      sample.add(sparse->rows()[i], sparse->values()[i]);
-  }
-  if (x.sparse() != nullptr) return sample;
-  const Index length = x.dense().rows();
-  sample.values.resize(length);
-  sample.rows.resize(length);
-  x.dense().block(0, column, {length, 1}).copy_to(sample.values.data(), length);
-  std::size_t kept = 0;
-  for (Index row = 0; row < length; ++row) {
-    const double value = sample.values[row];
-    if (std::isnan(value)) sample.missing.push_back(row);
-    sample.values[kept] = value, sample.rows[kept] = row;
-    kept += std::abs(value) > 0 ? 1 : 0;
+namespace {
+
+Sample dense_sample(const double* entries, Index length) {
+  Sample sample{std::vector<Index>(length), {entries, entries + length}, {}};
+  const auto is_listed = [](double value) { return std::abs(value) > 0; };
+  const auto first_gap = std::ranges::find_if_not(sample.values, is_listed) - sample.values.begin();
+  std::iota(sample.rows.begin(), sample.rows.begin() + first_gap, 0);
+  Index kept = first_gap;
+  for (Index row = first_gap; row < length; ++row) {
+    if (std::isnan(entries[row])) sample.missing.push_back(row);
+    sample.values[kept] = entries[row], sample.rows[kept] = row;
+    kept += is_listed(entries[row]) ? 1 : 0;
   }
   sample.values.resize(kept);
   sample.rows.resize(kept);
   return sample;
+}
+
+Sample sparse_sample(const SparseMatrix& x, Index column) {
+  Sample sample;
+  for (Index i = x.starts()[column]; i < x.starts()[column + 1]; ++i) sample.add(x.rows()[i], x.values()[i]);
+  return sample;
+}
+
+}  // namespace
+
+void for_each_sample(const DataView& x, int threads, const std::function<void(Index, Sample)>& f,
+                     const std::function<void(Index)>& on_batch) {
+  // Neighbours share their cache lines if X lies by rows.
+  constexpr Index kTogether = 16;
+  constexpr Index kGroupsPerThread = 8;
+  const Index samples = x.shape().columns;
+  for (Index first = 0; first < samples;) {
+    const Index end = std::min(samples, first + kTogether * kGroupsPerThread * threads);
+    const Index together = std::clamp<Index>((end - first) / threads, 1, kTogether);
+    in_parallel(kernels::divide_up(end - first, together), threads, [&](Index group) {
+      const Index own = first + group * together;
+      const Index count = std::min(together, end - own);
+      const auto entries = std::make_unique_for_overwrite<double[]>(x.dense().rows() * count);
+      if (x.sparse() == nullptr) widen(x.dense().block(0, own, {x.shape().rows, count}), 0, entries.get());
+      for (Index j = 0; j < count; ++j)
+        f(own + j, x.sparse() != nullptr ? sparse_sample(*x.sparse(), own + j)
+                                         : dense_sample(&entries[j * x.shape().rows], x.shape().rows));
+    });
+    kernels::release(x.dense());
+    on_batch(first = end);
+  }
 }
 
 Encoder::Encoder(const MatrixView& w, Loss loss, double parameter, Penalty penalty)
@@ -159,8 +185,12 @@ Encoder::Code Encoder::encode(Sample sample) const {
   Code code{Vector(rows_.rows())};
   if (sample.rows.empty()) return code;
   code.exponent =
-      std::ilogb(std::reduce(sample.values.begin(), sample.values.end(), 0.0,
-                             [](double a, double b) { return std::max(std::abs(a), std::abs(b)); }));
+      std::ilogb(in_wide_loops([values = sample.values.data(), count = std::ssize(sample.values)] {
+        Lanes most;
+        Lanes<>::for_each(count,
+                          [&](Index lane, Index i) { Lanes<>::raise(most[lane], std::abs(values[i])); });
+        return most.most();
+      }));
   scale(sample.values, 1, -code.exponent);
   const Matrix own_gram = sample.missing.empty() ? Matrix() : gram_without(sample.missing);
   const Matrix& gram = sample.missing.empty() ? gram_ : own_gram;
@@ -207,27 +237,25 @@ Encoder::Code Encoder::encode(Sample sample) const {
   return code;
 }
 
+Matrix Encoder::codes_of(const DataView& x, int exponent, int threads,
+                         const std::function<void()>& tick) const {
+  Matrix codes(x.shape().columns, rows_.rows());
+  const auto encode_one = [&](Index j, Sample sample) {
+    scale(sample.values, 1, exponent);
+    const Vector code = encode(std::move(sample)).h;
+    for (Index k = 0; k < codes.columns(); ++k) codes(j, k) = code[k];
+  };
+  for_each_sample(x, threads, encode_one, [&](Index) { tick(); });
+  return codes;
+}
+
 Matrix best_partners(const kernels::ScaledData& data, const Matrix& factor, kernels::Side side, int threads,
                      const std::function<void()>& tick) {
   const SparseMatrix* const sparse = data.x.sparse();
   const SparseMatrix turned = side == kH && sparse != nullptr ? sparse->transposed() : SparseMatrix();
   const DataView x =
       side == kW ? data.x : (sparse != nullptr ? DataView(turned) : data.x.dense().transposed());
-  const Encoder encoder(factor.view(), Loss::kFrobenius);
-  Matrix partners(x.shape().columns, factor.columns());
-  const Index batch = Index{256} * threads;
-  for (Index first = 0; first < partners.rows(); first += batch) {
-    in_parallel(std::min(batch, partners.rows() - first), threads, [&](Index place) {
-      const Index j = first + place;
-      Sample sample = sample_at(x, j);
-      scale(sample.values, 1, data.exponent);
-      const std::vector<double> code = encoder.encode(std::move(sample)).h;
-      for (Index k = 0; k < partners.columns(); ++k) partners(j, k) = code[k];
-    });
-    kernels::release(x.dense());
-    tick();
-  }
-  return partners;
+  return Encoder(factor.view(), Loss::kFrobenius).codes_of(x, data.exponent, threads, tick);
 }
 
 }  // namespace snmf

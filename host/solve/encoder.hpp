@@ -22,7 +22,9 @@ struct Sample {
   [[nodiscard]] std::vector<double> entries(Index length) const;
 };
 
-Sample sample_at(const DataView& x, Index column);
+/// Calls f(column, its sample) on several threads. After each batch, `on_batch` gets the count so far.
+void for_each_sample(const DataView& x, int threads, const std::function<void(Index, Sample)>& f,
+                     const std::function<void(Index)>& on_batch);
 
 class Encoder {
  public:
@@ -38,6 +40,9 @@ class Encoder {
   Encoder(const MatrixView& w, Loss loss, double parameter = 0, Penalty penalty = {});
 
   [[nodiscard]] Code encode(Sample sample) const;
+  /// H', for X times 2^exponent. `tick` is called often.
+  [[nodiscard]] Matrix codes_of(const DataView& x, int exponent, int threads,
+                                const std::function<void()>& tick) const;
 
  private:
   using Vector = std::vector<double>;

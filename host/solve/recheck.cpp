@@ -48,14 +48,6 @@ void restore_sparseness(Matrix& factor, double target, Index fixed) {
   }
 }
 
-double squared_distance(const double* x, const double* y, Index length) {
-  return in_wide_loops([=] {
-    Lanes squares;
-    Lanes<>::for_each(length, [&](Index lane, Index i) { squares[lane] += (x[i] - y[i]) * (x[i] - y[i]); });
-    return squares.sum();
-  });
-}
-
 std::vector<FitSums> dense_sums(const kernels::Factors& factors, const kernels::ScaledData& data, int threads,
                                 Loss loss) {
   std::vector<FitSums> samples(data.x.shape().columns);
@@ -73,7 +65,7 @@ std::vector<FitSums> dense_sums(const kernels::Factors& factors, const kernels::
       const double* const x = block.values + j * rows;
       const double* const p = fitted.get() + j * rows;
       FitSums& sums = samples[block.first_column + j];
-      sums.squares += squared_distance(x, p, rows);
+      sums.squares += squared_distance({x, x + rows}, {p, p + rows});
       if (kernels::is_least_squares(loss)) continue;
       const auto term = [&](double value, double fit) { return scale.entry<double>(value, fit); };
       if (!data.terms.weights)

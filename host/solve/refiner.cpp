@@ -112,15 +112,21 @@ double Refiner::misfit_to_beat(const RunningRestart& restart) const {
 bool Refiner::stage_ends(RunningRestart& restart, double misfit,
                          const std::function<Factors()>& factors) const {
   const Loss loss = placement_.problem.loss;
-  if (placement_.problem.stop.tol > 0 && leaves_outliers(data_.fit_scale(loss)))
-    restart.refinement.steady = steady_part(factors(), misfit, data_, loss);
-  if (restart.convergence.ends(restart.iteration, misfit, rule_for(restart))) return true;
-  const double gain = restart.convergence.gain;
-  if (restart.refinement.stage == Stage::kFirst)
-    return refines(restart) && misfit < kFloat32Limit && restart.iteration >= kShortStage &&
-           gain < kCrawlingGain;
-  // Abandons a trial that cannot win: by stopping.hpp's estimate, it has at most `gain` left to gain.
-  return is_trial(restart.refinement.stage) && misfit * (1 - gain) > misfit_to_beat(restart);
+  const auto ends = [&](kernels::Convergence& convergence) {
+    if (convergence.ends(restart.iteration, misfit, rule_for(restart))) return true;
+    if (restart.refinement.stage == Stage::kFirst)
+      return refines(restart) && misfit < kFloat32Limit && restart.iteration >= kShortStage &&
+             convergence.gain < kCrawlingGain;
+    // Abandons a trial that cannot win: by stopping.hpp's estimate, it has at most `gain` left to gain.
+    return is_trial(restart.refinement.stage) && misfit * (1 - convergence.gain) > misfit_to_beat(restart);
+  };
+  if (placement_.problem.stop.tol > 0 && leaves_outliers(data_.fit_scale(loss))) {
+    // The steady part takes a pass over X, and can only put the end off.
+    restart.refinement.steady = 0;
+    if (kernels::Convergence without = restart.convergence; ends(without))
+      restart.refinement.steady = steady_part(factors(), misfit, data_, loss);
+  }
+  return ends(restart.convergence);
 }
 
 void Refiner::end_stage(RunningRestart& restart, const RestartRecord& record, Factors factors) const {

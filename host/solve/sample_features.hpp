@@ -17,11 +17,13 @@ class SampleFeatures {
   /// rest.
   SampleFeatures(const Matrix& all, std::span<const Index> rows, const Vector& values)
       : all_(all), values_(3 * std::ssize(rows) > all.columns() ? rows.back() + 1 : 0) {
-    if (!values_.empty()) {
+    if (values_.size() > rows.size()) {
       for (std::size_t i = 0; i < rows.size(); ++i) values_[rows[i]] = values[i];
       return;
     }
+    const bool has_first_rows = values_.size() == rows.size();
     values_ = values;
+    if (has_first_rows) return;
     own_ = Matrix(all.rows(), std::ssize(rows));
     for (Index i = 0; i < own_.columns(); ++i) std::copy_n(all.column(rows[i]), all.rows(), own_.column(i));
   }

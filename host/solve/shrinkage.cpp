@@ -50,13 +50,14 @@ class Search {
     options_.init = Init::kRandom;
     options_.shrinkage = 0;
     options_.tol = Options().tol;
-    options_.refine = true;
   }
 
   [[nodiscard]] std::unique_ptr<kernels::FinishedRestarts> fit(const kernels::ScaledData& data,
                                                                const Factors* start) const {
     Options options = options_;
     options.max_iter = start == nullptr ? kFirstIterations : kLaterIterations;
+    // A warm start has been refined already, and trials would take most of the search.
+    options.refine = start == nullptr;
     Placement placement = place_on(backend_, size_of(data), options);
     placement.takes_newton_steps = false;
     return restarts_on(placement, data)->next(0, 1, start, [&](const BatchProgress&) {

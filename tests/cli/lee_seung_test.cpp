@@ -69,6 +69,18 @@ TEST_F(Poster, TopicsGiveEachTopicsWordsAndEachDocumentsTopicsBesideItsCounts) {
   EXPECT_EQ(text("again/W.npy"), text("r/W.npy"));
 }
 
+TEST_F(Poster, TopicsTakeAnyLossAndPenalty) {
+  write_articles();
+  for (const std::string model :
+       {"--loss beta --beta 1.5", "--loss huber --l2-w 0.1", "--loss kl --l1-h 0.1"}) {
+    const std::string flags = " --rank 2 --max-iter 100 --overwrite " + model;
+    ASSERT_TRUE(
+        ends(0, "snmf topics a.jsonl --out r" + flags + " && snmf factorize r/X.mtx --out again" + flags));
+    EXPECT_EQ(text("again/W.npy"), text("r/W.npy")) << model;
+    EXPECT_TRUE(ends(0, "snmf transform r a.jsonl --overwrite --out codes")) << model;
+  }
+}
+
 TEST_F(Poster, TopicsTakeAFolderAStopListCutOffsAndTfIdf) {
   write("docs/10.txt", "the cat cat dog");
   write("docs/sub/2.md", "the dog bird");

@@ -136,5 +136,51 @@ TEST_F(ModelCommands, AHintNeverLeadsToAnotherMeaning) {
   EXPECT_TRUE(ends(2, job + "--alpha 1", "; see --help"));
 }
 
+TEST_F(ModelCommands, AStudySweepsLossesAndPenaltiesAndItsInstancesReplay) {
+  write(
+      "s.json",
+      R"({"job": "study", "device": "cpu", "instances": 2, "restarts": 3, "max_iter": 300, "grid": {"rows": 8,
+      "columns": 20, "rank": 2, "noise": 0.02, "loss": ["frobenius", "beta", "huber"], "beta": 1.5, "l1_h": [0, 0.2]}})");
+  ASSERT_TRUE(ends(0, study + "--out r"));
+  const Table cells = table("r/cells.csv");
+  ASSERT_EQ(cells.size(), 6);
+  EXPECT_FALSE(cells[0].contains("l2_w"));
+  EXPECT_EQ(cells[0].at("beta"), "");
+  EXPECT_THAT(text("r/report.html"), HasSubstr("L1 penalty of H 0, 0.2"));
+  for (const int cell : {1, 3, 5}) {
+    EXPECT_GT(std::stod(cells[cell].at("mean_relative_error")),
+              1.5 * std::stod(cells[cell - 1].at("mean_relative_error")));
+    ASSERT_TRUE(ends(0, "snmf instance r " + std::to_string(cell) +
+                            " 0 --overwrite --out i && snmf run i/config.json --overwrite --out again"));
+    EXPECT_NEAR(json("again/summary.json")["misfit"],
+                std::stod(table("r/instances.csv").at(2 * cell).at("best_restart_misfit")), 1e-5);
+  }
+  EXPECT_TRUE(ends(0, study + "--set 'grid.l1_h=[0,0.2,0.4]' --out r", "36 of 54 restarts are already done"));
+  EXPECT_TRUE(ends(2, study + "--set grid.loss=kl --out k", "no cell has the beta loss"));
+}
+
+TEST_F(ModelCommands, ALargeSurveyHoldsOutSamplesAndKeepsSparseDataSparse) {
+  const Matrix counts = as_counts(times(blocks({1, 1, 1}, {200, 600}), 0.2), 1);
+  write("counts.npy", npy_bytes(counts));
+  std::string entries;
+  sparse_of(counts).for_each([&](Index row, Index column, double value) {
+    entries +=
+        std::to_string(row + 1) + " " + std::to_string(column + 1) + " " + std::to_string(value) + "\n";
+  });
+  write("counts.mtx", "%%MatrixMarket matrix coordinate real general\n600 1800 " +
+                          std::to_string(sparse_of(counts).nonzeros()) + "\n" + entries);
+  const std::string survey = " --ranks 2:5 --restarts 3 --folds 3 --device cpu ";
+  for (const std::string loss : {"frobenius", "kl"}) {
+    ASSERT_TRUE(ends(0, "snmf rank counts.mtx" + survey + "--out " + loss + " --loss " + loss));
+    EXPECT_EQ(json(loss + "/summary.json")["held_out"], "samples");
+    EXPECT_EQ(json(loss + "/summary.json")["recommended_rank"], 3);
+  }
+  ASSERT_TRUE(ends(0, "snmf rank counts.npy" + survey + "--out dense"));
+  EXPECT_NEAR(std::stod(table("dense/ranks.csv").at(1).at("held_out")),
+              std::stod(table("frobenius/ranks.csv").at(1).at("held_out")), 1e-4);
+  write("huge.mtx", "%%MatrixMarket matrix coordinate real general\n100000 100000 2\n1 1 1\n2 2 1\n");
+  EXPECT_TRUE(ends(0, "snmf rank huge.mtx" + survey + "--memory-limit 1G --dry-run --out h"));
+}
+
 }  // namespace
 }  // namespace snmf::test

@@ -1,6 +1,7 @@
 // Studies, certify and the paper's simulation, through the command.
 #include <fmt/format.h>
 
+#include "tests/support/planted.hpp"
 #include "tests/support/study.hpp"
 #include "tests/support/witness.hpp"
 
@@ -287,7 +288,22 @@ TEST_F(Ranks, SplitOneMatrixBySamplesAndAnyNumberGoesOn) {
       ends(0, on(2) + in_blocks + "--time-limit 0.02 --out r; " + on(3) + in_blocks + "--out r", "resuming"));
   for (const std::string name : {"/W.npy", "/H.npy", "/restarts.csv"})
     EXPECT_TRUE(text("r" + name) == text("alone" + name)) << name;
-  EXPECT_TRUE(ends(0, on(2) + fit + "--sparseness-h 0.5 --out h", "sparseness_h ties all the samples"));
+  EXPECT_TRUE(ends(0, on(2) + fit + "--sparseness-h 0.5 --out h", "ties them all together"));
+}
+
+TEST_F(Ranks, SplitOneMatrixUnderAnyModel) {
+  write("x.npy", npy_bytes(random_matrix(8, 40000, 1, 0.1F)));
+  write("holed.npy", npy_bytes(with_missing(random_matrix(8, 40000, 1, 0.1F), 0.2, 1)));
+  write("weights.npy", npy_bytes(random_matrix(8, 40000, 2)));
+  for (const std::string model :
+       {"x.npy --l1-h 0.01 --l2-w 1", "x.npy --loss is", "x.npy --weights weights.npy",
+        "holed.npy --shrinkage 0.1", "holed.npy --loss kl --shrinkage 0.1", "x.npy --l1-w 1"}) {
+    const std::string fit =
+        "snmf factorize " + model +
+        " --rank 2 --device cpu --threads 1 --max-iter 6 --path blocks --overwrite --out ";
+    ASSERT_TRUE(ends(0, fit + "alone && " + on(2) + fit + "r"));
+    EXPECT_TRUE(text("r/H.npy") == text("alone/H.npy")) << model;
+  }
 }
 
 TEST_F(Ranks, LeaveOtherJobsToRankZeroAndRefuseDifferentJobs) {

@@ -90,16 +90,62 @@ TEST_F(ManySamples, ARareKindGetsItsComponent) {
     std::fill_n(data.column(j), 4, 3);
   }
   for (options.seed = 0; options.seed < 3; ++options.seed) {
-    const Result result = factorize(data.view(), options);
-    const Matrix code = as_column(reference::column(result.h, 20000));
-    EXPECT_LT(reference::relative_error(as_column(reference::column(data, 20000)), result.w, code), 0.1);
+    // The penalty must count for as little in such a sample's code as the sample's own loss does.
+    options.penalty_h.l1 = 0.1 * static_cast<double>(options.seed);
+    for (const Result& result : {factorize(data.view(), options), factorize(sparse_of(data), options)}) {
+      const Matrix code = as_column(reference::column(result.h, 20000));
+      EXPECT_LT(reference::relative_error(as_column(reference::column(data, 20000)), result.w, code), 0.1);
+    }
+  }
+}
+
+TEST_F(ManySamples, EveryModelClimbsToWhereTheGeneralPathEnds) {
+  const std::vector<void (*)(Options&)> models{
+      [](Options& o) { o.sparseness_h = 0.3; },
+      [](Options& o) { o.penalty_h.l1 = 0.05; },
+      [](Options& o) {
+        o.penalty_w = {3, 0.01};
+      },
+      [](Options& o) { o.penalty_w.l1 = 30, o.penalty_h.l2 = 0.05; },
+      [](Options& o) { o.init = Init::kGiven, o.init_w = random_matrix(kShape.rows, 1, 1), o.fixed_w = 1; },
+      [](Options& o) { o.loss = Loss::kKl, o.sparseness_w = 0.3; },
+      [](Options& o) { o.weights = random_matrix(kShape.rows, kShape.columns, 2, 0.1F); }};
+  const Options plain = options;
+  for (std::size_t i = 0; i < models.size(); ++i) {
+    options = plain;
+    models[i](options);
+    EXPECT_LT(over_general(x), 1.002) << "model " << i;
+  }
+}
+
+TEST_F(ManySamples, ACloseFitClimbsInFloat32) {
+  const Matrix close = with_noise(planted(kShape.rows, kShape.columns, 4, 1), 0.01, 1);
+  EXPECT_LE(factorize(close.view(), options).best.iterations, 16);
+  EXPECT_LT(over_general(close), 1.002);
+}
+
+TEST_F(ManySamples, ABlockMayHaveNoEntriesOrNoneMissing) {
+  Matrix data = x;
+  std::fill(data.data(), data.column(kShape.columns / 2), 0);
+  EXPECT_NEAR(factorize(sparse_of(data), options).best.misfit / factorize(data.view(), options).best.misfit,
+              1, 2e-3);
+  data = x;
+  std::fill(data.column(1), data.column(kShape.columns / 3), NAN);
+  // Above 1, a missing entry outweighs a known one.
+  for (const double shrinkage : {0.1, 3.0}) {
+    options.shrinkage = shrinkage;
+    EXPECT_LT(over_general(data), 1.002);
   }
 }
 
 TEST_F(ManySamples, ThreadsLayoutAndInterruptionsChangeNoBit) {
   const Matrix by_rows = x.transposed();
-  for (const Loss loss : {Loss::kFrobenius, Loss::kKl}) {
+  for (const auto& [loss, on_w, on_h] :
+       {std::tuple(Loss::kFrobenius, 0.0, 0.0), std::tuple(Loss::kKl, 0.0, 0.0),
+        std::tuple(Loss::kFrobenius, 1.0, 0.0), std::tuple(Loss::kHuber, 1.0, 0.01)}) {
     options.loss = loss;
+    options.penalty_w.l1 = on_w;
+    options.penalty_h.l1 = on_h;
     options.max_iter = 12;
     options.resources.threads = 1;
     const Result whole = factorize(x.view(), options);
@@ -154,10 +200,20 @@ TEST(BlocksPath, IsTheDefaultWhereItPaysAndSaysWhatStopsIt) {
   const auto path_at = [&](Shape shape) { return plan_factorization({shape}, options).path; };
   EXPECT_EQ(path_at({2016, 60000}), Path::kBlocks);
   EXPECT_EQ(path_at({10304, 2400}), Path::kGeneral);
+  options.penalty_h.l1 = 1;
+  EXPECT_EQ(path_at({2016, 60000}), Path::kBlocks);
+  EXPECT_EQ(plan_factorization({.shape = {2000, 200'000}, .nonzeros = 20'000'000}, options).path,
+            Path::kBlocks);
+  EXPECT_EQ(plan_factorization({.shape = {2000, 200'000}, .nonzeros = 1'000'000}, options).path,
+            Path::kGeneral);
   options.sparseness_h = 0.5;
+  EXPECT_EQ(path_at({2016, 60000}), Path::kBlocks);
+  // An even subsample could miss a rare kind of sample.
+  options.loss = Loss::kHuber;
   EXPECT_EQ(path_at({2016, 60000}), Path::kGeneral);
   options.path = Path::kBlocks;
-  EXPECT_TRUE(is_refused([&] { path_at({2016, 60000}); }, "sparseness_h ties all the samples together"));
+  options.solver = Solver::kMultiplicative;
+  EXPECT_TRUE(is_refused([&] { path_at({2016, 60000}); }, "the solver is not the default one"));
 }
 
 TEST(BlocksPath, NeedsMemoryForTheFactorsAndNotForAMappedMatrix) {

@@ -46,6 +46,10 @@ const std::vector<NamedModel> kEveryModel{
      [](Options& o) { o.weights = random_matrix(kCellShape.rows, kCellShape.columns, 3, 0.1F); }},
     {"kl", [](Options& o) { o.loss = Loss::kKl; }},
     {"kl_sparseness", [](Options& o) { o.loss = Loss::kKl, o.sparseness_w = 0.3; }},
+    {"kl_sparseness_h", [](Options& o) { o.loss = Loss::kKl, o.sparseness_h = 0.3; }},
+    {"kl_penalty_h", [](Options& o) { o.loss = Loss::kKl, o.penalty_h = {0.2, 0.01}; }},
+    {"kl_penalty_both", [](Options& o) { o.loss = Loss::kKl, o.penalty_w = {1, 0}, o.penalty_h = {0, 1}; }},
+    {"penalty_and_sparseness", [](Options& o) { o.sparseness_w = 0.3, o.penalty_h = {0.5, 0}; }},
     {"is", [](Options& o) { o.loss = Loss::kItakuraSaito; }},
     {"beta", [](Options& o) { o.loss = Loss::kBeta, o.beta = 1.5; }},
     {"huber", [](Options& o) { o.loss = Loss::kHuber, o.huber_delta = 0.5; }}};
@@ -76,15 +80,11 @@ struct Hole {
 };
 
 const std::vector<Hole> kHoles{
-    // By design: these losses need every entry.
-    {"is|beta|huber", "sparse", ".*"},
-    // Still to be removed.
-    {"penalty_.*|fixed_w|entry_weights|kl_sparseness|is|beta|huber", ".*", "fused|blocks"},
-    {"entry_weights", "sparse", "general"},
-    {"kl", ".*", "fused"},
-    {"sparseness_h", ".*", "blocks"},
-    {".*", "sparse", "blocks"},
-    {".*", "missing_.*", "fused|blocks"}};
+    // These need every entry.
+    {"is|beta|huber|entry_weights", "sparse", ".*"},
+    // The fused path is the fast case of least squares on a whole matrix.
+    {"fixed_w|entry_weights|kl.*|is|beta|huber", ".*", "fused"},
+    {".*", "missing_.*", "fused"}};
 
 struct TableCell {
   std::string name;

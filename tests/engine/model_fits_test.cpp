@@ -218,12 +218,50 @@ TEST(ModelFits, WhatIsNotBuiltIsRefusedByName) {
   EXPECT_TRUE(refuses([](Options& o) { o.penalty_w.l2 = NAN; }, "l2_w is nan"));
   EXPECT_TRUE(refuses([](Options& o) { o.fixed_w = 1; }, "init_w, which is missing"));
   EXPECT_TRUE(refuses([](Options& o) { o.weights = Matrix(6, 7); }, "weights: every entry is zero"));
-  EXPECT_TRUE(refuses([](Options& o) { o.loss = Loss::kHuber, o.path = Path::kBlocks; },
-                      "path blocks cannot be combined with the huber loss"));
+  EXPECT_TRUE(refuses([](Options& o) { o.loss = Loss::kHuber, o.path = Path::kFused; },
+                      "path is fused, which takes no loss but frobenius"));
   EXPECT_TRUE(refuses([](Options& o) { o.penalty_h.l1 = 1, o.solver = Solver::kHoyer; },
                       "hoyer solver for least squares cannot be combined with penalties"));
   EXPECT_TRUE(refuses([](Options& o) { o.penalty_h.l1 = 1, o.bands.are_wanted = true; }, "bands cannot"));
   EXPECT_TRUE(refuses([](Options& o) { o.penalty_h.l1 = 1, o.w_sums_to_one = true; }, "scale_w sum cannot"));
+}
+
+TEST(ModelFits, OnlyASmallMatrixsFirstRestartsAreRefinedUnderAnyModel) {
+  const Matrix x = with_noise(planted(12, 30, 3, 1), 0.05, 1);
+  Options options;
+  options.rank = 3;
+  options.loss = Loss::kKl;
+  const auto gain_in_iterations = [&](Index restart) {
+    options.first_restart = restart;
+    options.refine = true;
+    const Index refined = factorize(x.view(), options).best.iterations;
+    options.refine = false;
+    return refined - factorize(x.view(), options).best.iterations;
+  };
+  EXPECT_GT(gain_in_iterations(255), 0);
+  EXPECT_EQ(gain_in_iterations(256), 0);
+}
+
+TEST(ModelFits, AFusedRestartsRecordHasItsErrorApartFromItsPenalty) {
+  const Matrix x = with_noise(planted(12, 30, 3, 1), 0.05, 1);
+  // Lanes take the lower rank, and a team the higher.
+  for (const Index rank : {3, 9}) {
+    for (const auto& [on_w, on_h] : {std::pair(0.05, 0.0), std::pair(0.0, 0.05), std::pair(0.05, 0.02)}) {
+      Options options;
+      options.rank = rank;
+      options.penalty_w.l1 = on_w;
+      options.penalty_h.l1 = on_h;
+      options.refine = false;
+      options.restarts = 8;
+      options.verdict = Judge::kNever;
+      options.path = Path::kFused;
+      const Result fused = factorize(x.view(), options);
+      EXPECT_NEAR(fused.restarts[fused.best.restart].relative_error,
+                  reference::relative_error(x, fused.w, fused.h), 1e-5);
+      options.path = Path::kGeneral;
+      EXPECT_NEAR(fused.best.misfit / factorize(x.view(), options).best.misfit, 1, 2e-3);
+    }
+  }
 }
 
 }  // namespace

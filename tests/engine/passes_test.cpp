@@ -1,6 +1,7 @@
 // The host's passes over X give the right numbers, and the same bits in any layout and on any threads.
 #include <gtest/gtest.h>
 
+#include "host/core/blocks.hpp"
 #include "host/core/checks.hpp"
 #include "host/solve/line_scales.hpp"
 #include "host/solve/plan.hpp"
@@ -40,6 +41,19 @@ TEST(HostPasses, FindTheLargestEntryWhereverItLies) {
     ASSERT_EQ(check_entries(MatrixView::column_major(bytes.data(), {2 * kLength, 1}), {}, 1).largest, 200);
     ASSERT_EQ(check_entries(MatrixView(bytes.data(), {kLength, 1}, 2, 2 * kLength), {}, 1).largest, 200);
     ASSERT_EQ(check_entries(MatrixView::column_major(floats.data(), {kLength, 1}), {}, 1).largest, 200);
+  }
+}
+
+TEST(HostPasses, WidenRowsOfAnyShapeAndType) {
+  const Matrix x = mapped(random_matrix(23, 21, 1), [](double value) { return std::floor(200 * value); });
+  const std::vector<std::uint8_t> bytes(x.values().begin(), x.values().end());
+  for (const MatrixView& stored : {x.view(), MatrixView::column_major(bytes.data(), x.shape())}) {
+    for (const Shape shape : {Shape{3, 2}, Shape{8, 4}, Shape{16, 19}, Shape{19, 22}}) {
+      const MatrixView part = stored.transposed().block(1, 1, shape);
+      Matrix wide(shape.rows, shape.columns);
+      widen(part, -3, wide.data());
+      EXPECT_TRUE(all_near(wide, Matrix(part, -3), 0));
+    }
   }
 }
 

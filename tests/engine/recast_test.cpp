@@ -162,5 +162,18 @@ TEST_F(TallMatrix, GoesOnInTheTermsThatItBeganIn) {
   }
 }
 
+TEST_F(TallMatrix, KeepsTheScaleThatItsPenaltiesGive) {
+  options.sparseness_h.reset();
+  options.penalty_w.l1 = 0.01;
+  options.penalty_h.l2 = 5;
+  // The two factors share an odd exponent unevenly.
+  for (const double unit : {4.0, 8.0}) {
+    const Result result = factorize(times(x, unit).view(), options);
+    EXPECT_TRUE(result.plan.is_turned);
+    const double on_w = 0.01 * std::reduce(result.w.values().begin(), result.w.values().end());
+    EXPECT_NEAR(5 * reference::dot(result.h.values(), result.h.values()) / on_w, 1, 0.02);
+  }
+}
+
 }  // namespace
 }  // namespace snmf::test

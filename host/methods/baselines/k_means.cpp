@@ -3,17 +3,14 @@
 #include <random>
 
 #include "host/core/blas.hpp"
+#include "host/core/parallel.hpp"
 #include "host/core/sparseness.hpp"
 #include "host/core/stopwatch.hpp"
 #include "host/methods/baselines/baselines.hpp"
+#include "kernels/measure.hpp"
 
 namespace snmf {
 namespace {
-
-double squared_distance(std::span<const double> a, std::span<const double> b) {
-  return std::transform_reduce(a.begin(), a.end(), b.begin(), 0.0, std::plus{},
-                               [](double x, double y) { return (x - y) * (x - y); });
-}
 
 class Clustering {
  public:
@@ -36,26 +33,31 @@ class Clustering {
   }
 
   /// Returns whether any sample changed its cluster.
-  bool step() {
+  bool step(int threads) {
     move_centres();
-    // |x - c|^2 less |x|^2, which is the same for every centre.
-    Matrix scores(centres.columns(), x_.columns());
-    gemm(CblasTrans, CblasNoTrans, scores.rows(), scores.columns(), x_.rows(), -2, centres.data(), x_.rows(),
-         x_.data(), x_.rows(), 0, scores.data(), scores.rows());
+    // Samples whose product with the centres needs no copy, and which then stay in the cache.
+    constexpr Index kTogether = 32;
     std::vector<double> squares(centres.columns());
     for (Index k = 0; k < centres.columns(); ++k) squares[k] = std::pow(norm_of(column_of(centres, k)), 2);
-    bool has_changed = false;
-    for (Index j = 0; j < x_.columns(); ++j) {
-      const auto score = column_of(scores, j);
-      std::ranges::transform(score, squares, score.begin(), std::plus{});
-      const Index nearest = std::ranges::min_element(score) - score.begin();
-      distances_[j] = squared_distance(column_of(x_, j), column_of(centres, labels[j]));
-      // Decide by directly computed distances, so that rounding in `scores` cannot make a sample oscillate.
-      const double there =
-          nearest == labels[j] ? HUGE_VAL : squared_distance(column_of(x_, j), column_of(centres, nearest));
-      if (there < distances_[j]) distances_[j] = there, labels[j] = nearest, has_changed = true;
-    }
-    return has_changed;
+    const std::vector<Index> before = labels;
+    in_parallel(kernels::divide_up(x_.columns(), kTogether), threads, [&](Index part) {
+      const Index first = part * kTogether;
+      // |x - c|^2 less |x|^2, which is the same for every centre.
+      Matrix scores(centres.columns(), std::min(kTogether, x_.columns() - first));
+      gemm(CblasTrans, CblasNoTrans, scores.rows(), scores.columns(), x_.rows(), -2, centres.data(),
+           x_.rows(), x_.column(first), x_.rows(), 0, scores.data(), scores.rows());
+      for (Index j = first; j < first + scores.columns(); ++j) {
+        const auto score = column_of(scores, j - first);
+        std::ranges::transform(score, squares, score.begin(), std::plus{});
+        const Index nearest = std::ranges::min_element(score) - score.begin();
+        distances_[j] = squared_distance(column_of(x_, j), column_of(centres, labels[j]));
+        // Decide by directly computed distances, so that rounding in `scores` cannot make a sample oscillate.
+        const double there =
+            nearest == labels[j] ? HUGE_VAL : squared_distance(column_of(x_, j), column_of(centres, nearest));
+        if (there < distances_[j]) distances_[j] = there, labels[j] = nearest;
+      }
+    });
+    return labels != before;
   }
 
   [[nodiscard]] double residual_squares() const { return std::reduce(distances_.begin(), distances_.end()); }
@@ -92,7 +94,7 @@ class Clustering {
 
 Baseline k_means(const MatrixView& data, const KMeansOptions& options,
                  const std::function<void(const Progress&)>& on_progress) {
-  const BlasThreads blas(options.threads);
+  const SerialBlas serial;
   const ScaledCopy scaled(data);
   const Stopwatch watch;
   Baseline best;
@@ -103,7 +105,7 @@ Baseline k_means(const MatrixView& data, const KMeansOptions& options,
     run.best = {restart, 0, 0, Status::kMaxIter, 0, 0};
     run.set_error(clustering.residual_squares(), scaled.squares, scaled.exponent);
     while (run.best.status == Status::kMaxIter && run.best.iterations < options.max_iter) {
-      if (!clustering.step()) run.best.status = Status::kConverged;
+      if (!clustering.step(options.threads)) run.best.status = Status::kConverged;
       run.set_error(clustering.residual_squares(), scaled.squares, scaled.exponent);
       run.trace.push_back({++run.best.iterations, run.best.misfit});
       const double left =

@@ -1,6 +1,5 @@
 // A fold that holds out whole samples. Each quarter of one's features is predicted from the code that the
 // other three quarters give it, as topic models do by document completion.
-#include "host/core/blas.hpp"
 #include "host/core/blocks.hpp"
 #include "host/core/method.hpp"
 #include "host/core/sparseness.hpp"
@@ -17,16 +16,6 @@ namespace {
 constexpr Index kQuarters = 4;
 /// More would take longer to encode than the fold does to fit, and add little.
 constexpr Index kMostPredicted = 2000;
-
-/// H', for all the samples.
-Matrix codes_of(const DataView& x, const Encoder& encoder, Index rank, int threads) {
-  Matrix codes(x.shape().columns, rank);
-  in_parallel(codes.rows(), threads, [&](Index j) {
-    const std::vector<double> code = encoder.encode(sample_at(x, j)).h;
-    for (Index k = 0; k < rank; ++k) codes(j, k) = code[k];
-  });
-  return codes;
-}
 
 /// What the entries that are not listed add, which are zeros. W has none but the quarter's rows.
 kernels::FitSums sums_at_zeros(const Factors& factors, std::span<const SparseMatrix::Entry> listed) {
@@ -79,7 +68,7 @@ RestartRecord predict_samples(const kernels::ScaledData& data, const Options& op
     }
     const Encoder encoder(seen_w.view(), loss, parameter,
                           {options.penalty_h.l1 * kSeenShare, options.penalty_h.l2 * kSeenShare});
-    Factors factors{std::move(hidden_w), codes_of(held_out.x(), encoder, options.rank, fit.plan.threads)};
+    Factors factors{std::move(hidden_w), encoder.codes_of(held_out.x(), 0, fit.plan.threads, [] {})};
     scale(entries_of(factors[kH]), 1, exponent);
     std::vector<SparseMatrix::Entry> hidden;
     const bool lists_zeros = kernels::needs_every_entry(loss);
