@@ -177,6 +177,10 @@ void check_options(Shape shape, const Options& options) {
   if (options.sparseness_h)
     check_sparseness("sparseness_h", *options.sparseness_h, shape.columns, "the rows of H");
   check_model(shape, options);
+  if (options.tf32 && (options.precision != Precision::kFloat32 || options.resources.device == Device::kCpu ||
+                       !kernels::is_least_squares(working_loss(options)))) {
+    throw InputError("tf32 is for the frobenius loss in float32 on a GPU; leave it out");
+  }
   check_start(shape, options);
 }
 

@@ -51,10 +51,6 @@ void check_model(const DataSize& size, const Options& options) {
   if (size.nonzeros > 0 && kernels::needs_every_entry(loss))
     throw InputError(fmt::format("a sparse matrix cannot be combined with {}; give it as a dense one",
                                  options.weights.rows() > 0 ? "weights" : "this loss"));
-  if (options.tf32 && (options.precision != Precision::kFloat32 || options.resources.device == Device::kCpu ||
-                       !kernels::is_least_squares(working_loss(options)))) {
-    throw InputError("tf32 is for the frobenius loss in float32 on a GPU; leave it out");
-  }
 }
 
 /// The fused path is the fast case of small least squares.

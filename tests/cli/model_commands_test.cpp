@@ -150,8 +150,9 @@ TEST_F(ModelCommands, AStudySweepsLossesAndPenaltiesAndItsInstancesReplay) {
   for (const int cell : {1, 3, 5}) {
     EXPECT_GT(std::stod(cells[cell].at("mean_relative_error")),
               1.5 * std::stod(cells[cell - 1].at("mean_relative_error")));
-    ASSERT_TRUE(ends(0, "snmf instance r " + std::to_string(cell) +
-                            " 0 --overwrite --out i && snmf run i/config.json --overwrite --out again"));
+    ASSERT_TRUE(
+        ends(0, "snmf instance r --cell " + std::to_string(cell) +
+                    " --instance 0 --overwrite --out i && snmf run i/config.json --overwrite --out again"));
     EXPECT_NEAR(json("again/summary.json")["misfit"],
                 std::stod(table("r/instances.csv").at(2 * cell).at("best_restart_misfit")), 1e-5);
   }

@@ -1,4 +1,6 @@
 // The blocks path ends where the general path does, whatever the order of the samples.
+#include "host/solve/model_terms.hpp"
+#include "host/solve/some_samples.hpp"
 #include "snmf/transform.hpp"
 #include "tests/support/on_backend.hpp"
 #include "tests/support/planted.hpp"
@@ -25,6 +27,29 @@ TEST_P(Blocks, APassSolvesTheCodesAndGivesTheirSums) {
   EXPECT_TRUE(all_near(sums.product, reference::product(x, h.transposed()), tolerance));
   EXPECT_TRUE(all_near(sums.gram, reference::product(h, h.transposed()), tolerance));
   EXPECT_NEAR(std::sqrt(sums.squared_error), reference::relative_error(x, w, h), tolerance);
+}
+
+TEST_P(Blocks, AScaledSampleCountsInItsPenaltyAsInItsLoss) {
+  const Matrix x = random_matrix(19, 3, 1);
+  const Matrix w = mapped(random_matrix(19, 2, 2), [](double value) { return value * value * value; });
+  Options options = options_for(2);
+  options.penalty_h = {0.3, 0.1};
+  const kernels::ScaledData data = with_model(scale_data_by(x.view(), 0, 1), options);
+  const Vector scales{0.25, 1, 3};
+  const SomeSamples some(data, std::vector<Index>{0, 1, 2}, scales, precision());
+  const auto block = backend().open_block(problem_of(x.shape(), options), some.part());
+  const Matrix terms = block->pass(w, 0, false).code_penalties;
+  TransformOptions encoding;
+  encoding.penalty_h = options.penalty_h;
+  const Matrix h = transform(x.view(), w.view(), encoding).h;
+  Matrix expected(2, 2);
+  for (Index k = 0; k < 2; ++k) {
+    for (Index j = 0; j < 3; ++j) {
+      expected(k, 0) += scales[j] * scales[j] * 0.3 * h(k, j);
+      expected(k, 1) += scales[j] * scales[j] * 0.05 * h(k, j) * h(k, j);
+    }
+  }
+  EXPECT_TRUE(all_near(terms, expected, by_precision(1e-5, 1e-7)));
 }
 
 TEST_P(Blocks, EndWhereTheGeneralPathDoes) {
@@ -90,8 +115,8 @@ TEST_F(ManySamples, ARareKindGetsItsComponent) {
     std::fill_n(data.column(j), 4, 3);
   }
   for (options.seed = 0; options.seed < 3; ++options.seed) {
-    // The penalty must count for as little in such a sample's code as the sample's own loss does.
-    options.penalty_h.l1 = 0.1 * static_cast<double>(options.seed);
+    // A far higher one would gain more from a fourth component for the common samples.
+    options.penalty_h.l1 = 0.001 * static_cast<double>(options.seed);
     for (const Result& result : {factorize(data.view(), options), factorize(sparse_of(data), options)}) {
       const Matrix code = as_column(reference::column(result.h, 20000));
       EXPECT_LT(reference::relative_error(as_column(reference::column(data, 20000)), result.w, code), 0.1);

@@ -256,7 +256,7 @@ TEST_P(EveryModel, ResumesToTheSameBits) {
                        [&](const std::string& state, auto) { checkpoint = state; }};
     Result resumed;
     int stops = 0;
-    while (resumed.finished == 0 && stops < 1000) {
+    while (resumed.finished == 0 && stops < cell.options.max_iter) {
       try {
         resumed = cell.fit(stop, std::string(checkpoint));
       } catch (const Interrupted&) {

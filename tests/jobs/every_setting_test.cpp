@@ -158,6 +158,12 @@ const std::map<std::string, Trial>& trials() {
       {"grid.init", {"nndsvdar"}},
       {"grid.momentum", {"on"}},
       {"grid.loss", {"kl"}},
+      {"grid.beta", {0.5, R"("grid": {"loss": "beta", "beta": 1.5, "noise": 0.1})"}},
+      {"grid.huber_delta", {0.001, R"("grid": {"loss": "huber", "noise": 0.1})"}},
+      {"grid.l1_w", {0.1}},
+      {"grid.l1_h", {0.1}},
+      {"grid.l2_w", {0.1}},
+      {"grid.l2_h", {0.1}},
 
       {"variable", {"a", R"("input": "x.csv")", Effect::kRefused}},
       {"resize", {"4x3", R"("input": "larger_images")"}},
