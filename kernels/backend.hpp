@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "kernels/blocks_path.hpp"
 #include "kernels/fused_path.hpp"
 #include "kernels/problem.hpp"
 #include "kernels/trace.hpp"
@@ -63,41 +64,6 @@ class Run {
   virtual Matrix data_product(Side side, const Matrix& b) = 0;
 };
 
-/// All that the update of W needs from some samples. The sums of several blocks add up.
-struct BlockSums {
-  /// The part of the gradient that falls: under least squares, X H' with the missing entries filled.
-  Matrix product;
-  /// H H' under least squares. Under KL, one column with the sum of each row of H.
-  Matrix gram = {};
-  /// The part that rises, under a loss that needs every entry. Under KL, what missing entries take from it.
-  Matrix rise = {};
-  /// If H has a penalty: a row for each component, with its L1 and its L2 term.
-  Matrix code_penalties = {};
-  /// If the pass measured them: the squares of the error and of the misfit without penalties, on the scale of
-  /// the block's ScaledData.
-  double squared_error = 0;
-  double squared_misfit = 0;
-  /// X's sum of squares, if the caller sets it.
-  double data_squares = 0;
-};
-
-/// The blocks path: some samples of X on a device, with their codes (their columns of H).
-class SampleBlock {
- public:
-  virtual ~SampleBlock() = default;
-  /// Improves the codes for this W. Passes are numbered from 0, which starts the codes from nothing.
-  virtual BlockSums pass(const Matrix& w, Index number, bool measures) = 0;
-  /// X' times a matrix of W's shape.
-  virtual Matrix overlaps(const Matrix& directions) = 0;
-  /// W's update from the sums of any samples. Ask a block of one sample, whose code this overwrites.
-  virtual Matrix updated_w(const Matrix& w, const BlockSums& sums) = 0;
-  /// Gives a positive W its sparseness or its norms back, with no new zeros. Not for least squares.
-  virtual Matrix feasible_w(const Matrix& w) = 0;
-  /// Problem::code_bytes for each sample in turn, which begin with its code in the working precision.
-  virtual void save_codes(std::uint8_t* bytes) = 0;
-  virtual void load_codes(const std::uint8_t* bytes) = 0;
-};
-
 /// The simulation of Theis, Stadlthanner and Tanaka, section 4.
 struct Simulation {
   static constexpr Index kMostRank = 5;
@@ -136,6 +102,10 @@ class Backend {
   /// Its footprint is that of one slot. If the problem has `copies`, X's entries are not read again.
   [[nodiscard]] virtual std::unique_ptr<SampleBlock> open_block(const Problem& problem,
                                                                 const ScaledData& data) const = 0;
+
+  /// For the problem that one sample poses.
+  [[nodiscard]] virtual std::unique_ptr<BasisUpdater> open_basis(const Problem& problem,
+                                                                 const ModelTerms& terms) const = 0;
 
   /// The memory that Matrices::solve needs for one matrix.
   [[nodiscard]] virtual Footprint fused_footprint(const Problem& problem) const = 0;

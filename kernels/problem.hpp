@@ -181,6 +181,8 @@ struct ByteGrid {
   std::vector<float> units;
 };
 
+class HeldMatrix;
+
 /// X times 2^exponent has its largest magnitude in [1, 2). Back ends work in these "solver units".
 struct ScaledData {
   DataView x;
@@ -204,6 +206,9 @@ struct ScaledData {
   std::shared_ptr<const std::array<std::vector<double>, 2>> typical_effects = nullptr;
   /// Each known entry, less the shrinkage times its typical value. Only with Problem::lists_known_entries.
   std::shared_ptr<const SparseMatrix> known_entries = nullptr;
+  /// Unless it is empty, X lies on the card already, in these pieces side by side, and `x` gives only its
+  /// shape.
+  std::vector<std::shared_ptr<HeldMatrix>> held_x = {};
 
   [[nodiscard]] FitScale fit_scale(Loss loss) const {
     return {loss, squares, sum, terms.parameter, terms.data_powers};

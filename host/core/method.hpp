@@ -1,6 +1,8 @@
 // Which solver a job runs, and whether with momentum. Settings, plans and reports all ask here.
 #pragma once
 
+#include <algorithm>
+
 #include "kernels/backend.hpp"
 
 namespace snmf {
@@ -8,6 +10,10 @@ namespace snmf {
 constexpr kernels::LossTraits loss_traits(Loss loss) {
   return kernels::with_loss(loss, [](auto kind) { return decltype(kind)::kTraits; });
 }
+
+static_assert(std::ranges::count(kernels::kLosses, false,
+                                 [](Loss loss) { return loss_traits(loss).needs_every_entry; }) == 2,
+              "a third loss that takes a sparse X needs its own sums, in entry_loss and in kernels/solvers");
 
 /// The loss's place among the beta divergences, if it is one.
 inline std::optional<double> exact_beta_of(Loss loss, std::optional<double> beta) {

@@ -72,36 +72,43 @@ void learn_batch(OnlineModel& model, const DataView& x, Options options) {
   scale(entries_of(model.gram), kept);
   // An entry that the earlier samples left at zero would stay there under KL, whatever the later ones hold.
   if (!is_least_squares) kernels::lift_small_entries(model.w, kernels::kMostLift * (1 - kept));
-  Matrix w = kernels::Basis::from(model.w, 0, placement.problem).trial(placement.problem, {});
+  const kernels::Problem& problem = placement.problem;
+  const auto updater = placement.backend->open_basis(basis_problem(problem, Device::kCpu), {});
   const auto blocks = sample_blocks(placement, data);
-  const auto sums_of_batch = [&] {
+  Matrix w = model.w;
+  Matrix product;
+  Matrix gram;
+  const auto sum_batch = [&] {
+    updater->load(kernels::Basis::from(std::move(w), 0, problem));
+    const kernels::Held trial = updater->trial(0);
     blocks->begin({}, {});
     kernels::BlockSums sums;
     for (Index pass = 0; pass < (is_least_squares ? 1 : kPassesUnderKl); ++pass)
-      sums = blocks->pass(w, pass, false).total();
-    return sums;
+      sums = blocks->pass(*trial, pass, false).total();
+    w = trial->fetched(), product = sums.product->fetched(), gram = sums.gram->fetched();
   };
-  kernels::BlockSums sums = sums_of_batch();
+  sum_batch();
   if (is_least_squares) {
     Matrix all_gram(model.gram.view(), exponent);
-    std::ranges::transform(all_gram.values(), sums.gram.values(), all_gram.data(), std::plus{});
-    kernels::Factors factors = Passes(placement.problem, data, *blocks).factors_with(w);
+    std::ranges::transform(all_gram.values(), gram.values(), all_gram.data(), std::plus{});
+    kernels::Factors factors{w, factor_of(blocks->codes(true), problem)};
     if (const auto replaced = replace_for_batch(factors, all_gram, data, placement.plan.threads)) {
       forget_component(model, *replaced);
       w = std::move(factors[kernels::kW]);
-      sums = sums_of_batch();
+      sum_batch();
     }
   }
 
   for (std::size_t i = 0; i < w.values().size(); ++i) {
-    model.product.data()[i] += to_data.times(sums.product.data()[i]) * (is_least_squares ? 1 : w.data()[i]);
+    model.product.data()[i] += to_data.times(product.data()[i]) * (is_least_squares ? 1 : w.data()[i]);
   }
-  std::ranges::transform(model.gram.values(), sums.gram.values(), model.gram.data(),
+  std::ranges::transform(model.gram.values(), gram.values(), model.gram.data(),
                          [&](double before, double more) { return before + to_data.times(more); });
-  kernels::BlockSums all{Matrix(model.product.view(), exponent), Matrix(model.gram.view(), exponent)};
-  if (!is_least_squares)
-    std::ranges::transform(all.product.values(), w.values(), all.product.data(), std::divides{});
-  model.w = UpdaterOfW(placement.problem, {}).updated(w, all);
+  product = Matrix(model.product.view(), exponent);
+  if (!is_least_squares) std::ranges::transform(product.values(), w.values(), product.data(), std::divides{});
+  updater->update({std::make_shared<kernels::HeldOnHost>(std::move(product)),
+                   std::make_shared<kernels::HeldOnHost>(Matrix(model.gram.view().transposed(), exponent))});
+  model.w = updater->current();
   normalize(model, is_least_squares);
 }
 

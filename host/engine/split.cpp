@@ -3,13 +3,6 @@
 #include "host/engine/codec.hpp"
 
 namespace snmf {
-namespace kernels {
-
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BlockSums, product, gram, rise, code_penalties, squared_error,
-                                   squared_misfit, data_squares)
-
-}  // namespace kernels
-
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Subsample, columns, scales)
 
 namespace {
@@ -18,6 +11,30 @@ using Message = nlohmann::json;
 
 /// The first element of an order. The arguments of that function follow.
 enum BlockOrder { kBegin, kPass, kUnexplained, kCodes };
+
+Message message_of(const PairwiseSum& total) {
+  Message parts = Message::array();
+  for (const auto& [span, sums] : total.parts()) {
+    Message held = Message::array();
+    for (const auto part : kernels::kHeldSums)
+      held.push_back(sums.*part ? Message((sums.*part)->fetched()) : Message());
+    parts.push_back(Message::array(
+        {span, held, sums.code_penalties, sums.squared_error, sums.squared_misfit, sums.data_squares}));
+  }
+  return parts;
+}
+
+void add_parts(const Message& parts, const kernels::Problem& problem, PairwiseSum& total) {
+  for (const Message& part : parts) {
+    kernels::BlockSums sums{nullptr, nullptr, nullptr, part[2], part[3], part[4], part[5]};
+    for (std::size_t i = 0; i < kernels::kHeldSums.size(); ++i) {
+      if (!part[1][i].is_null())
+        sums.*kernels::kHeldSums.at(i) =
+            std::make_shared<kernels::HeldOnHost>(part[1][i].get<Matrix>(), problem.precision);
+    }
+    total.add(part[0], std::move(sums));
+  }
+}
 
 class SplitBlocks final : public SampleBlocks {
  public:
@@ -42,12 +59,10 @@ class SplitBlocks final : public SampleBlocks {
     own_->begin(std::move(subsample), std::move(codes));
   }
 
-  PairwiseSum pass(const Matrix& w, Index number, bool measures) override {
-    order(Message::array({kPass, w, number, measures}));
+  PairwiseSum pass(const kernels::HeldMatrix& w, Index number, bool measures) override {
+    order(Message::array({kPass, w.fetched(), number, measures}));
     PairwiseSum total = own_->pass(w, number, measures);
-    for (const Message& reply : replies()) {
-      for (const Message& part : reply) total.add(part[0], part[1]);
-    }
+    for (const Message& reply : replies()) add_parts(reply, placement_.problem, total);
     return total;
   }
 
@@ -105,7 +120,9 @@ void serve_blocks(const Placement& placement, const kernels::ScaledData& data, N
         own->begin(order[1], std::move(order[2].get_binary()));
         break;
       case kPass:
-        network.send(0, to_bytes(own->pass(order[1], order[2], order[3]).parts()));
+        network.send(
+            0,
+            to_bytes(message_of(own->pass(kernels::HeldOnHost(order[1].get<Matrix>()), order[2], order[3]))));
         break;
       case kUnexplained:
         network.send(0, to_bytes(own->unexplained(order[1])));

@@ -152,6 +152,7 @@ double device_bytes_in_blocks(const kernels::Backend& backend, const kernels::Pr
   first.momentum = problem.momentum;
   const kernels::Footprint of_first = device_footprint(backend, first, Path::kGeneral, options);
   double most = of_first.fixed_bytes + of_first.slot_bytes;
+  double kept = 0;
   for (const Index samples : std::span(sizes).subspan(1)) {
     const BlockLayout layout(problem, samples, device);
     const bool is_held = holds_blocks(problem, device, samples);
@@ -160,9 +161,18 @@ double device_bytes_in_blocks(const kernels::Backend& backend, const kernels::Pr
     const Index open = is_held
                            ? layout.count()
                            : std::min<Index>(layout.count(), device == Device::kCpu ? problem.threads : 1);
-    most = std::max(most, static_cast<double>(open) * (one.fixed_bytes + one.slot_bytes));
+    const double bytes = one.fixed_bytes + one.slot_bytes;
+    if (samples == sizes.back() && keeps_whole_data(problem, device)) {
+      kept = static_cast<double>(open) * bytes;
+    } else {
+      // A card holds a block's samples twice while it gathers them.
+      most = std::max(most, static_cast<double>(open + (keeps_whole_data(problem, device) ? 1 : 0)) * bytes);
+    }
   }
-  return most;
+  const kernels::Footprint basis = backend.footprint(basis_problem(problem, device));
+  // The updater's own copies of W, the trial, and a few sums that wait for their neighbours.
+  constexpr double kBasisSlots = 8;
+  return kept + most + basis.fixed_bytes + kBasisSlots * basis.slot_bytes;
 }
 
 /// The host's memory on the blocks path, besides the device's. The factors are copied only when that is free.

@@ -69,9 +69,11 @@ class CodeSearch {
       for (Index k = 0; k < sample_.rank; ++k)
         slope += (now_.rise[k] - now_.fall[k]) * (target[k] - now_.h[k]);
       const double size = dot_of(now_.h, now_.rise);
-      if (std::abs(slope) <= kRounding * size) return target;
-      const double share =
-          slope < 0 ? step_toward(target, slope, 10 * kRounding * (size + std::abs(now_.value))) : 0;
+      const bool is_level = std::abs(slope) <= kRounding * size;
+      if (is_level && (is_cautious || confirms(hessian, target))) return target;
+      const double share = slope < 0 && !is_level
+                               ? step_toward(target, slope, 10 * kRounding * (size + std::abs(now_.value)))
+                               : 0;
       if (share == 0 && is_cautious && is_fresh) break;
       is_fresh = share < 1 || is_cautious || (!is_fresh && slope < kFastFall * last_slope);
       is_cautious = share < 1;
@@ -104,6 +106,15 @@ class CodeSearch {
       point.fall[k] = total(slopes.parts.fall) - std::min(0.0, linear);
       point.rise[k] = total(slopes.parts.rise) + (penalty_.slope(k, point.h[k]) - std::min(0.0, linear));
     }
+  }
+
+  /// Where a Hessian is flat, its target may be far away and yet no lower, which shows nothing.
+  [[nodiscard]] bool confirms(const Matrix& hessian, const Vector& target) const {
+    constexpr double kNear = 1e-5;
+    for (Index k = 0; k < sample_.rank; ++k) {
+      if (!(hessian(k, k) > 0) && now_.fall[k] > now_.rise[k]) return false;
+    }
+    return std::sqrt(squared_distance(target, now_.h)) <= kNear * norm_of(now_.h);
   }
 
   /// Newton's method recovers slowly from a fit that is far below its entry.

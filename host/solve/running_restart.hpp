@@ -1,7 +1,7 @@
 // The state of an unfinished restart. It runs in stages: the solve from its start, and then refinement.
 #pragma once
 
-#include "kernels/basis.hpp"
+#include "kernels/backend.hpp"
 
 namespace snmf {
 

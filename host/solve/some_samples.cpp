@@ -109,14 +109,16 @@ std::shared_ptr<const Matrix> columns_of(const std::shared_ptr<const Matrix>& ma
 }
 
 SomeSamples::SomeSamples(const kernels::ScaledData& whole, std::span<const Index> columns,
-                         std::span<const double> scales, Precision precision)
+                         std::span<const double> scales, Precision precision,
+                         std::vector<kernels::Held> on_card)
     : part_(whole) {
   const Shape shape{whole.x.shape().rows, std::ssize(columns)};
   if (scales.empty() && shape == whole.x.shape()) return;
   const MatrixView& x = whole.x.dense();
   if (whole.x.sparse() != nullptr) {
     part_.x = sparse_ = columns_of(*whole.x.sparse(), columns, std::exchange(part_.exponent, 0), scales);
-  } else if (scales.empty()) {
+  } else if (scales.empty() || !on_card.empty()) {
+    part_.held_x = std::move(on_card);
     // Not marked as paged, so that its pages stay for both products.
     part_.x = MatrixView(x.block(0, columns.front(), shape).data(), shape, x.row_stride(), x.column_stride());
   } else {

@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "kernels/problem.hpp"
+#include "kernels/blocks_path.hpp"
 
 namespace snmf {
 
@@ -23,9 +23,9 @@ std::shared_ptr<const Matrix> columns_of(const std::shared_ptr<const Matrix>& ma
 class SomeSamples {
  public:
   /// These columns, in rising order, each times its scale. Without scales they must be neighbours, and a
-  /// dense X is not copied.
+  /// dense X is not copied. Nor is it if it lies `on_card` already, as in ScaledData::held_x.
   SomeSamples(const kernels::ScaledData& whole, std::span<const Index> columns,
-              std::span<const double> scales, Precision precision);
+              std::span<const double> scales, Precision precision, std::vector<kernels::Held> on_card = {});
   SomeSamples(const SomeSamples&) = delete;
   SomeSamples& operator=(const SomeSamples&) = delete;
 

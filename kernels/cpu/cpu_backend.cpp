@@ -4,6 +4,7 @@
 #include "kernels/fused/matrices.hpp"
 #include "kernels/fused/simulation.hpp"
 #include "kernels/math/matching.hpp"
+#include "kernels/solvers/basis.hpp"
 #include "kernels/solvers/project_vectors.hpp"
 #include "kernels/solvers/sample_block.hpp"
 
@@ -48,6 +49,13 @@ class CpuBackend final : public Backend {
                                                         const ScaledData& data) const override {
     return with_number(problem.precision, [&]<class T>(T) -> std::unique_ptr<SampleBlock> {
       return std::make_unique<SampleBlockOn<CpuOps<Level, T>>>(problem, data);
+    });
+  }
+
+  [[nodiscard]] std::unique_ptr<BasisUpdater> open_basis(const Problem& problem,
+                                                         const ModelTerms& terms) const override {
+    return with_number(problem.precision, [&]<class T>(T) -> std::unique_ptr<BasisUpdater> {
+      return std::make_unique<BasisUpdaterOn<CpuOps<Level, T>>>(problem, terms);
     });
   }
 

@@ -36,6 +36,7 @@ class CpuDevice {
   explicit CpuDevice(int threads) : threads_(threads) {}
 
   [[nodiscard]] CpuDevice another() const { return *this; }
+  [[nodiscard]] static bool shares_memory_with(const CpuDevice& /*other*/) { return true; }
 
   template <class U>
   [[nodiscard]] Buffer<U> allocate(Index count) const {

@@ -2,6 +2,7 @@
 // the linker could hand AVX-512 code to the baseline; `flatten` inlines the rest, and a test checks it.
 #include "kernels/cpu/levels.hpp"
 #include "kernels/cpu/simd_team.hpp"
+#include "kernels/solvers/basis_tasks.hpp"
 #include "kernels/solvers/coordinate.hpp"
 #include "kernels/solvers/hoyer.hpp"
 #include "kernels/solvers/missing_loss.hpp"
@@ -254,6 +255,8 @@ SNMF_COMPILE_TASK(LiftStart);
 SNMF_COMPILE_TASK(AddPenalty);
 SNMF_COMPILE_TASK(ScorePenalty);
 SNMF_COMPILE_TASK(SumPartner);
+SNMF_COMPILE_TASK(ExtrapolateBasis);
+SNMF_COMPILE_TASK(TakeBasis);
 SNMF_COMPILE_TASK(GatherRows);
 SNMF_COMPILE_TASK(SumOverMissing);
 SNMF_COMPILE_TASK(FillMissing);

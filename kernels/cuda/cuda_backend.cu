@@ -50,6 +50,12 @@ class CudaBackend final : public GpuBackend {
                        [&]<class T>(T) { return WavesOnCard<T>::open_block(card_, problem, data); });
   }
 
+  [[nodiscard]] std::unique_ptr<BasisUpdater> open_basis(const Problem& problem,
+                                                         const ModelTerms& terms) const override {
+    return with_number(problem.precision,
+                       [&]<class T>(T) { return WavesOnCard<T>::open_basis(card_, problem, terms); });
+  }
+
   [[nodiscard]] Footprint fused_footprint(const Problem& problem) const override {
     constexpr double kMultiprocessorOperations = 5e7;
     constexpr Index kSlotsPerThread = 8;

@@ -28,6 +28,7 @@ class CudaDevice : public Stream {
 
   /// The same card for another thread.
   [[nodiscard]] CudaDevice another() const { return CudaDevice(card()); }
+  [[nodiscard]] bool shares_memory_with(const CudaDevice& other) const { return &card() == &other.card(); }
 
   /// `name` is for a trace.
   template <class Kernel, class... Arguments>

@@ -59,6 +59,7 @@ class CudaOps : public CudaDevice {
     f(0, slots);
   }
 
+  [[nodiscard]] const TiledData<T>& samples() const { return x_; }
   [[nodiscard]] bool takes_steps() const { return bytes_.has_value(); }
   [[nodiscard]] const auto& byte_grid(Side side) const { return bytes_.value().grid(side); }
   void byte_product(const HalfStep<float>& step) const { bytes_.value().multiply(blas_, step); }

@@ -6,7 +6,8 @@
 
 #include "kernels/cuda/cuda_device.cuh"
 #include "kernels/math/working_entry.hpp"
-#include "kernels/solvers/batch.hpp"
+#include "kernels/solvers/held_matrix.hpp"
+#include "kernels/transfers.hpp"
 
 namespace snmf::kernels::gpu {
 
@@ -25,8 +26,38 @@ struct ConvertPanel {
   }
 };
 
+/// A thread for each entry of the result.
+template <class T>
+struct GatherSamples {
+  Stack<T> x;
+  const Index* columns;
+  const double* scales;
+  Stack<T> out;
+
+  SNMF_MATH void operator()(Index index) const {
+    const Index row = index % out.length;
+    const Index column = index / out.length;
+    out.vector(column)[row] = x.vector(columns[column])[row] * static_cast<T>(scales[column]);
+  }
+};
+
+template <class T>
+struct SquareSamples {
+  static constexpr bool kStages = false;
+  Stack<T> x;
+  double* squares;
+
+  template <class Team>
+  SNMF_MATH void operator()(const Team& team, Index column) const {
+    const double sum = dot_of(team, x.vector(column), x.vector(column), x.length);
+    if (team.leader()) squares[column] = sum;
+  }
+};
+
 template <class T>
 class TiledData {
+  using OwnHeld = HeldOn<CudaDevice, T>;
+
  public:
   static double bytes(const Problem& problem) {
     return working_cells(problem) * sizeof(T) + static_cast<double>(staged_cells(problem) * sizeof(double));
@@ -42,6 +73,15 @@ class TiledData {
         staged_(device.allocate<double>(staged_cells(problem))),
         whole_{values_.get(), x_.rows(), padded_stride<T>(x_.rows()), x_.columns(), 0} {
     if (!is_resident_) return;
+    if (!data.held_x.empty()) {
+      Stack<T> rest = whole_;
+      for (const Held& piece : data.held_x) {
+        OwnHeld::copy_into(device, *piece, rest);
+        rest.data = rest.vector(OwnHeld::stack_on(device, *piece)->width);
+      }
+      device.wait();
+      return;
+    }
     const auto cells = static_cast<Index>(panel_cells_ * sizeof(double) / x_.entry_bytes());
     kernels::for_each_panel(x_, cells, [&](const Panel& panel) { upload(panel, tile_at(panel)); });
   }
@@ -52,6 +92,25 @@ class TiledData {
   [[nodiscard]] Stack<T> tile_at(const Panel& panel) const {
     return {whole_.column(0, panel.column) + panel.row, panel.shape.rows, whole_.stride, panel.shape.columns,
             0};
+  }
+
+  /// These two are those of SampleBlock.
+  [[nodiscard]] std::optional<std::vector<double>> squared_norms() const {
+    if (!is_resident_ || whole_.width == 0) return std::nullopt;
+    const auto squares = device_.allocate<double>(whole_.width);
+    device_.for_each_vector(whole_.width, whole_.length, SquareSamples<T>{whole_, squares.get()});
+    return downloaded(device_, squares.get(), whole_.width);
+  }
+
+  [[nodiscard]] Held gathered(const std::vector<Index>& columns, const std::vector<double>& scales) const {
+    const auto held = std::make_shared<OwnHeld>(
+        device_, Stack<T>{nullptr, whole_.length, whole_.stride, std::ssize(columns), 0});
+    const auto own_columns = uploaded(device_, columns);
+    const auto own_scales = uploaded(device_, scales);
+    device_.for_each_item(whole_.length * std::ssize(columns), 1,
+                          GatherSamples<T>{whole_, own_columns.get(), own_scales.get(), held->stack()});
+    device_.wait();
+    return held;
   }
 
   /// Calls f(position in X, tile) for each tile, starting at row 0 and column 0.

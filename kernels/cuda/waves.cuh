@@ -3,6 +3,7 @@
 
 #include "kernels/cuda/cuda_ops.cuh"
 #include "kernels/cuda/waves_on_card.cuh"
+#include "kernels/solvers/basis.hpp"
 #include "kernels/solvers/project_vectors.hpp"
 #include "kernels/solvers/sample_block.hpp"
 
@@ -23,6 +24,12 @@ template <class T>
 std::unique_ptr<SampleBlock> WavesOnCard<T>::open_block(Card& card, const Problem& problem,
                                                         const ScaledData& data) {
   return std::make_unique<SampleBlockOn<CudaOps<T>>>(problem, data, card);
+}
+
+template <class T>
+std::unique_ptr<BasisUpdater> WavesOnCard<T>::open_basis(Card& card, const Problem& problem,
+                                                         const ModelTerms& terms) {
+  return std::make_unique<BasisUpdaterOn<CudaOps<T>>>(problem, terms, card);
 }
 
 template <class T>

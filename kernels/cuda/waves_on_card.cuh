@@ -13,6 +13,8 @@ struct WavesOnCard {
   static Footprint footprint(const Problem& problem);
   static std::unique_ptr<Run> open(Card& card, const Problem& problem, const ScaledData& data, Index slots);
   static std::unique_ptr<SampleBlock> open_block(Card& card, const Problem& problem, const ScaledData& data);
+  static std::unique_ptr<BasisUpdater> open_basis(Card& card, const Problem& problem,
+                                                  const ModelTerms& terms);
   static Index project_columns(Card& card, Matrix& vectors, double unit_l1);
 };
 

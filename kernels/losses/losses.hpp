@@ -1,8 +1,6 @@
 // The table of losses, and the measures of a fit that work for any of them.
 #pragma once
 
-#include <algorithm>
-
 #include "kernels/losses/beta.hpp"
 #include "kernels/losses/frobenius.hpp"
 #include "kernels/losses/huber.hpp"
@@ -45,10 +43,6 @@ SNMF_HOST_AND_DEVICE bool needs_every_entry(Loss loss) {
   return with_loss(loss, [](auto kind) { return kNeedsEveryEntry<decltype(kind)>; });
 }
 
-inline constexpr auto kSparseLosses = std::ranges::count(kLosses, false, [](Loss loss) {
-  return with_loss(loss, [](auto kind) { return kNeedsEveryEntry<decltype(kind)>; });
-});
-
 /// Calls f with the type that gives a loss's slope. Like the switch above, it has no default, so that the
 /// compiler names every place that a new loss needs.
 template <class F>
@@ -68,7 +62,6 @@ SNMF_HOST_AND_DEVICE auto with_dense_loss(Loss loss, F f) {
 /// One entry's term under a loss that a sparse X can have. V is a number or a SIMD pack of T.
 template <class T, class V>
 SNMF_HOST_AND_DEVICE V entry_loss(Loss loss, V x, V fitted) {
-  static_assert(kSparseLosses == 2, "a third loss that takes a sparse X needs its sums here and in solvers/");
   return loss == Loss::kKl ? KlLoss::entry(x, fitted, T{}) : FrobeniusLoss::entry(x, fitted, T{});
 }
 

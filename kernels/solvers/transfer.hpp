@@ -35,6 +35,13 @@ void download_columns(Device& device, const Stack<T>& source, Matrix& target) {
   });
 }
 
+template <class Device, class T>
+Matrix fetched_columns(Device& device, const Stack<T>& source) {
+  Matrix matrix(source.length, source.width);
+  download_columns(device, source, matrix);
+  return matrix;
+}
+
 /// Uploads one factor's target 1-norms to its half of `both`. Returns that half, or null for a free factor.
 template <class Device>
 const double* upload_unit_l1(Device& device, const Problem& problem, Side side, double* both) {

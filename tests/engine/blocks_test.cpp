@@ -20,12 +20,12 @@ TEST_P(Blocks, APassSolvesTheCodesAndGivesTheirSums) {
   const Matrix w = mapped(random_matrix(19, 3, 2), [](double value) { return value * value * value; });
   const kernels::ScaledData data = scale_data_by(x.view(), 0, 1);
   const auto block = backend().open_block(problem_of(x.shape(), options_for(3)), data);
-  static_cast<void>(block->pass(w, 0, false));
-  const kernels::BlockSums sums = block->pass(w, 1, true);
+  static_cast<void>(block->pass(kernels::HeldOnHost(w), 0, false));
+  const kernels::BlockSums sums = block->pass(kernels::HeldOnHost(w), 1, true);
   const Matrix h = transform(x.view(), w.view()).h;
   const double tolerance = by_precision(1e-4, 1e-8);
-  EXPECT_TRUE(all_near(sums.product, reference::product(x, h.transposed()), tolerance));
-  EXPECT_TRUE(all_near(sums.gram, reference::product(h, h.transposed()), tolerance));
+  EXPECT_TRUE(all_near(sums.product->fetched(), reference::product(x, h.transposed()), tolerance));
+  EXPECT_TRUE(all_near(sums.gram->fetched(), reference::product(h, h.transposed()), tolerance));
   EXPECT_NEAR(std::sqrt(sums.squared_error), reference::relative_error(x, w, h), tolerance);
 }
 
@@ -38,7 +38,7 @@ TEST_P(Blocks, AScaledSampleCountsInItsPenaltyAsInItsLoss) {
   const Vector scales{0.25, 1, 3};
   const SomeSamples some(data, std::vector<Index>{0, 1, 2}, scales, precision());
   const auto block = backend().open_block(problem_of(x.shape(), options), some.part());
-  const Matrix terms = block->pass(w, 0, false).code_penalties;
+  const Matrix terms = block->pass(kernels::HeldOnHost(w), 0, false).code_penalties;
   TransformOptions encoding;
   encoding.penalty_h = options.penalty_h;
   const Matrix h = transform(x.view(), w.view(), encoding).h;

@@ -48,7 +48,7 @@ TEST_P(Products, GiveTheGramMatrixOfAnyShape) {
     const kernels::Problem problem = problem_of(x.shape(), options_for(shape.rows));
     const auto block = backend().open_block(problem, scale_data_by(x.view(), 0, 1));
     const Matrix w = random_matrix(2, shape.rows, 2, 0.1F);
-    const Matrix gram = block->pass(w, 1, false).gram;
+    const Matrix gram = block->pass(kernels::HeldOnHost(w), 1, false).gram->fetched();
     kernels::with_number(precision(), [&]<class T>(T) {
       std::vector<T> codes(shape.rows * shape.columns);
       block->save_codes(reinterpret_cast<std::uint8_t*>(codes.data()));

@@ -238,6 +238,7 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpy
   if (is_on_device(to, bytes) != to_device || is_on_device(from, bytes) != from_device)
     return failing(cudaErrorInvalidValue);
   if (!to_device) stand_in::counts().bytes_to_host += static_cast<long>(bytes);
+  if (kind == cudaMemcpyHostToDevice) stand_in::counts().bytes_to_device += static_cast<long>(bytes);
   // The real one blocks on a copy into pageable memory. Here that is counted, but the copy still needs its
   // wait.
   if (!to_device && !stand_in::is_pinned(to, bytes)) ++stand_in::counts().host_waits;

@@ -3,9 +3,12 @@
 
 #include "host/engine/engine.hpp"
 #include "host/solve/backends.hpp"
+#include "host/solve/blocks/passes.hpp"
 #include "host/solve/byte_grids.hpp"
 #include "tests/stand_in/stand_in.hpp"
+#include "tests/support/matchers.hpp"
 #include "tests/support/matrices.hpp"
+#include "tests/support/planted.hpp"
 
 extern "C" const snmf::kernels::CudaModule snmf_cuda_module;
 
@@ -54,6 +57,38 @@ TEST(Residency, OnceUnderWayNothingIsAllocatedAndNoHandleIsMade) {
   EXPECT_GT(stand_in::counts().pool_requests, 0);
   EXPECT_EQ(stand_in::counts().allocations, 0);
   EXPECT_EQ(stand_in::counts().handles, 0);
+}
+
+TEST(Residency, BlocksTakeXOnceAndAPassMovesNoFactor) {
+  const kernels::Backends backends = snmf_cuda_module.backends();
+  const Matrix x = mapped(random_matrix(200, 120, 1), [](double value) { return std::floor(255 * value); });
+  const std::vector<std::uint8_t> bytes(x.values().begin(), x.values().end());
+  const kernels::ScaledData data = scale_data(MatrixView::column_major(bytes.data(), x.shape()), 1);
+  Options options;
+  options.rank = 3;
+  options.path = Path::kBlocks;
+  Subsample half;
+  for (Index j = 0; j < x.columns(); j += 2) half.columns.push_back(j), half.scales.push_back(1 + j % 3);
+  const auto misfits_on = [&](const kernels::Backend& backend) {
+    const Placement placement = place_on(backend, data.x.size(), options);
+    const auto blocks = sample_blocks(placement, data);
+    Vector misfits;
+    for (const Subsample& rung : {half, Subsample{}, half}) {
+      Climb climb{.basis = kernels::Basis::from(random_matrix(200, 3, 2), 0, placement.problem)};
+      blocks->begin(rung, {});
+      Passes passes(placement, data, *blocks, climb, 1, true);
+      stand_in::counts() = {};
+      passes.run(true);
+      EXPECT_LT(stand_in::counts().bytes_to_device, (misfits.empty() ? 1.2 : 0.2) * x.shape().cells());
+      stand_in::counts() = {};
+      misfits.push_back(passes.run(true).misfit);
+      EXPECT_LT(stand_in::counts().bytes_to_host + stand_in::counts().bytes_to_device, 500);
+    }
+    return misfits;
+  };
+  const Vector on_card = misfits_on(*backends.front());
+  EXPECT_EQ(on_card[2], on_card[0]);
+  EXPECT_TRUE(all_near(on_card, misfits_on(*cpus().front()), 1e-4));
 }
 
 TEST(Residency, ProcessesThatShareACardDivideItsMemory) {

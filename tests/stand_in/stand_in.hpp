@@ -45,6 +45,7 @@ struct Counts {
   long allocations = 0;
   long pool_requests = 0;
   long bytes_to_host = 0;
+  long bytes_to_device = 0;
   /// In one launch.
   long most_blocks = 0;
 };

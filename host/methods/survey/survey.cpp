@@ -141,10 +141,12 @@ HeldOut held_out_for(const DataSize& size, const Options& options) {
   // A smaller matrix is surveyed in a moment either way, and single entries make more of little data.
   constexpr double kLeastCells = 1e6;
   constexpr Shape kLeast{64, 200};
-  return size.shape.cells() > kLeastCells && size.shape.rows >= kLeast.rows &&
-                 size.shape.columns >= kLeast.columns && size.missing == 0 && options.weights.rows() == 0
-             ? HeldOut::kSamples
-             : HeldOut::kEntries;
+  const bool is_large = size.shape.cells() > kLeastCells && size.shape.rows >= kLeast.rows &&
+                        size.shape.columns >= kLeast.columns;
+  // A new sample's code knows nothing of a constraint across samples, so it could not test one.
+  const bool suits_samples = size.missing == 0 && options.weights.rows() == 0 && !options.shrinkage &&
+                             !problem_of(size.shape, options).ties_entries(kH);
+  return is_large && suits_samples ? HeldOut::kSamples : HeldOut::kEntries;
 }
 
 SurveySamples::SurveySamples(const kernels::ScaledData& data, Options whole, std::span<const Index> columns)

@@ -94,7 +94,10 @@ class Ladder final : public Restarts {
   std::deque<RunningRestart> in_progress() override {
     std::deque<RunningRestart> all = restarts_;
     if (first_rung_ != nullptr) all.front() = std::move(first_rung_->in_progress().front());
-    if (has_codes_) all.front().climb.codes = blocks_->codes(false);
+    if (passes_ != nullptr) {
+      passes_->save(all.front().climb.basis);
+      all.front().climb.codes = blocks_->codes(false);
+    }
     return all;
   }
 
@@ -164,9 +167,11 @@ class Ladder final : public Restarts {
   [[nodiscard]] Codes exact_codes(const Matrix& w, const std::function<void()>& tick) const {
     const Matrix partners = best_partners(data_, w, kW, problem_.threads, tick);
     Codes codes(problem_.shape.columns * problem_.code_bytes());
-    const Index width = problem_.code_bytes() / Index{sizeof(double)};
-    for (Index first = 0; first < width; first += problem_.rank)
-      partners.view().transposed().copy_to(reinterpret_cast<double*>(codes.data()) + first, width);
+    kernels::with_number(problem_.precision, [&]<class T>(T) {
+      const Index width = problem_.code_bytes() / Index{sizeof(T)};
+      for (Index first = 0; first < width; first += problem_.rank)
+        partners.view().transposed().copy_to(reinterpret_cast<T*>(codes.data()) + first, width);
+    });
     return codes;
   }
 
@@ -185,15 +190,15 @@ class Ladder final : public Restarts {
                               std::min(kMostGain, kGainPerSample * static_cast<double>(sizes_[climb.rung]) /
                                                       static_cast<double>(problem_.rank));
     blocks_->begin(subsample_for(climb.rung, restart.image.restart), std::exchange(climb.codes, {}));
-    Passes passes(problem_, data_, *blocks_, share_of(climb.rung), sums_tell_loss_);
+    Passes passes(placement_, data_, *blocks_, climb, share_of(climb.rung), sums_tell_loss_);
     for (;; tick(progress_)) {
       const Index number = climb.passes + 1;
       const bool is_last = number >= rule.max_iter;
       // Under other losses, measuring costs about as much as the pass.
       const bool measures =
           kernels::is_least_squares(problem_.loss) || is_last || number <= 2 || number % 4 == 0;
-      Passes::Outcome outcome = passes.run(climb, measures);
-      has_codes_ = true;
+      Passes::Outcome outcome = passes.run(measures);
+      passes_ = &passes;
       note_progress(restart);
       if (!measures) continue;
       if (!kernels::is_least_squares(problem_.loss) && !climb.history.empty() &&
@@ -206,8 +211,7 @@ class Ladder final : public Restarts {
       climb.history.push_back({number, misfit});
       const bool is_check = rule.last_check(number) == number;
       if (is_check && is_top && leaves_outliers_ && rule.tol > 0) {
-        restart.refinement.steady =
-            steady_part(passes.factors_with(outcome.w, false), misfit, data_, problem_.loss);
+        restart.refinement.steady = steady_part(passes.factors(false), misfit, data_, problem_.loss);
         rule.steady = std::max(data_.terms.steady, restart.refinement.steady);
       }
       if (is_check && !climb.is_from_ladder) restart.convergence.ends(number, misfit, rule);
@@ -222,8 +226,9 @@ class Ladder final : public Restarts {
         progress_.lowest_error = std::min(progress_.lowest_error, misfit);
       }
       if (!ends) continue;
-      has_codes_ = false;
-      if (is_top) return finish(restart, passes, std::move(outcome), has_converged);
+      passes_ = nullptr;
+      if (is_top) return finish(restart, passes, outcome, has_converged);
+      passes.save(climb.basis);
       restart.convergence = {};
       climb = climb_above(climb.rung, std::move(climb.basis.w), has_converged);
       return tick(progress_);
@@ -231,7 +236,7 @@ class Ladder final : public Restarts {
   }
 
   void finish(RunningRestart& restart, Passes& passes, Passes::Outcome outcome, bool has_converged) {
-    restart.image.factors = passes.factors_with(std::move(outcome.w));
+    restart.image.factors = passes.factors();
     if (outcome.error < kLeastErrorFromSums || data_.missing_entries ||
         (kernels::is_least_squares(problem_.loss) && !sums_tell_loss_)) {
       const Fit fit = measure_fit(restart.image.factors, data_, problem_.threads, problem_.loss);
@@ -273,7 +278,8 @@ class Ladder final : public Restarts {
   /// The first is the one that is running, if any is.
   std::deque<RunningRestart> restarts_;
   Waves* first_rung_ = nullptr;
-  bool has_codes_ = false;
+  /// Once the rung that is running has codes.
+  const Passes* passes_ = nullptr;
   BatchProgress progress_;
   Stopwatch watch_;
   double earlier_seconds_ = 0;
@@ -332,8 +338,9 @@ Factors ladder_factors(const Placement& placement, const kernels::ScaledData& da
   climb.basis.previous = climb.basis.w;
   const auto blocks = sample_blocks(placement, data);
   blocks->begin({}, std::move(climb.codes));
-  Passes passes(placement.problem, data, *blocks);
-  return passes.factors_with(passes.run(climb, false).w);
+  Passes passes(placement, data, *blocks, climb);
+  passes.run(false);
+  return passes.factors();
 }
 
 }  // namespace snmf

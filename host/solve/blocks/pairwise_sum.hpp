@@ -32,9 +32,11 @@ class PairwiseSum {
 
  private:
   static void add_to(kernels::BlockSums& sums, const kernels::BlockSums& more) {
-    using Sums = kernels::BlockSums;
-    for (const auto part : {&Sums::product, &Sums::gram, &Sums::rise, &Sums::code_penalties})
-      std::ranges::transform((sums.*part).values(), (more.*part).values(), (sums.*part).data(), std::plus{});
+    for (const auto part : kernels::kHeldSums) {
+      if (sums.*part) (sums.*part)->add(*(more.*part));
+    }
+    std::ranges::transform(sums.code_penalties.values(), more.code_penalties.values(),
+                           sums.code_penalties.data(), std::plus{});
     sums.squared_error += more.squared_error;
     sums.squared_misfit += more.squared_misfit;
     sums.data_squares += more.data_squares;

@@ -40,7 +40,66 @@ kernels::Problem block_problem(const kernels::Problem& whole, Device device, Ind
   return problem;
 }
 
+bool keeps_whole_data(const kernels::Problem& problem, Device device) {
+  return device == Device::kCuda && problem.copies > 0;
+}
+
+kernels::Problem basis_problem(const kernels::Problem& whole, Device device) {
+  kernels::Problem problem = block_problem(whole, device, 1, true);
+  problem.nonzeros = problem.missing = 0;
+  problem.has_weights = false;
+  return problem;
+}
+
 namespace {
+
+/// This process's blocks of the whole data, or of a subsample.
+class Rung {
+ public:
+  struct Block {
+    std::unique_ptr<kernels::SampleBlock> held;
+    /// Whether that has this rung's codes.
+    bool has_codes = false;
+    /// Only for a subsample.
+    double squares = 0;
+  };
+
+  Rung(const kernels::Problem& problem, Device device, Subsample drawn, int process, int processes)
+      : subsample(std::move(drawn)),
+        is_held(holds_blocks(problem, device, samples_of(problem))),
+        layout_(problem, samples_of(problem), device),
+        first_block_(layout_.first_block(process, processes)) {
+    blocks.resize(layout_.first_block(process + 1, processes) - first_block_);
+  }
+
+  [[nodiscard]] bool is_whole() const { return subsample.columns.empty(); }
+  [[nodiscard]] Index number_of(Index index) const { return first_block_ + index; }
+  [[nodiscard]] Index first_sample(Index index) const { return layout_.first_sample(number_of(index)); }
+  [[nodiscard]] Index own_samples_before(Index index) const { return first_sample(index) - first_sample(0); }
+  [[nodiscard]] Index own_samples() const { return own_samples_before(std::ssize(blocks)); }
+
+  /// The whole data has no scales.
+  [[nodiscard]] Subsample samples_in(Index index) const {
+    Subsample own;
+    for (Index j = first_sample(index); j < first_sample(index + 1); ++j) {
+      own.columns.push_back(is_whole() ? j : subsample.columns[j]);
+      if (!is_whole()) own.scales.push_back(subsample.scales[j]);
+    }
+    return own;
+  }
+
+  Subsample subsample;
+  bool is_held;
+  std::vector<Block> blocks;
+
+ private:
+  [[nodiscard]] Index samples_of(const kernels::Problem& problem) const {
+    return is_whole() ? problem.shape.columns : std::ssize(subsample.columns);
+  }
+
+  BlockLayout layout_;
+  Index first_block_;
+};
 
 class OwnBlocks final : public SampleBlocks {
  public:
@@ -51,115 +110,141 @@ class OwnBlocks final : public SampleBlocks {
         data_(data),
         process_(process),
         processes_(processes),
-        layout_(problem_, problem_.shape.columns, device_) {}
+        whole_(problem_, device_, {}, process, processes) {}
 
   void begin(Subsample subsample, Codes codes) override {
-    blocks_.clear();
-    subsample_ = std::move(subsample);
-    const Index samples =
-        subsample_.columns.empty() ? problem_.shape.columns : std::ssize(subsample_.columns);
-    layout_ = BlockLayout(problem_, samples, device_);
-    is_held_ = holds_blocks(problem_, device_, samples);
-    first_block_ = layout_.first_block(process_, processes_);
-    blocks_.resize(layout_.first_block(process_ + 1, processes_) - first_block_);
+    end_rung();
+    if (!subsample.columns.empty())
+      part_.emplace(problem_, device_, std::move(subsample), process_, processes_);
     codes_ = std::move(codes);
   }
 
-  PairwiseSum pass(const Matrix& w, Index number, bool measures) override {
-    codes_.resize(own_samples_before(std::ssize(blocks_)) * problem_.code_bytes());
+  PairwiseSum pass(const kernels::HeldMatrix& w, Index number, bool measures) override {
+    codes_.resize(rung().own_samples() * problem_.code_bytes());
+    // Several cards' threads cannot all fetch it from the first.
+    const auto shared = backends_.size() > 1 ? std::optional<kernels::HeldOnHost>(w.fetched()) : std::nullopt;
     PairwiseSum total;
     std::mutex adding;
-    for_each_block([&](Index index, const Opened& opened) {
-      if (number > 0 && opened.is_new) opened.block.load_codes(codes_of(index));
-      kernels::BlockSums sums = opened.block.pass(w, number, measures);
-      sums.data_squares = blocks_[index].squares;
-      if (!is_held_) opened.block.save_codes(codes_of(index));
+    for_each_block([&](Index index, kernels::SampleBlock& block, const SquaredNorms& norms) {
+      Rung::Block& kept = rung().blocks[index];
+      if (!rung().is_whole() && kept.squares == 0 && !data_.missing_entries) {
+        const std::vector<double> each = norms();
+        kept.squares = std::accumulate(each.begin(), each.end(), 0.0);
+      }
+      if (!std::exchange(kept.has_codes, rung().is_held) && number > 0) block.load_codes(codes_of(index));
+      kernels::BlockSums sums = block.pass(shared ? *shared : w, number, measures);
+      sums.data_squares = kept.squares;
+      if (!rung().is_held) block.save_codes(codes_of(index));
       const std::lock_guard lock(adding);
-      total.add({first_block_ + index, 1}, std::move(sums));
+      total.add({rung().number_of(index), 1}, std::move(sums));
     });
     return total;
   }
 
   std::vector<double> unexplained(const Matrix& directions) override {
-    std::vector<double> parts(own_samples_before(std::ssize(blocks_)));
-    for_each_block([&](Index index, const Opened& opened) {
-      const Matrix overlaps = opened.block.overlaps(directions);
-      std::vector<double> left = squared_norms(opened.data.x, opened.data.exponent);
+    std::vector<double> parts(rung().own_samples());
+    for_each_block([&](Index index, kernels::SampleBlock& block, const SquaredNorms& norms) {
+      const Matrix overlaps = block.overlaps(directions);
+      std::vector<double> left = norms();
       for (Index k = 0; k < overlaps.columns(); ++k) {
         for (Index j = 0; j < overlaps.rows(); ++j)
           left[j] = std::max(0.0, left[j] - overlaps(j, k) * overlaps(j, k));
       }
-      std::ranges::copy(left, parts.begin() + own_samples_before(index));
+      std::ranges::copy(left, parts.begin() + rung().own_samples_before(index));
     });
-    blocks_.clear();
+    end_rung();
     return parts;
   }
 
   Codes codes(bool is_last) override {
-    for (Index index = 0; index < std::ssize(blocks_); ++index) {
-      if (blocks_[index].held) blocks_[index].held->save_codes(codes_of(index));
+    for (Index index = 0; index < std::ssize(rung().blocks); ++index) {
+      if (rung().blocks[index].has_codes) rung().blocks[index].held->save_codes(codes_of(index));
     }
     if (!is_last) return codes_;
-    blocks_.clear();
+    end_rung();
     return std::exchange(codes_, {});
   }
 
  private:
-  struct Kept {
-    std::unique_ptr<kernels::SampleBlock> held;
-    /// Only for a subsample.
-    double squares = 0;
-  };
-  struct Opened {
-    kernels::SampleBlock& block;
-    bool is_new;
-    /// Only if it is new.
-    const kernels::ScaledData& data;
-  };
+  using SquaredNorms = std::function<std::vector<double>()>;
+  using Visit = std::function<void(Index, kernels::SampleBlock&, const SquaredNorms&)>;
 
-  [[nodiscard]] Index own_samples_before(Index index) const {
-    return layout_.first_sample(first_block_ + index) - layout_.first_sample(first_block_);
-  }
-  std::uint8_t* codes_of(Index index) {
-    return codes_.data() + own_samples_before(index) * problem_.code_bytes();
-  }
+  Rung& rung() { return part_ ? *part_ : whole_; }
 
-  template <class F>
-  void with_block(Index index, F f) {
-    Kept& kept = blocks_[index];
-    if (kept.held) return f(index, {*kept.held, false, data_});
-    const Index first = layout_.first_sample(first_block_ + index);
-    const Index count = layout_.first_sample(first_block_ + index + 1) - first;
-    const bool is_subsample = !subsample_.columns.empty();
-    std::vector<Index> columns(count);
-    for (Index j = 0; j < count; ++j) columns[j] = is_subsample ? subsample_.columns[first + j] : first + j;
-    const SomeSamples some(
-        data_, columns,
-        is_subsample ? std::span(subsample_.scales).subspan(first, count) : std::span<double>(),
-        problem_.precision);
-    const kernels::ScaledData& part = some.part();
-    if (is_subsample && kept.squares == 0 && !part.missing_entries) {
-      const std::vector<double> norms = squared_norms(part.x, part.exponent);
-      kept.squares = std::accumulate(norms.begin(), norms.end(), 0.0);
+  void end_rung() {
+    part_.reset();
+    for (Rung::Block& block : whole_.blocks) {
+      block.has_codes = false;
+      if (!keeps_whole_data(problem_, device_)) block.held.reset();
     }
-    const DeviceInput input = device_input(block_problem(problem_, device_, count, is_held_), part);
-    auto block = backends_[index % backends_.size()]->open_block(input.problem, input.data);
-    f(index, {*block, true, part});
-    if (is_held_) kept.held = std::move(block);
-    if (is_subsample || !data_.x.dense().is_paged()) return;
-    const MatrixView stored = data_.x.dense().block(0, first, {problem_.shape.rows, count});
-    if (stored.row_stride() <= stored.column_stride() ||
-        kernels::leaves_mapped_stretch(stored, first, first + count, problem_.shape.columns))
-      kernels::release(data_.x.dense().block(0, 0, {problem_.shape.rows, first + count}));
+  }
+
+  std::uint8_t* codes_of(Index index) {
+    return codes_.data() + rung().own_samples_before(index) * problem_.code_bytes();
+  }
+
+  /// A card that has all of X takes its subsamples from that, so X is sent only once.
+  std::vector<kernels::Held> gathered_on_card(const Subsample& wanted) {
+    std::vector<kernels::Held> pieces;
+    if (!keeps_whole_data(problem_, device_) || backends_.size() > 1 || processes_ > 1 ||
+        problem_.nonzeros > 0 || data_.missing_entries)
+      return pieces;
+    for (Index index = 0, next = 0; index < std::ssize(whole_.blocks); ++index) {
+      Subsample own;
+      for (; next < std::ssize(wanted.columns) && wanted.columns[next] < whole_.first_sample(index + 1);
+           ++next) {
+        own.columns.push_back(wanted.columns[next] - whole_.first_sample(index));
+        own.scales.push_back(wanted.scales[next]);
+      }
+      if (own.columns.empty()) continue;
+      with_block(whole_, index, {}, [&](Index, kernels::SampleBlock& block, const SquaredNorms&) {
+        pieces.push_back(block.gathered(own.columns, own.scales));
+      });
+    }
+    return pieces;
+  }
+
+  void with_block(Rung& of, Index index, std::vector<kernels::Held> on_card, const Visit& visit) {
+    Rung::Block& kept = of.blocks[index];
+    std::optional<SomeSamples> some;
+    const auto part = [&]() -> const kernels::ScaledData& {
+      if (!some) {
+        const Subsample own = of.samples_in(index);
+        some.emplace(data_, own.columns, own.scales, problem_.precision, std::move(on_card));
+      }
+      return some->part();
+    };
+    std::unique_ptr<kernels::SampleBlock> block = std::move(kept.held);
+    const Shape shape{problem_.shape.rows, of.first_sample(index + 1) - of.first_sample(index)};
+    if (!block) {
+      const DeviceInput input =
+          device_input(block_problem(problem_, device_, shape.columns, of.is_held), part());
+      block = backends_[index % backends_.size()]->open_block(input.problem, input.data);
+    }
+    visit(index, *block, [&] {
+      std::optional<std::vector<double>> norms = block->squared_norms();
+      return norms ? std::move(*norms) : squared_norms(part().x, part().exponent);
+    });
+    if (of.is_held) kept.held = std::move(block);
+    if (some && of.is_whole() && data_.x.dense().is_paged()) release_up_to(of.first_sample(index), shape);
+  }
+
+  void release_up_to(Index first, Shape block) const {
+    const MatrixView& x = data_.x.dense();
+    if (x.row_stride() <= x.column_stride() ||
+        kernels::leaves_mapped_stretch(x, first, first + block.columns, x.columns()))
+      kernels::release(x.block(0, 0, {block.rows, first + block.columns}));
   }
 
   /// Threads take whole blocks if there are enough, and otherwise share each.
-  template <class F>
-  void for_each_block(F f) {
-    const Index count = std::ssize(blocks_);
+  void for_each_block(const Visit& visit) {
+    const Index count = std::ssize(rung().blocks);
     const int workers = device_ == Device::kCuda ? static_cast<int>(backends_.size()) : problem_.threads;
-    in_parallel(count, device_ == Device::kCpu && count < workers ? 1 : workers,
-                [&](Index index) { with_block(index, f); });
+    in_parallel(count, device_ == Device::kCpu && count < workers ? 1 : workers, [&](Index index) {
+      const bool gathers = part_ && !part_->blocks[index].held;
+      with_block(rung(), index,
+                 gathers ? gathered_on_card(part_->samples_in(index)) : std::vector<kernels::Held>(), visit);
+    });
   }
 
   const kernels::Problem& problem_;
@@ -169,11 +254,8 @@ class OwnBlocks final : public SampleBlocks {
   int process_;
   int processes_;
 
-  Subsample subsample_;
-  BlockLayout layout_;
-  bool is_held_ = false;
-  Index first_block_ = 0;
-  std::vector<Kept> blocks_;
+  Rung whole_;
+  std::optional<Rung> part_;
   Codes codes_;
 };
 

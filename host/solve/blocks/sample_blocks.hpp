@@ -32,16 +32,22 @@ bool holds_blocks(const kernels::Problem& problem, Device device, Index samples)
 /// The problem that one block poses.
 kernels::Problem block_problem(const kernels::Problem& whole, Device device, Index samples, bool is_held);
 
+/// Whether the whole data's blocks stay on the card from the first rung to the last restart.
+bool keeps_whole_data(const kernels::Problem& problem, Device device);
+
+/// The problem of Backend::open_basis.
+kernels::Problem basis_problem(const kernels::Problem& whole, Device device);
+
 class SampleBlocks {
  public:
   virtual ~SampleBlocks() = default;
   /// Goes on to a subsample, or to the whole data if that is empty. `codes` are empty before the first pass.
   virtual void begin(Subsample subsample, Codes codes) = 0;
   /// See SampleBlock::pass.
-  virtual PairwiseSum pass(const Matrix& w, Index number, bool measures) = 0;
+  virtual PairwiseSum pass(const kernels::HeldMatrix& w, Index number, bool measures) = 0;
   /// For each sample: the part of its squared norm that is not along the directions.
   virtual std::vector<double> unexplained(const Matrix& directions) = 0;
-  /// With `is_last`, nothing is kept.
+  /// With `is_last`, they are not kept.
   virtual Codes codes(bool is_last) = 0;
 };
 
