@@ -18,6 +18,7 @@
 #include "host/engine/split.hpp"
 #include "host/solve/blocks/ladder.hpp"
 #include "host/solve/model_terms.hpp"
+#include "host/solve/number_range.hpp"
 #include "host/solve/recheck.hpp"
 #include "host/solve/shrinkage.hpp"
 #include "host/solve/starts.hpp"
@@ -92,11 +93,8 @@ Placement suited_to_data(Placement placement, const kernels::ScaledData& data, c
   if (state.recasting != placement.recasting) check_options(data.x.shape(), options);
   if (state.recasting != placement.recasting || data.missing() != placement.problem.missing)
     placement = place_on(choice, size_of(data), options);
-  if (placement.plan.path == Path::kFused && data.terms.needs_float64) {
-    Options finer = options;
-    finer.precision = Precision::kFloat64;
-    return place_on(choice, size_of(data), finer);
-  }
+  if (placement.plan.path == Path::kFused && data.terms.needs_float64)
+    return place_on(choice, size_of(data), in_float64(options));
   Options in_blocks = options;
   in_blocks.path = Path::kBlocks;
   if (!is_new && state.is_in_blocks && placement.plan.path != Path::kBlocks)
@@ -115,9 +113,7 @@ Placement suited_to_data(Placement placement, const kernels::ScaledData& data, c
   state.is_in_blocks = placement.plan.path == Path::kBlocks;
   state.is_close_in_blocks = state.is_in_blocks && is_close;
   if (!state.is_close_in_blocks) return placement;
-  in_blocks.precision = Precision::kFloat64;
-  in_blocks.tf32 = false;
-  return place_on(choice, size_of(data), in_blocks);
+  return place_on(choice, size_of(data), in_float64(in_blocks));
 }
 
 /// The best factors of a job that was stopped, from its finished restarts or from one under way.

@@ -183,14 +183,18 @@ void run_rank(const Json& given, const JobContext& context) {
   std::vector<Candidate> candidates = candidates_of(config);
   Resources resources = resources_of(config);
   const Matrix weights = load_weights(config, source, resources, context);
-  // The folds of one survey must all hide the same, so one that began with entries goes on with them.
+  // Errors are comparable only if all folds hide the same, so a survey that began with entries goes on so.
   const Json begun = context.overwrite ? Json() : OutputFolder::job_in(context.out);
+  const bool began_with_entries = begun.contains("ranks") && !begun.contains("held_out");
   Folds folds{config["folds"], HeldOut::kEntries};
   const auto choose_folds = [&](Index missing) {
     size.missing = missing;
+    const auto needs_entries = [&](const Candidate& each) {
+      return held_out_for(size, weighted(each, weights)) == HeldOut::kEntries;
+    };
+    folds.held_out = began_with_entries || std::ranges::any_of(candidates, needs_entries) ? HeldOut::kEntries
+                                                                                          : HeldOut::kSamples;
     const Options model = weighted(candidates.front(), weights);
-    folds.held_out = begun.contains("ranks") && !begun.contains("held_out") ? HeldOut::kEntries
-                                                                            : held_out_for(size, model);
     if (folds.held_out == HeldOut::kEntries || kernels::needs_every_entry(working_loss(model)))
       source.hold_densely();
     size = source.size();

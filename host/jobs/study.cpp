@@ -16,6 +16,7 @@
 #include "host/jobs/study_grid.hpp"
 #include "host/methods/study/coordinator.hpp"
 #include "host/methods/study/estimate.hpp"
+#include "host/methods/study/finding.hpp"
 #include "host/methods/study/study_choice.hpp"
 #include "host/report/reading.hpp"
 #include "host/report/report.hpp"
@@ -215,6 +216,11 @@ void run_study(const Json& given, const JobContext& context) {
   if (input)
     study.data = scale_data(transpose ? data.view().transposed() : data.view(), thread_count(resources));
   StudyPlan plan = plan_study(study, resources, machines_in(place));
+  // Data that a loss cannot take is refused before a folder is made.
+  for (Index cell = 0; cell < std::ssize(study.cells); ++cell) {
+    if (kernels::needs_every_entry(study.cells[cell].options.loss))
+      std::ignore = study.data_of(cell, plant_instances(study, cell, 0, 1).front().planted.x);
+  }
   const std::string data_hash = stacks ? stacks->hash() : hash_of_matrix(data.view());
 
   std::optional<OutputFolder> folder;

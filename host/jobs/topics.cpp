@@ -65,6 +65,8 @@ void run_topics(const Json& config, const JobContext& context) {
   // Bad settings are refused before the documents are read.
   check_options({kMostLength, kMostLength}, options);
   resolve({{kMostLength, kMostLength}}, options);
+  if (beta_of(options.loss, options.beta) <= 0)
+    throw InputError("word counts have zeros, at which this divergence is infinite; use a beta above 0");
   // What `auto` wants depends on the matrix's size, which only the reading tells.
   if (options.resources.device == Device::kCuda) {
     Workload any_sparse_fit;

@@ -166,7 +166,6 @@ CodePenalty Encoder::with_prior(CodePenalty penalty, const Prior& prior, double 
 /// A component that barely overlaps the known entries could take any size to fit their noise. The prior
 /// shrinks it toward the size of the others, in proportion to the noise. Empty if there is no such component.
 Encoder::Prior Encoder::prior_for(const Matrix& known_gram, const Vector& h, double residual_share) const {
-  constexpr double kWellSeen = 0.1;
   Prior prior{Vector(h.size())};
   double well_seen = 0;
   for (Index k = 0; k < gram_.rows(); ++k) {
@@ -237,11 +236,11 @@ Encoder::Code Encoder::encode(Sample sample) const {
   return code;
 }
 
-Matrix Encoder::codes_of(const DataView& x, int exponent, int threads,
+Matrix Encoder::codes_of(const DataView& x, const std::function<void(Sample&)>& adjust, int threads,
                          const std::function<void()>& tick) const {
   Matrix codes(x.shape().columns, rows_.rows());
   const auto encode_one = [&](Index j, Sample sample) {
-    scale(sample.values, 1, exponent);
+    adjust(sample);
     const Vector code = encode(std::move(sample)).h;
     for (Index k = 0; k < codes.columns(); ++k) codes(j, k) = code[k];
   };
@@ -255,7 +254,8 @@ Matrix best_partners(const kernels::ScaledData& data, const Matrix& factor, kern
   const SparseMatrix turned = side == kH && sparse != nullptr ? sparse->transposed() : SparseMatrix();
   const DataView x =
       side == kW ? data.x : (sparse != nullptr ? DataView(turned) : data.x.dense().transposed());
-  return Encoder(factor.view(), Loss::kFrobenius).codes_of(x, data.exponent, threads, tick);
+  const auto to_solver_units = [&](Sample& sample) { scale(sample.values, 1, data.exponent); };
+  return Encoder(factor.view(), Loss::kFrobenius).codes_of(x, to_solver_units, threads, tick);
 }
 
 }  // namespace snmf

@@ -36,12 +36,15 @@ class Encoder {
     int exponent = 0;
   };
 
+  /// A component gets a prior if the known entries hold less than this share of its squared norm.
+  static constexpr double kWellSeen = 0.1;
+
   /// `parameter` is FitScale's, and both it and the penalty are in the data's units.
   Encoder(const MatrixView& w, Loss loss, double parameter = 0, Penalty penalty = {});
 
   [[nodiscard]] Code encode(Sample sample) const;
-  /// H', for X times 2^exponent. `tick` is called often.
-  [[nodiscard]] Matrix codes_of(const DataView& x, int exponent, int threads,
+  /// H', with each sample as `adjust` leaves it. `tick` is called often.
+  [[nodiscard]] Matrix codes_of(const DataView& x, const std::function<void(Sample&)>& adjust, int threads,
                                 const std::function<void()>& tick) const;
 
  private:

@@ -56,13 +56,22 @@ void suit_precision_to(kernels::ScaledData& data, Loss loss) {
   if (terms.weights && small_entries_of(terms.weights->view(), 0).least_positive <
                            kLeastInFloat32 * std::ranges::max(terms.weights->values()))
     terms.needs_float64 = true;
-  // A huge penalty makes its factor tiny.
   for (const Penalty& penalty : terms.penalties) {
-    const double size = std::max(penalty.l1, penalty.l2);
-    if (size <= kMostPenaltyInFloat32) continue;
+    if (!is_too_large_for_float32(penalty)) continue;
     terms.needs_float64 = true;
-    terms.least_factor_entry = std::min(terms.least_factor_entry, DBL_EPSILON * DBL_EPSILON / size);
+    terms.least_factor_entry =
+        std::min(terms.least_factor_entry, DBL_EPSILON * DBL_EPSILON / std::max(penalty.l1, penalty.l2));
   }
+}
+
+bool is_too_large_for_float32(Penalty penalty) {
+  return std::max(penalty.l1, penalty.l2) > kMostPenaltyInFloat32;
+}
+
+Options in_float64(Options options) {
+  options.precision = Precision::kFloat64;
+  options.tf32 = false;
+  return options;
 }
 
 }  // namespace snmf

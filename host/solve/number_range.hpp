@@ -9,4 +9,9 @@ namespace snmf {
 /// if float64 cannot hold the model either.
 void suit_precision_to(kernels::ScaledData& data, Loss loss);
 
+/// In solver units. A huge penalty makes its factor tiny.
+bool is_too_large_for_float32(Penalty penalty);
+
+Options in_float64(Options options);
+
 }  // namespace snmf

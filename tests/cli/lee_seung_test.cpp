@@ -79,6 +79,7 @@ TEST_F(Poster, TopicsTakeAnyLossAndPenalty) {
     EXPECT_EQ(text("again/W.npy"), text("r/W.npy")) << model;
     EXPECT_TRUE(ends(0, "snmf transform r a.jsonl --overwrite --out codes")) << model;
   }
+  EXPECT_TRUE(ends(2, "snmf topics a.jsonl --rank 2 --loss is --out no", "word counts have zeros"));
 }
 
 TEST_F(Poster, TopicsTakeAFolderAStopListCutOffsAndTfIdf) {

@@ -157,7 +157,11 @@ TEST_F(ModelCommands, AStudySweepsLossesAndPenaltiesAndItsInstancesReplay) {
                 std::stod(table("r/instances.csv").at(2 * cell).at("best_restart_misfit")), 1e-5);
   }
   EXPECT_TRUE(ends(0, study + "--set 'grid.l1_h=[0,0.2,0.4]' --out r", "36 of 54 restarts are already done"));
-  EXPECT_TRUE(ends(2, study + "--set grid.loss=kl --out k", "no cell has the beta loss"));
+  EXPECT_TRUE(ends(0, study + "--set grid.loss=kl --out k", "no cell has the beta loss"));
+  EXPECT_TRUE(ends(2, study + "--set grid.loss=is --set grid.noise=2 --out z", "plants a matrix with zeros"));
+  EXPECT_TRUE(ends(1, "test -e z"));
+  ASSERT_TRUE(ends(0, study + "--set grid.loss=frobenius --set grid.l1_h=1e30 --set grid.l1_w=1e30 --out h"));
+  EXPECT_NEAR(std::stod(table("h/cells.csv").at(0).at("mean_relative_error")), 1, 1e-6);
 }
 
 TEST_F(ModelCommands, ALargeSurveyHoldsOutSamplesAndKeepsSparseDataSparse) {

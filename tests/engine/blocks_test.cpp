@@ -1,5 +1,7 @@
 // The blocks path ends where the general path does, whatever the order of the samples.
 #include "host/solve/model_terms.hpp"
+#include "host/solve/restarts.hpp"
+#include "host/solve/solution.hpp"
 #include "host/solve/some_samples.hpp"
 #include "snmf/transform.hpp"
 #include "tests/support/on_backend.hpp"
@@ -147,6 +149,15 @@ TEST_F(ManySamples, ACloseFitClimbsInFloat32) {
   const Matrix close = with_noise(planted(kShape.rows, kShape.columns, 4, 1), 0.01, 1);
   EXPECT_LE(factorize(close.view(), options).best.iterations, 16);
   EXPECT_LT(over_general(close), 1.002);
+}
+
+TEST_F(ManySamples, AnExactFitMayRunInFloat32AsASurveysRestartsDo) {
+  const Matrix exact = planted(kShape.rows, kShape.columns, 4, 1);
+  const kernels::ScaledData data = with_model(scale_data(exact.view(), 1), options);
+  options.max_iter = 30;
+  const Placement placement = place(size_of(data), options);
+  const auto batch = restarts_on(placement, data)->next(0, 1, nullptr, [](const BatchProgress&) {});
+  EXPECT_LT(batch->records()[0].relative_error, 0.01);
 }
 
 TEST_F(ManySamples, ABlockMayHaveNoEntriesOrNoneMissing) {

@@ -2,7 +2,7 @@
 
 #include "tests/reference/reference.hpp"
 #include "tests/support/matchers.hpp"
-#include "tests/support/matrices.hpp"
+#include "tests/support/planted.hpp"
 
 namespace snmf::test {
 namespace {
@@ -58,6 +58,25 @@ TEST(Transform, RecoversTheCodesOfManySimilarComponents) {
   const Matrix h = mostly_zero(40, 6, 2);
   for (const Loss loss : kLosses)
     EXPECT_TRUE(all_near(transform(reference::product(w, h).view(), w.view(), {loss, {}}).h, h, 1e-5));
+}
+
+TEST(Transform, UnderHuberFindsTheCodeFromAStartThatOutliersHavePutFarOff) {
+  const Matrix w = mapped(random_matrix(50, 8, 1), [](double value) { return value * value * value; });
+  const Matrix h = random_matrix(8, 200, 2);
+  Matrix x = with_noise(reference::product(w, h), 0.05, 3);
+  for (Index j = 0; j < x.columns(); ++j) x(j % 50, j) *= 1e4, x((7 * j + 3) % 50, j) *= 1e4;
+  constexpr double kDelta = 0.05;
+  const auto loss_of = [&](const Matrix& fit, Index j) {
+    double sum = 0;
+    for (Index i = 0; i < x.rows(); ++i) {
+      const double size = std::abs(x(i, j) - fit(i, j));
+      sum += size < kDelta ? size * size / 2 : kDelta * (size - kDelta / 2);
+    }
+    return sum;
+  };
+  const Matrix found = reference::product(w, transform(x.view(), w.view(), {Loss::kHuber, {}, {}, kDelta}).h);
+  const Matrix truth = reference::product(w, h);
+  for (Index j = 0; j < x.columns(); ++j) EXPECT_LE(loss_of(found, j), loss_of(truth, j)) << j;
 }
 
 TEST(Transform, RefusesWhatDoesNotFit) {

@@ -1,6 +1,8 @@
 #include <random>
 
 #include "host/methods/survey/survey.hpp"
+#include "host/solve/model_terms.hpp"
+#include "host/solve/solution.hpp"
 #include "tests/support/matchers.hpp"
 #include "tests/support/planted.hpp"
 
@@ -117,6 +119,27 @@ TEST(Recommendation, SaysWhereTheSolverWasCutShort) {
   candidates[2].result.unconverged_folds = 2;
   EXPECT_THAT(solver_remark(candidates),
               testing::StartsWith("at rank 3, rank 4, most fits reached max_iter"));
+}
+
+TEST(HeldOutSamples, AreNotUsedToTestWhatTiesTheSamplesTogether) {
+  const DataSize large{{1000, 2000}};
+  Options options;
+  options.rank = 4;
+  options.sparseness_w = 0.5;
+  EXPECT_EQ(held_out_for(large, options), HeldOut::kSamples);
+  options.sparseness_h = 0.5;
+  EXPECT_EQ(held_out_for(large, options), HeldOut::kEntries);
+}
+
+TEST(HeldOutSamples, ArePredictedWithinBoundsWhenAQuarterHidesAWholePart) {
+  // Each part is one feature, with a trace in the others.
+  Matrix w = times(random_matrix(64, 4, 1), 1e-3);
+  for (Index k = 0; k < 4; ++k) w(16 * k, k) = 1;
+  const Matrix x = with_noise(reference::product(w, random_matrix(4, 400, 2)), 0.02, 3);
+  Options options;
+  options.rank = 4;
+  const Monitor monitor{[](const Progress&) { return true; }, {}};
+  EXPECT_LT(predict_samples(with_model(scale_data(x.view(), 1), options), options, 0, monitor).misfit, 1);
 }
 
 TEST(SplitHalves, AgreeOnRealPartsAndAreNotBiasedAgainstEachOtherOnNoise) {

@@ -1,11 +1,15 @@
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <bit>
 
 #include "host/core/blas.hpp"
 #include "host/core/memory.hpp"
+#include "host/core/method.hpp"
 #include "host/methods/study/study.hpp"
 #include "host/solve/backends.hpp"
 #include "host/solve/model_terms.hpp"
+#include "host/solve/number_range.hpp"
 #include "snmf/errors.hpp"
 
 namespace snmf {
@@ -80,6 +84,9 @@ StudyPlan plan_for(const Study& study, const Choice& choice, const Resources& re
     options.verdict = Judge::kAlways;
     options.restarts = std::min(study.work_per_instance(), restarts_per_block(cell));
     if (options.path == Path::kFused) options.restarts *= std::min<Index>(study.instances, 1024);
+    const auto penalties = least_squares_penalties(options, study.data ? study.data->exponent : 0);
+    if (options.path == Path::kFused && std::ranges::any_of(penalties, is_too_large_for_float32))
+      options = in_float64(std::move(options));
     options.resources = resources;
     options.resources.threads = thread_count(resources) / workers;
     if (workers * resources.processes > 1)
@@ -105,7 +112,14 @@ StudyPlan plan_for(const Study& study, const Choice& choice, const Resources& re
 }  // namespace
 
 kernels::ScaledData Study::data_of(Index cell, const Matrix& planted) const {
-  return with_model(data ? *data : scale_data(planted.view(), 1), cells[cell].options);
+  const Options& options = cells[cell].options;
+  if (!data && beta_of(options.loss, options.beta) <= 0 && std::ranges::min(planted.values()) == 0) {
+    throw InputError(fmt::format(
+        "cell {} plants a matrix with zeros, at which its divergence is infinite; use a beta above 0, or "
+        "denser factors and less noise",
+        cell));
+  }
+  return with_model(data ? *data : scale_data(planted.view(), 1), options);
 }
 
 StudyPlan plan_on(const Study& study, const Choice& choice, const Resources& resources) {

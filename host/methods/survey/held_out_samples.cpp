@@ -1,5 +1,7 @@
 // A fold that holds out whole samples. Each quarter of one's features is predicted from the code that the
 // other three quarters give it, as topic models do by document completion.
+#include <ranges>
+
 #include "host/core/blocks.hpp"
 #include "host/core/method.hpp"
 #include "host/core/sparseness.hpp"
@@ -34,6 +36,40 @@ kernels::FitSums sums_at_zeros(const Factors& factors, std::span<const SparseMat
   return sums;
 }
 
+/// Of every `parts` neighbouring rows or columns, one is in each part.
+Index part_among_neighbours(Index line, Index parts, Index key, std::uint64_t seed) {
+  return (line + part_of({-1 - key, -1 - line / parts}, parts, seed)) % parts;
+}
+
+/// Whether the other rows show too little of some component to tell its size.
+bool hides_a_component(const Matrix& w, const Matrix& hidden_w) {
+  return std::ranges::any_of(std::views::iota(Index{0}, w.columns()), [&](Index k) {
+    return std::pow(norm_of(column_of(hidden_w, k)) / norm_of(column_of(w, k)), 2) > 1 - Encoder::kWellSeen;
+  });
+}
+
+/// H', from all but the hidden rows. Rows of zeros in W let the samples share one Gram matrix, but only
+/// missing entries get the prior that keeps a hidden component's size in bounds.
+Matrix codes_without(const std::vector<Index>& hidden, const Matrix& w, const Matrix& hidden_w,
+                     const DataView& x, const Options& options, int threads) {
+  constexpr double kSeenShare = 1 - 1.0 / kQuarters;
+  const bool needs_prior = hides_a_component(w, hidden_w);
+  Matrix seen_w = w;
+  if (!needs_prior) std::ranges::transform(w.values(), hidden_w.values(), seen_w.data(), std::minus{});
+  const Encoder encoder(seen_w.view(), working_loss(options),
+                        loss_parameter(x, options.loss, options.beta, options.huber_delta),
+                        {options.penalty_h.l1 * kSeenShare, options.penalty_h.l2 * kSeenShare});
+  const auto hide = [&](Sample& sample) {
+    if (!needs_prior) return;
+    Sample seen{{}, {}, hidden};
+    for (std::size_t i = 0; i < sample.rows.size(); ++i) {
+      if (!std::ranges::binary_search(hidden, sample.rows[i])) seen.add(sample.rows[i], sample.values[i]);
+    }
+    sample = std::move(seen);
+  };
+  return encoder.codes_of(x, hide, threads, [] {});
+}
+
 }  // namespace
 
 RestartRecord predict_samples(const kernels::ScaledData& data, const Options& options, Index fold,
@@ -43,10 +79,8 @@ RestartRecord predict_samples(const kernels::ScaledData& data, const Options& op
   std::vector<Index> unseen;
   const Index step = kernels::divide_up(shape.columns, kParts * kMostPredicted);
   for (Index column = 0; column < shape.columns; ++column) {
-    // Of every ten neighbours, one is in each tenth.
-    const Index ten = column / kParts;
-    const bool is_held = (column + part_of({-1, -1 - ten}, kParts, options.seed)) % kParts == fold;
-    if (!is_held || ten % step == 0) (is_held ? unseen : seen).push_back(column);
+    const bool is_held = part_among_neighbours(column, kParts, 0, options.seed) == fold;
+    if (!is_held || column / kParts % step == 0) (is_held ? unseen : seen).push_back(column);
   }
   const Result fit = [&] {
     const SurveySamples fitted(data, options, seen);
@@ -55,20 +89,18 @@ RestartRecord predict_samples(const kernels::ScaledData& data, const Options& op
   const SurveySamples held_out(data, options, unseen);
   const int exponent = data.exponent - exponent_of_copies(data, options);
   const Loss loss = working_loss(options);
-  const double parameter = loss_parameter(held_out.x(), options.loss, options.beta, options.huber_delta);
-  constexpr double kSeenShare = 1 - 1.0 / kQuarters;
   Fit predictions = no_predictions(data, loss);
   for (Index quarter = 0; quarter < kQuarters; ++quarter) {
     std::vector<bool> is_hidden(shape.rows);
-    Matrix seen_w = fit.w;
-    Matrix hidden_w(shape.rows, options.rank);
+    std::vector<Index> hidden_rows;
+    Factors factors{Matrix(shape.rows, options.rank), Matrix()};
     for (Index row = 0; row < shape.rows; ++row) {
-      is_hidden[row] = part_of({row, -1 - fold}, kQuarters, options.seed) == quarter;
-      for (Index k = 0; is_hidden[row] && k < options.rank; ++k) std::swap(seen_w(row, k), hidden_w(row, k));
+      if (part_among_neighbours(row, kQuarters, 1 + fold, options.seed) != quarter) continue;
+      is_hidden[row] = true;
+      hidden_rows.push_back(row);
+      for (Index k = 0; k < options.rank; ++k) factors[kW](row, k) = fit.w(row, k);
     }
-    const Encoder encoder(seen_w.view(), loss, parameter,
-                          {options.penalty_h.l1 * kSeenShare, options.penalty_h.l2 * kSeenShare});
-    Factors factors{std::move(hidden_w), encoder.codes_of(held_out.x(), 0, fit.plan.threads, [] {})};
+    factors[kH] = codes_without(hidden_rows, fit.w, factors[kW], held_out.x(), options, fit.plan.threads);
     scale(entries_of(factors[kH]), 1, exponent);
     std::vector<SparseMatrix::Entry> hidden;
     const bool lists_zeros = kernels::needs_every_entry(loss);
