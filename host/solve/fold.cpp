@@ -19,11 +19,16 @@ constexpr Index kMostLostOneIn = 4;
 constexpr Index kLeastKnown = 2;
 
 Shape fold_shape(Shape shape, Index missing, Index rank) {
-  constexpr double kEnoughKnown = 2e6;
+  // Enough known entries to determine each of W's well, within these bounds.
+  constexpr Index kKnownForEachOfW = 16;
+  constexpr double kCheapKnown = 2.5e5;
+  constexpr double kMostKnown = 2e6;
+  const double enough =
+      std::clamp(Shape{kKnownForEachOfW * rank, shape.rows}.cells(), kCheapKnown, kMostKnown);
   const double known_in_a_sample =
       (shape.cells() - static_cast<double>(missing)) / static_cast<double>(shape.columns);
   return {shape.rows,
-          std::min(shape.columns, std::max(8 * rank, static_cast<Index>(kEnoughKnown / known_in_a_sample)))};
+          std::min(shape.columns, std::max(8 * rank, static_cast<Index>(enough / known_in_a_sample)))};
 }
 
 /// The missing rows of a randomly chosen sample, rotated to start at a random one.
