@@ -29,7 +29,8 @@ class Case:
 
 def beta_of(config: Settings) -> float:
     named = {"frobenius": 2, "kl": 1, "is": 0}
-    return float(config.get("beta_loss", config.get("beta", named.get(config.get("loss", "frobenius")))))
+    given = config.get("beta_loss", config.get("beta"))
+    return float(named.get(config.get("loss", "frobenius"), 2) if given is None else given)
 
 
 def loaded(path: Path) -> Any:
