@@ -106,6 +106,10 @@ Result solve(const FitJob& job, const Peers& peers, FitStore& store, const JobCo
       solve_fit(job, {context.monitor(working_loss(job.options)).on_progress, save}, checkpoint, peers);
   if (peers.network != nullptr) peers.network->dismiss_others();
   store.compact();
+  if (result.plan.path != job.plan.path) {
+    context.say("note: the fit ran on the {} path instead, which {}\n", name_of(result.plan.path),
+                checkpoint.empty() ? "suits its entries better" : "it began on");
+  }
   return result;
 }
 

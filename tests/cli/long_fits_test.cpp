@@ -39,6 +39,12 @@ TEST_F(LongFits, ATimeLimitGivesTheBestFactorsSoFarAndTheSameCommandGoesOn) {
   }
 }
 
+TEST_F(LongFits, OneThatLeavesItsPlannedPathSaysSo) {
+  write("exact.npy", npy_bytes(reference::product(random_matrix(100, 1, 1), random_matrix(1, 100'001, 2))));
+  EXPECT_TRUE(ends(0, "snmf factorize exact.npy --rank 1 --max-iter 2 --device cpu --out r",
+                   "ran on the general path instead"));
+}
+
 TEST_F(LongFits, CtrlCLeavesTheBestFactorsSoFarMarkedAsSuch) {
   ASSERT_TRUE(ends(130, endless + "2>log & " + until("grep -q iteration log") + "kill -INT $!; wait $!"));
   expect_factors_so_far("interrupted");
