@@ -14,8 +14,7 @@ using kernels::other_side;
 using kernels::Side;
 
 bool holds_unit_norm(const kernels::Problem& problem, Side side, Index k) {
-  return problem.scale == (side == kW ? kernels::Scale::kUnitW : kernels::Scale::kUnitH) &&
-         k >= problem.fixed_w;
+  return kernels::holds_unit_norms(problem.scale, side) && k >= problem.fixed_w;
 }
 
 bool is_fixed(const kernels::Problem& problem, Side side, Index k) {

@@ -166,7 +166,7 @@ struct HalfStep {
   }
   /// Whether a constraint ties the entries of each of A's vectors together.
   [[nodiscard]] SNMF_HOST_AND_DEVICE bool ties_entries() const {
-    return a.is_constrained() || holds_norm(a, rank);
+    return a.is_constrained() || holds_norm(a, rank - 1);
   }
   /// Whether the coordinate solver takes A a vector at a time, in place of a row at a time.
   [[nodiscard]] bool goes_by_vectors() const { return ties_entries() || keeps_vector(0); }

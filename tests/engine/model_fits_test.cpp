@@ -66,6 +66,19 @@ TEST(ModelFits, EndWhereNoSmallMoveGains) {
   }
 }
 
+TEST(ModelFits, APenaltyOnAWhollyFixedWLeavesTheCodesFree) {
+  Options options = plain_model(3);
+  options.loss = Loss::kKl;
+  options.init = Init::kGiven, options.init_w = random_matrix(12, 3, 5), options.fixed_w = 3;
+  options.penalty_w.l1 = 0.01;
+  const Matrix best = transform(kData.view(), options.init_w.view(), {Loss::kKl, {}}).h;
+  for (const Path path : {Path::kGeneral, Path::kBlocks}) {
+    options.path = path;
+    EXPECT_LT(reference::objective(kData, options.init_w, factorize(kData.view(), options).h, options),
+              1.001 * reference::objective(kData, options.init_w, best, options));
+  }
+}
+
 TEST(ModelFits, TransformFindsTheBestCodes) {
   const Matrix w = times(random_matrix(12, 4, 5), 300);
   for (const Options& options : models_at_rank(4)) {
