@@ -47,9 +47,18 @@ const std::vector<NamedModel> kEveryModel{
     {"kl", [](Options& o) { o.loss = Loss::kKl; }},
     {"kl_sparseness", [](Options& o) { o.loss = Loss::kKl, o.sparseness_w = 0.3; }},
     {"kl_sparseness_h", [](Options& o) { o.loss = Loss::kKl, o.sparseness_h = 0.3; }},
-    {"kl_penalty_h", [](Options& o) { o.loss = Loss::kKl, o.penalty_h = {0.2, 0.01}; }},
-    {"kl_penalty_both", [](Options& o) { o.loss = Loss::kKl, o.penalty_w = {1, 0}, o.penalty_h = {0, 1}; }},
-    {"penalty_and_sparseness", [](Options& o) { o.sparseness_w = 0.3, o.penalty_h = {0.5, 0}; }},
+    {"kl_penalty_h",
+     [](Options& o) {
+       o.loss = Loss::kKl, o.penalty_h = {0.2, 0.01};
+     }},
+    {"kl_penalty_both",
+     [](Options& o) {
+       o.loss = Loss::kKl, o.penalty_w = {1, 0}, o.penalty_h = {0, 1};
+     }},
+    {"penalty_and_sparseness",
+     [](Options& o) {
+       o.sparseness_w = 0.3, o.penalty_h = {0.5, 0};
+     }},
     {"is", [](Options& o) { o.loss = Loss::kItakuraSaito; }},
     {"beta", [](Options& o) { o.loss = Loss::kBeta, o.beta = 1.5; }},
     {"huber", [](Options& o) { o.loss = Loss::kHuber, o.huber_delta = 0.5; }}};
@@ -79,12 +88,11 @@ struct Hole {
   std::string paths;
 };
 
-const std::vector<Hole> kHoles{
-    // These need every entry.
-    {"is|beta|huber|entry_weights", "sparse", ".*"},
-    // The fused path is the fast case of least squares on a whole matrix.
-    {"fixed_w|entry_weights|kl.*|is|beta|huber", ".*", "fused"},
-    {".*", "missing_.*", "fused"}};
+const std::vector<Hole> kHoles{// These need every entry.
+                               {"is|beta|huber|entry_weights", "sparse", ".*"},
+                               // The fused path is the fast case of least squares on a whole matrix.
+                               {"fixed_w|entry_weights|kl.*|is|beta|huber", ".*", "fused"},
+                               {".*", "missing_.*", "fused"}};
 
 struct TableCell {
   std::string name;

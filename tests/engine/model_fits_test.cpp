@@ -79,6 +79,15 @@ TEST(ModelFits, APenaltyOnAWhollyFixedWLeavesTheCodesFree) {
   }
 }
 
+TEST(ModelFits, AHugePenaltyOnFixedColumnsDoesNotHideTheErrorInBlocks) {
+  Options options = plain_model(3);
+  options.path = Path::kBlocks;
+  options.init = Init::kGiven, options.init_w = random_matrix(12, 3, 5), options.fixed_w = 3;
+  options.penalty_w.l2 = 1e10, options.penalty_h.l1 = 1e-3;
+  const Result result = factorize(kData.view(), options);
+  EXPECT_NEAR(result.best.relative_error, reference::relative_error(kData, result.w, result.h), 1e-6);
+}
+
 TEST(ModelFits, TransformFindsTheBestCodes) {
   const Matrix w = times(random_matrix(12, 4, 5), 300);
   for (const Options& options : models_at_rank(4)) {

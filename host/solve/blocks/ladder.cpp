@@ -40,6 +40,14 @@ double gain_per_pass(const std::vector<TracePoint>& history) {
          (last.misfit * static_cast<double>(last.iteration - earlier->iteration));
 }
 
+/// Whether a pass can take its loss from its sums, and need not measure it.
+bool sums_tell_loss(const kernels::Problem& problem, const kernels::ScaledData& data, double least_error) {
+  // The penalty on fixed columns may be of any size, and its rounding would hide the error.
+  if (problem.fixed_w > 0 && data.terms.penalties[kW].is_set()) return false;
+  return kernels::is_least_squares(problem.loss) && !data.missing_entries &&
+         (problem.precision == Precision::kFloat64 || least_error >= kLeastErrorFromSums);
+}
+
 /// Where H's rows have unit norm, W grows with the root of the number of samples.
 Matrix carried(Matrix w, const kernels::Problem& problem, Index from_samples, Index to_samples) {
   if (problem.scale == kernels::Scale::kUnitH)
@@ -67,8 +75,7 @@ class Ladder final : public Restarts {
         blocks_(std::move(blocks)),
         sizes_(rung_sizes(problem_)),
         pilot_(pilot_of(data, problem_, sizes_.front())),
-        sums_tell_loss_(kernels::is_least_squares(problem_.loss) && !data.missing_entries &&
-                        (problem_.precision == Precision::kFloat64 || pilot_.error >= kLeastErrorFromSums)),
+        sums_tell_loss_(sums_tell_loss(problem_, data, pilot_.error)),
         leaves_outliers_(leaves_outliers(data.fit_scale(problem_.loss))) {}
 
   std::unique_ptr<kernels::FinishedRestarts> next(Index first, Index /*most*/, const Factors* given,
