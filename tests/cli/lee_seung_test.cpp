@@ -74,8 +74,8 @@ TEST_F(Poster, TopicsTakeAnyLossAndPenalty) {
   for (const std::string model :
        {"--loss beta --beta 1.5", "--loss huber --l2-w 0.1", "--loss kl --l1-h 0.1"}) {
     const std::string flags = " --rank 2 --max-iter 100 --overwrite " + model;
-    ASSERT_TRUE(
-        ends(0, "snmf topics a.jsonl --out r" + flags + " && snmf factorize r/X.mtx --out again" + flags));
+    ASSERT_TRUE(ends(0, "snmf topics a.jsonl --out r" + flags));
+    ASSERT_TRUE(ends(0, "snmf factorize r/X.mtx --out again" + flags));
     EXPECT_EQ(text("again/W.npy"), text("r/W.npy")) << model;
     EXPECT_TRUE(ends(0, "snmf transform r a.jsonl --overwrite --out codes")) << model;
   }

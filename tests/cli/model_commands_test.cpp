@@ -147,7 +147,7 @@ TEST_F(ModelCommands, AStudySweepsLossesAndPenaltiesAndItsInstancesReplay) {
   EXPECT_FALSE(cells[0].contains("l2_w"));
   EXPECT_EQ(cells[0].at("beta"), "");
   EXPECT_THAT(text("r/report.html"), HasSubstr("L1 penalty of H 0, 0.2"));
-  for (const int cell : {1, 3, 5}) {
+  for (const std::size_t cell : {1, 3, 5}) {
     EXPECT_GT(std::stod(cells[cell].at("mean_relative_error")),
               1.5 * std::stod(cells[cell - 1].at("mean_relative_error")));
     ASSERT_TRUE(
@@ -176,7 +176,8 @@ TEST_F(ModelCommands, ALargeSurveyHoldsOutSamplesAndKeepsSparseDataSparse) {
                           std::to_string(sparse_of(counts).nonzeros()) + "\n" + entries);
   const std::string survey = " --ranks 2:5 --restarts 3 --folds 3 --device cpu ";
   for (const std::string loss : {"frobenius", "kl"}) {
-    ASSERT_TRUE(ends(0, "snmf rank counts.mtx" + survey + "--out " + loss + " --loss " + loss));
+    const std::string job = "snmf rank counts.mtx --out " + loss;
+    ASSERT_TRUE(ends(0, std::string(job).append(survey).append("--loss ").append(loss)));
     EXPECT_EQ(json(loss + "/summary.json")["held_out"], "samples");
     EXPECT_EQ(json(loss + "/summary.json")["recommended_rank"], 3);
   }

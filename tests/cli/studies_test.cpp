@@ -301,7 +301,8 @@ TEST_F(Ranks, SplitOneMatrixUnderAnyModel) {
     const std::string fit =
         "snmf factorize " + model +
         " --rank 2 --device cpu --threads 1 --max-iter 6 --path blocks --overwrite --out ";
-    ASSERT_TRUE(ends(0, fit + "alone && " + on(2) + fit + "r"));
+    ASSERT_TRUE(ends(0, fit + "alone"));
+    ASSERT_TRUE(ends(0, on(2) + fit + "r"));
     EXPECT_TRUE(text("r/H.npy") == text("alone/H.npy")) << model;
   }
 }

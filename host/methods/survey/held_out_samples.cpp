@@ -1,7 +1,5 @@
 // A fold that holds out whole samples. Each quarter of one's features is predicted from the code that the
 // other three quarters give it, as topic models do by document completion.
-#include <ranges>
-
 #include "host/core/blocks.hpp"
 #include "host/core/method.hpp"
 #include "host/core/sparseness.hpp"
@@ -43,9 +41,11 @@ Index part_among_neighbours(Index line, Index parts, Index key, std::uint64_t se
 
 /// Whether the other rows show too little of some component to tell its size.
 bool hides_a_component(const Matrix& w, const Matrix& hidden_w) {
-  return std::ranges::any_of(std::views::iota(Index{0}, w.columns()), [&](Index k) {
-    return std::pow(norm_of(column_of(hidden_w, k)) / norm_of(column_of(w, k)), 2) > 1 - Encoder::kWellSeen;
-  });
+  for (Index k = 0; k < w.columns(); ++k) {
+    const double hidden_share = std::pow(norm_of(column_of(hidden_w, k)) / norm_of(column_of(w, k)), 2);
+    if (hidden_share > 1 - Encoder::kWellSeen) return true;
+  }
+  return false;
 }
 
 /// H', from all but the hidden rows. Rows of zeros in W let the samples share one Gram matrix, but only
