@@ -9,7 +9,7 @@
 namespace snmf {
 
 BlockLayout::BlockLayout(const kernels::Problem& problem, Index samples, Device device) : samples_(samples) {
-  // A CPU's block stays in its last cache. A GPU's must repay the launches and the download of its sums.
+  // A CPU's block stays in its last cache. A GPU's must repay its launches and the host's waits.
   constexpr Index kCells = Index{1} << 23;
   // A sparse block's entries must outweigh its own copies of W.
   constexpr Index kEntriesForEachOfW = 16;
