@@ -37,6 +37,11 @@ SNMF_HOST_AND_DEVICE bool holds_unit_norms(Scale scale, int side) {
   return scale == (side == kW ? Scale::kUnitW : Scale::kUnitH);
 }
 
+/// Whether a sparseness or a norm ties the entries of a factor's vectors together.
+SNMF_HOST_AND_DEVICE bool ties_entries(bool has_sparseness, Scale scale, int side, bool is_all_of_w_fixed) {
+  return has_sparseness || (holds_unit_norms(scale, side) && !is_all_of_w_fixed);
+}
+
 /// A CPU keeps an X of up to this size both ways round.
 inline constexpr double kMostCellsHeldTwice = 8e6;
 
@@ -95,9 +100,8 @@ struct Problem {
     return lists_known_entries() ? shape.rows * shape.columns - missing : missing;
   }
   [[nodiscard]] bool has_sparseness() const { return !unit_l1[kW].empty() || !unit_l1[kH].empty(); }
-  /// Whether a sparseness or a norm ties the entries of this factor's vectors together.
   [[nodiscard]] bool ties_entries(Side side) const {
-    return !unit_l1[side].empty() || (holds_unit_norms(scale, side) && fixed_w < rank);
+    return kernels::ties_entries(!unit_l1[side].empty(), scale, side, fixed_w == rank);
   }
   /// Whether any factors of one product fit equally well, which every theorem and exact witness assumes.
   [[nodiscard]] bool depends_only_on_product() const { return scale == Scale::kFree && fixed_w == 0; }

@@ -71,7 +71,7 @@ void add_destination(CLI::App& command, Arguments& arguments, bool is_folder) {
 }
 
 void add_job(CLI::App& app, const JobKind& kind, Arguments& arguments) {
-  const Json rules = rules_of(kind.name);
+  const Json& rules = rules_of(kind.name);
   CLI::App& command = *app.add_subcommand(kind.name, kind.description);
   for (const auto& setting : rules.items()) {
     const std::string& key = setting.key();
@@ -110,7 +110,7 @@ void add_commands(CLI::App& app, Arguments& arguments) {
   run.add_option("--set", arguments.overrides, "Change a setting; may be repeated")
       ->type_name("KEY=VALUE")
       ->allow_extra_args(false);
-  const Json rules = rules_of("factorize");
+  const Json& rules = rules_of("factorize");
   for (const std::string key : {"threads", "device"}) {
     const Json& rule = rules[key];
     const auto set = [&arguments, key](const std::string& text) {

@@ -13,14 +13,14 @@ using FourDoubles [[gnu::vector_size(4 * sizeof(double))]] = double;
 template <class S>
 void widen_square(const S* from, Index row_stride, double* to, Index column_stride) {
   using V = FourDoubles;
-  V rows[4];
-#pragma GCC unroll 4
-  for (Index i = 0; i < 4; ++i) {
-    double row[4];
-#pragma omp simd
-    for (Index j = 0; j < 4; ++j) row[j] = from[i * row_stride + j];
-    std::memcpy(&rows[i], row, sizeof row);
-  }
+  const auto row = [&](Index i) {
+    const S* const entries = from + i * row_stride;
+    return std::array<double, 4>{static_cast<double>(entries[0]), static_cast<double>(entries[1]),
+                                 static_cast<double>(entries[2]), static_cast<double>(entries[3])};
+  };
+  const auto [a, b, c, d] = std::array{row(0), row(1), row(2), row(3)};
+  const V rows[4]{
+      {a[0], a[1], a[2], a[3]}, {b[0], b[1], b[2], b[3]}, {c[0], c[1], c[2], c[3]}, {d[0], d[1], d[2], d[3]}};
   const V pairs[4]{__builtin_shufflevector(rows[0], rows[1], 0, 4, 2, 6),
                    __builtin_shufflevector(rows[0], rows[1], 1, 5, 3, 7),
                    __builtin_shufflevector(rows[2], rows[3], 0, 4, 2, 6),
@@ -41,12 +41,13 @@ void widen_by_rows(const MatrixView& part, int exponent, double* out) {
   const auto from = [&]<class S>(const S* entries) {
     in_wide_loops([=, stride = part.row_stride()] {
       for (Index i = 0; i < whole.rows; i += kTogether) {
-        // Each row is too short for the hardware prefetcher to get going.
-        for (Index ahead = i + 2 * kTogether; ahead < std::min(rows, i + 3 * kTogether); ++ahead) {
-          for (Index j = 0; j < whole.columns; j += Index{64} / Index{sizeof(S)})
-            __builtin_prefetch(entries + ahead * stride + j);
-        }
         for (Index j = 0; j < whole.columns; j += 4) {
+          // Each row is too short for the hardware prefetcher to get going.
+          if (j % (64 / sizeof(S)) == 0) {
+#pragma GCC unroll 8
+            for (Index ahead = 2 * kTogether; ahead < 3 * kTogether; ++ahead)
+              __builtin_prefetch(entries + std::min(i + ahead, rows - 1) * stride + j);
+          }
           widen_square(entries + i * stride + j, stride, out + j * rows + i, rows);
           widen_square(entries + (i + 4) * stride + j, stride, out + j * rows + i + 4, rows);
         }

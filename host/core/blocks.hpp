@@ -25,9 +25,17 @@ struct Block {
   [[nodiscard]] Index row_of(Index i) const { return first_row + i % shape.rows; }
   [[nodiscard]] Index column_of(Index i) const { return first_column + i / shape.rows; }
 
-  void fill_missing(double filling) const {
-    std::replace_if(
-        values, values + size(), [](double value) { return std::isnan(value); }, filling);
+  /// Returns how many there were.
+  Index fill_missing(double filling) const {  // NOLINT(modernize-use-nodiscard): most callers only fill
+    return in_wide_loops([=, values = values, count = size()] {
+      Lanes missing;
+      Lanes<>::for_each(count, [&](Index lane, Index i) {
+        const double value = values[i];
+        missing[lane] += std::isnan(value) ? 1 : 0;
+        values[i] = std::isnan(value) ? filling : value;
+      });
+      return static_cast<Index>(missing.sum());
+    });
   }
 };
 
@@ -47,6 +55,8 @@ class Blocks {
         width_(std::clamp<Index>(static_cast<Index>(std::bit_floor(static_cast<std::uint64_t>(
                                      kSide * kSide / std::max<Index>(1, x.rows())))),
                                  kSide, kPanelCells / kernels::kPanelUnit)) {}
+
+  [[nodiscard]] Index strip_width() const { return width_; }
 
   /// One result for each strip: `f(result, block)` folds the strip's blocks into it, from the top down.
   template <class Value, class F>
@@ -127,6 +137,46 @@ void for_each_stored(const DataView& x, int exponent, F f) {
         f(block.first_row + row, block.first_column + column, *value++);
     }
   });
+}
+
+/// For each column, the sum of f(row, column, value times 2^exponent) over the entries that are stored.
+template <class F>
+std::vector<double> column_sums(const DataView& x, int exponent, F f) {
+  std::vector<double> sums(x.shape().columns);
+  const auto add = [&](Index column, Index count, auto term) {
+    Lanes parts;
+    Lanes<>::for_each(count, [&](Index lane, Index i) { parts[lane] += term(i); });
+    sums[column] += parts.sum();
+  };
+  if (const SparseMatrix* const sparse = x.sparse()) {
+    in_wide_loops(
+        [&, unit = PowerOfTwo(exponent), rows = sparse->rows().data(), values = sparse->values().data()] {
+          for (Index j = 0; j < std::ssize(sums); ++j) {
+            const Index first = sparse->starts()[j];
+            add(j, sparse->starts()[j + 1] - first,
+                [=](Index i) { return f(Index{rows[first + i]}, j, unit.times(values[first + i])); });
+          }
+        });
+  }
+  Blocks(x.dense(), exponent).fold_strips<char>(1, [&](char, const Block& block) {
+    in_wide_loops([&] {
+      for (Index j = 0; j < block.shape.columns; ++j) {
+        const Index column = block.first_column + j;
+        add(column, block.shape.rows,
+            [=, row = block.first_row, values = block.values + j * block.shape.rows](Index i) {
+              return f(row + i, column, values[i]);
+            });
+      }
+    });
+  });
+  return sums;
+}
+
+/// A missing entry's is 0. In this form a loop over it is vectorised.
+inline constexpr auto kSquareOfKnown = [](double value) { return std::max(0.0, value * value); };
+
+inline std::vector<double> squared_norms(const DataView& x, int exponent) {
+  return column_sums(x, exponent, [](Index, Index, double value) { return kSquareOfKnown(value); });
 }
 
 }  // namespace snmf

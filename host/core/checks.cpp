@@ -2,14 +2,13 @@
 
 #include <fmt/format.h>
 
-#include <array>
 #include <cfloat>
 #include <cmath>
 #include <limits>
 #include <optional>
 
-#include "host/core/blocks.hpp"
 #include "host/core/names.hpp"
+#include "host/core/scan.hpp"
 #include "host/core/spelling.hpp"
 #include "host/core/weights.hpp"
 #include "snmf/errors.hpp"
@@ -34,7 +33,7 @@ void check_given(std::string_view name, const Matrix& factor, Shape wanted) {
                                  factor.columns(), wanted.rows, wanted.columns));
   }
   try {
-    check_factorizable(factor.view(), {}, 1);
+    check_entries(factor.view(), {}, 1);
   } catch (const InputError& error) {
     throw InputError(fmt::format("{}: {}", name, error.what()));
   }
@@ -77,54 +76,6 @@ void check_model(Shape shape, const Options& options) {
     if (options.sparseness_h) check_lines_have_weight(weights.view(), "sample", "sparseness_h");
     if (options.sparseness_w) check_lines_have_weight(weights.view().transposed(), "feature", "sparseness_w");
   }
-}
-
-struct Strip {
-  EntryScan scan;
-  std::optional<std::pair<Index, Index>> first_bad;
-};
-
-/// The lowest entry, the highest, and a sum that is finite only if all are.
-std::array<double, 3> summary_of(const Block& block) {
-  return in_wide_loops([values = block.values, count = block.size()] {
-    Lanes lowest(HUGE_VAL);
-    Lanes highest(-HUGE_VAL);
-    Lanes sums;
-    Lanes<>::for_each(count, [&](Index lane, Index i) {
-      Lanes<>::lower(lowest[lane], values[i]), Lanes<>::raise(highest[lane], values[i]);
-      sums[lane] += values[i];
-    });
-    return std::array{lowest.least(), highest.most(), sums.sum()};
-  });
-}
-
-/// No unsigned integer can be a bad entry.
-template <class T>
-double largest_of(const MatrixView& x) {
-  const MatrixView lines = x.row_stride() <= x.column_stride() ? x : x.transposed();
-  Lanes<T> largest;
-  kernels::for_each_page_of(lines, kernels::kLargePanel, [&](const kernels::Panel& panel) {
-    for (Index j = 0; j < panel.shape.columns; ++j) {
-      const T* const line = std::get<const T*>(panel.of(lines).data()) + j * lines.column_stride();
-      const auto take = [&, line](auto step) {
-        Lanes<T> most = largest;
-        Lanes<T>::for_each(panel.shape.rows,
-                           [&](Index lane, Index i) { Lanes<T>::raise(most[lane], line[i * step]); });
-        largest = most;
-      };
-      lines.row_stride() == 1 ? take(std::integral_constant<Index, 1>{}) : take(lines.row_stride());
-    }
-  });
-  return largest.most();
-}
-
-[[noreturn]] void refuse_entry(double value, Index row, Index column) {
-  const std::string fault = std::isnan(value)
-                                ? "missing (NaN), and here every entry is needed; in data, factorize with " +
-                                      setting_on("save_filled") + " fills them in"
-                            : std::isinf(value) ? "infinite; every entry must be finite"
-                                                : fmt::format("negative ({:g})", value);
-  throw InputError(fmt::format("row {}, column {} is {}", row + 1, column + 1, fault));
 }
 
 }  // namespace
@@ -210,58 +161,9 @@ void check_penalty(std::string_view factor, Penalty penalty) {
   }
 }
 
-EntryScan check_entries(const DataView& x, Allowed allowed, int threads) {
-  const MatrixView::Pointer entries = x.dense().data();
-  if (std::holds_alternative<const std::uint8_t*>(entries)) return {largest_of<std::uint8_t>(x.dense())};
-  if (std::holds_alternative<const std::uint16_t*>(entries)) return {largest_of<std::uint16_t>(x.dense())};
-  const double least = allowed.negative ? -DBL_MAX : 0;
-  const auto admits = [&](EntryScan& scan, double value) {
-    scan.largest = std::max(scan.largest, value);
-    scan.least = std::min(scan.least, value);
-    if (value >= least && value <= DBL_MAX) return true;
-    ++scan.missing;
-    return allowed.missing && std::isnan(value);
-  };
-  const auto strips = Blocks(x.dense()).fold_strips<Strip>(threads, [&](Strip& strip, const Block& block) {
-    const auto [lowest, highest, sum] = summary_of(block);
-    if (lowest >= least && std::isfinite(sum)) {
-      strip.scan.largest = std::max(strip.scan.largest, highest);
-      strip.scan.least = std::min(strip.scan.least, lowest);
-      return;
-    }
-    EntryScan scan = strip.scan;
-    for (Index i = 0; i < block.size() && !strip.first_bad; ++i) {
-      if (!admits(scan, block.values[i])) strip.first_bad = {block.row_of(i), block.column_of(i)};
-    }
-    strip.scan = scan;
-  });
-  EntryScan whole;
-  for (const auto& [scan, bad] : strips) {
-    if (bad) refuse_entry(x.dense()(bad->first, bad->second), bad->first, bad->second);
-    whole = {std::max(whole.largest, scan.largest), whole.missing + scan.missing,
-             std::min(whole.least, scan.least)};
-  }
-  if (x.sparse() != nullptr) {
-    x.sparse()->for_each([&](Index row, Index column, double value) {
-      if (!admits(whole, value)) refuse_entry(value, row, column);
-    });
-  }
-  return whole;
-}
-
-EntryScan check_factorizable(const DataView& x, Allowed allowed, int threads) {
-  const EntryScan scan = check_entries(x, allowed, threads);
-  if (scan.largest == 0) {
-    throw InputError(fmt::format("every entry is zero{}{}, so there is nothing to factorize",
-                                 scan.least < 0 ? " or negative" : "",
-                                 scan.missing > 0 ? " or missing" : ""));
-  }
-  return scan;
-}
-
 Index check_data(const DataView& x) {
   check_shape(x.shape());
-  return check_factorizable(x, {.missing = true}, 1).missing;
+  return check_entries(x, {.missing = true}, 1).missing;
 }
 
 }  // namespace snmf

@@ -1,7 +1,6 @@
-// Validation of options and data. Each check throws InputError.
+// Validation of options and shapes. Each check throws InputError.
 #pragma once
 
-#include <algorithm>
 #include <string_view>
 
 #include "snmf/errors.hpp"
@@ -32,27 +31,5 @@ void check_loss(Loss loss, std::optional<double> beta, std::optional<double> hub
 void check_takes_negatives(Loss loss, std::optional<double> beta);
 /// `factor` is "w" or "h".
 void check_penalty(std::string_view factor, Penalty penalty);
-
-/// The kinds of entry that are accepted besides finite, non-negative numbers.
-struct Allowed {
-  bool negative = false;
-  bool missing = false;
-};
-
-struct EntryScan {
-  /// The largest entry, or 0 if none is positive.
-  double largest = 0;
-  Index missing = 0;
-  /// The least entry, or 0 if none is negative.
-  double least = 0;
-
-  [[nodiscard]] double magnitude() const { return std::max(largest, -least); }
-};
-
-/// Refuses a bad entry by its row and column, counted from 1.
-EntryScan check_entries(const DataView& x, Allowed allowed, int threads);
-
-/// As check_entries, and refuses a matrix with no positive entry too.
-EntryScan check_factorizable(const DataView& x, Allowed allowed, int threads);
 
 }  // namespace snmf

@@ -4,10 +4,6 @@
 #include <fmt/format.h>
 #include <xxhash.h>
 
-#include <array>
-
-#include "host/core/blocks.hpp"
-
 namespace snmf {
 namespace {
 
@@ -30,31 +26,17 @@ std::string hash_of_stream(std::istream&& stream) {
   return hex(XXH3_128bits_digest(&state));
 }
 
-std::string hash_of_matrix(const DataView& x, int threads) {
+std::string hash_of_pieces(std::span<const std::string_view> pieces) {
   XXH3_state_t state{};
   XXH3_128bits_reset(&state);
-  const Shape shape = x.shape();
-  XXH3_128bits_update(&state, &shape, sizeof shape);
-  if (const SparseMatrix* const sparse = x.sparse()) {
-    const auto add = [&](const auto& array) {
-      XXH3_128bits_update(&state, array.data(), array.size() * sizeof array[0]);
-    };
-    add(sparse->starts());
-    add(sparse->rows());
-    add(sparse->values());
-  }
-  const auto add_block = [&](XXH128_hash_t& strip, const Block& block) {
-    // NaN has many bit patterns, which must all hash alike.
-    double* const end = block.values + block.size();
-    if (x.dense().entry_bytes() >= sizeof(float) && std::isnan(std::reduce(block.values, end)))
-      std::replace_if(
-          block.values, end, [](double value) { return std::isnan(value); }, NAN);
-    const std::array both{strip, XXH3_128bits(block.values, block.size() * sizeof(double))};
-    strip = XXH3_128bits(both.data(), sizeof both);
-  };
-  for (const XXH128_hash_t& strip : Blocks(x.dense()).fold_strips<XXH128_hash_t>(threads, add_block))
-    XXH3_128bits_update(&state, &strip, sizeof strip);
+  for (const std::string_view piece : pieces) XXH3_128bits_update(&state, piece.data(), piece.size());
   return hex(XXH3_128bits_digest(&state));
+}
+
+Digest chained_digest(const Digest& earlier, std::string_view bytes) {
+  const std::array both{XXH128_hash_t{earlier[0], earlier[1]}, XXH3_128bits(bytes.data(), bytes.size())};
+  const XXH128_hash_t hash = XXH3_128bits(both.data(), sizeof both);
+  return {hash.low64, hash.high64};
 }
 
 }  // namespace snmf

@@ -1,11 +1,12 @@
 // XXH3 hashes. They detect accidental changes, and are not cryptographic.
 #pragma once
 
+#include <array>
+#include <cstdint>
 #include <istream>
+#include <span>
 #include <string>
 #include <string_view>
-
-#include "snmf/sparse.hpp"
 
 namespace snmf {
 
@@ -15,11 +16,18 @@ inline constexpr std::size_t kHashDigits = 32;
 std::string hash_of_bytes(std::string_view bytes);
 std::string hash_of_stream(std::istream&& stream);
 
-/// Hashes the shape and the values, whatever their type and layout. The sparse and dense forms of a matrix
-/// hash differently.
-std::string hash_of_matrix(const DataView& x, int threads = 1);
+/// Of the pieces one after another.
+std::string hash_of_pieces(std::span<const std::string_view> pieces);
 
 /// Extends the hash `earlier` with more bytes.
 std::uint64_t chained_hash(std::uint64_t earlier, std::string_view bytes);
+/// The same with 128 bits.
+using Digest = std::array<std::uint64_t, 2>;
+Digest chained_digest(const Digest& earlier, std::string_view bytes);
+
+template <class T>
+std::string_view raw_bytes(const T* values, std::ptrdiff_t count) {
+  return {reinterpret_cast<const char*>(values), count * sizeof(T)};
+}
 
 }  // namespace snmf

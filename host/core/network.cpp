@@ -49,16 +49,6 @@ std::vector<int> gather(Network& network, int own) {
   return all;
 }
 
-std::deque<int> ranks_in_turn(const std::vector<int>& counts) {
-  std::deque<int> ranks;
-  for (int turn = 0; turn < std::ranges::max(counts); ++turn) {
-    for (int rank = 0; rank < std::ssize(counts); ++rank) {
-      if (turn < counts[rank]) ranks.push_back(rank);
-    }
-  }
-  return ranks;
-}
-
 std::unique_ptr<Network> join_network() {
   const Launch launch = launch_in_environment();
   if (launch.processes <= 1 || number_in_environment("SNMF_MPI", 1) == 0) return nullptr;

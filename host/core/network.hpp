@@ -1,7 +1,6 @@
 // The processes that mpirun or srun started together. MPI is in a module that is loaded only in that case.
 #pragma once
 
-#include <deque>
 #include <memory>
 #include <optional>
 #include <string>
@@ -49,9 +48,6 @@ Network::Message await_message(Network& network);
 
 /// Every rank's number, by rank.
 std::vector<int> gather(Network& network, int own);
-
-/// Each rank as many times as `counts` says. They take turns, so that a short job reaches them all.
-std::deque<int> ranks_in_turn(const std::vector<int>& counts);
 
 /// Null if this process was started alone. Throws InputError if the launcher is not of this build's MPI.
 std::unique_ptr<Network> join_network();

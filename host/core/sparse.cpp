@@ -6,6 +6,7 @@
 #include <numeric>
 #include <span>
 
+#include "host/core/wide_loops.hpp"
 #include "snmf/errors.hpp"
 
 namespace snmf {
@@ -28,6 +29,24 @@ void sort_by_row(std::span<std::int32_t> rows, double* values) {
   for (std::size_t i = 0; i < rows.size(); ++i) entries[i] = {rows[i], values[i]};
   std::ranges::stable_sort(entries, {}, &std::pair<std::int32_t, double>::first);
   for (std::size_t i = 0; i < rows.size(); ++i) std::tie(rows[i], values[i]) = entries[i];
+}
+
+/// Whether each column's rows rise within the shape, and no value is zero. Most matrices come so.
+bool is_tidy(const SparseMatrix& x) {
+  return in_wide_loops([&, rows = x.rows().data(), values = x.values().data()] {
+    int faults = 0;
+    for (Index column = 0; column < x.shape().columns && faults == 0; ++column) {
+      const Index first = x.starts()[column];
+      const Index end = x.starts()[column + 1];
+      if (first < end && (rows[first] < 0 || rows[end - 1] >= x.shape().rows)) return false;
+#pragma omp simd reduction(| : faults)
+      for (Index i = first + 1; i < end; ++i) faults |= rows[i] <= rows[i - 1] ? 1 : 0;
+    }
+    double zeros = 0;
+#pragma omp simd reduction(+ : zeros)
+    for (Index i = 0; i < x.nonzeros(); ++i) zeros += values[i] == 0 ? 1 : 0;
+    return faults == 0 && zeros == 0;
+  });
 }
 
 }  // namespace
@@ -56,6 +75,7 @@ SparseMatrix::SparseMatrix(Shape shape, std::vector<Index> starts, std::vector<s
       !std::ranges::is_sorted(starts_) || starts_.back() > std::ssize(rows_) ||
       rows_.size() != values_.size())
     throw InputError("the sparse matrix's arrays do not agree with each other, or with its shape");
+  if (starts_.back() == nonzeros() && is_tidy(*this)) return;
   for_each([&](Index row, Index column, double /*value*/) { check_within(shape, row, column); });
   tidy_columns();
 }

@@ -6,6 +6,7 @@
 
 #include "host/ambiguity/components.hpp"
 #include "host/core/checks.hpp"
+#include "host/core/scan.hpp"
 #include "host/core/sparseness.hpp"
 #include "host/engine/restart_loop.hpp"
 #include "host/solve/recheck.hpp"
@@ -66,7 +67,7 @@ std::vector<double> own_unit_l1(const Matrix& vectors, const char* name) {
 void check_factor(const MatrixView& factor, const char* name) {
   try {
     check_shape(factor.shape());
-    check_factorizable(factor, {}, 1);
+    check_entries(factor, {}, 1);
   } catch (const InputError& error) {
     throw InputError(fmt::format("{}: {}", name, error.what()));
   }

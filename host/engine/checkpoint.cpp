@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "host/core/hash.hpp"
+#include "host/core/scan.hpp"
 #include "host/engine/codec.hpp"
 #include "host/solve/recheck.hpp"
 

@@ -49,6 +49,21 @@ std::size_t binary_bytes(const nlohmann::json& json) {
   return bytes;
 }
 
+/// Factors have no repeats but runs, and a search for others would take most of the time.
+Bytes deflated_runs(Bytes& bytes) {
+  constexpr int kUsualMemory = 8;
+  z_stream stream{};
+  if (deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, MAX_WBITS, kUsualMemory, Z_RLE) != Z_OK)
+    throw std::bad_alloc();
+  const std::unique_ptr<z_stream, decltype(&deflateEnd)> ending(&stream, deflateEnd);
+  Bytes deflated(deflateBound(&stream, bytes.size()));
+  stream.next_in = bytes.data(), stream.avail_in = static_cast<uInt>(bytes.size());
+  stream.next_out = deflated.data(), stream.avail_out = static_cast<uInt>(deflated.size());
+  if (deflate(&stream, Z_FINISH) != Z_STREAM_END) throw std::bad_alloc();
+  deflated.resize(stream.total_out);
+  return deflated;
+}
+
 void compress_factors(nlohmann::json& factors) {
   constexpr std::size_t kLeastBytes = std::size_t{1} << 16;
   // Past this, compressing would take longer than a fit of many samples does.
@@ -59,13 +74,8 @@ void compress_factors(nlohmann::json& factors) {
     const std::size_t entry_bytes =
         bytes.size() / (matrix[0].get<std::size_t>() * matrix[1].get<std::size_t>());
     // The entries' exponents are alike, so they compress well once they lie together.
-    const Bytes planes = transposed_bytes(bytes, entry_bytes);
-    Bytes deflated(compressBound(planes.size()));
-    uLongf length = deflated.size();
-    if (compress2(deflated.data(), &length, planes.data(), planes.size(), Z_BEST_SPEED) != Z_OK)
-      throw std::bad_alloc();
-    deflated.resize(length);
-    matrix[2] = nlohmann::json::binary(std::move(deflated));
+    Bytes planes = transposed_bytes(bytes, entry_bytes);
+    matrix[2] = nlohmann::json::binary(deflated_runs(planes));
     matrix.push_back(entry_bytes);
   }
 }

@@ -6,16 +6,11 @@
 
 namespace snmf {
 
-/// What a caller that has checked X's entries knows, which saves passes over them.
-struct KnownData {
-  std::string hash;
-  double largest = 0;
-};
-
-/// If X has missing entries that `placement` did not allow for, the job is planned again.
+/// If X has missing entries that `placement` did not allow for, the job is planned again. `known` is a
+/// scan of X with its hash, which saves a pass.
 Result factorize_on(Placement placement, const DataView& x, const Options& options,
                     const Monitor& monitor = {}, std::string_view checkpoint = {}, const Peers& peers = {},
-                    const KnownData* known = nullptr);
+                    const EntryScan* known = nullptr);
 /// The other MPI ranks' part in that.
 void help_factorize(const DataView& given_x, const Options& given_options, Network& network);
 Projected project_on(const kernels::Backend& backend, const MatrixView& x, const ProjectOptions& options);

@@ -166,7 +166,7 @@ std::optional<Result> result_so_far(const Placement& placement, const kernels::S
 }  // namespace
 
 Result factorize_on(Placement placement, const DataView& x, const Options& options, const Monitor& monitor,
-                    std::string_view checkpoint, const Peers& peers, const KnownData* known) {
+                    std::string_view checkpoint, const Peers& peers, const EntryScan* known) {
   if (options.verdict == Judge::kNever && (options.bands.are_wanted || options.bootstrap > 0))
     throw InputError("bands and the bootstrap are part of the verdict, which is turned off");
   check_bootstrap(x.size(), options);
@@ -177,20 +177,22 @@ Result factorize_on(Placement placement, const DataView& x, const Options& optio
         fmt::format("a list of {} restarts, without Monitor::on_checkpoint,", options.restarts));
   }
   const Stopwatch preparing;
-  kernels::ScaledData data = known != nullptr && !has_weightless_entry(options.weights)
-                                 ? scale_data_by(x, -std::ilogb(known->largest), placement.plan.threads)
-                                 : scale_weighted_data(x, options, placement.plan.threads);
+  const bool is_saved = !checkpoint.empty() || monitor.on_checkpoint;
+  const EntryScan scan = known != nullptr ? *known : in_phase("scale", [&] {
+    return scan_entries(x, {placement.plan.threads, is_saved});
+  });
+  const bool has_weightless = has_weightless_entry(options.weights);
+  if (!has_weightless) check_scan(x, scan, {.negative = options.keeps_negatives, .missing = true});
+  kernels::ScaledData data =
+      has_weightless ? scale_weighted_data(x, options, placement.plan.threads) : scale_data(x, scan);
   const JobIdentity job =
-      checkpoint.empty() && !monitor.on_checkpoint
-          ? JobIdentity{}
-          : identity_of(known != nullptr ? known->hash : hash_of_matrix(x, placement.plan.threads), options,
-                        problem_of(x.shape(), options));
+      is_saved ? identity_of(scan.hash, options, problem_of(x.shape(), options)) : JobIdentity{};
   JobState state = checkpoint.empty() ? JobState{} : decode_checkpoint(checkpoint, job, data, options.rank);
   state.job = job;
   state.leaves_out_weightless = state.leaves_out_weightless || checkpoint.empty();
   if (!state.leaves_out_weightless && data.own_x) data = scale_data(x, placement.plan.threads);
   if (checkpoint.empty() && data.missing() == 0) state.recasting = placement.recasting;
-  const Recast recast(state.recasting, x, options);
+  const Recast recast(state.recasting, x, data.exponent, options);
   kernels::ScaledData solved = with_model(recast.scaled(data, placement.plan.threads), recast.options());
   placement = suited_to_data(std::move(placement), solved, recast.options(), checkpoint.empty(), state);
   placement.recasting = state.recasting;
@@ -288,7 +290,9 @@ Result factorize_on(Placement placement, const DataView& x, const Options& optio
 void help_factorize(const DataView& given_x, const Options& given_options, Network& network) {
   const std::optional<SharedChoices> choices = await_choices(network);
   if (!choices) return;
-  const Recast recast(choices->recasting, given_x, given_options);
+  const Recast recast(choices->recasting, given_x,
+                      choices->recasting == Recasting::kScaledSamples ? scan_entries(given_x).exponent() : 0,
+                      given_options);
   const DataView& x = recast.x();
   const Options& options = recast.options();
   kernels::ScaledData data = choices->splits_samples && !choices->has_missing
@@ -307,7 +311,7 @@ void help_factorize(const DataView& given_x, const Options& given_options, Netwo
   placement.traces_start = true;
   const WorkingData working(with_model(std::move(data), options), choices->shrinkage, placement.plan.path);
   const SerialBlas serial;
-  (choices->splits_samples ? serve_blocks : serve_orders)(placement, working.solved, network);
+  (choices->splits_samples ? serve_blocks : serve_restarts)(placement, working.solved, network);
 }
 
 Result factorize(const DataView& x, const Options& options, const Monitor& monitor,

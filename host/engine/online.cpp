@@ -7,6 +7,7 @@
 #include "host/core/blas.hpp"
 #include "host/core/checks.hpp"
 #include "host/core/method.hpp"
+#include "host/core/scan.hpp"
 #include "host/core/sparseness.hpp"
 #include "host/solve/blocks/passes.hpp"
 #include "host/solve/replacement.hpp"
@@ -54,7 +55,7 @@ void learn_batch(OnlineModel& model, const DataView& x, Options options) {
   if (x.shape().rows != model.w.rows() || model.product.shape() != model.w.shape() ||
       model.gram.shape() != gram_shape)
     throw InputError("the batch, the components and the loss must be those that the model began with");
-  const EntryScan scan = check_entries(x, {.missing = true}, 1);
+  const EntryScan scan = check_entries(x, {.missing = true, .no_positive = true}, 1);
   const char* const obstacle = options.sparseness_h ? "sparseness_h ties all the samples together"
                                                     : (scan.missing > 0 ? "entries are missing" : nullptr);
   if (obstacle != nullptr)
@@ -63,7 +64,7 @@ void learn_batch(OnlineModel& model, const DataView& x, Options options) {
 
   const SerialBlas serial;
   const Placement placement = place(x.size(), options);
-  const kernels::ScaledData data = scale_data_by(x, -std::ilogb(scan.largest), placement.plan.threads);
+  const kernels::ScaledData data = scale_data(x, scan);
   const auto earlier = static_cast<double>(std::exchange(model.samples, model.samples + x.shape().columns));
   const double kept = std::pow(earlier / static_cast<double>(model.samples), kForgetting);
   const int exponent = (is_least_squares ? 2 : 1) * data.exponent;

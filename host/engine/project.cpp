@@ -7,6 +7,7 @@
 
 #include "host/core/checks.hpp"
 #include "host/core/memory.hpp"
+#include "host/core/scan.hpp"
 #include "host/core/sparseness.hpp"
 #include "host/engine/engine.hpp"
 #include "host/solve/device_choice.hpp"
@@ -66,7 +67,7 @@ Projected project_on(const kernels::Backend& backend, const MatrixView& x, const
   const int threads = thread_count(options.resources);
   const MatrixView source = options.along == Along::kColumns ? x : x.transposed();
   const double l1 = checked_unit_l1(source.rows(), options);
-  check_entries(x, {.negative = true}, threads);
+  check_entries(x, {.negative = true, .no_positive = true}, threads);
 
   Projected result{Matrix(source.rows(), source.columns()), 0, backend.description()};
   const Index batch_size = std::max<Index>(1, kBatchEntries / (source.rows() + kPaddingEntries));

@@ -1,9 +1,12 @@
 #include "host/engine/runners.hpp"
 
 #include "host/core/stopwatch.hpp"
+#include "host/engine/codec.hpp"
 #include "snmf/errors.hpp"
 
 namespace snmf {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RestartOrder, first, count, begun, given)
 
 Runners::Runners(const Placement& placement, const kernels::ScaledData& data, int per_device) : data_(data) {
   for (const kernels::Backend* backend : placement.all_backends()) {
@@ -26,20 +29,28 @@ void Runners::give(RestartOrder order) {
   has_orders_.notify_one();
 }
 
-std::optional<RunnerReport> Runners::take(std::chrono::milliseconds patience) {
-  std::unique_lock lock(mutex_);
-  if (!has_reports_.wait_for(lock, patience, [&] { return !reports_.empty() || failure_; }))
-    return std::nullopt;
-  if (failure_) std::rethrow_exception(failure_);
-  RunnerReport report = std::move(reports_.front());
-  reports_.pop_front();
-  return report;
+std::string Runners::encode(const RestartOrder& order) { return to_bytes(order); }
+RestartOrder Runners::order_from(std::string_view bytes) { return from_bytes<RestartOrder>(bytes); }
+
+std::string Runners::encode(const RunnerReport& report) {
+  const BatchProgress& progress = report.progress;
+  return to_bytes(nlohmann::json::array(
+      {report.kind, report.first, progress.ended, progress.iteration, progress.lowest_error,
+       progress.work_done, progress.work_left.value_or(-1), progress.size,
+       report.finished ? ended_restarts(*report.finished) : report.in_progress}));
 }
 
-void Runners::send(RunnerReport report) {
-  const std::lock_guard lock(mutex_);
-  reports_.push_back(std::move(report));
-  has_reports_.notify_one();
+RunnerReport Runners::report_from(std::string_view bytes) {
+  const auto fields = from_bytes<nlohmann::json>(bytes);
+  const double work_left = fields[6];
+  RunnerReport report{fields[0],
+                      fields[1],
+                      {fields[2], fields[3], fields[4], fields[5],
+                       work_left < 0 ? std::nullopt : std::optional(work_left), fields[7]},
+                      fields[8].get<std::deque<RunningRestart>>()};
+  if (report.kind == RunnerReport::kFinished)
+    report.finished = held_on_host(std::exchange(report.in_progress, {}));
+  return report;
 }
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): the thread's own copy, to which its Restarts refers
@@ -56,9 +67,7 @@ void Runners::work(Placement placement, const std::stop_token& stop) {
       run(std::move(order), *restarts, stop);
     }
   } catch (...) {
-    const std::lock_guard lock(mutex_);
-    failure_ = std::current_exception();
-    has_reports_.notify_one();
+    reports.put_failure();
   }
 }
 
@@ -71,10 +80,11 @@ void Runners::run(RestartOrder order, Restarts& restarts, const std::stop_token&
   };
   const auto tick = [&](const BatchProgress& progress) {
     if (stop.stop_requested()) throw Interrupted();
-    if (is_snapshot_wanted()) send({RunnerReport::kSnapshot, order.first, progress, restarts.in_progress()});
+    if (is_snapshot_wanted())
+      reports.put({RunnerReport::kSnapshot, order.first, progress, restarts.in_progress()});
     if (since_report.seconds() < kReportSeconds) return;
     since_report = {};
-    send({RunnerReport::kProgress, order.first, progress});
+    reports.put({RunnerReport::kProgress, order.first, progress});
   };
   restarts.take_over(std::move(order.begun));
   const kernels::Factors* const given = order.given[kernels::kW].columns() > 0 ? &order.given : nullptr;
@@ -82,7 +92,7 @@ void Runners::run(RestartOrder order, Restarts& restarts, const std::stop_token&
     if (done > 0) tick({});
     auto finished = restarts.next(order.first + done, order.count - done, given, tick);
     done += std::ssize(finished->records());
-    send({RunnerReport::kFinished, order.first, {}, {}, std::move(finished)});
+    reports.put({RunnerReport::kFinished, order.first, {}, {}, std::move(finished)});
   }
 }
 

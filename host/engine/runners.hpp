@@ -1,12 +1,12 @@
 // This process's share of a job's restarts: threads for each of its GPUs, or one for the CPU.
 #pragma once
 
-#include <chrono>
 #include <condition_variable>
 #include <mutex>
 #include <set>
 #include <thread>
 
+#include "host/core/work_queue.hpp"
 #include "host/solve/restarts.hpp"
 
 namespace snmf {
@@ -33,9 +33,12 @@ struct RunnerReport {
   std::unique_ptr<kernels::FinishedRestarts> finished = nullptr;
 };
 
-/// Whatever is under way when it is destroyed is dropped.
+/// A crew for a WorkQueue. Whatever is under way when it is destroyed is dropped.
 class Runners {
  public:
+  using Order = RestartOrder;
+  using Report = RunnerReport;
+
   /// The placement and the data must outlive it.
   Runners(const Placement& placement, const kernels::ScaledData& data, int per_device = 1);
   ~Runners();
@@ -43,22 +46,22 @@ class Runners {
   Runners& operator=(const Runners&) = delete;
 
   void give(RestartOrder order);
-  /// Waits at most this long. An order's reports come in the order made. Rethrows what a runner threw.
-  std::optional<RunnerReport> take(std::chrono::milliseconds patience);
+  Mailbox<Report> reports;
+
+  static std::string encode(const Order& order);
+  static std::string encode(const Report& report);
+  static Order order_from(std::string_view bytes);
+  static Report report_from(std::string_view bytes);
 
  private:
   void work(Placement placement, const std::stop_token& stop);
   void run(RestartOrder order, Restarts& restarts, const std::stop_token& stop);
-  void send(RunnerReport report);
 
   const kernels::ScaledData& data_;
   std::mutex mutex_;
   std::condition_variable_any has_orders_;
-  std::condition_variable has_reports_;
   std::deque<RestartOrder> orders_;
   std::set<Index> wanted_snapshots_;
-  std::deque<RunnerReport> reports_;
-  std::exception_ptr failure_;
   std::vector<std::jthread> threads_;
 };
 

@@ -12,49 +12,19 @@ namespace snmf {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SharedChoices, refines, shrinkage, path, splits_samples, exponent, sum,
                                    squares, precision, leaves_out_weightless, recasting, has_missing,
                                    refined_restarts)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RestartOrder, first, count, begun, given)
 
 namespace {
-
-using namespace std::chrono_literals;
-
-/// MPI cannot wake a sleeping thread, and its own waits would spin on a core that a runner needs.
-constexpr auto kNetworkPoll = 1ms;
-constexpr auto kTickInterval = 50ms;
-
-std::string report_bytes(const RunnerReport& report) {
-  const BatchProgress& progress = report.progress;
-  return to_bytes(nlohmann::json::array(
-      {report.kind, report.first, progress.ended, progress.iteration, progress.lowest_error,
-       progress.work_done, progress.work_left.value_or(-1), progress.size,
-       report.finished ? ended_restarts(*report.finished) : report.in_progress}));
-}
-
-RunnerReport report_from(std::string_view bytes) {
-  const auto fields = from_bytes<nlohmann::json>(bytes);
-  const double work_left = fields[6];
-  RunnerReport report{fields[0],
-                      fields[1],
-                      {fields[2], fields[3], fields[4], fields[5],
-                       work_left < 0 ? std::nullopt : std::optional(work_left), fields[7]},
-                      fields[8].get<std::deque<RunningRestart>>()};
-  if (report.kind == RunnerReport::kFinished)
-    report.finished = held_on_host(std::exchange(report.in_progress, {}));
-  return report;
-}
 
 class Spread final : public Restarts {
  public:
   Spread(const Placement& placement, const kernels::ScaledData& data, const Peers& peers,
          int runners_per_device)
-      : placement_(placement), network_(peers.network), local_(placement, data, runners_per_device) {
-    std::vector<int> runners = network_ != nullptr && is_worth_sending(placement)
-                                   ? peers.runners
-                                   : std::vector{static_cast<int>(placement.all_backends().size())};
-    runners.front() *= runners_per_device;
-    idle_ranks_ = ranks_in_turn(runners);
-    runners_ = std::ssize(idle_ranks_);
-    if (runners.size() > 1) send_choices(*network_, placement, data, false);
+      : placement_(placement),
+        local_(placement, data, runners_per_device),
+        queue_(local_, peers.network, runners_by_rank(placement, peers, runners_per_device)),
+        runners_(queue_.places()) {
+    const bool is_sent = peers.network != nullptr && is_worth_sending(placement);
+    if (is_sent) send_choices(*peers.network, placement, data, false);
 
     // Every order's factors may be on this host at once, and an MPI message holds less than 2 GiB.
     constexpr double kCopies = 3;
@@ -62,7 +32,7 @@ class Spread final : public Restarts {
     const kernels::Problem& problem = placement.problem;
     const double restart_bytes =
         kCopies * Shape{problem.shape.rows + problem.shape.columns, problem.rank}.cells() * sizeof(double);
-    const double bytes = std::min(runners.size() > 1 ? kMostMessageBytes : HUGE_VAL,
+    const double bytes = std::min(is_sent ? kMostMessageBytes : HUGE_VAL,
                                   host_budget({}).bytes / 2 / static_cast<double>(runners_ + 1));
     order_size_ = std::min({placement.plan.wave_size, peers.wave_size,
                             std::max<Index>(1, static_cast<Index>(bytes / restart_bytes))});
@@ -96,7 +66,7 @@ class Spread final : public Restarts {
     };
     for (Pending& order : orders_) {
       order.snapshot.reset();
-      if (is_saved(order) && order.left > 0) send(order.rank, {order.first, 0, {}, {}});
+      if (is_saved(order) && order.left > 0) queue_.send(order.rank, {order.first, 0, {}, {}});
     }
     while (std::ranges::any_of(
         orders_, [&](const Pending& order) { return is_saved(order) && order.left > 0 && !order.snapshot; }))
@@ -140,13 +110,17 @@ class Spread final : public Restarts {
            placement.problem.shape.cells() * static_cast<double>(placement.problem.rank) >= kLeastWork;
   }
 
-  void send(int rank, RestartOrder order) {
-    rank == 0 ? local_.give(std::move(order)) : network_->send(rank, to_bytes(order));
+  static std::vector<int> runners_by_rank(const Placement& placement, const Peers& peers, int per_device) {
+    std::vector<int> runners = peers.network != nullptr && is_worth_sending(placement)
+                                   ? peers.runners
+                                   : std::vector{static_cast<int>(placement.all_backends().size())};
+    runners.front() *= per_device;
+    return runners;
   }
 
   /// One order more than there are runners may be pending, so that they work while the oldest is analysed.
   void give_orders(Index& first, Index end, const kernels::Factors* given) {
-    while (first < end && !idle_ranks_.empty() && std::ssize(orders_) <= runners_) {
+    while (first < end && queue_.has_room() && std::ssize(orders_) <= runners_) {
       RestartOrder order{first,
                          std::min(order_size_, end - first),
                          {},
@@ -156,18 +130,14 @@ class Spread final : public Restarts {
       if (!begun_.empty()) order.count = std::min(order.count, std::ssize(begun_));
       for (Index i = 0; i < order.count && !begun_.empty(); ++i, begun_.pop_front())
         order.begun.push_back(std::move(begun_.front()));
-      orders_.push_back({first, order.count, idle_ranks_.front(), order.count});
+      orders_.push_back({first, order.count, queue_.take_place(), order.count});
       first += order.count;
-      send(idle_ranks_.front(), std::move(order));
-      idle_ranks_.pop_front();
+      queue_.send(orders_.back().rank, std::move(order));
     }
   }
 
   void collect() {
-    const auto message = network_ != nullptr ? network_->receive() : std::nullopt;
-    if (message) keep(report_from(message->bytes));
-    if (auto report = local_.take(message ? 0ms : (network_ != nullptr ? kNetworkPoll : kTickInterval)))
-      keep(std::move(*report));
+    queue_.collect([this](RunnerReport report, int /*rank*/) { keep(std::move(report)); });
   }
 
   void keep(RunnerReport report) {
@@ -181,7 +151,7 @@ class Spread final : public Restarts {
       order.snapshot->erase(order.snapshot->begin(),
                             order.snapshot->begin() + std::min(count, std::ssize(*order.snapshot)));
     order.finished.push_back(std::move(report.finished));
-    if ((order.left -= count) == 0) idle_ranks_.push_back(order.rank);
+    if ((order.left -= count) == 0) queue_.free_place(order.rank);
   }
 
   [[nodiscard]] BatchProgress progress() const {
@@ -203,16 +173,14 @@ class Spread final : public Restarts {
   }
 
   const Placement& placement_;
-  Network* network_;
-  /// A rank for each idle runner.
-  std::deque<int> idle_ranks_;
-  Index runners_ = 0;
+  Runners local_;
+  WorkQueue<Runners> queue_;
+  Index runners_;
   Index order_size_ = 0;
   /// The first restart that is in no order yet.
   std::optional<Index> unordered_;
   std::deque<RunningRestart> begun_;
   std::deque<Pending> orders_;
-  Runners local_;
 };
 
 }  // namespace
@@ -236,15 +204,8 @@ std::optional<SharedChoices> await_choices(Network& network) {
   return message.is_dismissal() ? std::nullopt : std::optional(from_bytes<SharedChoices>(message.bytes));
 }
 
-void serve_orders(const Placement& placement, const kernels::ScaledData& data, Network& network) {
-  Runners runners(placement, data);
-  for (;;) {
-    while (const auto message = network.receive()) {
-      if (message->is_dismissal()) return;
-      runners.give(from_bytes<RestartOrder>(message->bytes));
-    }
-    if (const auto report = runners.take(kNetworkPoll)) network.send(0, report_bytes(*report));
-  }
+void serve_restarts(const Placement& placement, const kernels::ScaledData& data, Network& network) {
+  serve_orders(Runners(placement, data), network);
 }
 
 }  // namespace snmf

@@ -43,6 +43,6 @@ void send_choices(Network& network, const Placement& placement, const kernels::S
 /// For the other ranks: waits for rank 0. Absent if it has sent them away with no work.
 std::optional<SharedChoices> await_choices(Network& network);
 /// Then runs restarts until rank 0 calls Network::dismiss_others.
-void serve_orders(const Placement& placement, const kernels::ScaledData& data, Network& network);
+void serve_restarts(const Placement& placement, const kernels::ScaledData& data, Network& network);
 
 }  // namespace snmf

@@ -9,6 +9,7 @@
 #include "host/core/checks.hpp"
 #include "host/core/memory.hpp"
 #include "host/core/method.hpp"
+#include "host/core/scan.hpp"
 #include "host/core/stopwatch.hpp"
 #include "host/solve/backends.hpp"
 #include "host/solve/encoder.hpp"
@@ -37,12 +38,13 @@ void check_transform(const DataView& x, const MatrixView& w, const TransformOpti
           sizeof(double),
       fmt::format("encoding {} samples at rank {}", x.shape().columns, w.columns()));
   try {
-    check_factorizable(w, {}, 1);
+    check_entries(w, {}, 1);
   } catch (const InputError& error) {
     throw InputError(fmt::format("W: {}", error.what()));
   }
   if (options.keeps_negatives) check_takes_negatives(options.loss, options.beta);
-  check_entries(x, {.negative = options.keeps_negatives, .missing = true}, thread_count(resources));
+  check_entries(x, {.negative = options.keeps_negatives, .missing = true, .no_positive = true},
+                thread_count(resources));
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "host/core/scan.hpp"
 #include "host/io/input.hpp"
 
 namespace snmf {
@@ -21,8 +22,8 @@ struct Dataset {
   /// See Input::format. Empty for a matrix that the job built, such as word counts.
   std::string format = {};
   Reading reading = {};
-  /// The largest entry, if `matrix` is as it was when it was checked and hashed.
-  std::optional<double> largest = std::nullopt;
+  /// Set if `to_fit` is the input as it was read.
+  std::optional<EntryScan> scan = std::nullopt;
   /// The matrix before its entries of no weight were made missing. A checkpoint knows its job by this one.
   std::optional<LoadedMatrix> with_weightless = std::nullopt;
 

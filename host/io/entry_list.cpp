@@ -10,13 +10,12 @@ namespace snmf {
 
 std::optional<std::string> doubt_about_entry_list(const Input& input, const ReadOptions& options) {
   const std::vector<std::string>& labels = input.labels.rows;
+  if (input.format != "table" || labels.empty() || !options.choices.columns.keep.empty()) return std::nullopt;
   // An entry may come with its time, or an identifier of its own.
   const Index others = std::ranges::count_if(input.labels.columns, [](const std::string& name) {
     return names_labels(name) || names_an_axis(name);
   });
-  if (input.format != "table" || input.shape.columns - others > 1 || labels.empty() ||
-      !options.choices.columns.keep.empty())
-    return std::nullopt;
+  if (input.shape.columns - others > 1) return std::nullopt;
   const std::vector<Index> counts = distinct_in_each_part(labels);
   if (counts.size() < 2 || std::ranges::min(counts) == std::ssize(labels)) return std::nullopt;
   return fmt::format(

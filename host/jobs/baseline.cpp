@@ -34,7 +34,7 @@ struct BaselineMethod {
   Index (*most_rank)(Shape shape);
   bool needs_dense;
   double (*bytes)(const DataSize& size, Index rank);
-  std::function<Baseline(const DataView& x, Index rank, const Resources& resources)> fit;
+  std::function<Baseline(const Dataset& x, Index rank, const Resources& resources)> fit;
 };
 
 Baseline run_baseline(const BaselineMethod& method, const Json& config, const JobContext& context) {
@@ -68,7 +68,7 @@ Baseline run_baseline(const BaselineMethod& method, const Json& config, const Jo
   OutputFolder folder(context.out, claim_for(config, dataset.hash, result_names(config, dataset), context));
   context.say("{}", source.describe(dataset));
   const Stopwatch watch;
-  Baseline baseline = method.fit(dataset.matrix.data(), rank, resources);
+  Baseline baseline = method.fit(dataset, rank, resources);
   const double seconds = watch.seconds();
   publish(folder, baseline_files(baseline, config, dataset, seconds));
   context.print("relative error {:.6g} in {:.3g} s\n{}", baseline.best.relative_error, seconds,
@@ -102,12 +102,12 @@ std::string vq_methods(const ResultFacts& facts) {
 }  // namespace
 
 Baseline run_pca(const Json& config, const JobContext& context) {
-  const auto fit = [&](const DataView& x, Index rank, const Resources& resources) {
+  const auto fit = [&](const Dataset& x, Index rank, const Resources& resources) {
     const auto report = [&](const Progress& progress) {
       if (!context.monitor().on_progress(progress)) throw Interrupted();
     };
-    Baseline baseline =
-        principal_components(x, rank, resources, [&] { report({.restarts = 1, .seconds_left = {}}); });
+    Baseline baseline = principal_components(
+        x.matrix.data(), rank, resources, [&] { report({.restarts = 1, .seconds_left = {}}); }, x.scan);
     // LAPACK cannot be interrupted, so a request to stop may have been waiting.
     report({.finished = 1, .restarts = 1, .seconds_left = 0});
     return baseline;
@@ -117,8 +117,8 @@ Baseline run_pca(const Json& config, const JobContext& context) {
 }
 
 Baseline run_vq(const Json& config, const JobContext& context) {
-  const auto fit = [&](const DataView& x, Index rank, const Resources& resources) {
-    return k_means(x.dense(),
+  const auto fit = [&](const Dataset& x, Index rank, const Resources& resources) {
+    return k_means(x.matrix.view(),
                    {rank, config["restarts"], config["max_iter"], config["seed"], thread_count(resources)},
                    [&](const Progress& progress) {
                      if (!context.monitor().on_progress(progress)) throw Interrupted();

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "host/core/hash.hpp"
+#include "host/core/scan.hpp"
 #include "host/jobs/folders.hpp"
 #include "host/jobs/inputs.hpp"
 #include "host/jobs/jobs.hpp"

@@ -32,7 +32,7 @@ constexpr const char* kCompareSettings = R"json({
 /// The config of one of the three jobs, with the settings that it shares. `restarts` and `max_iter` go only
 /// to NMF.
 Json part_of(const Json& config, const std::string& job) {
-  const Json rules = rules_of(job);
+  const Json& rules = rules_of(job);
   Json part;
   for (const auto& [key, value] : config.items()) {
     if (rules.contains(key) && (job == "factorize" || (key != "restarts" && key != "max_iter")))

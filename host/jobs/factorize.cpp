@@ -116,7 +116,7 @@ FitJob load_fit(const Json& config, const JobContext& context) {
   const bool may_split = plan_fit_ahead(source.size(), options).path == Path::kBlocks &&
                          options.restarts < context.place().ranks && !has_weights &&
                          source.size().nonzeros == 0;
-  Dataset dataset = source.load(!may_split || context.place().rank == 0, options.weights);
+  Dataset dataset = source.load(options.weights, may_split ? context.network : nullptr);
   DataSize size = source.size();
   size.missing = dataset.missing;
   if (weighs_entries(size) && size.nonzeros > 0) {
@@ -125,7 +125,7 @@ FitJob load_fit(const Json& config, const JobContext& context) {
     size = source.size();
     size.missing = dataset.missing;
     plan_factorization(size, options);
-    dataset = source.load(true, options.weights);
+    dataset = source.load(options.weights);
   }
   if (options.solver == Solver::kAuto)
     options.solver = weighs_entries(size) ? Solver::kExtrapolated : Solver::kCoordinate;

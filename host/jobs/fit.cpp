@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "host/core/hash.hpp"
 #include "host/core/names.hpp"
+#include "host/core/scan.hpp"
 #include "host/core/trace.hpp"
 #include "host/engine/engine.hpp"
 #include "host/jobs/folders.hpp"
@@ -119,12 +119,11 @@ Result solve_fit(const FitJob& job, const Monitor& monitor, std::string_view che
   const DataView x = job.dataset.to_fit();
   DataSize size = x.size();
   size.missing = job.dataset.missing;
-  const KnownData known{job.dataset.hash, job.dataset.largest.value_or(0)};
   Placement placement = place_fit(size, job.options);
   // By now the options may name the device that `auto` chose.
   if (placement.plan.reason.empty()) placement.plan.reason = job.plan.reason;
   return factorize_on(std::move(placement), x, job.options, monitor, checkpoint, peers,
-                      job.dataset.largest ? &known : nullptr);
+                      job.dataset.scan ? &*job.dataset.scan : nullptr);
 }
 
 Result run_fit(FitJob& job, const JobContext& context) {

@@ -18,7 +18,7 @@ struct FitJob {
   Dataset dataset;
   /// A line that describes the input, for the user.
   std::string description;
-  /// Whether the ranks may share out the samples. Then only rank 0 has scanned and hashed the data.
+  /// Whether the ranks may share out the samples. Then each has scanned only its own part of the data.
   bool may_split = false;
   /// The job's own part of summary.json, and its own files.
   Json summary = Json::object();

@@ -34,7 +34,7 @@ OutputFolder::Claim claim_for(const Json& config, const std::string& data_hash,
   for (const char* key : {"rival_t", "rival_cosine"}) claim.job.erase(key);
   if (config.value("rival_loss", 0.0) <= RivalThresholds().loss) claim.job.erase("rival_loss");
   // Folders that were begun before these settings existed have none of them.
-  const Json rules = rules_of(kind.name);
+  const Json& rules = rules_of(kind.name);
   for (const char* key : {"instance", "timed", "beta", "huber_delta", "l1_w", "l1_h", "l2_w", "l2_h",
                           "unit_norm", "fixed_w", "outlier_cut"}) {
     if (config.contains(key) && rules.contains(key) && config[key] == rules[key]["default"])

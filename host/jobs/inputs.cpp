@@ -48,9 +48,9 @@ std::string first_few(const std::vector<std::string>& left_out) {
 }
 
 /// Checks the entries, and adds the file's name to any error.
-EntryScan check_input(const fs::path& path, const DataView& x, const Needs& needs, int threads) {
+void check_input(const fs::path& path, const DataView& x, const EntryScan& scan, const Needs& needs) {
   try {
-    return (needs.may_be_zero ? check_entries : check_factorizable)(x, needs.allowed, threads);
+    check_scan(x, scan, needs.allowed);
   } catch (const InputError& error) {
     const bool can_suggest_zeroing = needs.is_data && !needs.allowed.negative;
     throw InputError(fmt::format("{}: {}{}", path.string(), error.what(),
@@ -103,7 +103,8 @@ Storage storage_for(const Input& input, const Resources& resources, std::size_t 
 
 LoadedMatrix load_checked(const InputSettings& settings, const Input& input) {
   LoadedMatrix matrix = input.load();
-  check_input(settings.path, matrix.data(), {.allowed = {.negative = settings.keeps_negatives}}, 1);
+  check_input(settings.path, matrix.data(), scan_entries(matrix.data()),
+              {.allowed = {.negative = settings.keeps_negatives}});
   return matrix;
 }
 
@@ -125,7 +126,7 @@ Input open_lone_factor(const char* key, const fs::path& path, const JobContext& 
 Factor load_factor(const fs::path& path, const Input& input, const Resources& resources) {
   host_budget(resources).require(2 * input.shape.cells() * sizeof(double), path.string());
   const LoadedMatrix factor = input.load();
-  check_input(path, factor.data(), {.is_data = false}, 1);
+  check_input(path, factor.data(), scan_entries(factor.data()), {.is_data = false});
   return {Matrix(factor.view()), input.labels};
 }
 
@@ -155,7 +156,7 @@ DatasetSource::DatasetSource(const InputSettings& settings, const Needs& needs, 
                 : storage_for(input_, settings_.resources,
                               settings_.normalizes ? std::max(sizeof(float), input_.entry_bytes) : 0)),
       images_(checked_image_layout(settings.images, input_)) {
-  needs_.may_be_zero |= needs_.allowed.negative || settings_.normalizes;
+  needs_.allowed.no_positive |= needs_.allowed.negative || settings_.normalizes;
   needs_.allowed.negative |= settings_.normalizes || settings_.keeps_negatives;
 }
 
@@ -181,7 +182,7 @@ Labels DatasetSource::labels() const {
   return settings_.transpose ? Labels{input_.labels.columns, input_.labels.rows} : input_.labels;
 }
 
-Dataset DatasetSource::load(bool scans, const Matrix& weights) const {
+Dataset DatasetSource::load(const Matrix& weights, Network* network) const {
   const Phase phase("input");
   Dataset dataset{input_.load(keep_),
                   "",
@@ -193,15 +194,16 @@ Dataset DatasetSource::load(bool scans, const Matrix& weights) const {
                   input_.white,
                   input_.format,
                   input_.reading};
-  if (scans) {
-    const int threads = thread_count(settings_.resources);
-    dataset.hash = hash_of_matrix(dataset.matrix.data(), threads);
-    if (has_weightless_entry(weights)) leave_out_weightless(dataset, weights, settings_);
-    const EntryScan scan = check_input(settings_.path, dataset.matrix.data(), needs_, threads);
-    dataset.missing = scan.missing;
-    if (!settings_.transpose && !settings_.normalizes && scan.least == 0 && scan.largest > 0)
-      dataset.largest = scan.largest;
+  const int threads = thread_count(settings_.resources);
+  EntryScan scan = scan_entries(dataset.matrix.data(), {threads, true, network});
+  dataset.hash = scan.hash;
+  if (!settings_.transpose && !settings_.normalizes) dataset.scan = scan;
+  if (has_weightless_entry(weights)) {
+    leave_out_weightless(dataset, weights, settings_);
+    scan = scan_entries(dataset.matrix.data(), {threads});
   }
+  check_input(settings_.path, dataset.matrix.data(), scan, needs_);
+  dataset.missing = scan.missing;
   if (settings_.transpose) dataset.matrix.transpose();
   // Images are the columns, unless a folder was transposed or only the rows have their length.
   if (images_)

@@ -37,8 +37,6 @@ struct Needs {
   bool dense = false;
   /// The whole matrix must be in memory.
   bool memory = false;
-  /// Whether it may have no positive entry.
-  bool may_be_zero = false;
   Allowed allowed = {};
   /// False for a given W or H, to which reading settings such as `negative` do not apply.
   bool is_data = true;
@@ -59,9 +57,9 @@ class DatasetSource {
   /// The labels after any transposing.
   [[nodiscard]] Labels labels() const;
 
-  /// Without `scans`, the entries are neither checked nor hashed, so a mapped file is not read. An entry to
-  /// which `weights` give none becomes missing, whatever it holds.
-  [[nodiscard]] Dataset load(bool scans = true, const Matrix& weights = {}) const;
+  /// An entry to which `weights` give none becomes missing, whatever it holds. With a `network`, each rank
+  /// reads only its part of a mapped file.
+  [[nodiscard]] Dataset load(const Matrix& weights = {}, Network* network = nullptr) const;
 
   /// The line that says what was read.
   [[nodiscard]] std::string describe(const Dataset& dataset) const;

@@ -5,6 +5,7 @@
 #include <sstream>
 
 #include "host/core/hash.hpp"
+#include "host/core/scan.hpp"
 #include "host/io/arrays/npy.hpp"
 #include "host/jobs/inputs.hpp"
 #include "host/jobs/jobs.hpp"

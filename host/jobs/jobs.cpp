@@ -48,8 +48,11 @@ std::span<const JobKind> job_kinds() {
 }
 
 const JobKind& kind_of(const Json& config) {
-  Json names = Json::array();
-  for (const JobKind& kind : job_kinds()) names.push_back(kind.name);
+  static const Json names = [] {
+    Json all = Json::array();
+    for (const JobKind& kind : job_kinds()) all.push_back(kind.name);
+    return all;
+  }();
   const Json name = config.value("job", names.front());
   check_choice("job", name, names);
   return job_kinds()[std::ranges::find(names, name) - names.begin()];

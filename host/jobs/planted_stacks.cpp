@@ -6,6 +6,7 @@
 
 #include "host/core/hash.hpp"
 #include "host/core/memory.hpp"
+#include "host/core/scan.hpp"
 #include "host/core/sparseness.hpp"
 #include "host/jobs/inputs.hpp"
 #include "host/solve/solution.hpp"

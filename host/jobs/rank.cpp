@@ -1,9 +1,9 @@
 #include <fmt/format.h>
 
 #include "host/core/duration.hpp"
-#include "host/core/hash.hpp"
 #include "host/core/method.hpp"
 #include "host/core/names.hpp"
+#include "host/core/scan.hpp"
 #include "host/engine/codec.hpp"
 #include "host/jobs/folders.hpp"
 #include "host/jobs/inputs.hpp"
@@ -207,12 +207,12 @@ void run_rank(const Json& given, const JobContext& context) {
     return plan_of(weighted(candidates.back(), weights), size, folds.held_out, workload, own);
   };
   plan_ahead(resources, workload, plan_with);
-  Dataset dataset = source.load(true, weights);
+  Dataset dataset = source.load(weights);
   workload = choose_folds(dataset.missing);
   if (size.nonzeros == 0 && dataset.matrix.data().sparse() != nullptr) {
     // Only the entries could show that some are missing.
     plan_with(resources);
-    dataset = source.load(true, weights);
+    dataset = source.load(weights);
   }
   // Refused here, before a folder is made.
   const Options& model = candidates.front().options;

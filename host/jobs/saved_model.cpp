@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "host/core/hash.hpp"
 #include "host/core/memory.hpp"
+#include "host/core/scan.hpp"
 #include "host/io/arrays/array.hpp"
 #include "host/io/csv.hpp"
 #include "host/io/labels.hpp"
@@ -105,13 +105,14 @@ void SavedModel::match_features(Samples& samples, const JobContext& context) con
       "out\n",
       absent, present - (std::ssize(wanted) - absent));
   dataset.matrix = rows_at(dataset.matrix.data(), places);
-  dataset.missing = check_entries(dataset.matrix.data(), {true, true}, 1).missing;
+  dataset.missing = scan_entries(dataset.matrix.data()).missing;
+  dataset.scan.reset();
   dataset.labels.rows = std::move(wanted);
 }
 
 ReadOptions SavedModel::read_options_for(const Json& job, const std::string& format) const {
   const Json model = as_it_was_read(config_, summary_, format);
-  const Json rules = rules_of("transform");
+  const Json& rules = rules_of("transform");
   Json settings = job;
   const auto inherit = [&](const std::string& key) {
     const bool is_unset = job[key] == rules[key]["default"];
@@ -193,8 +194,8 @@ SavedModel::Samples SavedModel::samples(const Json& job, const JobContext& conte
     refuse_file(path, fmt::format("has images of {}x{}, but the model's are {}x{}", input.images->shape.rows,
                                   input.images->shape.columns, image->shape.rows, image->shape.columns));
   }
-  const DatasetSource source(
-      settings, {.dense = normalizes, .may_be_zero = true, .allowed = {normalizes, true}}, std::move(input));
+  const DatasetSource source(settings, {.dense = normalizes, .allowed = {normalizes, true, true}},
+                             std::move(input));
   Samples samples{source.load(), ""};
   samples.description = source.describe(samples.dataset);
   match_features(samples, context);

@@ -21,7 +21,7 @@ Json as_it_was_read(Json config, const Json& summary, const std::string& format)
   const bool was_subset = fact_of_reading(summary, "is_subset", false);
   // A study's summary does not say whether it read images, nor does that of some of their pixels.
   const bool may_hold_images = summary.contains("image_shape") || config["job"] == "study" || was_subset;
-  const Json rules = rules_of("inspect");
+  const Json& rules = rules_of("inspect");
   for (const char* key : kReadingKeys) {
     const bool applies = takes_setting({own_format, may_hold_images}, key) && takes_setting({format}, key);
     if (!applies || !config.contains(key)) config[key] = rules[key]["default"];

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "host/core/duration.hpp"
-#include "host/core/hash.hpp"
+#include "host/core/scan.hpp"
 #include "host/jobs/folders.hpp"
 #include "host/jobs/inputs.hpp"
 #include "host/jobs/jobs.hpp"

@@ -1,9 +1,9 @@
 #include <fmt/format.h>
 
 #include "host/core/checks.hpp"
-#include "host/core/hash.hpp"
 #include "host/core/memory.hpp"
 #include "host/core/method.hpp"
+#include "host/core/scan.hpp"
 #include "host/io/arrays/formats.hpp"
 #include "host/io/text/words.hpp"
 #include "host/jobs/fit.hpp"

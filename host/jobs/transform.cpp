@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "host/core/hash.hpp"
+#include "host/core/scan.hpp"
 #include "host/core/spelling.hpp"
 #include "host/io/arrays/npy.hpp"
 #include "host/io/csv.hpp"

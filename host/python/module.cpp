@@ -11,7 +11,10 @@
 #include <omp.h>
 #include <pthread.h>
 
+#include "host/core/blas.hpp"
 #include "host/core/checks.hpp"
+#include "host/core/scan.hpp"
+#include "host/core/sparseness.hpp"
 #include "host/core/spelling.hpp"
 #include "host/engine/online.hpp"
 #include "host/io/csv.hpp"
@@ -23,7 +26,9 @@
 #include "host/python/outcome.hpp"
 #include "host/python/unlocked.hpp"
 #include "host/solve/backends.hpp"
+#include "host/solve/plan.hpp"
 #include "host/solve/rate_cache.hpp"
+#include "host/solve/starts.hpp"
 #include "snmf/snmf.hpp"
 
 namespace snmf::python {
@@ -165,11 +170,24 @@ nb::tuple run_learn_batch(const std::string& config, const LoadedMatrix& x, cons
                           const AnyMatrix& product, const AnyMatrix& gram, Index samples) {
   OnlineModel model{Matrix(view_of(w)), Matrix(view_of(product)), Matrix(view_of(gram)), samples};
   unlocked({}, [&](const JobContext&) {
-    check_entries(model.w.view(), {}, 1);
+    check_entries(model.w.view(), {.no_positive = true}, 1);
     return learn_batch(model, x.data(), factorize_options(settled(config, {"input"}))), true;
   });
   return nb::make_tuple(array_of(std::move(model.w)), array_of(std::move(model.product)),
                         array_of(std::move(model.gram)));
+}
+
+/// W and H transposed, with each component's two vectors at one norm. X has a positive entry.
+nb::tuple run_nndsvd(const LoadedMatrix& x, Index rank) {
+  kernels::Factors start = unlocked({}, [&](const JobContext&) {
+    const int threads = thread_count({});
+    reserve_blas_buffers(threads);
+    const kernels::ScaledData data = scale_data(x.data(), threads);
+    kernels::Factors factors = nndsvd(data, rank, threads);
+    for (Matrix& factor : factors) scale(entries_of(factor), std::exp2(-data.exponent / 2.0));
+    return factors;
+  });
+  return nb::make_tuple(array_of(std::move(start[kernels::kW])), array_of(std::move(start[kernels::kH])));
 }
 
 Outcome run_certify(const std::string& config, const AnyMatrix& w, const AnyMatrix& h,
@@ -335,6 +353,7 @@ NB_MODULE(_core, module) {
       .def("files", files_of);
   module.def("factorize", run_factorize, "config"_a, "arrays"_a, "progress"_a.none(), "on_iteration"_a.none(),
              "on_stop"_a);
+  module.def("nndsvd", run_nndsvd);
   module.def("learn_batch", run_learn_batch);
   module.def("certify", run_certify, "config"_a, "w"_a, "h"_a, "progress"_a.none());
   module.def("project", run_project);

@@ -2,8 +2,8 @@
 
 #include <fmt/compile.h>
 
-#include "host/core/hash.hpp"
 #include "host/core/names.hpp"
+#include "host/core/scan.hpp"
 #include "host/io/arrays/npy.hpp"
 #include "host/report/band_figures.hpp"
 #include "host/report/component_figure.hpp"

@@ -1,7 +1,7 @@
 // A study's store: each block's tally, each instance's finding, and the witnesses.
 #pragma once
 
-#include "host/methods/study/work_queue.hpp"
+#include "host/methods/study/unit_source.hpp"
 #include "host/results/output_folder.hpp"
 #include "host/results/store.hpp"
 

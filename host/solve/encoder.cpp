@@ -31,13 +31,20 @@ std::vector<double> Sample::entries(Index length) const {
 
 namespace {
 
-Sample dense_sample(const double* entries, Index length) {
-  Sample sample{std::vector<Index>(length), {entries, entries + length}, {}};
+/// `all_rows` counts from 0.
+Sample dense_sample(const double* entries, const std::vector<Index>& all_rows) {
+  const Index length = std::ssize(all_rows);
+  Sample sample{all_rows, {entries, entries + length}, {}};
   const auto is_listed = [](double value) { return std::abs(value) > 0; };
-  const auto first_gap = std::ranges::find_if_not(sample.values, is_listed) - sample.values.begin();
-  std::iota(sample.rows.begin(), sample.rows.begin() + first_gap, 0);
-  Index kept = first_gap;
-  for (Index row = first_gap; row < length; ++row) {
+  const bool has_gaps = in_wide_loops([=] {
+    Lanes least(HUGE_VAL);
+    Lanes<>::for_each(length,
+                      [&](Index lane, Index i) { Lanes<>::lower(least[lane], kSquareOfKnown(entries[i])); });
+    return least.least() == 0;
+  });
+  if (!has_gaps) return sample;
+  Index kept = 0;
+  for (Index row = 0; row < length; ++row) {
     if (std::isnan(entries[row])) sample.missing.push_back(row);
     sample.values[kept] = entries[row], sample.rows[kept] = row;
     kept += is_listed(entries[row]) ? 1 : 0;
@@ -61,6 +68,8 @@ void for_each_sample(const DataView& x, int threads, const std::function<void(In
   constexpr Index kTogether = 16;
   constexpr Index kGroupsPerThread = 8;
   const Index samples = x.shape().columns;
+  std::vector<Index> all_rows(x.dense().rows());
+  std::iota(all_rows.begin(), all_rows.end(), 0);
   for (Index first = 0; first < samples;) {
     const Index end = std::min(samples, first + kTogether * kGroupsPerThread * threads);
     const Index together = std::clamp<Index>((end - first) / threads, 1, kTogether);
@@ -71,9 +80,11 @@ void for_each_sample(const DataView& x, int threads, const std::function<void(In
       if (x.sparse() == nullptr) widen(x.dense().block(0, own, {x.shape().rows, count}), 0, entries.get());
       for (Index j = 0; j < count; ++j)
         f(own + j, x.sparse() != nullptr ? sparse_sample(*x.sparse(), own + j)
-                                         : dense_sample(&entries[j * x.shape().rows], x.shape().rows));
+                                         : dense_sample(&entries[j * x.shape().rows], all_rows));
     });
-    kernels::release(x.dense());
+    if (x.dense().row_stride() <= x.dense().column_stride() ||
+        kernels::leaves_mapped_stretch(x.dense(), first, end, samples))
+      kernels::release(x.dense());
     on_batch(first = end);
   }
 }

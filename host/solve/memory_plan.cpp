@@ -24,9 +24,6 @@ double factor_bytes(const kernels::Problem& problem) {
   return Shape{problem.shape.rows + problem.shape.columns, problem.rank}.cells() * sizeof(double);
 }
 
-/// Past this size a polish could afford too few iterations, and would hold several copies of X.
-constexpr double kMostCellsPolished = 1e7;
-
 /// Writing a checkpoint makes two more copies of whatever it saves.
 constexpr double kSavedCopies = 3;
 

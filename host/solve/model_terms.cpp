@@ -15,6 +15,8 @@
 namespace snmf {
 namespace {
 
+constexpr double kDeltaPerMedian = 0.1;
+
 /// Calls f(row, column, value) for the entries that are held, column by column. `step` skips columns.
 /// Unlike that of for_each_stored, f may throw.
 template <class F>
@@ -68,10 +70,10 @@ void refuse_far_outliers(double delta, double median) {
 void find_far_outliers(kernels::ScaledData& data, double median) {
   constexpr double kMostPerMedian = 10;
   const double most = data.terms.most_typical = kMostPerMedian * median;
-  double sum = 0;
-  for_each_stored(data.x, data.exponent,
-                  [&](Index, Index, double value) { sum += value > 0 ? std::min(value, most) : 0; });
-  data.terms.typical_share = sum / data.sum;
+  const std::vector<double> sums = column_sums(data.x, data.exponent, [most](Index, Index, double value) {
+    return value > 0 ? std::min(value, most) : 0;
+  });
+  data.terms.typical_share = std::reduce(sums.begin(), sums.end()) / data.sum;
 }
 
 void refuse_uncovered_features(const DataView& x, const Matrix& w) {
@@ -138,7 +140,6 @@ Penalty rescaled(Penalty penalty, int factor_exponent, double loss_exponent) {
 
 double loss_parameter(const DataView& x, Loss loss, std::optional<double> beta,
                       std::optional<double> huber_delta) {
-  constexpr double kDeltaPerMedian = 0.1;
   if (loss == Loss::kHuber) return huber_delta ? *huber_delta : kDeltaPerMedian * median_positive_entry(x);
   if (beta_of(loss, beta) <= 0) refuse_zeros(x);
   return beta_of(loss, beta);
@@ -149,26 +150,39 @@ void add_up_terms(kernels::ScaledData& data, Loss loss, bool has_negatives) {
   kernels::ModelTerms& terms = data.terms;
   const kernels::FitScale scale = data.fit_scale(loss);
   const double degree = scale.degree();
-  double powers = 0;
-  double of_negatives = 0;
-  for_each_stored(data.x, data.exponent, [&](Index row, Index column, double value) {
-    const double weight = terms.weight(row, column);
-    if (std::abs(value) > 0)
-      powers += weight * (degree == 2 ? value * value : std::pow(std::abs(value), degree));
-    if (value < 0) of_negatives += weight * scale.entry<double>(value, 0.0);
-  });
-  if (kernels::needs_every_entry(loss)) terms.data_powers = powers;
+  const auto weighted_sum = [&](auto term) {
+    const bool by_entry = terms.weights && terms.weights->rows() > 1;
+    std::vector<double> sums =
+        by_entry
+            ? column_sums(data.x, data.exponent,
+                          [term, &weights = *terms.weights](Index row, Index column, double value) {
+                            return weights(row, column) * term(value);
+                          })
+            : column_sums(data.x, data.exponent, [term](Index, Index, double value) { return term(value); });
+    for (Index j = 0; !by_entry && j < std::ssize(sums); ++j) sums[j] *= terms.weight(0, j);
+    return std::reduce(sums.begin(), sums.end());
+  };
+  const auto power = [degree](double value) {
+    return std::abs(value) > 0 ? std::pow(std::abs(value), degree) : 0;
+  };
+  const double of_negatives =
+      has_negatives
+          ? weighted_sum([&](double value) { return value < 0 ? scale.entry<double>(value, 0.0) : 0; })
+          : 0;
+  if (kernels::needs_every_entry(loss))
+    terms.data_powers = degree == 2 ? weighted_sum(kSquareOfKnown) : weighted_sum(power);
   terms.steady = std::pow(data.fit_scale(loss).misfit({of_negatives, of_negatives}), 2);
 }
 
 kernels::ScaledData with_model(kernels::ScaledData data, const Options& options) {
   kernels::ModelTerms& terms = data.terms;
-  terms.parameter = loss_parameter(data.x, options.loss, options.beta, options.huber_delta);
   if (options.loss == Loss::kHuber) {
-    terms.parameter = std::ldexp(terms.parameter, data.exponent);
-    const double median = std::ldexp(median_positive_entry(data.x), data.exponent);
-    refuse_far_outliers(terms.parameter, median);
-    find_far_outliers(data, median);
+    const double median = median_positive_entry(data.x);
+    terms.parameter = std::ldexp(options.huber_delta.value_or(kDeltaPerMedian * median), data.exponent);
+    refuse_far_outliers(terms.parameter, std::ldexp(median, data.exponent));
+    find_far_outliers(data, std::ldexp(median, data.exponent));
+  } else {
+    terms.parameter = loss_parameter(data.x, options.loss, options.beta, {});
   }
   if (options.weights.rows() > 0)
     terms.weights = std::make_shared<Matrix>(entry_weights(options.weights, data));

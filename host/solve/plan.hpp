@@ -1,6 +1,7 @@
 // Plans a factorization (path, back end, memory), and scales its data for the solvers.
 #pragma once
 
+#include "host/core/scan.hpp"
 #include "host/solve/backends.hpp"
 #include "host/solve/recast.hpp"
 #include "host/solve/resolve.hpp"
@@ -82,9 +83,13 @@ Plan plan_fit_ahead(const DataSize& size, const Options& options);
 /// A sparse matrix of up to this many cells is compared and judged on a dense copy, and a larger one is not
 /// polished.
 inline constexpr double kMostCellsCopied = 1e6;
+/// Past this size a polish could afford too few iterations, and would hold several copies of X.
+inline constexpr double kMostCellsPolished = 1e7;
 
 /// Checks X's entries, and finds its scale and its missing entries.
 kernels::ScaledData scale_data(const DataView& x, int threads, bool keeps_negatives = true);
+/// The same from a scan that has been checked.
+kernels::ScaledData scale_data(const DataView& x, const EntryScan& scan);
 
 /// The same for a fit with these options, in which an entry of no weight is missing.
 kernels::ScaledData scale_weighted_data(const DataView& x, const Options& options, int threads);

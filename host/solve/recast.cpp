@@ -24,6 +24,11 @@ bool scales_samples(const DataSize& size, const Options& options) {
          !options.sparseness_h && scale_for(options) == kernels::Scale::kFree && size.missing == 0;
 }
 
+/// A smaller matrix's restarts may be polished to float64's rounding.
+Precision precision_of_copy(Shape shape, const Options& options) {
+  return shape.cells() > kMostCellsPolished ? options.precision : Precision::kFloat64;
+}
+
 bool is_better_turned(const DataSize& size, const Options& options) {
   constexpr Index kLeastRowsPerColumn = 16;
   // The blocks path could make no use of a given W.
@@ -95,24 +100,22 @@ Factors FactorMap::back(Factors factors) const {
   return shifted(mapped(std::move(factors), *this, std::divides{}), -w_shift);
 }
 
-Recast::Recast(Recasting how, const DataView& x, const Options& options)
-    : how_(how), given_options_(options), x_(x) {
+Recast::Recast(Recasting how, const DataView& x, int exponent, const Options& options)
+    : how_(how), given_options_(options), exponent_(exponent), x_(x) {
   if (how == Recasting::kNone) return;
   own_options_ = recast_options(how, options);
   if (how == Recasting::kTurned) {
     x_ = x.dense().transposed();
-  } else if (const SparseMatrix* const sparse = x.sparse()) {
-    const std::vector<double> scales = scales_for(options.weights);
-    std::vector<double> values;
-    values.reserve(sparse->nonzeros());
-    sparse->for_each(
-        [&](Index /*row*/, Index column, double value) { values.push_back(value * scales[column]); });
-    x_ = sparse_ = SparseMatrix(x.shape(), sparse->starts(), sparse->rows(), std::move(values));
-  } else {
-    dense_ = Matrix(x.dense());
-    scale_columns(dense_, scales_for(options.weights));
-    x_ = dense_.view();
+    return;
   }
+  std::vector<Index> columns(x.shape().columns);
+  std::iota(columns.begin(), columns.end(), 0);
+  x_ = scaled_
+           .emplace(kernels::ScaledData{x, exponent}, columns, scales_for(options.weights),
+                    precision_of_copy(x.shape(), options))
+           .part()
+           .x;
+  scale(entries_of(own_options_->init_h), 1, exponent);
 }
 
 kernels::ScaledData Recast::scaled(kernels::ScaledData given, int threads) const {
@@ -128,7 +131,7 @@ FactorMap Recast::factor_map(const kernels::ScaledData& given, const kernels::Sc
             {},
             given.terms.is_penalised() ? own.exponent - own.terms.w_exponent - given.terms.w_exponent : 0};
   FactorMap map{false, scales_for(given_options_.weights)};
-  scale(map.sample_scales, 1, own.exponent - given.exponent);
+  scale(map.sample_scales, 1, own.exponent + exponent_ - given.exponent);
   return map;
 }
 

@@ -2,7 +2,7 @@
 // are saved while under way, in those terms. They are compared, judged and returned in the user's.
 #pragma once
 
-#include "kernels/problem.hpp"
+#include "host/solve/some_samples.hpp"
 
 namespace snmf {
 
@@ -33,10 +33,11 @@ struct FactorMap {
   [[nodiscard]] kernels::Factors back(kernels::Factors factors) const;
 };
 
-/// A fit's matrix and options in the solvers' terms. The user's must outlive it.
+/// A fit's matrix and options in the solvers' terms. The user's must outlive it. `exponent` is that of
+/// X's solver units.
 class Recast {
  public:
-  Recast(Recasting how, const DataView& x, const Options& options);
+  Recast(Recasting how, const DataView& x, int exponent, const Options& options);
   Recast(const Recast&) = delete;
   Recast& operator=(const Recast&) = delete;
 
@@ -52,8 +53,8 @@ class Recast {
   Recasting how_;
   const Options& given_options_;
   std::optional<Options> own_options_;
-  Matrix dense_;
-  SparseMatrix sparse_;
+  int exponent_;
+  std::optional<SomeSamples> scaled_;
   DataView x_;
 };
 

@@ -179,7 +179,8 @@ Matrix data_product(const kernels::ScaledData& data, kernels::Side side, const M
   const Shape shape = is_w ? data.x.shape() : data.x.shape().transposed();
   const double mean = data.full_sum() / shape.cells();
   if (const SparseMatrix* const sparse = data.x.sparse())
-    return sparse_product(*sparse, data.exponent, side, b, mean);
+    return sparse_product(*sparse, data.exponent, side, b,
+                          data.missing_entries ? std::optional(mean) : std::nullopt);
   Matrix result(shape.rows, b.columns());
   Blocks(is_w ? data.x.dense().transposed() : data.x.dense(), data.exponent)
       .sum(threads, [&](const Block& block) {

@@ -51,13 +51,17 @@ MatrixView gather_into(T* out, const S* entries, const MatrixView& x, std::span<
     }
     return MatrixView::column_major(out, shape);
   }
+  const bool is_contiguous = x.column_stride() == 1 && columns.back() == shape.columns - 1 &&
+                             std::ranges::adjacent_find(columns) == columns.end();
   for (Index i = 0; i < shape.rows; ++i) {
     pages.reach(i * row_stride);
-    for (Index j = 0; j < shape.columns; ++j) {
-      out[i * shape.columns + j] =
-          static_cast<T>(unit.times(entries[i * row_stride + columns[j] * x.column_stride()])) *
-          static_cast<T>(scales[j]);
-    }
+    const auto copy = [=, from = entries + i * row_stride, to = out + i * shape.columns](auto place) {
+#pragma omp simd
+      for (Index j = 0; j < shape.columns; ++j)
+        to[j] = static_cast<T>(unit.times(from[place(j)])) * static_cast<T>(scales[j]);
+    };
+    is_contiguous ? in_wide_loops([=] { copy(std::identity{}); })
+                  : copy([&, step = x.column_stride()](Index j) { return columns[j] * step; });
   }
   return MatrixView::row_major(out, shape);
 }

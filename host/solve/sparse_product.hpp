@@ -7,6 +7,8 @@ namespace snmf {
 
 /// X B if `side` is kW, and X'B if it is kH, with X times 2^exponent. A missing entry counts as `filling`.
 Matrix sparse_product(const SparseMatrix& x, int exponent, kernels::Side side, const Matrix& b,
-                      double filling = 0);
+                      std::optional<double> filling = {});
+/// X X'B, in one pass. No entry is missing.
+Matrix sparse_square_product(const SparseMatrix& x, int exponent, const Matrix& b);
 
 }  // namespace snmf

@@ -70,16 +70,21 @@ template <class Level, class T>
 [[gnu::noinline, gnu::flatten]] void split_slope(const Band<T>& x, const Band<T>& weights, int packs,
                                                  const FitScale& loss, const Slope<T*>& parts) {
   using V = Simd<T, Level::kBytes>;
-  for (Index column = 0; column < x.columns; ++column) {
-    T* const fall = parts.fall + column * kBandRows<Level, T>;
-    for (int pack = 0; pack < packs; ++pack) {
-      const V entry = load_pack<V>(x.data + column * x.stride, pack);
-      const V weight = is_missing<T>(entry) ? V{} : weight_at<V>(weights, column, pack);
-      const Slope<V> slope = loss.slope<T>(entry, load_pack<V>(fall, pack));
-      store_pack(fall, pack, slope.fall * weight);
-      store_pack(parts.rise + column * kBandRows<Level, T>, pack, slope.rise * weight);
+  // The stores could alias anything, so what the loops read is passed by value.
+  with_dense_loss(loss.loss, [=, parameter = static_cast<T>(loss.parameter)](auto kind) {
+    for (Index column = 0; column < x.columns; ++column) {
+      T* const fall = parts.fall + column * kBandRows<Level, T>;
+      if (weights.data != nullptr)
+        prefetch(weights.data + (column + x.columns) * weights.stride, weights.stride);
+      for (int pack = 0; pack < packs; ++pack) {
+        const V entry = load_pack<V>(x.data + column * x.stride, pack);
+        const V weight = is_missing<T>(entry) ? V{} : weight_at<V>(weights, column, pack);
+        const Slope<V> slope = kind.slope(entry, load_pack<V>(fall, pack), parameter);
+        store_pack(fall, pack, slope.fall * weight);
+        store_pack(parts.rise + column * kBandRows<Level, T>, pack, slope.rise * weight);
+      }
     }
-  }
+  });
 }
 
 }  // namespace

@@ -96,6 +96,9 @@ SNMF_HOST_AND_DEVICE V growth(V t, T rate) {
 /// `base` is positive and normal.
 template <class T, class V>
 SNMF_HOST_AND_DEVICE V power(V base, T exponent) {
+  // A root is several times quicker, and serves the usual betas of 0.5 and 1.5.
+  if (exponent == T{0.5}) return square_root(base);
+  if (exponent == T{-0.5}) return 1 / square_root(base);
   return Exponential<T, V>(Logarithm<T, V>(base).value() * exponent).value();
 }
 

@@ -164,9 +164,8 @@ struct HalfStep {
   [[nodiscard]] SNMF_HOST_AND_DEVICE bool holds_norm(const Factor<T>& factor, Index k) const {
     return holds_unit_norms(scale, factor.side) && k >= fixed_w;
   }
-  /// Whether a constraint ties the entries of each of A's vectors together.
   [[nodiscard]] SNMF_HOST_AND_DEVICE bool ties_entries() const {
-    return a.is_constrained() || holds_norm(a, rank - 1);
+    return kernels::ties_entries(a.is_constrained(), scale, a.side, fixed_w == rank);
   }
   /// Whether the coordinate solver takes A a vector at a time, in place of a row at a time.
   [[nodiscard]] bool goes_by_vectors() const { return ties_entries() || keeps_vector(0); }

@@ -3,6 +3,7 @@
 
 #include "host/core/blocks.hpp"
 #include "host/core/checks.hpp"
+#include "host/core/scan.hpp"
 #include "host/solve/line_scales.hpp"
 #include "host/solve/plan.hpp"
 #include "tests/support/matchers.hpp"

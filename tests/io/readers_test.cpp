@@ -1,7 +1,7 @@
 #include <numeric>
 
 #include "host/core/files.hpp"
-#include "host/core/hash.hpp"
+#include "host/core/scan.hpp"
 #include "host/io/arrays/npy.hpp"
 #include "tests/io/read.hpp"
 #include "tests/support/matchers.hpp"

@@ -274,15 +274,14 @@ const Json& whole_schema() {
   return schema;
 }
 
-Json rules_of(const Json& job) {
+const Json& rules_of(const Json& job) {
   const Json config{{"job", job}};
   return schema_of(config)["properties"];
 }
 
 std::vector<std::string> path_keys(const Json& job) {
   std::vector<std::string> keys;
-  const Json rules = rules_of(job);
-  for (const auto& [key, rule] : rules.items()) {
+  for (const auto& [key, rule] : rules_of(job).items()) {
     if (rule.value("format", "") == "path") keys.push_back(key);
   }
   return keys;
@@ -299,8 +298,9 @@ void check_choice(const std::string& name, const Json& value, const Json& allowe
 }
 
 bool allows_type(const Json& rule, std::string_view type) {
-  const Json types = rule.value("type", Json::array());
-  return std::ranges::any_of(types, [&](const Json& name) { return name.get<std::string>() == type; });
+  return rule.contains("type") && std::ranges::any_of(rule["type"], [&](const Json& name) {
+           return name.get_ref<const std::string&>() == type;
+         });
 }
 
 Json value_from_text(const Json& rule, const std::string& text) {

@@ -29,7 +29,7 @@ extern const char* const kSharedRules;
 const Json& whole_schema();
 
 /// A job's rules by key, with references resolved. Throws InputError for an unknown job.
-Json rules_of(const Json& job);
+const Json& rules_of(const Json& job);
 
 /// The keys of a job that name files.
 std::vector<std::string> path_keys(const Json& job);

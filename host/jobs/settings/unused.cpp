@@ -300,7 +300,7 @@ class UnusedIn {
 
   const Json& config_;
   Json typed_;
-  Json rules_;
+  const Json& rules_;
   std::vector<Entry> entries_;
 };
 

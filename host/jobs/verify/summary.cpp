@@ -1,5 +1,5 @@
 // What summary.json and config.json say of the factors and of the verdict.
-#include "host/core/hash.hpp"
+#include "host/core/scan.hpp"
 #include "host/core/sparseness.hpp"
 #include "host/jobs/verify/checks.hpp"
 #include "host/results/verdict_files.hpp"

@@ -1,6 +1,7 @@
 #include "host/methods/baselines/baselines.hpp"
 
 #include "host/core/checks.hpp"
+#include "host/core/scan.hpp"
 #include "host/core/sparseness.hpp"
 #include "snmf/errors.hpp"
 
@@ -11,7 +12,7 @@ double k_means_bytes(Shape shape, Index rank) {
 }
 
 ScaledCopy::ScaledCopy(const MatrixView& data) : x(data) {
-  check_entries(data, {.negative = true}, 1);
+  check_entries(data, {.negative = true, .no_positive = true}, 1);
   const ScaledNorm norm = scaled_norm(x.values());
   if (norm.mantissa == 0) throw InputError("every entry is zero, so there is nothing to factorize");
   exponent = -norm.exponent;

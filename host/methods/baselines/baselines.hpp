@@ -4,6 +4,7 @@
 
 #include <functional>
 
+#include "host/core/scan.hpp"
 #include "snmf/factorize.hpp"
 
 namespace snmf {
@@ -35,7 +36,7 @@ double k_means_bytes(Shape shape, Index rank);
 /// W has orthonormal columns, each with its largest entry positive. `tick` is called during long work, and
 /// may throw.
 Baseline principal_components(const DataView& x, Index rank, const Resources& resources,
-                              const std::function<void()>& tick);
+                              const std::function<void()>& tick, const std::optional<EntryScan>& known = {});
 
 struct KMeansOptions {
   Index clusters = 0;

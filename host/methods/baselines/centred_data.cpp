@@ -3,6 +3,7 @@
 #include "host/core/blas.hpp"
 #include "host/core/blocks.hpp"
 #include "host/core/checks.hpp"
+#include "host/core/scan.hpp"
 #include "host/core/sparseness.hpp"
 #include "host/solve/solution.hpp"
 #include "host/solve/sparse_product.hpp"
@@ -36,19 +37,22 @@ Matrix row_sums(const DataView& x, int exponent, F f) {
 
 }  // namespace
 
-CentredData::CentredData(const DataView& x, int threads)
-    : x_(x), is_turned_(x.shape().rows < x.shape().columns) {
-  const double magnitude = check_entries(x, {.negative = true}, threads).magnitude();
-  if (magnitude == 0) throw InputError("every entry is zero, so there is nothing to factorize");
-  exponent_ = -std::ilogb(magnitude);
+CentredData::CentredData(const DataView& x, const EntryScan& scan)
+    : x_(x),
+      is_turned_(x.shape().rows < x.shape().columns),
+      exponent_(scan.exponent()),
+      squares_(scan.squares) {
+  if (scan.magnitude() == 0) throw InputError("every entry is zero, so there is nothing to factorize");
   const auto samples = static_cast<double>(x.shape().columns);
   mean_ = row_sums(x, exponent_, [](Index, double value) { return value; });
   scale(entries_of(mean_), 1 / samples);
+  variance_ = squares_ - samples * dot_of(mean_.values(), mean_.values());
+  // That difference loses digits if the mean is most of the data.
+  if (variance_ > squares_ / 64) return;
   const Matrix spreads = row_sums(x, exponent_, [means = mean_.data()](Index row, double value) {
     return (value - means[row]) * (value - means[row]);
   });
   variance_ = std::reduce(spreads.values().begin(), spreads.values().end());
-  squares_ = variance_ + samples * dot_of(mean_.values(), mean_.values());
 }
 
 void CentredData::for_each_band(Index rows, const std::function<void(Index, Matrix&)>& f) const {
@@ -104,7 +108,12 @@ Matrix CentredData::times(const Matrix& v) const {
 }
 
 Matrix CentredData::gram_times(const Matrix& v) const {
-  if (is_sparse()) return sparse_times(sparse_times(v, false), true);
+  if (is_sparse() && !is_turned_) return sparse_times(sparse_times(v, false), true);
+  if (is_sparse()) {
+    Matrix result = sparse_square_product(*x_.sparse(), exponent_, v);
+    add_to(result, -static_cast<double>(x_.shape().columns), matrix_product(mean_, inner_products(mean_, v)));
+    return result;
+  }
   Matrix result(v.rows(), v.columns());
   for_each_band(rows_in_cache(), [&](Index, const Matrix& band) {
     const Matrix part = inner_products(band, v);

@@ -4,14 +4,15 @@
 
 #include <functional>
 
+#include "host/core/scan.hpp"
 #include "snmf/sparse.hpp"
 
 namespace snmf {
 
 class CentredData {
  public:
-  /// Throws InputError for an entry that is not finite, or all zeros.
-  CentredData(const DataView& x, int threads);
+  /// Every entry is finite. Throws InputError if all are zero.
+  CentredData(const DataView& x, const EntryScan& scan);
 
   [[nodiscard]] bool is_turned() const { return is_turned_; }
   [[nodiscard]] bool is_sparse() const { return x_.sparse() != nullptr; }
@@ -37,9 +38,9 @@ class CentredData {
 
   DataView x_;
   bool is_turned_;
-  int exponent_ = 0;
+  int exponent_;
   Matrix mean_;
-  double squares_ = 0;
+  double squares_;
   double variance_ = 0;
 };
 

@@ -93,7 +93,7 @@ Axes axes_of(const CentredData& x, const DataSize& size, Index rank, const Resou
   Eigenpairs pairs = forms_the_square(size, rank) ? of_the_square(x, rank) : by_products(x, rank, tick);
   const double left = x.variance() - std::reduce(pairs.values.begin(), pairs.values.end());
   // A sparse matrix's mean is taken out only after each product, so it adds to the rounding.
-  const double least = kLeastShare * std::sqrt(x.variance() * (x.is_sparse() ? x.squares() : x.variance()));
+  const double least = kLeastShare * (x.is_sparse() ? x.squares() : x.variance());
   if (std::min(pairs.values.back(), left) > least) return {std::move(pairs), left};
   return without_squaring(x, rank, resources, tick);
 }
@@ -139,10 +139,11 @@ double pca_bytes(const DataSize& size, Index rank) {
 }
 
 Baseline principal_components(const DataView& data, Index rank, const Resources& resources,
-                              const std::function<void()>& tick) {
+                              const std::function<void()>& tick, const std::optional<EntryScan>& known) {
   const int threads = thread_count(resources);
   const BlasThreads blas(threads);
-  const CentredData x(data, threads);
+  const CentredData x(data,
+                      known ? *known : check_entries(data, {.negative = true, .no_positive = true}, threads));
   Axes axes = axes_of(x, data.size(), rank, resources, tick);
   Matrix& along_short = axes.vectors;
   Matrix along_long = x.times(along_short);

@@ -5,18 +5,13 @@
 
 #include "host/core/stopwatch.hpp"
 #include "host/methods/study/unit.hpp"
-#include "host/methods/study/work_queue.hpp"
+#include "host/methods/study/unit_source.hpp"
 #include "host/methods/study/worker_pool.hpp"
 #include "snmf/errors.hpp"
 
 namespace snmf {
 namespace {
 
-using namespace std::chrono_literals;
-
-/// MPI cannot wake a sleeping thread, and its own waits would spin on a core that a worker needs.
-constexpr auto kPoll = 1ms;
-constexpr auto kTick = 50ms;
 constexpr double kCommitSeconds = 1;
 
 class Coordinator {
@@ -25,13 +20,11 @@ class Coordinator {
               const Capacities& capacities, const std::function<bool(const StudyProgress&)>& on_progress)
       : study_(study),
         store_(store),
-        network_(network),
         on_progress_(on_progress),
-        free_places_(ranks_in_turn(capacities.units_at_once)),
-        places_(std::ssize(free_places_)),
         pool_(study, plan),
-        queue_(study, plan, store, std::reduce(capacities.workers.begin(), capacities.workers.end())) {
-    const std::vector<Index> done = queue_.work_done();
+        queue_(pool_, network, capacities.units_at_once),
+        units_(study, plan, store, std::reduce(capacities.workers.begin(), capacities.workers.end())) {
+    const std::vector<Index> done = units_.work_done();
     for (std::size_t cell = 0; cell < done.size(); ++cell) {
       progress_.restarts = progress_.resumed += done[cell];
       work_left_ += restart_weight(study.cells[cell]) *
@@ -41,41 +34,33 @@ class Coordinator {
 
   void run() {
     report();
-    work_through(&WorkQueue::next_restarts);
-    work_through(&WorkQueue::next_verdict);
+    work_through(&UnitSource::next_restarts);
+    work_through(&UnitSource::next_verdict);
     store_.commit();
   }
 
  private:
-  void work_through(std::optional<Unit> (WorkQueue::*next)()) {
+  void work_through(std::optional<Unit> (UnitSource::*next)()) {
     std::optional<Unit> unit;
     for (Index running_cell = 0;;) {
-      if (!unit) unit = (queue_.*next)();
+      if (!unit) unit = (units_.*next)();
       std::map<int, std::vector<Unit>> by_rank;
-      for (; unit && !free_places_.empty(); free_places_.pop_front(), unit = (queue_.*next)()) {
-        if (study_.is_timed && unit->cell != running_cell && std::ssize(free_places_) < places_) break;
+      for (; unit && queue_.has_room(); unit = (units_.*next)()) {
+        if (study_.is_timed && unit->cell != running_cell && !queue_.is_idle()) break;
         running_cell = unit->cell;
-        by_rank[free_places_.front()].push_back(std::move(*unit));
+        by_rank[queue_.take_place()].push_back(std::move(*unit));
       }
-      for (auto& [rank, units] : by_rank)
-        rank == 0 ? pool_.give(std::move(units)) : network_->send(rank, encode(units));
-      if (std::ssize(free_places_) == places_) return;
-      collect();
+      for (auto& [rank, units] : by_rank) queue_.send(rank, std::move(units));
+      if (queue_.is_idle()) return;
+      queue_.collect(std::bind_front(&Coordinator::keep, this));
       report();
     }
   }
 
-  void collect() {
-    const auto message = network_ != nullptr ? network_->receive() : std::nullopt;
-    if (message) keep(decode_result(message->bytes), message->from);
-    if (auto result = pool_.take(message ? 0ms : (network_ != nullptr ? kPoll : kTick)))
-      keep(std::move(*result), 0);
-  }
-
   void keep(UnitResult result, int rank) {
     store_.add(result);
-    free_places_.push_back(rank);
-    if (result.unit.merges() && !result.unit.judges) return queue_.take_merged(std::move(result.unit));
+    queue_.free_place(rank);
+    if (result.unit.merges() && !result.unit.judges) return units_.take_merged(std::move(result.unit));
     const Index count = study_.restarts == 0 ? result.unit.instances : result.unit.restarts();
     const double work = restart_weight(study_.cells[result.unit.cell]) * static_cast<double>(count);
     progress_.restarts += count;
@@ -97,13 +82,10 @@ class Coordinator {
   Stopwatch watch_;
   const Study& study_;
   StudyLog& store_;
-  Network* network_;
   const std::function<bool(const StudyProgress&)>& on_progress_;
-  /// A rank for each further unit that it can hold.
-  std::deque<int> free_places_;
-  Index places_;
   WorkerPool pool_;
-  WorkQueue queue_;
+  WorkQueue<WorkerPool> queue_;
+  UnitSource units_;
   StudyProgress progress_;
   double work_done_ = 0;
   double work_left_ = 0;
@@ -121,14 +103,7 @@ void coordinate_study(const Study& study, const StudyPlan& plan, StudyLog& store
 }
 
 void serve_study(const Study& study, const StudyPlan& plan, Network& network) {
-  WorkerPool pool(study, plan);
-  for (;;) {
-    while (const auto message = network.receive()) {
-      if (message->is_dismissal()) return;
-      pool.give(decode_units(message->bytes));
-    }
-    if (const auto result = pool.take(kPoll)) network.send(0, encode(*result));
-  }
+  serve_orders(WorkerPool(study, plan), network);
 }
 
 }  // namespace snmf

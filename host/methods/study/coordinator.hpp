@@ -2,7 +2,7 @@
 #pragma once
 
 #include "host/core/network.hpp"
-#include "host/methods/study/work_queue.hpp"
+#include "host/methods/study/unit_source.hpp"
 
 namespace snmf {
 

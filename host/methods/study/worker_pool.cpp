@@ -25,20 +25,9 @@ void WorkerPool::give(std::vector<Unit> units) {
   for (Unit& unit : units) pass_on(std::make_unique<UnitRun>(study_, plan_, std::move(unit)));
 }
 
-std::optional<UnitResult> WorkerPool::take(std::chrono::milliseconds patience) {
-  std::unique_lock lock(mutex_);
-  if (!has_results_.wait_for(lock, patience, [&] { return !results_.empty() || failure_; }))
-    return std::nullopt;
-  if (results_.empty()) std::rethrow_exception(failure_);
-  UnitResult result = std::move(results_.front());
-  results_.pop_front();
-  return result;
-}
-
 void WorkerPool::pass_on(std::unique_ptr<UnitRun> run) {
   if (run->is_done()) {
-    results_.push_back(run->take_result());
-    has_results_.notify_one();
+    reports.put(run->take_result());
   } else if (plan_.has_feeders() && run->waiting_slots() > 0) {
     for_device_.push_back(std::move(run));
   } else {
@@ -57,8 +46,7 @@ bool WorkerPool::without_lock(std::unique_lock<std::mutex>& lock, F f) {
     return true;
   } catch (...) {
     lock.lock();
-    failure_ = std::current_exception();
-    has_results_.notify_one();
+    reports.put_failure();
     return false;
   }
 }

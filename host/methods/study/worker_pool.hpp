@@ -5,21 +5,23 @@
 // before.
 #pragma once
 
-#include <chrono>
 #include <condition_variable>
 #include <deque>
-#include <exception>
 #include <mutex>
 #include <thread>
 
 #include "host/core/blas.hpp"
+#include "host/core/work_queue.hpp"
 #include "host/methods/study/unit.hpp"
 
 namespace snmf {
 
-/// Work that is under way when it is destroyed is dropped.
+/// A crew for a WorkQueue. Work that is under way when it is destroyed is dropped.
 class WorkerPool {
  public:
+  using Order = std::vector<Unit>;
+  using Report = UnitResult;
+
   WorkerPool(const Study& study, const StudyPlan& plan);
   ~WorkerPool();
   WorkerPool(const WorkerPool&) = delete;
@@ -27,8 +29,11 @@ class WorkerPool {
 
   /// Units that are given together can share a launch.
   void give(std::vector<Unit> units);
-  /// Waits at most this long. Rethrows what a thread threw.
-  std::optional<UnitResult> take(std::chrono::milliseconds patience);
+  Mailbox<Report> reports;
+
+  static std::string encode(const auto& order_or_report) { return snmf::encode(order_or_report); }
+  static Order order_from(std::string_view bytes) { return decode_units(bytes); }
+  static Report report_from(std::string_view bytes) { return decode_result(bytes); }
 
  private:
   using Runs = std::deque<std::unique_ptr<UnitRun>>;
@@ -39,7 +44,7 @@ class WorkerPool {
   Runs take_launch();
   /// Under the lock: puts a unit where it has to go next.
   void pass_on(std::unique_ptr<UnitRun> run);
-  /// Runs f without the lock, and keeps what it throws for `take`. Returns whether it succeeded.
+  /// Runs f without the lock, and reports what it throws. Returns whether it succeeded.
   template <class F>
   bool without_lock(std::unique_lock<std::mutex>& lock, F f);
 
@@ -49,13 +54,10 @@ class WorkerPool {
   std::mutex mutex_;
   std::condition_variable_any has_host_work_;
   std::condition_variable_any has_device_work_;
-  std::condition_variable has_results_;
   Runs for_host_;
   Runs for_device_;
   Index busy_workers_ = 0;
   Index idle_feeders_ = 0;
-  std::deque<UnitResult> results_;
-  std::exception_ptr failure_;
   std::vector<std::jthread> threads_;
 };
 

@@ -10,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 
-from snmf import _inputs
+from snmf import _core, _inputs
 from snmf._functions import NotConverged, factorize, transform
 from snmf._result import Result
 
@@ -101,8 +101,8 @@ class NMF(decomposition.NMF):  # type: ignore[misc]
             raise ValueError(f"init = '{init}' can only be used when n_components <= min(n_samples, n_features)")
         if mean == 0:
             return np.zeros((X.shape[0], rank)), np.zeros((rank, X.shape[1]))
-        svd = factorize(X.T, rank, init="nndsvd", max_iter=0, tol=0, path="general", device="cpu", progress=False)
-        start = balanced(svd.H.T, svd.W.T)
+        parts, codes = _core.nndsvd(_inputs.data(X.T), rank)
+        start = codes, parts.T
         for factor in start if init != "nndsvd" else ():
             zeros = factor <= 1e-12 * factor.max()
             factor[zeros] = mean if init == "nndsvda" else abs(mean * random.standard_normal(zeros.sum()) / 100)
@@ -127,7 +127,6 @@ class NMF(decomposition.NMF):  # type: ignore[misc]
         def descend(penalised: str, max_iter: int) -> Result:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", NotConverged)
-                warnings.filterwarnings("ignore", "init_h has no use")
                 return factorize(
                     X.T,
                     len(parts),
@@ -135,7 +134,9 @@ class NMF(decomposition.NMF):  # type: ignore[misc]
                     unit_norm=False,
                     init_w=parts.T,
                     init_h=codes.T,
-                    refine=False if self.init == "custom" else None,
+                    # As in scikit-learn, the fit descends from its one start, which no other path does sooner.
+                    refine=False,
+                    path="general",
                     max_iter=max_iter,
                     tol=min(1, TOL_RATIO * self.tol),
                     precision=X.dtype.name,
@@ -151,7 +152,7 @@ class NMF(decomposition.NMF):  # type: ignore[misc]
         result = descend("wh", self.max_iter - plain)
         summary = result.summary
         self.n_iter_ = plain + summary["iterations"]
-        # A converged fit may spend its remaining iterations on refinement. One iteration shows nothing.
+        # One iteration shows nothing.
         if (summary["status"] == "max_iter" or self.max_iter == 1) and self.tol > 0:
             message = f"Maximum number of iterations {self.max_iter} reached. Increase it to improve convergence."
             warnings.warn(message, ConvergenceWarning, stacklevel=3)

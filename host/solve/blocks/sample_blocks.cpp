@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "host/core/blocks.hpp"
 #include "host/core/parallel.hpp"
 #include "host/solve/entry_weights.hpp"
 #include "host/solve/some_samples.hpp"

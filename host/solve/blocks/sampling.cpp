@@ -47,39 +47,6 @@ Subsample draw_subsample(const kernels::Problem& problem, const std::vector<doub
   return subsample;
 }
 
-std::vector<double> squared_norms(const DataView& data, int exponent) {
-  std::vector<double> norms(data.shape().columns);
-  if (data.sparse() != nullptr)
-    for_each_stored(data, exponent,
-                    [&](Index, Index column, double value) { norms[column] += value * value; });
-  const MatrixView& x = data.dense();
-  // Sums run down each column in this many lanes, whatever the layout, so that both give the same bits.
-  constexpr Index kLanes = 8;
-  constexpr Index kColumns = 256;
-  const Index height = x.row_stride() <= x.column_stride() ? 32 * kLanes : kLanes;
-  const Index width = x.row_stride() <= x.column_stride() ? 1 : kColumns;
-  std::vector<double> entries(height * width);
-  for (Index first = 0; first < x.columns(); first += width) {
-    const Index columns = std::min(width, x.columns() - first);
-    std::vector<std::array<double, kLanes>> lanes(columns);
-    for (Index row = 0; row < x.rows(); row += height) {
-      if (row + height > x.rows()) std::ranges::fill(entries, 0);
-      x.block(row, first, {std::min(height, x.rows() - row), columns})
-          .copy_to(entries.data(), height, exponent);
-      for (Index j = 0; j < columns; ++j) {
-        std::array<double, kLanes> sums = lanes[j];
-        for (Index i = j * height; i < (j + 1) * height; i += kLanes) {
-          for (Index lane = 0; lane < kLanes; ++lane) sums[lane] += entries[i + lane] * entries[i + lane];
-        }
-        lanes[j] = sums;
-      }
-    }
-    for (Index j = 0; j < columns; ++j)
-      norms[first + j] = std::accumulate(lanes[j].begin(), lanes[j].end(), 0.0);
-  }
-  return norms;
-}
-
 Pilot pilot_of(const kernels::ScaledData& data, const kernels::Problem& problem, Index samples) {
   constexpr int kPowerIterations = 2;
   const SerialBlas serial;

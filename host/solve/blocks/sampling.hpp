@@ -21,9 +21,6 @@ bool draws_by_leverage(const kernels::Problem& problem);
 Subsample draw_subsample(const kernels::Problem& problem, const std::vector<double>& importance, Index count,
                          Index restart);
 
-/// Each column's sum of squares, after scaling by 2^exponent.
-std::vector<double> squared_norms(const DataView& data, int exponent);
-
 /// What the principal components of a small subsample tell about the whole.
 struct Pilot {
   /// Those components, each shortened in so far as it is weak. The part of a sample's squared norm that they

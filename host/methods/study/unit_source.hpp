@@ -33,10 +33,10 @@ class StudyLog {
 
 /// All restarts are run first. An instance with a single block is judged in the same unit, and the others
 /// after every restart has finished. Their blocks are merged by the workers, a span at a time.
-class WorkQueue {
+class UnitSource {
  public:
   /// `workers` is how many there are in all processes.
-  WorkQueue(const Study& study, const StudyPlan& plan, StudyLog& store, Index workers)
+  UnitSource(const Study& study, const StudyPlan& plan, StudyLog& store, Index workers)
       : study_(study), plan_(plan), store_(store), workers_(workers) {}
 
   std::optional<Unit> next_restarts();

@@ -1,26 +1,26 @@
-#include "host/methods/study/work_queue.hpp"
+#include "host/methods/study/unit_source.hpp"
 
 #include <algorithm>
 
 namespace snmf {
 
-Index WorkQueue::wanted(const BlockCursor& cursor) const {
+Index UnitSource::wanted(const BlockCursor& cursor) const {
   return std::min(store_.block_size(cursor.cell), study_.restarts - cursor.block);
 }
 
 /// Restarts cannot be removed from a tally, so a block that holds more than are wanted is run again.
-Index WorkQueue::done(const BlockCursor& cursor) {
+Index UnitSource::done(const BlockCursor& cursor) {
   const Index held = store_.restarts_in_block(cursor.cell, cursor.instance, cursor.block);
   return held > wanted(cursor) ? 0 : held;
 }
 
-void WorkQueue::step(BlockCursor& cursor) const {
+void UnitSource::step(BlockCursor& cursor) const {
   if (++cursor.instance < study_.instances) return;
   cursor = {cursor.cell, cursor.block + store_.block_size(cursor.cell), 0};
   if (cursor.block >= study_.restarts) cursor = {cursor.cell + 1, 0, 0};
 }
 
-std::vector<Index> WorkQueue::work_done() {
+std::vector<Index> UnitSource::work_done() {
   std::vector<Index> counts(study_.cells.size());
   for (Index cell = 0; study_.restarts == 0 && cell < std::ssize(counts); ++cell)
     counts[cell] = store_.judged_directly(cell, study_.instances);
@@ -31,14 +31,14 @@ std::vector<Index> WorkQueue::work_done() {
   return counts;
 }
 
-Index WorkQueue::most_instances(Index cell, Index restarts) const {
+Index UnitSource::most_instances(Index cell, Index restarts) const {
   // A small study is still spread over all workers, and so is each cell of a timed one.
   const Index together = study_.instances * (study_.is_timed ? 1 : std::ssize(study_.cells));
   const Index share = std::max<Index>(1, together / ((study_.is_timed ? 1 : kUnitsPerWorker) * workers_));
   return std::min(share, instances_per_unit(plan_.placements[cell], restarts));
 }
 
-std::optional<Unit> WorkQueue::next_restarts() {
+std::optional<Unit> UnitSource::next_restarts() {
   if (study_.restarts == 0) return std::nullopt;
   const Index cells = std::ssize(study_.cells);
   while (solving_.cell < cells && done(solving_) == wanted(solving_)) step(solving_);
@@ -60,9 +60,9 @@ std::optional<Unit> WorkQueue::next_restarts() {
   return unit;
 }
 
-Index WorkQueue::span_of(Index cell) const { return restarts_per_span(store_.block_size(cell)); }
+Index UnitSource::span_of(Index cell) const { return restarts_per_span(store_.block_size(cell)); }
 
-Unit WorkQueue::next_span(Index cell, Index instance) {
+Unit UnitSource::next_span(Index cell, Index instance) {
   const Index end = std::min(next_span_ + span_of(cell), study_.restarts);
   const Index count = end - next_span_;
   Unit unit{cell, instance, 1, next_span_, count, count, count == study_.restarts, {}};
@@ -73,7 +73,7 @@ Unit WorkQueue::next_span(Index cell, Index instance) {
   return unit;
 }
 
-void WorkQueue::take_merged(Unit unit) {
+void UnitSource::take_merged(Unit unit) {
   const std::pair key(unit.cell, unit.first_instance);
   Merging& merging = merging_[key];
   merging.early[unit.block] = std::move(unit.tallies.front());
@@ -93,7 +93,7 @@ void WorkQueue::take_merged(Unit unit) {
   merging_.erase(key);
 }
 
-std::optional<Unit> WorkQueue::next_verdict() {
+std::optional<Unit> UnitSource::next_verdict() {
   if (!merged_.empty()) {
     Unit unit = std::move(merged_.front());
     merged_.pop_front();
