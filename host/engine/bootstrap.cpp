@@ -9,6 +9,7 @@
 #include "host/core/stopwatch.hpp"
 #include "host/core/weights.hpp"
 #include "host/solve/solution.hpp"
+#include "host/solve/some_samples.hpp"
 #include "snmf/errors.hpp"
 
 namespace snmf {
@@ -19,12 +20,7 @@ class DrawnSamples {
  public:
   DrawnSamples(const DataView& x, const std::vector<Index>& chosen) : shape_(x.shape()) {
     if (const SparseMatrix* const sparse = x.sparse()) {
-      std::vector<SparseMatrix::Entry> entries;
-      for (std::int32_t place = 0; place < shape_.columns; ++place) {
-        for (Index i = sparse->starts()[chosen[place]]; i < sparse->starts()[chosen[place] + 1]; ++i)
-          entries.push_back({sparse->rows()[i], place, sparse->values()[i]});
-      }
-      values_ = SparseMatrix(shape_, std::move(entries));
+      values_ = columns_of(*sparse, chosen);
       return;
     }
     const auto copy = [&]<class T>(const T* /*data*/) {

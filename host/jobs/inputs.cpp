@@ -101,13 +101,6 @@ Storage storage_for(const Input& input, const Resources& resources, std::size_t 
                                                                          : Storage::kInMemory;
 }
 
-LoadedMatrix load_checked(const InputSettings& settings, const Input& input) {
-  LoadedMatrix matrix = input.load();
-  check_input(settings.path, matrix.data(), scan_entries(matrix.data()),
-              {.allowed = {.negative = settings.keeps_negatives}});
-  return matrix;
-}
-
 Input open_factor(const char* key, const fs::path& path, const JobContext& context) {
   // No need to ask about doubtful columns: a wrong guess shows as a mismatch with the other factor's shape.
   return as_dense(open_matrix(key, path, context, {.table = {.asks_about_labels = false}}));

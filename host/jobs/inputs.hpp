@@ -17,9 +17,6 @@ Input open_data(const InputSettings& settings, const JobContext& context);
 /// kOnDisk if a dense input would take more than half of the job's memory.
 Storage storage_for(const Input& input, const Resources& resources, std::size_t more_entry_bytes = 0);
 
-/// Loads and checks the input. Errors give rows and columns as in the file, before any transposing.
-LoadedMatrix load_checked(const InputSettings& settings, const Input& input);
-
 /// A given W or H.
 struct Factor {
   Matrix values;

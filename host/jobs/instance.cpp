@@ -7,10 +7,9 @@
 #include "host/core/hash.hpp"
 #include "host/core/scan.hpp"
 #include "host/io/arrays/npy.hpp"
-#include "host/jobs/inputs.hpp"
 #include "host/jobs/jobs.hpp"
 #include "host/jobs/stored_reading.hpp"
-#include "host/jobs/study_grid.hpp"
+#include "host/jobs/study_input.hpp"
 #include "host/methods/study/study_choice.hpp"
 #include "host/report/result_files.hpp"
 #include "host/results/study_store.hpp"
@@ -28,16 +27,18 @@ class RemadeInstance {
   RemadeInstance(const std::filesystem::path& folder, const StoredInstance& stored, Index number,
                  const JobContext& context)
       : config_(config_of(folder, stored)) {
-    const InputSettings settings = input_settings(config_);
-    if (!settings.path.empty()) {
-      input_ = load_checked(settings, as_dense(open_data(settings, context)));
-      if (OutputFolder::job_in(folder).value("data_hash", Json()) != hash_of_matrix(input_.view()))
-        refuse_file(settings.path, "is not the data that the study had");
+    if (config_["input"].is_string()) {
+      grid_ = input_.emplace(config_, context).load({}, context.monitor());
+      const Json begun = OutputFolder::job_in(folder);
+      if (begun.value("data_hash", Json()) != input_->dataset().hash)
+        refuse_file(path_in(config_, "input"), "is not the data that the study had");
+      Json now = begun;
+      input_->model_files().add_hashes_to(now);
+      if (now != begun) throw InputError("weights or init_w is not the file that the study had");
+    } else {
+      grid_ = study_of(config_, std::nullopt,
+                       stored.given ? [given = *stored.given](Index) { return given; } : GivenFactors());
     }
-    const MatrixView x = settings.transpose ? input_.view().transposed() : input_.view();
-    grid_ = study_of(config_, settings.path.empty() ? std::nullopt : std::optional(x.shape()),
-                     stored.given ? [given = *stored.given](Index) { return given; } : GivenFactors());
-    if (!settings.path.empty()) grid_.study.data = scale_data(x, 1);
     instance = plant_instances(grid_.study, 0, number, 1).front();
     data = grid_.study.data_of(0, instance.planted.x);
   }
@@ -58,9 +59,13 @@ class RemadeInstance {
     for (const char* key : kReadingKeys) {
       if (grid_.study.data && config_.contains(key)) config[key] = config_[key];
     }
-    if (grid_.study.data) config.update({{"input", config_["input"]}, {"transpose", config_["transpose"]}});
+    for (const char* key : {"input", "transpose", "weights", "init_w", "fixed_w"}) {
+      if (input_) config[key] = config_[key];
+    }
+    if (data->missing_entries) config["shrinkage"] = data->shrinkage;
     for (const char* key : {"rank", "sparseness_w", "sparseness_h", "loss", "solver", "momentum", "init"})
       config[key] = cell[key];
+    if (config_["fixed_w"] > 0) config["init"] = name_of(Init::kGiven);
     for (const char* key : kModelKeys) {
       if (!cell.value(key, Json()).is_null()) config[key] = cell[key];
     }
@@ -85,7 +90,9 @@ class RemadeInstance {
     Json config = read_json_object(folder / "config.json", std::uintmax_t{16} << 20);
     // The manifest has what the study really ran with, even if config.json has been edited.
     config.update(OutputFolder::job_in(folder));
-    for (const char* key : {"data_hash", "planted_w", "planted_h", "instances"}) config.erase(key);
+    for (const char* key :
+         {"data_hash", "weights_hash", "init_w_hash", "planted_w", "planted_h", "instances"})
+      config.erase(key);
     config["restarts"] = stored.restarts;
     Json& grid = config["grid"] = stored.settings;
     if (!config.value("input", Json()).is_string()) return settle_config(config);
@@ -94,7 +101,7 @@ class RemadeInstance {
   }
 
   Json config_;
-  LoadedMatrix input_;
+  std::optional<StudyInput> input_;
   StudyGrid grid_;
 };
 

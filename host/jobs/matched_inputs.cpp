@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include "host/core/files.hpp"
+#include "host/core/sparseness.hpp"
+#include "host/core/spelling.hpp"
 #include "host/io/labels.hpp"
 
 namespace snmf {
@@ -43,6 +45,49 @@ Matrix load_weights(const Json& config, const DatasetSource& source, const Resou
                                   in_file.rows, in_file.columns, shape.columns));
   }
   return matched;
+}
+
+Matrix load_fixed_columns(const Json& config, const std::vector<std::string>& features,
+                          const JobContext& context, AbsentRows absent) {
+  const Index count = config["fixed_w"];
+  if (config["init_w"].is_null() && count > 0) throw InputError("init_w is missing, and fixed_w needs it");
+  if (config["init_w"].is_null()) return {};
+  const std::filesystem::path path = path_in(config, "init_w");
+  const Factor w = load_factor(path, open_lone_factor("init_w", path, context), resources_of(config));
+  if (w.values.columns() != count) {
+    throw InputError(fmt::format(
+        "fixed_w is {}, but this job takes init_w only for known components, and it has {}; use {}", count,
+        w.values.columns(), setting("fixed_w", w.values.columns())));
+  }
+  if (absent == AbsentRows::kAreRefused || w.labels.rows.empty())
+    return in_order_of(features, w.values, w.labels.rows, "features", context, "start");
+  const LabelMatch match = match_labels(features, w.labels.rows, "features");
+  if (!match.note.empty()) context.warn(match.note);
+  if (match.places.empty()) return w.values;
+  if (const Index unused = w.values.rows() - (std::ssize(features) - match.absent); unused > 0)
+    context.warn(fmt::format("{} of the {} rows of init_w are not in the data, and are left out", unused,
+                             w.values.rows()));
+  Matrix matched(rows_at(w.values.view(), match.places).view());
+  std::ranges::replace_if(
+      entries_of(matched), [](double entry) { return std::isnan(entry); }, 0);
+  return matched;
+}
+
+Options ModelFiles::added_to(Options options) const {
+  options.weights = weights;
+  options.init_w = fixed_columns;
+  if (fixed_columns.columns() > 0) options.init = Init::kGiven;
+  return options;
+}
+
+void ModelFiles::add_hashes_to(Json& job) const {
+  if (weights.rows() > 0) job["weights_hash"] = hash_of_matrix(weights.view());
+  if (fixed_columns.rows() > 0) job["init_w_hash"] = hash_of_matrix(fixed_columns.view());
+}
+
+ModelFiles load_model_files(const Json& config, const DatasetSource& source, const JobContext& context) {
+  return {load_weights(config, source, resources_of(config), context),
+          load_fixed_columns(config, source.labels().rows, context)};
 }
 
 }  // namespace snmf

@@ -32,13 +32,13 @@ namespace {
 
 constexpr const char* kRankSettings = R"json({
   "input": {}, "transpose": {}, "image_shape": {}, "normalize": {},
-  "ranks": {"description": "The ranks to try, such as 2,4,8 or 2:12; 1 to 10 when absent", "default": null,
+  "ranks": {"description": "The ranks to try, such as 2,4,8 or 2:12; 1 to 10 when absent, or up to 10 more than fixed_w", "default": null,
       "list_of": "optional_rank"},
   "sparseness_w": {"description": "The values to try for W's columns; null is free", "default": null,
       "list_of": "share"},
   "sparseness_h": {"description": "The values to try for H's rows; null is free", "default": null,
       "list_of": "share"},
-  "loss": {"like": "any_loss"}, "model_terms": {}, "weights": {},
+  "loss": {"like": "any_loss"}, "model_terms": {}, "weights": {}, "init_w": {}, "fixed_w": {},
   "momentum": {}, "refine": {}, "shrinkage": {},
   "folds": {"description": "How many tenths of the data are held out, one at a time", "type": "integer",
       "minimum": 3, "maximum": 10, "default": 5},
@@ -48,15 +48,20 @@ constexpr const char* kRankSettings = R"json({
   "threads": {}, "memory_limit": {}, "reading": {}
 })json";
 
-Json settled_ranks(Json ranks, Shape shape) {
+Json settled_ranks(Json ranks, Shape shape, Index fixed) {
   constexpr Index kUsualHighest = 10;
   if (ranks == Json::array({nullptr})) {
     ranks.clear();
-    for (Index rank = 1; rank <= std::min({kUsualHighest, shape.rows, shape.columns}); ++rank)
+    const Index lowest = std::max<Index>(1, fixed);
+    for (Index rank = lowest;
+         rank <= std::max(lowest, std::min({fixed + kUsualHighest, shape.rows, shape.columns})); ++rank)
       ranks.push_back(rank);
   }
   if (std::ranges::count(ranks, Json()) > 0) throw InputError("ranks has a null among its values; remove it");
   std::sort(ranks.begin(), ranks.end());
+  if (ranks.front() < fixed)
+    throw InputError(
+        fmt::format("ranks has {}, but a rank counts the {} fixed columns too", brief(ranks.front()), fixed));
   return ranks;
 }
 
@@ -80,19 +85,12 @@ std::vector<Candidate> candidates_of(const Json& config) {
   return candidates;
 }
 
-/// The candidates share their weights, which may be as large as the data.
-Options weighted(const Candidate& candidate, const Matrix& weights) {
-  Options options = candidate.options;
-  options.weights = weights;
-  return options;
-}
-
 /// Also checks every candidate.
-Workload survey_workload(const std::vector<Candidate>& candidates, const Matrix& weights,
+Workload survey_workload(const std::vector<Candidate>& candidates, const ModelFiles& model_files,
                          const DataSize& size, Folds folds) {
   Workload workload;
   for (const Candidate& each : candidates) {
-    const Options options = weighted(each, weights);
+    const Options options = model_files.added_to(each.options);
     check_options(size.shape, options);
     add_survey(workload, size, options, folds);
   }
@@ -110,8 +108,8 @@ Plan plan_of(Options options, const DataSize& size, HeldOut held_out, const Work
   return plan;
 }
 
-void survey_all(std::vector<Candidate>& candidates, const DataView& x, const Matrix& weights, Folds folds,
-                FitStore& store, const JobContext& context) {
+void survey_all(std::vector<Candidate>& candidates, const DataView& x, const ModelFiles& model_files,
+                Folds folds, FitStore& store, const JobContext& context) {
   const std::string checkpoint = store.checkpoint();
   auto done = checkpoint.empty() ? std::vector<Surveyed>{} : from_bytes<std::vector<Surveyed>>(checkpoint);
   // Stores of 0.1.0 kept only the folds' mean, so their settings are surveyed again.
@@ -124,7 +122,7 @@ void survey_all(std::vector<Candidate>& candidates, const DataView& x, const Mat
           {}, [&] { return "splitting the samples for " + describe(candidates.at(i).options); });
     };
     if (!done[i].splits.empty()) continue;
-    done[i].splits = split_halves(x, weighted(candidates.at(i), weights), {on_progress, {}});
+    done[i].splits = split_halves(x, model_files.added_to(candidates.at(i).options), {on_progress, {}});
     if (!done[i].splits.empty()) store.save(to_bytes(done), {});
   }
   // Both an iteration's cost and the number of iterations grow with the rank.
@@ -137,7 +135,7 @@ void survey_all(std::vector<Candidate>& candidates, const DataView& x, const Mat
   const std::size_t resumed = done.size();
   const Stopwatch watch;
   while (done.size() < candidates.size()) {
-    const Options options = weighted(candidates[done.size()], weights);
+    const Options options = model_files.added_to(candidates[done.size()].options);
     const auto on_progress = [&](const Progress& within) {
       const double share =
           static_cast<double>(within.finished) / static_cast<double>(std::max<Index>(1, within.restarts));
@@ -179,10 +177,10 @@ void run_rank(const Json& given, const JobContext& context) {
   Json config = given;
   DatasetSource source(input_settings(config), context, {.allowed = {.missing = true}});
   DataSize size = source.size();
-  config["ranks"] = settled_ranks(config["ranks"], size.shape);
+  config["ranks"] = settled_ranks(config["ranks"], size.shape, config["fixed_w"]);
   std::vector<Candidate> candidates = candidates_of(config);
   Resources resources = resources_of(config);
-  const Matrix weights = load_weights(config, source, resources, context);
+  const ModelFiles model_files = load_model_files(config, source, context);
   // Errors are comparable only if all folds hide the same, so a survey that began with entries goes on so.
   const Json begun = context.overwrite ? Json() : OutputFolder::job_in(context.out);
   const bool began_with_entries = begun.contains("ranks") && !begun.contains("held_out");
@@ -190,29 +188,29 @@ void run_rank(const Json& given, const JobContext& context) {
   const auto choose_folds = [&](Index missing) {
     size.missing = missing;
     const auto needs_entries = [&](const Candidate& each) {
-      return held_out_for(size, weighted(each, weights)) == HeldOut::kEntries;
+      return held_out_for(size, model_files.added_to(each.options)) == HeldOut::kEntries;
     };
     folds.held_out = began_with_entries || std::ranges::any_of(candidates, needs_entries) ? HeldOut::kEntries
                                                                                           : HeldOut::kSamples;
-    const Options model = weighted(candidates.front(), weights);
+    const Options model = model_files.added_to(candidates.front().options);
     if (folds.held_out == HeldOut::kEntries || kernels::needs_every_entry(working_loss(model)))
       source.hold_densely();
     size = source.size();
     size.missing = missing;
-    return survey_workload(candidates, weights, size, folds);
+    return survey_workload(candidates, model_files, size, folds);
   };
   Workload workload = choose_folds(0);
   // The last candidate has the highest rank.
   const auto plan_with = [&](const Resources& own) {
-    return plan_of(weighted(candidates.back(), weights), size, folds.held_out, workload, own);
+    return plan_of(model_files.added_to(candidates.back().options), size, folds.held_out, workload, own);
   };
   plan_ahead(resources, workload, plan_with);
-  Dataset dataset = source.load(weights);
+  Dataset dataset = source.load(model_files.weights);
   workload = choose_folds(dataset.missing);
   if (size.nonzeros == 0 && dataset.matrix.data().sparse() != nullptr) {
     // Only the entries could show that some are missing.
     plan_with(resources);
-    dataset = source.load(weights);
+    dataset = source.load(model_files.weights);
   }
   // Refused here, before a folder is made.
   const Options& model = candidates.front().options;
@@ -239,7 +237,7 @@ void run_rank(const Json& given, const JobContext& context) {
   OutputFolder::Claim claim = claim_for(config, dataset.hash, survey_names(), context);
   claim.job["restarts"] = config["restarts"];
   if (folds.held_out == HeldOut::kSamples) claim.job["held_out"] = "samples";
-  if (weights.rows() > 0) claim.job["weights_hash"] = hash_of_matrix(weights.view());
+  model_files.add_hashes_to(claim.job);
   keep_settings_begun_with(context, config, claim);
   candidates = candidates_of(config);
   note_device(plan.device, context, claim);
@@ -247,7 +245,7 @@ void run_rank(const Json& given, const JobContext& context) {
   context.say("{}", outline);
   for (Candidate& each : candidates) each.options.resources.device = plan.device;
   FitStore store(folder, context.on_wait());
-  survey_all(candidates, dataset.matrix.data(), weights, folds, store, context);
+  survey_all(candidates, dataset.matrix.data(), model_files, folds, store, context);
 
   const Recommendation recommendation = recommend(candidates);
   const std::string remark = solver_remark(candidates);

@@ -8,12 +8,11 @@
 #include "host/core/duration.hpp"
 #include "host/core/scan.hpp"
 #include "host/jobs/folders.hpp"
-#include "host/jobs/inputs.hpp"
 #include "host/jobs/jobs.hpp"
 #include "host/jobs/kept_device.hpp"
 #include "host/jobs/planted_stacks.hpp"
 #include "host/jobs/settings/job_config.hpp"
-#include "host/jobs/study_grid.hpp"
+#include "host/jobs/study_input.hpp"
 #include "host/methods/study/coordinator.hpp"
 #include "host/methods/study/estimate.hpp"
 #include "host/methods/study/finding.hpp"
@@ -31,7 +30,7 @@ namespace {
 constexpr const char* kStudySettings = R"json({
   "input": {"description": "Your own matrix, to sweep in place of planted ones", "type": ["string", "null"],
       "format": "path", "default": null},
-  "transpose": {},
+  "transpose": {}, "weights": {}, "shrinkage": {}, "init_w": {}, "fixed_w": {},
   "planted_w": {"description": "Your own stack of W, (instances, m, r), in place of a generator", "type": ["string", "null"],
       "format": "path", "default": null},
   "planted_h": {"description": "Your own stack of H, (instances, r, n)", "type": ["string", "null"],
@@ -182,6 +181,8 @@ void print_findings(const Study& study, const StudyFiles& written, double second
 OutputFolder::Claim claim_for_study(const Json& config, const std::string& data_hash,
                                     const JobContext& context) {
   OutputFolder::Claim claim = claim_for(config, data_hash, study_names(config["grid"]), context);
+  // Earlier releases had no such setting.
+  if (config["shrinkage"].is_null()) claim.job.erase("shrinkage");
   const Json begun = OutputFolder::job_in(context.out);
   if (!begun.contains("grid")) return claim;
   const std::filesystem::path last_config = context.out / "config.json";
@@ -203,30 +204,31 @@ void run_study(const Json& given, const JobContext& context) {
   if (stacks) stacks->complete(config);
   Network* const network = context.network;
   const Network::Place place = context.place();
-  const InputSettings settings = input_settings(config);
-  const bool transpose = settings.transpose;
-  const Resources resources = context.own_share_of(settings.resources);
-  const std::optional<Input> input =
-      settings.path.empty() ? std::nullopt : std::optional(as_dense(open_data(settings, context)));
-  auto [study, cell_settings] = study_of(
-      config, input ? std::optional(transpose ? input->shape.transposed() : input->shape) : std::nullopt,
-      stacks ? [stacks](Index instance) { return stacks->at(instance); } : GivenFactors());
-  if (input) plan_study_ahead(study, resources, machines_in(place));
-  const LoadedMatrix data = input ? load_checked(settings, *input) : LoadedMatrix{};
-  if (input)
-    study.data = scale_data(transpose ? data.view().transposed() : data.view(), thread_count(resources));
+  const Resources resources = context.own_share_of(resources_of(config));
+  std::optional<StudyInput> input;
+  if (config["input"].is_string())
+    plan_study_ahead(input.emplace(config, context).grid().study, resources, machines_in(place));
+  const auto [study, cell_settings] =
+      input ? input->load(resources, context.monitor())
+            : study_of(config, std::nullopt,
+                       stacks ? [stacks](Index instance) { return stacks->at(instance); } : GivenFactors());
+  if (input && input->dataset().missing == 0 && config["shrinkage"] > 0)
+    context.warn("shrinkage has no use here, since no entry is missing");
   StudyPlan plan = plan_study(study, resources, machines_in(place));
   // Data that a loss cannot take is refused before a folder is made.
   for (Index cell = 0; cell < std::ssize(study.cells); ++cell) {
     if (kernels::needs_every_entry(study.cells[cell].options.loss))
       std::ignore = study.data_of(cell, plant_instances(study, cell, 0, 1).front().planted.x);
   }
-  const std::string data_hash = stacks ? stacks->hash() : hash_of_matrix(data.view());
+  const std::string data_hash =
+      stacks ? stacks->hash() : (input ? input->dataset().hash : hash_of_matrix(LoadedMatrix().view()));
 
   std::optional<OutputFolder> folder;
   std::optional<StudyStore> store;
   if (place.rank == 0 && !context.dry_run) {
-    folder.emplace(context.out, claim_for_study(config, data_hash, context));
+    OutputFolder::Claim claim = claim_for_study(config, data_hash, context);
+    if (input) input->model_files().add_hashes_to(claim.job);
+    folder.emplace(context.out, claim);
     store.emplace(*folder, study, cell_settings, plan.total.device, context.on_wait());
   }
   pin_device(store ? store->device() : plan.total.device, context, study, resources, plan);
@@ -236,8 +238,8 @@ void run_study(const Json& given, const JobContext& context) {
     if (!context.dry_run) serve_study(study, plan, *network);
     return;
   }
-  const std::string description = (input ? fmt::format("input: {}\n", describe_input(*input, 0)) : "") +
-                                  (stacks ? describe_imposed(study) : "") + outline(study, plan, place);
+  const std::string description = (input ? input->describe() : "") + (stacks ? describe_imposed(study) : "") +
+                                  outline(study, plan, place);
   if (!store || !folder) return context.print("{}", description), print_estimate(study, resources, context);
   context.say("{}", description);
   work_until_done(study, plan, *store, context, capacities);
@@ -245,8 +247,15 @@ void run_study(const Json& given, const JobContext& context) {
                {"device_description", plan.total.device_description},
                {"threads", plan.total.threads},
                {"ranks", place.ranks}};
-  if (input)
-    summary.update({{"data_hash", data_hash}, {"reading", reading_summary(input->format, input->reading)}});
+  if (input) {
+    const Dataset& dataset = input->dataset();
+    summary.update({{"data_hash", data_hash},
+                    {"missing", dataset.missing},
+                    {"reading", reading_summary(dataset.format, dataset.reading)}});
+  }
+  for (const Cell& cell : study.cells) {
+    if (cell.missing > 0) summary["shrinkage_by_cell"].push_back(cell.options.shrinkage.value_or(0));
+  }
   if (!plan.total.reason.empty()) summary["device_reason"] = plan.total.reason;
   if (plan.total.gpus > 0) summary["gpus"] = plan.total.gpus;
   store->compact();

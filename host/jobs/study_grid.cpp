@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "host/core/checks.hpp"
+#include "host/core/memory.hpp"
 #include "host/core/sparseness.hpp"
 #include "host/engine/engine.hpp"
 #include "host/jobs/settings/job_config.hpp"
@@ -77,10 +78,10 @@ kernels::Recipe recipe_of(const Json& settings, Shape shape, std::uint64_t seed)
 }
 
 /// A cell's settings with "planted" and null replaced by the values that they stand for.
-Json completed(Json settings, std::optional<Shape> input_shape) {
-  if (input_shape) {
-    settings["rows"] = input_shape->rows;
-    settings["columns"] = input_shape->columns;
+Json completed(Json settings, const std::optional<GridInput>& input) {
+  if (input) {
+    settings["rows"] = input->size.shape.rows;
+    settings["columns"] = input->size.shape.columns;
   } else if (settings["planted_rank"].is_null()) {
     settings["planted_rank"] = settings["rank"];
   }
@@ -90,8 +91,10 @@ Json completed(Json settings, std::optional<Shape> input_shape) {
   for (const auto& [key, loss] : {std::pair("beta", "beta"), std::pair("huber_delta", "huber")}) {
     if (settings.contains(key) && settings["loss"] != loss) settings[key] = nullptr;
   }
+  Json model = settings;
+  if (input && input->model_files.weights.rows() > 0) model["weights"] = true;
   settings["solver"] =
-      name_of(method_for(working_loss_of(settings), choice_in(settings, "solver", Solver::kAuto)).solver);
+      name_of(method_for(working_loss_of(model), choice_in(settings, "solver", Solver::kAuto)).solver);
   return settings;
 }
 
@@ -110,16 +113,24 @@ void check_judged_directly(const Json& settings) {
             "any imposed sparseness to be the planted one");
 }
 
-Cell cell_of(const Json& settings, Json config, bool is_planted) {
+Cell cell_of(const Json& settings, Json config, const std::optional<GridInput>& input) {
   if (config["restarts"] == 0) check_judged_directly(settings), config["restarts"] = 1;
   config.update(settings);
   for (const char* key : kModelKeys) {
     if (config.value(key, Json()).is_null()) config.erase(key);
   }
   Cell cell{{settings["rows"], settings["columns"]}, factorize_options(config), {}};
-  if (is_planted) cell.recipe = recipe_of(settings, cell.shape, cell.options.seed);
+  const Init init = cell.options.init;
+  if (input) {
+    cell.options = input->model_files.added_to(std::move(cell.options));
+    cell.missing = input->size.missing;
+  } else {
+    cell.recipe = recipe_of(settings, cell.shape, cell.options.seed);
+  }
   check_options(cell.shape, cell.options);
-  cell.options.path = path_of_study(cell.shape, cell.options);
+  // Fixed columns are no start: every restart has them.
+  cell.options.init = init;
+  cell.options.path = path_of_study({cell.shape, sizeof(double), 0, cell.missing}, cell.options);
   return cell;
 }
 
@@ -141,7 +152,7 @@ void settle_study(Json& config) {
         throw InputError(fmt::format("grid.{} is missing; give {}", key, advice));
     }
   };
-  if (grid["loss"].size() == 1 && grid["loss"][0] != "beta") {
+  if (grid["loss"].size() == 1 && grid["loss"][0] != "beta" && config["weights"].is_null()) {
     const Solver usual =
         method_for(value_named<Loss>(grid["loss"][0].get<std::string>()).value_or(Loss::kFrobenius),
                    Solver::kAuto)
@@ -158,7 +169,10 @@ void settle_study(Json& config) {
     if (config["instances"].is_null()) config["instances"] = is_planted ? 20 : 1;
   }
   if (is_planted) {
-    if (config["transpose"] == true) throw InputError("transpose is set, but there is no input");
+    for (const char* key : {"transpose", "weights", "shrinkage", "init_w", "fixed_w"}) {
+      if (config[key] != rules_of("study")[key]["default"])
+        throw InputError(fmt::format("{} is set, but there is no input", key));
+    }
     std::ranges::replace(grid["noise"], Json(), Json(0));
     std::ranges::replace(grid["noise_kind"], Json(), Json("gaussian"));
     if (has_stacks) return;
@@ -170,19 +184,28 @@ void settle_study(Json& config) {
   refuse_any({"rows", "columns", "planted_rank", "generator", "planted_sparseness_w", "planted_sparseness_h",
               "noise", "planted_zeros_w", "planted_zeros_h", "correlation", "noise_kind"},
              "planted matrices, but this study has an input");
+  if (config["fixed_w"] > 0 && grid["init"] != Json::array({"random"}))
+    throw InputError("grid.init cannot be combined with fixed_w, beside which every start is random");
   if (config["instances"] != 1) {
     throw InputError(fmt::format("instances is {}, but an input is one instance; raise restarts instead",
                                  brief(config["instances"])));
   }
 }
 
-StudyGrid study_of(const Json& config, std::optional<Shape> input_shape, GivenFactors given) {
+StudyGrid study_of(const Json& config, const std::optional<GridInput>& input, GivenFactors given) {
   const Json& grid = config["grid"];
   double count = 1;
   for (const Json& values : grid) count *= static_cast<double>(values.size());
   if (count > kMostCells)
     throw InputError(fmt::format("the grid has {} cells; the limit is {}", count, kMostCells));
 
+  if (input) {
+    const ModelFiles& files = input->model_files;
+    host_budget(resources_of(config))
+        .require(
+            count * (files.weights.shape().cells() + files.fixed_columns.shape().cells()) * sizeof(double),
+            "a copy of the weights and fixed columns for each cell");
+  }
   Study study{{}, config["instances"], config["restarts"], config["recovery_tolerance"], {}, config["timed"]};
   if (given) study.given = std::make_shared<const GivenFactors>(std::move(given));
   std::vector<Json> cell_settings;
@@ -200,8 +223,8 @@ StudyGrid study_of(const Json& config, std::optional<Shape> input_shape, GivenFa
       if (values.size() > 1) varied.push_back(fmt::format("{} {}", key, brief(settings[key])));
     }
     try {
-      cell_settings.push_back(completed(settings, input_shape));
-      study.cells.push_back(cell_of(cell_settings.back(), shared, !input_shape));
+      cell_settings.push_back(completed(settings, input));
+      study.cells.push_back(cell_of(cell_settings.back(), shared, input));
       if (auto& recipe = study.cells.back().recipe) recipe->given = study.given.get();
     } catch (const InputError& error) {
       if (varied.empty()) throw;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "host/core/json.hpp"
+#include "host/jobs/matched_inputs.hpp"
 #include "host/methods/study/study.hpp"
 
 namespace snmf {
@@ -14,7 +15,13 @@ struct StudyGrid {
   std::vector<Json> cell_settings;
 };
 
+/// What the cells need to know of a study's own matrix.
+struct GridInput {
+  DataSize size;
+  const ModelFiles& model_files;
+};
+
 /// From a settled config. Throws InputError, naming the cell, if one cannot be made or fitted.
-StudyGrid study_of(const Json& config, std::optional<Shape> input_shape, GivenFactors given = {});
+StudyGrid study_of(const Json& config, const std::optional<GridInput>& input, GivenFactors given = {});
 
 }  // namespace snmf

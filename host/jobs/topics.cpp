@@ -8,6 +8,7 @@
 #include "host/io/text/words.hpp"
 #include "host/jobs/fit.hpp"
 #include "host/jobs/jobs.hpp"
+#include "host/jobs/matched_inputs.hpp"
 #include "host/jobs/settings/job_config.hpp"
 #include "host/report/sections.hpp"
 #include "host/results/topic_files.hpp"
@@ -41,7 +42,7 @@ constexpr const char* kTopicsSettings = R"json({
       "default": "counts"},
   "top_words": {"description": "Lines in the tables for each topic and document", "type": "integer",
       "minimum": 1, "maximum": 10000, "default": 10},
-  "loss": {"like": "any_loss", "default": "kl"}, "model_terms": {},
+  "loss": {"like": "any_loss", "default": "kl"}, "model_terms": {}, "init_w": {}, "fixed_w": {},
   "sparseness_w": {}, "sparseness_h": {}, "solver": {}, "momentum": {},
   "refine": {}, "restarts": {}, "seed": {}, "max_iter": {"default": 1000}, "tol": {},
   "precision": {"default": "float32"}, "verdict": {}, "device": {}, "threads": {}, "memory_limit": {}
@@ -61,7 +62,8 @@ VocabularyRules vocabulary_rules(const Json& config) {
 
 void run_topics(const Json& config, const JobContext& context) {
   if (!context.arrays.empty()) throw InputError("topics reads documents; give their path as input");
-  const Options options = factorize_options(config);
+  Options options = factorize_options(config);
+  const Index fixed = std::exchange(options.fixed_w, 0);
   // Bad settings are refused before the documents are read.
   check_options({kMostLength, kMostLength}, options);
   resolve({{kMostLength, kMostLength}}, options);
@@ -77,6 +79,11 @@ void run_topics(const Json& config, const JobContext& context) {
       count_words({config["input"].get<std::string>(), config["text_field"], config["title_field"]},
                   vocabulary_rules(config), host_budget(options.resources).bytes);
   const Shape shape = corpus.counts.shape();
+  std::vector<std::string> words;
+  for (const Word& word : corpus.words) words.push_back(word.text);
+  options.fixed_w = fixed;
+  options =
+      ModelFiles{{}, load_fixed_columns(config, words, context, AbsentRows::kAreZero)}.added_to(options);
   Index empty = 0;
   for (Index j = 0; j < shape.columns; ++j)
     empty += corpus.counts.starts()[j] == corpus.counts.starts()[j + 1] ? 1 : 0;

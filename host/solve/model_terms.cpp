@@ -105,14 +105,15 @@ int share_between_penalties(const Options& options, int exponent) {
   return std::abs(balanced - exponent / 2) > kHarmlessShift ? balanced : exponent / 2;
 }
 
-int w_exponent_for(const Options& options, const Matrix& fixed, int exponent) {
+int w_exponent_for(const Options& options, int exponent) {
   switch (scale_for(options)) {
     case kernels::Scale::kUnitW:
       return 0;
     case kernels::Scale::kUnitH:
       return exponent;
     default:
-      return options.fixed_w > 0 ? -std::ilogb(std::ranges::max(fixed.values()))
+      return options.fixed_w > 0 ? -std::ilogb(*std::max_element(options.init_w.data(),
+                                                                 options.init_w.column(options.fixed_w)))
                                  : share_between_penalties(options, exponent);
   }
 }
@@ -125,7 +126,7 @@ std::array<Penalty, 2> penalties_for(const Options& options, int exponent, int w
 }  // namespace
 
 std::array<Penalty, 2> least_squares_penalties(const Options& options, int exponent) {
-  return penalties_for(options, exponent, w_exponent_for(options, {}, exponent), 2);
+  return penalties_for(options, exponent, w_exponent_for(options, exponent), 2);
 }
 
 double times_power_of_two(double value, double exponent) {
@@ -192,7 +193,7 @@ kernels::ScaledData with_model(kernels::ScaledData data, const Options& options)
   const double degree = data.fit_scale(working_loss(options)).degree();
   if (options.fixed_w == options.rank && degree <= 1) refuse_uncovered_features(data.x, fixed);
   add_up_terms(data, working_loss(options), options.keeps_negatives);
-  terms.w_exponent = w_exponent_for(options, fixed, data.exponent);
+  terms.w_exponent = w_exponent_for(options, data.exponent);
   scale(entries_of(fixed), 1, terms.w_exponent);
   if (options.fixed_w > 0) terms.fixed_w = std::make_shared<Matrix>(std::move(fixed));
   terms.penalties = penalties_for(options, data.exponent, terms.w_exponent, degree);

@@ -93,14 +93,16 @@ std::vector<FitSums> sparse_sums(const kernels::Factors& factors, const kernels:
   const PowerOfTwo unit(data.exponent);
   constexpr Index kColumnsAtOnce = 256;
   in_parallel(kernels::divide_up(h.rows(), kColumnsAtOnce), threads, [&](Index part) {
-    for (Index j = part * kColumnsAtOnce; j < std::min(h.rows(), (part + 1) * kColumnsAtOnce); ++j) {
-      FitSums sums = samples[j];
-      for (Index i = sparse.starts()[j]; i < sparse.starts()[j + 1]; ++i) {
-        const double x = unit.times(sparse.values()[i]);
-        sums = sums + kernels::sparse_correction(loss, x, fitted(sparse.rows()[i], j), std::isnan(x));
+    in_wide_loops([&] {
+      for (Index j = part * kColumnsAtOnce; j < std::min(h.rows(), (part + 1) * kColumnsAtOnce); ++j) {
+        FitSums sums = samples[j];
+        for (Index i = sparse.starts()[j]; i < sparse.starts()[j + 1]; ++i) {
+          const double x = unit.times(sparse.values()[i]);
+          sums = sums + kernels::sparse_correction(loss, x, fitted(sparse.rows()[i], j), std::isnan(x));
+        }
+        samples[j] = sums;
       }
-      samples[j] = sums;
-    }
+    });
   });
   return samples;
 }

@@ -158,9 +158,9 @@ Resolved resolve(const DataSize& size, const Options& options) {
           path == Path::kFused || (is_auto && is_small) ? kRefinedSmallRestarts : INT64_MAX};
 }
 
-Path path_of_study(Shape shape, const Options& options) {
+Path path_of_study(const DataSize& size, const Options& options) {
   constexpr double kMostOperations = 1e11;
-  const Resolved resolved = resolve({shape}, options);
+  const Resolved resolved = resolve(size, options);
   return options.path == Path::kAuto &&
                  suits_fusing(resolved.problem, kernels::kMostCachedCells, kMostOperations)
              ? Path::kFused

@@ -21,7 +21,7 @@ struct Resolved {
 Resolved resolve(const DataSize& size, const Options& options);
 
 /// A study's cell fuses larger matrices than a fit does, since only that path runs many instances in a batch.
-Path path_of_study(Shape shape, const Options& options);
+Path path_of_study(const DataSize& size, const Options& options);
 
 /// Resolved::problem, with nothing refused.
 kernels::Problem problem_of(Shape shape, const Options& options, Index nonzeros = 0, Index missing = 0);

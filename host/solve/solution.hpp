@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "host/core/wide_loops.hpp"
 #include "kernels/backend.hpp"
 
 namespace snmf {
@@ -43,14 +44,22 @@ void multiply_entries(Matrix& matrix, const Matrix& by);
 /// Single entries of WH.
 class FittedEntries {
  public:
-  explicit FittedEntries(const Factors& factors)
-      : rows_{factors[kW].transposed(), factors[kH].transposed()} {}
+  explicit FittedEntries(const Factors& factors) {
+    for (const auto side : {kW, kH}) {
+      rows_[side] = Matrix(kernels::divide_up(factors[side].columns(), Lanes<>::kCount) * Lanes<>::kCount,
+                           factors[side].rows());
+      factors[side].view().transposed().copy_to(rows_[side].data(), rows_[side].rows());
+    }
+  }
   double operator()(Index row, Index column) const {
-    return std::transform_reduce(rows_[kW].column(row), rows_[kW].column(row + 1), rows_[kH].column(column),
-                                 0.0);
+    Lanes sums;
+    Lanes<>::for_each(rows_[kW].rows(), [&sums, w = rows_[kW].column(row), h = rows_[kH].column(column)](
+                                            Index lane, Index k) { sums[lane] += w[k] * h[k]; });
+    return sums.sum();
   }
 
  private:
+  /// Transposed, and padded with zeros to whole lanes.
   Factors rows_;
 };
 

@@ -66,6 +66,13 @@ const std::map<std::string, Trial>& trials() {
       {"init_w", {"w.csv"}},
       {"init_h", {"h.csv", R"("init_w": "w.csv")"}},
       {"fixed_w", {1, R"("init_w": "w.csv")"}},
+      {"rank init_w", {"other_w.csv", R"("init_w": "w.csv", "fixed_w": 2, "ranks": 3)"}},
+      {"rank fixed_w", {2, R"("init_w": "w.csv", "ranks": 3)"}},
+      {"topics init_w", {"other_words.csv", R"("init_w": "words.csv", "fixed_w": 1)"}},
+      {"topics fixed_w", {1, R"("init_w": "words.csv")"}},
+      {"study init_w", {"other_w.csv", R"("input": "x.csv", "init_w": "w.csv", "fixed_w": 2)"}},
+      {"study fixed_w", {2, R"("input": "x.csv", "init_w": "w.csv")"}},
+      {"study weights", {"other.csv", kStudyOfInput}},
       {"restarts", {4}},
       {"first_restart", {1}},
       {"instance", {1}},
@@ -209,6 +216,8 @@ class EverySetting : public WithTinyJobs, public testing::WithParamInterface<std
     write("other_w.csv", table(12, 2, 5));
     write("other_h.csv", table(2, 14, 6));
     write("other.jsonl", documents(2));
+    write("words.csv", "word,pets\ncat,2\ndog,1\n");
+    write("other_words.csv", "word,river\notter,2\nheron,1\n");
     write("stop.txt", "cat\n");
     write("square.csv", table(12, 12));
     write("tall.csv", table(13, 14));

@@ -100,13 +100,15 @@ Reason with_unpolished_model(const Json& config) {
 Reason without_restarts(const Json& config) { return when(config["restarts"] == 0, "with restarts at 0"); }
 
 /// The methods that a study's cells run, with momentum where they can have it.
-std::vector<Method> methods_in(const Json& grid) {
+std::vector<Method> methods_in(const Json& config) {
+  const Json& grid = config["grid"];
   std::vector<Method> methods;
   for (const Json& loss : grid["loss"]) {
     for (const Json& solver : grid["solver"]) {
       for (const Json& beta : grid["beta"])
-        methods.push_back(method_for(working_loss(field_from<Loss>(loss), optional_number(beta), false),
-                                     field_from<Solver>(solver), true));
+        methods.push_back(method_for(
+            working_loss(field_from<Loss>(loss), optional_number(beta), !config["weights"].is_null()),
+            field_from<Solver>(solver), true));
     }
   }
   return methods;
@@ -119,7 +121,7 @@ Reason without_solving(const Json& config) {
 }
 
 Reason without_momentum_in_any_cell(const Json& config) {
-  return when(std::ranges::none_of(methods_in(config["grid"]), &Method::has_momentum),
+  return when(std::ranges::none_of(methods_in(config), &Method::has_momentum),
               "where no cell has the coordinate solver");
 }
 

@@ -125,7 +125,7 @@ Workload workload_of(const Study& study, double machines) {
   Workload workload{.fits = {}, .overlaps = true};
   double all_blocks = 0;
   for (const Cell& cell : study.cells) {
-    const kernels::Problem problem = problem_of(cell.shape, cell.options);
+    const kernels::Problem problem = problem_of(cell.shape, cell.options, 0, cell.missing);
     const double blocks = blocks_in(study, cell);
     const double restarts = Shape{study.instances, study.restarts}.cells() / blocks;
     workload.fits.push_back(

@@ -10,6 +10,7 @@
 #include "host/solve/backends.hpp"
 #include "host/solve/model_terms.hpp"
 #include "host/solve/number_range.hpp"
+#include "host/solve/shrinkage.hpp"
 #include "snmf/errors.hpp"
 
 namespace snmf {
@@ -94,7 +95,8 @@ StudyPlan plan_for(const Study& study, const Choice& choice, const Resources& re
     const std::size_t entry_bytes = cell.recipe ? kPlantedEntryBytes : sizeof(double);
     // Its memory is planned as for nndsvdar, which also covers every restart.
     if (options.init != Init::kRandom) options.init = Init::kNndsvdar;
-    Placement& placement = plan.placements.emplace_back(place_on(choice, {cell.shape, entry_bytes}, options));
+    Placement& placement =
+        plan.placements.emplace_back(place_on(choice, {cell.shape, entry_bytes, 0, cell.missing}, options));
     placement.init_of_all = cell.options.init;
     // A verdict must not depend on the memory that happens to be free.
     if (placement.spare_bytes == 0)
@@ -119,7 +121,8 @@ kernels::ScaledData Study::data_of(Index cell, const Matrix& planted) const {
         "denser factors and less noise",
         cell));
   }
-  return with_model(data ? *data : scale_data(planted.view(), 1), options);
+  return with_shrinkage(with_model(data ? *data : scale_data(planted.view(), 1), options),
+                        options.shrinkage.value_or(0));
 }
 
 StudyPlan plan_on(const Study& study, const Choice& choice, const Resources& resources) {
@@ -136,7 +139,7 @@ StudyPlan plan_on(const Study& study, const Choice& choice, const Resources& res
 double restart_weight(const Cell& cell) {
   Options one = cell.options;
   one.restarts = 1;
-  return std::max(1.0, expected_operations(cell.shape, one));
+  return std::max(1.0, expected_operations(cell.shape, one, 0, cell.missing));
 }
 
 Index restarts_per_block(const Cell& cell) {

@@ -15,6 +15,8 @@ struct Cell {
   Options options;
   /// Absent if the study has an input.
   std::optional<kernels::Recipe> recipe;
+  /// Of the input. Options::shrinkage is then chosen before any restart runs.
+  Index missing = 0;
 };
 
 using GivenFactors = std::function<kernels::Factors(Index instance)>;

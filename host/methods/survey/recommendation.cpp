@@ -116,7 +116,7 @@ std::string remarks(const std::vector<Candidate>& candidates, const Candidate& c
   std::string text = fmt::format("; its restarts agree to a mean cosine of {:.3f}", stability);
   if (stability < kLeastStable) text += ". That is low: the components themselves are not pinned down";
   const auto steadier = std::find_if(candidates.rbegin(), candidates.rend(), [&](const Candidate& each) {
-    return &each < &chosen && each.options.rank > 1 &&
+    return &each < &chosen && each.options.rank > std::max<Index>(1, each.options.fixed_w) &&
            each.result.stability.mean > stability + kClearlySteadier;
   });
   if (steadier != candidates.rend()) {
@@ -160,7 +160,8 @@ Recommendation recommend(const std::vector<Candidate>& candidates) {
         *ranks.rbegin());
   } else if (is_chosen_by_chance(chosen, lowest, candidates)) {
     result.statement = disagreement(chosen, lowest, *ranks.rbegin());
-  } else if (ranks.size() > 1 && rank == *ranks.begin() && rank > 1) {
+  } else if (ranks.size() > 1 && rank == *ranks.begin() &&
+             rank > std::max<Index>(1, chosen.options.fixed_w)) {
     result.statement =
         fmt::format("no rank predicts clearly better than {}, the lowest tried; try lower ones", rank);
   } else if (rank == 1 && !is_exact(chosen) && is_reproduced(most_reproduced)) {

@@ -1,6 +1,4 @@
 // Whether two halves of the samples give the same parts.
-#include <numeric>
-
 #include "host/core/blas.hpp"
 #include "host/core/blocks.hpp"
 #include "host/core/sparseness.hpp"
@@ -56,7 +54,7 @@ Matrix parts_in_half(const kernels::ScaledData& data, const Options& options, In
 }  // namespace
 
 std::vector<double> split_halves(const DataView& x, const Options& options, const Monitor& monitor) {
-  if (options.rank == 1 || x.shape().columns < 4) return {};
+  if (options.rank == std::max<Index>(1, options.fixed_w) || x.shape().columns < 4) return {};
   const SerialBlas serial;
   const kernels::ScaledData data = scale_data(x, 1);
   if (std::ranges::count_if(line_scales(data).sums[kW], [](double sum) { return sum != 0; }) < 3) return {};
@@ -65,8 +63,7 @@ std::vector<double> split_halves(const DataView& x, const Options& options, cons
     const Matrix first = parts_in_half(data, options, split, 0, monitor);
     const Matrix second = parts_in_half(data, options, split, 1, monitor);
     if (first.columns() == 0 || second.columns() == 0) continue;
-    const std::vector<double> cosines = match({first, first}, {second, second}).cosines;
-    agreements.push_back(std::reduce(cosines.begin(), cosines.end()) / static_cast<double>(options.rank));
+    agreements.push_back(agreement_of(match({first, first}, {second, second}).cosines, options));
   }
   return agreements;
 }

@@ -94,14 +94,12 @@ std::vector<int> assignment_of(const Factors& factors) {
 }
 
 /// The mean cosine of matched components over all pairs of restarts, with its jackknife standard error.
-Measured stability_of(const std::vector<Factors>& restarts) {
+Measured stability_of(const std::vector<Factors>& restarts, const Options& options) {
   const auto count = static_cast<double>(restarts.size());
   std::vector<double> means(restarts.size());
   for (std::size_t j = 0; j < restarts.size(); ++j) {
     for (std::size_t i = 0; i < j; ++i) {
-      const std::vector<double> cosines = match(restarts[i], restarts[j]).cosines;
-      const double share =
-          std::reduce(cosines.begin(), cosines.end()) / static_cast<double>(cosines.size()) / (count - 1);
+      const double share = agreement_of(match(restarts[i], restarts[j]).cosines, options) / (count - 1);
       means[i] += share;
       means[j] += share;
     }
@@ -131,7 +129,7 @@ void compare_restarts(const kernels::ScaledData& data, const Options& options, c
     }
   }
   if (ends.size() < 3) throw std::runtime_error("the restarts broke down with numbers that are not finite");
-  result.stability = stability_of(ends);
+  result.stability = stability_of(ends, options);
   result.consensus = consensus_of(assignments, options.rank, options.seed);
 }
 

@@ -118,4 +118,11 @@ std::string solver_remark(const std::vector<Candidate>& candidates);
 /// Such as "rank 4 with s_W 0.5".
 std::string describe(const Options& candidate, bool with_rank = true);
 
+/// The mean of a Match's cosines. Fixed components would agree whatever the data, so they count only if there
+/// are no others.
+inline double agreement_of(const std::vector<double>& cosines, const Options& options) {
+  const Index first = options.fixed_w < options.rank ? options.fixed_w : 0;
+  return std::reduce(cosines.begin() + first, cosines.end()) / static_cast<double>(options.rank - first);
+}
+
 }  // namespace snmf
