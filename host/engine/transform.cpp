@@ -34,7 +34,7 @@ void check_transform(const DataView& x, const MatrixView& w, const TransformOpti
   const Index threads = thread_count(resources);
   reserve_blas_buffers(thread_count(resources));
   host_budget(resources).require(
-      Shape{2 * (w.rows() + x.shape().columns) + 4 * threads * w.columns(), w.columns()}.cells() *
+      Shape{3 * w.rows() + 2 * x.shape().columns + 4 * threads * w.columns(), w.columns()}.cells() *
           sizeof(double),
       fmt::format("encoding {} samples at rank {}", x.shape().columns, w.columns()));
   try {

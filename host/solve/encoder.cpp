@@ -90,23 +90,33 @@ void for_each_sample(const DataView& x, int threads, const std::function<void(In
 }
 
 Encoder::Encoder(const MatrixView& w, Loss loss, double parameter, Penalty penalty)
-    : loss_(loss), parameter_(loss == Loss::kKl ? 1 : parameter), penalty_(penalty) {
-  Matrix scaled(w);
-  for (Index k = 0; k < scaled.columns(); ++k) {
-    exponents_.push_back(scaled_norm(column_of(scaled, k)).exponent);
-    scale(column_of(scaled, k), 1, -exponents_[k]);
-    sums_.push_back(std::reduce(scaled.column(k), scaled.column(k + 1)));
+    : loss_(loss), parameter_(loss == Loss::kKl ? 1 : parameter), penalty_(penalty), columns_(w) {
+  for (Index k = 0; k < columns_.columns(); ++k) {
+    exponents_.push_back(scaled_norm(column_of(columns_, k)).exponent);
+    scale(column_of(columns_, k), 1, -exponents_[k]);
+    sums_.push_back(std::reduce(columns_.column(k), columns_.column(k + 1)));
   }
-  gram_ = inner_products(scaled, scaled);
+  gram_ = inner_products(columns_, columns_);
   shared_ = SharedGram(gram_);
   rows_ = Matrix(w.columns(), w.rows() + w.columns());
-  scaled.view().transposed().copy_to(rows_.data(), rows_.rows());
+  columns_.view().transposed().copy_to(rows_.data(), rows_.rows());
   for (Index k = 0; k < w.columns(); ++k) rows_(k, w.rows() + k) = 1;
   for (Index row = 0; row < rows_.columns(); ++row)
     is_explained_.push_back(std::ranges::max(column_of(rows_, row)) > 0);
   std::vector<Index> features(kernels::is_least_squares(loss) ? 0 : w.rows());
   std::iota(features.begin(), features.end(), 0);
   bands_ = in_bands(rows_, features);
+}
+
+Encoder::Vector Encoder::overlaps_with(const Sample& sample) const {
+  if (std::ssize(sample.rows) < columns_.rows())
+    return SampleFeatures(rows_, sample.rows, sample.values).overlaps();
+  // A few long sums are quicker than many short ones.
+  Vector overlaps(columns_.columns());
+  const auto length = static_cast<blasint>(columns_.rows());
+  cblas_dgemv(CblasColMajor, CblasTrans, length, static_cast<blasint>(overlaps.size()), 1, columns_.data(),
+              length, sample.values.data(), 1, 0, overlaps.data(), 1);
+  return overlaps;
 }
 
 Matrix Encoder::gram_without(std::span<const Index> missing) const {
@@ -204,7 +214,7 @@ Encoder::Code Encoder::encode(Sample sample) const {
   scale(sample.values, 1, -code.exponent);
   const Matrix own_gram = sample.missing.empty() ? Matrix() : gram_without(sample.missing);
   const Matrix& gram = sample.missing.empty() ? gram_ : own_gram;
-  const Vector overlaps = SampleFeatures(rows_, sample.rows, sample.values).overlaps();
+  const Vector overlaps = overlaps_with(sample);
   code.squares = dot_of(sample.values, sample.values);
   const kernels::FitScale loss{loss_, 0, 0,
                                loss_ == Loss::kHuber ? std::ldexp(parameter_, -code.exponent) : parameter_};

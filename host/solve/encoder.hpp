@@ -56,6 +56,7 @@ class Encoder {
     double typical = 0;
   };
 
+  [[nodiscard]] Vector overlaps_with(const Sample& sample) const;
   [[nodiscard]] Matrix gram_without(std::span<const Index> missing) const;
   [[nodiscard]] Vector least_divergence(const Sample& whole, Vector start, const Prior& prior,
                                         CodePenalty penalty) const;
@@ -69,8 +70,10 @@ class Encoder {
   Loss loss_;
   double parameter_;
   Penalty penalty_;
-  /// W transposed, with each component scaled by a power of two to about unit norm. An identity matrix is
-  /// appended, so that under KL the prior can act as one extra feature per component.
+  /// W, with each component scaled by a power of two to about unit norm.
+  Matrix columns_;
+  /// Its transpose. An identity matrix is appended, so that under KL the prior can act as one extra feature
+  /// per component.
   Matrix rows_;
   std::vector<int> exponents_;
   Matrix gram_;
