@@ -134,8 +134,9 @@ class NMF(decomposition.NMF):  # type: ignore[misc]
                     unit_norm=False,
                     init_w=parts.T,
                     init_h=codes.T,
-                    # As in scikit-learn, the fit descends from its one start, which no other path does sooner.
-                    refine=False,
+                    # Under other losses, refinement can take several times as long as the descent.
+                    refine=None if self.init != "custom" and self._beta() == 2 else False,
+                    # The others repay their set-up only with many restarts, or without a given start.
                     path="general",
                     max_iter=max_iter,
                     tol=min(1, TOL_RATIO * self.tol),
@@ -152,7 +153,7 @@ class NMF(decomposition.NMF):  # type: ignore[misc]
         result = descend("wh", self.max_iter - plain)
         summary = result.summary
         self.n_iter_ = plain + summary["iterations"]
-        # One iteration shows nothing.
+        # A converged fit may spend its remaining iterations on refinement. One iteration shows nothing.
         if (summary["status"] == "max_iter" or self.max_iter == 1) and self.tol > 0:
             message = f"Maximum number of iterations {self.max_iter} reached. Increase it to improve convergence."
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
