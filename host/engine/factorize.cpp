@@ -192,7 +192,7 @@ Result factorize_on(Placement placement, const DataView& x, const Options& optio
   state.leaves_out_weightless = state.leaves_out_weightless || checkpoint.empty();
   if (!state.leaves_out_weightless && data.own_x) data = scale_data(x, placement.plan.threads);
   if (checkpoint.empty() && data.missing() == 0) state.recasting = placement.recasting;
-  const Recast recast(state.recasting, x, data.exponent, options);
+  const Recast recast(state.recasting, x, options);
   kernels::ScaledData solved = with_model(recast.scaled(data, placement.plan.threads), recast.options());
   placement = suited_to_data(std::move(placement), solved, recast.options(), checkpoint.empty(), state);
   placement.recasting = state.recasting;
@@ -290,9 +290,7 @@ Result factorize_on(Placement placement, const DataView& x, const Options& optio
 void help_factorize(const DataView& given_x, const Options& given_options, Network& network) {
   const std::optional<SharedChoices> choices = await_choices(network);
   if (!choices) return;
-  const Recast recast(choices->recasting, given_x,
-                      choices->recasting == Recasting::kScaledSamples ? scan_entries(given_x).exponent() : 0,
-                      given_options);
+  const Recast recast(choices->recasting, given_x, given_options);
   const DataView& x = recast.x();
   const Options& options = recast.options();
   kernels::ScaledData data = choices->splits_samples && !choices->has_missing

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "host/core/files.hpp"
-#include "host/core/sparseness.hpp"
 #include "host/core/spelling.hpp"
 #include "host/io/labels.hpp"
 
@@ -47,30 +46,18 @@ Matrix load_weights(const Json& config, const DatasetSource& source, const Resou
   return matched;
 }
 
-Matrix load_fixed_columns(const Json& config, const std::vector<std::string>& features,
-                          const JobContext& context, AbsentRows absent) {
+Factor load_fixed_columns(const Json& config, const JobContext& context) {
   const Index count = config["fixed_w"];
   if (config["init_w"].is_null() && count > 0) throw InputError("init_w is missing, and fixed_w needs it");
   if (config["init_w"].is_null()) return {};
   const std::filesystem::path path = path_in(config, "init_w");
-  const Factor w = load_factor(path, open_lone_factor("init_w", path, context), resources_of(config));
+  Factor w = load_factor(path, open_lone_factor("init_w", path, context), resources_of(config));
   if (w.values.columns() != count) {
     throw InputError(fmt::format(
         "fixed_w is {}, but this job takes init_w only for known components, and it has {}; use {}", count,
         w.values.columns(), setting("fixed_w", w.values.columns())));
   }
-  if (absent == AbsentRows::kAreRefused || w.labels.rows.empty())
-    return in_order_of(features, w.values, w.labels.rows, "features", context, "start");
-  const LabelMatch match = match_labels(features, w.labels.rows, "features");
-  if (!match.note.empty()) context.warn(match.note);
-  if (match.places.empty()) return w.values;
-  if (const Index unused = w.values.rows() - (std::ssize(features) - match.absent); unused > 0)
-    context.warn(fmt::format("{} of the {} rows of init_w are not in the data, and are left out", unused,
-                             w.values.rows()));
-  Matrix matched(rows_at(w.values.view(), match.places).view());
-  std::ranges::replace_if(
-      entries_of(matched), [](double entry) { return std::isnan(entry); }, 0);
-  return matched;
+  return w;
 }
 
 Options ModelFiles::added_to(Options options) const {
@@ -86,8 +73,9 @@ void ModelFiles::add_hashes_to(Json& job) const {
 }
 
 ModelFiles load_model_files(const Json& config, const DatasetSource& source, const JobContext& context) {
+  const Factor fixed = load_fixed_columns(config, context);
   return {load_weights(config, source, resources_of(config), context),
-          load_fixed_columns(config, source.labels().rows, context)};
+          in_order_of(source.labels().rows, fixed.values, fixed.labels.rows, "features", context, "start")};
 }
 
 }  // namespace snmf

@@ -14,12 +14,8 @@ Matrix in_order_of(const std::vector<std::string>& wanted, const Matrix& start,
 Matrix load_weights(const Json& config, const DatasetSource& source, const Resources& resources,
                     const JobContext& context);
 
-/// What a row means that a file of known components lacks.
-enum class AbsentRows { kAreRefused, kAreZero };
-
 /// `init_w` for a job that takes it only for its fixed columns. Empty if the config has none.
-Matrix load_fixed_columns(const Json& config, const std::vector<std::string>& features,
-                          const JobContext& context, AbsentRows absent = AbsentRows::kAreRefused);
+Factor load_fixed_columns(const Json& config, const JobContext& context);
 
 /// The parts of a model that come from files, for a job of many fits. Either may be empty.
 struct ModelFiles {

@@ -4,6 +4,7 @@
 #include "host/core/method.hpp"
 #include "host/core/names.hpp"
 #include "host/core/scan.hpp"
+#include "host/core/sparseness.hpp"
 #include "host/engine/codec.hpp"
 #include "host/jobs/folders.hpp"
 #include "host/jobs/inputs.hpp"
@@ -48,11 +49,21 @@ constexpr const char* kRankSettings = R"json({
   "threads": {}, "memory_limit": {}, "reading": {}
 })json";
 
-Json settled_ranks(Json ranks, Shape shape, Index fixed) {
+/// Under a divergence, a feature that no fixed column has needs a further component.
+Index least_rank_for(const Json& config, const Matrix& fixed) {
+  const Matrix rows = fixed.transposed();
+  bool lacks_a_feature = false;
+  for (Index row = 0; row < rows.columns(); ++row)
+    lacks_a_feature |= std::ranges::max(column_of(rows, row)) == 0;
+  const bool is_infinite = lacks_a_feature && beta_of(choice_in(config, "loss", Loss::kFrobenius),
+                                                      optional_number(config["beta"])) <= 1;
+  return std::max<Index>(1, fixed.columns() + (is_infinite ? 1 : 0));
+}
+
+Json settled_ranks(Json ranks, Shape shape, Index fixed, Index lowest) {
   constexpr Index kUsualHighest = 10;
   if (ranks == Json::array({nullptr})) {
     ranks.clear();
-    const Index lowest = std::max<Index>(1, fixed);
     for (Index rank = lowest;
          rank <= std::max(lowest, std::min({fixed + kUsualHighest, shape.rows, shape.columns})); ++rank)
       ranks.push_back(rank);
@@ -177,10 +188,11 @@ void run_rank(const Json& given, const JobContext& context) {
   Json config = given;
   DatasetSource source(input_settings(config), context, {.allowed = {.missing = true}});
   DataSize size = source.size();
-  config["ranks"] = settled_ranks(config["ranks"], size.shape, config["fixed_w"]);
+  const ModelFiles model_files = load_model_files(config, source, context);
+  const Index least_rank = least_rank_for(config, model_files.fixed_columns);
+  config["ranks"] = settled_ranks(config["ranks"], size.shape, config["fixed_w"], least_rank);
   std::vector<Candidate> candidates = candidates_of(config);
   Resources resources = resources_of(config);
-  const ModelFiles model_files = load_model_files(config, source, context);
   // Errors are comparable only if all folds hide the same, so a survey that began with entries goes on so.
   const Json begun = context.overwrite ? Json() : OutputFolder::job_in(context.out);
   const bool began_with_entries = begun.contains("ranks") && !begun.contains("held_out");
@@ -247,7 +259,7 @@ void run_rank(const Json& given, const JobContext& context) {
   FitStore store(folder, context.on_wait());
   survey_all(candidates, dataset.matrix.data(), model_files, folds, store, context);
 
-  const Recommendation recommendation = recommend(candidates);
+  const Recommendation recommendation = recommend(candidates, least_rank);
   const std::string remark = solver_remark(candidates);
   const Options& chosen = candidates[recommendation.candidate].options;
   const auto if_clear = [&](auto value) { return recommendation.is_clear && value ? Json(*value) : Json(); };

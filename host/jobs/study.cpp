@@ -253,9 +253,6 @@ void run_study(const Json& given, const JobContext& context) {
                     {"missing", dataset.missing},
                     {"reading", reading_summary(dataset.format, dataset.reading)}});
   }
-  for (const Cell& cell : study.cells) {
-    if (cell.missing > 0) summary["shrinkage_by_cell"].push_back(cell.options.shrinkage.value_or(0));
-  }
   if (!plan.total.reason.empty()) summary["device_reason"] = plan.total.reason;
   if (plan.total.gpus > 0) summary["gpus"] = plan.total.gpus;
   store->compact();

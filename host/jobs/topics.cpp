@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <unordered_map>
+
 #include "host/core/checks.hpp"
 #include "host/core/memory.hpp"
 #include "host/core/method.hpp"
@@ -60,6 +62,32 @@ VocabularyRules vocabulary_rules(const Json& config) {
   return rules;
 }
 
+/// Known topics, with a row for each word of the corpus. Their labels are read as the documents' words are.
+Matrix in_vocabulary(const Factor& seeds, const std::vector<Word>& words, const JobContext& context) {
+  if (seeds.labels.rows.empty()) return seeds.values;
+  std::unordered_map<std::string_view, Index> places;
+  for (Index row = 0; row < std::ssize(words); ++row) places[words[row].text] = row;
+  Matrix known(std::ssize(words), seeds.values.columns());
+  std::vector<std::string> absent;
+  WordSplitter splitter;
+  for (Index row = 0; row < seeds.values.rows(); ++row) {
+    const std::string label = shown(seeds.labels.rows[row]);
+    bool is_used = false;
+    splitter.for_each_word(label, [&](const std::string& word, int /*length*/) {
+      if (!places.contains(word)) return;
+      is_used = true;
+      for (Index k = 0; k < known.columns(); ++k) known(places[word], k) += seeds.values(row, k);
+    });
+    if (!is_used) absent.push_back(label);
+  }
+  if (!absent.empty()) {
+    context.warn(
+        fmt::format("{} of the {} words of init_w are not in the vocabulary, and are left out, such as {}",
+                    absent.size(), seeds.values.rows(), brief(absent.front())));
+  }
+  return known;
+}
+
 void run_topics(const Json& config, const JobContext& context) {
   if (!context.arrays.empty()) throw InputError("topics reads documents; give their path as input");
   Options options = factorize_options(config);
@@ -75,15 +103,13 @@ void run_topics(const Json& config, const JobContext& context) {
     add_fit(any_sparse_fit, {.shape = {kMostLength, kMostLength}, .nonzeros = 1}, options);
     start_gpus_meanwhile(options.resources, any_sparse_fit);
   }
+  const Factor seeds = load_fixed_columns(config, context);
   const Corpus corpus =
       count_words({config["input"].get<std::string>(), config["text_field"], config["title_field"]},
                   vocabulary_rules(config), host_budget(options.resources).bytes);
   const Shape shape = corpus.counts.shape();
-  std::vector<std::string> words;
-  for (const Word& word : corpus.words) words.push_back(word.text);
   options.fixed_w = fixed;
-  options =
-      ModelFiles{{}, load_fixed_columns(config, words, context, AbsentRows::kAreZero)}.added_to(options);
+  options = ModelFiles{{}, in_vocabulary(seeds, corpus.words, context)}.added_to(options);
   Index empty = 0;
   for (Index j = 0; j < shape.columns; ++j)
     empty += corpus.counts.starts()[j] == corpus.counts.starts()[j + 1] ? 1 : 0;
@@ -105,6 +131,7 @@ void run_topics(const Json& config, const JobContext& context) {
     std::swap(job.dataset.matrix, sparse);
   }
   job.summary = {{"empty_documents", empty}};
+  for (const std::string& name : seeds.labels.columns) job.summary["fixed_names"].push_back(shown(name));
   job.names = {"topics.csv", "documents.csv", "vocabulary.csv", "X.mtx"};
   job.files = [&](const Result& result) {
     Files files = topic_files(result, corpus, config["top_words"]);
@@ -132,7 +159,10 @@ std::string topics_methods(const ResultFacts& facts) {
   return vocabulary_methods(facts) + fit_methods(facts);
 }
 
-void add_topics(Report& report) { add_topic_sections(report.page(), report.folder()); }
+void add_topics(Report& report) {
+  add_topic_sections(report.page(), report.folder(),
+                     report.facts().all().value("fixed_names", std::vector<std::string>{}));
+}
 
 }  // namespace
 

@@ -196,8 +196,7 @@ std::string fit_methods(const ResultFacts& facts) {
         fmt::format(" The data {} that sparseness, as judged by a free fit that started from the solution.",
                     facts.text("sparseness_fits_data") == "true" ? "allowed" : "did not have");
   }
-  if (facts.has("verdict_scope") && rests_on_restarts)
-    return text + " No theorem covers this model, so uniqueness was assessed by comparing the runs.";
+  if (facts.has("verdict_scope") && rests_on_restarts) return text + " " + kAssessedByRuns;
   if (facts.has("verdict_scope")) text += " Uniqueness was assessed " + uniqueness_methods(facts);
   return text;
 }

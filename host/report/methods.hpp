@@ -52,4 +52,7 @@ std::string spaced(std::string name);
 /// Capitalises the first letter.
 std::string sentence(std::string text);
 
+inline constexpr const char* kAssessedByRuns =
+    "No theorem covers this model, so uniqueness was assessed by comparing the runs.";
+
 }  // namespace snmf

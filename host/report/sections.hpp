@@ -20,7 +20,8 @@ void add_sparseness_headline(Page& page, const ResultFacts& facts);
 void add_verdict_sections(Report& report, const Json& summary);
 
 /// The topics, and each document's topics beside its word counts, from a result folder's tables.
-void add_topic_sections(Page& page, const std::filesystem::path& folder);
+void add_topic_sections(Page& page, const std::filesystem::path& folder,
+                        const std::vector<std::string>& fixed_names);
 
 // A study's ReportStyle.
 std::string study_methods(const ResultFacts& facts);

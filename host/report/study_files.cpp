@@ -119,7 +119,8 @@ StudyFiles study_files(const Study& study, const std::vector<Json>& cell_setting
     result.verdicts.add(totals.verdicts);
     result.rejected += totals.rejected;
     result.set_apart += totals.set_apart();
-    const Json row = cell_row(study, store.number_of(cell), cell_settings[cell], totals);
+    Json row = cell_row(study, store.number_of(cell), cell_settings[cell], totals);
+    if (study.cells[cell].missing > 0) row["shrinkage"] = study.cells[cell].options.shrinkage.value_or(0);
     if (cell == 0) cells_csv = csv_line(row, true);
     cells_csv += csv_line(row, false);
   }

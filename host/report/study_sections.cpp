@@ -145,9 +145,12 @@ std::string study_methods(const ResultFacts& facts) {
   text += " " + model_methods(facts);
   if (facts.all().value("missing", Json(0)) > 0)
     text += facts.fill(
-        "The {missing} missing entries were left out of the loss, with each setting's shrinkage as in the "
-        "summary. ");
-  return text + "Uniqueness was assessed " + uniqueness_methods(facts) +
+        "The {missing} missing entries were left out of the loss, with each setting's shrinkage as in "
+        "cells.csv. ");
+  return text +
+         (facts.all().value("fixed_w", Json(0)) > 0
+              ? kAssessedByRuns
+              : "Uniqueness was assessed " + uniqueness_methods(facts)) +
          " Shares of instances have Wilson's 95% intervals. The share of restarts that recovered has Agresti "
          "and Coull's, over the instances' own shares.";
 }

@@ -17,16 +17,20 @@ constexpr double kMostPlaces = 10;
 
 std::string percent(double share) { return std::isfinite(share) ? fmt::format("{:.1f}%", 100 * share) : ""; }
 
-void add_topics(Page& page, const std::filesystem::path& table) {
+void add_topics(Page& page, const std::filesystem::path& table, const std::vector<std::string>& fixed_names) {
   struct Topic {
     std::string number;
+    std::string name;
     double share;
     std::vector<Page::Row> words;
   };
   std::vector<Topic> topics;
   read_csv(table, [&](const CsvRow& row) {
     if (topics.empty() || topics.back().number != row.at("topic")) {
-      topics.push_back({row.at("topic"), std::max(0.0, number_in(row, "topic_share")), {}});
+      topics.push_back({row.at("topic"),
+                        topics.size() < fixed_names.size() ? ", given as " + fixed_names[topics.size()] : "",
+                        std::max(0.0, number_in(row, "topic_share")),
+                        {}});
     }
     if (number_in(row, "place") <= kMostPlaces)
       topics.back().words.push_back({row.at("word"), percent(number_in(row, "weight"))});
@@ -41,7 +45,7 @@ void add_topics(Page& page, const std::filesystem::path& table) {
   topics.resize(std::min(topics.size(), kMostTopics));
   page.open_cards();
   for (const Topic& topic : topics) {
-    page.open_card(fmt::format("Topic {} ({})", topic.number, percent(topic.share)));
+    page.open_card(fmt::format("Topic {}{} ({})", topic.number, topic.name, percent(topic.share)));
     page.table({}, topic.words);
     page.close();
   }
@@ -79,8 +83,9 @@ void add_documents(Page& page, const std::filesystem::path& table) {
 
 }  // namespace
 
-void add_topic_sections(Page& page, const std::filesystem::path& folder) {
-  add_topics(page, folder / "topics.csv");
+void add_topic_sections(Page& page, const std::filesystem::path& folder,
+                        const std::vector<std::string>& fixed_names) {
+  add_topics(page, folder / "topics.csv", fixed_names);
   add_documents(page, folder / "documents.csv");
 }
 

@@ -24,9 +24,11 @@ bool scales_samples(const DataSize& size, const Options& options) {
          !options.sparseness_h && scale_for(options) == kernels::Scale::kFree && size.missing == 0;
 }
 
-/// A smaller matrix's restarts may be polished to float64's rounding.
-Precision precision_of_copy(Shape shape, const Options& options) {
-  return shape.cells() > kMostCellsPolished ? options.precision : Precision::kFloat64;
+/// A smaller matrix's restarts may be polished to float64's rounding, and wider entries might overflow.
+Precision precision_of_copy(const DataSize& size, const Options& options) {
+  return size.shape.cells() > kMostCellsPolished && size.entry_bytes <= sizeof(float) && size.nonzeros == 0
+             ? options.precision
+             : Precision::kFloat64;
 }
 
 bool is_better_turned(const DataSize& size, const Options& options) {
@@ -100,8 +102,8 @@ Factors FactorMap::back(Factors factors) const {
   return shifted(mapped(std::move(factors), *this, std::divides{}), -w_shift);
 }
 
-Recast::Recast(Recasting how, const DataView& x, int exponent, const Options& options)
-    : how_(how), given_options_(options), exponent_(exponent), x_(x) {
+Recast::Recast(Recasting how, const DataView& x, const Options& options)
+    : how_(how), given_options_(options), x_(x) {
   if (how == Recasting::kNone) return;
   own_options_ = recast_options(how, options);
   if (how == Recasting::kTurned) {
@@ -111,11 +113,10 @@ Recast::Recast(Recasting how, const DataView& x, int exponent, const Options& op
   std::vector<Index> columns(x.shape().columns);
   std::iota(columns.begin(), columns.end(), 0);
   x_ = scaled_
-           .emplace(kernels::ScaledData{x, exponent}, columns, scales_for(options.weights),
-                    precision_of_copy(x.shape(), options))
+           .emplace(kernels::ScaledData{x}, columns, scales_for(options.weights),
+                    precision_of_copy(x.size(), options))
            .part()
            .x;
-  scale(entries_of(own_options_->init_h), 1, exponent);
 }
 
 kernels::ScaledData Recast::scaled(kernels::ScaledData given, int threads) const {
@@ -131,7 +132,7 @@ FactorMap Recast::factor_map(const kernels::ScaledData& given, const kernels::Sc
             {},
             given.terms.is_penalised() ? own.exponent - own.terms.w_exponent - given.terms.w_exponent : 0};
   FactorMap map{false, scales_for(given_options_.weights)};
-  scale(map.sample_scales, 1, own.exponent + exponent_ - given.exponent);
+  scale(map.sample_scales, 1, own.exponent - given.exponent);
   return map;
 }
 

@@ -33,11 +33,10 @@ struct FactorMap {
   [[nodiscard]] kernels::Factors back(kernels::Factors factors) const;
 };
 
-/// A fit's matrix and options in the solvers' terms. The user's must outlive it. `exponent` is that of
-/// X's solver units.
+/// A fit's matrix and options in the solvers' terms. The user's must outlive it.
 class Recast {
  public:
-  Recast(Recasting how, const DataView& x, int exponent, const Options& options);
+  Recast(Recasting how, const DataView& x, const Options& options);
   Recast(const Recast&) = delete;
   Recast& operator=(const Recast&) = delete;
 
@@ -53,7 +52,6 @@ class Recast {
   Recasting how_;
   const Options& given_options_;
   std::optional<Options> own_options_;
-  int exponent_;
   std::optional<SomeSamples> scaled_;
   DataView x_;
 };

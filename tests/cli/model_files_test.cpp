@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
+#include "host/io/csv.hpp"
 #include "host/solve/solution.hpp"
 #include "tests/support/command.hpp"
 #include "tests/support/matchers.hpp"
@@ -34,7 +35,7 @@ class FilesOfAModel : public WithCommand {
   }
 
   /// Runs a study of one cell, takes out its instance, and replays that as a fit.
-  void study_and_replay(const std::string& settings) {
+  void study_and_replay(const std::string& settings, double most_error = 0.03) {
     write("study.json",
           fmt::format(R"({{"job": "study", "grid": {{"rank": 3}}, "restarts": 4, {}}})", settings));
     ASSERT_TRUE(
@@ -42,7 +43,11 @@ class FilesOfAModel : public WithCommand {
              "rm -rf s i f; snmf run study.json --out s && snmf instance s --cell 0 --instance 0 --out i && "
              "snmf run i/config.json --out f"));
     const double error = json("f/summary.json")["relative_error"];
-    EXPECT_LT(error, 0.03);
+    EXPECT_LT(error, most_error);
+    read_csv(folder / "s/instances.csv", [&](const CsvRow& instance) {
+      EXPECT_NEAR(number_in(instance, "relative_error"), error, 1e-3 * error);
+      return true;
+    });
     const auto product = [&](const std::string& from) {
       return matrix_product(array(from + "/W.npy"), array(from + "/H.npy"));
     };
@@ -55,7 +60,12 @@ class FilesOfAModel : public WithCommand {
 TEST_F(FilesOfAModel, AreAStudysAndItsReplays) {
   study_and_replay(R"("input": "spiked.npy", "weights": "masking.npy")");
   study_and_replay(R"("input": "holes.npy")");
-  EXPECT_EQ(json("s/summary.json")["shrinkage_by_cell"][0], json("f/summary.json")["shrinkage"]);
+  read_csv(folder / "s/cells.csv", [&](const CsvRow& cell) {
+    const Json fit = json("f/summary.json");
+    EXPECT_EQ(number_in(cell, "shrinkage"), fit["shrinkage"]);
+    return true;
+  });
+  study_and_replay(R"("input": "holes.npy", "shrinkage": 0.01)", 0.1);
   study_and_replay(R"("input": "x.npy", "init_w": "known.npy", "fixed_w": 2)");
   EXPECT_TRUE(all_near(Matrix(array("i/W.npy").view().block(0, 0, {24, 2})), known, 0));
 }
@@ -81,16 +91,27 @@ TEST_F(FilesOfAModel, LetASurveyCountTheComponentsBeyondThoseKnown) {
   EXPECT_EQ(json("r/summary.json")["recommended_rank"], 3);
 }
 
+TEST_F(FilesOfAModel, BeginASurveyAboveARankWhoseDivergenceIsInfinite) {
+  known(5, 0) = known(5, 1) = 0;
+  write("known.npy", npy_bytes(known));
+  ASSERT_TRUE(ends(0,
+                   "snmf rank x.npy --init-w known.npy --fixed-w 2 --loss kl --max-iter 30 --restarts 3 "
+                   "--folds 3 --out r"));
+  EXPECT_THAT(text("r/ranks.csv"), testing::Not(testing::HasSubstr("\n2,")));
+  EXPECT_THAT(text("r/summary.json"), testing::Not(testing::HasSubstr("try lower ones")));
+}
+
 TEST_F(FilesOfAModel, SeedATopicWithSomeWords) {
   std::string lines;
   for (const char* text : {"cat dog cat", "dog cat dog", "otter heron", "heron otter otter", "cat dog heron"})
     lines += Json{{"text", text}}.dump() + "\n";
   write("documents.jsonl", lines);
-  write("seeds.csv", "word,river\notter,3\nkingfisher,2\nheron,1\n");
+  write("seeds.csv", "word,river\nOtter,3\nkingfisher,2\nheron,1\n");
   ASSERT_TRUE(ends(0, "snmf topics documents.jsonl --rank 2 --init-w seeds.csv --fixed-w 1 --out r",
-                   "1 of the 3 rows of init_w are not in the data"));
+                   "such as \"kingfisher\""));
   const Matrix w = array("r/W.npy");
   EXPECT_THAT(Vector(w.column(0), w.column(1)), testing::UnorderedElementsAre(0, 0, 1, 3));
+  EXPECT_THAT(text("r/report.html"), testing::HasSubstr("Topic 0, given as river"));
   EXPECT_THAT(text("r/topics.csv"), testing::ContainsRegex("otter.*heron"));
 }
 

@@ -514,6 +514,8 @@ def pca_input(kind):
         return scipy.sparse.block_diag([scipy.sparse.csc_array(random.poisson(0.2, (43, 90)).astype(float))] * 5, "csc")
     if kind == "a large constant":
         return scipy.sparse.csc_array(np.r_[np.full((1, 400), 2020.0), random.poisson(0.05, (299, 400))])
+    if kind == "a mean far above the spread":
+        return scipy.sparse.csc_array(random.poisson(0.05, (260, 400)) + 1e5 * (np.arange(260) == 0)[:, None])
     if kind == "mixed units":
         return random.standard_normal((40, 90)) * np.logspace(0, -20, 40)[:, None]
     if kind == "exact and sparse":
@@ -522,7 +524,7 @@ def pca_input(kind):
 
 
 DENSE_KINDS = ["noise", "short side", "mixed units"]
-SPARSE_KINDS = ["wide counts", "tall counts", "equal values", "repeated blocks", "a large constant", "exact and sparse"]
+SPARSE_KINDS = ["a mean far above the spread", "wide counts", "tall counts", "equal values", "repeated blocks", "a large constant", "exact and sparse"]
 
 
 @pytest.mark.parametrize("kind", DENSE_KINDS + SPARSE_KINDS)

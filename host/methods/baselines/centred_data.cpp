@@ -108,7 +108,9 @@ Matrix CentredData::times(const Matrix& v) const {
 }
 
 Matrix CentredData::gram_times(const Matrix& v) const {
-  if (is_sparse() && !is_turned_) return sparse_times(sparse_times(v, false), true);
+  // One pass is quicker, but the mean then cancels in its square.
+  if (is_sparse() && (!is_turned_ || squares_ > 2 * variance_))
+    return sparse_times(sparse_times(v, false), true);
   if (is_sparse()) {
     Matrix result = sparse_square_product(*x_.sparse(), exponent_, v);
     add_to(result, -static_cast<double>(x_.shape().columns), matrix_product(mean_, inner_products(mean_, v)));

@@ -90,10 +90,11 @@ Axes axes_of(const CentredData& x, const DataSize& size, Index rank, const Resou
              const std::function<void()>& tick) {
   // At this share of the variance, the square still leaves a component nine digits.
   constexpr double kLeastShare = 1e-6;
+  // A sparse matrix's mean is taken out only after each product, so it adds to the rounding.
+  const double least = kLeastShare * std::sqrt(x.variance() * (x.is_sparse() ? x.squares() : x.variance()));
+  if (least >= x.variance()) return without_squaring(x, rank, resources, tick);
   Eigenpairs pairs = forms_the_square(size, rank) ? of_the_square(x, rank) : by_products(x, rank, tick);
   const double left = x.variance() - std::reduce(pairs.values.begin(), pairs.values.end());
-  // A sparse matrix's mean is taken out only after each product, so it adds to the rounding.
-  const double least = kLeastShare * (x.is_sparse() ? x.squares() : x.variance());
   if (std::min(pairs.values.back(), left) > least) return {std::move(pairs), left};
   return without_squaring(x, rank, resources, tick);
 }

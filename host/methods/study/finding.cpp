@@ -118,9 +118,10 @@ Finding finding_of(const StudyInstance& instance, const kernels::ScaledData& dat
   const Verdict& verdict = judgement.verdict;
   finding.uniqueness = verdict.uniqueness;
   finding.scope = verdict.scope;
-  finding.relative_error = kernels::is_least_squares(placement.problem.loss) && !data.terms.is_penalised()
-                               ? judgement.error
-                               : measure_fit(judgement.solution, data, 1).error();
+  finding.relative_error =
+      kernels::is_least_squares(placement.problem.loss) && !data.terms.is_penalised() && data.shrinkage == 0
+          ? judgement.error
+          : measure_fit(judgement.solution, data, 1).error();
   finding.numerical_rank = verdict.numerical_rank;
   finding.local_test = verdict.local_test;
   finding.classes = std::ssize(verdict.classes);

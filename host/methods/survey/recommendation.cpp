@@ -135,7 +135,7 @@ std::string remarks(const std::vector<Candidate>& candidates, const Candidate& c
 
 }  // namespace
 
-Recommendation recommend(const std::vector<Candidate>& candidates) {
+Recommendation recommend(const std::vector<Candidate>& candidates, Index least_rank) {
   const Candidate& lowest = *std::ranges::min_element(
       candidates, {}, [](const Candidate& each) { return each.result.held_out().mean; });
   const Candidate& chosen = *std::ranges::min_element(candidates, {}, [&](const Candidate& each) {
@@ -160,8 +160,7 @@ Recommendation recommend(const std::vector<Candidate>& candidates) {
         *ranks.rbegin());
   } else if (is_chosen_by_chance(chosen, lowest, candidates)) {
     result.statement = disagreement(chosen, lowest, *ranks.rbegin());
-  } else if (ranks.size() > 1 && rank == *ranks.begin() &&
-             rank > std::max<Index>(1, chosen.options.fixed_w)) {
+  } else if (ranks.size() > 1 && rank == *ranks.begin() && rank > least_rank) {
     result.statement =
         fmt::format("no rank predicts clearly better than {}, the lowest tried; try lower ones", rank);
   } else if (rank == 1 && !is_exact(chosen) && is_reproduced(most_reproduced)) {

@@ -110,7 +110,8 @@ struct Recommendation {
   std::string statement;
 };
 
-Recommendation recommend(const std::vector<Candidate>& candidates);
+/// `least_rank` is the lowest that the model allows.
+Recommendation recommend(const std::vector<Candidate>& candidates, Index least_rank = 1);
 
 /// A sentence on the candidates that are cut short. Empty if there are none.
 std::string solver_remark(const std::vector<Candidate>& candidates);
