@@ -3,7 +3,6 @@
 
 #include <filesystem>
 #include <memory>
-#include <optional>
 
 #include "snmf/sparse.hpp"
 
@@ -18,10 +17,11 @@ inline std::size_t entry_bytes_of(EntryPointer entries) {
   return std::visit([](auto* data) { return sizeof *data; }, entries);
 }
 
+/// Copies share their entries.
 class LoadedMatrix {
  public:
   LoadedMatrix() = default;
-  explicit LoadedMatrix(SparseMatrix sparse) : sparse_(std::move(sparse)) {}
+  explicit LoadedMatrix(SparseMatrix sparse) : sparse_(std::make_shared<SparseMatrix>(std::move(sparse))) {}
   LoadedMatrix(const MatrixView& dense, std::shared_ptr<void> storage)
       : dense_(dense), storage_(std::move(storage)) {}
 
@@ -39,13 +39,13 @@ class LoadedMatrix {
 
   void transpose() {
     dense_ = dense_.transposed();
-    if (sparse_) sparse_ = sparse_->transposed();
+    if (sparse_) sparse_ = std::make_shared<SparseMatrix>(sparse_->transposed());
   }
 
  private:
   MatrixView dense_ = Matrix().view();
   std::shared_ptr<void> storage_;
-  std::optional<SparseMatrix> sparse_;
+  std::shared_ptr<const SparseMatrix> sparse_;
 };
 
 }  // namespace snmf

@@ -122,20 +122,20 @@ void run_topics(const Json& config, const JobContext& context) {
       {},
       fmt::format("input: {} words x {} documents ({} with none of those words; other files skipped: {})\n",
                   shape.rows, shape.columns, empty, corpus.skipped_files)};
-  LoadedMatrix sparse(config["weighting"] == "tfidf" ? tf_idf(corpus, shape.columns) : corpus.counts);
+  const LoadedMatrix sparse(config["weighting"] == "tfidf" ? tf_idf(corpus, shape.columns) : corpus.counts);
   job.dataset.hash = hash_of_matrix(sparse.data());
   if (is_dense) {
     const auto dense = std::make_shared<Matrix>(sparse.data().sparse()->dense());
     job.dataset.matrix = {dense->view(), dense};
   } else {
-    std::swap(job.dataset.matrix, sparse);
+    job.dataset.matrix = sparse;
   }
   job.summary = {{"empty_documents", empty}};
   for (const std::string& name : seeds.labels.columns) job.summary["fixed_names"].push_back(shown(name));
   job.names = {"topics.csv", "documents.csv", "vocabulary.csv", "X.mtx"};
   job.files = [&](const Result& result) {
     Files files = topic_files(result, corpus, config["top_words"]);
-    files["X.mtx"] = matrix_market_content(*(is_dense ? sparse : job.dataset.matrix).data().sparse());
+    files["X.mtx"] = matrix_market_content(*sparse.data().sparse());
     return files;
   };
   run_fit(job, context);

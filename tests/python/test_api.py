@@ -524,7 +524,15 @@ def pca_input(kind):
 
 
 DENSE_KINDS = ["noise", "short side", "mixed units"]
-SPARSE_KINDS = ["a mean far above the spread", "wide counts", "tall counts", "equal values", "repeated blocks", "a large constant", "exact and sparse"]
+SPARSE_KINDS = [
+    "a mean far above the spread",
+    "wide counts",
+    "tall counts",
+    "equal values",
+    "repeated blocks",
+    "a large constant",
+    "exact and sparse",
+]
 
 
 @pytest.mark.parametrize("kind", DENSE_KINDS + SPARSE_KINDS)
