@@ -22,7 +22,6 @@ struct Block {
   double* values;
 
   [[nodiscard]] Index size() const { return shape.rows * shape.columns; }
-  [[nodiscard]] Index row_of(Index i) const { return first_row + i % shape.rows; }
   [[nodiscard]] Index column_of(Index i) const { return first_column + i / shape.rows; }
 
   /// Returns how many there were.

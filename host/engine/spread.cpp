@@ -21,8 +21,7 @@ class Spread final : public Restarts {
          int runners_per_device)
       : placement_(placement),
         local_(placement, data, runners_per_device),
-        queue_(local_, peers.network, runners_by_rank(placement, peers, runners_per_device)),
-        runners_(queue_.places()) {
+        queue_(local_, peers.network, runners_by_rank(placement, peers, runners_per_device)) {
     const bool is_sent = peers.network != nullptr && is_worth_sending(placement);
     if (is_sent) send_choices(*peers.network, placement, data, false);
 
@@ -33,7 +32,7 @@ class Spread final : public Restarts {
     const double restart_bytes =
         kCopies * Shape{problem.shape.rows + problem.shape.columns, problem.rank}.cells() * sizeof(double);
     const double bytes = std::min(is_sent ? kMostMessageBytes : HUGE_VAL,
-                                  host_budget({}).bytes / 2 / static_cast<double>(runners_ + 1));
+                                  host_budget({}).bytes / 2 / static_cast<double>(queue_.places() + 1));
     order_size_ = std::min({placement.plan.wave_size, peers.wave_size,
                             std::max<Index>(1, static_cast<Index>(bytes / restart_bytes))});
   }
@@ -44,7 +43,7 @@ class Spread final : public Restarts {
                                                   const Tick& tick) override {
     if (!unordered_) {
       unordered_ = first;
-      order_size_ = std::min(order_size_, kernels::divide_up(most, runners_));
+      order_size_ = std::min(order_size_, kernels::divide_up(most, queue_.places()));
     }
     for (;;) {
       give_orders(*unordered_, first + most, given);
@@ -120,13 +119,13 @@ class Spread final : public Restarts {
 
   /// One order more than there are runners may be pending, so that they work while the oldest is analysed.
   void give_orders(Index& first, Index end, const kernels::Factors* given) {
-    while (first < end && queue_.has_room() && std::ssize(orders_) <= runners_) {
+    while (first < end && queue_.has_room() && std::ssize(orders_) <= queue_.places()) {
       RestartOrder order{first,
                          std::min(order_size_, end - first),
                          {},
                          first == 0 && given != nullptr ? *given : kernels::Factors{}};
       if (const Index until = resumable_until(placement_); first < until && until < end)
-        order.count = std::min({order.count, until - first, kernels::divide_up(until, runners_)});
+        order.count = std::min({order.count, until - first, kernels::divide_up(until, queue_.places())});
       if (!begun_.empty()) order.count = std::min(order.count, std::ssize(begun_));
       for (Index i = 0; i < order.count && !begun_.empty(); ++i, begun_.pop_front())
         order.begun.push_back(std::move(begun_.front()));
@@ -175,7 +174,6 @@ class Spread final : public Restarts {
   const Placement& placement_;
   Runners local_;
   WorkQueue<Runners> queue_;
-  Index runners_;
   Index order_size_ = 0;
   /// The first restart that is in no order yet.
   std::optional<Index> unordered_;

@@ -21,7 +21,9 @@ StudyGrid StudyInput::load(const Resources& resources, const Monitor& monitor) {
   dataset_ = source_.load(model_files_.weights);
   StudyGrid loaded = grid();
   const DataView x = dataset_.matrix.data();
-  const kernels::ScaledData data = scale_data(x, thread_count(resources));
+  const kernels::ScaledData data = dataset_.scan && !dataset_.with_weightless
+                                       ? scale_data(x, *dataset_.scan)
+                                       : scale_data(x, thread_count(resources));
   loaded.study.data = data;
   for (Cell& cell : loaded.study.cells) {
     if (cell.missing == 0) break;

@@ -18,7 +18,7 @@ namespace {
 constexpr double kDeltaPerMedian = 0.1;
 
 /// Calls f(row, column, value) for the entries that are held, column by column. `step` skips columns.
-/// Unlike that of for_each_stored, f may throw.
+/// for_each_stored goes block by block, and reads every column.
 template <class F>
 void for_each_entry(const DataView& x, Index step, F f) {
   if (x.sparse() != nullptr) return x.sparse()->for_each(f);
